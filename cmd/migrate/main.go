@@ -69,7 +69,7 @@ Exit codes:
 	}
 	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`folder` that holds the journals")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")
-	root.AddCommand(a.planCommand(), a.applyCommand(), a.resumeCommand(), a.rollbackCommand(), a.abandonCommand(), a.statusCommand(), a.runsCommand(), a.reportCommand(), a.doctorCommand(), a.listCommand(), a.versionCommand())
+	root.AddCommand(a.commands()...)
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)
 	root.SetOut(a.stdout)

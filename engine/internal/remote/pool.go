@@ -24,7 +24,7 @@ type Pool struct {
 
 // A route identifies a jump host: its Config without Jump, and the link to that.
 type route struct {
-	config Config
+	config string
 	via    *link
 }
 
@@ -52,10 +52,11 @@ func (p *Pool) jump(config *Config) *link {
 	if config == nil {
 		return nil
 	}
-	r := route{config: *config, via: p.jump(config.Jump)}
-	r.config.Jump, r.config.Sudo = nil, false
+	own := *config
+	own.Jump, own.Sudo = nil, false
+	r := route{config: fmt.Sprintf("%#v", own), via: p.jump(config.Jump)}
 	if p.jumps[r] == nil {
-		p.jumps[r] = p.newLink(r.config, r.via)
+		p.jumps[r] = p.newLink(own, r.via)
 	}
 	return p.jumps[r]
 }

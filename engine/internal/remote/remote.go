@@ -63,6 +63,12 @@ type Config struct {
 	Sudo bool `json:"sudo,omitempty"`
 	// Jump is the host to connect through. It may have a Jump of its own.
 	Jump *Config `json:"jump,omitempty"`
+	// Args are options as ssh takes them on its command line, such as -F, -J and -o.
+	// The fields above win over them, and they win over ssh_config.
+	Args []string `json:"args,omitempty"`
+	// Password and SudoPassword are never stored. Without them, the operator is asked.
+	Password     string `json:"-"`
+	SudoPassword string `json:"-"`
 }
 
 func (c Config) endpoint() string {
