@@ -3,6 +3,7 @@ package functions
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
@@ -88,4 +89,51 @@ func lookup() function.Function {
 			return args[2].WithMarks(marks), nil
 		},
 	})
+}
+
+// ofList makes a function whose first parameter is a list, tuple or set with no unknown part.
+func ofList(compute func(items, more []cty.Value) (cty.Value, error), more ...function.Parameter) function.Function {
+	return function.New(&function.Spec{
+		Params: append([]function.Parameter{{Name: "list", Type: cty.DynamicPseudoType}}, more...),
+		Type:   function.StaticReturnType(cty.DynamicPseudoType),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			switch ty := args[0].Type(); {
+			case !ty.IsListType() && !ty.IsTupleType() && !ty.IsSetType():
+				return cty.NilVal, function.NewArgErrorf(0, "a list is required")
+			case !cty.TupleVal(args).IsWhollyKnown():
+				return cty.DynamicVal, nil
+			}
+			return compute(args[0].AsValueSlice(), args[1:])
+		},
+	})
+}
+
+func index(items, wanted []cty.Value) (cty.Value, error) {
+	i := slices.IndexFunc(items, func(item cty.Value) bool { return item.Equals(wanted[0]).True() })
+	if i < 0 {
+		return cty.NilVal, errors.New("the list does not hold that value")
+	}
+	return cty.NumberIntVal(int64(i)), nil
+}
+
+func one(items, _ []cty.Value) (cty.Value, error) {
+	switch len(items) {
+	case 0:
+		return cty.NullVal(cty.DynamicPseudoType), nil
+	case 1:
+		return items[0], nil
+	}
+	return cty.NilVal, fmt.Errorf("the list has %d items, not one or none", len(items))
+}
+
+func sum(items, _ []cty.Value) (cty.Value, error) {
+	total := cty.Zero
+	for _, item := range items {
+		number, err := convert.Convert(item, cty.Number)
+		if err != nil || number.IsNull() {
+			return cty.NilVal, errors.New("every item must be a number")
+		}
+		total = total.Add(number)
+	}
+	return total, nil
 }

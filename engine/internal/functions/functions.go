@@ -3,12 +3,17 @@
 package functions
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"fmt"
+	"net/url"
+	"path"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
+	ctyyaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
@@ -21,7 +26,7 @@ type mark string
 // Sensitive marks a secret.
 const Sensitive mark = "sensitive"
 
-// All returns every function, by name.
+// All returns every function but those of [Files], by name.
 func All() map[string]function.Function {
 	return map[string]function.Function{
 		"can": tryfunc.CanFunc, "try": tryfunc.TryFunc,
@@ -33,7 +38,7 @@ func All() map[string]function.Function {
 		"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 
 		"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc,
-		"max": stdlib.MaxFunc, "min": stdlib.MinFunc,
+		"max": stdlib.MaxFunc, "min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc,
 
 		"chomp": stdlib.ChompFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc,
 		"indent": stdlib.IndentFunc, "join": stdlib.JoinFunc, "lower": stdlib.LowerFunc, "upper": stdlib.UpperFunc,
@@ -41,6 +46,7 @@ func All() map[string]function.Function {
 		"split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "trim": stdlib.TrimFunc,
 		"trimprefix": stdlib.TrimPrefixFunc, "trimsuffix": stdlib.TrimSuffixFunc, "trimspace": stdlib.TrimSpaceFunc,
 		"startswith": predicate(strings.HasPrefix), "endswith": predicate(strings.HasSuffix), "strcontains": predicate(strings.Contains),
+		"title": stdlib.TitleFunc, "basename": transform(path.Base), "dirname": transform(path.Dir),
 
 		"alltrue": quantifier(true), "anytrue": quantifier(false), "coalesce": coalesce(), "length": length(),
 		"coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc,
@@ -48,14 +54,21 @@ func All() map[string]function.Function {
 		"flatten": stdlib.FlattenFunc, "keys": stdlib.KeysFunc, "lookup": lookup(), "merge": stdlib.MergeFunc,
 		"range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc,
 		"setintersection": stdlib.SetIntersectionFunc, "setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc,
-		"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
+		"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc, "chunklist": stdlib.ChunklistFunc, "setproduct": stdlib.SetProductFunc,
+		"one": ofList(one), "sum": ofList(sum), "index": ofList(index, function.Parameter{Name: "value", Type: cty.DynamicPseudoType}),
 
-		"jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc,
+		"jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
+		"yamldecode": ctyyaml.YAMLDecodeFunc, "yamlencode": ctyyaml.YAMLEncodeFunc,
 		"base64decode": ofStrings(cty.String, base64Decode, "text"),
 		"base64encode": transform(func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
 		"shellquote":   transform(remote.Quote),
+		"sha256":       transform(func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }),
+		"urlencode":    transform(url.QueryEscape),
 
 		"cidrcontains": ofStrings(cty.Bool, cidrContains, "cidr", "address"),
+		"cidrhost":     ofStrings(cty.String, cidrHost, "cidr", "number"),
+		"cidrnetmask":  ofStrings(cty.String, cidrNetmask, "cidr"),
+		"cidrsubnet":   ofStrings(cty.String, cidrSubnet, "cidr", "bits", "number"),
 		"hostport":     ofStrings(cty.String, hostPort, "host", "port"),
 		"parseip":      ofStrings(cty.String, parseIP, "address"),
 		"urlhost":      ofStrings(cty.String, urlHost, "url"),

@@ -1,13 +1,53 @@
 package functions
 
 import (
+	"maps"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 )
+
+func withFiles() map[string]function.Function {
+	all := All()
+	maps.Copy(all, Files(fstest.MapFS{
+		"windows.txt": {Data: []byte("\ufeffa\r\nb")},
+		"utf16.json":  {Data: []byte("\xff\xfe[\x001\x00]\x00\r\x00\n\x00")},
+		"binary":      {Data: []byte("\x89PNG")},
+		"list.tpl":    {Data: []byte("%{ for s in servers ~}\r\n${upper(s)}\r\n%{ endfor ~}\r\n")},
+		"self.tpl":    {Data: []byte(`${templatefile("self.tpl", {})}`)},
+	}.ReadFile))
+	return all
+}
+
+func TestTheManualHasEveryFunction(t *testing.T) {
+	entries, err := Manual()
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := withFiles()
+	for _, entry := range entries {
+		f, ok := all[entry.Name]
+		if delete(all, entry.Name); !ok {
+			t.Errorf("there is no function %s", entry.Name)
+			continue
+		}
+		variadic := strings.Count(entry.Signature, "...")
+		if fixed := strings.Count(entry.Signature, ",") + 1 - variadic; fixed != len(f.Params()) || (variadic == 1) != (f.VarParam() != nil) {
+			t.Errorf("%s is not the signature of the function", entry.Signature)
+		}
+		if !strings.Contains(entry.Example, entry.Name+"(") {
+			t.Errorf("the example of %s does not call it", entry.Name)
+		}
+	}
+	for name := range all {
+		t.Errorf("the manual lacks %s", name)
+	}
+}
 
 func evaluate(t *testing.T, source string) (cty.Value, hcl.Diagnostics) {
 	t.Helper()
@@ -15,7 +55,7 @@ func evaluate(t *testing.T, source string) (cty.Value, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		t.Fatal(diags)
 	}
-	return expr.Value(&hcl.EvalContext{Functions: All(), Variables: map[string]cty.Value{
+	return expr.Value(&hcl.EvalContext{Functions: withFiles(), Variables: map[string]cty.Value{
 		"unknown": cty.DynamicVal, "maybe": cty.UnknownVal(cty.Bool), "secret": cty.StringVal("s").Mark(Sensitive),
 	}})
 }
@@ -56,6 +96,19 @@ func TestResults(t *testing.T) {
 		`shellquote("it's")`:                   `"'it'\\''s'"`,
 		`nonsensitive(upper(secret))`:          `"S"`,
 
+		`index(["a", 1], 1)`: `1`,
+		`one([])`:            `null`,
+		`one(toset([1, 1]))`: `1`,
+		`sum([1, "2"])`:      `3`,
+
+		`file("windows.txt")`:                                `"a\nb"`,
+		`jsondecode(file("utf16.json"))`:                     `[1]`,
+		`[fileexists("binary"), fileexists("none")]`:         `[true, false]`,
+		`templatefile("list.tpl", { servers = ["a", "b"] })`: `"A\nB\n"`,
+
+		`cidrhost("10.0.0.7/24", -2)`:                    `"10.0.0.254"`,
+		`cidrhost("fd00::/64", 17)`:                      `"fd00::11"`,
+		`cidrsubnet("fd00::/48", 16, 1)`:                 `"fd00:0:0:1::/64"`,
 		`cidrcontains("10.0.0.0/24", "10.0.0.255")`:      `true`,
 		`cidrcontains("10.0.0.7/24", "10.0.0.1")`:        `true`,
 		`cidrcontains("10.0.0.0/24", "10.0.1.0")`:        `false`,
@@ -92,6 +145,18 @@ func TestRefusals(t *testing.T) {
 		`replace("a", "/(/", "")`:           "missing closing",
 		`cidrcontains("10.0.0.0", "::1")`:   "not a network",
 		`cidrcontains("10.0.0.0/8", "ten")`: "not an IP address",
+		`cidrhost("10.0.0.0/24", 256)`:      "does not accommodate",
+		`cidrhost("10.0.0.0/24", 1.5)`:      "whole number",
+		`cidrsubnet("10.0.0.0/24", 9, 0)`:   "insufficient",
+		`cidrsubnet("10.0.0.0/24", -1, 0)`:  "from 0 to 128",
+		`cidrnetmask("fd00::/64")`:          "IPv4",
+		`index(["a"], "b")`:                 "does not hold",
+		`one([1, 2])`:                       "2 items",
+		`sum(["a"])`:                        "must be a number",
+		`file("binary")`:                    "not text",
+		`file("none")`:                      "does not exist",
+		`templatefile("list.tpl", {})`:      `list.tpl:1`,
+		`templatefile("self.tpl", {})`:      "no function named",
 		`urlhost("a.test:80")`:              "not a URL",
 		`urlport("unix://socket")`:          "no port",
 	} {
@@ -105,7 +170,8 @@ func TestWhatIsMadeFromASecretIsOne(t *testing.T) {
 	for _, call := range []string{
 		`sensitive("a")`, `base64encode(secret)`, `shellquote(secret)`, `coalesce(null, secret)`, `jsonencode({ a = [secret] })`,
 		`replace("a", "a", secret)`, `lookup({ a = secret }, "a", "")`, `lookup({}, "a", secret)`, `lookup({ s = 1 }, secret, 2)`,
-		`lookup(sensitive({}), "a", 2)`, `try(secret, "")`, `hostport(secret, 1)`,
+		`lookup(sensitive({}), "a", 2)`, `try(secret, "")`, `hostport(secret, 1)`, `one([secret])`, `yamlencode([secret])`,
+		`templatefile("list.tpl", { servers = [secret] })`,
 	} {
 		if got, diags := evaluate(t, call); diags.HasErrors() || !got.ContainsMarked() {
 			t.Errorf("%s = %#v, %v", call, got, diags)
@@ -119,7 +185,8 @@ func TestWhatIsMadeFromASecretIsOne(t *testing.T) {
 func TestWhatIsMadeFromAnUnknownIsOne(t *testing.T) {
 	for _, call := range []string{
 		`length(unknown)`, `alltrue([true, maybe])`, `anytrue([false, maybe])`, `coalesce(unknown, "a")`,
-		`lookup(unknown, "a", 1)`, `lookup({}, "a", unknown)`, `urlhost(unknown)`,
+		`lookup(unknown, "a", 1)`, `lookup({}, "a", unknown)`, `urlhost(unknown)`, `one([unknown])`, `index([1], unknown)`,
+		`templatefile("list.tpl", { servers = [unknown] })`,
 	} {
 		if got, diags := evaluate(t, call); diags.HasErrors() || got.IsKnown() {
 			t.Errorf("%s = %#v, %v", call, got, diags)

@@ -10,6 +10,7 @@ import (
 	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // File is a named piece of HCL.
@@ -18,17 +19,20 @@ type File struct {
 	Text string `json:"text"`
 }
 
-// NewFile drops a byte order mark and turns CRLF into LF, so that a heredoc
-// means the same whichever editor saved it.
+// NewFile reads UTF-16 if a byte order mark says so, drops that mark, and turns
+// CRLF into LF, so that a heredoc means the same whichever editor saved it.
 func NewFile(name string, content []byte) File {
+	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
+		content, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content) // fails only without the mark
+	}
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	return File{Name: name, Text: strings.ReplaceAll(string(content), "\r\n", "\n")}
 }
 
 // Parse returns the file's body, which is nil if there are errors.
 func (f File) Parse() (*hclsyntax.Body, hcl.Diagnostics) {
-	if strings.HasPrefix(f.Text, "\xff\xfe") || strings.HasPrefix(f.Text, "\xfe\xff") {
-		return nil, Error(hcl.Range{Filename: f.Name}, "Unsupported encoding", "The file is UTF-16. Save it as UTF-8.")
+	if strings.ContainsRune(f.Text, 0) {
+		return nil, Error(hcl.Range{Filename: f.Name}, "Unsupported encoding", "The file is binary, or UTF-16 with no byte order mark. Save it as UTF-8.")
 	}
 	file, diags := hclsyntax.ParseConfig([]byte(f.Text+"\n"), f.Name, hcl.InitialPos)
 	if diags.HasErrors() {
