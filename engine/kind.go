@@ -84,11 +84,12 @@ const (
 	Rollback Direction = "rollback"
 )
 
-// Request is what a kind is told. The fields after Direction are for steps or gates.
+// Request is what a kind is told. The fields after Sensitive are for steps or gates.
 type Request struct {
 	Host      *Reader // where the block runs
 	Subject   string  // the host that it is repeated for, if any
 	Direction Direction
+	Sensitive bool // the block is data with sensitive = true
 
 	// Run names the run. In the plan of one that does not exist yet, it is "RUN".
 	Run string

@@ -27,5 +27,5 @@ func TestNodeAddressUnderRancher(t *testing.T) {
 
 	server.Groups = []string{"nodes"}
 	must(t, o.WriteInventory())
-	o.Migrate(Refused, "plan", "node-internal-ip", "-i", "inventory.hcl", "--var", "private_cidr=203.0.113.0/24").Says("server with embedded etcd")
+	o.Migrate(Refused, "plan", "node-internal-ip", "-i", "inventory.hcl", "--var", "private_cidr=203.0.113.0/24").Says("A server with embedded etcd")
 }

@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	_ "embed"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +39,9 @@ func (o Operator) awaitProxyLog(k *kubeadm.Cluster, h *lab.Host, phrase string) 
 	o.Await(k.ControlPlane[0], fmt.Sprintf("%[1]slogs $(%[1]sget pods -l k8s-app=kube-proxy --field-selector spec.nodeName=%s -o name) | grep -F %q", inSystem, h.Name, phrase))
 }
 
+//go:embed testdata/patch.hcl
+var patchPlaybook string
+
 func TestEndpointAndNodes(t *testing.T)     { testEndpointAndNodes(t, 1) }
 func TestLongEndpointAndNodes(t *testing.T) { testEndpointAndNodes(t, 3) }
 
@@ -53,6 +58,12 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 	k, err := kubeadm.Start(ctx, w.Lab, kubeadm.Config{ControlPlane: w.Hosts[:servers], Workers: []*lab.Host{worker}, Endpoint: old, VerifyKubelets: true})
 	must(t, err)
 	must(t, kubeadm.Balance(ctx, spare, balancer, k.ControlPlane))
+	w.On(worker, "mv /etc/kubernetes/kubelet.conf /var/lib/kubelet/linked.conf && ln -s /var/lib/kubelet/linked.conf /etc/kubernetes/kubelet.conf")
+	if servers > 1 { // older releases of kubeadm give the controller manager the endpoint
+		for _, h := range k.ControlPlane {
+			w.On(h, "sed -i 's|server: .*|server: https://"+old.String()+"|' /etc/kubernetes/controller-manager.conf")
+		}
+	}
 	w.On(n1, inSystem+"create configmap cni --from-literal host=203.0.113.100")
 	w.awaitProxyLog(k, worker, old.String())
 	original := w.kubernetesState(k)
@@ -68,7 +79,10 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 			want = append(want, "leftover-endpoint "+h.Name, "missing-api-name "+h.Name)
 		}
 		findings := w.diagnose(HasChanges, want...)
-		apply = agreed(strings.Fields(findings[len(findings)-1].Cure)[1:]...)
+		apply = strings.Fields(findings[len(findings)-1].Cure)[1:]
+		w.Migrate(Done, append(strings.Fields(strings.ReplaceAll(findings[0].Cure, "'", ""))[1:], "--yes")...)
+		w.diagnose(HasChanges, slices.DeleteFunc(want, func(finding string) bool { return strings.HasPrefix(finding, "missing") })...)
+		w.Migrate(Done, "rollback", "--yes")
 		w.On(n1, fmt.Sprintf(edit, "api.test:6443", old))
 	})
 
@@ -77,14 +91,14 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		conn, err := w.Dial(ctx, balancer.String())
 		must(t, err)
 		must(t, conn.Close())
-		w.Migrate(Refused, append(apply, "--var", "preflight_timeout=2s")...).Says("check.reachable on " + worker.Name)
+		w.Migrate(Refused, append(agreed(apply...), "--var", "preflight_timeout=2s")...).Says("check.reachable on " + worker.Name)
 		w.On(worker, "ip route del unreachable "+spare.Public.String())
 		same(t, "the cluster", w.kubernetesState(k), original)
 
 		// This one accepts the node's connections, and leads them nowhere.
 		must(t, worker.WriteFile(ctx, "/run/systemd/system/web.service", []byte("[Service]\nExecStart=busybox httpd -f -p 6443\n"), 0o644))
 		w.On(worker, "ip address add "+spare.Public.String()+" dev lo && systemctl start web")
-		w.Migrate(RolledBack, append(apply, "--var", "preflight_timeout=2s")...).Says("check.proof on " + worker.Name)
+		w.Migrate(RolledBack, append(agreed(apply...), "--var", "preflight_timeout=2s")...).Says("check.proof on " + worker.Name)
 		w.On(worker, "ip address del "+spare.Public.String()+"/32 dev lo && systemctl stop web && grep -F "+old.String()+" /etc/kubernetes/kubelet.conf")
 		w.Migrate(Done, "rollback", "--yes")
 		same(t, "the cluster", w.kubernetesState(k), original)
@@ -92,7 +106,8 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 
 	w.Stage("the endpoint moves", func(t *testing.T, w *World) {
 		w.whileTheAPIAnswers(k, old, func() {
-			w.Migrate(Done, apply...).Says("still_on_the_old_endpoint = the ConfigMap kube-system/cni left_to_do")
+			w.KillAt("intent step.workers_restart", apply...)
+			w.Migrate(Done, "resume", "--yes").Says("still_on_the_old_endpoint = the ConfigMap kube-system/cni left_to_do")
 		})
 		w.Migrate(Done, apply...).Says("No changes.")
 		w.diagnose(Done)
@@ -111,7 +126,8 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 	w.Stage("the nodes move, and back", func(t *testing.T, w *World) {
 		before, addresses := w.kubernetesState(k), w.On(n1, internalIPs)
 		work := func() {
-			w.Migrate(Done, moveNodes()...).Says("certificates keep these: https://203.0.113.11:6443", "Run etcd-private-ips")
+			w.KillAt("intent step.restart "+worker.Name, "apply", "node-internal-ip", "-i", "inventory.hcl", "--var", "private_cidr=10.77.0.0/24", "--state-dir", "nodes")
+			w.Migrate(Done, "resume", "--yes", "--state-dir", "nodes").Says("certificates keep these: https://203.0.113.11:6443", "Run etcd-private-ips")
 			same(t, "the InternalIPs", w.On(n1, internalIPs), strings.ReplaceAll(addresses, "203.0.113", "10.77.0"))
 			must(t, worker.DropPublic(ctx, 10250))
 			w.awaitProxyLog(k, worker, "server:")
@@ -130,6 +146,20 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		w.awaitProxyLog(k, worker, "server:")
 	})
 
+	w.Stage("values that the server spells in its own way", func(t *testing.T, w *World) {
+		const template = inSystem + "get deployment idle -o jsonpath={.spec.template}"
+		w.On(n1, inSystem+"create deployment idle --image none --replicas 0")
+		before := w.On(n1, template)
+		w.Write("admin.conf", strings.Replace(w.On(n1, "cat /etc/kubernetes/admin.conf"), "api.test", n1.Public.String(), 1))
+		w.Write("patch.hcl", patchPlaybook)
+		patch := []string{"apply", "patch.hcl", "-i", "inventory.hcl", "--yes", "--state-dir", "patch"}
+		w.Migrate(Refused, append(patch, "--var", "kind=Secret")...).Says("set sensitive = true")
+		w.Migrate(Done, patch...).Says("500m")
+		w.Migrate(Done, patch...).Says("No changes.")
+		w.Migrate(Done, "rollback", "--yes", "--state-dir", "patch")
+		same(t, "the Deployment", w.On(n1, template), before)
+	})
+
 	w.Stage("the endpoint moves back", func(t *testing.T, w *World) {
 		w.On(n1, "ip address add 203.0.113.100/24 dev eth0")
 		w.On(spare, "systemctl stop haproxy") // which is one reason to go back
@@ -137,6 +167,28 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		same(t, "the cluster", w.kubernetesState(k), original)
 		w.awaitProxyLog(k, worker, old.String())
 	})
+}
+
+func TestLongEndpointOfTheOnlyServer(t *testing.T) {
+	w, ctx := &World{Operator: Boot(t, 2)}, t.Context()
+	n1, worker := w.Hosts[0], w.Hosts[1]
+	old, balancer := netip.AddrPortFrom(n1.Public, 6443), netip.AddrPortFrom(worker.Public, 8443)
+	k, err := kubeadm.Start(ctx, w.Lab, kubeadm.Config{ControlPlane: w.Hosts[:1], Workers: w.Hosts[1:], Endpoint: old})
+	must(t, err)
+	must(t, kubeadm.Balance(ctx, worker, balancer, k.ControlPlane))
+	w.On(worker, "echo 10.103.97.2 apiserver.cluster.local >>/etc/hosts")
+	w.Write("ca.key", w.On(n1, "cat /etc/kubernetes/pki/ca.key && mv /etc/kubernetes/pki/ca.key /root"))
+	w.awaitProxyLog(k, worker, old.String())
+	original := w.kubernetesState(k)
+
+	apply := agreed("apply", "control-plane-endpoint", "-i", "inventory.hcl", "--var", "endpoint="+balancer.String(), "--var", "ca_key_file=ca.key")
+	w.whileTheAPIAnswers(k, old, func() { w.Migrate(Done, apply...).Says("go on using their own API server") })
+	w.On(n1, "cd /etc/kubernetes && grep -F "+old.String()+" scheduler.conf && grep -F "+balancer.String()+" admin.conf")
+	w.On(worker, "grep -F "+balancer.String()+" /etc/kubernetes/kubelet.conf")
+	w.Migrate(Done, apply...).Says("No changes.") // not to sealos's name either, which cannot follow to another port
+	w.diagnose(Done)
+	w.Migrate(Done, "rollback", "--yes")
+	same(t, "the cluster", w.kubernetesState(k), original)
 }
 
 func TestLongHetzner(t *testing.T) {
@@ -164,10 +216,17 @@ func TestLongHetzner(t *testing.T) {
 	w.Migrate(Refused, apply...).Says("private_address on n2", "Attach it to the network")
 	w.On(worker, "ip address add "+worker.Private.String()+"/24 dev eth1")
 
+	groups := worker.Groups
+	worker.Groups = nil
+	must(t, w.WriteInventory())
+	w.Migrate(Refused, apply...).Says("Add these to the group nodes, or delete their Nodes: n2")
+	worker.Groups = groups
+	must(t, w.WriteInventory())
+
 	w.Migrate(Paused, apply...).Says("touches all nodes at once")
+	w.Await(n1, kubeadm.Kubectl+"--server https://10.77.0.12:10250 get --raw /healthz") // which verifies its certificate
 	w.Migrate(Done, agreed("resume")...).Says("Helm values")
 	same(t, "the InternalIPs", w.On(n1, internalIPs), "10.77.0.11 10.77.0.12")
-	w.On(n1, kubeadm.Kubectl+"--server https://10.77.0.12:10250 get --raw /healthz") // which verifies its certificate
 	w.On(n1, kubeadm.Kubectl+"get node n2 -o yaml | grep 'provided-node-ip: 10.77.0.12'")
 	w.diagnose(Done)
 	w.Migrate(Done, apply...).Says("No changes.")

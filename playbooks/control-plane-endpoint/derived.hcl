@@ -16,6 +16,7 @@ locals {
 
   old_url  = lower(var.old_endpoint != "" ? "https://${var.old_endpoint}" : trimsuffix(data.cluster_info.values.server, "/"))
   old_host = urlhost(local.old_url)
+  old_port = urlport(local.old_url)
   moving   = local.old_url != local.new_url
 
   # kubeadm points a control-plane node's own components at its own API server, so that an upgrade never has
@@ -32,7 +33,7 @@ locals {
   # sealos's masters have the name lead to themselves. A hosts file cannot change a port.
   sealos = [
     for name in local.everyone : name
-    if data.host[name].sealos_address != "" && !contains(data.own[name].ips, data.host[name].sealos_address) && local.new_host != "apiserver.cluster.local" && local.new_port == urlport(local.old_url)
+    if local.moving && data.host[name].sealos_address != "" && !contains(data.own[name].ips, data.host[name].sealos_address) && local.new_host != "apiserver.cluster.local" && local.new_port == local.old_port
   ]
 
   proxy_is_stale = local.moving && lower(data.proxy.values.server) == local.old_url

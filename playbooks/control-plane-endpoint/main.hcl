@@ -67,6 +67,18 @@ check "tcp" "reachable" {
   timeout = var.preflight_timeout
 }
 
+check "kube_rolled_out" "proxy" {
+  description = "Every pod of kube-proxy is available"
+
+  via       = local.first
+  server    = local.direct
+  when      = local.proxy_is_stale
+  kind      = "DaemonSet"
+  namespace = "kube-system"
+  name      = "kube-proxy"
+  timeout   = var.preflight_timeout
+}
+
 module "san" {
   source = "add-tls-san"
   groups = { servers = group.control_plane }
@@ -105,7 +117,7 @@ step "kube_restart" "proxy_restart" {
   namespace  = "kube-system"
   name       = "kube-proxy"
   restart_on = [step.proxy]
-  timeout    = "1h"
+  timeout    = var.proxy_timeout
 }
 
 rolling "workers" {
@@ -117,11 +129,12 @@ rolling "workers" {
     server = local.direct
   }
   step "kubeconfig" "workers" {
-    for_each = local.stale
-    path     = each.key
-    from     = [local.old_host]
-    to       = local.new_host
-    port     = local.new_port
+    for_each  = local.stale
+    path      = each.key
+    from      = [local.old_host]
+    from_port = local.old_port
+    to        = local.new_host
+    port      = local.new_port
   }
   step "service" "workers_restart" {
     for_each   = local.in_use
@@ -148,11 +161,12 @@ rolling "control_plane" {
     server = local.direct
   }
   step "kubeconfig" "control_plane" {
-    for_each = local.stale
-    path     = each.key
-    from     = [local.old_host]
-    to       = local.new_host
-    port     = local.new_port
+    for_each  = local.stale
+    path      = each.key
+    from      = [local.old_host]
+    from_port = local.old_port
+    to        = local.new_host
+    port      = local.new_port
   }
   step "service" "control_plane_restart" {
     for_each   = local.in_use
@@ -175,6 +189,16 @@ step "hosts_entry" "sealos" {
   hosts   = local.sealos
   name    = "apiserver.cluster.local"
   address = local.new_host
+}
+
+# The controller manager signs it, so in a rollback that must first be off the new endpoint.
+check "kube_signatures" "signed_again" {
+  description = "cluster-info is signed with every token that a node could join with"
+
+  via       = local.first
+  server    = local.direct
+  direction = "rollback"
+  timeout   = var.node_timeout
 }
 
 checkpoint "nodes" {
@@ -203,10 +227,9 @@ step "kube_configmap" "cluster_info" {
 check "kube_signatures" "signed" {
   description = "cluster-info is signed with every token that a node could join with"
 
-  via       = local.first
-  server    = local.direct
-  direction = "both"
-  timeout   = var.node_timeout
+  via     = local.first
+  server  = local.direct
+  timeout = var.node_timeout
 }
 
 data "kube_mentions" "left" {
@@ -215,6 +238,7 @@ data "kube_mentions" "left" {
   when    = local.moving
   address = local.searched
   in      = local.everyone
+  timeout = var.node_timeout
 }
 
 checkpoint "moved" {

@@ -32,9 +32,15 @@ variable "batch" {
 }
 
 variable "node_timeout" {
-  description = "How long a kubelet or a workload may take to restart, and then to report."
+  description = "How long a kubelet or a pod may take to restart, and then to report."
   type        = string
   default     = "5m"
+}
+
+variable "proxy_timeout" {
+  description = "How long kube-proxy may take to restart on all nodes."
+  type        = string
+  default     = "1h"
 }
 
 variable "preflight_timeout" {

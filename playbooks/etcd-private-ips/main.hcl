@@ -319,6 +319,15 @@ checkpoint "registered" {
 # Phase 5: advertise the private URLs. etcd ignores the initial-* settings once
 # it has data, but they must be right on the day that a member is rebuilt.
 
+check "tcp" "clients_reach_private" {
+  description = "The clients reach every private address"
+
+  hosts    = distinct(concat([for h in try(group.etcd_clients, []) : h.name], keys(local.api_servers)))
+  for_each = local.private_ip
+  address  = hostport(each.value, urlport(local.client_urls[each.key][0]))
+  timeout  = var.check_timeout
+}
+
 rolling "advertise" {
   hosts = group.etcd
 
@@ -360,15 +369,6 @@ check "etcd_urls" "advertised" {
   peer_urls   = local.peer_urls
   client_urls = local.client_urls
   timeout     = var.check_timeout
-}
-
-check "tcp" "clients_reach_private" {
-  description = "The clients reach every private address"
-
-  hosts    = distinct(concat([for h in try(group.etcd_clients, []) : h.name], keys(local.api_servers)))
-  for_each = local.private_ip
-  address  = hostport(each.value, urlport(local.client_urls[each.key][0]))
-  timeout  = var.check_timeout
 }
 
 rolling "repoint" {

@@ -27,6 +27,7 @@ locals {
 
   node_names = merge({ for name in local.kubeadm : name => data.host[name].kubelet.name }, { for name in local.rancher : name => data.rancher[name].name })
   node_name  = local.node_names[host.name]
+  unlisted   = setsubtract(keys(data.nodes.items), values(local.node_names))
   was_ready  = try(data.nodes.items[local.node_name].ready == "True", false)
   unit       = contains(local.kubeadm, host.name) ? "kubelet" : try(data.rancher[host.name].unit, "")
 
@@ -36,16 +37,16 @@ locals {
   node_ip      = join(",", distinct(concat(local.replaced, [local.private_ip])))
 
   # The components of a control-plane node talk to their own API server, at the address that it advertises.
-  server   = local.me.api_server
-  old_url  = try("https://${hostport(local.server.advertise_address, local.server.port)}", "")
-  on_old   = [for path, url in local.me.kubeconfigs : path if url == local.old_url && try(local.server.advertise_address, "") != local.private_ip]
-  ca_file  = try(data.host[local.api_servers[0]].api_server.ca_file, "/etc/kubernetes/pki/ca.crt")
-  ca_key   = "${trimsuffix(local.ca_file, ".crt")}.key"
-  api_sans = distinct(flatten([for name in local.control_plane : [data.host[name].api_server.advertise_address, local.private_ips[name]]]))
+  server    = local.me.api_server
+  old_url   = try("https://${hostport(local.server.advertise_address, local.server.port)}", "")
+  on_old    = [for path, url in local.me.kubeconfigs : path if url == local.old_url && try(local.server.advertise_address, "") != local.private_ip]
+  ca_file   = try(data.host[local.api_servers[0]].api_server.ca_file, "/etc/kubernetes/pki/ca.crt")
+  ca_key    = "${trimsuffix(local.ca_file, ".crt")}.key"
+  moves_api = anytrue([for name in local.control_plane : data.host[name].api_server.advertise_address != local.private_ips[name]])
+  api_sans  = distinct(flatten([for name in local.control_plane : [data.host[name].api_server.advertise_address, local.private_ips[name]]]))
 
   hcloud      = "hcloud-cloud-controller-manager"
   hcloud_kind = try([for kind, found in data.hcloud : kind if found.exists == true][0], "")
-  has_network = try(data.hcloud[local.hcloud_kind].values.network != "", false)
   hcloud_env  = "spec.template.spec.containers[0].env"
   # Without the second setting, the first would also have it take over the pods' routes.
   hcloud_settings = {
@@ -54,5 +55,13 @@ locals {
     "${local.hcloud_env}[\"name=HCLOUD_NETWORK_ROUTES_ENABLED\"].value"     = "false"
     "${local.hcloud_env}[\"name=HCLOUD_NETWORK_ROUTES_ENABLED\"].valueFrom" = null
   }
+  # A setting that comes through envFrom shows only in its effect.
+  has_network = try(data.hcloud[local.hcloud_kind].values.network != "" || (
+    data.hcloud[local.hcloud_kind].values.env_from != "" && anytrue([for n in data.nodes.items : n.internal != ""])
+  ), false)
   sets_network = local.hcloud_kind != "" && !local.has_network
+
+  # Such a kubelet can ask for an address only once its Node has that.
+  requesting = [for name in local.kubeadm : name if data.host[name].kubelet.requested_cert != ""]
+  gap        = length(local.requesting) == 0 ? "" : "A kubelet that requests its own certificate has no logs or exec between the setting of HCLOUD_NETWORK and its turn."
 }

@@ -2,6 +2,7 @@ playbook {
   description = "Give Kubernetes nodes their private address as InternalIP, and keep a public way in to the API."
   outage = join(" ", compact([
     "Pods keep running. A node's logs and exec are away while its kubelet restarts.",
+    local.sets_network ? local.gap : "",
     length(local.control_plane) == 0 ? "" : "API servers restart one at a time, so the API is away unless a balancer has another to send its clients to.",
   ]))
 }
@@ -35,6 +36,14 @@ check "assert" "known" {
   message   = local.me.installer == "" ? "It has no files of kubeadm, sealos, RKE, RKE2 or K3s. Take it out of the group nodes." : "Its kubelet is not running. Start it first."
 }
 
+check "assert" "flag" {
+  description = "Each kubelet's --node-ip can be set"
+
+  hosts     = local.kubeadm
+  condition = local.me.kubelet.flag_file != ""
+  message   = "The kubelet runs with --node-ip=${local.me.kubelet.node_ip}, and none of its unit's files says so. Write the address out in the flag, restart the kubelet, and try again."
+}
+
 check "assert" "api_access" {
   description = "There is an administrator's kubeconfig"
 
@@ -48,14 +57,18 @@ data "rancher_node" "rancher" {
   unit  = try(host.vars.rancher_unit, "")
 }
 
-check "assert" "no_embedded_etcd" {
+check "assert" "only_agents" {
   description = "No RKE2 or K3s server would change its address"
 
   hosts     = local.rancher
-  condition = data.rancher[host.name].etcd_id == "" || join(",", local.old_node_ips) == local.node_ip
+  condition = !data.rancher[host.name].is_server || join(",", local.old_node_ips) == local.node_ip
   message   = <<-END
-    It is a server with embedded etcd, which would not start with another node-ip. Move it to the group servers.
-    To change its address, delete its Node, move its server/db aside and join it again with the new node-ip, one server at a time.
+    It is a server, and this playbook moves only agents. Move it to the group servers.
+    %{if data.rancher[host.name].etcd_id != ""~}
+    A server with embedded etcd would not start with another node-ip. Delete its Node, move its server/db aside and join it again with the new node-ip, one server at a time.
+    %{else~}
+    To change its address, add its public one with add-tls-san, then set node-ip and restart it. Its API is away meanwhile.
+    %{endif~}
   END
 }
 
@@ -65,6 +78,14 @@ check "assert" "api_listens" {
   hosts     = local.control_plane
   condition = contains(["", local.private_ip], local.server.bind_address)
   message   = "It has --bind-address=${local.server.bind_address}, so it could not serve both networks. Take that flag out of ${local.server.manifest} first."
+}
+
+check "assert" "same_family" {
+  description = "Each API server keeps its family of address"
+
+  hosts     = local.control_plane
+  condition = strcontains(local.private_ip, ":") == strcontains(local.server.advertise_address, ":")
+  message   = "It advertises ${local.server.advertise_address}, and would not start with ${local.private_ip}: the address must be of the same IP family as the cluster's Services. Choose a private network of that family."
 }
 
 data "certificate" "certificate" {
@@ -77,7 +98,30 @@ data "kube_object" "nodes" {
   when       = local.uses_api
   kubeconfig = local.kubeconfig
   kind       = "Node"
-  fields     = { provider = "spec.providerID", ready = "status.conditions[\"type=Ready\"].status" }
+  fields = {
+    provider = "spec.providerID"
+    ready    = "status.conditions[\"type=Ready\"].status"
+    internal = "status.addresses[\"type=InternalIP\"].address"
+  }
+}
+
+data "kube_object" "kubeadm_config" {
+  via        = local.api
+  when       = length(local.control_plane) > 0
+  kubeconfig = local.kubeconfig
+  kind       = "ConfigMap"
+  namespace  = "kube-system"
+  name       = "kubeadm-config"
+  fields     = { flags = "data.ClusterConfiguration.apiServer.extraArgs" }
+}
+
+check "assert" "not_pinned" {
+  description = "kubeadm-config does not fix the advertised address"
+
+  via       = "local"
+  when      = local.moves_api
+  condition = !strcontains(data.kubeadm_config.values.flags, "\"advertise-address\"")
+  message   = "Its apiServer.extraArgs has advertise-address, which the next upgrade would put back. Take that out first, with: kubectl -n kube-system edit configmap kubeadm-config"
 }
 
 data "kube_object" "hcloud" {
@@ -90,7 +134,7 @@ data "kube_object" "hcloud" {
   namespace   = "kube-system"
   name        = local.hcloud
   required    = false
-  fields      = { network = "${local.hcloud_env}[\"name=HCLOUD_NETWORK\"]" }
+  fields      = { network = "${local.hcloud_env}[\"name=HCLOUD_NETWORK\"]", env_from = "${local.hcloud_env}From" }
 }
 
 check "assert" "provider" {
@@ -105,15 +149,24 @@ check "assert" "provider" {
 }
 
 check "assert" "network" {
-  description = "Hetzner's network is known, and has every node"
+  description = "Hetzner's network is known"
 
   via       = "local"
   when      = local.sets_network
-  condition = var.hcloud_network != "" && length(setsubtract(keys(data.nodes.items), values(local.node_names))) == 0
-  message = (var.hcloud_network == ""
-    ? "${local.hcloud} reports an InternalIP only with HCLOUD_NETWORK. Give --var hcloud_network=NAME."
-    : "Its setting touches every node, and it does not start on one outside the network. Add these to the group nodes: ${join(", ", setsubtract(keys(data.nodes.items), values(local.node_names)))}."
-  )
+  condition = var.hcloud_network != ""
+  message   = "${local.hcloud} reports an InternalIP only with HCLOUD_NETWORK. Give --var hcloud_network=NAME."
+}
+
+check "assert" "every_node" {
+  description = "The group nodes has every node that the change touches"
+
+  via       = "local"
+  when      = local.sets_network || local.moves_api
+  condition = length(local.unlisted) == 0
+  message = join(" ", [
+    local.sets_network ? "HCLOUD_NETWORK touches every node, and the controller does not start on one outside the network." : "Pods on every node will dial the API servers at their private addresses.",
+    "Add these to the group nodes, or delete their Nodes: ${join(", ", local.unlisted)}.",
+  ])
 }
 
 check "kube_node" "alive" {
@@ -146,7 +199,7 @@ check "tcp" "api_reachable" {
   timeout  = var.preflight_timeout
 }
 
-# Certificates come first. They keep their old names, and nothing restarts for them.
+# Certificates come first, and keep their old names. An API server reloads its own.
 
 step "certificate" "api_certificate" {
   hosts    = local.control_plane
@@ -177,8 +230,34 @@ check "tls" "api_serves" {
   timeout = var.node_timeout
 }
 
+rolling "kubelet_certificates" {
+  hosts = [for name in local.kubeadm : name if data.host[name].kubelet.given_cert != ""]
+  batch = var.batch
+
+  gate "kube_node" "alive" {
+    via        = local.api
+    kubeconfig = local.kubeconfig
+    name       = local.node_name
+    unit       = local.unit
+    ready      = local.was_ready
+    timeout    = var.node_timeout
+  }
+  step "certificate" "kubelet_certificate" {
+    path     = local.me.kubelet.given_cert
+    ca_cert  = try(host.vars.kubelet_ca.cert, local.ca_file)
+    ca_key   = try(host.vars.kubelet_ca.key, local.ca_key)
+    ca_host  = try(host.vars.kubelet_ca.host, local.api_servers[0], host.name)
+    add_sans = [local.private_ip]
+  }
+  step "service" "certificate_restart" {
+    unit       = local.unit
+    restart_on = [step.kubelet_certificate]
+    timeout    = var.node_timeout
+  }
+}
+
 checkpoint "certificates" {
-  description = "Add the private address to the API servers' certificates"
+  description = "Add the private address to the certificates of API servers and kubelets"
 }
 
 # Under Hetzner's controller, a kubelet can only choose among the addresses that it reports.
@@ -186,7 +265,9 @@ checkpoint "certificates" {
 checkpoint "all_nodes" {
   description = "Ask before touching every node"
   when        = local.sets_network
-  confirm     = "Setting HCLOUD_NETWORK touches all nodes at once: each gains an InternalIP, and the API servers dial that from then on. Go on?"
+  confirm = join(" ", compact([
+    "Setting HCLOUD_NETWORK touches all nodes at once: each gains an InternalIP, and the API servers dial that from then on.", local.gap, "Go on?",
+  ]))
 }
 
 step "kube_patch" "hcloud_network" {
@@ -237,14 +318,6 @@ rolling "kubelets" {
     ready      = local.was_ready
     timeout    = var.node_timeout
   }
-  step "certificate" "kubelet_certificate" {
-    when     = try(local.me.kubelet.given_cert != "", false)
-    path     = local.me.kubelet.given_cert
-    ca_cert  = try(host.vars.kubelet_ca.cert, local.ca_file)
-    ca_key   = try(host.vars.kubelet_ca.key, local.ca_key)
-    ca_host  = try(host.vars.kubelet_ca.host, local.api_servers[0], host.name)
-    add_sans = [local.private_ip]
-  }
   step "env" "flag" {
     when   = try(!local.me.kubelet.flag_in_unit, false)
     path   = local.me.kubelet.flag_file
@@ -269,7 +342,7 @@ rolling "kubelets" {
   }
   step "service" "restart" {
     unit       = local.unit
-    restart_on = [step.kubelet_certificate, step.flag, step.unit_flag, step.own_api, step.node_ip]
+    restart_on = [step.flag, step.unit_flag, step.own_api, step.node_ip]
     timeout    = var.node_timeout
   }
   step "kube_serving_certificate" "approve" {
@@ -279,7 +352,7 @@ rolling "kubelets" {
     name       = local.node_name
     path       = local.me.kubelet.requested_cert
     address    = local.private_ip
-    restart_on = [step.kubelet_certificate, step.flag, step.unit_flag, step.own_api, step.node_ip]
+    restart_on = [step.flag, step.unit_flag, step.own_api, step.node_ip]
     timeout    = var.node_timeout
   }
   check "kube_node" "moved" {

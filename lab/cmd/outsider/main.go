@@ -32,6 +32,7 @@ func run(ctx context.Context) error {
 	var in engine.Input
 	pflag.StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts")
 	pflag.StringArrayVar(&in.Variables.Values, "var", nil, "set a variable, as `NAME=VALUE`")
+	stateDir := pflag.String("state-dir", ".migrate", "`folder` that holds the journals")
 	killAt := pflag.String("kill-at", "", "die of SIGKILL at the first event whose line starts with these `words`")
 	freezeAt := pflag.String("freeze-at", "", "stop as SIGSTOP does, until SIGCONT, at each event whose line starts with these `words`")
 	pflag.Parse()
@@ -41,7 +42,7 @@ func run(ctx context.Context) error {
 	e := &engine.Engine{
 		Kinds:    append(steps.All(), engine.Kind{Name: "symlink", Step: &symlink{}}),
 		Bundled:  playbooks.All(),
-		StateDir: ".migrate",
+		StateDir: *stateDir,
 		Operator: "outsider",
 		Approve:  func(engine.Question) bool { return true },
 		Observe: func(event engine.Event) {

@@ -73,9 +73,13 @@ func list[T any](ctx context.Context, a api, at, selector string) (all []T, err 
 	}
 }
 
+func (a api) put(at string, object json.RawMessage) *rest.Request {
+	return a.Put().AbsPath(at).SetHeader("Content-Type", "application/json").Param("fieldManager", "migrate").Param("fieldValidation", "Strict").Body([]byte(object))
+}
+
 // replace writes an object that was read. The server refuses it if it has changed since, and the engine then plans again.
 func (a api) replace(ctx context.Context, at string, object json.RawMessage) error {
-	err := a.Put().AbsPath(at).SetHeader("Content-Type", "application/json").Param("fieldManager", "migrate").Param("fieldValidation", "Strict").Body([]byte(object)).Do(ctx).Error()
+	err := a.put(at, object).Do(ctx).Error()
 	switch {
 	case err == nil:
 		return nil

@@ -60,7 +60,6 @@ type Node struct {
 
 // Check implements engine.Check.
 func (n *Node) Check(ctx context.Context, req engine.Request) error {
-	const leaseDuration = 40 * time.Second
 	a, err := n.connect(ctx, req.Host)
 	if err != nil {
 		return err
@@ -74,7 +73,6 @@ func (n *Node) Check(ctx context.Context, req engine.Request) error {
 	case n.Ready && !slices.Contains(found.Status.Conditions, struct{ Type, Status string }{"Ready", "True"}):
 		return fmt.Errorf("the Node %s is not Ready", n.Name)
 	}
-	// The kubelet stamps the lease with its own host's clock.
 	started, now := time.Time{}, time.Now()
 	if n.Unit != "" {
 		if started, now, err = daemon.Started(ctx, req.Host.Other(req.Subject), daemon.Named(n.Unit)); err != nil {
@@ -82,10 +80,20 @@ func (n *Node) Check(ctx context.Context, req engine.Request) error {
 		}
 	}
 	lease, err := get[struct{ Spec struct{ RenewTime time.Time } }](ctx, a, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+n.Name)
-	if renewed := lease.Spec.RenewTime; err == nil && (renewed.Before(started) || now.Sub(renewed) > leaseDuration) {
-		return fmt.Errorf("the kubelet of %s has not renewed its lease since %s", n.Name, renewed.UTC().Format(time.RFC3339))
+	if err != nil {
+		return err
 	}
-	return err
+	return FreshLease(n.Name, lease.Spec.RenewTime, started, now)
+}
+
+// FreshLease requires a lease that a Node's kubelet has renewed lately, and since it started.
+// The kubelet stamps it with its own host's clock, so the other times should come from there.
+func FreshLease(node string, renewed, started, now time.Time) error {
+	const leaseDuration = 40 * time.Second
+	if renewed.Before(started) || now.Sub(renewed) > leaseDuration {
+		return fmt.Errorf("the kubelet of %s has not renewed its lease since %s", node, renewed.UTC().Format(time.RFC3339))
+	}
+	return nil
 }
 
 // Kubelet is the check that the API server reaches a Node's kubelet, as it must for logs and exec.

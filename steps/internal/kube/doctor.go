@@ -49,13 +49,10 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 			d.cannotExamine(name, false, err)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.hosts)) {
-		if h := d.hosts[name]; h.AdminKubeconfig != "" {
-			// An API that is down is a symptom, which must not drown its cause.
-			if err := d.askCluster(ctx, req.Host.Other(name), h); err != nil {
-				d.cannotExamine(name, true, err)
-			}
-			break
+	if name := d.administrator(); name != "" {
+		// An API that is down is a symptom, which must not drown its cause.
+		if err := d.askCluster(ctx, req.Host.Other(name), d.hosts[name]); err != nil {
+			d.cannotExamine(name, true, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.hosts)) {
@@ -65,6 +62,18 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 	}
 	d.judgeEndpoint()
 	return nil
+}
+
+// administrator is the host to ask the API from, if there is one. A worker may have a copy of the kubeconfig, and comes second.
+func (d *Doctor) administrator() (best string) {
+	for _, name := range slices.Sorted(maps.Keys(d.hosts)) {
+		if h := d.hosts[name]; h.AdminKubeconfig != "" && h.APIServer != nil {
+			return name
+		} else if h.AdminKubeconfig != "" {
+			best = cmp.Or(best, name)
+		}
+	}
+	return best
 }
 
 func (d *Doctor) cannotExamine(host string, warning bool, err error) {

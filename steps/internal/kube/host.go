@@ -42,7 +42,7 @@ const (
 	manifests  = "/etc/kubernetes/manifests/"
 	sealosName = "apiserver.cluster.local"
 
-	// hostScript prints the installer, and then the files that may be kubeconfigs.
+	// hostScript prints the installer, and then the files that may be kubeconfigs, each under one name.
 	hostScript = `
 if [ -e /etc/kubernetes/kubelet.conf ]; then echo kubeadm
 elif [ -d /var/lib/rancher/rke2/agent ] || [ -d /var/lib/rancher/rke2/server ]; then echo rke2
@@ -50,8 +50,10 @@ elif [ -d /var/lib/rancher/k3s/agent ] || [ -d /var/lib/rancher/k3s/server ]; th
 elif [ -e /etc/kubernetes/ssl/kubecfg-kube-node.yaml ]; then echo rke
 else exec echo
 fi
-for file in /etc/kubernetes/*.conf /root/.kube/config /home/*/.kube/config /etc/rancher/rke2/rke2.yaml /etc/rancher/k3s/k3s.yaml; do
-	[ ! -f "$file" ] || [ -L "$file" ] || echo "$file"
+seen=
+for file in /etc/kubernetes/admin.conf /etc/kubernetes/*.conf /root/.kube/config /home/*/.kube/config /etc/rancher/rke2/rke2.yaml /etc/rancher/k3s/k3s.yaml; do
+	[ -f "$file" ] && real=$(readlink -f "$file") || continue
+	case $seen in *"<$real>"*) ;; *) seen="$seen<$real>" && echo "$file" ;; esac
 done`
 )
 

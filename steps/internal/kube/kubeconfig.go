@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,10 +20,11 @@ import (
 // Kubeconfig is the step that points the clusters of a kubeconfig at another server.
 type Kubeconfig struct {
 	files.Writer
-	Path string    `arg:"path,required"`
-	From []pki.SAN `arg:"from,required"` // clusters on other hosts are left alone
-	To   pki.SAN   `arg:"to,required"`
-	Port int       `arg:"port"` // by default it stays
+	Path     string    `arg:"path,required"`
+	From     []pki.SAN `arg:"from,required"` // clusters on other hosts are left alone
+	FromPort int       `arg:"from_port"`     // and so are those on other ports, if this is given
+	To       pki.SAN   `arg:"to,required"`
+	Port     int       `arg:"port"` // by default it stays
 	// Required refuses a file in which no cluster is on any of these hosts.
 	Required bool `arg:"required"`
 }
@@ -86,6 +88,9 @@ func (k *Kubeconfig) moved(text string) (string, bool) {
 	port := server.Port()
 	if k.Port != 0 {
 		port = fmt.Sprint(k.Port)
+	}
+	if k.FromPort != 0 && (!slices.Contains(k.From, host) || cmp.Or(server.Port(), "443") != fmt.Sprint(k.FromPort)) {
+		return text, host == k.To && port == server.Port()
 	}
 	if host == k.To && port == server.Port() {
 		return text, true

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -22,6 +23,7 @@ type KubeletSetup struct {
 	Kubeconfig string `json:"kubeconfig"`
 	NodeIP     string `json:"node_ip"` // the flag's value
 	// Where to set that flag: a key for the env step or, if the file is one of systemd's, for the unit step.
+	// The file is empty if the flag's value is in none.
 	FlagFile   string `json:"flag_file"`
 	FlagKey    string `json:"flag_key"`
 	FlagInUnit bool   `json:"flag_in_unit"`
@@ -46,16 +48,17 @@ func (h *Host) readKubelet(ctx context.Context, host *engine.Reader) error {
 	}
 	k := &KubeletSetup{Kubeconfig: cmp.Or(flag("--kubeconfig"), "/etc/kubernetes/kubelet.conf"), NodeIP: flag(nodeIPFlag)}
 	h.Kubelet = k
-	return errors.Join(k.readName(ctx, host), k.findFlag(ctx, host, kubelet), k.readServing(ctx, host, flag))
-}
-
-// readName takes it from the certificate, since that is what the API goes by.
-func (k *KubeletSetup) readName(ctx context.Context, host *engine.Reader) error {
 	config, err := readConfig(ctx, host, k.Kubeconfig, "")
 	if err != nil {
 		return err
 	}
-	chain, err := pki.Certificates(config.CertData)
+	h.Kubeconfigs[k.Kubeconfig] = strings.TrimSuffix(config.Host, "/")
+	return errors.Join(k.readName(config.CertData), k.findFlag(ctx, host, kubelet), k.readServing(ctx, host, flag))
+}
+
+// readName takes it from the certificate, since that is what the API goes by.
+func (k *KubeletSetup) readName(certificate []byte) error {
+	chain, err := pki.Certificates(certificate)
 	if err != nil {
 		return fmt.Errorf("cannot tell the Node's name from %s: %w", k.Kubeconfig, err)
 	}
@@ -110,11 +113,24 @@ func (k *KubeletSetup) readServing(ctx context.Context, host *engine.Reader, fla
 	}
 	given, _, _ := edit.ReadYAML(config.Content, "tlsCertFile") // the kubelet has read it
 	requests, _, _ := edit.ReadYAML(config.Content, "serverTLSBootstrap")
-	if k.GivenCert = cmp.Or(flag("--tls-cert-file"), given); k.GivenCert != "" || cmp.Or(flag("--rotate-server-certificates"), requests) != "true" {
+	if given = cmp.Or(flag("--tls-cert-file"), given); given != "" {
+		file, err := host.ReadFile(ctx, given)
+		if !selfSigned(file.Content) {
+			k.GivenCert = given
+		}
+		return err
+	}
+	if cmp.Or(flag("--rotate-server-certificates"), requests) != "true" {
 		return nil
 	}
 	// If no request has ever been approved, nothing depends on it.
 	current := path.Join(cmp.Or(flag("--cert-dir"), "/var/lib/kubelet/pki"), "kubelet-server-current.pem")
 	k.RequestedCert, err = host.Query(ctx, engine.Command{Script: `[ ! -e "$FILE" ] || printf %s "$FILE"`, Env: map[string]string{"FILE": current}})
 	return err
+}
+
+// selfSigned also knows the kubelet's own work, which comes with a throwaway CA named HOST-ca@TIME.
+func selfSigned(certificate []byte) bool {
+	chain, err := pki.Certificates(certificate)
+	return err == nil && (bytes.Equal(chain[0].RawIssuer, chain[0].RawSubject) || strings.Contains(chain[0].Issuer.CommonName, "-ca@"))
 }

@@ -22,9 +22,9 @@ type Mentions struct {
 	Places []string `out:"places"`
 }
 
-// Links are left out, since their targets count. Certificates hide their names from a search.
+// Certificates hide their names from a search.
 const mentionScript = `
-find /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig /etc/hosts /etc/haproxy /etc/nginx /etc/keepalived \
+find -L /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig /etc/hosts /etc/haproxy /etc/nginx /etc/keepalived \
 	/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /root/.kube/config /home/*/.kube/config \
 	-path /etc/kubernetes/tmp -prune -o -type f -size -2048 -exec grep -lE -e "$PATTERN" {} + 2>/dev/null | sort`
 

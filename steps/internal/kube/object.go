@@ -27,7 +27,7 @@ type Object struct {
 
 // Read implements engine.Data.
 func (o *Object) Read(ctx context.Context, req engine.Request) error {
-	if o.Kind == "Secret" && o.Name != "" && len(o.Fields) == 0 {
+	if fields := len(o.Fields) > 0; o.Kind == "Secret" && (fields || o.Name != "") && (!fields || !req.Sensitive) {
 		return engine.Permanent(errors.New("name the fields of a Secret that you need, and set sensitive = true"))
 	}
 	if o.Name == "" {

@@ -8,8 +8,13 @@ import (
 	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/undo"
+	"github.com/migrate/migrate/steps/internal/wait"
 )
 
 // Patch is the step that sets fields of an object. Undone, it restores those and no others.
@@ -34,19 +39,19 @@ func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 	if p.Kind == "Secret" {
 		return change, engine.Permanent(errors.New("undoing a change to a Secret would need its old value in the journal. Make a new Secret, and patch what refers to it"))
 	}
-	if p.held, err = p.hold(ctx, req.Host, p.Name); err != nil {
-		return change, err
+	subject, work := p.describe(p.Name), p.forward
+	if change.Summary, change.Reversal = "patch "+subject, "restore those fields of "+subject; req.Direction == engine.Rollback {
+		change.Summary, work = change.Reversal, p.backward
 	}
 	var changes []fieldChange
-	subject := p.describe(p.Name)
-	if change.Summary, change.Reversal = "patch "+subject, "restore those fields of "+subject; req.Direction == engine.Forward {
-		p.object, changes, err = patch(p.object, p.Set)
-	} else if changes, err = undo.Decode[[]fieldChange](req.Prior); err == nil {
-		change.Summary = change.Reversal
-		p.object, changes, err = unpatch(p.object, changes, subject, req.Force)
-	}
+	err = wait.While(ctx, dial.Patience, apierrors.IsConflict, func() (err error) {
+		if p.held, err = p.hold(ctx, req.Host, p.Name); err == nil {
+			changes, err = work(ctx, req)
+		}
+		return err
+	})
 	if err != nil {
-		return change, engine.Permanent(err)
+		return change, err
 	}
 	for _, c := range changes {
 		change.Diff = append(change.Diff, engine.Difference{Key: c.Key, Before: shown(c.Before), After: shown(c.After)})
@@ -54,6 +59,38 @@ func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 	change.Pending, change.Disrupts = len(changes) > 0, p.Disrupts
 	change.Undo, err = undo.Encode(changes)
 	return change, err
+}
+
+// forward asks the server what it would store, because it writes 0.5 as 500m, drops a false, and adds defaults.
+func (p *Patch) forward(ctx context.Context, _ engine.Request) (changes []fieldChange, err error) {
+	if p.object, changes, err = patch(p.object, p.Set); err != nil {
+		return nil, engine.Permanent(err)
+	} else if len(changes) == 0 {
+		return nil, nil
+	}
+	stored, err := read(ctx, func() *rest.Request { return p.api.put(p.at, p.object).Param("dryRun", "All") })
+	switch {
+	case err == nil:
+		for i, c := range changes {
+			f, _ := parseField(c.Key) // patch has parsed it
+			changes[i].After = f.get(stored)
+		}
+		return slices.DeleteFunc(changes, func(c fieldChange) bool { return equal(c.Before, c.After) }), nil
+	case transient(err) || apierrors.IsConflict(err):
+		return nil, err
+	}
+	return changes, nil // a plan may have a login that only reads, and an earlier step may cure the refusal
+}
+
+func (p *Patch) backward(_ context.Context, req engine.Request) ([]fieldChange, error) {
+	changes, err := undo.Decode[[]fieldChange](req.Prior)
+	if err == nil {
+		p.object, changes, err = unpatch(p.object, changes, p.describe(p.Name), req.Force)
+	}
+	if err != nil {
+		return nil, engine.Permanent(err)
+	}
+	return changes, nil
 }
 
 func shown(value json.RawMessage) *string {

@@ -38,8 +38,8 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 }
 
 func (d *Doctor) examine(ctx context.Context, req engine.Request) error {
-	found, err := req.Host.Query(ctx, engine.Command{Script: `[ ! -e /etc/kubernetes/kubelet.conf ] || echo kubeadm`})
-	if err != nil || found != "" {
+	found, err := req.Host.Query(ctx, engine.Command{Script: `[ ! -d /etc/rancher ] && [ ! -d /var/lib/rancher ] || [ -e /etc/kubernetes/kubelet.conf ] || echo rancher`})
+	if err != nil || found == "" {
 		return err
 	}
 	server := Discovery{WantUnit: d.Unit}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/steps/internal/daemon"
+	"github.com/migrate/migrate/steps/internal/kube"
 	"github.com/migrate/migrate/steps/internal/pki"
 	"github.com/migrate/migrate/steps/internal/systemd"
 )
@@ -123,9 +124,7 @@ func (n Node) started(ctx context.Context, host *engine.Reader) (started, now ti
 type condition struct{ Type, Status string }
 
 // reports requires a Node that is Ready, and a lease that the new kubelet has renewed. Ready alone can be stale.
-// The kubelet stamps the lease with its own host's clock.
 func (n Node) reports(ctx context.Context, c client, api string, started, now time.Time) error {
-	const leaseDuration = 40 * time.Second
 	var found struct {
 		Spec   struct{ RenewTime time.Time }
 		Status struct{ Conditions []condition }
@@ -139,13 +138,10 @@ func (n Node) reports(ctx context.Context, c client, api string, started, now ti
 			return err
 		}
 	}
-	switch renewed := found.Spec.RenewTime; {
-	case !slices.Contains(found.Status.Conditions, condition{"Ready", "True"}):
+	if !slices.Contains(found.Status.Conditions, condition{"Ready", "True"}) {
 		return fmt.Errorf("the Node %s is not Ready", n.Name)
-	case renewed.Before(started) || now.Sub(renewed) > leaseDuration:
-		return fmt.Errorf("the kubelet of %s has not renewed its lease since %s", n.Name, renewed.UTC().Format(time.RFC3339))
 	}
-	return nil
+	return kube.FreshLease(n.Name, found.Spec.RenewTime, started, now)
 }
 
 // Endpoint is the check that a balancer leads to the cluster, on every port and every time.
