@@ -58,13 +58,18 @@ func (s *session) apply(ctx context.Context, saved *proposal, options ApplyOptio
 	if err != nil {
 		return nil, err
 	}
+	return s.begin(ctx, plan, to, saved != nil, options)
+}
+
+// begin has the plan of a new run reviewed, and runs it.
+func (s *session) begin(ctx context.Context, plan *Plan, to goal, saved bool, options ApplyOptions) (*Status, error) {
 	if err := s.review(plan); err != nil || !plan.HasChanges() {
 		return nil, err
 	}
 	if err := s.create(plan); err != nil {
 		return nil, err
 	}
-	return s.conduct(ctx, record{Goal: &to, Plan: plan.Digest, Terms: &terms{saved != nil, plan.announced}}, plan.hosts, options)
+	return s.conduct(ctx, record{Goal: &to, Plan: plan.Digest, Terms: &terms{saved, plan.announced}}, plan.hosts, options)
 }
 
 // accept checks the names in options.
@@ -156,6 +161,8 @@ func (w *walk) conclude(ctx context.Context, options ApplyOptions) ending {
 	switch {
 	case paused:
 		return ending{State: Paused, Question: &pause.question}
+	case errors.Is(err, errArrived) && w.goal.Before != "":
+		return ending{State: Stopped}
 	case errors.Is(err, errArrived), err == nil && w.goal.Checkpoint != "":
 		return ending{State: AtCheckpoint}
 	case err == nil && w.goal.Direction == Rollback:

@@ -29,16 +29,26 @@ func newCatalog(kinds []Kind) (catalog, error) {
 	return c, nil
 }
 
+func (k Kind) family() playbook.Family {
+	switch {
+	case k.Step != nil:
+		return playbook.Step
+	case k.Check != nil:
+		return playbook.Check
+	}
+	return playbook.Data
+}
+
 func (c catalog) add(kind Kind) error {
-	var family playbook.Family
+	family := kind.family()
 	var prototype reflect.Value
 	switch {
 	case kind.Step != nil && kind.Check == nil && kind.Data == nil:
-		family, prototype = playbook.Step, reflect.ValueOf(kind.Step)
+		prototype = reflect.ValueOf(kind.Step)
 	case kind.Check != nil && kind.Step == nil && kind.Data == nil:
-		family, prototype = playbook.Check, reflect.ValueOf(kind.Check)
+		prototype = reflect.ValueOf(kind.Check)
 	case kind.Data != nil && kind.Step == nil && kind.Check == nil:
-		family, prototype = playbook.Data, reflect.ValueOf(kind.Data)
+		prototype = reflect.ValueOf(kind.Data)
 	default:
 		return errors.New("set exactly one of Step, Check and Data")
 	}
@@ -54,7 +64,9 @@ func (c catalog) add(kind Kind) error {
 			return fmt.Errorf("every %s already has the argument %q", family, argument.Name)
 		}
 	}
-	c.language[family][kind.Name] = playbook.Kind{Spec: spec, Restarts: kind.Restarts, OneOf: kind.OneOf}
+	c.language[family][kind.Name] = playbook.Kind{
+		Spec: spec, Restarts: kind.Restarts, OneOf: kind.OneOf, Configures: kind.Configures, Writes: kind.Isolated && kind.Shell && !kind.Restarts,
+	}
 	c.kinds[spec] = kind
 	return nil
 }

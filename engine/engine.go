@@ -62,14 +62,11 @@ func (e *Engine) List() ([]Summary, error) {
 		if err != nil {
 			return nil, err
 		}
-		s, err := e.newSession(setup{Sources: playbook.Sources{"": source}})
+		topic, err := e.playbookTopic(name, playbook.Sources{"": source})
 		if err != nil {
 			return nil, err
 		}
-		if diags := s.parse(); diags.HasErrors() {
-			return nil, s.publish(diags)
-		}
-		all = append(all, Summary{Name: name, Description: s.playbook.Root.Description})
+		all = append(all, Summary{Name: name, Description: topic.Summary})
 	}
 	return all, nil
 }

@@ -14,7 +14,7 @@ import (
 // `words:"a b"` lists the values that it may take. A field tagged `out:"name"`
 // is an output, read after Plan or Read. `out:"name,volatile"` is one that may
 // change without making a saved plan stale, and `out:"name,public"` one that is
-// no secret even when the others are. Fields are strings, bools,
+// no secret even when the others are. `doc:"..."` describes either. Fields are strings, bools,
 // numbers, slices, maps, structs with json tags, text unmarshalers, or JSON
 // unmarshalers, which take a value of any type.
 type Kind struct {
@@ -22,6 +22,9 @@ type Kind struct {
 	Step  Step
 	Check Check
 	Data  Data
+
+	// Summary and Example, which is HCL, explain the kind. Subject files it with others.
+	Subject, Summary, Example string
 
 	// OneOf lists sets of arguments, each of which needs exactly one.
 	OneOf [][]string
@@ -33,6 +36,8 @@ type Kind struct {
 	Transparent bool
 	// Restarts gives a step the argument restart_on. See [Request.Owed].
 	Restarts bool
+	// Configures says that the step edits settings, so that validation warns if no restart follows.
+	Configures bool
 	// Prepares makes a step run only if a later one has work.
 	Prepares bool
 	// JudgesOpen has a gate asked even before a host that an earlier attempt left

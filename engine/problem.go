@@ -17,7 +17,8 @@ import (
 type Problem struct {
 	Summary string `json:"summary"`
 	Detail  string `json:"detail,omitempty"`
-	Diff    string `json:"diff,omitempty"` // of a conflict, in unified form
+	Diff    string `json:"diff,omitempty"`    // of a conflict, in unified form
+	Warning bool   `json:"warning,omitempty"` // it stops nothing
 	Place
 	Position
 	Source string `json:"source,omitempty"` // the text of the line, if it can be shown
@@ -110,7 +111,7 @@ func (s *session) flatten(err error) (all Problems) {
 		return all
 	case hcl.Diagnostics:
 		for _, diag := range err {
-			all = append(all, s.locate(Problem{Summary: diag.Summary, Detail: diag.Detail}, diag.Subject))
+			all = append(all, s.locate(Problem{Summary: diag.Summary, Detail: diag.Detail, Warning: diag.Severity == hcl.DiagWarning}, diag.Subject))
 		}
 		slices.SortStableFunc(all, func(a, b Problem) int {
 			return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)

@@ -58,13 +58,14 @@ type header struct {
 
 // setup is all that it takes to load a run's playbook again, less the secrets.
 type setup struct {
-	Sources       playbook.Sources           `json:"sources"`
-	Inventory     inventory.Inventory        `json:"inventory"`
-	Variables     map[string]json.RawMessage `json:"variables,omitempty"`      // each a value with its type
-	Withheld      []string                   `json:"withheld,omitempty"`       // sensitive variables that were given
-	Defaulted     []string                   `json:"defaulted,omitempty"`      // sensitive variables whose defaults are not in Sources
-	InventoryFile string                     `json:"inventory_file,omitempty"` // where the hosts' withheld vars are, if there are any
-	Dir           string                     `json:"dir"`                      // where commands on the controller run
+	Sources       playbook.Sources               `json:"sources"`
+	Inventory     inventory.Inventory            `json:"inventory"`
+	Variables     map[string]json.RawMessage     `json:"variables,omitempty"`      // each a value with its type
+	Withheld      []string                       `json:"withheld,omitempty"`       // sensitive variables that were given
+	Defaulted     []string                       `json:"defaulted,omitempty"`      // sensitive variables whose defaults are not in Sources
+	InventoryFile string                         `json:"inventory_file,omitempty"` // where the hosts' withheld vars are, if there are any
+	Files         map[string]playbook.Attachment `json:"files,omitempty"`          // that expressions have read
+	Dir           string                         `json:"dir"`                      // where commands on the controller run
 }
 
 // workingDir is Dir, or the current folder if that is gone.
@@ -79,6 +80,7 @@ func (s setup) workingDir() string {
 type goal struct {
 	Direction  Direction `json:"direction"`
 	Checkpoint string    `json:"checkpoint,omitempty"` // a label; none means the end, or the start
+	Before     string    `json:"before,omitempty"`     // the address of the block at which a rehearsal stops
 	Force      bool      `json:"force,omitempty"`
 }
 

@@ -16,6 +16,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
 const hidden, hiddenKey = "(sensitive)", "(private key)"
@@ -27,6 +29,7 @@ var (
 	// secretValue finds what follows a secret-looking name, up to the next flag or the end of the line.
 	secretValue = regexp.MustCompile(`(?m)(` + secretName + `[\w.-]*["']?[ \t]*[=: \t][ \t]*)([^\n]+?)([ \t]+--\pL[\w.-]*|$)`)
 	urlPassword = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s@]+(@)`)
+	placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
 	// harmless is a value that is a switch, a count or a time, whatever its name.
 	harmless = regexp.MustCompile(`^["']?(?i:yes|no|true|false|on|off|null|\d{1,3}|\d+(ms|[smhd]))["']?,?\s*$`)
 )
@@ -155,6 +158,13 @@ func (s *secrets) heldBy(value cty.Value) bool {
 		}
 	}
 	return false
+}
+
+// mayBeIn reports whether a file holds a secret, or seems to. A value that a template has yet to fill in is none.
+func (s *secrets) mayBeIn(content []byte) bool {
+	text := hcltext.NewFile("", content).Text
+	literal := placeholder.ReplaceAllString(text, "0")
+	return s.heldBy(cty.StringVal(text)) || s.mask(literal) != s.redact(literal)
 }
 
 // clean returns a change as it may be shown and journalled. If the step's

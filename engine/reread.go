@@ -14,10 +14,16 @@ import (
 	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
-// fingerprint tells whether sensitive data has changed. It is slow, and so short
-// that countless secrets share it, because it is stored where the secret must not be.
-func fingerprint(t *task, r *result) string {
+// fingerprintOf tells whether a secret has changed. It is slow, and so short that
+// countless secrets share it, because it is stored where the secret must not be.
+func fingerprintOf(place string, secret []byte) string {
 	const iterations, bytes = 20_000, 2
+	sum, _ := pbkdf2.Key(sha256.New, string(secret), []byte(place), iterations, bytes) // fails only for other sizes
+	return hex.EncodeToString(sum)
+}
+
+// fingerprint is that of sensitive data.
+func fingerprint(t *task, r *result) string {
 	if t.kind.Volatile || t.block.Volatile {
 		return ""
 	}
@@ -27,8 +33,7 @@ func fingerprint(t *task, r *result) string {
 			delete(steady, field.Name)
 		}
 	}
-	sum, _ := pbkdf2.Key(sha256.New, digestOf(steady), []byte(digestOf(t.Place)), iterations, bytes) // fails only for other sizes
-	return hex.EncodeToString(sum)
+	return fingerprintOf(digestOf(t.Place), []byte(digestOf(steady)))
 }
 
 // rereadSecrets looks up again the data that the journal does not hold. Unless

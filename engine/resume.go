@@ -96,7 +96,7 @@ func (s *session) restore(run Reopening) error {
 		if err != nil {
 			return err
 		}
-		s.setup.Sources, s.setup.Defaulted = playbook.Sources{"": source}, nil
+		s.setup.Sources, s.setup.Defaulted, s.setup.Files = playbook.Sources{"": source}, nil, nil
 	}
 	if diags := s.compile(run.Variables, run.Reload); diags.HasErrors() {
 		return s.publish(diags)

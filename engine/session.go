@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
@@ -36,6 +35,7 @@ type session struct {
 	visited    *found    // the run as the hosts have it, if the state folder does not
 	proposal   *proposal // of a fresh run
 	fresh      bool      // this session created the run
+	rehearsing bool      // nothing irreversible can be approved
 	before     record    // puts the run back as it stood before this session
 	approved   []string
 	controller string
@@ -60,12 +60,14 @@ func (e *haltError) Error() string { return e.reason }
 
 func (e *Engine) newSession(setup setup) (*session, error) {
 	catalog, err := newCatalog(e.Kinds)
-	return &session{Engine: e, history: history{setup: setup, state: newState()}, catalog: catalog, run: noRun, controller: rand.Text()}, err
+	s := &session{Engine: e, history: history{setup: setup, state: newState()}, catalog: catalog, run: noRun, controller: rand.Text()}
+	s.inputs.Files = &playbook.Attachments{Finder: e.finder(), Home: e.Home, Fingerprint: fingerprintOf}
+	return s, err
 }
 
-// load starts a session with no run.
-func (e *Engine) load(in Input) (*session, error) {
-	source, err := e.finder().Find(in.Playbook)
+// start makes a session with a playbook's source, and no run.
+func (e *Engine) start(name string) (*session, error) {
+	source, err := e.finder().Find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -74,17 +76,26 @@ func (e *Engine) load(in Input) (*session, error) {
 		return nil, err
 	}
 	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Dir: dir})
+	s.header.Playbook = name
+	return s, err
+}
+
+// load starts a session that is ready to plan.
+func (e *Engine) load(in Input) (*session, error) {
+	s, err := e.start(in.Playbook)
 	if err != nil {
 		return nil, err
 	}
-	s.header.Playbook = in.Playbook
-	var diags hcl.Diagnostics
-	s.setup.Inventory, diags = s.readInventory(in.Inventory)
-	if diags = append(diags, s.compile(in.Variables, true)...); diags.HasErrors() {
+	if diags := append(s.takeInventory(in), s.compile(in.Variables, true)...); diags.HasErrors() {
 		return nil, s.publish(diags)
 	}
 	s.connect()
 	return s, nil
+}
+
+func (s *session) takeInventory(in Input) (diags hcl.Diagnostics) {
+	s.setup.Inventory, diags = s.readInventory(in.Inventory)
+	return diags
 }
 
 // reopen starts a session that holds the journal of a run. The playbook is not loaded yet.
@@ -146,12 +157,8 @@ func (s *session) compile(given Variables, mayChange bool) hcl.Diagnostics {
 		return diags
 	}
 	s.inputs.Hosts, s.inputs.Groups = s.setup.Inventory.Values()
-	found := s.playbook.Validate(s.inputs, s.secrets.learn)
-	return append(diags, slices.DeleteFunc(found, func(diag *hcl.Diagnostic) bool {
-		return slices.ContainsFunc(diags, func(known *hcl.Diagnostic) bool {
-			return known.Subject != nil && diag.Subject != nil && known.Subject.Overlaps(*diag.Subject) && known.Summary != "Missing argument"
-		})
-	})...)
+	s.inputs.Files.Restore(s.setup.Files)
+	return withNew(diags, s.playbook.Validate(s.inputs, s.secrets.learn))
 }
 
 // connect readies the session to talk to hosts.

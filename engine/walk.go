@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -134,7 +135,7 @@ func (w *walk) ask(b *playbook.Block, question Question) error {
 	}
 	question.Name, question.Text = b.Label(), w.secrets.redact(question.Text)
 	answered := slices.Contains(w.approved, "all") || slices.Contains(w.approved, question.Name)
-	if !answered && (w.Approve == nil || !w.Approve(question)) {
+	if (w.rehearsing && question.Irreversible) || (!answered && (w.Approve == nil || !w.Approve(question))) {
 		return &pauseError{question}
 	}
 	return w.record(record{Type: EventApproval, Place: Place{Block: b.Address()}, Operator: w.Operator, Message: question.Text})
@@ -149,6 +150,9 @@ func (w *walk) travel(ctx context.Context) error {
 	if w.goal.Direction == Forward {
 		if err := w.refresh(); err != nil {
 			return err
+		}
+		if i := slices.IndexFunc(w.nodes, func(n node) bool { return n.Address() == w.goal.Before }); i >= 0 {
+			return cmp.Or(w.forward(ctx, w.nodes[:i], scope{}), errArrived)
 		}
 		return w.forward(ctx, w.nodes, scope{})
 	}

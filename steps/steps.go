@@ -21,20 +21,20 @@ func All() []engine.Kind {
 	api := aws.API{Sessions: new(aws.Sessions)}
 	core := kube.Reference{APIVersion: "v1"}
 	managed, pool, onePool := aws.Managed{API: api}, aws.Pool{API: api}, [][]string{{"clb", "target_group"}}
-	return []engine.Kind{
+	return explained([]engine.Kind{
 		{Name: "file", Step: &system.File{}, Isolated: true, Shell: true, OneOf: [][]string{{"content", "absent"}}},
-		{Name: "env", Step: &system.Env{}, Isolated: true, Shell: true},
-		{Name: "yaml", Step: &system.YAML{}, Isolated: true, Shell: true},
-		{Name: "unit", Step: &system.Unit{}, Isolated: true, Shell: true},
-		{Name: "line", Step: &system.Line{}, Isolated: true, Shell: true},
+		{Name: "env", Step: &system.Env{}, Isolated: true, Shell: true, Configures: true},
+		{Name: "yaml", Step: &system.YAML{}, Isolated: true, Shell: true, Configures: true},
+		{Name: "unit", Step: &system.Unit{}, Isolated: true, Shell: true, Configures: true},
+		{Name: "line", Step: &system.Line{}, Isolated: true, Shell: true, Configures: true},
 		{Name: "hosts_entry", Step: &system.HostsEntry{Path: "/etc/hosts"}, Isolated: true, Shell: true, OneOf: [][]string{{"address", "absent"}}},
 		{Name: "command", Step: &system.Command{}, Shell: true, OneOf: [][]string{{"undo", "irreversible", "rollback"}}},
 		{Name: "service", Step: &system.Service{State: "running"}, Isolated: true, Shell: true, Restarts: true},
 		{Name: "firewall", Step: &system.Firewall{}, Isolated: true, Transparent: true, Shell: true},
 		{Name: "certificate", Step: &cert.Certificate{}, Isolated: true, Shell: true},
 		{Name: "etcd_snapshot", Step: &etcd.Snapshot{}, Transparent: true, Shell: true, Prepares: true},
-		{Name: "etcd_settings", Step: &etcd.Settings{}, Isolated: true, Shell: true},
-		{Name: "etcd_servers", Step: &etcd.Servers{}, Isolated: true, Shell: true},
+		{Name: "etcd_settings", Step: &etcd.Settings{}, Isolated: true, Shell: true, Configures: true},
+		{Name: "etcd_servers", Step: &etcd.Servers{}, Isolated: true, Shell: true, Configures: true},
 		{Name: "etcd_peer_urls", Step: &etcd.PeerURLs{Cluster: cluster}, Isolated: true, Transparent: true},
 		{Name: "etcd_leader_transfer", Step: &etcd.LeaderTransfer{Cluster: cluster}, Transparent: true, Prepares: true, Volatile: true},
 		{Name: "etcd_install", Step: &etcd.Install{}, Isolated: true, Shell: true},
@@ -45,7 +45,7 @@ func All() []engine.Kind {
 		{Name: "kube_patch", Step: &kube.Patch{Reference: core}, Isolated: true, Transparent: true},
 		{Name: "kube_restart", Step: &kube.Restart{}, Isolated: true, Transparent: true, Restarts: true},
 		{Name: "kube_serving_certificate", Step: &kube.Serving{}, Isolated: true, Transparent: true, Restarts: true},
-		{Name: "rancher_config", Step: &rancher.Setting{}, Isolated: true, Shell: true},
+		{Name: "rancher_config", Step: &rancher.Setting{}, Isolated: true, Shell: true, Configures: true},
 		{Name: "rancher_restart", Step: &rancher.Restart{}, Isolated: true, Shell: true, Restarts: true},
 		{Name: "rancher_certificate", Step: &rancher.Certificate{Patience: wait.Duration(30 * time.Second)}, Isolated: true, Transparent: true, Shell: true},
 		{Name: "aws_nlb", Step: &aws.NLB{Managed: managed}, Isolated: true, Transparent: true},
@@ -102,5 +102,5 @@ func All() []engine.Kind {
 		{Name: "aws_nlb", Data: &aws.NLBData{Balancer: aws.Balancer{API: api, Required: true}}},
 		{Name: "aws_autoscaling_group", Data: &aws.GroupData{API: api}},
 		{Name: "aws_record", Data: &aws.RecordData{Records: aws.Records{API: api}}},
-	}
+	})
 }

@@ -3,7 +3,7 @@ package main
 import "github.com/spf13/cobra"
 
 func (a *app) commands() []*cobra.Command {
-	return []*cobra.Command{
+	all := []*cobra.Command{
 		a.planCommand(),
 		a.applyCommand(),
 		a.resumeCommand(),
@@ -14,6 +14,15 @@ func (a *app) commands() []*cobra.Command {
 		a.reportCommand(),
 		a.doctorCommand(),
 		a.listCommand(),
+		a.describeCommand(),
+		a.initCommand(),
+		a.validateCommand(),
+		a.fmtCommand(),
+		a.rehearseCommand(),
 		a.versionCommand(),
 	}
+	for _, cmd := range all {
+		a.complete(cmd)
+	}
+	return all
 }

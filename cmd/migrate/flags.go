@@ -15,9 +15,13 @@ func variableFlags(cmd *cobra.Command, variables *engine.Variables) {
 	cmd.Flags().StringArrayVar(&variables.Files, "var-file", nil, "set variables from an HCL or JSON `file`")
 }
 
+func inventoryFlags(cmd *cobra.Command, in *engine.Input) {
+	cmd.Flags().StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts")
+}
+
 // inputFlags sets up a command that takes a playbook, or a saved plan in its place.
 func inputFlags(cmd *cobra.Command, in *engine.Input, saved **engine.Plan) {
-	cmd.Flags().StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts")
+	inventoryFlags(cmd, in)
 	variableFlags(cmd, &in.Variables)
 	cmd.Args = positional(func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {

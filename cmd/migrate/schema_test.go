@@ -53,6 +53,8 @@ func TestJSONKeepsToItsSchemas(t *testing.T) {
 	document := func(kind, args string) { validate(t, compileSchema(t, kind), printJSON(t, dir, args, exitOK)) }
 	document("plan", "plan p.hcl -i inventory.hcl")
 	document("runs", "runs")
+	document("validation", "validate p.hcl")
+	document("topics", "describe")
 
 	for _, c := range []struct {
 		args, kinds string

@@ -23,6 +23,9 @@ func problems(all engine.Problems) (blocks []doc.Block) {
 	for _, problem := range all {
 		heading, rest, _ := strings.Cut(problem.Summary, "\n")
 		entry := doc.Entry{Line: doc.Words("Error: "), Notes: doc.Lines(rest), Diff: doc.Split(problem.Diff)}
+		if problem.Warning {
+			entry.Line = doc.Words("Warning: ")
+		}
 		if at := place(problem.Place); len(at) > 0 {
 			entry.Line = entry.Line.Add(at).Words(": ")
 		}

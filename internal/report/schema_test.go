@@ -14,11 +14,13 @@ import (
 // The schemas are open to new fields, so validation alone would not notice one that they lack.
 func TestSchemasHaveExactlyTheFieldsOfTheTypes(t *testing.T) {
 	for name, value := range map[string]reflect.Type{
-		"plan":      reflect.TypeFor[PlanValue](),
-		"status":    reflect.TypeFor[StatusValue](),
-		"runs":      reflect.TypeFor[runsValue](),
-		"diagnosis": reflect.TypeFor[diagnosisValue](),
-		"report":    reflect.TypeFor[recordValue](),
+		"plan":       reflect.TypeFor[PlanValue](),
+		"status":     reflect.TypeFor[StatusValue](),
+		"runs":       reflect.TypeFor[runsValue](),
+		"diagnosis":  reflect.TypeFor[diagnosisValue](),
+		"validation": reflect.TypeFor[validationValue](),
+		"topics":     reflect.TypeFor[topicsValue](),
+		"report":     reflect.TypeFor[recordValue](),
 	} {
 		schema, err := jsonschema.NewCompiler().Compile("../../docs/schema/" + name + ".json")
 		if err != nil {

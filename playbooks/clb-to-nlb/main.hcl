@@ -352,6 +352,8 @@ check "rancher_endpoint" "from_here" {
 }
 
 step "rancher_config" "servers" {
+  needs_restart = false
+
   description = "Servers read this at their next start, so they need no restart"
 
   hosts     = [for name in local.on_a_balancer : name if data.node[name].is_server]

@@ -16,7 +16,7 @@ func CommonArguments(family Family) []string {
 	placed := []string{"description", "hosts", "via", "when", "for_each", "timeout"}
 	switch family {
 	case Step:
-		return append(placed, "temporary", "rollback", "keep_when", "irreversible")
+		return append(placed, "temporary", "rollback", "keep_when", "irreversible", "needs_restart")
 	case Check:
 		return append(placed, "direction", "required")
 	case Data:
@@ -97,7 +97,7 @@ func (l *loader) kinded(b *Block, block *hcl.Block) {
 		l.fail(block.LabelRanges[0], "Unknown kind", fmt.Sprintf("There is no kind of %s named %q.%s", b.Family.Kinds(), b.Kind, suggest(b.Kind, kinds)))
 		return
 	}
-	b.Spec = kind.Spec
+	b.Spec, b.traits, b.needsRestart = kind.Spec, kind, true
 	names := CommonArguments(b.Family)
 	if kind.Restarts {
 		names = append(names, "restart_on")
@@ -115,7 +115,11 @@ func (l *loader) kinded(b *Block, block *hcl.Block) {
 	for _, choices := range kind.OneOf {
 		given := slices.DeleteFunc(slices.Clone(choices), func(name string) bool { return b.Args[name] == nil })
 		if b.chosen = append(b.chosen, given...); len(given) != 1 {
-			l.fail(b.Range, "Missing or conflicting arguments", fmt.Sprintf("A %s %s needs exactly one of: %s.", b.Kind, b.Family, strings.Join(choices, ", ")))
+			detail := fmt.Sprintf("A %s %s needs exactly one of: %s.", b.Kind, b.Family, strings.Join(choices, ", "))
+			if len(given) == 0 && slices.Contains(choices, "irreversible") {
+				detail += fmt.Sprintf(` Say in %s how to take it back, or declare irreversible = true, or rollback = "keep" if it may stay.`, choices[0])
+			}
+			l.fail(b.Range, "Missing or conflicting arguments", detail)
 		}
 	}
 }
@@ -136,6 +140,7 @@ func (l *loader) common(b *Block) {
 	case Step:
 		var rollback string
 		l.report(hcltext.Constant(attrs["temporary"], &b.Temporary))
+		l.report(hcltext.Constant(attrs["needs_restart"], &b.needsRestart))
 		l.report(hcltext.Keyword(attrs["rollback"], &rollback, "keep"))
 		diags := hcltext.Constant(attrs["irreversible"], &b.Irreversible)
 		if l.report(diags); diags == nil && !b.Irreversible {

@@ -23,8 +23,9 @@ var allFunctions = sync.OnceValue(functions.All)
 // Inputs is what a playbook is given from outside.
 type Inputs struct {
 	Variables map[string]cty.Value // for the root module
-	Groups    map[string]cty.Value // each a tuple of hosts
+	Groups    map[string]cty.Value // each a tuple of hosts; nil if there is no inventory
 	Hosts     map[string]cty.Value
+	Files     *Attachments
 }
 
 // Bindings gives host and each their values. The zero Value means that there is none.
@@ -80,7 +81,7 @@ func (e *Evaluator) notice(value cty.Value) {
 
 // Eval evaluates an expression of module m.
 func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Value, hcl.Diagnostics) {
-	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: allFunctions()}
+	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: e.inputs.Files.functionsOf(m)}
 	members := map[string]map[string]cty.Value{}
 	var diags hcl.Diagnostics
 	for _, traversal := range expr.Variables() {
@@ -176,7 +177,9 @@ func (e *Evaluator) member(m *Module, root, name string, bound Bindings) (cty.Va
 // groups returns a module's groups: its caller's, and over them those of its groups argument.
 func (e *Evaluator) groups(m *Module) (cty.Value, hcl.Diagnostics) {
 	return e.memoize(memoKey{module: m, name: "group"}, func() (cty.Value, hcl.Diagnostics) {
-		if m.parent == nil {
+		if m.parent == nil && e.inputs.Groups == nil {
+			return cty.DynamicVal, nil
+		} else if m.parent == nil {
 			return cty.ObjectVal(e.inputs.Groups), nil
 		}
 		inherited, diags := e.groups(m.parent)

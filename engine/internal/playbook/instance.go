@@ -84,7 +84,7 @@ func (e *Evaluator) hostName(value cty.Value, at hcl.Range) (string, hcl.Diagnos
 		return "", hcltext.Error(at, "Invalid host", "A host is one of a group, such as group.app[0], or the name of one.")
 	}
 	name := value.AsString()
-	if _, ok := e.inputs.Hosts[name]; ok {
+	if _, ok := e.inputs.Hosts[name]; ok || (e.inputs.Hosts == nil && name != Local) {
 		return name, nil
 	}
 	hint := hcltext.Suggest(name, slices.Collect(maps.Keys(e.inputs.Hosts)))

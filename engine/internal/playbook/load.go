@@ -71,6 +71,7 @@ func headers() []hcl.BlockHeaderSchema {
 
 func (l *loader) load(m *Module, source Source) {
 	l.calling = append(l.calling, source.Origin)
+	m.folder = source.folder()
 	m.Variables, m.locals = map[string]*Variable{}, map[string]*local{}
 	m.named, m.modules = map[string]*Block{}, map[string]*Module{}
 	for i, file := range source.Files {
@@ -142,6 +143,7 @@ func (l *loader) output(m *Module, block *hcl.Block) {
 	attrs := l.content(block.Body, []string{"value", "description", "sensitive"}).Attributes
 	l.report(hcltext.Require(attrs, block.DefRange, "value"))
 	output := &Output{Name: block.Labels[0], Value: expression(attrs["value"])}
+	_ = hcltext.Constant(attrs["description"], &output.Description) // one that is not constant is just not shown
 	l.report(hcltext.Constant(attrs["sensitive"], &output.Sensitive))
 	if m.output(output.Name) != nil {
 		l.duplicate(block.DefRange, "output", output.Name)

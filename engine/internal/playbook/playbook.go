@@ -36,8 +36,10 @@ func (f Family) Kinds() Family {
 // Kind is what the language needs to know of a kind.
 type Kind struct {
 	*schema.Spec
-	Restarts bool       // takes restart_on
-	OneOf    [][]string // of each list of arguments, exactly one is required
+	Restarts   bool       // takes restart_on
+	Configures bool       // edits settings, which take effect only with a restart
+	Writes     bool       // changes files, and nothing else
+	OneOf      [][]string // of each list of arguments, exactly one is required
 }
 
 // Catalog holds the kinds of steps, checks and data, by name.
@@ -60,6 +62,7 @@ type Module struct {
 	Outputs     []*Output
 	End         int // the Index of the first block after the module
 
+	folder  string // where the paths of its files start
 	parent  *Module
 	call    hcl.Range
 	inputs  hcl.Attributes // evaluated in the parent, as are groups and when
@@ -72,9 +75,10 @@ type Module struct {
 
 // Output is a value printed at the end, or handed to the calling playbook.
 type Output struct {
-	Name      string
-	Value     hcl.Expression
-	Sensitive bool
+	Name        string
+	Description string
+	Value       hcl.Expression
+	Sensitive   bool
 }
 
 type local struct {
@@ -99,6 +103,7 @@ type Block struct {
 	Args hcl.Attributes
 	// chosen holds the arguments that stand for a OneOf, and so cannot be null.
 	chosen []string
+	traits Kind
 
 	Hosts, Via, When, ForEach, Timeout hcl.Expression
 
@@ -108,6 +113,8 @@ type Block struct {
 	KeepWhen  hcl.Expression
 	RestartOn []*Block // in order
 	Restarts  []*Block // the steps whose RestartOn holds this one
+
+	needsRestart bool
 
 	// Checks.
 	Forward, Rollback bool

@@ -7,7 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
@@ -18,6 +21,14 @@ const mainFile = "main.hcl"
 type Source struct {
 	Origin string         `json:"origin"` // an absolute path, or a bundled name
 	Files  []hcltext.File `json:"files"`  // the main file first
+}
+
+// folder is absolute, or among the bundled playbooks.
+func (s Source) folder() string {
+	if main := filepath.Base(s.Files[0].Name); filepath.IsAbs(s.Origin) && main == filepath.Base(s.Origin) {
+		return filepath.Dir(s.Origin)
+	}
+	return s.Origin
 }
 
 // Sources holds the source of a playbook, under "", and of each module, under
@@ -117,7 +128,16 @@ func readFolder(fsys fs.FS, dir, shownAs string) ([]hcltext.File, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the playbook folder %s: %w", shownAs, err)
 		}
-		files = append(files, hcltext.NewFile(filepath.Join(shownAs, name), content))
+		if file := hcltext.NewFile(filepath.Join(shownAs, name), content); name == mainFile || !isCompanion(file) {
+			files = append(files, file)
+		}
 	}
 	return files, nil
+}
+
+// isCompanion tells an inventory or a file of variables, which people keep beside a playbook.
+func isCompanion(file hcltext.File) bool {
+	body, _ := file.Parse() // Load reports what is wrong
+	return body != nil && ((len(body.Blocks) == 0 && len(body.Attributes) > 0) ||
+		slices.ContainsFunc(body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "host" }))
 }

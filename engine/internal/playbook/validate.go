@@ -12,6 +12,29 @@ import (
 // the right type but unknown value. It finds what would fail whatever the hosts
 // say, before any is contacted.
 func (p *Playbook) Validate(inputs Inputs, secret func(cty.Value)) hcl.Diagnostics {
+	return p.validate(inputs, secret, func(*Evaluator, *Module) hcl.Diagnostics { return nil })
+}
+
+// ValidateAll also evaluates what no block uses. That may rely on a when, so the inputs should be unknown.
+func (p *Playbook) ValidateAll(inputs Inputs, secret func(cty.Value)) hcl.Diagnostics {
+	return p.validate(inputs, secret, func(e *Evaluator, m *Module) (all hcl.Diagnostics) {
+		for name := range m.locals {
+			_, diags := e.member(m, "local", name, Bindings{Host: anyHost()})
+			all = append(all, diags...)
+		}
+		if m.Outage != nil {
+			_, diags := e.Text(m, m.Outage, "")
+			all = append(all, diags...)
+		}
+		return all
+	})
+}
+
+func anyHost() cty.Value {
+	return cty.UnknownVal(cty.Object(map[string]cty.Type{"name": cty.String, "address": cty.String, "vars": cty.DynamicPseudoType}))
+}
+
+func (p *Playbook) validate(inputs Inputs, secret func(cty.Value), more func(*Evaluator, *Module) hcl.Diagnostics) hcl.Diagnostics {
 	e := NewEvaluator(inputs, func(b *Block) (cty.Value, error) { return cty.UnknownVal(b.ValueType()), nil }, secret)
 	var all hcl.Diagnostics
 	p.Root.walk(func(m *Module) {
@@ -24,7 +47,7 @@ func (p *Playbook) Validate(inputs Inputs, secret func(cty.Value)) hcl.Diagnosti
 			all = append(all, diags...)
 		}
 		_, diags = e.outputs(m)
-		all = append(all, diags...)
+		all = slices.Concat(all, diags, more(e, m))
 		for _, b := range p.All {
 			if b.Module == m {
 				all = append(all, e.validate(b)...)
@@ -44,7 +67,7 @@ func (e *Evaluator) validate(b *Block) (all hcl.Diagnostics) {
 		note(diags)
 	}
 	if b.PerHost() {
-		bound.Host = cty.UnknownVal(cty.Object(map[string]cty.Type{"name": cty.String, "address": cty.String, "vars": cty.DynamicPseudoType}))
+		bound.Host = anyHost()
 	}
 	if b.Parent != nil {
 		if when, _ := e.When(b.Parent, bound); when.RawEquals(cty.False) {

@@ -29,6 +29,9 @@ type validation struct {
 	condition, message hcl.Expression
 }
 
+// Type is the type that values are converted to.
+func (v *Variable) Type() cty.Type { return v.ty }
+
 // Required reports whether the variable has no default.
 func (v *Variable) Required() bool {
 	return v.fallback == nil

@@ -21,6 +21,7 @@ type Field struct {
 	Volatile bool     // an output that changes by itself
 	Public   bool     // an output that is never a secret
 	Words    []string // the only values allowed, if any
+	Doc      string
 	index    []int
 }
 
@@ -53,7 +54,7 @@ func Of(prototype reflect.Value) (*Spec, error) {
 		name, option, _ := strings.Cut(tag, ",")
 		*list = append(*list, Field{
 			Name: name, Type: ty, Required: option == "required", Volatile: option == "volatile", Public: option == "public",
-			Words: strings.Fields(field.Tag.Get("words")), index: field.Index,
+			Words: strings.Fields(field.Tag.Get("words")), Doc: field.Tag.Get("doc"), index: field.Index,
 		})
 	}
 	return spec, nil

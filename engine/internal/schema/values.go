@@ -21,6 +21,15 @@ func (s *Spec) New() reflect.Value {
 	return instance
 }
 
+// Default returns what an argument is if it is left out, unless that is nothing.
+func (s *Spec) Default(f Field) (cty.Value, bool) {
+	field := s.prototype.FieldByIndex(f.index)
+	encoded, err := json.Marshal(field.Interface())
+	var value ctyjson.SimpleJSONValue
+	ok := !field.IsZero() && err == nil && value.UnmarshalJSON(encoded) == nil
+	return value.Value, ok
+}
+
 // Set stores an unmarked value in the field of instance. Null leaves the
 // default, and a value that is not wholly known is only checked for its type.
 func (f Field) Set(instance reflect.Value, value cty.Value) error {

@@ -19,7 +19,7 @@ type Document struct {
 	Whole Line
 }
 
-// Block is a [Heading], [Line], [Facts], [Table], [List], [Flow], [Timeline] or [Key].
+// Block is a [Heading], [Line], [Paragraph], [Listing], [Facts], [Table], [List], [Flow], [Timeline] or [Key].
 // An empty one takes no room.
 type Block interface {
 	text(*textWriter)

@@ -27,15 +27,15 @@ import (
 // Account is the data that says where the other kinds work. It is journalled, so that a
 // rollback under other credentials is refused, and does not find nothing to undo.
 type Account struct {
-	ID      string `json:"id" out:"id"`
-	Region  string `json:"region" out:"region"`
-	Profile string `json:"profile" out:"profile"`
+	ID      string `json:"id" out:"id" doc:"The account's ID."`
+	Region  string `json:"region" out:"region" doc:"The region in use."`
+	Profile string `json:"profile" out:"profile" doc:"The profile in use, if any."`
 }
 
 // Login is the data kind that yields an Account.
 type Login struct {
-	WantRegion  string `arg:"region"`
-	WantProfile string `arg:"profile"`
+	WantRegion  string `arg:"region" doc:"In place of the environment's or the profile's."`
+	WantProfile string `arg:"profile" doc:"In place of AWS_PROFILE."`
 	Account
 }
 
@@ -83,7 +83,7 @@ type Sessions struct {
 
 // API is the argument that every other kind has. The kinds share their Sessions.
 type API struct {
-	Account Account `arg:"account,required"`
+	Account Account `arg:"account,required" doc:"The result of an aws_account block."`
 	*Sessions
 	*clients // once connected
 }

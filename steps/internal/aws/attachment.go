@@ -11,8 +11,8 @@ import (
 // Attachment is the step that attaches a pool to an Auto Scaling group, or detaches it.
 type Attachment struct {
 	Pool
-	Group    string `arg:"group,required"`
-	Attached bool   `arg:"attached"`
+	Group    string `arg:"group,required" doc:"The Auto Scaling group's name."`
+	Attached bool   `arg:"attached" doc:"False detaches."`
 
 	pool           pool
 	want, underWay bool

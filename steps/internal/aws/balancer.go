@@ -17,16 +17,16 @@ import (
 // Balancer is what the data on either sort of balancer have in common.
 type Balancer struct {
 	API
-	Name     Name `arg:"name,required"`
-	Required bool `arg:"required"`
+	Name     Name `arg:"name,required" doc:"The balancer's name."`
+	Required bool `arg:"required" doc:"False lets it be missing."`
 
-	Exists         bool              `out:"exists"`
-	DNSName        string            `out:"dns_name"`
-	VPC            string            `out:"vpc"`
-	Subnets        []string          `out:"subnets"`
-	SecurityGroups []string          `out:"security_groups"`
-	Internal       bool              `out:"internal"`
-	Listeners      map[string]string `out:"listeners"` // the protocol of each port
+	Exists         bool              `out:"exists" doc:"Whether there is one."`
+	DNSName        string            `out:"dns_name" doc:"Its name in DNS."`
+	VPC            string            `out:"vpc" doc:"The ID of its VPC."`
+	Subnets        []string          `out:"subnets" doc:"The IDs of its subnets."`
+	SecurityGroups []string          `out:"security_groups" doc:"The IDs of its security groups."`
+	Internal       bool              `out:"internal" doc:"Whether it has only private addresses."`
+	Listeners      map[string]string `out:"listeners" doc:"The protocol of each port."`
 }
 
 func (b *Balancer) missing(sort string, err error) error {
@@ -39,7 +39,7 @@ func (b *Balancer) missing(sort string, err error) error {
 // CLBData is the data on a Classic Load Balancer.
 type CLBData struct {
 	Balancer
-	InstancePorts map[string]int `out:"instance_ports"` // by the balancer's port
+	InstancePorts map[string]int `out:"instance_ports" doc:"The instances' port, by the balancer's."`
 }
 
 func (c *clients) clb(ctx context.Context, name Name) (types.LoadBalancerDescription, error) {
@@ -74,8 +74,8 @@ func (d *CLBData) Read(ctx context.Context, _ engine.Request) error {
 // NLBData is the data on a Network Load Balancer.
 type NLBData struct {
 	Balancer
-	TargetGroups []string `out:"target_groups"`
-	Targets      []string `out:"targets"` // the instances in any of them
+	TargetGroups []string `out:"target_groups" doc:"The names of its target groups."`
+	Targets      []string `out:"targets" doc:"The instances in any of them."`
 }
 
 // Read implements engine.Data.
@@ -112,7 +112,7 @@ func (d *NLBData) Read(ctx context.Context, _ engine.Request) error {
 // DeleteCLB is the step that deletes a Classic Load Balancer.
 type DeleteCLB struct {
 	API
-	Name Name `arg:"name,required"`
+	Name Name `arg:"name,required" doc:"The balancer's name."`
 }
 
 // Plan implements engine.Step.

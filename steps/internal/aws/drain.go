@@ -14,7 +14,7 @@ import (
 // Drain is the step that takes an instance out of a pool. Undone, it is back, and as healthy as it was.
 type Drain struct {
 	Pool
-	Instance string `arg:"instance,required"`
+	Instance string `arg:"instance,required" doc:"The instance's ID."`
 
 	pool           pool
 	back, underWay bool
@@ -64,7 +64,7 @@ func (d *Drain) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) erro
 // Health is the check that a pool has targets, and that all are healthy.
 type Health struct {
 	Pool
-	Instances []string `arg:"instances"` // must be among them
+	Instances []string `arg:"instances" doc:"IDs that must be among the targets."`
 }
 
 // Check implements engine.Check.

@@ -18,14 +18,14 @@ import (
 // GroupData is the data on one Auto Scaling group: the one that is named, or else the one behind the balancers.
 type GroupData struct {
 	API
-	WantName         string   `arg:"name"`
-	WantCLB          string   `arg:"clb"`
-	WantTargetGroups []string `arg:"target_groups"`
+	WantName         string   `arg:"name" doc:"The group's name."`
+	WantCLB          string   `arg:"clb" doc:"Without a name, the group is the one that has this CLB or one of target_groups."`
+	WantTargetGroups []string `arg:"target_groups" doc:"Names of target groups to find it by."`
 
-	Name       string              `out:"name"`
-	Instances  map[string][]string `out:"instances"` // the addresses of each, by ID
-	CLBs       []string            `out:"clbs"`
-	Refreshing bool                `out:"refreshing"` // an instance refresh is under way
+	Name       string              `out:"name" doc:"The group's name."`
+	Instances  map[string][]string `out:"instances" doc:"The addresses of each instance, by ID."`
+	CLBs       []string            `out:"clbs" doc:"The names of its CLBs."`
+	Refreshing bool                `out:"refreshing" doc:"Whether an instance refresh is under way."`
 }
 
 func (c *clients) groups(ctx context.Context, names ...string) ([]types.AutoScalingGroup, error) {

@@ -15,9 +15,9 @@ import (
 // Listener is the step that forwards a TCP port of an NLB to a target group.
 type Listener struct {
 	Managed
-	NLB         Name `arg:"nlb,required"`
-	Port        int  `arg:"port,required"`
-	TargetGroup Name `arg:"target_group,required"`
+	NLB         Name `arg:"nlb,required" doc:"The balancer's name."`
+	Port        int  `arg:"port,required" doc:"The port to listen on."`
+	TargetGroup Name `arg:"target_group,required" doc:"The name of the group to forward to."`
 }
 
 // Plan implements engine.Step.

@@ -30,14 +30,14 @@ func (n *Name) UnmarshalText(text []byte) error {
 // NLB is the step that creates a Network Load Balancer.
 type NLB struct {
 	Managed
-	Name           Name              `arg:"name,required"`
-	Subnets        []string          `arg:"subnets,required"`
-	SecurityGroups []string          `arg:"security_groups"` // only a new balancer can be given them
-	Internal       bool              `arg:"internal"`
-	Attributes     map[string]string `arg:"attributes"`
+	Name           Name              `arg:"name,required" doc:"The balancer's name."`
+	Subnets        []string          `arg:"subnets,required" doc:"The IDs of its subnets."`
+	SecurityGroups []string          `arg:"security_groups" doc:"Their IDs. Only a new balancer can be given them."`
+	Internal       bool              `arg:"internal" doc:"Gives it only private addresses."`
+	Attributes     map[string]string `arg:"attributes" doc:"Load balancer attributes, by key."`
 
-	DNSName string `out:"dns_name"`
-	ZoneID  string `out:"zone_id"`
+	DNSName string `out:"dns_name" doc:"Its name in DNS."`
+	ZoneID  string `out:"zone_id" doc:"The hosted zone of that name, for an alias."`
 }
 
 // Plan implements engine.Step.

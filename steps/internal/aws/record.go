@@ -17,8 +17,8 @@ import (
 // Records is the arguments that name the CNAME and alias records of a name.
 type Records struct {
 	API
-	Name   string `arg:"name,required"`
-	ZoneID string `arg:"zone_id"` // by default every zone that has them, public or private
+	Name   string `arg:"name,required" doc:"The record's name."`
+	ZoneID string `arg:"zone_id" doc:"By default every zone that has the name, public or private."`
 }
 
 type record struct {
@@ -115,8 +115,8 @@ func (r *Records) zones(ctx context.Context) (ids []string, err error) {
 // RecordData is the data on where a name points.
 type RecordData struct {
 	Records
-	Targets []string `out:"targets"`
-	TTL     int      `out:"ttl"` // the longest, in seconds
+	Targets []string `out:"targets" doc:"What its CNAME and alias records point at."`
+	TTL     int      `out:"ttl" doc:"The longest, in seconds."`
 }
 
 // Read implements engine.Data.

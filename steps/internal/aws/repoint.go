@@ -18,9 +18,9 @@ import (
 // It is done when Route 53 is in sync and the old answer has expired, in either direction.
 type Repoint struct {
 	Records
-	From     []string `arg:"from,required"` // records that point elsewhere are left alone
-	To       string   `arg:"to,required"`
-	ToZoneID string   `arg:"to_zone_id"` // an alias needs it
+	From     []string `arg:"from,required" doc:"Records that point elsewhere than at these names are left alone."`
+	To       string   `arg:"to,required" doc:"The name to point at."`
+	ToZoneID string   `arg:"to_zone_id" doc:"The hosted zone of that name. An alias needs it."`
 
 	work    []record
 	sent    bool

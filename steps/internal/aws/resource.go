@@ -43,7 +43,7 @@ type sighting struct {
 // Managed gives a resource its Plan and Apply: create it unless it exists, set its attributes, and undo only that.
 type Managed struct {
 	API
-	ARN string `out:"arn"`
+	ARN string `out:"arn" doc:"The resource's ARN."`
 
 	apply func(context.Context) error
 }

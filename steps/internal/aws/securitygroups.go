@@ -15,8 +15,8 @@ import (
 // SecurityGroups is the step that adds groups to an instance's primary interface.
 type SecurityGroups struct {
 	API
-	Instance string   `arg:"instance,required"`
-	Add      []string `arg:"add,required"`
+	Instance string   `arg:"instance,required" doc:"The instance's ID."`
+	Add      []string `arg:"add,required" doc:"The IDs of the groups."`
 
 	next ec2.ModifyNetworkInterfaceAttributeInput // the call replaces the whole list
 }

@@ -16,8 +16,8 @@ import (
 // Suspend is the step that suspends processes of an Auto Scaling group.
 type Suspend struct {
 	API
-	Group     string   `arg:"group,required"`
-	Processes []string `arg:"processes,required"`
+	Group     string   `arg:"group,required" doc:"The Auto Scaling group's name."`
+	Processes []string `arg:"processes,required" doc:"Such as HealthCheck and ReplaceUnhealthy."`
 
 	work   []string
 	resume bool

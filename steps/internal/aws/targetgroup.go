@@ -17,10 +17,10 @@ import (
 // TargetGroup is the step that creates a TCP target group of instances.
 type TargetGroup struct {
 	Managed
-	Name       Name              `arg:"name,required"`
-	Port       int               `arg:"port,required"`
-	VPC        string            `arg:"vpc,required"`
-	Attributes map[string]string `arg:"attributes"`
+	Name       Name              `arg:"name,required" doc:"The group's name."`
+	Port       int               `arg:"port,required" doc:"The instances' port."`
+	VPC        string            `arg:"vpc,required" doc:"The ID of its VPC."`
+	Attributes map[string]string `arg:"attributes" doc:"Target group attributes, by key."`
 }
 
 // Plan implements engine.Step.

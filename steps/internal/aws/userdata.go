@@ -24,8 +24,8 @@ import (
 // at what each Auto Scaling group launches, and at the latest version of every other launch template.
 type UserData struct {
 	API
-	Lacks   string `arg:"lacks,required"`
-	Message string `arg:"message"` // what to do about it
+	Lacks   string `arg:"lacks,required" doc:"The text that must not be there."`
+	Message string `arg:"message" doc:"What to do if it is."`
 }
 
 // Check implements engine.Check.

@@ -24,18 +24,18 @@ import (
 // dates or key. It is signed on the controller, and its own key is read only if Key is given.
 type Certificate struct {
 	files.Writer
-	Path       string      `arg:"path,required"`
-	CACert     string      `arg:"ca_cert,required"`
-	CAKey      string      `arg:"ca_key,required"`
-	CAHost     string      `arg:"ca_host"`
-	AddSANs    []pki.SAN   `arg:"add_sans"`
-	RemoveSANs []pki.SAN   `arg:"remove_sans"`
-	AddUsages  []pki.Usage `arg:"add_usages"`
+	Path       string      `arg:"path,required" doc:"The certificate's file."`
+	CACert     string      `arg:"ca_cert,required" doc:"The file with the CA's certificate."`
+	CAKey      string      `arg:"ca_key,required" doc:"The file with the CA's key."`
+	CAHost     string      `arg:"ca_host" doc:"The host that has those two files, or local. By default the same host."`
+	AddSANs    []pki.SAN   `arg:"add_sans" doc:"Names and addresses that it must have."`
+	RemoveSANs []pki.SAN   `arg:"remove_sans" doc:"Those that it must not have."`
+	AddUsages  []pki.Usage `arg:"add_usages" doc:"server_auth or client_auth."`
 
-	RenewWithin wait.Duration `arg:"renew_within"`
-	Key         string        `arg:"key"`         // the file whose key it must certify; a missing one is made
-	ReplaceKey  string        `arg:"replace_key"` // the ID of a key that must not stay in that file
-	Like        Model         `arg:"like"`        // if there is no certificate yet, it starts as this one
+	RenewWithin wait.Duration `arg:"renew_within" doc:"Renews it if it ends that soon. It then lasts as long as it did before."`
+	Key         string        `arg:"key" doc:"The file whose key it must certify. If there is none, one is made on the controller and written there."`
+	ReplaceKey  string        `arg:"replace_key" doc:"The ID of a key that must not stay in that file."`
+	Like        Model         `arg:"like" doc:"If there is no certificate yet, it starts as a copy of this one: { host, path, owner, key_owner }."`
 }
 
 // Model is a certificate on another host.

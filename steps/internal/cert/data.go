@@ -11,11 +11,11 @@ import (
 
 // Data describes the first certificate in a file.
 type Data struct {
-	Path string `arg:"path,required"`
+	Path string `arg:"path,required" doc:"The certificate's file."`
 
-	SANs    []string `out:"sans"`
-	Usages  []string `out:"usages"`
-	Expires string   `out:"expires"`
+	SANs    []string `out:"sans" doc:"Its names and addresses."`
+	Usages  []string `out:"usages" doc:"Its extended key usages."`
+	Expires string   `out:"expires" doc:"When it ends, in RFC 3339."`
 }
 
 // Read implements engine.Data.

@@ -16,11 +16,9 @@ import (
 // TLS is the check on the certificate that an address serves.
 type TLS struct {
 	dial.Identity
-	Address dial.Address `arg:"address,required"`
-	// Names must all be valid. The default is the name that is dialled.
-	Names []pki.SAN `arg:"names"`
-	// CertFile must hold the very certificate. It replaces the default name, and the controller's roots.
-	CertFile string `arg:"cert_file"`
+	Address  dial.Address `arg:"address,required" doc:"HOST:PORT."`
+	Names    []pki.SAN    `arg:"names" doc:"The served certificate must be valid for each. By default, the name that is dialled."`
+	CertFile string       `arg:"cert_file" doc:"The served certificate must be the very one in this file. It then needs no default name, and no trusted root."`
 }
 
 // Check implements engine.Check.

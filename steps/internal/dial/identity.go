@@ -15,11 +15,11 @@ import (
 // Identity is the arguments that say whom a TLS client trusts and who it is.
 // The paths are on the host that dials.
 type Identity struct {
-	CACert     string `arg:"ca_cert"` // if empty, the controller's roots
-	ClientCert string `arg:"client_cert"`
-	ClientKey  string `arg:"client_key"` // if empty, it is in ClientCert
-	ServerName string `arg:"server_name"`
-	Insecure   bool   `arg:"insecure"`
+	CACert     string `arg:"ca_cert" doc:"The file with the CA to trust, on the host that dials. By default the controller's roots."`
+	ClientCert string `arg:"client_cert" doc:"The file with a certificate to show."`
+	ClientKey  string `arg:"client_key" doc:"Its key, if that is not in the same file."`
+	ServerName string `arg:"server_name" doc:"The name to ask for and verify."`
+	Insecure   bool   `arg:"insecure" doc:"Trusts any server."`
 }
 
 // Config reads the files into memory.

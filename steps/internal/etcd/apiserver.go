@@ -20,15 +20,14 @@ import (
 
 // APIServer is the data on the Kubernetes or OpenShift API server of a host, as a client of etcd.
 type APIServer struct {
-	// Members holds the client URLs that each member advertises or listens on, by host.
-	Members map[string][]string `arg:"members,required"`
+	Members map[string][]string `arg:"members,required" doc:"The client URLs that each member advertises or listens on, by host."`
 
-	Units      []string          `out:"units"` // what reads its settings; none if the host has no API server
-	Source     Source            `out:"source"`
-	Servers    map[string]Server `out:"servers"` // by URL, those that are among Members
-	ReadyURL   string            `out:"ready_url"`
-	ClientCert string            `out:"client_cert"` // for ReadyURL
-	ClientKey  string            `out:"client_key"`
+	Units      []string          `out:"units" doc:"What reads its settings. None if the host has no API server."`
+	Source     Source            `out:"source" doc:"Where its list of servers is set, for etcd_servers."`
+	Servers    map[string]Server `out:"servers" doc:"Those in that list that are members, by URL."`
+	ReadyURL   string            `out:"ready_url" doc:"A URL for an http check."`
+	ClientCert string            `out:"client_cert" doc:"A certificate for that URL."`
+	ClientKey  string            `out:"client_key" doc:"Its key."`
 
 	urls    []string
 	address netip.AddrPort
@@ -159,9 +158,9 @@ func (a *APIServer) readKubernetes(ctx context.Context, host *engine.Reader) err
 // Servers is the step that edits an API server's list of etcd's URLs.
 type Servers struct {
 	files.Writer
-	Source Source   `arg:"source,required"`
-	Add    []string `arg:"add"`
-	Remove []string `arg:"remove"`
+	Source Source   `arg:"source,required" doc:"The source from an etcd_api_server block."`
+	Add    []string `arg:"add" doc:"URLs that the list must have."`
+	Remove []string `arg:"remove" doc:"Those that it must not have."`
 }
 
 // Plan implements engine.Step.

@@ -14,10 +14,9 @@ import (
 // EmptyData is the step that leaves a stopped member with no data. It deletes nothing: what is
 // there gets another name beside it. Undone, that comes back, and what has come since is set aside in turn.
 type EmptyData struct {
-	DataDir string `arg:"data_dir,required"`
-	Unit    string `arg:"unit,required"`
-	// LikeHost is for a joiner: the step then runs even with nothing to move, so that it is undone, and makes a missing folder as it is on that host.
-	LikeHost string `arg:"like_host"`
+	DataDir  string `arg:"data_dir,required" doc:"The member's data folder."`
+	Unit     string `arg:"unit,required" doc:"What runs the member, which must be stopped."`
+	LikeHost string `arg:"like_host" doc:"For a joiner: makes a missing folder as it is on this host, and runs even with nothing to move, so that it is undone."`
 
 	command engine.Command
 }

@@ -20,19 +20,19 @@ import (
 
 // Discovery is the data that describes the member on a host as it really runs.
 type Discovery struct {
-	Override Override `arg:"override"`
-	CAHosts  []string `arg:"ca_hosts"` // others that may have the CA's key
+	Override Override `arg:"override" doc:"What cannot be found out, such as the unit or a client certificate."`
+	CAHosts  []string `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
 
 	Member
-	Version       string                 `out:"version"`
-	Installer     string                 `out:"installer"`
-	PeerURLs      []string               `out:"peer_urls"` // as registered in the cluster
-	ClientURLs    []string               `out:"client_urls"`
-	PeerAddress   string                 `out:"peer_address"` // where its own host can dial it
-	ClientAddress string                 `out:"client_address"`
-	Certificates  map[string]Certificate `out:"certificates"` // by path
-	Unapplied     []string               `out:"unapplied"`
-	ClockOffset   float64                `out:"clock_offset,volatile"` // seconds ahead of the controller, to within one
+	Version       string                 `out:"version" doc:"etcd's version."`
+	Installer     string                 `out:"installer" doc:"What set it up, if that is known."`
+	PeerURLs      []string               `out:"peer_urls" doc:"As registered in the cluster."`
+	ClientURLs    []string               `out:"client_urls" doc:"As it advertises them."`
+	PeerAddress   string                 `out:"peer_address" doc:"Where its own host can dial its peer port."`
+	ClientAddress string                 `out:"client_address" doc:"The same for its client port."`
+	Certificates  map[string]Certificate `out:"certificates" doc:"Its certificates with their CAs, by path."`
+	Unapplied     []string               `out:"unapplied" doc:"Settings that were edited after it started."`
+	ClockOffset   float64                `out:"clock_offset,volatile" doc:"Seconds ahead of the controller, to within one."`
 }
 
 // addressSettings are the settings that name the member's addresses.

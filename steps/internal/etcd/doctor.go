@@ -22,10 +22,10 @@ import (
 // Doctor is the data that says what is wrong with a cluster, in whatever state that is.
 type Doctor struct {
 	Ward
-	Clients   []string `arg:"clients"`   // other hosts to look from
-	Inventory string   `arg:"inventory"` // as a cure should name it
+	Clients   []string `arg:"clients" doc:"Other hosts to look from."`
+	Inventory string   `arg:"inventory" doc:"The inventory, as a cure should name it."`
 
-	diagnosis.Diagnosis `out:"diagnosis"`
+	diagnosis.Diagnosis `out:"diagnosis" doc:"What doctor prints."`
 }
 
 // Read implements engine.Data.

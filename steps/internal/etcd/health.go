@@ -75,8 +75,7 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 // a gate is about to let change. As a plain check, it must spare one.
 type Quorum struct {
 	Cluster
-	// AllowOutage accepts a cluster that is too small to spare them. It must still be healthy.
-	AllowOutage bool `arg:"allow_outage"`
+	AllowOutage bool `arg:"allow_outage" doc:"Accepts a cluster that is too small to spare the batch. It must still be healthy."`
 }
 
 // Check implements engine.Check.

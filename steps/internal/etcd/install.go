@@ -16,11 +16,11 @@ import (
 // a member, with its own name and URLs. They tell etcd to join, so that it can never found a cluster.
 type Install struct {
 	files.Writer
-	Member         Member            `arg:"member,required"`
-	Like           string            `arg:"like,required"` // the member's host
-	Override       Override          `arg:"override"`      // and its overrides
-	InitialCluster []string          `arg:"initial_cluster,required"`
-	Renames        map[string]string `arg:"renames"` // of files that the settings name
+	Member         Member            `arg:"member,required" doc:"The joiner, from the members of an etcd_join block."`
+	Like           string            `arg:"like,required" doc:"The host of the member to copy."`
+	Override       Override          `arg:"override" doc:"That member's overrides."`
+	InitialCluster []string          `arg:"initial_cluster,required" doc:"NAME=URL for each member."`
+	Renames        map[string]string `arg:"renames" doc:"New paths, by the old, of files that the settings name."`
 }
 
 // Plan implements engine.Step.

@@ -23,14 +23,13 @@ import (
 // Join is the data that works out how hosts can join a cluster. Each is modelled on one of its members.
 type Join struct {
 	Ward
-	Joining map[string]netip.Addr `arg:"joining,required"` // the address of each
+	Joining map[string]netip.Addr `arg:"joining,required" doc:"The address of each joiner, by host."`
 
-	// Members has the present ones, and the joiners as they will be.
-	Members   map[string]Member   `out:"members,volatile"`
-	IDs       map[string]string   `out:"ids"` // of the present ones
-	Model     string              `out:"model"`
-	Installer string              `out:"installer"`
-	Hosts     map[string]Prospect `out:"hosts"` // also those that have left
+	Members   map[string]Member   `out:"members,volatile" doc:"The members as they will be, by host."`
+	IDs       map[string]string   `out:"ids" doc:"The IDs of the present ones."`
+	Model     string              `out:"model" doc:"The host that joiners are copied from."`
+	Installer string              `out:"installer" doc:"What set that one up."`
+	Hosts     map[string]Prospect `out:"hosts" doc:"The URLs and certificates of each host, also of those that have left."`
 }
 
 // Prospect is what a join needs to know of one host.

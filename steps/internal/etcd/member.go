@@ -19,38 +19,36 @@ import (
 
 // Member is one member as it was found. The data kind yields it, and the other kinds take it.
 type Member struct {
-	Host      string `json:"host" out:"host"`
-	Name      string `json:"name" out:"name"`
-	ID        string `json:"id" out:"id"` // in hex, as etcdctl prints it
-	ClusterID string `json:"cluster_id" out:"cluster_id"`
-	Unit      string `json:"unit" out:"unit"`
-	Address   string `json:"address" out:"address"`            // where its host always reaches it; if empty, the process of Unit is asked
-	PeerURL   string `json:"peer_url" out:"peer_url"`          // of one that is yet to join, and has no ID
-	Revision  int64  `json:"revision" out:"revision,volatile"` // it must never fall behind this
+	Host      string `json:"host" out:"host" doc:"Its host's name."`
+	Name      string `json:"name" out:"name" doc:"Its name in the cluster."`
+	ID        string `json:"id" out:"id" doc:"In hex, as etcdctl prints it."`
+	ClusterID string `json:"cluster_id" out:"cluster_id" doc:"Likewise."`
+	Unit      string `json:"unit" out:"unit" doc:"What runs it, as a service step takes it."`
+	Address   string `json:"address" out:"address" doc:"Where its host always reaches it. If empty, its process is asked."`
+	PeerURL   string `json:"peer_url" out:"peer_url" doc:"Of one that is yet to join, and has no ID."`
+	Revision  int64  `json:"revision" out:"revision,volatile" doc:"It must never fall behind this."`
 
-	ListenPeerURLs   []string `json:"listen_peer_urls" out:"listen_peer_urls"`
-	ListenClientURLs []string `json:"listen_client_urls" out:"listen_client_urls"`
-	// The listen URLs by which other machines reach it: the first that is not on loopback.
-	ListenPeerURL   string `json:"listen_peer_url" out:"listen_peer_url"`
-	ListenClientURL string `json:"listen_client_url" out:"listen_client_url"`
+	ListenPeerURLs   []string `json:"listen_peer_urls" out:"listen_peer_urls" doc:"Where it listens for peers."`
+	ListenClientURLs []string `json:"listen_client_urls" out:"listen_client_urls" doc:"Where it listens for clients."`
+	ListenPeerURL    string   `json:"listen_peer_url" out:"listen_peer_url" doc:"The first peer listener that is not on loopback."`
+	ListenClientURL  string   `json:"listen_client_url" out:"listen_client_url" doc:"The first client listener that is not on loopback."`
 
-	// Settings holds those that name addresses, by flag, and Sources where each is set.
-	Settings map[string]string `json:"settings" out:"settings"`
-	Sources  map[string]Source `json:"sources" out:"sources"`
+	Settings map[string]string `json:"settings" out:"settings" doc:"Those that name addresses, by flag."`
+	Sources  map[string]Source `json:"sources" out:"sources" doc:"Where each of them is set."`
 
-	CertFile   string `json:"cert_file" out:"cert_file"`
-	ClientCert string `json:"client_cert" out:"client_cert"` // what we show to its client port
-	ClientKey  string `json:"client_key" out:"client_key"`
+	CertFile   string `json:"cert_file" out:"cert_file" doc:"What it serves to clients."`
+	ClientCert string `json:"client_cert" out:"client_cert" doc:"What migrate shows to its client port."`
+	ClientKey  string `json:"client_key" out:"client_key" doc:"The key of that."`
 
-	PeerCertFile       string `json:"peer_cert_file" out:"peer_cert_file"`
-	PeerClientCertFile string `json:"peer_client_cert_file" out:"peer_client_cert_file"` // what it shows to its peers
-	PeerClientKeyFile  string `json:"peer_client_key_file" out:"peer_client_key_file"`
-	PeerTrustedCAFile  string `json:"peer_trusted_ca_file" out:"peer_trusted_ca_file"`
+	PeerCertFile       string `json:"peer_cert_file" out:"peer_cert_file" doc:"What it serves to peers."`
+	PeerClientCertFile string `json:"peer_client_cert_file" out:"peer_client_cert_file" doc:"What it shows to its peers."`
+	PeerClientKeyFile  string `json:"peer_client_key_file" out:"peer_client_key_file" doc:"The key of that."`
+	PeerTrustedCAFile  string `json:"peer_trusted_ca_file" out:"peer_trusted_ca_file" doc:"The CA that it trusts its peers by."`
 }
 
 // Cluster is the argument that names every member, by host. The kinds that have it share their Routes.
 type Cluster struct {
-	Members map[string]Member `arg:"members,required"`
+	Members map[string]Member `arg:"members,required" doc:"A whole etcd_member block: every member, by host."`
 	*Routes
 }
 

@@ -19,7 +19,7 @@ import (
 // The first two are undone by removing it, since a voter cannot be demoted.
 type Membership struct {
 	Cluster
-	State string `arg:"state,required" words:"learner voter absent"`
+	State string `arg:"state,required" words:"learner voter absent" doc:"What the host must be."`
 
 	member Member
 	change func(context.Context, *engine.Reader, roster) error

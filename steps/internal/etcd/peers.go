@@ -21,8 +21,7 @@ import (
 // certificate or a dead URL until the next restart.
 type Peers struct {
 	Cluster
-	// URLs holds peer URLs by host. The default is those that are registered now.
-	URLs map[string][]string `arg:"urls"`
+	URLs map[string][]string `arg:"urls" doc:"The peer URLs to try, by host. By default the registered ones."`
 }
 
 // Check implements engine.Check.

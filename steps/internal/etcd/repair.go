@@ -34,12 +34,12 @@ type Repair struct {
 // Repairs is the data on the certificates that need one. It needs neither a quorum nor a running etcd.
 type Repairs struct {
 	Ward
-	RenewWithin wait.Duration `arg:"renew_within"`
+	RenewWithin wait.Duration `arg:"renew_within" doc:"A certificate that ends this soon needs renewing."`
 
-	Repairs    map[string]map[string]Repair `out:"repairs"` // by host, then by path
-	Running    map[string]Member            `out:"running,volatile"`
-	PeerURLs   map[string][]string          `out:"peer_urls"`
-	Installers []string                     `out:"installers"`
+	Repairs    map[string]map[string]Repair `out:"repairs" doc:"Arguments for certificate steps, by host and then by path."`
+	Running    map[string]Member            `out:"running,volatile" doc:"The members that run, by host."`
+	PeerURLs   map[string][]string          `out:"peer_urls" doc:"The peer URLs of each member, by host."`
+	Installers []string                     `out:"installers" doc:"What set them up."`
 }
 
 // RenewalMargin is how long before its end a certificate is due.

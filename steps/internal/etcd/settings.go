@@ -17,10 +17,10 @@ import (
 // really set. Keys are flags without their dashes. The order of a list is no difference.
 type Settings struct {
 	files.Writer
-	Member Member              `arg:"member,required"`
-	Set    map[string][]string `arg:"set"`
-	Add    map[string][]string `arg:"add"`
-	Remove map[string][]string `arg:"remove"`
+	Member Member              `arg:"member,required" doc:"One result of an etcd_member block."`
+	Set    map[string][]string `arg:"set" doc:"The URLs of each setting, by its flag's name."`
+	Add    map[string][]string `arg:"add" doc:"URLs that a setting must have."`
+	Remove map[string][]string `arg:"remove" doc:"Those that it must not have."`
 }
 
 // Plan implements engine.Step.

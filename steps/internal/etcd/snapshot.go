@@ -22,8 +22,8 @@ import (
 // member's host. It holds the cluster's secrets, so it only passes through the
 // controller's memory. No rollback restores or removes it.
 type Snapshot struct {
-	Member Member `arg:"member,required"`
-	Path   string `out:"path"`
+	Member Member `arg:"member,required" doc:"One result of an etcd_member block."`
+	Path   string `out:"path" doc:"Where it is on the member's host."`
 }
 
 // spaceScript prints "saved", or the free kibibytes where the file would go.

@@ -13,7 +13,7 @@ import (
 // the given addresses only: no listener, and no connection in or out, on any other.
 type Confined struct {
 	Cluster
-	Addresses []netip.Addr `arg:"addresses,required"`
+	Addresses []netip.Addr `arg:"addresses,required" doc:"The only ones that may be in use, beside loopback."`
 }
 
 // Check implements engine.Check.
@@ -41,10 +41,9 @@ func (c *Confined) Check(ctx context.Context, req engine.Request) error {
 
 // Clients is the data that lists who is connected to a member's client port.
 type Clients struct {
-	Member Member `arg:"member,required"`
-	// Except leaves out connections to these addresses of the member.
-	Except    []netip.Addr `arg:"except"`
-	Addresses []string     `out:"addresses"`
+	Member    Member       `arg:"member,required" doc:"One result of an etcd_member block."`
+	Except    []netip.Addr `arg:"except" doc:"Leaves out connections to these addresses of the member."`
+	Addresses []string     `out:"addresses" doc:"Of those connected."`
 }
 
 // Read implements engine.Data.

@@ -36,8 +36,8 @@ type patient struct {
 
 // Ward is the argument of the kinds that need no quorum: the members' overrides, by host.
 type Ward struct {
-	Overrides map[string]Override `arg:"overrides,required"`
-	CAHosts   []string            `arg:"ca_hosts"` // others that may have the CA's key
+	Overrides map[string]Override `arg:"overrides,required" doc:"The overrides of each member, as for etcd_member, by host. Its keys say which hosts are looked at."`
+	CAHosts   []string            `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
 }
 
 // survey returns the members in the order of their hosts' names.

@@ -19,7 +19,7 @@ import (
 // PeerURLs is the step that changes the URLs at which the cluster knows a member.
 type PeerURLs struct {
 	Cluster
-	URLs []string `arg:"urls,required"`
+	URLs []string `arg:"urls,required" doc:"The member's new peer URLs."`
 
 	member Member
 	target []string
@@ -100,8 +100,8 @@ func outcome(what string, err error) error {
 // Listed is the check that every member's own list has the given URLs, which are by host.
 type Listed struct {
 	Cluster
-	PeerURLs   map[string][]string `arg:"peer_urls"`
-	ClientURLs map[string][]string `arg:"client_urls"`
+	PeerURLs   map[string][]string `arg:"peer_urls" doc:"What must be listed, by host."`
+	ClientURLs map[string][]string `arg:"client_urls" doc:"Likewise."`
 }
 
 // Check implements engine.Check.

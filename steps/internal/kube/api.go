@@ -92,9 +92,9 @@ func (a api) replace(ctx context.Context, at string, object json.RawMessage) err
 // Reference is the arguments that name an object.
 type Reference struct {
 	Access
-	APIVersion string `arg:"api_version"`
-	Kind       string `arg:"kind,required"`
-	Namespace  string `arg:"namespace"`
+	APIVersion string `arg:"api_version" doc:"Such as apps/v1."`
+	Kind       string `arg:"kind,required" doc:"Such as Deployment."`
+	Namespace  string `arg:"namespace" doc:"Of an object that is in one."`
 }
 
 func (r Reference) describe(name string) string {

@@ -18,7 +18,7 @@ import (
 // Ready is the check that the API is ready, on as many new connections in a row as it takes to meet every server behind a balancer.
 type Ready struct {
 	Access
-	Times int `arg:"times"`
+	Times int `arg:"times" doc:"How many new connections in a row must get that answer."`
 }
 
 // Check implements engine.Check.
@@ -51,11 +51,10 @@ func (n node) internalIPs() (all []string) {
 // Node is the check that a Node has an address, and a lease that its kubelet is renewing.
 type Node struct {
 	Access
-	Name    string     `arg:"name,required"`
-	Address netip.Addr `arg:"address"` // an InternalIP
-	Ready   bool       `arg:"ready"`
-	// Unit runs the kubelet on the host that the block is repeated for. The lease must then be from after its start.
-	Unit string `arg:"unit"`
+	Name    string     `arg:"name,required" doc:"The Node's name."`
+	Address netip.Addr `arg:"address" doc:"An InternalIP that it must have."`
+	Ready   bool       `arg:"ready" doc:"Whether it must be Ready."`
+	Unit    string     `arg:"unit" doc:"What runs its kubelet, on the host that the block is repeated for. The lease must then be from after its start."`
 }
 
 // Check implements engine.Check.
@@ -99,7 +98,7 @@ func FreshLease(node string, renewed, started, now time.Time) error {
 // Kubelet is the check that the API server reaches a Node's kubelet, as it must for logs and exec.
 type Kubelet struct {
 	Access
-	Name string `arg:"name,required"`
+	Name string `arg:"name,required" doc:"The Node's name."`
 }
 
 // Check implements engine.Check.

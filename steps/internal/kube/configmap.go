@@ -15,12 +15,12 @@ import (
 // ConfigMap is the step that edits YAML which a ConfigMap holds under one key.
 type ConfigMap struct {
 	Access
-	Namespace string                     `arg:"namespace,required"`
-	Name      string                     `arg:"name,required"`
-	Key       string                     `arg:"key,required"`
-	Set       map[string]json.RawMessage `arg:"set"`
-	Add       map[string][]string        `arg:"add"`
-	Remove    map[string][]string        `arg:"remove"`
+	Namespace string                     `arg:"namespace,required" doc:"The ConfigMap's namespace."`
+	Name      string                     `arg:"name,required" doc:"Its name."`
+	Key       string                     `arg:"key,required" doc:"The key that holds the YAML."`
+	Set       map[string]json.RawMessage `arg:"set" doc:"Values by key. null deletes the key."`
+	Add       map[string][]string        `arg:"add" doc:"Items that a list must have, by key."`
+	Remove    map[string][]string        `arg:"remove" doc:"Those that it must not have."`
 
 	held
 }

@@ -24,10 +24,10 @@ import (
 
 // Doctor is the data that says what is wrong with the addresses of a Kubernetes cluster.
 type Doctor struct {
-	In        []string `arg:"in,required"` // the hosts
-	Inventory string   `arg:"inventory"`   // as a cure should name it
+	In        []string `arg:"in,required" doc:"The hosts to look at."`
+	Inventory string   `arg:"inventory" doc:"The inventory, as a cure should name it."`
 
-	Findings []diagnosis.Finding `out:"findings"`
+	Findings []diagnosis.Finding `out:"findings" doc:"What doctor prints."`
 
 	hosts    map[string]Host
 	endpoint string // as kubeadm-config has it

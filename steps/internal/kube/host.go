@@ -18,12 +18,12 @@ import (
 
 // Host is the data on how a host takes part in a cluster. Beyond Installer and AdminKubeconfig, it knows only kubeadm's and sealos's.
 type Host struct {
-	Installer       string            `out:"installer"`        // kubeadm, sealos, rke, rke2, k3s, or empty
-	AdminKubeconfig string            `out:"admin_kubeconfig"` // if it has one
-	Kubeconfigs     map[string]string `out:"kubeconfigs"`      // the server of each, by path
-	SealosAddress   string            `out:"sealos_address"`   // of apiserver.cluster.local in /etc/hosts
-	APIServer       *APIServer        `out:"api_server"`
-	Kubelet         *KubeletSetup     `out:"kubelet"` // null if it does not run
+	Installer       string            `out:"installer" doc:"kubeadm, sealos, rke, rke2, k3s, or empty."`
+	AdminKubeconfig string            `out:"admin_kubeconfig" doc:"The path of an administrator's kubeconfig, if it has one."`
+	Kubeconfigs     map[string]string `out:"kubeconfigs" doc:"The server of each kubeconfig, by path."`
+	SealosAddress   string            `out:"sealos_address" doc:"What /etc/hosts has for apiserver.cluster.local."`
+	APIServer       *APIServer        `out:"api_server" doc:"kubeadm's static pod, or null."`
+	Kubelet         *KubeletSetup     `out:"kubelet" doc:"kubeadm's kubelet, or null if that does not run."`
 }
 
 // APIServer is kubeadm's static pod.

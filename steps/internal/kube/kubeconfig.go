@@ -20,13 +20,12 @@ import (
 // Kubeconfig is the step that points the clusters of a kubeconfig at another server.
 type Kubeconfig struct {
 	files.Writer
-	Path     string    `arg:"path,required"`
-	From     []pki.SAN `arg:"from,required"` // clusters on other hosts are left alone
-	FromPort int       `arg:"from_port"`     // and so are those on other ports, if this is given
-	To       pki.SAN   `arg:"to,required"`
-	Port     int       `arg:"port"` // by default it stays
-	// Required refuses a file in which no cluster is on any of these hosts.
-	Required bool `arg:"required"`
+	Path     string    `arg:"path,required" doc:"The kubeconfig's file."`
+	From     []pki.SAN `arg:"from,required" doc:"Clusters on other hosts than these are left alone."`
+	FromPort int       `arg:"from_port" doc:"So are those on another port, if this is given."`
+	To       pki.SAN   `arg:"to,required" doc:"The new host."`
+	Port     int       `arg:"port" doc:"The new port. By default it stays."`
+	Required bool      `arg:"required" doc:"Refuses a file with no cluster on any of these hosts."`
 }
 
 var _ engine.Sketcher = (*Kubeconfig)(nil)

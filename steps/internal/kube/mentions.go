@@ -16,10 +16,10 @@ import (
 // Secrets are not read.
 type Mentions struct {
 	Access
-	Address string   `arg:"address,required"` // a name or an IP address, with a port if only that will do
-	In      []string `arg:"in"`               // the hosts
+	Address string   `arg:"address,required" doc:"A name or an IP address, with a port if only that will do."`
+	In      []string `arg:"in" doc:"The hosts whose files are searched."`
 
-	Places []string `out:"places"`
+	Places []string `out:"places" doc:"Each in words."`
 }
 
 // Certificates hide their names from a search.

@@ -15,14 +15,14 @@ import (
 // so that a saved plan is not held to the rest, and the journal does not hear of it.
 type Object struct {
 	Reference
-	Name     string            `arg:"name"`
-	Fields   map[string]string `arg:"fields"`
-	Required bool              `arg:"required"`
+	Name     string            `arg:"name" doc:"With none, all objects of the kind are read."`
+	Fields   map[string]string `arg:"fields" doc:"Keys to read, by names of your own. A key may go on into the YAML that a string holds."`
+	Required bool              `arg:"required" doc:"False lets it be missing."`
 
-	Exists bool                         `out:"exists"`
-	JSON   string                       `out:"json"`
-	Values map[string]string            `out:"values"`
-	Items  map[string]map[string]string `out:"items"` // Values, by name
+	Exists bool                         `out:"exists" doc:"Whether there is one."`
+	JSON   string                       `out:"json" doc:"The whole object, if no fields are named."`
+	Values map[string]string            `out:"values" doc:"The fields, as text."`
+	Items  map[string]map[string]string `out:"items" doc:"With no name, the values of each object."`
 }
 
 // Read implements engine.Data.

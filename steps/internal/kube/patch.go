@@ -20,9 +20,9 @@ import (
 // Patch is the step that sets fields of an object. Undone, it restores those and no others.
 type Patch struct {
 	Reference
-	Name     string                     `arg:"name,required"`
-	Set      map[string]json.RawMessage `arg:"set,required"`
-	Disrupts bool                       `arg:"disrupts"`
+	Name     string                     `arg:"name,required" doc:"The object's name."`
+	Set      map[string]json.RawMessage `arg:"set,required" doc:"Values by key. null removes the field."`
+	Disrupts bool                       `arg:"disrupts" doc:"Marks an interruption of service."`
 
 	held
 }

@@ -22,9 +22,9 @@ import (
 // It follows the kubelet's restart, and is repeated for that host.
 type Serving struct {
 	Access
-	Name    string     `arg:"name,required"` // the Node's
-	Path    string     `arg:"path,required"` // where the kubelet keeps the certificate
-	Address netip.Addr `arg:"address,required"`
+	Name    string     `arg:"name,required" doc:"The Node's name."`
+	Path    string     `arg:"path,required" doc:"Where the kubelet keeps the certificate."`
+	Address netip.Addr `arg:"address,required" doc:"The address that it must have."`
 
 	host    string
 	want    []string

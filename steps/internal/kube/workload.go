@@ -14,9 +14,9 @@ import (
 // Workload is the arguments that name a Deployment, a DaemonSet or a StatefulSet.
 type Workload struct {
 	Access
-	Kind      string `arg:"kind,required" words:"Deployment DaemonSet StatefulSet"`
-	Namespace string `arg:"namespace,required"`
-	Name      string `arg:"name,required"`
+	Kind      string `arg:"kind,required" words:"Deployment DaemonSet StatefulSet" doc:"The sort of workload."`
+	Namespace string `arg:"namespace,required" doc:"Its namespace."`
+	Name      string `arg:"name,required" doc:"Its name."`
 }
 
 func (w Workload) reference() Reference { return Reference{w.Access, "apps/v1", w.Kind, w.Namespace} }

@@ -18,9 +18,9 @@ import (
 // Certificate is the step that gets configured names into the supervisor's certificate.
 // Some releases go on serving a cached one after a restart, until a client asks for the name.
 type Certificate struct {
-	Node     Node          `arg:"node,required"`
-	Names    []pki.SAN     `arg:"names,required"`
-	Patience wait.Duration `arg:"patience"` // how long to ask before the cache is moved aside
+	Node     Node          `arg:"node,required" doc:"One result of a rancher_node block."`
+	Names    []pki.SAN     `arg:"names,required" doc:"What the supervisor must serve."`
+	Patience wait.Duration `arg:"patience" doc:"How long to ask before its cache is moved aside."`
 
 	forward, down bool
 }

@@ -15,10 +15,10 @@ import (
 
 // Doctor is the data that says whether a server's supervisor serves a stale certificate. It sends no name, so it changes nothing.
 type Doctor struct {
-	Unit      string `arg:"unit"`
-	Inventory string `arg:"inventory"` // as a cure should name it
+	Unit      string `arg:"unit" doc:"The server's unit, if it is not a usual one."`
+	Inventory string `arg:"inventory" doc:"The inventory, as a cure should name it."`
 
-	Findings []diagnosis.Finding `out:"findings"`
+	Findings []diagnosis.Finding `out:"findings" doc:"What doctor prints."`
 }
 
 // Read implements engine.Data.

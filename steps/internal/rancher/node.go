@@ -27,15 +27,14 @@ const rke2, k3s = "rke2", "k3s"
 
 // Node is a server or an agent as it was found. The data kind yields it, and the other kinds take it.
 type Node struct {
-	Host         string `json:"host" out:"host"`
-	Name         string `json:"name" out:"name"`                 // in Kubernetes; empty if it has no kubelet
-	Distribution string `json:"distribution" out:"distribution"` // rke2 or k3s
-	IsServer     bool   `json:"is_server" out:"is_server"`
-	Unit         string `json:"unit" out:"unit"`
-	DataDir      string `json:"data_dir" out:"data_dir"`
-	BindAddress  string `json:"bind_address" out:"bind_address"` // where its own host reaches a server
-	// Ports has the supervisor's first and the API's last. In K3s they are usually one.
-	Ports []int `json:"ports" out:"ports"`
+	Host         string `json:"host" out:"host" doc:"Its host's name."`
+	Name         string `json:"name" out:"name" doc:"Its name in Kubernetes. Empty if it has no kubelet."`
+	Distribution string `json:"distribution" out:"distribution" doc:"rke2 or k3s."`
+	IsServer     bool   `json:"is_server" out:"is_server" doc:"False for an agent."`
+	Unit         string `json:"unit" out:"unit" doc:"What runs it."`
+	DataDir      string `json:"data_dir" out:"data_dir" doc:"Its data folder."`
+	BindAddress  string `json:"bind_address" out:"bind_address" doc:"Where its own host reaches a server."`
+	Ports        []int  `json:"ports" out:"ports" doc:"The supervisor's first and the API's last. In K3s they are usually one."`
 }
 
 func (n Node) tlsFile(name string) string { return path.Join(n.DataDir, "server/tls", name) }
@@ -51,19 +50,19 @@ func (n Node) local(port int) string { return net.JoinHostPort(n.BindAddress, st
 
 // Discovery is the data that finds the running server or agent of a host.
 type Discovery struct {
-	WantUnit string `arg:"unit"`
+	WantUnit string `arg:"unit" doc:"The node's unit, if it is not a usual one."`
 
 	Node
-	Version      string       `out:"version"`
-	ConfigFile   string       `out:"config_file"`
-	Server       string       `out:"server"`         // the URL that it joins through, if any
-	ServerIsFlag bool         `out:"server_is_flag"` // so that no drop-in can change it
-	NodeIP       string       `out:"node_ip"`
-	TLSSANs      []string     `out:"tls_sans"`      // as configured
-	Names        []string     `out:"names"`         // those of them that are in force, less wildcards
-	Static       bool         `out:"static"`        // the supervisor's certificate is frozen
-	Etcd         *etcd.Member `out:"etcd,volatile"` // null without an embedded member
-	EtcdID       string       `out:"etcd_id"`       // which a saved plan is held to, as it cannot be to the revision
+	Version      string       `out:"version" doc:"Its version."`
+	ConfigFile   string       `out:"config_file" doc:"Its main configuration file."`
+	Server       string       `out:"server" doc:"The URL that it joins through, if any."`
+	ServerIsFlag bool         `out:"server_is_flag" doc:"Whether a flag sets that, so that no drop-in can change it."`
+	NodeIP       string       `out:"node_ip" doc:"As configured."`
+	TLSSANs      []string     `out:"tls_sans" doc:"As configured."`
+	Names        []string     `out:"names" doc:"Those of them that are in force, less wildcards."`
+	Static       bool         `out:"static" doc:"Whether the supervisor's certificate is frozen."`
+	Etcd         *etcd.Member `out:"etcd,volatile" doc:"Its embedded member, for the etcd kinds, or null."`
+	EtcdID       string       `out:"etcd_id" doc:"That member's ID."`
 }
 
 // Read implements engine.Data.

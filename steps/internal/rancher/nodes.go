@@ -10,8 +10,8 @@ import (
 
 // Nodes is the data that lists the cluster's Nodes, whether or not the inventory has them.
 type Nodes struct {
-	API   Node     `arg:"api,required"` // the server to ask
-	Names []string `out:"names"`
+	API   Node     `arg:"api,required" doc:"The server to ask, from a rancher_node block."`
+	Names []string `out:"names" doc:"Of all the cluster's Nodes."`
 }
 
 // Read implements engine.Data.

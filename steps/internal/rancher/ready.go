@@ -19,10 +19,10 @@ import (
 
 // Ready is the check that a node works, on evidence from after its latest start.
 type Ready struct {
-	Node   Node      `arg:"node,required"`
-	API    *Node     `arg:"api"`    // the server to ask about an agent
-	Names  []pki.SAN `arg:"names"`  // that each port of a server must be valid for
-	Server string    `arg:"server"` // the URL that an agent must have joined through
+	Node   Node      `arg:"node,required" doc:"One result of a rancher_node block."`
+	API    *Node     `arg:"api" doc:"The server to ask about an agent."`
+	Names  []pki.SAN `arg:"names" doc:"What each port of a server must be valid for."`
+	Server string    `arg:"server" doc:"The URL that an agent must have joined through."`
 }
 
 func (n Node) active(ctx context.Context, host *engine.Reader) error {
@@ -146,10 +146,10 @@ func (n Node) reports(ctx context.Context, c client, api string, started, now ti
 
 // Endpoint is the check that a balancer leads to the cluster, on every port and every time.
 type Endpoint struct {
-	Node    Node     `arg:"node,required"`    // whose CA and ports are used
-	Address pki.SAN  `arg:"address,required"` // the balancer's
-	Name    *pki.SAN `arg:"name"`             // that the certificates must have, if not Address
-	Times   int      `arg:"times"`
+	Node    Node     `arg:"node,required" doc:"The node whose CA and ports are used."`
+	Address pki.SAN  `arg:"address,required" doc:"The balancer's name or address."`
+	Name    *pki.SAN `arg:"name" doc:"What the certificates must have, if not that."`
+	Times   int      `arg:"times" doc:"How many times in a row each port must answer."`
 }
 
 // Check implements engine.Check.

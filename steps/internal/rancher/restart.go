@@ -16,9 +16,9 @@ import (
 // Restart is the service step for a node. It also restarts one whose config
 // someone has edited before, and that has yet to take in Names or Server.
 type Restart struct {
-	Node   Node      `arg:"node,required"`
-	Names  []pki.SAN `arg:"names"`
-	Server string    `arg:"server"`
+	Node   Node      `arg:"node,required" doc:"One result of a rancher_node block."`
+	Names  []pki.SAN `arg:"names" doc:"Names that it must have taken in. With these, a rollback restarts only a node that did not come back healthy."`
+	Server string    `arg:"server" doc:"The URL that it must have joined through."`
 
 	service system.Service
 }

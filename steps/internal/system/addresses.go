@@ -13,7 +13,7 @@ import (
 
 // Addresses is the data that lists a host's IP addresses, less those of lo and link-local ones.
 type Addresses struct {
-	IPs []string `out:"ips"`
+	IPs []string `out:"ips" doc:"Less loopback and link-local ones."`
 }
 
 // Read implements engine.Data.

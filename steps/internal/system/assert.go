@@ -9,8 +9,8 @@ import (
 
 // Assert is the check that an expression holds.
 type Assert struct {
-	Condition bool   `arg:"condition,required"`
-	Message   string `arg:"message,required"`
+	Condition bool   `arg:"condition,required" doc:"What must be true."`
+	Message   string `arg:"message,required" doc:"What is wrong if it is not, and what to do."`
 }
 
 // Check implements engine.Check.

@@ -15,11 +15,11 @@ import (
 
 // Command is the step that runs the author's own commands.
 type Command struct {
-	DoneWhen Script            `arg:"done_when,required"`
-	Run      Script            `arg:"run,required"`
-	Undo     Script            `arg:"undo"`
-	Env      map[string]string `arg:"env"`
-	Disrupts bool              `arg:"disrupts"`
+	DoneWhen Script            `arg:"done_when,required" doc:"Changes nothing, and exits with 0 if there is nothing to do."`
+	Run      Script            `arg:"run,required" doc:"Does the work: a script, or a list of words."`
+	Undo     Script            `arg:"undo" doc:"Takes it back. It must cope with work that is half done, or undone already."`
+	Env      map[string]string `arg:"env" doc:"Variables for all three. Values stay text."`
+	Disrupts bool              `arg:"disrupts" doc:"Marks an interruption of service."`
 
 	next engine.Command
 }
@@ -92,8 +92,8 @@ func (c *Command) Apply(ctx context.Context, host *engine.Host, _ engine.Change)
 
 // Query is a read-only command of the author's.
 type Query struct {
-	Run Script            `arg:"run,required"`
-	Env map[string]string `arg:"env"`
+	Run Script            `arg:"run,required" doc:"A script, or a list of words. It must change nothing."`
+	Env map[string]string `arg:"env" doc:"Its variables. Values stay text."`
 }
 
 // Check implements engine.Check.
@@ -105,7 +105,7 @@ func (q *Query) Check(ctx context.Context, req engine.Request) error {
 // CommandData is the data that holds a command's output.
 type CommandData struct {
 	Query
-	Stdout string `out:"stdout"`
+	Stdout string `out:"stdout" doc:"Less its final newlines."`
 }
 
 // Read implements engine.Data. Like a shell's $(...), it drops final newlines.

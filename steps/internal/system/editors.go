@@ -16,8 +16,8 @@ import (
 // Target is the file that an editing step changes.
 type Target struct {
 	files.Writer
-	Path   string `arg:"path,required"`
-	Create bool   `arg:"create"`
+	Path   string `arg:"path,required" doc:"The file. A symbolic link is followed."`
+	Create bool   `arg:"create" doc:"Starts from an empty file if there is none."`
 }
 
 func (t *Target) plan(ctx context.Context, req engine.Request, editor func([]byte) ([]byte, []edit.Change, error)) (engine.Change, error) {
@@ -42,10 +42,10 @@ func (t *Target) plan(ctx context.Context, req engine.Request, editor func([]byt
 // Keys is the arguments that the editors of structured files share.
 type Keys struct {
 	Target
-	Set       map[string]json.RawMessage `arg:"set"`
-	Add       map[string][]string        `arg:"add"`
-	Remove    map[string][]string        `arg:"remove"`
-	Separator string                     `arg:"separator"`
+	Set       map[string]json.RawMessage `arg:"set" doc:"Values by key. null deletes the key."`
+	Add       map[string][]string        `arg:"add" doc:"Items that a list must have, by key."`
+	Remove    map[string][]string        `arg:"remove" doc:"Those that it must not have."`
+	Separator string                     `arg:"separator" doc:"Makes a string value a list."`
 }
 
 func (k *Keys) edits() edit.Edits {
@@ -55,7 +55,7 @@ func (k *Keys) edits() edit.Edits {
 // Env is the step that edits an environment file.
 type Env struct {
 	Keys
-	Syntax edit.Syntax `arg:"syntax" words:"auto systemd shell"`
+	Syntax edit.Syntax `arg:"syntax" words:"auto systemd shell" doc:"Who reads the file. auto refuses a line that the two read differently."`
 }
 
 // Plan implements engine.Step.
@@ -82,9 +82,9 @@ func (u *Unit) Plan(ctx context.Context, req engine.Request) (engine.Change, err
 // Line is the step that makes a text file hold a line, or not.
 type Line struct {
 	Target
-	Line   string         `arg:"line"`
-	Match  *regexp.Regexp `arg:"match"`
-	Absent bool           `arg:"absent"`
+	Line   string         `arg:"line" doc:"The line that must be there."`
+	Match  *regexp.Regexp `arg:"match" doc:"A regular expression for the line to replace. Several different matches are an error."`
+	Absent bool           `arg:"absent" doc:"Removes the line, or all that match."`
 }
 
 // Plan implements engine.Step.

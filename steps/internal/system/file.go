@@ -15,11 +15,11 @@ import (
 // File is the step that gives a file its whole content, or moves it aside.
 type File struct {
 	files.Writer
-	Path    string  `arg:"path,required"`
-	Content *string `arg:"content"`
-	Absent  bool    `arg:"absent"`
-	Mode    *Mode   `arg:"mode"`
-	Owner   string  `arg:"owner"`
+	Path    string  `arg:"path,required" doc:"The file. Missing folders are made."`
+	Content *string `arg:"content" doc:"Its whole text."`
+	Absent  bool    `arg:"absent" doc:"Moves it to the backups."`
+	Mode    *Mode   `arg:"mode" doc:"Such as 0644, in quotes."`
+	Owner   string  `arg:"owner" doc:"USER or USER:GROUP."`
 }
 
 // Mode is permissions in octal.
@@ -61,14 +61,14 @@ func (f *File) Plan(ctx context.Context, req engine.Request) (engine.Change, err
 
 // FileData is the data that reads a text file.
 type FileData struct {
-	Path     string `arg:"path,required"`
-	Required bool   `arg:"required"`
+	Path     string `arg:"path,required" doc:"The file."`
+	Required bool   `arg:"required" doc:"False lets it be missing."`
 
-	Exists  bool   `out:"exists,public"`
-	Content string `out:"content"`
-	SHA256  string `out:"sha256"`
-	Mode    string `out:"mode,public"`
-	Owner   string `out:"owner,public"`
+	Exists  bool   `out:"exists,public" doc:"Whether it is there."`
+	Content string `out:"content" doc:"Its text."`
+	SHA256  string `out:"sha256" doc:"Of that, in hex."`
+	Mode    string `out:"mode,public" doc:"Such as 0644."`
+	Owner   string `out:"owner,public" doc:"Its user and group."`
 }
 
 // Read implements engine.Data.

@@ -17,9 +17,9 @@ import (
 
 // Firewall is the step that gives nftables a table of our own, now and at each boot. No other table is touched.
 type Firewall struct {
-	Table       TableName     `arg:"table,required"`
-	Rules       string        `arg:"rules"` // what stands between the table's braces; empty removes it
-	RevertAfter wait.Duration `arg:"revert_after"`
+	Table       TableName     `arg:"table,required" doc:"The table is inet migrate_TABLE."`
+	Rules       string        `arg:"rules" doc:"What stands between its braces. Empty rules remove it."`
+	RevertAfter wait.Duration `arg:"revert_after" doc:"The host puts the old rules back unless a new SSH login confirms the new ones in this time."`
 
 	env   map[string]string
 	trial bool

@@ -18,10 +18,10 @@ import (
 // HostsEntry is the step that gives a name one address in /etc/hosts, or none.
 type HostsEntry struct {
 	files.Writer
-	Path    string  `arg:"path"`
-	Name    pki.SAN `arg:"name,required"`
-	Address pki.SAN `arg:"address"` // or another name, for the address that it has on the host now
-	Absent  bool    `arg:"absent"`
+	Path    string  `arg:"path" doc:"The hosts file."`
+	Name    pki.SAN `arg:"name,required" doc:"The name."`
+	Address pki.SAN `arg:"address" doc:"Its address, or another name, for the address that that has on the host now."`
+	Absent  bool    `arg:"absent" doc:"Takes the name out."`
 }
 
 // Plan implements engine.Step.

@@ -12,10 +12,10 @@ import (
 // HTTP is the check that gets a URL. It follows no redirect.
 type HTTP struct {
 	dial.Identity
-	URL      string            `arg:"url,required"`
-	Status   int               `arg:"status"`
-	Contains string            `arg:"contains"`
-	Headers  map[string]string `arg:"headers"`
+	URL      string            `arg:"url,required" doc:"What to get."`
+	Status   int               `arg:"status" doc:"The status that it must give."`
+	Contains string            `arg:"contains" doc:"Text that the body must have."`
+	Headers  map[string]string `arg:"headers" doc:"To send."`
 }
 
 // Check implements engine.Check.

@@ -9,8 +9,8 @@ import (
 
 // Service is the step that starts, stops or restarts a systemd unit, a static pod or a Docker container.
 type Service struct {
-	Unit  string `arg:"unit,required"`
-	State string `arg:"state" words:"running stopped"`
+	Unit  string `arg:"unit,required" doc:"A systemd unit, pod:MANIFEST or docker:CONTAINER."`
+	State string `arg:"state" words:"running stopped" doc:"What it must be."`
 
 	// Patient waits on while a unit that has crashed is started again.
 	Patient bool

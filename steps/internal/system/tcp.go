@@ -11,9 +11,8 @@ import (
 
 // TCP is the check that connects to an address.
 type TCP struct {
-	Address dial.Address `arg:"address,required"`
-	// Expect is open, closed (refused), or reachable (either of those, as against no answer).
-	Expect string `arg:"expect" words:"open closed reachable"`
+	Address dial.Address `arg:"address,required" doc:"HOST:PORT."`
+	Expect  string       `arg:"expect" words:"open closed reachable" doc:"reachable is open or closed, as against no answer."`
 }
 
 // Check implements engine.Check.

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/report"
+)
+
+func (a *app) rehearseCommand() *cobra.Command {
+	var in engine.Input
+	var approved []string
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "rehearse PLAYBOOK -i INVENTORY",
+		Short: "Try a playbook and its rollback for real, on a staging cluster",
+		Long: `Try a playbook and its rollback for real, on a staging cluster.
+
+It applies the playbook, requires an empty plan, rolls back, and requires the first plan again, less what
+is declared as kept. It stops short of anything irreversible. It exits with 2 if it finds a fault.`,
+		Args: positional(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if in.Playbook = args[0]; in.Inventory == "" {
+				return usageError(cmd, errors.New("name the inventory with -i"))
+			}
+			e := a.conductor(true)
+			e.Review = func(plan *engine.Plan) error {
+				if plan.Direction == engine.Rollback {
+					a.gap()
+					return a.showPlan(plan, false)
+				}
+				if err := a.showPlan(plan, !yes); err != nil {
+					return err
+				}
+				return a.consent(yes, "A rehearsal makes these changes for real, and then undoes them. Are these hosts for staging?")
+			}
+			rehearsal, err := e.Rehearse(cmd.Context(), in, approved)
+			if rehearsal == nil {
+				return err
+			}
+			err = a.conclude(rehearsal.Status, err)
+			if report.Rehearsal(a.stdout, rehearsal); a.exit == exitOK && len(rehearsal.Faults) > 0 {
+				a.exit = exitChanges
+			}
+			return err
+		},
+	}
+	inventoryFlags(cmd, &in)
+	variableFlags(cmd, &in.Variables)
+	yesFlag(cmd, &yes)
+	cmd.Flags().StringSliceVar(&approved, "approve", nil, "approve a checkpoint by `name`, or all")
+	return cmd
+}

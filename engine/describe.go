@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/migrate/migrate/engine/internal/functions"
+	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/playbook"
+	"github.com/migrate/migrate/engine/internal/schema"
+)
+
+// Topic explains a playbook, a kind or a function. In its prose, backticks mark code.
+type Topic struct {
+	Sort    string `json:"sort"` // playbook, step, check, data or function
+	Name    string `json:"name"`
+	Subject string `json:"subject,omitempty"` // what it is filed under
+	Summary string `json:"summary,omitempty"`
+	// Example is HCL, or for a playbook a command.
+	Example string `json:"example,omitempty"`
+
+	Signature string `json:"signature,omitempty"` // of a function
+	Result    string `json:"result,omitempty"`    // of a function's example
+
+	Inputs      []Field    `json:"inputs,omitempty"` // arguments or variables
+	OneOf       [][]string `json:"one_of,omitempty"` // sets of arguments, each of which needs exactly one
+	Outputs     []Field    `json:"outputs,omitempty"`
+	Groups      []Field    `json:"groups,omitempty"`
+	Checkpoints []Field    `json:"checkpoints,omitempty"`
+}
+
+// Field is one named part of a [Topic].
+type Field struct {
+	Name        string `json:"name"`
+	Type        string `json:"type,omitempty"`
+	Required    bool   `json:"required,omitempty"`
+	Default     string `json:"default,omitempty"` // as HCL
+	Description string `json:"description,omitempty"`
+}
+
+// Topics explains every bundled playbook, kind and function.
+func (e *Engine) Topics() ([]Topic, error) {
+	var topics []Topic
+	for _, name := range e.finder().Names() {
+		source, err := e.finder().ReadBundled(name)
+		if err != nil {
+			return nil, err
+		}
+		topic, err := e.playbookTopic(name, playbook.Sources{"": source})
+		if err != nil {
+			return nil, err
+		}
+		topics = append(topics, topic)
+	}
+	c, err := newCatalog(e.Kinds)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range e.Kinds {
+		topics = append(topics, kindTopic(kind, c.language[kind.family()][kind.Name].Spec))
+	}
+	entries, err := functions.Manual()
+	for _, f := range entries {
+		topics = append(topics, Topic{Sort: "function", Name: f.Name, Subject: f.Subject, Summary: f.Summary, Signature: f.Signature, Example: f.Example, Result: f.Result})
+	}
+	return topics, err
+}
+
+// Describe returns the topics with a name, which may be narrowed as in "step.file", or else that of the playbook at that path.
+func (e *Engine) Describe(name string) ([]Topic, error) {
+	topics, err := e.Topics()
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	topics = slices.DeleteFunc(topics, func(t Topic) bool {
+		names = append(names, t.Name)
+		return t.Name != name && t.Sort+"."+t.Name != name
+	})
+	if len(topics) > 0 {
+		return topics, nil
+	}
+	source, err := e.finder().Find(name)
+	if err != nil && !strings.ContainsAny(name, "/.") {
+		return nil, fmt.Errorf("no playbook, kind or function is named %q.%s To see them all: migrate describe", name, hcltext.Suggest(name, names))
+	} else if err != nil {
+		return nil, err
+	}
+	topic, err := e.playbookTopic(name, playbook.Sources{"": source})
+	return []Topic{topic}, err
+}
+
+func kindTopic(kind Kind, spec *schema.Spec) Topic {
+	topic := Topic{Sort: string(kind.family()), Name: kind.Name, Subject: kind.Subject, Summary: kind.Summary, Example: kind.Example, OneOf: kind.OneOf}
+	for _, f := range spec.Arguments {
+		field := Field{Name: f.Name, Type: typeName(f.Type), Required: f.Required, Description: f.Doc}
+		if value, has := spec.Default(f); has {
+			field.Default = hcltext.Literal(value)
+		}
+		if len(f.Words) > 0 {
+			field.Type = `"` + strings.Join(f.Words, `", "`) + `"`
+		}
+		topic.Inputs = append(topic.Inputs, field)
+	}
+	if kind.Restarts {
+		topic.Inputs = append(topic.Inputs, Field{Name: "restart_on", Type: "list(step)", Description: "The edits that it must follow. They come directly before it."})
+	}
+	for _, f := range spec.Outputs {
+		topic.Outputs = append(topic.Outputs, Field{Name: f.Name, Type: typeName(f.Type), Description: f.Doc})
+	}
+	return topic
+}
+
+// typeName leaves out the attributes of an object, which a description does better.
+func typeName(ty cty.Type) string {
+	switch {
+	case ty.IsObjectType():
+		return "object"
+	case ty.IsListType():
+		return "list(" + typeName(ty.ElementType()) + ")"
+	case ty.IsMapType():
+		return "map(" + typeName(ty.ElementType()) + ")"
+	}
+	return typeexpr.TypeString(ty)
+}
+
+func (e *Engine) playbookTopic(name string, sources playbook.Sources) (Topic, error) {
+	s, err := e.newSession(setup{Sources: sources})
+	if err != nil {
+		return Topic{}, err
+	}
+	if diags := s.parse(); diags.HasErrors() {
+		return Topic{}, s.publish(diags)
+	}
+	root := s.playbook.Root
+	topic := Topic{Sort: "playbook", Name: name, Subject: "Playbooks", Summary: root.Description, Example: "migrate plan " + name + " -i INVENTORY"}
+	asWritten := func(a, b *playbook.Variable) int {
+		return cmp.Or(strings.Compare(a.Range.Filename, b.Range.Filename), a.Range.Start.Byte-b.Range.Start.Byte)
+	}
+	for _, v := range slices.SortedFunc(maps.Values(root.Variables), asWritten) {
+		field := Field{Name: v.Name, Type: typeName(v.Type()), Required: v.Required(), Description: v.Description}
+		if value, has := v.Default(); has && !v.Sensitive {
+			field.Default = hcltext.Literal(value)
+		}
+		if topic.Inputs = append(topic.Inputs, field); v.Required() {
+			topic.Example += fmt.Sprintf(" --var %s=%s", v.Name, strings.ToUpper(v.Name))
+		}
+	}
+	groups := sources[""].Groups()
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		topic.Groups = append(topic.Groups, Field{Name: name, Required: groups[name]})
+	}
+	for _, b := range s.playbook.Blocks {
+		if b.Family == playbook.Checkpoint {
+			topic.Checkpoints = append(topic.Checkpoints, Field{Name: b.Label(), Description: b.Description})
+		}
+	}
+	for _, output := range root.Outputs {
+		topic.Outputs = append(topic.Outputs, Field{Name: output.Name, Description: output.Description})
+	}
+	return topic, nil
+}
+
+// Checkpoints lists those of a run, or of the latest if run is empty.
+func (e *Engine) Checkpoints(run string) ([]Field, error) {
+	run, err := e.findRun(run)
+	if err != nil {
+		return nil, err
+	}
+	h, _, err := e.read(run)
+	if err != nil {
+		return nil, err
+	}
+	topic, err := e.playbookTopic(h.header.Playbook, h.setup.Sources)
+	return topic.Checkpoints, err
+}
