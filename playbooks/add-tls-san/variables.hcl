@@ -20,7 +20,7 @@ variable "ca_key_file" {
 }
 
 variable "drain" {
-  description = "The AWS balancers to take each server out of while it restarts, each server's instance ID, and their Auto Scaling group."
+  description = "The AWS balancers to take each server out of while it restarts: `clb`, `target_groups`, `region`, `profile`, and `instances` by host, for which a host's var `instance_id` does as well. Give the Auto Scaling `group` if it uses ELB health checks, which are then suspended."
   type = object({
     group         = optional(string, "")
     clb           = optional(string, "")

@@ -9,7 +9,7 @@ variable "endpoint" {
 }
 
 variable "old_endpoint" {
-  description = "The endpoint to leave, as HOST:PORT. By default it is the one in cluster-info."
+  description = "The endpoint to leave, as HOST:PORT. By default it is the one in cluster-info. Give it to finish a move that was begun by hand."
   type        = string
   default     = ""
 

@@ -16,13 +16,13 @@ variable "ca_key_file" {
 }
 
 variable "firewall" {
-  description = "Whether to end by dropping what other machines send to etcd's ports on the public addresses."
+  description = "Whether to end by dropping what other machines send to etcd's ports on the public addresses. It takes an nftables table, which a rollback removes first."
   type        = bool
   default     = false
 }
 
 variable "max_gap" {
-  description = "Stop the move if the cluster answers no read for this long."
+  description = "Stop the move if the cluster answers no read for this long. With one or two members the limit is 2 minutes."
   type        = string
   default     = "15s"
 }

@@ -30,7 +30,7 @@ step "unit" "flags" {
   set   = { Restart = "always", "ExecStart[\"--port\"]" = 8443 }
 }
 
-# Replaces the line that `match` finds, or appends `line`.
+# Replaces the line that `match` finds, or appends `line`. With `value` it replaces a part of the line.
 step "line" "timeout" {
   hosts = group.app
   path  = "/etc/app/app.conf"
@@ -54,7 +54,7 @@ step "command" "register" {
   undo      = "registry remove \"$NODE\""
 }
 
-# Starts or stops a service, and restarts it after edits. It is done when a new process runs.
+# Starts or stops a service, and restarts or reloads it after edits. It is done when a new process runs.
 # Undone, it is in its earlier state, and restarts after the edits have been undone.
 step "service" "app" {
   hosts = group.app

@@ -11,8 +11,8 @@ import (
 
 // symlink is the step that points a symbolic link at a target.
 type symlink struct {
-	Path   string `arg:"path,required"`
-	Target string `arg:"target,required"`
+	Path   string `arg:"path,required" doc:"The link."`
+	Target string `arg:"target,required" doc:"What it must point at."`
 
 	next string // the target that Apply sets; empty to remove the link
 }

@@ -49,6 +49,7 @@ func Named(name string) Daemon {
 type Goal struct {
 	Run     bool
 	Patient bool // wait on while the manager starts it again after a crash
+	Reload  bool // after edits, in place of a restart. See [Reloadable]
 }
 
 // Advice holds shell commands.

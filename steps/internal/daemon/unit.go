@@ -71,6 +71,14 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 	if err != nil {
 		return change, work, err
 	}
+	work = engine.Command{Script: unitScript, Env: map[string]string{"UNIT": string(u)}}
+	if goal.Reload {
+		var marks string
+		if marks, work.Env["TALLY"], err = u.reloads(ctx, req); err != nil {
+			return change, work, err
+		}
+		now.Process += marks
+	}
 	first, err := undo.Decode[unitSighting](req.Prior)
 	if err != nil {
 		return change, work, err
@@ -87,8 +95,8 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		seen, stale = attempted, stale && now.Process == attempted.Process
 	}
 	if req.Direction == engine.Rollback {
-		// The process from before the edits has never seen them.
-		run, stale = first.Running, stale && now.Process != first.Process
+		// The process from before the edits has never seen them, unless a reload has failed part-way.
+		run, stale = first.Running, stale && (goal.Reload || now.Process != first.Process)
 	}
 
 	var verb string
@@ -97,6 +105,9 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		verb, change.Disrupts = "stop", true
 	case run && now.Down():
 		verb = "start"
+	case run && stale && goal.Reload && now.Active():
+		verb, change.Disrupts = "reload", true
+		work.Script += reloadScript
 	case run && (stale || !now.Active()):
 		verb, change.Disrupts = "restart", true
 	case req.Owed != nil && now.NeedsReload:
@@ -105,6 +116,9 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		return change, work, nil
 	}
 	change.Pending, change.Summary, change.Reversal = true, verb+" "+string(u), reversal(seen.Running, run)+" "+string(u)
+	if verb == "reload" {
+		change.Reversal = change.Summary
+	}
 	if req.Attempt != nil {
 		change.Summary += fmt.Sprintf(" (it is %s)", now.ActiveState)
 		if run && (now.Down() || (now.SubState == "auto-restart" && !goal.Patient)) {
@@ -114,7 +128,8 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		}
 	}
 	change.Undo, err = undo.Encode(seen)
-	return change, engine.Command{Script: unitScript, Env: map[string]string{"UNIT": string(u), "VERB": verb}}, err
+	work.Env["VERB"] = verb
+	return change, work, err
 }
 
 // exists accepts a unit that systemd has yet to load: one whose file an earlier

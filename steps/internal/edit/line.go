@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -62,4 +63,37 @@ func (e LineEdit) find(text string) (matches []word, present bool) {
 		}
 	}
 	return matches, present
+}
+
+// Value gives the first group of match a value, in every line that matches. There must be such a line.
+func Value(src []byte, match *regexp.Regexp, value string) ([]byte, error) {
+	switch {
+	case match == nil || match.NumSubexp() == 0:
+		return nil, errors.New("a value needs a match with a group, in round brackets, around the text that it replaces")
+	case strings.Contains(value, "\n"):
+		return nil, errors.New("the value has a line break: it must stay within its line")
+	}
+	if err := writable(value); err != nil {
+		return nil, err
+	}
+	text, err := decode(src)
+	if err != nil {
+		return nil, err
+	}
+	matches, _ := LineEdit{Match: match}.find(text)
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("no line matches %s, so there is no place for the value: check the pattern against the file", match)
+	}
+	for _, m := range slices.Backward(matches) {
+		at := match.FindStringSubmatchIndex(m.text)[2:4]
+		if at[0] < 0 {
+			return nil, fmt.Errorf("line %d matches without the first group: make the group compulsory", lineNumber(text, m.start))
+		}
+		if again := match.FindStringSubmatch(splice(m.text, at[0], at[1], value)); again == nil || again[1] != value {
+			return nil, fmt.Errorf("in line %d the group would not find the value again, so the step would never be done: have it match the new value as well as the old", lineNumber(text, m.start))
+		}
+		edited := splice(text, m.start+at[0], m.start+at[1], value)
+		src, text = encode(src, text, edited), edited
+	}
+	return src, nil
 }

@@ -40,3 +40,29 @@ func TestLine(t *testing.T) {
 		runRefusals(t, e.asEditor, []refusal{{file: "secret 1\n\nsecret 2\n", want: want}})
 	}
 }
+
+func valueEditor(match, value string) func([]byte, Edits) ([]byte, []Change, error) {
+	return func(src []byte, _ Edits) (out []byte, changes []Change, err error) {
+		if out, err = Value(src, regexp.MustCompile(match), value); err == nil && string(out) != string(src) {
+			changes = []Change{{}}
+		}
+		return out, changes, err
+	}
+}
+
+func TestValue(t *testing.T) {
+	const address = `^\s*server a ([^:]+):`
+	runExamples(t, valueEditor(address, "$1.example"), []example{
+		{name: "every match", file: "\tserver a «one→$1.example»:80 check\nserver b one:80\nserver a «two→$1.example»:81 # été"},
+		{name: "done", file: "server a $1.example:80\n"},
+	})
+	for want, editor := range map[string]func([]byte, Edits) ([]byte, []Change, error){
+		"no line matches":            valueEditor(`^listen (.*)`, "x"),
+		"needs a match with":         valueEditor(`^server`, "x"),
+		"line 2 matches without":     valueEditor(`^server( z)?`, "x"),
+		"would not find the value":   valueEditor(address, "fd00::1"),
+		"the value has a line break": valueEditor(address, "a\nb"),
+	} {
+		runRefusals(t, editor, []refusal{{file: "\nserver a one:80\n", want: want}})
+	}
+}

@@ -84,15 +84,23 @@ type Line struct {
 	Target
 	Line   string         `arg:"line" doc:"The line that must be there."`
 	Match  *regexp.Regexp `arg:"match" doc:"A regular expression for the line to replace. Several different matches are an error."`
+	Value  string         `arg:"value" doc:"In place of line: the text for the first group of match, in every line that matches. The rest of each line stays."`
 	Absent bool           `arg:"absent" doc:"Removes the line, or all that match."`
 }
 
 // Plan implements engine.Step.
 func (l *Line) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
-	if l.Line == "" && (l.Match == nil || !l.Absent) {
-		return engine.Change{}, engine.Permanent(errors.New("give the line, or give match with absent = true"))
+	switch {
+	case l.Value != "" && (l.Line != "" || l.Absent):
+		return engine.Change{}, engine.Permanent(errors.New("value changes a part of a line, so it goes with neither line nor absent. Remove one"))
+	case l.Value == "" && l.Line == "" && (l.Match == nil || !l.Absent):
+		return engine.Change{}, engine.Permanent(errors.New("give the line, or give match with a value or with absent = true"))
 	}
 	return l.plan(ctx, req, func(src []byte) ([]byte, []edit.Change, error) {
+		if l.Value != "" {
+			content, err := edit.Value(src, l.Match, l.Value)
+			return content, nil, err
+		}
 		content, err := edit.Line(src, edit.LineEdit{Line: l.Line, Match: l.Match, Absent: l.Absent})
 		return content, nil, err
 	})

@@ -2,6 +2,7 @@ package system
 
 import (
 	"context"
+	"errors"
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/steps/internal/daemon"
@@ -11,6 +12,8 @@ import (
 type Service struct {
 	Unit  string `arg:"unit,required" doc:"A systemd unit, pod:MANIFEST or docker:CONTAINER."`
 	State string `arg:"state" words:"running stopped" doc:"What it must be."`
+
+	Reload bool `arg:"reload" doc:"Has systemd reload a running unit after the edits, in place of a restart. Follow it with a check that the new settings are in use."`
 
 	// Patient waits on while a unit that has crashed is started again.
 	Patient bool
@@ -25,7 +28,11 @@ func (s *Service) Sketch() engine.Change { return engine.Change{Disrupts: true} 
 
 // Plan implements engine.Step.
 func (s *Service) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
-	change, s.work, err = daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", Patient: s.Patient})
+	d := daemon.Named(s.Unit)
+	if s.Reload && !daemon.Reloadable(d) {
+		return change, engine.Permanent(errors.New("only a systemd unit can be reloaded. Remove reload = true, to have it restarted"))
+	}
+	change, s.work, err = d.Plan(ctx, req, daemon.Goal{Run: s.State == "running", Patient: s.Patient, Reload: s.Reload})
 	return change, err
 }
 
