@@ -22,7 +22,7 @@ func manual(t *testing.T) map[string]string {
 		case entry.IsDir() && path != repository && (entry.Name() == "testdata" || entry.Name()[0] == '.'):
 			return fs.SkipDir
 		case filepath.Ext(path) == ".md":
-			pages[path] = contentOf(t, path)
+			pages[path] = textOf(t, path)
 		}
 		return nil
 	})
@@ -32,7 +32,7 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
-func contentOf(t *testing.T, path string) string {
+func textOf(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -55,10 +55,9 @@ func TestExamplesInTheDocs(t *testing.T) {
 				}
 				return filepath.Join(dir, name)
 			}
-			file("hosts.json", contentOf(t, "testdata/terraform-output.json"))
 			for _, m := range fence.FindAllStringSubmatch(page, -1) {
 				switch language, role, code := m[1], m[2], m[3]; {
-				case language == "go" && !strings.Contains(contentOf(t, filepath.Join(repository, role)), code):
+				case language == "go" && !strings.Contains(textOf(t, filepath.Join(repository, role)), code):
 					t.Errorf("%s does not have:\n%s", role, code)
 				case language != "hcl":
 				case role == "inventory":
@@ -73,7 +72,7 @@ func TestExamplesInTheDocs(t *testing.T) {
 					printed(t, "validate", file("example.hcl", playbook))
 				}
 			}
-			if filepath.Base(path) == "tutorial.md" && playbook != contentOf(t, repository+"/docs/examples/haproxy-backends/main.hcl") {
+			if filepath.Base(path) == "tutorial.md" && playbook != textOf(t, repository+"/docs/examples/haproxy-backends/main.hcl") {
 				t.Error("the parts do not add up to the example")
 			}
 		})
