@@ -149,7 +149,13 @@ func (e *Engine) playbookTopic(name string, sources playbook.Sources) (Topic, er
 			field.Default = hcltext.Literal(value)
 		}
 		if topic.Inputs = append(topic.Inputs, field); v.Required() {
-			topic.Example += fmt.Sprintf(" --var %s=%s", v.Name, strings.ToUpper(v.Name))
+			form := " --var %s=%s"
+			if ty := v.Type(); ty.IsListType() || ty.IsSetType() {
+				form = ` --var '%s=["%s"]'`
+			} else if ty.IsMapType() || ty.IsObjectType() {
+				form = ` --var '%s={ KEY = "%s" }'`
+			}
+			topic.Example += fmt.Sprintf(form, v.Name, strings.ToUpper(v.Name))
 		}
 	}
 	groups := sources[""].Groups()
