@@ -112,7 +112,11 @@ func (s *session) ownWork(items []Item) []Item {
 }
 
 func (s *session) fault(item Item, summary, detail string) Problem {
-	return s.locate(Problem{Place: item.Place, Summary: summary, Detail: detail}, &s.blocks[item.Block].Range)
+	problem := Problem{Place: item.Place, Summary: summary, Detail: detail}
+	if b := s.blocks[item.Block]; b != nil { // a file that was read belongs to no block
+		return s.locate(problem, &b.Range)
+	}
+	return problem
 }
 
 // stillPending blames the steps that are sure to have work, or failing that any that may.

@@ -117,6 +117,9 @@ func (s *story) exits(args []string) error {
 
 	code, err := exitCode(s.Exec(args[1], args[2:]...))
 	s.Check(err)
+	if strings.Contains(s.ReadFile("stderr"), "\ngoroutine ") {
+		s.Fatalf("it has panicked") // which exits with 2, as a plan with changes does
+	}
 	if strconv.Itoa(code) != args[0] {
 		s.Fatalf("the exit code is %d, want %s", code, args[0])
 	}
