@@ -26,7 +26,17 @@ func (h *Host) DropPrivate(ctx context.Context) error {
 	return h.drop(ctx, "iifname "+PrivateInterface)
 }
 
-// OpenFirewall undoes DropPublic and DropPrivate.
+// Isolate makes a real host silently drop all that other machines send.
+func (h *Host) Isolate(ctx context.Context) error {
+	return h.drop(ctx, "iifname != lo")
+}
+
+// DropReplies lets commands reach a real host's sshd, and nothing come back.
+func (h *Host) DropReplies(ctx context.Context) error {
+	return h.nft(ctx, "add chain inet lab output { type filter hook output priority 0; }; add rule inet lab output tcp sport 22 drop")
+}
+
+// OpenFirewall undoes all of these.
 func (h *Host) OpenFirewall(ctx context.Context) error {
 	return h.nft(ctx, "delete table inet lab")
 }

@@ -38,6 +38,19 @@ type Host struct {
 	// Shell prepares a script to run as the host's administrator. It bypasses SSH, so it works whatever a test has
 	// done to the host's network or logins.
 	Shell func(ctx context.Context, script string) *exec.Cmd
+	// Machine is nil on loopback.
+	Machine Machine
+}
+
+// A Machine is what a real host runs on.
+type Machine interface {
+	// Halt ends every process at once. Unlike a power cut, it loses nothing that was written.
+	Halt() error
+	// Boot follows Halt, and returns once the host takes logins.
+	Boot(context.Context) error
+	// FillDisk leaves no free space, until FreeDisk.
+	FillDisk() error
+	FreeDisk() error
 }
 
 // Real reports whether the host has its own systemd, users and network stack.

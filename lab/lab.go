@@ -17,9 +17,11 @@ import (
 type Lab struct {
 	Site
 
-	Dir   string // absolute; holds the operator's files
-	Hosts []*Host
-	Login Login
+	Dir string // absolute; holds the operator's files
+	// Scratch is a folder of a real lab that ends with it, and takes along whatever is mounted below.
+	Scratch string
+	Hosts   []*Host
+	Login   Login
 
 	PrivateCIDR  netip.Prefix
 	PrivateCIDR6 netip.Prefix // invalid on loopback

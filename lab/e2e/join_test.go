@@ -38,9 +38,11 @@ func (w *World) checkMembers(want ...string) {
 	same(w.t, "the members", got, want)
 }
 
+// installation prints what a join may change on the joiner.
+const installation = "find /etc/etcd /etc/default/etcd /etc/systemd/system -type f,l -exec sha256sum {} +; systemctl is-active etcd; ls -d /var/lib/etcd/*/member; true"
+
 // undoingJoin returns what rolls a join back, and requires that the members and the joiner are as they are now.
 func (w *World) undoingJoin(joiner *lab.Host) func(*World) {
-	const installation = "find /etc/etcd /etc/default/etcd /etc/systemd/system -type f,l -exec sha256sum {} +; systemctl is-active etcd; ls -d /var/lib/etcd/*/member; true"
 	original, untouched := w.State(), w.On(joiner, installation)
 	return func(w *World) {
 		w.t.Helper()

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -57,29 +56,8 @@ func (o Operator) KillAt(event string, args ...string) {
 	o.run(o.t.Context(), buildOutsider, killed, append([]string{"--kill-at", event}, args...)).Says(event)
 }
 
-// FreezeAt is KillAt with SIGSTOP. It returns what lets the command go on to its end, which must be a failure.
-func (o Operator) FreezeAt(event string, args ...string) (thaw func() Output) {
-	o.t.Helper()
-	program, err := buildOutsider()
-	must(o.t, err)
-	var output strings.Builder
-	cmd := o.Command(o.t.Context(), program, append([]string{"--freeze-at", event}, args...)...)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	must(o.t, cmd.Start())
-	var status syscall.WaitStatus
-	_, err = syscall.Wait4(cmd.Process.Pid, &status, syscall.WUNTRACED, nil)
-	if must(o.t, err); !status.Stopped() {
-		_ = cmd.Wait() // only for the rest of its output
-		o.t.Fatalf("it ended before %s:\n%s", event, &output)
-	}
-	return func() Output {
-		o.t.Helper()
-		must(o.t, cmd.Process.Signal(syscall.SIGCONT))
-		if cmd.Wait() == nil {
-			o.t.Fatalf("it went on to succeed:\n%s", &output)
-		}
-		return Output{output.String(), o.t}
-	}
+func (o Operator) environment() []string {
+	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + o.Dir}, o.Env...)
 }
 
 func (o Operator) run(ctx context.Context, build func() (string, error), exit int, args []string) Output {
@@ -87,7 +65,7 @@ func (o Operator) run(ctx context.Context, build func() (string, error), exit in
 	program, err := build()
 	must(o.t, err)
 	cmd, start := o.Command(ctx, program, args...), time.Now()
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + o.Dir}, o.Env...)
+	cmd.Env = o.environment()
 	output, err := cmd.CombinedOutput()
 	o.printed.Write(output)
 	o.t.Logf("%s %s: %v after %v", filepath.Base(program), strings.Join(args, " "), cmd.ProcessState, time.Since(start).Round(time.Millisecond))

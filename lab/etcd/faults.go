@@ -8,6 +8,9 @@ import (
 	"net/http"
 	"strings"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+
 	"github.com/migrate/migrate/lab"
 )
 
@@ -15,6 +18,32 @@ import (
 func (c *Cluster) Replace(ctx context.Context, h *lab.Host, stem string, change func(*x509.Certificate)) error {
 	pair, err := c.ca.IssueWith(subject(h.Name), []net.IP{h.Public.AsSlice(), localhost().AsSlice()}, change)
 	return errors.Join(err, write(ctx, h, pairFiles(pair, PKIDir+"/"+stem)...))
+}
+
+// Leader returns the host whose member leads. It needs a quorum.
+func (c *Cluster) Leader(ctx context.Context) (leader *lab.Host, err error) {
+	err = lab.Wait(ctx, "a leader", func(ctx context.Context) error {
+		for _, h := range c.Hosts {
+			if c.leads(ctx, h) {
+				leader = h
+				return nil
+			}
+		}
+		return errors.New("no member says that it leads")
+	})
+	return leader, err
+}
+
+func (c *Cluster) leads(ctx context.Context, h *lab.Host) bool {
+	client, err := c.Client(h)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = client.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, attempt)
+	defer cancel()
+	status, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{}, grpc.WaitForReady(true))
+	return err == nil && status.Leader == status.Header.MemberId
 }
 
 // Gateway returns the status of a request to a member's JSON gateway.

@@ -110,10 +110,10 @@ func (s *scratch) initProcess(host string) (int, error) {
 	return 0, errors.New("systemd has not started")
 }
 
-// removeCgroups kills every process of every host.
-func (s *scratch) removeCgroups() error {
+// removeCgroups kills every process of the hosts that match a pattern.
+func (s *scratch) removeCgroups(hosts string) error {
 	return lab.Wait(context.Background(), "the hosts to end", func(context.Context) error {
-		cgroups := s.cgroups("*")
+		cgroups := s.cgroups(hosts)
 		for _, pid := range processes(cgroups) {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
@@ -122,7 +122,7 @@ func (s *scratch) removeCgroups() error {
 				return fmt.Errorf("removing %s: %w", cgroup, err)
 			}
 		}
-		if len(s.cgroups("*")) > 0 {
+		if len(s.cgroups(hosts)) > 0 {
 			return errors.New("new cgroups appeared")
 		}
 		return nil

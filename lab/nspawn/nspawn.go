@@ -60,6 +60,7 @@ func Start(ctx context.Context, config Config) (*lab.Lab, error) {
 	l := &lab.Lab{
 		Site:         s,
 		Dir:          dir,
+		Scratch:      s.root,
 		Login:        lab.Login{User: "ops", Key: key, Sudo: true},
 		PrivateCIDR:  netip.PrefixFrom(privateAddress(0), 24).Masked(),
 		PrivateCIDR6: netip.PrefixFrom(privateAddress6(0), 64).Masked(),
@@ -83,7 +84,15 @@ func (s *site) populate(ctx context.Context, l *lab.Lab, hosts int) error {
 			SSH:      netip.AddrPortFrom(publicAddress(10+n), 22),
 			Groups:   []string{"app"},
 		}
-		if err := s.boot(ctx, h); err != nil {
+		h.Machine = machine{s, h}
+		err := s.createRoot(h)
+		if err == nil {
+			err = s.connect(ctx, h)
+		}
+		if err == nil {
+			err = s.boot(h)
+		}
+		if err != nil {
 			return fmt.Errorf("booting %s: %w", h.Name, err)
 		}
 		l.Hosts = append(l.Hosts, h)
@@ -101,13 +110,7 @@ func (s *site) populate(ctx context.Context, l *lab.Lab, hosts int) error {
 }
 
 // boot starts a host and does not wait for it.
-func (s *site) boot(ctx context.Context, h *lab.Host) error {
-	if err := s.createRoot(h); err != nil {
-		return err
-	}
-	if err := s.connect(ctx, h); err != nil {
-		return err
-	}
+func (s *site) boot(h *lab.Host) error {
 	cgroups, err := s.createCgroups(h.Name)
 	if err != nil {
 		return err
@@ -128,6 +131,7 @@ func (s *site) boot(ctx context.Context, h *lab.Host) error {
 		"--console=passive", "--resolv-conf=off", "--timezone=off", "--link-journal=no",
 		"--machine="+s.machine(h.Name), "--hostname="+h.Name,
 		"--bind-ro=/dev/null:/dev/kmsg", "--tmpfs=/var/lib/containerd", "--tmpfs=/var/lib/docker", // an overlay cannot be on another
+		"--bind="+s.path(h.Name, "log")+":/var/log/journal", // so that a full disk loses none of it
 		"--directory="+s.path(h.Name, "root"), "--network-namespace-path="+s.namespace(h.Name))
 	cmd.Env = append(os.Environ(), "SYSTEMD_NSPAWN_LOCK=0", "SYSTEMD_NSPAWN_API_VFS_WRITABLE=network", "SYSTEMD_SECCOMP=0")
 	cmd.Stdout, cmd.Stderr = console, console
@@ -141,8 +145,12 @@ func (s *site) boot(ctx context.Context, h *lab.Host) error {
 
 // createRoot lays a writable layer over the image, with all that makes the host an individual.
 func (s *site) createRoot(h *lab.Host) error {
-	root, upper, work := s.path(h.Name, "root"), s.path(h.Name, "upper"), s.path(h.Name, "work")
-	for _, dir := range []string{root, upper, work} {
+	disk := s.path(h.Name, "disk")
+	if err := errors.Join(os.MkdirAll(disk, 0o755), syscall.Mount("tmpfs", disk, "tmpfs", 0, "")); err != nil {
+		return fmt.Errorf("mounting a tmpfs on %s: %w", disk, err)
+	}
+	root, upper, work := s.path(h.Name, "root"), disk+"/upper", disk+"/work"
+	for _, dir := range []string{root, upper, work, s.path(h.Name, "log")} {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}

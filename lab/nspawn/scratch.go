@@ -82,7 +82,7 @@ func (s *scratch) Close() error {
 
 func (s *scratch) remove() error {
 	defer s.inUse.Release()
-	if err := s.removeCgroups(); err != nil {
+	if err := s.removeCgroups("*"); err != nil {
 		return err
 	}
 	// Detaching takes all mounts below with it. Nothing is mounted after a reboot or an earlier Close.
@@ -90,12 +90,14 @@ func (s *scratch) remove() error {
 	if err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, syscall.ENOENT) {
 		return fmt.Errorf("unmounting %s: %w", s.root, err)
 	}
-	// A killed nspawn leaves a folder of its own behind.
-	dirs, _ := filepath.Glob("/run/systemd/nspawn/*/" + s.machine("*"))
-	for _, dir := range append(dirs, s.root) {
-		if err := os.RemoveAll(dir); err != nil {
-			return err
-		}
+	return errors.Join(s.removeDebris("*"), os.RemoveAll(s.root))
+}
+
+// removeDebris removes the folder that a killed nspawn leaves behind.
+func (s *scratch) removeDebris(hosts string) (err error) {
+	dirs, _ := filepath.Glob("/run/systemd/nspawn/*/" + s.machine(hosts))
+	for _, dir := range dirs {
+		err = errors.Join(err, os.RemoveAll(dir))
 	}
-	return nil
+	return err
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -33,8 +34,10 @@ func run(ctx context.Context) error {
 	pflag.StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts")
 	pflag.StringArrayVar(&in.Variables.Values, "var", nil, "set a variable, as `NAME=VALUE`")
 	stateDir := pflag.String("state-dir", ".migrate", "`folder` that holds the journals")
+	forward := pflag.Bool("forward", false, "have resume turn a rollback round")
 	killAt := pflag.String("kill-at", "", "die of SIGKILL at the first event whose line starts with these `words`")
 	freezeAt := pflag.String("freeze-at", "", "stop as SIGSTOP does, until SIGCONT, at each event whose line starts with these `words`")
+	freezeAfter := pflag.Int("freeze-after", 0, "likewise at the `n`th event that begins or ends a change, a host's turn or a phase")
 	pflag.Parse()
 	thawed := make(chan os.Signal, 1)
 	signal.Notify(thawed, syscall.SIGCONT)
@@ -52,7 +55,11 @@ func run(ctx context.Context) error {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 				select {} // the run must not get a step further
 			}
-			if strings.HasPrefix(line, *freezeAt+" ") {
+			counts := slices.Contains([]engine.EventType{engine.EventIntent, engine.EventDone, engine.EventClose, engine.EventReach}, event.Type)
+			if counts {
+				*freezeAfter--
+			}
+			if strings.HasPrefix(line, *freezeAt+" ") || (counts && *freezeAfter == 0) {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 				<-thawed
 			}
@@ -64,9 +71,9 @@ func run(ctx context.Context) error {
 	case "apply":
 		_, err = e.Apply(ctx, in, engine.ApplyOptions{})
 	case "resume":
-		_, err = e.Resume(ctx, engine.Reopening{}, engine.ApplyOptions{})
+		_, err = e.Resume(ctx, engine.Reopening{Inventory: in.Inventory}, engine.ApplyOptions{Forward: *forward})
 	case "rollback":
-		_, err = e.Rollback(ctx, engine.Reopening{}, engine.RollbackOptions{})
+		_, err = e.Rollback(ctx, engine.Reopening{Inventory: in.Inventory}, engine.RollbackOptions{})
 	default:
 		err = errors.New("choose apply, resume or rollback")
 	}

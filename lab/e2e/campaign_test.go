@@ -1,0 +1,175 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/migrate/migrate/lab"
+	"github.com/migrate/migrate/lab/etcd"
+)
+
+var seeds = flag.String("seeds", "1-2", "the seeds of TestCampaign, such as 7 or 1-100,140")
+
+// TestCampaign runs playbooks into faults, and resumes or rolls back at random. A seed decides the cluster, each
+// fault, the event at which it strikes, and each answer to it. It cannot decide how the hosts' clocks interleave.
+func TestCampaign(t *testing.T) {
+	survived := map[string]int{}
+	for part := range strings.SplitSeq(*seeds, ",") {
+		var first, last uint64
+		if n, _ := fmt.Sscanf(part, "%d-%d", &first, &last); n == 0 {
+			t.Fatalf("%q is neither a seed nor a range of seeds", part)
+		}
+		for seed := first; seed <= cmp.Or(last, first); seed++ {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				r := newTrial(t, seed)
+				if r.play(); t.Failed() {
+					t.Logf("To replay it: make soak SEEDS=%d", seed)
+					return
+				}
+				for _, name := range r.struck {
+					survived[name]++
+				}
+			})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(survived)) {
+		t.Logf("| %s | %d |", name, survived[name])
+	}
+}
+
+// A trial is one seed's run.
+type trial struct {
+	*World
+	*rand.Rand
+	disk lab.Disk // holds the state folder
+
+	apply        []string
+	events       int // about how many an apply has, of those at which a fault can strike
+	done, undone func()
+
+	struck  []string
+	outages []outage
+}
+
+func newTrial(t *testing.T, seed uint64) *trial {
+	r := &trial{Rand: rand.New(rand.NewPCG(seed, 0))}
+	version := pick(r, Etcd34, Etcd37)
+	config := etcd.Config{Layouts: []etcd.Layout{pick(r, etcd.Env, etcd.YAML), pick(r, etcd.Flags, etcd.Args), pick(r, etcd.Env, etcd.Flags, etcd.YAML)}}
+	if seed%5 == 0 {
+		r.joining(setupJoin(t, version, config))
+	} else {
+		r.moving(Setup(t, version, config))
+	}
+	r.apply = append(r.apply, "--var", "member_timeout=25s")
+	t.Logf("%s on etcd %s, laid out as %v", r.apply[1], version, config.Layouts)
+	var err error
+	r.disk, err = r.NewDisk(t.Context())
+	must(t, err)
+	return r
+}
+
+func (r *trial) moving(w *World) {
+	original := w.State()
+	r.World, r.apply, r.events = w, move("apply"), 75
+	r.done, r.undone = func() { w.CheckMoved(original, private) }, func() { w.CheckRestored(original) }
+}
+
+func (r *trial) joining(w *World, joiner *lab.Host) {
+	original, untouched := w.State(), w.On(joiner, installation)
+	r.World, r.apply, r.events = w, join(), 20
+	r.done = func() { w.checkMembers("n1", "n2", "n3", "n4") }
+	r.undone = func() {
+		w.CheckRestored(original)
+		same(w.t, "the joiner", w.On(joiner, installation), untouched)
+	}
+}
+
+func pick[T fault | Version | etcd.Layout | *lab.Host | time.Duration](r *trial, among ...T) T {
+	return among[r.IntN(len(among))]
+}
+
+// play goes on until the faults are used up and a command has come to its end.
+func (r *trial) play() {
+	command, forward := r.apply, true
+	turn := func(toward bool) {
+		if forward, command = toward, []string{"rollback", "-i", "inventory.hcl"}; forward {
+			command = []string{"resume", "--forward", "-i", "inventory.hcl"}
+		}
+	}
+	for span, left := r.events, 2+r.IntN(2); left > 0; left-- {
+		// All is drawn before the command runs, so that its outcome cannot shift the later draws.
+		at, f, victim, lasts, onward := 1+r.IntN(span), pick(r, faults()...), pick(r, r.Cluster.Hosts...), pick(r, durations()...), r.IntN(3) > 0
+		switch succeeded := r.runInto(f, command, at, victim, lasts); {
+		case succeeded && !forward:
+			r.judge(forward)
+			return
+		case succeeded:
+			r.done()
+			turn(false)
+			span = r.events
+		default:
+			turn(onward)
+			span = max(5, r.events/4)
+		}
+	}
+	if forward {
+		command = append(command, "--approve", "all")
+	}
+	r.Migrate(Done, append(command, "--yes", "--state-dir", r.stateDir())...)
+	r.judge(forward)
+}
+
+func (r *trial) stateDir() string { return r.disk.Dir + "/state" }
+
+// judge asks the hosts, and believes nothing that the product has written.
+func (r *trial) judge(forward bool) {
+	if forward {
+		r.done()
+	} else {
+		r.undone()
+	}
+	for _, h := range r.Hosts {
+		same(r.t, "the lock and the drafts on "+h.Name, r.On(h, "ls /var/lib/migrate/lock 2>/dev/null; find /etc -name '.*.migrate'"), "")
+	}
+	r.checkQuorumWasSpared()
+	r.CheckSurvivesRestarts()
+	r.CheckWrites()
+}
+
+// An outage is a time for which a fault may have kept a member from serving.
+type outage struct {
+	victim               string
+	from, mended, healed time.Time
+	certain              bool   // the member was surely down from then until it was mended
+	open                 string // the host that the run was at work on, if any, and whose gate had therefore been passed
+}
+
+// checkQuorumWasSpared fails the test if the run stopped a member while it had another one down, or while a fault had.
+func (r *trial) checkQuorumWasSpared() {
+	var last etcd.Downtime
+	for _, down := range r.Downtimes() {
+		if slices.ContainsFunc(r.outages, func(o outage) bool {
+			return o.victim == down.Host && !down.From.Before(o.from) && down.From.Before(o.healed)
+		}) {
+			continue
+		}
+		for _, o := range r.outages {
+			if o.certain && down.Host != o.open && down.From.After(o.from) && down.From.Before(o.mended) {
+				r.t.Errorf("%s was stopped at %v, although %s had been down since %v", down.Host, down.From, o.victim, o.from)
+			}
+		}
+		if last.Host != "" && last.Covers(down.From) {
+			r.t.Errorf("%s was stopped at %v, before %s was back", down.Host, down.From, last.Host)
+		}
+		last = down
+	}
+}
