@@ -35,7 +35,11 @@ type Config struct {
 	StandIn string // the absolute path of the lab-standin program
 }
 
-const maxHosts = 200
+const (
+	maxHosts = 1000
+	// Beyond this many hosts the addresses repeat, and only the ports of their SSH servers differ.
+	addresses = 200
+)
 
 type site struct {
 	dir     string
@@ -118,7 +122,7 @@ func (s *site) populate(config Config) (*lab.Lab, error) {
 }
 
 func (s *site) startHost(n int, key ssh.PublicKey) (*host, error) {
-	name := fmt.Sprintf("n%d", n)
+	name, last := fmt.Sprintf("n%d", n), 11+(n-1)%addresses
 	root := filepath.Join(s.dir, name)
 	logs := filepath.Join(s.dir, ".journal", name) // outside root, so that a host's folder changes only when asked
 	if err := errors.Join(os.MkdirAll(root, 0o755), os.MkdirAll(logs, 0o755)); err != nil {
@@ -132,7 +136,7 @@ func (s *site) startHost(n int, key ssh.PublicKey) (*host, error) {
 		standin.HostVariable + "=" + name,
 	}
 	sshd, err := sshtest.Start(sshtest.Config{
-		Address:        netip.AddrPortFrom(s.public(10+n), 0).String(),
+		Address:        netip.AddrPortFrom(s.public(last), 0).String(),
 		AuthorizedKeys: []ssh.PublicKey{key},
 		Dir:            root,
 		Env:            env,
@@ -145,8 +149,8 @@ func (s *site) startHost(n int, key ssh.PublicKey) (*host, error) {
 		systemd: systemd.New(systemd.Config{Hostname: name, Root: root, Logs: logs, Env: env}),
 		Host: &lab.Host{
 			Name:           name,
-			Public:         s.public(10 + n),
-			Private:        s.private(10 + n),
+			Public:         s.public(last),
+			Private:        s.private(last),
 			SSH:            netip.MustParseAddrPort(sshd.Addr()),
 			KnownHostsLine: sshd.KnownHostsLine(),
 			Groups:         []string{"app"},

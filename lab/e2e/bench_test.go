@@ -1,0 +1,197 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/migrate/migrate/lab/etcd"
+	"github.com/migrate/migrate/lab/internal/binaries"
+	"github.com/migrate/migrate/lab/loopback"
+)
+
+// The TestBench functions are make bench. Each prints rows of the table in docs/speed.md. A missed target fails none.
+
+func row(work, target, measured string, met bool) {
+	fmt.Printf("| %s | %s | %s | %s |\n", work, target, measured, map[bool]string{true: "yes", false: "**no**"}[met])
+}
+
+type cost struct {
+	seconds float64
+	mib     float64 // the peak of resident memory
+}
+
+// measure runs a program on the operator's side, which must succeed.
+func (o Operator) measure(program string, args ...string) cost {
+	o.t.Helper()
+	cmd, start := o.Command(o.t.Context(), program, args...), time.Now()
+	cmd.Env = o.environment()
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		o.t.Fatalf("%s %v: %v\n%s", program, args, err, output[max(0, len(output)-4000):])
+	}
+	return cost{time.Since(start).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+}
+
+func median(runs int, run func() cost) cost {
+	all := make([]cost, runs)
+	for i := range all {
+		all[i] = run()
+	}
+	slices.SortFunc(all, func(a, b cost) int { return cmp.Compare(a.seconds, b.seconds) })
+	return all[runs/2]
+}
+
+func (o Operator) product() string {
+	program, err := buildMigrate()
+	must(o.t, err)
+	return program
+}
+
+// afresh is the median cost of a command on hosts where none of the work is done.
+func (o Operator) afresh(w workload, runs int, program string, args ...string) cost {
+	return median(runs, func() cost {
+		for _, h := range o.Hosts {
+			o.On(h, w.reset())
+		}
+		return o.measure(program, args...)
+	})
+}
+
+func (o Operator) applying(w workload, runs int) cost {
+	o.Write("work.hcl", w.playbook())
+	return o.afresh(w, runs, o.product(), applyWork()...)
+}
+
+func applyWork() []string { return []string{"apply", "work.hcl", "-i", "inventory.hcl", "--yes"} }
+
+func TestBenchBesideOthers(t *testing.T) {
+	o, w := Boot(t, 10), workload{20, "/srv/work"}
+	ours := o.applying(w, 5).seconds
+
+	var addresses []string
+	for _, h := range o.Hosts {
+		addresses = append(addresses, h.Public.String())
+	}
+	o.Write("script", w.script())
+	bare := o.afresh(w, 5, "sh", "-c", `for h in $1; do ssh -F none -i id_ed25519 -o UserKnownHostsFile=known_hosts ops@$h sudo sh <script & pids="$pids $!"; done
+		for pid in $pids; do wait $pid || exit; done`, "sh", strings.Join(addresses, " "))
+	row("10 hosts, 20 changing steps", "At most 2 times a bare `ssh` script", fmt.Sprintf("%.2f s against %.2f s: %.1f times", ours, bare.seconds, ours/bare.seconds), ours <= 2*bare.seconds)
+
+	const mitogen = "/usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"
+	if output, err := exec.Command("sh", "-c", "test -d "+mitogen+" || { apt-get update -qq && apt-get install -y -qq --no-install-recommends ansible-core ansible-mitogen; }").CombinedOutput(); err != nil {
+		t.Fatalf("installing Ansible: %v\n%s", err, output)
+	}
+	for _, h := range o.Hosts {
+		must(t, h.Install(t.Context(), "/usr/bin/python3", "/usr/bin/python3")) // the image has only its library
+	}
+	o.Write("play.yml", w.play())
+	ansible := func(settings string) float64 {
+		o.Write("ansible.cfg", "[defaults]\nforks = 10\nremote_user = ops\nprivate_key_file = id_ed25519\ninterpreter_python = /usr/bin/python3\n"+settings+
+			"[ssh_connection]\npipelining = true\nssh_args = -F none -o ControlMaster=auto -o ControlPersist=5s -o UserKnownHostsFile=known_hosts\n")
+		return o.afresh(w, 1, "env", "LC_ALL=C.UTF-8", "/usr/bin/ansible-playbook", "-i", strings.Join(addresses, ","), "play.yml").seconds
+	}
+	piped, fast := ansible(""), ansible("strategy = mitogen_linear\nstrategy_plugins = "+mitogen+"\n")
+	row("The same", "At least 25 times faster than Ansible with pipelining", fmt.Sprintf("Ansible %.0f s: %.0f times. With Mitogen %.0f s: %.0f times", piped, piped/ours, fast, fast/ours), piped >= 25*ours)
+}
+
+// Round trips are counted as the time that a delay adds, over that delay. Logins and locks count too.
+func TestBenchRoundTrips(t *testing.T) {
+	const delay = 50 * time.Millisecond
+	o := Boot(t, 10)
+	direct := map[string]netip.AddrPort{}
+	for _, h := range o.Hosts {
+		direct[h.Name] = h.SSH
+	}
+	// Ten hosts keep two cores busy, and that would hide a part of the delay.
+	all := o.Hosts
+	measure := func(hosts, steps int, delay time.Duration) (changing, unchanged float64) {
+		o.Hosts = all[:hosts]
+		for _, h := range o.Hosts {
+			near, err := o.Delay(t.Context(), direct[h.Name].String(), delay)
+			must(t, err)
+			h.SSH = netip.MustParseAddrPort(near.String())
+			_, key, _ := strings.Cut(h.KnownHostsLine, " ")
+			h.KnownHostsLine = fmt.Sprintf("[%s]:%d %s", h.SSH.Addr(), h.SSH.Port(), key)
+		}
+		must(t, o.WriteInventory())
+		return o.applying(workload{steps, "/srv/work"}, 3).seconds, median(3, func() cost { return o.measure(o.product(), applyWork()...) }).seconds
+	}
+	trips := func(steps int) (changing, unchanged float64) {
+		c0, u0 := measure(1, steps, 0)
+		c, u := measure(1, steps, delay)
+		return (c - c0) / delay.Seconds(), (u - u0) / delay.Seconds()
+	}
+	c20, u20 := trips(20)
+	c60, u60 := trips(60)
+	ten, _ := measure(10, 20, delay)
+	row("The same with 50 ms of delay", "At most 4 round trips for each changing step",
+		fmt.Sprintf("%.1f s. %.0f in all, or %.1f a step; each further step adds %.1f", ten, c20, c20/20, (c60-c20)/40), c20/20 <= 4.05)
+	row("The same with nothing to do", "1 round trip for each step", fmt.Sprintf("Each step adds %.1f, after %.0f to log in", (u60-u20)/40, u20-(u60-u20)/2), (u60-u20)/40 < 1.1)
+}
+
+func onLoopback(t *testing.T, hosts int) Operator {
+	standIn, err := binaries.Lab("lab-standin")
+	must(t, err)
+	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: hosts, StandIn: standIn})
+	must(t, err)
+	t.Cleanup(func() { must(t, l.Close()) })
+	return Operator{Lab: l, t: t, printed: new(strings.Builder)}
+}
+
+func TestBenchHosts(t *testing.T) {
+	w := workload{20, "work"}
+	few, many := onLoopback(t, 50).applying(w, 3), onLoopback(t, 500).applying(w, 1)
+	row("50 hosts, then 500, on loopback", "Time and memory grow at most 12 times; under 300 MiB",
+		fmt.Sprintf("%.1f s to %.1f s: %.1f times. %.0f MiB to %.0f MiB", few.seconds, many.seconds, many.seconds/few.seconds, few.mib, many.mib),
+		many.seconds <= 12*few.seconds && many.mib <= min(12*few.mib, 300))
+}
+
+func TestBenchSteps(t *testing.T) {
+	o := Boot(t, 1)
+	few, many := o.applying(workload{100, "/srv/work"}, 3).seconds, o.applying(workload{1000, "/srv/work"}, 3).seconds
+	row("100 steps, then 1,000, on one host", "At most 12 times", fmt.Sprintf("%.1f s to %.1f s: %.1f times", few, many, many/few), many <= 12*few)
+}
+
+func TestBenchMove(t *testing.T) {
+	const runs = 5
+	w := Setup(t, Etcd37, etcd.Config{})
+	w.Writer.Stop()
+	var gaps []time.Duration
+	restarts := 0
+	took := median(runs, func() cost {
+		before := len(w.Downtimes())
+		w.startWriter()
+		c := w.measure(w.product(), agreed(move("apply")...)...)
+		gaps, restarts = append(gaps, w.CheckWrites().LongestGap), max(restarts, len(w.Downtimes())-before)
+		w.Migrate(Done, "rollback", "--yes")
+		return c
+	}).seconds
+	slices.Sort(gaps)
+	row("`etcd-private-ips`, 3 systemd members", "Under 30 s; at most 3 restarts each; the longest write gap under 0.25 s",
+		fmt.Sprintf("%.1f s; %d restarts in all; %.2f s", took, restarts, gaps[runs/2].Seconds()), took < 30 && restarts <= 9 && gaps[runs/2] < 250*time.Millisecond)
+}
+
+func TestBenchKubeadm(t *testing.T) {
+	w, _ := setupKubeadm(t)
+	w.Migrate(Done, agreed(move("apply", "--until", "certificates")...)...)
+	each := w.measure(w.product(), "resume", "--yes", "--until", "listening").seconds / 3
+	row("The same on kubeadm", "Under 20 s for each restart", fmt.Sprintf("%.0f s, gates included", each), each < 20)
+}
+
+func TestBenchStart(t *testing.T) {
+	o := onLoopback(t, 1)
+	o.Migrate(Done, "init", "starter")
+	for _, command := range []string{"version", "validate starter", "validate etcd-private-ips"} {
+		took := median(21, func() cost { return o.measure(o.product(), strings.Fields(command)...) }).seconds
+		row("`migrate "+command+"`", "Under 50 ms", fmt.Sprintf("%.0f ms", took*1000), took < 0.05)
+	}
+}
