@@ -45,6 +45,21 @@ type record struct {
 	Ending  *ending  `json:"ending,omitempty"`  // end
 }
 
+// whole reports whether a record has the fields that its type needs.
+func (r record) whole() bool {
+	switch r.Type {
+	case EventSession:
+		return r.Goal != nil
+	case EventOwe, EventIntent:
+		return r.Change != nil && r.Result != nil
+	case EventDone, EventResult:
+		return r.Result != nil
+	case EventEnd:
+		return r.Ending != nil
+	}
+	return true
+}
+
 type header struct {
 	Version  int       `json:"version"`
 	Run      string    `json:"run"`

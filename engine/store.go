@@ -96,6 +96,9 @@ func replay(path string, lines [][]byte) (history, error) {
 		if err := json.Unmarshal(line, &r); err != nil {
 			return h, fmt.Errorf("the journal %s cannot be read at line %d: %w", path, i+1, err)
 		}
+		if !r.whole() {
+			return h, &journal.DamageError{Path: path, Line: i + 1}
+		}
 		if r.Header != nil {
 			h.header = *r.Header
 		}

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
+
+// release is set by the linker. Without it, the version is the one that Go derives from the commit.
+var release string
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -18,7 +22,7 @@ func (a *app) versionCommand() *cobra.Command {
 			if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
 				version = build.Main.Version
 			}
-			_, err := fmt.Fprintf(a.stdout, "migrate %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(a.stdout, "migrate %s %s %s/%s\n", cmp.Or(release, version), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}
