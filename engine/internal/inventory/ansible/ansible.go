@@ -1,0 +1,225 @@
+// Package ansible reads Ansible's inventories as Ansible does: INI, YAML, and the
+// JSON of ansible-inventory --list. It gives no variable a meaning.
+//
+// Its messages quote names and never values, because any line may hold a password.
+package ansible
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/gocty"
+
+	"github.com/migrate/migrate/engine/internal/hcltext"
+)
+
+const (
+	all       = "all"
+	ungrouped = "ungrouped"
+
+	maxNesting = 100
+)
+
+// Var is a variable as it was written. Its strings may be templates, or have a document.Mark.
+type Var struct {
+	Value cty.Value
+	At    hcl.Range
+}
+
+// Vars are variables by name.
+type Vars map[string]Var
+
+// Host is a host with all the variables that apply to it.
+type Host struct {
+	Name string
+	At   hcl.Range // its first mention
+	Vars Vars
+}
+
+// Inventory gathers what is read from one or more files.
+type Inventory struct {
+	hosts    []*Host // with only their own variables
+	byName   map[string]*Host
+	groups   map[string]*group
+	expanded int // how many hosts ranges have added
+}
+
+type group struct {
+	name     string
+	at       hcl.Range
+	hosts    []*Host
+	children []*group
+	vars     Vars
+	priority int
+	depth    int  // the longest way down from all
+	declared bool // by more than a mention in INI
+}
+
+// New returns an inventory with no hosts.
+func New() *Inventory {
+	inv := &Inventory{byName: map[string]*Host{}, groups: map[string]*group{}}
+	inv.declare(all, hcl.Range{})
+	inv.declare(ungrouped, hcl.Range{})
+	return inv
+}
+
+func (inv *Inventory) group(name string, at hcl.Range) *group {
+	if inv.groups[name] == nil {
+		inv.groups[name] = &group{name: name, at: at, vars: Vars{}, priority: 1}
+	}
+	return inv.groups[name]
+}
+
+func (inv *Inventory) declare(name string, at hcl.Range) *group {
+	g := inv.group(name, at)
+	g.declared = true
+	return g
+}
+
+func (g *group) set(name string, v Var) hcl.Diagnostics {
+	if name != "ansible_group_priority" {
+		g.vars[name] = v
+		return nil
+	}
+	value, _ := v.Value.UnmarkDeep()
+	if number, err := convert.Convert(value, cty.Number); err != nil || gocty.FromCtyValue(number, &g.priority) != nil {
+		return hcltext.Error(v.At, "Invalid group priority", "Give ansible_group_priority a whole number.")
+	}
+	return nil
+}
+
+// addHosts puts the hosts of a pattern in a group. As in Ansible, a port counts only where a host is first named.
+func (inv *Inventory) addHosts(g *group, pattern string, at hcl.Range, vars Vars) hcl.Diagnostics {
+	names, port, err := Expand(pattern, MaxHosts-inv.expanded)
+	if err != nil {
+		return hcltext.Error(at, "Invalid host pattern", fmt.Sprintf("This cannot be read as hosts: %v.", err))
+	}
+	inv.expanded += len(names) - 1
+	for _, name := range names {
+		first := inv.byName[name] == nil
+		host := inv.addHost(g, name, at)
+		if first && port != 0 {
+			host.Vars["ansible_port"] = Var{cty.NumberIntVal(int64(port)), at}
+		}
+		maps.Copy(host.Vars, vars)
+	}
+	return nil
+}
+
+func (inv *Inventory) addHost(g *group, name string, at hcl.Range) *Host {
+	host := inv.byName[name]
+	if host == nil {
+		host = &Host{Name: name, At: at, Vars: Vars{}}
+		inv.byName[name], inv.hosts = host, append(inv.hosts, host)
+	}
+	g.hosts = append(g.hosts, host)
+	return host
+}
+
+// Resolve returns the hosts in the order of their first mention, and the members of each
+// group but all in Ansible's order. It also reads group_vars and host_vars in dir, unless that is empty.
+func (inv *Inventory) Resolve(dir string) (hosts []Host, members map[string][]string, diags hcl.Diagnostics) {
+	if diags := inv.measure(); diags != nil {
+		return nil, nil, diags
+	}
+	members, groupsOf := inv.membership()
+	folders := varFolders{dir: dir, known: map[string]Vars{}}
+	for _, host := range inv.hosts {
+		groups := append([]*group{inv.groups[all]}, groupsOf[host]...)
+		vars := Vars{}
+		for _, g := range groups {
+			maps.Copy(vars, g.vars)
+		}
+		for _, g := range groups {
+			maps.Copy(vars, folders.vars("group_vars", g.name))
+		}
+		maps.Copy(vars, host.Vars)
+		maps.Copy(vars, folders.vars("host_vars", host.Name))
+		hosts = append(hosts, Host{Name: host.Name, At: host.At, Vars: vars})
+	}
+	return hosts, members, folders.diags
+}
+
+// measure gives each group its depth.
+func (inv *Inventory) measure() hcl.Diagnostics {
+	var descend func(path []*group, g *group) hcl.Diagnostics
+	descend = func(path []*group, g *group) hcl.Diagnostics {
+		switch {
+		case g.name == all:
+			return hcltext.Error(path[len(path)-1].at, "Circular groups", fmt.Sprintf("The group %q has all among its children, and all holds every group. Remove it there.", path[len(path)-1].name))
+		case slices.Contains(path, g):
+			return hcltext.Error(g.at, "Circular groups", fmt.Sprintf("The group %q is among its own children, by way of %q. Remove it there.", g.name, path[len(path)-1].name))
+		case len(path) > maxNesting:
+			return hcltext.Error(g.at, "Groups nested too deeply", fmt.Sprintf("The group %q is more than %d levels down. Flatten the groups.", g.name, maxNesting))
+		case g.depth >= len(path):
+			return nil
+		}
+		g.depth = len(path)
+		for _, child := range g.children {
+			if diags := descend(append(path, g), child); diags != nil {
+				return diags
+			}
+		}
+		return nil
+	}
+	root := inv.groups[all]
+	tops := slices.Clone(root.children)
+	for _, name := range slices.Sorted(maps.Keys(inv.groups)) {
+		if name != all {
+			tops = append(tops, inv.groups[name])
+		}
+	}
+	for _, g := range tops {
+		if diags := descend([]*group{root}, g); diags != nil {
+			return diags
+		}
+	}
+	return nil
+}
+
+// membership lists each group's hosts, and each host's groups from the one whose variables count least.
+func (inv *Inventory) membership() (members map[string][]string, groupsOf map[*Host][]*group) {
+	members, groupsOf = map[string][]string{}, map[*Host][]*group{}
+	join := func(g *group, host *Host) {
+		if own := groupsOf[host]; len(own) == 0 || own[len(own)-1] != g {
+			members[g.name], groupsOf[host] = append(members[g.name], host.Name), append(own, g)
+		}
+	}
+	for _, g := range slices.SortedFunc(maps.Values(inv.groups), func(a, b *group) int {
+		return cmp.Or(a.depth-b.depth, cmp.Compare(a.priority, b.priority), strings.Compare(a.name, b.name))
+	}) {
+		if g.name == all || g.name == ungrouped {
+			continue
+		}
+		for _, below := range g.descendants() {
+			for _, host := range below.hosts {
+				join(g, host)
+			}
+		}
+	}
+	for _, host := range inv.hosts {
+		if len(groupsOf[host]) == 0 {
+			join(inv.groups[ungrouped], host)
+		}
+	}
+	return members, groupsOf
+}
+
+// descendants starts with g, and goes level by level.
+func (g *group) descendants() []*group {
+	found, seen := []*group{g}, map[*group]bool{g: true}
+	for i := 0; i < len(found); i++ {
+		for _, child := range found[i].children {
+			if !seen[child] {
+				found, seen[child] = append(found, child), true
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,137 @@
+// Package document reads YAML and JSON into one tree, which keeps order and lines.
+// Its messages never quote a value, because that may be a secret.
+package document
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/migrate/migrate/engine/internal/hcltext"
+)
+
+// Mark is what Ansible's tags say of a string.
+type Mark string
+
+// The marks.
+const (
+	Vaulted Mark = "vaulted" // encrypted
+	Unsafe  Mark = "unsafe"  // never a template
+)
+
+// These keep a few lines of aliases or brackets from filling the memory.
+const (
+	MaxDepth = 500
+	maxSize  = 5_000_000
+)
+
+// Node is a map, a list or a scalar. A nil Node is null.
+type Node struct {
+	At      hcl.Range
+	Value   cty.Value
+	Text    string  // of a scalar, as written
+	Entries []Entry // of a map
+	Items   []*Node // of a list
+
+	size, depth int // with aliases followed
+}
+
+// Entry is a key of a map, and its value.
+type Entry struct {
+	Key string
+	At  hcl.Range
+	*Node
+}
+
+// Null returns a node that holds nothing.
+func Null(at hcl.Range) *Node { return &Node{At: at, Value: cty.NullVal(cty.DynamicPseudoType)} }
+
+// IsNull reports whether the node is absent or null.
+func (n *Node) IsNull() bool { return n == nil || n.Value.IsNull() }
+
+// IsMap reports whether the node has Entries, if only none.
+func (n *Node) IsMap() bool { return n != nil && n.Value.Type().IsObjectType() }
+
+// IsList reports whether the node has Items, if only none.
+func (n *Node) IsList() bool { return n != nil && n.Value.Type().IsTupleType() }
+
+// IsScalar reports whether the node has a Text.
+func (n *Node) IsScalar() bool { return !n.IsNull() && n.Value.Type().IsPrimitiveType() }
+
+// Get returns the value of a key, or nil.
+func (n *Node) Get(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(n.Entries, func(e Entry) bool { return e.Key == key }); i >= 0 {
+		return n.Entries[i].Node
+	}
+	return nil
+}
+
+// Line is the place of a line, counted from 1.
+func Line(file string, line int) hcl.Range {
+	at := hcl.Pos{Line: line}
+	return hcl.Range{Filename: file, Start: at, End: at}
+}
+
+// Parse reads a file. An empty one gives nil.
+func Parse(file hcltext.File) (*Node, hcl.Diagnostics) {
+	if !strings.HasPrefix(strings.TrimSpace(file.Text), "{") {
+		return parseYAML(file)
+	}
+	root, diags := parseJSON(file)
+	if diags == nil {
+		return root, nil
+	}
+	if root, notYAML := parseYAML(file); notYAML == nil {
+		return root, nil
+	}
+	return nil, diags
+}
+
+// newMap gives a repeated key its first place and its last value.
+func newMap(at hcl.Range, entries []Entry) (*Node, hcl.Diagnostics) {
+	n := &Node{At: at}
+	places, values := map[string]int{}, map[string]cty.Value{}
+	for _, entry := range entries {
+		if i, repeated := places[entry.Key]; repeated {
+			n.Entries[i] = entry
+		} else {
+			places[entry.Key], n.Entries = len(n.Entries), append(n.Entries, entry)
+		}
+		values[entry.Key] = entry.Value
+		n.grow(entry.Node)
+	}
+	n.Value = cty.ObjectVal(values)
+	return n, n.withinLimits()
+}
+
+func newList(at hcl.Range, items []*Node) (*Node, hcl.Diagnostics) {
+	n := &Node{At: at, Items: items}
+	values := make([]cty.Value, len(items))
+	for i, item := range items {
+		values[i] = item.Value
+		n.grow(item)
+	}
+	n.Value = cty.TupleVal(values)
+	return n, n.withinLimits()
+}
+
+func (n *Node) grow(child *Node) {
+	n.size, n.depth = n.size+child.size+1, max(n.depth, child.depth+1)
+}
+
+func (n *Node) withinLimits() hcl.Diagnostics {
+	if n.size > maxSize || n.depth > MaxDepth {
+		return tooLarge(n.At)
+	}
+	return nil
+}
+
+func tooLarge(at hcl.Range) hcl.Diagnostics {
+	return hcltext.Error(at, "Value too large", fmt.Sprintf("With its aliases followed, this has more than %d parts or %d levels. Flatten it, and look for an alias inside its own anchor.", maxSize, MaxDepth))
+}
