@@ -15,6 +15,7 @@ import (
 // If the run's journal is damaged, or lost and not whole on the hosts, naming both
 // the run and an inventory frees them all the same, and the Status has nothing but the run's name.
 func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Status) error) (*Status, error) {
+	run = run.rereadable()
 	s, err := e.open(ctx, run)
 	lost := errors.Is(err, ErrNoRun) || errors.Is(err, errSilent) || errors.As(err, new(*journal.DamageError))
 	if lost && run.Run != "" && run.Inventory != "" {
@@ -28,7 +29,7 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 	if len(s.state.locked) == 0 && status.State != Interrupted {
 		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", s.run, status.State)
 	}
-	if err := s.reconnect(run.Inventory); err != nil {
+	if err := s.reconnect(run); err != nil {
 		return nil, err
 	}
 	if err := confirm(status); err != nil {
@@ -48,7 +49,7 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 }
 
 func (e *Engine) unlock(ctx context.Context, run Reopening, confirm func(*Status) error) (*Status, error) {
-	s, err := e.visit(run.Inventory)
+	s, err := e.visit(run)
 	if err != nil {
 		return nil, err
 	}

@@ -24,16 +24,17 @@ type found struct {
 var errSilent = errors.New("a host that does not answer may have the last word on what the run did")
 
 // visit starts a session that has hosts, and no playbook or run yet.
-func (e *Engine) visit(inventory string) (*session, error) {
+func (e *Engine) visit(run Reopening) (*session, error) {
 	s, err := e.newSession(setup{})
 	if err != nil {
 		return nil, err
 	}
-	hosts, diags := s.readInventory(inventory)
+	s.pipes = run.pipes
+	reading, diags := s.readInventory(run.Inventory, nil)
 	if diags.HasErrors() {
 		return nil, s.publish(diags)
 	}
-	s.setup.Inventory = hosts
+	s.setup.Inventory = reading.Hosts
 	s.connect()
 	return s, nil
 }
@@ -157,6 +158,9 @@ func (s *session) takeOver(ctx context.Context, consent func(*Status) error) err
 // hosts. In the second case it holds no journal, and can only look or take over.
 func (e *Engine) open(ctx context.Context, run Reopening) (*session, error) {
 	s, err := e.reopen(run.Run)
+	if err == nil {
+		s.pipes = run.pipes
+	}
 	if err == nil && run.Run == "" && run.Inventory != "" && len(s.state.locked) == 0 {
 		// The latest here is over, so the hosts say which run is meant, as they do for a status.
 		if theirs, err := e.Status(ctx, run); err == nil && theirs.Run != s.run {
@@ -168,7 +172,7 @@ func (e *Engine) open(ctx context.Context, run Reopening) (*session, error) {
 	if !errors.Is(err, ErrNoRun) || run.Inventory == "" {
 		return s, err
 	}
-	if s, err = e.visit(run.Inventory); err != nil {
+	if s, err = e.visit(run); err != nil {
 		return nil, err
 	}
 	if s.visited, err = s.survey(ctx, run.Run); err == nil {
@@ -183,7 +187,7 @@ func (e *Engine) open(ctx context.Context, run Reopening) (*session, error) {
 
 // reportFromHosts prefers the state folder's journal if that has all that the hosts do.
 func (e *Engine) reportFromHosts(ctx context.Context, run Reopening) (*Report, error) {
-	s, err := e.visit(run.Inventory)
+	s, err := e.visit(run)
 	if err != nil {
 		return nil, err
 	}

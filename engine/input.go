@@ -3,9 +3,13 @@ package engine
 // Input names a playbook and what it runs on.
 type Input struct {
 	Playbook  string // a file, a folder with main.hcl, or a bundled name
-	Inventory string // a file
+	Inventory string // a file in any form, a folder of Ansible's files, or hosts with commas between them
+	Groups    Groups
 	Variables Variables
 }
+
+// Groups gives, for a group that a playbook names, the inventory's groups whose hosts it stands for.
+type Groups map[string][]string
 
 // Variables are values for a playbook's variables. Later ones win, in the order of the fields.
 type Variables struct {

@@ -94,7 +94,8 @@ type PlanInput struct {
 	Plan      *Plan     // from [ReadPlan] or [Engine.Plan]
 	Digest    string    // if set, any other plan is refused
 	Variables Variables // the sensitive ones
-	Inventory string    // a file with the same hosts, and perhaps other SSH settings
+	Inventory string    // with the same hosts, and perhaps other SSH settings
+	Groups    Groups    // for that inventory; the plan's own, if nil
 }
 
 // loadPlan starts a session with the playbook and hosts of a saved plan.
@@ -113,16 +114,13 @@ func (e *Engine) loadPlan(in PlanInput) (*session, error) {
 		return nil, err
 	}
 	s.header.Playbook = in.Plan.Playbook
-	if in.Inventory != "" {
-		given, diags := s.readInventory(in.Inventory)
-		if diags.HasErrors() {
-			return nil, s.publish(diags)
-		}
-		if err := s.setup.Inventory.Same(given); err != nil {
-			return nil, fmt.Errorf("%s is not the inventory that the plan was made with: %w. Only SSH settings may differ, so make a new plan", in.Inventory, err)
+	given := Reopening{Variables: in.Variables, Inventory: in.Inventory, Groups: in.Groups}.rereadable()
+	if s.pipes = given.pipes; in.Inventory != "" {
+		if err := s.sameInventory(given); err != nil {
+			return nil, err
 		}
 	}
-	if err := s.restore(Reopening{Variables: in.Variables, Inventory: in.Inventory}); err != nil {
+	if err := s.restore(given); err != nil {
 		s.close()
 		return nil, err
 	}

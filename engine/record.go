@@ -63,7 +63,8 @@ type setup struct {
 	Variables     map[string]json.RawMessage `json:"variables,omitempty"`      // each a value with its type
 	Withheld      []string                   `json:"withheld,omitempty"`       // sensitive variables that were given
 	Defaulted     []string                   `json:"defaulted,omitempty"`      // sensitive variables whose defaults are not in Sources
-	InventoryFile string                     `json:"inventory_file,omitempty"` // where the hosts' withheld vars are, if there are any
+	InventoryFile string                     `json:"inventory_file,omitempty"` // where the hosts' withheld vars and passwords are, if there are any
+	Groups        Groups                     `json:"groups,omitempty"`         // already applied to Inventory
 	Dir           string                     `json:"dir"`                      // where commands on the controller run
 }
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
@@ -17,15 +17,27 @@ import (
 type Reopening struct {
 	Run       string    // the latest, if empty
 	Variables Variables // the sensitive ones
-	// Inventory is a file with new connection details. If the state folder does
+	// Inventory has new connection details. If the state folder does
 	// not have the run, it is looked for on these hosts.
 	Inventory string
-	Reload    bool // read the playbook again from where it came
+	// Groups is never needed, because a run keeps its groups. If given, it must agree with them.
+	Groups Groups
+	Reload bool // read the playbook again from where it came
+
+	pipes inventory.Pipes
+}
+
+// rereadable lets the several sessions of one call read an inventory that comes from a pipe.
+func (r Reopening) rereadable() Reopening {
+	if r.pipes == nil {
+		r.pipes = inventory.Pipes{}
+	}
+	return r
 }
 
 // local is the same run once it has been taken over.
 func (r Reopening) local(run string) Reopening {
-	r.Run, r.Inventory = run, ""
+	r.Run, r.Inventory, r.Groups = run, "", nil
 	return r
 }
 
@@ -33,6 +45,7 @@ func (r Reopening) local(run string) Reopening {
 // has not reached its target, that is what goes on, unless options say otherwise.
 // The results are as for [Engine.Apply].
 func (e *Engine) Resume(ctx context.Context, run Reopening, options ApplyOptions) (*Status, error) {
+	run = run.rereadable()
 	s, err := e.open(ctx, run)
 	if err != nil {
 		return nil, err
@@ -79,12 +92,12 @@ func errAbandoned(run string) error {
 // restore loads the playbook of a setup that was stored.
 func (s *session) restore(run Reopening) error {
 	if run.Inventory == "" && s.setup.Inventory.Withholds() {
-		if _, err := os.Stat(s.setup.InventoryFile); err != nil {
+		if !s.inventoryReader().CanReread(s.setup.InventoryFile) {
 			return fmt.Errorf("some of the hosts' vars are secrets, so they were not stored, and %s is not here. Name the inventory with -i", s.setup.InventoryFile)
 		}
 		run.Inventory = s.setup.InventoryFile
 	}
-	if err := s.reconnect(run.Inventory); err != nil {
+	if err := s.reconnect(run); err != nil {
 		return err
 	}
 	var before []*playbook.Block
@@ -105,16 +118,21 @@ func (s *session) restore(run Reopening) error {
 	return s.publish(s.stillHolds(before))
 }
 
-// reconnect takes connection details from an inventory file, if one is named.
-func (s *session) reconnect(path string) error {
-	if path == "" {
-		return nil
+// reconnect takes connection details from the inventory, if one is named. Otherwise
+// it takes only passwords from the one that the run had, if that is still there.
+func (s *session) reconnect(run Reopening) error {
+	if run.Inventory == "" {
+		s.recallPasswords()
+		return s.sameMapping(run.Groups)
 	}
-	newer, diags := s.readInventory(path)
+	newer, diags := s.readInventory(run.Inventory, run.Groups)
 	if diags.HasErrors() {
 		return s.publish(diags)
 	}
-	hosts, err := s.setup.Inventory.Reconnect(newer, s.hostsOfRun())
+	if err := s.sameMembers(newer.Hosts, run.Groups); err != nil {
+		return err
+	}
+	hosts, err := s.setup.Inventory.Reconnect(newer.Hosts, s.hostsOfRun())
 	if err == nil {
 		s.setup.Inventory = hosts
 	}

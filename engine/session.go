@@ -3,10 +3,7 @@ package engine
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -31,6 +28,7 @@ type session struct {
 	shownFiles []hcltext.File // beside the playbook's, those whose lines errors may quote
 
 	inventoryFile string // absolute, if this session has read one
+	pipes         inventory.Pipes
 
 	run        string
 	visited    *found    // the run as the hosts have it, if the state folder does not
@@ -73,13 +71,13 @@ func (e *Engine) load(in Input) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Dir: dir})
+	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Groups: in.Groups, Dir: dir})
 	if err != nil {
 		return nil, err
 	}
 	s.header.Playbook = in.Playbook
-	var diags hcl.Diagnostics
-	s.setup.Inventory, diags = s.readInventory(in.Inventory)
+	reading, diags := s.readInventory(in.Inventory, in.Groups)
+	s.setup.Inventory = reading.Hosts
 	if diags = append(diags, s.compile(in.Variables, true)...); diags.HasErrors() {
 		return nil, s.publish(diags)
 	}
@@ -109,21 +107,6 @@ func (e *Engine) reopen(run string) (*session, error) {
 	return s, nil
 }
 
-func (s *session) readInventory(path string) (inventory.Inventory, hcl.Diagnostics) {
-	content, err := os.ReadFile(path)
-	absolute, absErr := filepath.Abs(path)
-	if err = errors.Join(err, absErr); err != nil {
-		return nil, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: fmt.Sprintf("cannot read the inventory: %v", err)}}
-	}
-	file := hcltext.NewFile(path, content)
-	s.shownFiles, s.inventoryFile = append(s.shownFiles, file), absolute
-	hosts, diags := inventory.Parse(file, filepath.Dir(absolute), s.Home)
-	if diags.HasErrors() {
-		return nil, diags
-	}
-	return hosts, nil
-}
-
 func (s *session) parse() (diags hcl.Diagnostics) {
 	if s.playbook, diags = playbook.Load(s.setup.Sources, s.finder(), s.catalog.language); s.playbook != nil {
 		s.blocks = map[string]*playbook.Block{}
@@ -144,6 +127,9 @@ func (s *session) compile(given Variables, mayChange bool) hcl.Diagnostics {
 	diags = append(diags, s.assign(given, mayChange)...)
 	if s.setup.Inventory == nil {
 		return diags
+	}
+	if unusable := s.narrowInventory(); unusable.HasErrors() {
+		return append(diags, unusable...)
 	}
 	s.inputs.Hosts, s.inputs.Groups = s.setup.Inventory.Values()
 	found := s.playbook.Validate(s.inputs, s.secrets.learn)

@@ -16,7 +16,7 @@ import (
 // or a host's, that has turned out to hold a secret.
 func (s *session) stored() setup {
 	kept := s.setup.clone()
-	if kept.Inventory = kept.Inventory.Withhold(s.secrets.heldBy); kept.Inventory.Withholds() {
+	if kept.Inventory = kept.Inventory.Withhold(s.secrets.heldBy); kept.Inventory.Withholds() || kept.Inventory.HasPasswords() {
 		kept.InventoryFile = cmp.Or(s.inventoryFile, kept.InventoryFile)
 	}
 	if s.playbook == nil {

@@ -22,7 +22,7 @@ func (a *app) applyCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case saved != nil:
-				plan := engine.PlanInput{Plan: saved, Digest: digest, Variables: in.Variables, Inventory: in.Inventory}
+				plan := engine.PlanInput{Plan: saved, Digest: digest, Variables: in.Variables, Inventory: in.Inventory, Groups: in.Groups}
 				return a.conclude(a.conductor(yes).ApplyPlan(cmd.Context(), plan, options))
 			case cmd.Flags().Changed("digest"):
 				return usageError(cmd, errors.New("--digest names a saved plan, and "+in.Playbook+" is not one"))

@@ -13,6 +13,7 @@ func (a *app) commands() []*cobra.Command {
 		a.runsCommand(),
 		a.reportCommand(),
 		a.doctorCommand(),
+		a.inventoryCommand(),
 		a.listCommand(),
 		a.versionCommand(),
 	}

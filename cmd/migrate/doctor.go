@@ -25,10 +25,10 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:  positional(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if in.Inventory == "" {
-				return usageError(cmd, errors.New("name the inventory with -i. Doctor looks at its groups etcd, control_plane, nodes, servers and agents"))
+				return usageError(cmd, errors.New("name the inventory with -i. Doctor looks at its groups etcd, control_plane, nodes, servers and agents, which --group maps to yours"))
 			}
 			e := a.engine(false)
-			e.Bundled, in.Variables.Values = doctorPlaybook, []string{"inventory=" + shellWord(in.Inventory)}
+			e.Bundled, in.Variables.Values = doctorPlaybook, []string{"inventory=" + shellWord(in.Inventory) + sameGroups(in.Groups)}
 			plan, err := e.Plan(cmd.Context(), in)
 			if err != nil {
 				return err
@@ -43,7 +43,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return report.Diagnosis(a.stdout, format, found)
 		},
 	}
-	cmd.Flags().StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts")
+	inventoryFlags(cmd, &in)
 	formatFlag(cmd, &format)
 	return cmd
 }

@@ -2,7 +2,10 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +18,42 @@ func variableFlags(cmd *cobra.Command, variables *engine.Variables) {
 	cmd.Flags().StringArrayVar(&variables.Files, "var-file", nil, "set variables from an HCL or JSON `file`")
 }
 
+func inventoryFlags(cmd *cobra.Command, in *engine.Input) {
+	cmd.Flags().StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts (native, Ansible or RKE), or the hosts with commas between them")
+	groupFlag(cmd, &in.Groups)
+}
+
+func groupFlag(cmd *cobra.Command, groups *engine.Groups) {
+	cmd.Flags().Func("group", "let a playbook's group stand for one or more of yours, as `NAME=GROUP,...`", func(pair string) error {
+		name, list, _ := strings.Cut(pair, "=")
+		sources := strings.Split(list, ",")
+		for i := range sources {
+			sources[i] = strings.TrimSpace(sources[i])
+		}
+		if name = strings.TrimSpace(name); name == "" || slices.Contains(sources, "") || strings.Contains(list, "=") {
+			return errors.New("write the playbook's group and then yours, as etcd=masters or nodes=masters,workers. Repeat the flag for another")
+		}
+		if *groups == nil {
+			*groups = engine.Groups{}
+		}
+		(*groups)[name] = append((*groups)[name], sources...)
+		return nil
+	})
+}
+
+// sameGroups is the flags, if any, that a suggested command needs to see the same groups.
+func sameGroups(groups engine.Groups) (flags string) {
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		for _, source := range groups[name] {
+			flags += " --group " + shellWord(name) + "=" + shellWord(source)
+		}
+	}
+	return flags
+}
+
 // inputFlags sets up a command that takes a playbook, or a saved plan in its place.
 func inputFlags(cmd *cobra.Command, in *engine.Input, saved **engine.Plan) {
-	cmd.Flags().StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts")
+	inventoryFlags(cmd, in)
 	variableFlags(cmd, &in.Variables)
 	cmd.Args = positional(func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
@@ -54,6 +90,7 @@ func runArgument(cmd *cobra.Command, run *string) {
 func reopeningFlags(cmd *cobra.Command, run *engine.Reopening) {
 	runArgument(cmd, &run.Run)
 	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "`file` with the run's hosts: for new connection details, or to take over a run that is not in the state folder")
+	groupFlag(cmd, &run.Groups)
 	cmd.Flags().BoolVar(&run.Reload, "reload", false, "read the playbook again, to take a mended one")
 	variableFlags(cmd, &run.Variables)
 }

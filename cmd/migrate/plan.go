@@ -23,7 +23,7 @@ func (a *app) planCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if plan == nil {
 				plan, err = a.engine(false).Plan(cmd.Context(), in)
-			} else if in.Inventory != "" || len(in.Variables.Files)+len(in.Variables.Values) > 0 {
+			} else if in.Inventory != "" || len(in.Groups)+len(in.Variables.Files)+len(in.Variables.Values) > 0 {
 				err = usageError(cmd, errors.New("a saved plan is shown as it was made, so leave out the inventory and the variables"))
 			}
 			if err == nil && out != "" {

@@ -53,6 +53,7 @@ func TestJSONKeepsToItsSchemas(t *testing.T) {
 	document := func(kind, args string) { validate(t, compileSchema(t, kind), printJSON(t, dir, args, exitOK)) }
 	document("plan", "plan p.hcl -i inventory.hcl")
 	document("runs", "runs")
+	document("inventory", "inventory -i inventory.hcl --ping")
 
 	for _, c := range []struct {
 		args, kinds string

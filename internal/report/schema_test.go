@@ -18,6 +18,7 @@ func TestSchemasHaveExactlyTheFieldsOfTheTypes(t *testing.T) {
 		"status":    reflect.TypeFor[StatusValue](),
 		"runs":      reflect.TypeFor[runsValue](),
 		"diagnosis": reflect.TypeFor[diagnosisValue](),
+		"inventory": reflect.TypeFor[inventoryValue](),
 		"report":    reflect.TypeFor[recordValue](),
 	} {
 		schema, err := jsonschema.NewCompiler().Compile("../../docs/schema/" + name + ".json")

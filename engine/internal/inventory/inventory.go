@@ -14,9 +14,6 @@ import (
 	"github.com/migrate/migrate/engine/internal/remote"
 )
 
-// all is the group that holds every host.
-const all = "all"
-
 // Host is one machine. Journals store it as JSON.
 type Host struct {
 	Name    string                  `json:"name"`
@@ -26,6 +23,16 @@ type Host struct {
 	SSH     remote.Config           `json:"ssh"`
 	// Withheld names the vars that hold secrets. Where the host is stored, they are null.
 	Withheld []string `json:"withheld,omitempty"`
+	// Ranks holds the host's place in each group whose order is not the inventory's.
+	Ranks map[string]int `json:"ranks,omitempty"`
+	// HasPassword says that the inventory gives a login or sudo password, which is never stored.
+	HasPassword bool `json:"has_password,omitempty"`
+
+	// Imported says that the vars are Ansible's. [Inventory.For] moves the names
+	// of those that are Unusable, or not used, to Omitted.
+	Imported bool       `json:"imported,omitempty"`
+	Omitted  []string   `json:"omitted,omitempty"`
+	Unusable []Unusable `json:"-"`
 }
 
 // Inventory is the hosts in the order written.
@@ -51,16 +58,16 @@ func (inv Inventory) Names() []string {
 // Values returns the hosts and the groups as expressions see them.
 func (inv Inventory) Values() (hosts, groups map[string]cty.Value) {
 	hosts, groups = map[string]cty.Value{}, map[string]cty.Value{}
-	members := map[string][]cty.Value{all: nil}
 	for _, host := range inv {
 		hosts[host.Name] = cty.ObjectVal(map[string]cty.Value{
 			"name": cty.StringVal(host.Name), "address": cty.StringVal(host.Address), "vars": host.Vars.Value,
 		})
-		for _, group := range slices.Compact(slices.Sorted(slices.Values(append([]string{all}, host.Groups...)))) {
-			members[group] = append(members[group], hosts[host.Name])
-		}
 	}
-	for group, list := range members {
+	for group, names := range inv.Members() {
+		list := make([]cty.Value, len(names))
+		for i, name := range names {
+			list[i] = hosts[name]
+		}
 		groups[group] = cty.TupleVal(list)
 	}
 	return hosts, groups
@@ -78,7 +85,7 @@ func (inv Inventory) Reconnect(newer Inventory, needed []string) (Inventory, err
 		if !ok {
 			continue
 		}
-		result[i].SSH = replacement.SSH
+		result[i].SSH, result[i].HasPassword = replacement.SSH, replacement.HasPassword
 		for _, name := range host.Withheld {
 			if !replacement.Vars.Type().HasAttribute(name) {
 				return nil, fmt.Errorf("the host %q needs its var %q, which is a secret and so was not stored. Put it back in the inventory", host.Name, name)
@@ -87,6 +94,23 @@ func (inv Inventory) Reconnect(newer Inventory, needed []string) (Inventory, err
 		}
 	}
 	return result, nil
+}
+
+// HasPasswords reports whether the inventory gives any host a password.
+func (inv Inventory) HasPasswords() bool {
+	return slices.ContainsFunc(inv, func(h Host) bool { return h.HasPassword })
+}
+
+// WithPasswords returns inv with the passwords that newer gives for the same logins on the same machines.
+func (inv Inventory) WithPasswords(newer Inventory) Inventory {
+	result := slices.Clone(inv)
+	for i := range result {
+		own := &result[i].SSH
+		if host, ok := newer.Find(result[i].Name); ok && host.SSH.Address == own.Address && host.SSH.Port == own.Port && host.SSH.User == own.User {
+			own.Password, own.SudoPassword = host.SSH.Password, host.SSH.SudoPassword
+		}
+	}
+	return result
 }
 
 func (h *Host) setVar(name string, value cty.Value) {
@@ -127,7 +151,7 @@ func (inv Inventory) Same(other Inventory) error {
 	for i, host := range filled {
 		ours, _ := json.Marshal(host) // both have been, or will be, stored as JSON
 		given := other[i]
-		given.Withheld = host.Withheld
+		given.Withheld, given.Omitted = host.Withheld, host.Omitted
 		if theirs, _ := json.Marshal(given); !bytes.Equal(ours, theirs) {
 			return fmt.Errorf("the address, groups or vars of %s differ", host.Name)
 		}

@@ -14,7 +14,8 @@ import (
 )
 
 func parse(text string) (Inventory, hcl.Diagnostics) {
-	return Parse(hcltext.NewFile("inventory.hcl", []byte(text)), "/site", "/home/ops")
+	reading, diags := parseNative(hcltext.NewFile("inventory.hcl", []byte(text)), paths{"/site", "/home/ops"})
+	return reading.Hosts, diags
 }
 
 func mustParse(t *testing.T, text string) Inventory {
@@ -106,7 +107,6 @@ func TestReconnectChangesOnlyTheWayIn(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                                   "Empty inventory",
 		`hots "a" {}`:                        `Did you mean "host"`,
 		"host \"a\" {}\nhost \"a\" {}":       "already a host",
 		`host "local" {}`:                    "means the controller",
@@ -125,6 +125,17 @@ func TestMistakes(t *testing.T) {
 		`host "a" { vars = { a = b } }`:      "in quotes",
 		"ssh {}\nssh {}\nhost \"a\" {}":      "Duplicate ssh block",
 		"ssh { usr = \"a\" }\nhost \"a\" {}": `Did you mean "user"`,
+
+		`host "a" { address = "-oProxyCommand" }`:  "Invalid address",
+		`host "a" { address = each.key }`:          "in a host with for_each",
+		`host "a" { address = sensitive("b") }`:    "Sensitive address",
+		`host "a" { for_each = 3 }`:                "Invalid for_each",
+		`host "a" { for_each = ["b", "b"] }`:       `already a host named "b"`,
+		`host "a" { for_each = { "b c" = 1 } }`:    `each.key is "b c"`,
+		`host "a" { for_each = file("out.json") }`: "/site/out.json",
+		`host "a" { for_each = local.b }`:          "Unknown local",
+		`locals { a = [local.a] }`:                 "Circular locals",
+		`ssh { args = "-J b" }`:                    "list",
 
 		"ssh { jump = \"bastoin\" }\nhost \"bastion\" {}":                            `Did you mean "bastion"`,
 		"ssh { jump = \"a\" }\nhost \"b\" {}\nhost \"a\" {\nssh { jump = \"b\" }\n}": "Circular jump",

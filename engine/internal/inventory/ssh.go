@@ -2,9 +2,7 @@ package inventory
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -32,29 +30,28 @@ func (p *parser) ssh(settings access, blocks hcl.Blocks) access {
 		p.fail(blocks[1].DefRange, "Duplicate ssh block", "There is one here already. Merge the two.")
 	}
 	content, diags := blocks[0].Body.Content(hcltext.Schema([]string{
-		"user", "port", "identity_file", "known_hosts_file", "insecure_ignore_host_key", "sudo", "jump",
+		"user", "port", "identity_file", "known_hosts_file", "insecure_ignore_host_key", "sudo", "jump", "args",
 	}))
 	p.report(diags)
 	attrs := content.Attributes
-	p.report(hcltext.Constant(attrs["user"], &settings.User))
+	decode(p.scope, attrs["user"], &settings.User)
 	p.port(attrs["port"], &settings.Port)
 	p.path(attrs["identity_file"], &settings.IdentityFile)
 	p.path(attrs["known_hosts_file"], &settings.KnownHostsFile)
-	p.report(hcltext.Constant(attrs["insecure_ignore_host_key"], &settings.InsecureIgnoreHostKey))
-	p.report(hcltext.Constant(attrs["sudo"], &settings.Sudo))
-	if attr := attrs["jump"]; attr != nil {
-		p.report(hcltext.Constant(attr, &settings.jump))
-		settings.jumpAt = attr.Expr.Range()
+	decode(p.scope, attrs["insecure_ignore_host_key"], &settings.InsecureIgnoreHostKey)
+	decode(p.scope, attrs["sudo"], &settings.Sudo)
+	if decode(p.scope, attrs["jump"], &settings.jump) {
+		settings.jumpAt = attrs["jump"].Expr.Range()
+	}
+	if decode(p.scope, attrs["args"], &settings.Args) {
+		settings.Args = p.inArgs(settings.Args)
 	}
 	return settings
 }
 
 func (p *parser) path(attr *hcl.Attribute, path *string) {
-	p.report(hcltext.Constant(attr, path))
-	if rest, ok := strings.CutPrefix(*path, "~/"); ok {
-		*path = filepath.Join(p.home, rest)
-	} else if *path != "" && !filepath.IsAbs(*path) {
-		*path = filepath.Join(p.dir, *path)
+	if decode(p.scope, attr, path) {
+		*path = p.absolute(*path)
 	}
 }
 

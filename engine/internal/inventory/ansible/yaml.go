@@ -11,7 +11,7 @@ import (
 
 // ReadYAML adds a document in the YAML form, which may also be written as JSON.
 func (inv *Inventory) ReadYAML(root *document.Node) hcl.Diagnostics {
-	if !root.IsMap() {
+	if !root.IsNull() && !root.IsMap() {
 		return hcltext.Error(root.At, "Not an inventory", "An inventory in YAML is a map of groups, such as all: {hosts: {cp1: }}. Check that -i names the right file.")
 	}
 	for _, entry := range root.Entries {

@@ -1,0 +1,221 @@
+package inventory
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/inventory/ansible"
+	"github.com/migrate/migrate/engine/internal/inventory/document"
+)
+
+// Form is the way in which an inventory is written.
+type Form string
+
+// The forms.
+const (
+	Native        Form = "native"
+	AnsibleINI    Form = "ansible-ini"
+	AnsibleYAML   Form = "ansible-yaml"
+	AnsibleJSON   Form = "ansible-json"
+	AnsibleFolder Form = "ansible-folder"
+	RKE           Form = "rke"
+	HostList      Form = "host-list"
+)
+
+// Reading is what came of reading an inventory. Hosts is nil if there were errors.
+type Reading struct {
+	Form     Form
+	Hosts    Inventory
+	Path     string         // absolute; empty for a list of hosts
+	Quotable []hcltext.File // whose lines an error may show, because their form has no place for a password
+	Secrets  []string
+}
+
+// Pipes holds what has come from each pipe, by absolute path, because a pipe can be read only once.
+type Pipes map[string][]byte
+
+// Reader reads inventories.
+type Reader struct {
+	Home  string // the folder that ~ stands for
+	Pipes Pipes  // may be nil
+}
+
+// CanReread reports whether the inventory that came from an absolute path is still to be had there.
+func (r Reader) CanReread(path string) bool {
+	info, err := os.Stat(path)
+	return r.Pipes[path] != nil || (err == nil && (info.Mode().IsRegular() || info.IsDir()) && !strings.HasPrefix(path, "/dev/"))
+}
+
+// Read reads a file in any form, a folder of Ansible's files, or a list of hosts.
+func (r Reader) Read(source string) (Reading, hcl.Diagnostics) {
+	reading, diags := r.read(source)
+	if !diags.HasErrors() && len(reading.Hosts) == 0 {
+		diags = hcltext.Error(hcl.Range{Filename: source}, "Empty inventory", `It names no host. In the native form, add a block for each machine, such as host "cp1" { address = "203.0.113.11" }.`)
+	}
+	if diags.HasErrors() {
+		reading.Hosts = nil
+	}
+	return reading, diags
+}
+
+func (r Reader) read(source string) (reading Reading, diags hcl.Diagnostics) {
+	path, err := filepath.Abs(source)
+	if err != nil {
+		return reading, unreadable(err)
+	}
+	content, piped := r.Pipes[path]
+	switch info, err := os.Stat(source); {
+	case piped:
+	case err != nil && isList(source):
+		return readList(source)
+	case errors.Is(err, fs.ErrNotExist) && filepath.Base(source) == source:
+		return reading, unreadable(fmt.Errorf("%w. If that is a host, put a comma after it", err))
+	case err != nil:
+		return reading, unreadable(err)
+	case info.IsDir():
+		reading, diags = r.readFolder(source)
+		reading.Path = path
+		return reading, diags
+	default:
+		if content, err = os.ReadFile(source); err != nil {
+			return reading, unreadable(err)
+		}
+		if !info.Mode().IsRegular() && r.Pipes != nil {
+			r.Pipes[path] = content
+		}
+	}
+	reading, diags = r.parse(hcltext.NewFile(source, content), filepath.Dir(path))
+	reading.Path = path
+	return reading, diags
+}
+
+func unreadable(err error) hcl.Diagnostics {
+	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: fmt.Sprintf("cannot read the inventory: %v", err)}}
+}
+
+// parse reads a file that is in dir.
+func (r Reader) parse(file hcltext.File, dir string) (Reading, hcl.Diagnostics) {
+	form, root, diags := recognise(file)
+	switch {
+	case diags != nil:
+		return Reading{}, diags
+	case form == Native:
+		return parseNative(file, paths{dir, r.Home})
+	case form == RKE:
+		return parseRKE(root, paths{dir, r.Home})
+	}
+	source := ansible.New()
+	if diags := addAnsible(source, file, form, root); diags != nil {
+		return Reading{}, diags
+	}
+	if form == AnsibleJSON { // it has the folders' variables already, and its own folder means nothing
+		return fromAnsible(source, form, "", r.Home)
+	}
+	return fromAnsible(source, form, filepath.Dir(file.Name), r.Home)
+}
+
+func (r Reader) readFolder(dir string) (Reading, hcl.Diagnostics) {
+	files, err := ansible.Files(dir)
+	if err != nil {
+		return Reading{}, unreadable(err)
+	}
+	source, diags := readAnsibleFiles(files)
+	if diags != nil {
+		return Reading{}, diags
+	}
+	return fromAnsible(source, AnsibleFolder, dir, r.Home)
+}
+
+func readAnsibleFiles(paths []string) (*ansible.Inventory, hcl.Diagnostics) {
+	source := ansible.New()
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return nil, unreadable(err)
+		}
+		file := hcltext.NewFile(path, content)
+		form, root, diags := recognise(file)
+		if diags == nil {
+			diags = addAnsible(source, file, form, root)
+		}
+		if diags != nil {
+			return nil, diags
+		}
+	}
+	return source, nil
+}
+
+func addAnsible(to *ansible.Inventory, file hcltext.File, form Form, root *document.Node) hcl.Diagnostics {
+	switch form {
+	case AnsibleINI:
+		return to.ReadINI(file)
+	case AnsibleYAML:
+		return to.ReadYAML(root)
+	case AnsibleJSON:
+		return to.ReadListing(root)
+	}
+	return hcltext.Error(hcl.Range{Filename: file.Name}, "Not an Ansible inventory", "Only Ansible's inventories are read as a folder. Give -i this file itself.")
+}
+
+var (
+	// firstLine is the first that is neither blank nor a comment in INI or YAML.
+	firstLine = regexp.MustCompile(`(?m)^[ \t]*[^\s#;].*`)
+	hclStart  = regexp.MustCompile(`^(//|/\*|[\w-]+(\s+[\w-]+)*(\s*"[^"]*")*\s*\{)`)
+	hclHost   = regexp.MustCompile(`(?m)^[ \t]*host[ \t]+"[^"=\n]*"`)
+	yamlStart = regexp.MustCompile(`^(---|%YAML|- |\{|("[^"]*"|'[^']*'|[^\s=:\[]+)\s*:(\s|$))`)
+)
+
+// recognise also returns the document, if the form is written in YAML or JSON.
+func recognise(file hcltext.File) (Form, *document.Node, hcl.Diagnostics) {
+	top := document.Line(file.Name, 1)
+	switch line := strings.TrimSpace(firstLine.FindString(file.Text)); {
+	case strings.HasPrefix(file.Text, "#!/") || strings.HasPrefix(file.Text, "#! /") || strings.HasPrefix(file.Text, "\x7fELF"):
+		return "", nil, hcltext.Error(top, "Executable inventory", "This file is a program, and migrate runs none to find hosts. "+ansible.Delegate+".")
+	case ansible.RefuseVault(file) != nil:
+		return "", nil, ansible.RefuseVault(file)
+	case strings.ContainsRune(file.Text, 0):
+		return "", nil, hcltext.Error(top, "Unsupported encoding", "The file is binary, or UTF-16 with no byte order mark. Save it as UTF-8.")
+	case hclStart.MatchString(line):
+		return Native, nil, nil
+	case yamlStart.MatchString(line):
+		return recogniseDocument(file)
+	case hclHost.MatchString(file.Text):
+		return Native, nil, nil
+	}
+	for i, line := range strings.Split(file.Text, "\n") {
+		if !utf8.ValidString(line) && firstLine.MatchString(line) {
+			return "", nil, hcltext.Error(document.Line(file.Name, i+1), "Unsupported encoding", "This line is not UTF-8. Save the file as UTF-8.")
+		}
+	}
+	return AnsibleINI, nil, nil
+}
+
+func recogniseDocument(file hcltext.File) (Form, *document.Node, hcl.Diagnostics) {
+	root, diags := document.Parse(file)
+	switch {
+	case diags != nil:
+		return "", nil, diags
+	case root.IsNull():
+		return AnsibleYAML, document.Null(hcl.Range{}), nil
+	case root.Get("plugin").IsScalar():
+		return "", nil, hcltext.Error(root.Get("plugin").At, "Dynamic inventory", "This file sets up an inventory plugin. "+ansible.Delegate+".")
+	case ansible.IsListing(root):
+		return AnsibleJSON, root, nil
+	case root.Get("terraform_version") != nil || slices.ContainsFunc(root.Entries, func(e document.Entry) bool { return e.Get("value") != nil && e.Get("sensitive") != nil }):
+		return "", nil, hcltext.Error(root.At, "Terraform's output is not an inventory",
+			`Only you know which outputs are hosts. Save terraform output -json as out.json, and give -i a file such as: host "nodes" { for_each = jsondecode(file("out.json")).NAME.value ... }. See docs/inventory.md.`)
+	case root.Get("nodes").IsList():
+		return RKE, root, nil
+	}
+	return AnsibleYAML, root, nil
+}

@@ -1,0 +1,4 @@
+db:
+  hosts:
+    db1:
+    web1: {from: second}

@@ -1,0 +1,1 @@
+group_file: shadowed by the folder

@@ -1,0 +1,2 @@
+group_file: eu-file
+later: eu-file

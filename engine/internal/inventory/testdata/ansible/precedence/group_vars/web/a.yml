@@ -1,0 +1,4 @@
+---
+group_file: web-file
+later: first
+map: {b: 2}
