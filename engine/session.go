@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
-	"slices"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
@@ -34,6 +33,7 @@ type session struct {
 	visited    *found    // the run as the hosts have it, if the state folder does not
 	proposal   *proposal // of a fresh run
 	fresh      bool      // this session created the run
+	rehearsing bool      // nothing irreversible can be approved
 	before     record    // puts the run back as it stood before this session
 	approved   []string
 	controller string
@@ -58,12 +58,14 @@ func (e *haltError) Error() string { return e.reason }
 
 func (e *Engine) newSession(setup setup) (*session, error) {
 	catalog, err := newCatalog(e.Kinds)
-	return &session{Engine: e, history: history{setup: setup, state: newState()}, catalog: catalog, run: noRun, controller: rand.Text()}, err
+	s := &session{Engine: e, history: history{setup: setup, state: newState()}, catalog: catalog, run: noRun, controller: rand.Text()}
+	s.inputs.Files = &playbook.Attachments{Finder: e.finder(), Home: e.Home, Fingerprint: fingerprintOf}
+	return s, err
 }
 
-// load starts a session with no run.
-func (e *Engine) load(in Input) (*session, error) {
-	source, err := e.finder().Find(in.Playbook)
+// start makes a session with a playbook's source, and no run.
+func (e *Engine) start(name string) (*session, error) {
+	source, err := e.finder().Find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -71,18 +73,28 @@ func (e *Engine) load(in Input) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Groups: in.Groups, Dir: dir})
+	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Dir: dir})
+	s.header.Playbook = name
+	return s, err
+}
+
+// load starts a session that is ready to plan.
+func (e *Engine) load(in Input) (*session, error) {
+	s, err := e.start(in.Playbook)
 	if err != nil {
 		return nil, err
 	}
-	s.header.Playbook = in.Playbook
-	reading, diags := s.readInventory(in.Inventory, in.Groups)
-	s.setup.Inventory = reading.Hosts
-	if diags = append(diags, s.compile(in.Variables, true)...); diags.HasErrors() {
+	if diags := append(s.takeInventory(in), s.compile(in.Variables, true)...); diags.HasErrors() {
 		return nil, s.publish(diags)
 	}
 	s.connect()
 	return s, nil
+}
+
+func (s *session) takeInventory(in Input) hcl.Diagnostics {
+	reading, diags := s.readInventory(in.Inventory, in.Groups)
+	s.setup.Inventory, s.setup.Groups = reading.Hosts, in.Groups
+	return diags
 }
 
 // reopen starts a session that holds the journal of a run. The playbook is not loaded yet.
@@ -132,12 +144,8 @@ func (s *session) compile(given Variables, mayChange bool) hcl.Diagnostics {
 		return append(diags, unusable...)
 	}
 	s.inputs.Hosts, s.inputs.Groups = s.setup.Inventory.Values()
-	found := s.playbook.Validate(s.inputs, s.secrets.learn)
-	return append(diags, slices.DeleteFunc(found, func(diag *hcl.Diagnostic) bool {
-		return slices.ContainsFunc(diags, func(known *hcl.Diagnostic) bool {
-			return known.Subject != nil && diag.Subject != nil && known.Subject.Overlaps(*diag.Subject) && known.Summary != "Missing argument"
-		})
-	})...)
+	s.inputs.Files.Restore(s.setup.Files)
+	return withNew(diags, s.playbook.Validate(s.inputs, s.secrets.learn))
 }
 
 // connect readies the session to talk to hosts.

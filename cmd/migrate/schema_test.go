@@ -54,6 +54,8 @@ func TestJSONKeepsToItsSchemas(t *testing.T) {
 	document("plan", "plan p.hcl -i inventory.hcl")
 	document("runs", "runs")
 	document("inventory", "inventory -i inventory.hcl --ping")
+	document("validation", "validate p.hcl")
+	document("topics", "describe")
 
 	for _, c := range []struct {
 		args, kinds string
