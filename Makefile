@@ -3,6 +3,7 @@
 export CGO_ENABLED := 0
 LINTER_VERSION := v2.15.0
 LINTER := $(CURDIR)/bin/golangci-lint-$(LINTER_VERSION)
+APT := apt-get -qq -o DPkg::Lock::Timeout=600
 
 .PHONY: build programs demo test e2e e2e-long lint lab-up lab-down clean
 
@@ -26,6 +27,8 @@ e2e: programs
 ifndef RUN
 	command -v busybox >/dev/null || { apt-get update -qq && apt-get install -y -qq busybox; }
 	go test -tags e2e -count 1 ./engine/internal/remote
+	command -v ansible-inventory >/dev/null || { $(APT) update && $(APT) install -y --no-install-recommends ansible-core; }
+	go test -tags e2e -count 1 ./engine/internal/inventory
 endif
 
 # These wait for more restarts than CI has time for.

@@ -1,11 +1,15 @@
 package engine
 
+import "github.com/migrate/migrate/engine/internal/hcltext"
+
 // Input names a playbook and what it runs on.
 type Input struct {
 	Playbook  string // a file, a folder with main.hcl, or a bundled name
 	Inventory string // a file in any form, a folder of Ansible's files, or hosts with commas between them
-	Groups    Groups
 	Variables Variables
+	Groups    Groups
+
+	pipes hcltext.Pipes // set where one call loads the playbook several times
 }
 
 // Groups gives, for a group that a playbook names, the inventory's groups whose hosts it stands for.

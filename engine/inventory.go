@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory"
@@ -28,6 +27,9 @@ func (s *session) readInventory(source string, groups Groups) (inventory.Reading
 	if diags.HasErrors() {
 		return reading, diags
 	}
+	for i := range reading.Hosts {
+		guessSecrets(&reading.Hosts[i])
+	}
 	var err error
 	if reading.Hosts, err = reading.Hosts.Regroup(groups); err != nil {
 		return reading, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: err.Error()}}
@@ -37,11 +39,10 @@ func (s *session) readInventory(source string, groups Groups) (inventory.Reading
 
 // recallPasswords does nothing if the run's inventory cannot be read any more. Then the operator is asked.
 func (s *session) recallPasswords() {
-	reader := s.inventoryReader()
-	if !s.setup.Inventory.HasPasswords() || !reader.CanReread(s.setup.InventoryFile) {
+	if !s.setup.Inventory.HasPasswords() || !s.pipes.CanReread(s.setup.InventoryFile) {
 		return
 	}
-	reading, _ := reader.Read(s.setup.InventoryFile)
+	reading, _ := s.inventoryReader().Read(s.setup.InventoryFile)
 	for _, secret := range reading.Secrets {
 		s.secrets.add(secret)
 	}
@@ -56,37 +57,23 @@ func (s *session) usedVars() inventory.Uses {
 	return inventory.UsesIn(files)
 }
 
-// narrowInventory keeps the imported vars that the playbook uses. Ansible has no way
-// to declare a secret, so those with a secret-looking name are taken for one.
+// narrowInventory keeps the imported vars that the playbook uses, and learns their secrets.
 func (s *session) narrowInventory() (diags hcl.Diagnostics) {
 	if !slices.ContainsFunc(s.setup.Inventory, func(host inventory.Host) bool { return host.Imported }) {
 		return nil
 	}
-	s.setup.Inventory, diags = s.setup.Inventory.For(s.usedVars())
-	for i := range s.setup.Inventory {
-		host := &s.setup.Inventory[i]
-		for path, part := range cty.DeepValues(host.Vars.Value) {
-			if !looksSecret(path, part) {
-				continue
-			}
-			host.Withheld = union(host.Withheld, path[0].(cty.GetAttrStep).Name)
-			if part.Type() == cty.String && len(part.AsString()) >= unmistakable {
-				s.secrets.add(part.AsString())
+	uses := s.usedVars()
+	s.setup.Inventory, diags = s.setup.Inventory.For(uses)
+	for _, host := range s.setup.Inventory {
+		for _, name := range host.Withheld {
+			for _, secret := range host.Secrets[name] {
+				if uses.Names(name) || len(secret) >= unmistakable {
+					s.secrets.add(secret)
+				}
 			}
 		}
 	}
 	return diags
-}
-
-// looksSecret judges a part of a host's vars by the names that lead to it.
-func looksSecret(path cty.Path, part cty.Value) bool {
-	if part.IsNull() || !part.Type().IsPrimitiveType() || harmless.MatchString(hcltext.Literal(part)) {
-		return false
-	}
-	return slices.ContainsFunc(path, func(step cty.PathStep) bool {
-		attribute, ok := step.(cty.GetAttrStep)
-		return ok && (secretKey.MatchString(attribute.Name) || strings.HasPrefix(attribute.Name, "vault_"))
-	})
 }
 
 // sameInventory refuses one that differs from a saved plan's in more than SSH settings.

@@ -51,7 +51,12 @@ func (e *Engine) Ping(ctx context.Context, source string, groups Groups) (*Roste
 	ctx, release := cancelledBy(ctx, s.interrupt)
 	defer release()
 	_ = inParallel(len(roster.Hosts), func(i int) error { // none returns an error
-		roster.Hosts[i].Ping = s.ping(ctx, s.setup.Inventory[i].SSH)
+		if host := s.setup.Inventory[i]; host.Barred == "" {
+			roster.Hosts[i].Ping = s.ping(ctx, host.SSH)
+		} else {
+			skipped := Trial{TrialSkipped, host.Barred}
+			roster.Hosts[i].Ping = &Ping{skipped, skipped, skipped}
+		}
 		return nil
 	})
 	if ctx.Err() != nil {

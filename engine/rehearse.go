@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
@@ -25,6 +26,7 @@ type Rehearsal struct {
 //
 // It returns no Rehearsal if nothing was changed, and an error if the apply or the rollback did not finish.
 func (e *Engine) Rehearse(ctx context.Context, in Input, approved []string) (*Rehearsal, error) {
+	in.pipes = hcltext.Pipes{}
 	s, err := e.load(in)
 	if err != nil {
 		return nil, err
@@ -44,7 +46,7 @@ func (e *Engine) Rehearse(ctx context.Context, in Input, approved []string) (*Re
 		r.Faults = s.stillPending(again)
 	}
 
-	if status, err = e.Rollback(ctx, Reopening{Run: s.run, Variables: in.Variables, Inventory: in.Inventory}, RollbackOptions{}); status != nil {
+	if status, err = e.Rollback(ctx, Reopening{Run: s.run, Variables: in.Variables, Inventory: in.Inventory, pipes: in.pipes}, RollbackOptions{}); status != nil {
 		r.Status = status
 	}
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/migrate/migrate/engine/internal/inventory"
+	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
@@ -24,13 +24,13 @@ type Reopening struct {
 	Groups Groups
 	Reload bool // read the playbook again from where it came
 
-	pipes inventory.Pipes
+	pipes hcltext.Pipes
 }
 
-// rereadable lets the several sessions of one call read an inventory that comes from a pipe.
+// rereadable lets the several sessions of one call read an inventory or variables that come from a pipe.
 func (r Reopening) rereadable() Reopening {
 	if r.pipes == nil {
-		r.pipes = inventory.Pipes{}
+		r.pipes = hcltext.Pipes{}
 	}
 	return r
 }
@@ -92,7 +92,7 @@ func errAbandoned(run string) error {
 // restore loads the playbook of a setup that was stored.
 func (s *session) restore(run Reopening) error {
 	if run.Inventory == "" && s.setup.Inventory.Withholds() {
-		if !s.inventoryReader().CanReread(s.setup.InventoryFile) {
+		if !s.pipes.CanReread(s.setup.InventoryFile) {
 			return fmt.Errorf("some of the hosts' vars are secrets, so they were not stored, and %s is not here. Name the inventory with -i", s.setup.InventoryFile)
 		}
 		run.Inventory = s.setup.InventoryFile

@@ -30,7 +30,8 @@ type RosterHost struct {
 	Name     string                     `json:"name"`
 	Groups   []string                   `json:"groups"` // by name, and without all
 	SSH      Login                      `json:"ssh"`
-	Jumps    []Login                    `json:"jumps,omitempty"` // in the order of passing through them
+	Jumps    []Login                    `json:"jumps,omitempty"`  // in the order of passing through them
+	Barred   string                     `json:"barred,omitempty"` // why no playbook can reach the host
 	Vars     map[string]json.RawMessage `json:"vars"`
 	Unusable []UnusableVar              `json:"unusable_vars,omitempty"`
 	Ping     *Ping                      `json:"ping,omitempty"` // only from [Engine.Ping]
@@ -89,7 +90,7 @@ func (e *Engine) roster(source string, groups Groups) (*session, *Roster, error)
 }
 
 func (s *session) showHost(host inventory.Host) (RosterHost, error) {
-	shown := RosterHost{Name: host.Name, Groups: append([]string{}, union(host.Groups)...), SSH: s.showLogin(host.SSH), Vars: map[string]json.RawMessage{}}
+	shown := RosterHost{Name: host.Name, Groups: append([]string{}, union(host.Groups)...), SSH: s.showLogin(host.SSH), Barred: host.Barred, Vars: map[string]json.RawMessage{}}
 	shown.Groups = slices.DeleteFunc(shown.Groups, func(group string) bool { return group == "all" })
 	for jump := host.SSH.Jump; jump != nil; jump = jump.Jump {
 		shown.Jumps = slices.Insert(shown.Jumps, 0, s.showLogin(*jump))
@@ -99,7 +100,7 @@ func (s *session) showHost(host inventory.Host) (RosterHost, error) {
 	}
 	vars, _ := cty.Transform(host.Vars.Value, func(path cty.Path, part cty.Value) (cty.Value, error) { // fails only if this does
 		switch {
-		case looksSecret(path, part):
+		case secretsIn(path, part) != nil || (host.Listed && couldBeSecret(part)):
 			return cty.StringVal(hidden), nil
 		case part.Type() == cty.String && !part.IsNull():
 			return cty.StringVal(s.secrets.mask(part.AsString())), nil
@@ -107,7 +108,8 @@ func (s *session) showHost(host inventory.Host) (RosterHost, error) {
 		return part, nil
 	})
 	for name, value := range vars.AsValueMap() {
-		if slices.Contains(host.Withheld, name) {
+		// Where a var is a secret only for its own parts, those have been hidden.
+		if slices.Contains(host.Withheld, name) && (!host.Imported || host.MadeOf[name] != nil) {
 			value = cty.StringVal(hidden)
 		}
 		encoded, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()

@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/journal"
 	"github.com/migrate/migrate/engine/internal/playbook"
 )
@@ -27,7 +26,7 @@ type session struct {
 	shownFiles []hcltext.File // beside the playbook's, those whose lines errors may quote
 
 	inventoryFile string // absolute, if this session has read one
-	pipes         inventory.Pipes
+	pipes         hcltext.Pipes
 
 	run        string
 	visited    *found    // the run as the hosts have it, if the state folder does not
@@ -84,6 +83,7 @@ func (e *Engine) load(in Input) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.pipes = in.pipes
 	if diags := append(s.takeInventory(in), s.compile(in.Variables, true)...); diags.HasErrors() {
 		return nil, s.publish(diags)
 	}
@@ -153,7 +153,7 @@ func (s *session) connect() {
 	if s.fleet != nil {
 		return
 	}
-	if s.fleet = s.newFleet(); s.Trace {
+	if s.fleet = s.fleetLessBarred(); s.Trace {
 		s.fleet.trace = func(host string, command Command) {
 			s.emit(Event{Type: EventCommand, Place: Place{Host: host}, Message: s.secrets.mask(command.traced(s.secrets.redact))})
 		}

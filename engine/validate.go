@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -11,6 +12,9 @@ import (
 // warnings included. The inventory and the variables are optional: what is not
 // given is taken as unknown. The error is for a playbook that cannot be read.
 func (e *Engine) Validate(in Input) (Problems, error) {
+	if in.Inventory == "" && len(in.Groups) > 0 {
+		return nil, errors.New("--group maps the groups of an inventory, so name one with -i")
+	}
 	s, err := e.start(in.Playbook)
 	if err != nil {
 		return nil, err
@@ -24,6 +28,9 @@ func (e *Engine) Validate(in Input) (Problems, error) {
 	}
 	diags = append(diags, s.assign(in.Variables, true)...)
 	if s.setup.Inventory != nil {
+		if unusable := s.narrowInventory(); unusable.HasErrors() {
+			return s.report(append(diags, unusable...)), nil
+		}
 		s.inputs.Hosts, s.inputs.Groups = s.setup.Inventory.Values()
 	}
 	vague := s.inputs

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -77,7 +76,7 @@ func (s *session) readVariables(given Variables, mayChange bool) (map[string]cty
 		}
 	}
 	for _, path := range given.Files {
-		attrs, more := readVariableFile(path)
+		attrs, more := s.readVariableFile(path)
 		diags = append(diags, more...)
 		for name, attr := range attrs {
 			if declared[name] == nil {
@@ -103,13 +102,16 @@ func (s *session) readVariables(given Variables, mayChange bool) (map[string]cty
 }
 
 // readVariableFile's problems are shown without their lines, which may hold secrets.
-func readVariableFile(path string) (hcl.Attributes, hcl.Diagnostics) {
-	content, err := os.ReadFile(path)
+func (s *session) readVariableFile(path string) (hcl.Attributes, hcl.Diagnostics) {
+	content, err := s.pipes.ReadFile(path)
 	if err != nil {
 		return nil, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: fmt.Sprintf("cannot read the variable file: %v", err)}}
 	}
 	file := hcltext.NewFile(path, content)
 	if strings.HasPrefix(strings.TrimSpace(file.Text), "{") {
+		if diags := file.Unicode(); diags != nil {
+			return nil, diags
+		}
 		parsed, diags := hcljson.Parse([]byte(file.Text), path)
 		if diags.HasErrors() {
 			return nil, hcltext.Error(*diags[0].Subject, "Invalid JSON", "The file starts as JSON does, and is not JSON here. Look for a missing quote or comma.")

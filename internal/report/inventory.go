@@ -24,6 +24,9 @@ func Inventory(w io.Writer, format Format, roster *engine.Roster) error {
 		"ansible-folder": "a folder of Ansible's inventories", "rke": "RKE's cluster.yml", "host-list": "a list of hosts",
 	}[roster.Form]
 	title := []doc.Block{doc.Heading{Level: 1, Text: "Inventory"}, doc.Words(doc.Count(len(roster.Hosts), "host") + ", read as " + form + ".")}
+	if roster.Form == "ansible-json" {
+		title = append(title, doc.Words("Any value in it may be out of a vault, so only addresses, switches and small numbers are shown."))
+	}
 	var details []doc.Block
 	for _, host := range roster.Hosts {
 		details = append(details, doc.Heading{Level: 2, Text: "Host " + host.Name}, hostFacts(host))
@@ -51,8 +54,12 @@ func hostFacts(host engine.RosterHost) doc.Facts {
 	for _, v := range host.Unusable {
 		unusable = append(unusable, doc.Code(v.Name).Words(" "+v.Reason+", at ").Code(v.File+":"+strconv.Itoa(v.Line)))
 	}
+	login := loginLine(host.SSH)
+	if host.Barred != "" {
+		login = doc.Words("none: " + host.Barred + ".")
+	}
 	return doc.Facts{
-		fact("Login", loginLine(host.SSH)),
+		fact("Login", login),
 		fact("Through", jumps...),
 		fact("Groups", doc.Lines(strings.Join(host.Groups, ", "))...),
 		fact("Vars", vars...),
@@ -119,6 +126,9 @@ func pingBlocks(hosts []engine.RosterHost) []doc.Block {
 		table.Rows = append(table.Rows, row)
 	}
 	verdict := "Every host is ready."
+	if barred := filter(hosts, func(host engine.RosterHost) bool { return host.Barred != "" }); len(barred) > 0 {
+		verdict = "Ready: " + strconv.Itoa(len(hosts)-len(barred)) + " of " + doc.Count(len(hosts), "host") + ". The rest have no login that migrate can use."
+	}
 	if failing := filter(hosts, func(host engine.RosterHost) bool { return host.Ping.Failed() }); len(failing) > 0 {
 		verdict = "Not ready: " + strconv.Itoa(len(failing)) + " of " + doc.Count(len(hosts), "host") + "."
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
@@ -29,16 +30,62 @@ func NewFile(name string, content []byte) File {
 	return File{Name: name, Text: strings.ReplaceAll(string(content), "\r\n", "\n")}
 }
 
+// Binary returns an error if the file is no text at all.
+func (f File) Binary() hcl.Diagnostics {
+	if !strings.ContainsRune(f.Text, 0) {
+		return nil
+	}
+	return Error(hcl.Range{Filename: f.Name}, "Unsupported encoding", "The file is binary, or UTF-16 with no byte order mark. Save it as UTF-8.")
+}
+
+// Unicode is [File.Binary] for a form whose parser would garble another encoding, or not name it.
+func (f File) Unicode() hcl.Diagnostics {
+	if diags := f.Binary(); diags != nil || utf8.ValidString(f.Text) {
+		return diags
+	}
+	at := hcl.Pos{Line: 1 + slices.IndexFunc(strings.Split(f.Text, "\n"), func(line string) bool { return !utf8.ValidString(line) })}
+	return NotUTF8(hcl.Range{Filename: f.Name, Start: at, End: at})
+}
+
+// NotUTF8 is the error for a line in another encoding.
+func NotUTF8(at hcl.Range) hcl.Diagnostics {
+	return Error(at, "Unsupported encoding", "This line is not UTF-8. Save the file as UTF-8.")
+}
+
 // Parse returns the file's body, which is nil if there are errors.
 func (f File) Parse() (*hclsyntax.Body, hcl.Diagnostics) {
-	if strings.ContainsRune(f.Text, 0) {
-		return nil, Error(hcl.Range{Filename: f.Name}, "Unsupported encoding", "The file is binary, or UTF-16 with no byte order mark. Save it as UTF-8.")
+	if diags := f.Binary(); diags != nil {
+		return nil, diags
+	}
+	if diags := f.nesting(); diags != nil {
+		return nil, diags
 	}
 	file, diags := hclsyntax.ParseConfig([]byte(f.Text+"\n"), f.Name, hcl.InitialPos)
 	if diags.HasErrors() {
 		return nil, diags
 	}
 	return file.Body.(*hclsyntax.Body), diags
+}
+
+// nesting refuses brackets so deep that the parser would run out of stack.
+func (f File) nesting() hcl.Diagnostics {
+	const deepest = 500
+	if strings.Count(f.Text, "(")+strings.Count(f.Text, "[")+strings.Count(f.Text, "{") <= deepest {
+		return nil
+	}
+	tokens, _ := hclsyntax.LexConfig([]byte(f.Text), f.Name, hcl.InitialPos) // the parser reports the same
+	depth := 0
+	for _, token := range tokens {
+		switch token.Type {
+		case hclsyntax.TokenOParen, hclsyntax.TokenOBrack, hclsyntax.TokenOBrace, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+			if depth++; depth > deepest {
+				return Error(token.Range, "Nested too deeply", fmt.Sprintf("More than %d brackets are open here. Close some, or flatten the value.", deepest))
+			}
+		case hclsyntax.TokenCParen, hclsyntax.TokenCBrack, hclsyntax.TokenCBrace, hclsyntax.TokenTemplateSeqEnd:
+			depth = max(depth-1, 0)
+		}
+	}
+	return nil
 }
 
 // Line returns line n, counted from 1, or "" if there is none.

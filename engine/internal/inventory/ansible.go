@@ -18,11 +18,8 @@ import (
 	"github.com/migrate/migrate/engine/internal/remote"
 )
 
-var (
-	// passwordVar also matches the passwords of other connection types, and of su and its like.
-	passwordVar = regexp.MustCompile(`^ansible_(\w+_)?(pass|password|passphrase|private_key)$`)
-	sshpass     = regexp.MustCompile(`\bsshpass\s+-p`)
-)
+// passwordVar also matches the passwords of other connection types, and of su and its like.
+var passwordVar = regexp.MustCompile(`^ansible_(\w+_)?(pass|password|passphrase|private_key)$`)
 
 // unmistakable is the length from which a password is unlikely to stand in a text by chance.
 const unmistakable = 6
@@ -39,20 +36,21 @@ func fromAnsible(source *ansible.Inventory, form Form, dir, home string) (Readin
 	}
 	at := paths{cwd, home}
 	reading := Reading{Form: form}
-	imports, passwords, reported := make([]*importer, len(hosts)), map[string]bool{}, map[hcl.Range]bool{}
-	for i, host := range hosts {
+	passwords, reported := map[string]bool{}, map[hcl.Range]bool{}
+	for _, host := range hosts {
 		m := &importer{Host: host, filled: host.Fill(at.absolute(dir)), settings: map[string]bool{}}
 		config := m.config(at)
-		imports[i], reading.Hosts = m, append(reading.Hosts, Host{Name: host.Name, Address: config.Address, SSH: config, Imported: true})
-		m.notePasswords(passwords, config.User)
+		own := m.passwords(config.User)
+		maps.Copy(passwords, own)
+		imported := Host{
+			Name: host.Name, Address: config.Address, SSH: config, Barred: m.barred,
+			HasPassword: config.Password != "" || config.SudoPassword != "", Imported: true, Listed: form == AnsibleJSON,
+		}
+		m.giveVars(&imported, own)
+		reading.Hosts = append(reading.Hosts, imported)
 		if m.diags != nil && !reported[*m.diags[0].Subject] { // a group's mistake is told of its first host
 			diags, reported[*m.diags[0].Subject] = append(diags, m.diags...), true
 		}
-	}
-	for i, m := range imports {
-		host := &reading.Hosts[i]
-		host.Vars.Value, host.Unusable = m.vars(passwords)
-		host.HasPassword = host.SSH.Password != "" || host.SSH.SudoPassword != ""
 	}
 	reading.Hosts = reading.Hosts.withGroups(members)
 	reading.Secrets = slices.DeleteFunc(slices.Sorted(maps.Keys(passwords)), func(password string) bool { return len(password) < unmistakable })
@@ -65,6 +63,7 @@ type importer struct {
 	filled   map[string]*ansible.Filled
 	settings map[string]bool // the variables that are about the connection
 	secret   []string        // the variables that a password is made of
+	barred   string
 	diags    hcl.Diagnostics
 }
 
@@ -76,6 +75,11 @@ type setting struct {
 
 func (m *importer) fail(s setting, summary, detail string) {
 	m.diags = append(m.diags, hcltext.Error(s.at, summary, fmt.Sprintf("%s of the host %s %s", s.name, m.Name, detail))...)
+}
+
+// bar is fail for a host that is in order for Ansible, and so stops only a playbook that needs it.
+func (m *importer) bar(s setting, detail string) {
+	m.barred = cmp.Or(m.barred, fmt.Sprintf("%s is %q at %s:%d, and %s", s.name, s.text, s.at.Filename, s.at.Start.Line, detail))
 }
 
 // setting returns the first that is set of the names that Ansible has for one thing.
@@ -126,13 +130,16 @@ func (m *importer) flag(fallback bool, names ...string) bool {
 }
 
 func (m *importer) config(at paths) remote.Config {
+	m.diags = checkName(m.Name, m.At)
 	switch s := m.setting("ansible_connection"); strings.TrimPrefix(strings.TrimPrefix(s.text, "ansible.builtin."), "ansible.legacy.") {
 	case "", "ssh", "smart", "paramiko", "paramiko_ssh":
 	default:
-		m.fail(s, "Unsupported connection", fmt.Sprintf(`is %q, and migrate reaches hosts only over SSH. Set it to ssh, or use a copy of the inventory without this host. A playbook reaches the controller with via = "local".`, s.text))
-		return remote.Config{}
+		m.bar(s, `migrate reaches hosts only over SSH. Set it to ssh, or keep this host out of the playbook's groups. A playbook reaches the controller with via = "local"`)
+		before := m.diags
+		address := m.setting("ansible_host").text
+		m.diags = before // its settings need not make sense for SSH
+		return remote.Config{Address: cmp.Or(address, m.Name)}
 	}
-	m.diags = append(m.diags, checkName(m.Name, m.At)...)
 	config := remote.Config{
 		User:         m.setting("ansible_ssh_user", "ansible_user").text,
 		IdentityFile: at.absolute(m.setting("ansible_ssh_private_key_file", "ansible_private_key_file").text),
@@ -152,10 +159,10 @@ func (m *importer) config(at paths) remote.Config {
 	if config.Sudo = m.flag(false, "ansible_become", "ansible_sudo"); config.Sudo {
 		config.SudoPassword = m.setting("ansible_sudo_pass", "ansible_become_pass", "ansible_become_password").text
 		if s := m.setting("ansible_become_method"); !slices.Contains([]string{"", "sudo", "ansible.builtin.sudo"}, s.text) {
-			m.fail(s, "Unsupported way to become root", fmt.Sprintf("is %q, and migrate knows only sudo. Use that, or log in as root and set ansible_become to false.", s.text))
+			m.bar(s, "migrate knows only sudo. Use that, or log in as root and set ansible_become to false")
 		}
 		if s := m.setting("ansible_sudo_user", "ansible_become_user"); s.text != "" && s.text != "root" {
-			m.fail(s, "Unsupported user to become", fmt.Sprintf("is %q, and migrate becomes only root. Leave it out, or log in as that user and set ansible_become to false.", s.text))
+			m.bar(s, "migrate becomes only root. Leave it out, or log in as that user and set ansible_become to false")
 		}
 	}
 	return config
@@ -171,8 +178,8 @@ func (m *importer) args() (args []string) {
 			m.fail(s, "Invalid connection setting", fmt.Sprintf("cannot be split into words: %v. Mend its quoting.", err))
 		case len(words) > 0 && !strings.HasPrefix(words[0], "-"):
 			m.fail(s, "Invalid connection setting", "must start with an option of ssh, such as -o or -J.")
-		case sshpass.MatchString(s.text) || (s.text != "" && slices.ContainsFunc(m.filled[name].Uses, passwordVar.MatchString)):
-			m.fail(s, "Password in SSH arguments", "holds a password, and SSH arguments are stored with a run. Use ProxyJump, or move the command to your ssh_config.")
+		case secretInArgs.MatchString(s.text) || (s.text != "" && slices.ContainsFunc(m.filled[name].Uses, passwordVar.MatchString)):
+			m.fail(s, "Password in SSH arguments", argsAreStored)
 		}
 		args = append(args, words...)
 	}
@@ -185,8 +192,9 @@ func (m *importer) args() (args []string) {
 	return args
 }
 
-// notePasswords passes over one that is the user's name, as on test machines: that cannot be kept from view.
-func (m *importer) notePasswords(passwords map[string]bool, user string) {
+// passwords passes over one that is the user's name, as on test machines: that cannot be kept from view.
+func (m *importer) passwords(user string) map[string]bool {
+	passwords := map[string]bool{}
 	for name, filled := range m.filled {
 		if !passwordVar.MatchString(name) {
 			continue
@@ -199,11 +207,12 @@ func (m *importer) notePasswords(passwords map[string]bool, user string) {
 			passwords[text] = true
 		}
 	}
+	return passwords
 }
 
-// vars returns those that a playbook may see, and why it may not see the others.
-func (m *importer) vars(passwords map[string]bool) (cty.Value, []Unusable) {
-	usable := map[string]cty.Value{}
+// giveVars sets those that a playbook may see, and says why it may not see the others.
+func (m *importer) giveVars(host *Host, passwords map[string]bool) {
+	usable, madeOf := map[string]cty.Value{}, map[string][]string{}
 	var unusable []Unusable
 	for _, name := range slices.Sorted(maps.Keys(m.filled)) {
 		switch filled := m.filled[name]; {
@@ -213,10 +222,12 @@ func (m *importer) vars(passwords map[string]bool) (cty.Value, []Unusable) {
 		case slices.Contains(m.secret, name) || slices.ContainsFunc(filled.Uses, passwordVar.MatchString) || holdsAny(filled.Value, passwords):
 			unusable = append(unusable, Unusable{name, "holds a login or sudo password", m.Vars[name].At})
 		default:
-			usable[name] = filled.Value
+			if usable[name] = filled.Value; filled.Uses != nil {
+				madeOf[name] = filled.Uses
+			}
 		}
 	}
-	return cty.ObjectVal(usable), unusable
+	host.Vars.Value, host.Unusable, host.MadeOf = cty.ObjectVal(usable), unusable, madeOf
 }
 
 func holdsAny(value cty.Value, passwords map[string]bool) bool {

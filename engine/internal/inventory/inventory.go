@@ -27,23 +27,31 @@ type Host struct {
 	Ranks map[string]int `json:"ranks,omitempty"`
 	// HasPassword says that the inventory gives a login or sudo password, which is never stored.
 	HasPassword bool `json:"has_password,omitempty"`
+	// Barred says why no connection can be made with the settings that the inventory gives.
+	Barred string `json:"barred,omitempty"`
 
 	// Imported says that the vars are Ansible's. [Inventory.For] moves the names
 	// of those that are Unusable, or not used, to Omitted.
 	Imported bool       `json:"imported,omitempty"`
 	Omitted  []string   `json:"omitted,omitempty"`
 	Unusable []Unusable `json:"-"`
+	// Listed says that Ansible has printed the vars, so any of them may be out of a vault.
+	Listed bool `json:"-"`
+	// MadeOf names, for a var that was Jinja, the vars that went into it.
+	MadeOf map[string][]string `json:"-"`
+	// Secrets holds, for a Withheld var, the parts that are taken for secrets.
+	Secrets map[string][]string `json:"-"`
 }
 
 // Inventory is the hosts in the order written.
 type Inventory []Host
 
-// Find returns the host with that name.
-func (inv Inventory) Find(name string) (Host, bool) {
-	if i := slices.IndexFunc(inv, func(h Host) bool { return h.Name == name }); i >= 0 {
-		return inv[i], true
+func (inv Inventory) byName() map[string]Host {
+	hosts := make(map[string]Host, len(inv))
+	for _, host := range inv {
+		hosts[host.Name] = host
 	}
-	return Host{}, false
+	return hosts
 }
 
 // Names lists the hosts.
@@ -76,9 +84,9 @@ func (inv Inventory) Values() (hosts, groups map[string]cty.Value) {
 // Reconnect returns inv with the connection details of newer, and its withheld vars. What else expressions
 // see stays as it was, so that a run means the same from start to end. Only the needed hosts must be in newer.
 func (inv Inventory) Reconnect(newer Inventory, needed []string) (Inventory, error) {
-	result := slices.Clone(inv)
+	result, replacements := slices.Clone(inv), newer.byName()
 	for i, host := range result {
-		replacement, ok := newer.Find(host.Name)
+		replacement, ok := replacements[host.Name]
 		if !ok && (slices.Contains(needed, host.Name) || len(host.Withheld) > 0) {
 			return nil, fmt.Errorf("the inventory has no host %q, which this run needs. Add it", host.Name)
 		}
@@ -86,9 +94,10 @@ func (inv Inventory) Reconnect(newer Inventory, needed []string) (Inventory, err
 			continue
 		}
 		result[i].SSH, result[i].HasPassword = replacement.SSH, replacement.HasPassword
+		result[i].Barred, result[i].Secrets = replacement.Barred, replacement.Secrets
 		for _, name := range host.Withheld {
 			if !replacement.Vars.Type().HasAttribute(name) {
-				return nil, fmt.Errorf("the host %q needs its var %q, which is a secret and so was not stored. Put it back in the inventory", host.Name, name)
+				return nil, fmt.Errorf("the host %q needs its var %q, which may be a secret and so was not stored. Put it back in the inventory", host.Name, name)
 			}
 			result[i].setVar(name, replacement.Vars.GetAttr(name))
 		}
@@ -103,10 +112,10 @@ func (inv Inventory) HasPasswords() bool {
 
 // WithPasswords returns inv with the passwords that newer gives for the same logins on the same machines.
 func (inv Inventory) WithPasswords(newer Inventory) Inventory {
-	result := slices.Clone(inv)
+	result, hosts := slices.Clone(inv), newer.byName()
 	for i := range result {
 		own := &result[i].SSH
-		if host, ok := newer.Find(result[i].Name); ok && host.SSH.Address == own.Address && host.SSH.Port == own.Port && host.SSH.User == own.User {
+		if host, ok := hosts[result[i].Name]; ok && host.SSH.Address == own.Address && host.SSH.Port == own.Port && host.SSH.User == own.User {
 			own.Password, own.SudoPassword = host.SSH.Password, host.SSH.SudoPassword
 		}
 	}

@@ -21,13 +21,13 @@ type parser struct {
 	access  map[string]access
 }
 
-func parseNative(file hcltext.File, at paths) (Reading, hcl.Diagnostics) {
+func parseNative(file hcltext.File, at paths, pipes hcltext.Pipes) (Reading, hcl.Diagnostics) {
 	reading := Reading{Form: Native, Quotable: []hcltext.File{file}}
 	body, diags := file.Parse()
 	if body == nil {
 		return reading, diags
 	}
-	p := &parser{scope: newScope(at), paths: at, access: map[string]access{}}
+	p := &parser{scope: newScope(at, pipes), paths: at, access: map[string]access{}}
 	content, diags := body.Content(hcltext.Schema(nil, sshBlock(), hcl.BlockHeaderSchema{Type: "locals"}, hcl.BlockHeaderSchema{Type: "host", LabelNames: []string{"name"}}))
 	p.report(diags)
 	p.declare(content.Blocks.OfType("locals"))
@@ -55,8 +55,20 @@ func (p *parser) hostBlock(block *hcl.Block, defaults access) {
 	if !ok {
 		return
 	}
-	if elements.IsMarked() || elements.IsNull() || !elements.CanIterateElements() || elements.LengthInt() > ansible.MaxHosts {
-		p.fail(attr.Expr.Range(), "Invalid for_each", fmt.Sprintf("Give a map, a list or a set that is not sensitive, of up to %d elements. For an output of Terraform, add .value to its name.", ansible.MaxHosts))
+	if elements.IsMarked() {
+		p.fail(attr.Expr.Range(), "Sensitive for_each", "The names of hosts are shown, and stored with a run. If this value is no secret, put nonsensitive() around it.")
+		return
+	}
+	if elements.IsNull() || !elements.CanIterateElements() {
+		p.fail(attr.Expr.Range(), "Invalid for_each", "Give a map, a list or a set.")
+		return
+	}
+	if isOutput(elements) {
+		p.fail(attr.Expr.Range(), "Invalid for_each", "This is an output of Terraform with its type. Add .value to its name.")
+		return
+	}
+	if len(p.hosts)+elements.LengthInt() > ansible.MaxHosts {
+		p.report(ansible.TooManyHosts(attr.Expr.Range()))
 		return
 	}
 	defer func() { p.each = cty.NilVal }()

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -41,19 +40,10 @@ type Reading struct {
 	Secrets  []string
 }
 
-// Pipes holds what has come from each pipe, by absolute path, because a pipe can be read only once.
-type Pipes map[string][]byte
-
 // Reader reads inventories.
 type Reader struct {
-	Home  string // the folder that ~ stands for
-	Pipes Pipes  // may be nil
-}
-
-// CanReread reports whether the inventory that came from an absolute path is still to be had there.
-func (r Reader) CanReread(path string) bool {
-	info, err := os.Stat(path)
-	return r.Pipes[path] != nil || (err == nil && (info.Mode().IsRegular() || info.IsDir()) && !strings.HasPrefix(path, "/dev/"))
+	Home  string        // the folder that ~ stands for
+	Pipes hcltext.Pipes // may be nil
 }
 
 // Read reads a file in any form, a folder of Ansible's files, or a list of hosts.
@@ -61,6 +51,9 @@ func (r Reader) Read(source string) (Reading, hcl.Diagnostics) {
 	reading, diags := r.read(source)
 	if !diags.HasErrors() && len(reading.Hosts) == 0 {
 		diags = hcltext.Error(hcl.Range{Filename: source}, "Empty inventory", `It names no host. In the native form, add a block for each machine, such as host "cp1" { address = "203.0.113.11" }.`)
+	}
+	if !diags.HasErrors() && len(reading.Hosts) > ansible.MaxHosts {
+		diags = ansible.TooManyHosts(hcl.Range{Filename: source})
 	}
 	if diags.HasErrors() {
 		reading.Hosts = nil
@@ -73,9 +66,8 @@ func (r Reader) read(source string) (reading Reading, diags hcl.Diagnostics) {
 	if err != nil {
 		return reading, unreadable(err)
 	}
-	content, piped := r.Pipes[path]
 	switch info, err := os.Stat(source); {
-	case piped:
+	case r.Pipes[path] != nil:
 	case err != nil && isList(source):
 		return readList(source)
 	case errors.Is(err, fs.ErrNotExist) && filepath.Base(source) == source:
@@ -86,13 +78,10 @@ func (r Reader) read(source string) (reading Reading, diags hcl.Diagnostics) {
 		reading, diags = r.readFolder(source)
 		reading.Path = path
 		return reading, diags
-	default:
-		if content, err = os.ReadFile(source); err != nil {
-			return reading, unreadable(err)
-		}
-		if !info.Mode().IsRegular() && r.Pipes != nil {
-			r.Pipes[path] = content
-		}
+	}
+	content, err := r.Pipes.ReadFile(source)
+	if err != nil {
+		return reading, unreadable(err)
 	}
 	reading, diags = r.parse(hcltext.NewFile(source, content), filepath.Dir(path))
 	reading.Path = path
@@ -110,7 +99,7 @@ func (r Reader) parse(file hcltext.File, dir string) (Reading, hcl.Diagnostics) 
 	case diags != nil:
 		return Reading{}, diags
 	case form == Native:
-		return parseNative(file, paths{dir, r.Home})
+		return parseNative(file, paths{dir, r.Home}, r.Pipes)
 	case form == RKE:
 		return parseRKE(root, paths{dir, r.Home})
 	}
@@ -139,7 +128,7 @@ func (r Reader) readFolder(dir string) (Reading, hcl.Diagnostics) {
 func readAnsibleFiles(paths []string) (*ansible.Inventory, hcl.Diagnostics) {
 	source := ansible.New()
 	for _, path := range paths {
-		content, err := os.ReadFile(path)
+		content, err := hcltext.Pipes(nil).ReadFile(path)
 		if err != nil {
 			return nil, unreadable(err)
 		}
@@ -183,19 +172,14 @@ func recognise(file hcltext.File) (Form, *document.Node, hcl.Diagnostics) {
 		return "", nil, hcltext.Error(top, "Executable inventory", "This file is a program, and migrate runs none to find hosts. "+ansible.Delegate+".")
 	case ansible.RefuseVault(file) != nil:
 		return "", nil, ansible.RefuseVault(file)
-	case strings.ContainsRune(file.Text, 0):
-		return "", nil, hcltext.Error(top, "Unsupported encoding", "The file is binary, or UTF-16 with no byte order mark. Save it as UTF-8.")
+	case file.Binary() != nil:
+		return "", nil, file.Binary()
 	case hclStart.MatchString(line):
 		return Native, nil, nil
 	case yamlStart.MatchString(line):
 		return recogniseDocument(file)
 	case hclHost.MatchString(file.Text):
 		return Native, nil, nil
-	}
-	for i, line := range strings.Split(file.Text, "\n") {
-		if !utf8.ValidString(line) && firstLine.MatchString(line) {
-			return "", nil, hcltext.Error(document.Line(file.Name, i+1), "Unsupported encoding", "This line is not UTF-8. Save the file as UTF-8.")
-		}
 	}
 	return AnsibleINI, nil, nil
 }

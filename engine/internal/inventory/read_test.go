@@ -249,7 +249,7 @@ func TestRefusals(t *testing.T) {
 		{"$ANSIBLE_VAULT;1.1;AES256\n6162\n", 1, "Vaulted inventory"},
 		{"# note\nplugin: amazon.aws.aws_ec2\n", 2, "Dynamic inventory"},
 		{`{"ips": {"sensitive": false, "value": "hunter2"}}`, 1, "jsondecode"},
-		{"a\x00\n\x00", 1, "UTF-16"},
+		{"a\x00\n\x00", 0, "UTF-16"},
 		{"# caf\xe9\na\nb x=caf\xe9", 3, "not UTF-8"},
 
 		{"a\nb ansible_password=my hunter2", 2, "Word 3"},

@@ -3,7 +3,6 @@ package inventory
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -24,9 +23,10 @@ type scope struct {
 	diags     hcl.Diagnostics
 }
 
-func newScope(at paths) *scope {
+func newScope(at paths, pipes hcltext.Pipes) *scope {
 	s := &scope{functions: functions.All(), declared: hcl.Attributes{}, locals: map[string]cty.Value{}}
-	maps.Copy(s.functions, functions.Files(func(path string) ([]byte, error) { return os.ReadFile(at.absolute(path)) }))
+	maps.Copy(s.functions, functions.Files(func(path string) ([]byte, error) { return pipes.ReadFile(at.absolute(path)) }))
+	s.functions["jsondecode"] = keepingSecrets(s.functions["jsondecode"])
 	return s
 }
 
@@ -111,7 +111,7 @@ func decode[T string | int | bool | []string](s *scope, attr *hcl.Attribute, tar
 	case !ok || value.IsNull():
 		return false
 	case value.ContainsMarked():
-		s.fail(attr.Expr.Range(), "Sensitive "+attr.Name, "This is shown, and stored with a run, so it cannot come from a secret. Only vars can.")
+		s.fail(attr.Expr.Range(), "Sensitive "+attr.Name, "This is shown, and stored with a run, so it cannot come from a secret. Only vars can. If the value is no secret, put nonsensitive() around it.")
 		return false
 	}
 	var decoded T

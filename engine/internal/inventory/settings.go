@@ -15,7 +15,11 @@ import (
 var (
 	hostName = regexp.MustCompile(`^([\pL\pN_]|::)[\pL\pM\pN_.:-]*$`)
 	address  = regexp.MustCompile(`^[\pL\pN_:][\pL\pM\pN_.:%-]*$`)
+	// secretInArgs finds the usual ways to hand a proxy command its password. One that a shell would look up is fine.
+	secretInArgs = regexp.MustCompile(`(\bsshpass\s+-p\s*|\b\w*(PASS|PASSWORD|SECRET|TOKEN|ACCESS_KEY)=|--([\w-]+-)?(password|secret|token|proxy-auth)[= ]\s*)["']?[^\s$"'-]|://[^/\s:@]*:[^/\s@$]+@`)
 )
+
+const argsAreStored = "holds a password or a token, and SSH arguments are stored with a run. Use ProxyJump, or move the command to your ssh_config."
 
 func checkName(name string, at hcl.Range) hcl.Diagnostics {
 	if name == "local" || !hostName.MatchString(name) {

@@ -3,6 +3,7 @@ package inventory
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -44,7 +45,9 @@ func (p *parser) ssh(settings access, blocks hcl.Blocks) access {
 		settings.jumpAt = attrs["jump"].Expr.Range()
 	}
 	if decode(p.scope, attrs["args"], &settings.Args) {
-		settings.Args = p.inArgs(settings.Args)
+		if settings.Args = p.inArgs(settings.Args); secretInArgs.MatchString(strings.Join(settings.Args, " ")) {
+			p.fail(hcl.Range{Filename: attrs["args"].Range.Filename}, "Password in SSH arguments", fmt.Sprintf("args on line %d %s", attrs["args"].Range.Start.Line, argsAreStored))
+		}
 	}
 	return settings
 }

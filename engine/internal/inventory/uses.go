@@ -52,6 +52,9 @@ func UsesIn(files []hcltext.File) Uses {
 	return uses
 }
 
+// Names reports whether the playbook names a var, and does not just pass it on with the rest.
+func (u Uses) Names(name string) bool { return u.names[name] }
+
 // accessor returns the name in a leading .NAME or ["NAME"], and how many tokens that takes.
 func accessor(tokens hclsyntax.Tokens) (name string, length int) {
 	starts := func(types ...hclsyntax.TokenType) bool {
@@ -94,14 +97,17 @@ func (inv Inventory) For(uses Uses) (Inventory, hcl.Diagnostics) {
 			}
 		}
 		kept := map[string]cty.Value{}
+		var withheld []string
 		for name, value := range host.Vars.AsValueMap() {
-			if uses.all || uses.names[name] {
-				kept[name] = value
-			} else {
+			if !uses.all && !uses.names[name] {
 				omitted = append(omitted, name)
+			} else if kept[name] = value; slices.Contains(host.Withheld, name) || (host.Listed && !uses.names[name]) {
+				withheld = append(withheld, name)
 			}
 		}
 		slices.Sort(omitted)
+		slices.Sort(withheld)
+		result[i].Withheld = withheld
 		result[i].Vars.Value, result[i].Omitted, result[i].Unusable = cty.ObjectVal(kept), omitted, nil
 	}
 	return result, diags

@@ -22,14 +22,18 @@ import (
 const (
 	all       = "all"
 	ungrouped = "ungrouped"
-
-	maxNesting = 100
 )
 
 // Var is a variable as it was written. Its strings may be templates, or have a document.Mark.
 type Var struct {
 	Value cty.Value
 	At    hcl.Range
+
+	size int
+}
+
+func newVar(value cty.Value, at hcl.Range) Var {
+	return Var{value, at, sizeOf(value)}
 }
 
 // Vars are variables by name.
@@ -40,6 +44,8 @@ type Host struct {
 	Name string
 	At   hcl.Range // its first mention
 	Vars Vars
+
+	values *tally // the inventory's
 }
 
 // Inventory gathers what is read from one or more files.
@@ -48,6 +54,7 @@ type Inventory struct {
 	byName   map[string]*Host
 	groups   map[string]*group
 	expanded int // how many hosts ranges have added
+	values   tally
 }
 
 type group struct {
@@ -101,13 +108,19 @@ func (inv *Inventory) addHosts(g *group, pattern string, at hcl.Range, vars Vars
 		return hcltext.Error(at, "Invalid host pattern", fmt.Sprintf("This cannot be read as hosts: %v.", err))
 	}
 	inv.expanded += len(names) - 1
+	if diags := inv.values.add(len(names)*vars.size(), at); diags != nil {
+		return diags
+	}
 	for _, name := range names {
 		first := inv.byName[name] == nil
 		host := inv.addHost(g, name, at)
 		if first && port != 0 {
-			host.Vars["ansible_port"] = Var{cty.NumberIntVal(int64(port)), at}
+			host.Vars["ansible_port"] = newVar(cty.NumberIntVal(int64(port)), at)
 		}
 		maps.Copy(host.Vars, vars)
+	}
+	if len(inv.hosts) > MaxHosts {
+		return TooManyHosts(at)
 	}
 	return nil
 }
@@ -128,20 +141,33 @@ func (inv *Inventory) Resolve(dir string) (hosts []Host, members map[string][]st
 	if diags := inv.measure(); diags != nil {
 		return nil, nil, diags
 	}
-	members, groupsOf := inv.membership()
+	members, groupsOf, diags := inv.membership()
+	if diags != nil {
+		return nil, nil, diags
+	}
 	folders := varFolders{dir: dir, known: map[string]Vars{}}
-	for _, host := range inv.hosts {
+	layers := make([][]Vars, len(inv.hosts)) // of each host, from those that count least
+	for i, host := range inv.hosts {
 		groups := append([]*group{inv.groups[all]}, groupsOf[host]...)
-		vars := Vars{}
 		for _, g := range groups {
-			maps.Copy(vars, g.vars)
+			layers[i] = append(layers[i], g.vars)
 		}
 		for _, g := range groups {
-			maps.Copy(vars, folders.vars("group_vars", g.name))
+			layers[i] = append(layers[i], folders.vars("group_vars", g.name))
 		}
-		maps.Copy(vars, host.Vars)
-		maps.Copy(vars, folders.vars("host_vars", host.Name))
-		hosts = append(hosts, Host{Name: host.Name, At: host.At, Vars: vars})
+		for _, vars := range layers[i] {
+			if diags := inv.values.add(vars.size(), host.At); diags != nil {
+				return nil, nil, diags
+			}
+		}
+		layers[i] = append(layers[i], host.Vars, folders.vars("host_vars", host.Name))
+	}
+	for i, host := range inv.hosts {
+		merged := Vars{}
+		for _, vars := range layers[i] {
+			maps.Copy(merged, vars)
+		}
+		hosts = append(hosts, Host{Name: host.Name, At: host.At, Vars: merged, values: &inv.values})
 	}
 	return hosts, members, folders.diags
 }
@@ -184,7 +210,7 @@ func (inv *Inventory) measure() hcl.Diagnostics {
 }
 
 // membership lists each group's hosts, and each host's groups from the one whose variables count least.
-func (inv *Inventory) membership() (members map[string][]string, groupsOf map[*Host][]*group) {
+func (inv *Inventory) membership() (members map[string][]string, groupsOf map[*Host][]*group, diags hcl.Diagnostics) {
 	members, groupsOf = map[string][]string{}, map[*Host][]*group{}
 	join := func(g *group, host *Host) {
 		if own := groupsOf[host]; len(own) == 0 || own[len(own)-1] != g {
@@ -198,6 +224,9 @@ func (inv *Inventory) membership() (members map[string][]string, groupsOf map[*H
 			continue
 		}
 		for _, below := range g.descendants() {
+			if diags := inv.values.add(len(below.children)+len(below.hosts), g.at); diags != nil {
+				return nil, nil, diags
+			}
 			for _, host := range below.hosts {
 				join(g, host)
 			}
@@ -208,7 +237,7 @@ func (inv *Inventory) membership() (members map[string][]string, groupsOf map[*H
 			join(inv.groups[ungrouped], host)
 		}
 	}
-	return members, groupsOf
+	return members, groupsOf, nil
 }
 
 // descendants starts with g, and goes level by level.

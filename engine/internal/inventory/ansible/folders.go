@@ -108,7 +108,7 @@ func varFiles(base string) ([]string, error) {
 }
 
 func readVars(path string) (Vars, hcl.Diagnostics) {
-	content, err := os.ReadFile(path)
+	content, err := hcltext.Pipes(nil).ReadFile(path)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
@@ -124,5 +124,5 @@ func readVars(path string) (Vars, hcl.Diagnostics) {
 }
 
 func unreadable(path string, err error) hcl.Diagnostics {
-	return hcltext.Error(hcl.Range{Filename: path}, "Cannot read the inventory's variables", fmt.Sprintf("%v. Make it readable, or move it out of the folder.", err))
+	return hcltext.Error(hcl.Range{Filename: path}, "Cannot read the inventory's variables", fmt.Sprintf("%v. Mend that, or move it out of the folder.", err))
 }

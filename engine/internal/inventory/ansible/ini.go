@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -54,6 +55,8 @@ func (p *iniParser) line(line string, at hcl.Range) hcl.Diagnostics {
 	switch parts := section.FindStringSubmatch(line); {
 	case line == "" || line[0] == '#' || line[0] == ';':
 		return nil
+	case !utf8.ValidString(line):
+		return hcltext.NotUTF8(at)
 	case parts != nil:
 		return p.section(parts[1], parts[2], at)
 	case line[0] == '[' && line[len(line)-1] == ']':
@@ -97,7 +100,7 @@ func (p *iniParser) hostLine(line string, at hcl.Range) hcl.Diagnostics {
 		if !ok {
 			return hcltext.Error(at, "Invalid host line", fmt.Sprintf("Word %d of the line is not NAME=VALUE. %s", i+2, form))
 		}
-		vars[name] = Var{iniValue(value), at}
+		vars[name] = newVar(iniValue(value), at)
 	}
 	return p.addHosts(p.current, words[0], at, vars)
 }
@@ -116,5 +119,5 @@ func (p *iniParser) varLine(line string, at hcl.Range) hcl.Diagnostics {
 	if !ok {
 		return hcltext.Error(at, "Invalid variable", fmt.Sprintf("Each line of [%s:vars] is NAME=VALUE. Write the value on one line, or start a new section for hosts.", p.current.name))
 	}
-	return p.current.set(strings.TrimSpace(name), Var{iniValue(strings.TrimSpace(value)), at})
+	return p.current.set(strings.TrimSpace(name), newVar(iniValue(strings.TrimSpace(value)), at))
 }

@@ -3,6 +3,7 @@ package ansible
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ var (
 	ErrVaulted = errors.New("is encrypted with Ansible Vault")
 	errJinja   = errors.New("holds Jinja other than a plain {{ name }}")
 	errLarge   = errors.New("grows too large when its Jinja is filled in")
+	errDeep    = fmt.Errorf("holds Jinja that goes through more than %d variables", maxNesting)
 )
 
 // Filled is a variable with its references filled in.
@@ -28,32 +30,34 @@ type Filled struct {
 	Uses  []string // the variables that it refers to, directly or not
 	Err   error    // why there is no Value, worded to follow the variable's name
 
-	size int // of what was filled in
+	size  int // with all that was filled in
+	depth int // of the longest chain of references
 }
 
 // Fill resolves the only Jinja that needs no Ansible: {{ name }}, for another variable of
 // the host, inventory_hostname, inventory_hostname_short or, if dir is given, inventory_dir.
 func (h Host) Fill(dir string) map[string]*Filled {
 	short, _, _ := strings.Cut(h.Name, ".")
-	f := filler{vars: h.Vars, done: map[string]*Filled{}, builtin: map[string]string{"inventory_hostname": h.Name, "inventory_hostname_short": short, "inventory_dir": dir}}
-	for name := range h.Vars {
+	f := &filler{Host: h, done: map[string]*Filled{}, builtin: map[string]string{"inventory_hostname": h.Name, "inventory_hostname_short": short, "inventory_dir": dir}}
+	for _, name := range slices.Sorted(maps.Keys(h.Vars)) {
 		f.variable(name)
 	}
 	return f.done
 }
 
 type filler struct {
-	vars    Vars
+	Host
+	open    int // how many references are being followed
 	builtin map[string]string
 	done    map[string]*Filled
 }
 
-func (f filler) variable(name string) *Filled {
+func (f *filler) variable(name string) *Filled {
 	if known := f.done[name]; known != nil {
 		return known
 	}
 	f.done[name] = &Filled{Err: errors.New("holds Jinja that refers to itself")}
-	filled := &Filled{Value: f.vars[name].Value}
+	filled := &Filled{Value: f.Vars[name].Value, size: f.Vars[name].size}
 	if !isPlain(filled.Value) {
 		filled.Value, filled.Err = cty.Transform(filled.Value, func(_ cty.Path, part cty.Value) (cty.Value, error) {
 			part, marks := part.Unmark()
@@ -80,7 +84,7 @@ func isPlain(value cty.Value) bool {
 }
 
 // template keeps the type of a variable whose reference is the whole text.
-func (f filler) template(text string, into *Filled) (cty.Value, error) {
+func (f *filler) template(text string, into *Filled) (cty.Value, error) {
 	if jinja.MatchString(reference.ReplaceAllString(text, " ")) {
 		return cty.NilVal, errJinja
 	}
@@ -101,17 +105,25 @@ func (f filler) template(text string, into *Filled) (cty.Value, error) {
 	return cty.StringVal(out.String() + text[end:]), nil
 }
 
-func (f filler) lookUp(name string, into *Filled) (cty.Value, error) {
-	const largest = 10_000
+func (f *filler) lookUp(name string, into *Filled) (cty.Value, error) {
+	const largest = 100_000
 	if text := f.builtin[name]; text != "" {
 		return cty.StringVal(text), nil
 	}
-	if _, set := f.vars[name]; !set {
+	if _, set := f.Vars[name]; !set {
 		return cty.NilVal, fmt.Errorf("holds Jinja that needs %s, which the inventory does not set", name)
 	}
+	if f.open >= maxNesting {
+		return cty.NilVal, errDeep
+	}
+	f.open++
 	other := f.variable(name)
+	f.open--
+	if into.depth = max(into.depth, other.depth+1); into.depth > maxNesting {
+		return cty.NilVal, errDeep
+	}
 	into.Uses = slices.Compact(slices.Sorted(slices.Values(slices.Concat(into.Uses, other.Uses, []string{name}))))
-	if into.size += other.size + 1; into.size > largest {
+	if into.size += other.size; other.Err == nil && (into.size > largest || f.values.add(other.size+len(into.Uses), f.At) != nil) {
 		return cty.NilVal, errLarge
 	}
 	return other.Value, other.Err

@@ -27,7 +27,7 @@ func (inv *Inventory) ReadListing(root *document.Node) hcl.Diagnostics {
 	delete(unread, meta)
 	// The keys are sorted. Going down from all comes nearest to the order in which the hosts were written.
 	for _, entry := range slices.Concat([]document.Entry{{Key: all}}, root.Entries) {
-		if diags := inv.listedGroup(entry.Key, unread); diags != nil {
+		if diags := inv.listedGroup(entry.Key, unread, 0); diags != nil {
 			return diags
 		}
 	}
@@ -47,9 +47,9 @@ func (inv *Inventory) ReadListing(root *document.Node) hcl.Diagnostics {
 	return nil
 }
 
-func (inv *Inventory) listedGroup(name string, unread map[string]document.Entry) hcl.Diagnostics {
+func (inv *Inventory) listedGroup(name string, unread map[string]document.Entry, depth int) hcl.Diagnostics {
 	entry, ok := unread[name]
-	if !ok {
+	if !ok || depth > maxNesting { // Resolve refuses that depth
 		return nil
 	}
 	delete(unread, name)
@@ -72,7 +72,7 @@ func (inv *Inventory) listedGroup(name string, unread map[string]document.Entry)
 	}
 	for _, child := range children {
 		g.children = append(g.children, inv.declare(child.Text, child.At))
-		diags = append(diags, inv.listedGroup(child.Text, unread)...)
+		diags = append(diags, inv.listedGroup(child.Text, unread, depth+1)...)
 	}
 	return diags
 }

@@ -8,9 +8,6 @@ import (
 	"strings"
 )
 
-// MaxHosts is how many hosts the ranges of one inventory may stand for.
-const MaxHosts = 100_000
-
 const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 var (

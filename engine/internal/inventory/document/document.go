@@ -80,6 +80,9 @@ func Line(file string, line int) hcl.Range {
 
 // Parse reads a file. An empty one gives nil.
 func Parse(file hcltext.File) (*Node, hcl.Diagnostics) {
+	if diags := file.Unicode(); diags != nil {
+		return nil, diags
+	}
 	if !strings.HasPrefix(strings.TrimSpace(file.Text), "{") {
 		return parseYAML(file)
 	}

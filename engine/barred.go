@@ -1,0 +1,31 @@
+package engine
+
+import (
+	"context"
+	"net"
+
+	"github.com/migrate/migrate/engine/internal/remote"
+)
+
+// barred is the transport of a host that the inventory gives no way to reach. It is the reason.
+type barred string
+
+func (b barred) Error() string { return string(b) }
+
+func (b barred) Run(context.Context, remote.Command) (remote.Result, error) {
+	return remote.Result{}, b
+}
+
+func (b barred) Dial(context.Context, string) (net.Conn, error) { return nil, b }
+
+// fleetLessBarred is a fleet that never dials such a host.
+func (s *session) fleetLessBarred() *fleet {
+	f := s.newFleet()
+	f.another = s.fleetLessBarred
+	for _, host := range s.setup.Inventory {
+		if host.Barred != "" {
+			f.links[host.Name].transport = barred(host.Barred)
+		}
+	}
+	return f
+}
