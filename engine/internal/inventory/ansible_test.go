@@ -125,3 +125,19 @@ func TestARunKeepsTheVarsThatItUses(t *testing.T) {
 		t.Errorf("a playbook that came to use more gave %s", got)
 	}
 }
+
+func TestAHostWithNoLoginForUsStaysInItsGroups(t *testing.T) {
+	hosts := read(t, write(t, "hosts", `[g]
+localhost ansible_connection=local
+win ansible_connection=winrm ansible_host=192.0.2.5 ansible_port="{{ lookup('env', 'P') }}" ansible_password=hunter2
+su ansible_become=1 ansible_become_method=su
+app ansible_become=1 ansible_become_user=app
+plain ansible_become_user=app ansible_ssh_args="-o PasswordAuthentication=no -o 'ProxyCommand=tunnel --token $TOKEN %h'"`)).Hosts
+	same(t, "members", members(hosts)["g"], "localhost win su app plain")
+	for i, want := range []string{`via = "local"`, `ansible_connection is "winrm" at `, "only sudo", "only root"} {
+		if !strings.Contains(hosts[i].Barred, want) {
+			t.Errorf("%s is barred for %q, want %q", hosts[i].Name, hosts[i].Barred, want)
+		}
+	}
+	same(t, "the rest", []string{hosts[1].Address, vars(hosts)["win"], hosts[4].Barred}, []string{"192.0.2.5", "{}", ""})
+}

@@ -1,9 +1,11 @@
 package inventory
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
@@ -19,8 +21,12 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(site))
 	f.Add([]byte("locals { a = { b = 1 } }\nhost \"a\" {\n for_each = local.a\n vars = { c = each.value }\n}"))
 	f.Add([]byte(`{"_meta": {"hostvars": {"a": {"b": {"__ansible_unsafe": "c"}}}}, "all": {"children": ["g"]}, "g": {"hosts": ["a"], "vars": {"d": 1}}}`))
+	f.Add([]byte(`host "a" { vars = jsondecode("{\"b\": {\"sensitive\": true, \"value\": [1]}}") }`))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte) {
+		if bytes.Contains(content, []byte("file")) && bytes.Contains(content, []byte("(")) {
+			return // file() could be made to read anything on this machine
+		}
 		reading, diags := reader.parse(hcltext.NewFile(filepath.Join(dir, "hosts"), content), dir)
 		for _, diag := range diags {
 			if diag.Subject == nil || diag.Subject.Filename == "" {
@@ -36,5 +42,18 @@ func FuzzParse(f *testing.F) {
 		must(t, json.Unmarshal(encoded, &stored))
 		same(t, "groups", members(stored), members(reading.Hosts))
 		same(t, "vars", vars(stored), vars(reading.Hosts))
+	})
+}
+
+// FuzzList requires that any list is refused, or gives only addresses that ssh cannot take for an option.
+func FuzzList(f *testing.F) {
+	f.Add("b, ops@a:2201,a:2202,me@corp@[fd00::1]:22,fd00::2,w[01:03:2][a:b],")
+	f.Fuzz(func(t *testing.T, list string) {
+		reading, _ := readList(list)
+		for _, host := range reading.Hosts {
+			if address := host.SSH.Address; address == "" || address[0] == '-' || strings.ContainsAny(address, " \n@[]") {
+				t.Errorf("%q gave the address %q", list, address)
+			}
+		}
 	})
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -198,7 +199,7 @@ host "masters" {
 host "worker" {
   for_each = range(length(local.cluster.public))
   address  = local.cluster.public[each.value]
-  vars     = { join = sensitive(local.out.token.value), zones = toset(["a"]) }
+  vars     = { join = local.out.token.value, zones = toset(["a"]) }
 }
 host "spares" {
   for_each = ["z", "y"]
@@ -215,6 +216,26 @@ host "spares" {
 	same(t, "vars", vars(hosts)["m2"], `{ private_ip = "10.0.0.2" }`)
 	same(t, "the type of a set", hosts[2].Vars.GetAttr("zones").Type(), cty.Tuple([]cty.Type{cty.String}))
 	same(t, "secrets", [][]string{reading.Secrets, hosts[2].Withheld}, [][]string{{"hunter2"}, {"join"}})
+}
+
+func TestWhatTerraformCallsSensitiveNamesNoHost(t *testing.T) {
+	const out = `{"ips": {"sensitive": true, "type": ["list", "string"], "value": ["192.0.2.1"]}}`
+	inventory := func(forEach string) string {
+		return write(t, "i.hcl", "locals { out = jsondecode(file(\"out.json\")) }\nhost a { for_each = "+forEach+" }", "out.json", out)
+	}
+	for forEach, want := range map[string]string{"local.out.ips.value": "nonsensitive()", "local.out.ips": "Add .value"} {
+		if _, diags := reader.Read(inventory(forEach)); !strings.Contains(diags.Error(), want) {
+			t.Errorf("%s gave %v, want %q", forEach, diags, want)
+		}
+	}
+	same(t, "hosts", read(t, inventory("nonsensitive(local.out.ips.value)")).Hosts.Names(), []string{"192.0.2.1"})
+}
+
+// Journals and saved plans hold this JSON, and a plan's digest depends on it.
+func TestAPlainHostIsStoredWithNoMoreThanItNeeds(t *testing.T) {
+	stored, err := json.Marshal(read(t, write(t, "i.hcl", "host \"a\" {\ngroups = [\"z\", \"g\"]\nvars = { n = [1] }\nssh { sudo = true }\n}")).Hosts)
+	must(t, err)
+	same(t, "JSON", string(stored), `[{"name":"a","address":"a","groups":["z","g"],"vars":{"n":[1]},"ssh":{"address":"a","sudo":true}}]`)
 }
 
 func TestRegroup(t *testing.T) {
@@ -251,6 +272,8 @@ func TestRefusals(t *testing.T) {
 		{`{"ips": {"sensitive": false, "value": "hunter2"}}`, 1, "jsondecode"},
 		{"a\x00\n\x00", 0, "UTF-16"},
 		{"# caf\xe9\na\nb x=caf\xe9", 3, "not UTF-8"},
+		{"all:\n  vars: {x: caf\xe9}", 2, "not UTF-8"},
+		{"{\"all\":\n{\"vars\": {\"x\": \"caf\xe9\"}}}", 2, "not UTF-8"},
 
 		{"a\nb ansible_password=my hunter2", 2, "Word 3"},
 		{"a ansible_password='hunter2", 1, "quote is not closed"},
@@ -274,19 +297,18 @@ func TestRefusals(t *testing.T) {
 		{"a:70000", 1, "1 to 65535"},
 		{"root@a", 1, "Invalid host name"},
 
-		{"a\nb ansible_connection=winrm", 2, `ansible_connection of the host b is "winrm"`},
-		{"a ansible_connection=local", 1, `via = "local"`},
 		{"a ansible_host=ops@b", 1, "ansible_user"},
 		{"a ansible_port=ssh", 1, "1 to 65535"},
 		{"a ansible_password=1.5", 1, "in quotes"},
 		{"a\n[all:vars]\nansible_become=yes # note", 3, "true or false"},
-		{"a ansible_become=1 ansible_become_method=su", 1, "only sudo"},
-		{"a ansible_become=1 ansible_become_user=app", 1, "only root"},
 		{"a\nb\n[all:vars]\nansible_user={{ lookup('env', 'USER') }}", 4, "ansible_user of the host a holds Jinja"},
 		{"a ansible_host={{ip}}", 1, "needs ip"},
 		{"a ansible_host={{b}} b={{ansible_host}}", 1, "refers to itself"},
 		{"a ansible_ssh_args=\"-o 'x\"", 1, "Mend its quoting"},
 		{"a ansible_ssh_args=\"-o 'ProxyCommand=sshpass -p hunter2 ssh b'\"", 1, "Password in SSH arguments"},
+		{"a ansible_ssh_args=\"-o 'ProxyCommand=tunnel --service-token hunter2 %h'\"", 1, "Password in SSH arguments"},
+		{"a ansible_ssh_args=\"-o 'ProxyCommand=connect http://ops:hunter2@proxy %h'\"", 1, "Password in SSH arguments"},
+		{"host a {\nssh { args = [\"-oProxyCommand=env SSHPASS=hunter2 sshpass -e ssh b\"] }\n}", 0, "args on line 2"},
 		{"all:\n hosts:\n  a:\n   ansible_password: !vault x", 4, "migrate asks"},
 		{`{"_meta": {"hostvars": {"a": {"ansible_user": {"__ansible_vault": "x"}}}}, "g": ["a"]}`, 1, "Vaulted connection setting"},
 

@@ -15,7 +15,6 @@ func isOutput(value cty.Value) bool {
 
 // keepingSecrets has jsondecode mark the outputs that Terraform calls sensitive, and prints in clear all the same.
 func keepingSecrets(decode function.Function) function.Function {
-	sensitive := functions.All()["sensitive"]
 	return function.New(&function.Spec{
 		Params: decode.Params(),
 		Type:   function.StaticReturnType(cty.DynamicPseudoType),
@@ -24,14 +23,12 @@ func keepingSecrets(decode function.Function) function.Function {
 			if err != nil {
 				return cty.NilVal, err
 			}
-			return cty.Transform(decoded, func(_ cty.Path, part cty.Value) (_ cty.Value, err error) {
+			return cty.Transform(decoded, func(_ cty.Path, part cty.Value) (cty.Value, error) {
 				if !isOutput(part) || !part.GetAttr("sensitive").RawEquals(cty.True) {
 					return part, nil
 				}
 				fields := part.AsValueMap()
-				if fields["value"], err = sensitive.Call([]cty.Value{fields["value"]}); err != nil {
-					return cty.NilVal, err
-				}
+				fields["value"] = fields["value"].Mark(functions.Sensitive)
 				return cty.ObjectVal(fields), nil
 			})
 		},
