@@ -43,6 +43,7 @@ func textOf(t *testing.T, path string) string {
 
 // An example is a playbook, unless its fence has another word after "hcl": inventory, vars (for the
 // playbook before it) or continued (more of that playbook). One in Go is a part of the file that its fence names.
+// JSON whose fence names a file is saved for the examples after it.
 func TestExamplesInTheDocs(t *testing.T) {
 	t.Parallel()
 	for path, page := range manual(t) {
@@ -59,6 +60,8 @@ func TestExamplesInTheDocs(t *testing.T) {
 				switch language, role, code := m[1], m[2], m[3]; {
 				case language == "go" && !strings.Contains(textOf(t, filepath.Join(repository, role)), code):
 					t.Errorf("%s does not have:\n%s", role, code)
+				case language == "json" && role != "":
+					file(role, code)
 				case language != "hcl":
 				case role == "inventory":
 					printed(t, "inventory", "-i", file("inventory.hcl", code))

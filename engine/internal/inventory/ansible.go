@@ -36,24 +36,25 @@ func fromAnsible(source *ansible.Inventory, form Form, dir, home string) (Readin
 	}
 	at := paths{cwd, home}
 	reading := Reading{Form: form}
-	passwords, reported := map[string]bool{}, map[hcl.Range]bool{}
-	for _, host := range hosts {
+	imports, passwords, reported := make([]*importer, len(hosts)), map[string]bool{}, map[hcl.Range]bool{}
+	for i, host := range hosts {
 		m := &importer{Host: host, filled: host.Fill(at.absolute(dir)), settings: map[string]bool{}}
 		config := m.config(at)
-		own := m.passwords(config.User)
-		maps.Copy(passwords, own)
-		imported := Host{
+		m.notePasswords(passwords, config.User)
+		imports[i], reading.Hosts = m, append(reading.Hosts, Host{
 			Name: host.Name, Address: config.Address, SSH: config, Barred: m.barred,
 			HasPassword: config.Password != "" || config.SudoPassword != "", Imported: true, Listed: form == AnsibleJSON,
-		}
-		m.giveVars(&imported, own)
-		reading.Hosts = append(reading.Hosts, imported)
+		})
 		if m.diags != nil && !reported[*m.diags[0].Subject] { // a group's mistake is told of its first host
 			diags, reported[*m.diags[0].Subject] = append(diags, m.diags...), true
 		}
 	}
 	reading.Hosts = reading.Hosts.withGroups(members)
 	reading.Secrets = slices.DeleteFunc(slices.Sorted(maps.Keys(passwords)), func(password string) bool { return len(password) < unmistakable })
+	holdsPassword := finder(passwords, reading.Secrets)
+	for i, m := range imports {
+		m.giveVars(&reading.Hosts[i], holdsPassword)
+	}
 	return reading, diags
 }
 
@@ -192,9 +193,8 @@ func (m *importer) args() (args []string) {
 	return args
 }
 
-// passwords passes over one that is the user's name, as on test machines: that cannot be kept from view.
-func (m *importer) passwords(user string) map[string]bool {
-	passwords := map[string]bool{}
+// notePasswords passes over one that is the user's name, as on test machines: that cannot be kept from view.
+func (m *importer) notePasswords(passwords map[string]bool, user string) {
 	for name, filled := range m.filled {
 		if !passwordVar.MatchString(name) {
 			continue
@@ -207,11 +207,10 @@ func (m *importer) passwords(user string) map[string]bool {
 			passwords[text] = true
 		}
 	}
-	return passwords
 }
 
 // giveVars sets those that a playbook may see, and says why it may not see the others.
-func (m *importer) giveVars(host *Host, passwords map[string]bool) {
+func (m *importer) giveVars(host *Host, holdsPassword func(cty.Value) bool) {
 	usable, madeOf := map[string]cty.Value{}, map[string][]string{}
 	var unusable []Unusable
 	for _, name := range slices.Sorted(maps.Keys(m.filled)) {
@@ -219,7 +218,7 @@ func (m *importer) giveVars(host *Host, passwords map[string]bool) {
 		case m.settings[name]:
 		case filled.Err != nil:
 			unusable = append(unusable, Unusable{name, filled.Err.Error(), m.Vars[name].At})
-		case slices.Contains(m.secret, name) || slices.ContainsFunc(filled.Uses, passwordVar.MatchString) || holdsAny(filled.Value, passwords):
+		case slices.Contains(m.secret, name) || slices.ContainsFunc(filled.Uses, passwordVar.MatchString) || holdsPassword(filled.Value):
 			unusable = append(unusable, Unusable{name, "holds a login or sudo password", m.Vars[name].At})
 		default:
 			if usable[name] = filled.Value; filled.Uses != nil {
@@ -230,17 +229,19 @@ func (m *importer) giveVars(host *Host, passwords map[string]bool) {
 	host.Vars.Value, host.Unusable, host.MadeOf = cty.ObjectVal(usable), unusable, madeOf
 }
 
-func holdsAny(value cty.Value, passwords map[string]bool) bool {
-	if len(passwords) == 0 {
-		return false
+// finder returns a test for whether a value is one of the passwords, or plainly contains one.
+func finder(passwords map[string]bool, long []string) func(cty.Value) bool {
+	var pairs []string
+	for _, password := range long {
+		pairs = append(pairs, password, "")
 	}
-	for _, part := range cty.DeepValues(value) {
-		text, _ := ansible.Text(part)
-		for password := range passwords {
-			if text == password || (len(password) >= unmistakable && strings.Contains(text, password)) {
+	remover := strings.NewReplacer(pairs...) // looks for all at once, and each host may have its own
+	return func(value cty.Value) bool {
+		for _, part := range cty.DeepValues(value) {
+			if text, _ := ansible.Text(part); passwords[text] || remover.Replace(text) != text {
 				return true
 			}
 		}
+		return false
 	}
-	return false
 }
