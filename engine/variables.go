@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -119,7 +120,10 @@ func (s *session) readVariableFile(path string) (hcl.Attributes, hcl.Diagnostics
 		return parsed.Body.JustAttributes()
 	}
 	body, diags := file.Parse()
-	if body == nil {
+	switch extension := filepath.Ext(path); {
+	case body == nil && (extension == ".yml" || extension == ".yaml"):
+		return nil, hcltext.Error(hcl.Range{Filename: path}, "Variables in YAML", `A file of variables is HCL or JSON. Write each as NAME = "VALUE".`)
+	case body == nil:
 		return nil, diags
 	}
 	return body.JustAttributes()

@@ -21,12 +21,16 @@ type File struct {
 }
 
 // NewFile reads UTF-16 if a byte order mark says so, drops that mark, and turns
-// CRLF into LF, so that a heredoc means the same whichever editor saved it.
+// CRLF or, if the file has only that, CR into LF,
+// so that a heredoc means the same whichever editor saved it.
 func NewFile(name string, content []byte) File {
 	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
 		content, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content) // fails only without the mark
 	}
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	if !bytes.ContainsRune(content, '\n') {
+		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
+	}
 	return File{Name: name, Text: strings.ReplaceAll(string(content), "\r\n", "\n")}
 }
 

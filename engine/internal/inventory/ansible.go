@@ -21,6 +21,8 @@ import (
 // passwordVar also matches the passwords of other connection types, and of su and its like.
 var passwordVar = regexp.MustCompile(`^ansible_(\w+_)?(pass|password|passphrase|private_key)$`)
 
+var trailingComment = regexp.MustCompile(`\s[#;]`)
+
 // unmistakable is the length from which a password is unlikely to stand in a text by chance.
 const unmistakable = 6
 
@@ -117,6 +119,15 @@ func (m *importer) setting(names ...string) setting {
 	return setting{}
 }
 
+// uncommented refuses what was meant as a comment, and what Ansible takes for a part of the value.
+func (m *importer) uncommented(names ...string) string {
+	s := m.setting(names...)
+	if trailingComment.MatchString(s.text) {
+		m.fail(s, "Invalid connection setting", "has a comment in its value. In a section of variables, a comment needs a line of its own.")
+	}
+	return s.text
+}
+
 func (m *importer) flag(fallback bool, names ...string) bool {
 	switch s := m.setting(names...); strings.ToLower(strings.TrimSpace(s.text)) {
 	case "":
@@ -142,8 +153,8 @@ func (m *importer) config(at paths) remote.Config {
 		return remote.Config{Address: cmp.Or(address, m.Name)}
 	}
 	config := remote.Config{
-		User:         m.setting("ansible_ssh_user", "ansible_user").text,
-		IdentityFile: at.absolute(m.setting("ansible_ssh_private_key_file", "ansible_private_key_file").text),
+		User:         m.uncommented("ansible_ssh_user", "ansible_user"),
+		IdentityFile: at.absolute(m.uncommented("ansible_ssh_private_key_file", "ansible_private_key_file")),
 		Password:     m.setting("ansible_ssh_password", "ansible_ssh_pass", "ansible_password").text,
 		Args:         at.inArgs(m.args()),
 	}

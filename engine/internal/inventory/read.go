@@ -83,9 +83,21 @@ func (r Reader) read(source string) (reading Reading, diags hcl.Diagnostics) {
 	if err != nil {
 		return reading, unreadable(err)
 	}
-	reading, diags = r.parse(hcltext.NewFile(source, content), filepath.Dir(path))
-	reading.Path = path
+	file := hcltext.NewFile(source, content)
+	reading, diags = r.parse(file, filepath.Dir(path))
+	if reading.Path = path; diags.HasErrors() {
+		diags[0].Detail += noBreakSpace(file)
+	}
 	return reading, diags
+}
+
+// noBreakSpace names a likely cause that cannot be seen, and that may show only lines later.
+func noBreakSpace(file hcltext.File) string {
+	before, _, found := strings.Cut(file.Text, "\u00a0")
+	if !found {
+		return ""
+	}
+	return fmt.Sprintf(" Line %d of %s has a no-break space, as text from a web page may. Type a plain one there.", 1+strings.Count(before, "\n"), file.Name)
 }
 
 func unreadable(err error) hcl.Diagnostics {

@@ -121,6 +121,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for name, change := range map[string]func(string) string{
 		"CRLF":             func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"CR":               func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 		"BOM":              func(text string) string { return "\ufeff" + text },
 		"no final newline": func(text string) string { return strings.TrimSuffix(text, "\n") },
 		"UTF-16LE":         utf16(unicode.LittleEndian),
@@ -298,6 +299,8 @@ func TestRefusals(t *testing.T) {
 		{"root@a", 1, "Invalid host name"},
 
 		{"a ansible_host=ops@b", 1, "ansible_user"},
+		{"a\n[all:vars]\nansible_user=ops  # note", 3, "a line of its own"},
+		{"nodes:\u00a0\n- address: a", 2, "Line 1 of "},
 		{"a ansible_port=ssh", 1, "1 to 65535"},
 		{"a ansible_password=1.5", 1, "in quotes"},
 		{"a\n[all:vars]\nansible_become=yes # note", 3, "true or false"},

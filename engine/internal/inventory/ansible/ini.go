@@ -86,7 +86,7 @@ func (p *iniParser) mention(name string, at hcl.Range) *group {
 }
 
 func (p *iniParser) hostLine(line string, at hcl.Range) hcl.Diagnostics {
-	const form = "A host's line is HOST NAME=VALUE ..., with no spaces around =, and quotes around a value that has spaces."
+	const form = "The file is read as Ansible's INI form, where a host's line is HOST NAME=VALUE ..., with no spaces around =, and quotes around a value that has spaces."
 	words, err := Words(line, true)
 	if err != nil {
 		return hcltext.Error(at, "Invalid host line", fmt.Sprintf("The line cannot be split into words: %v. %s", err, form))
