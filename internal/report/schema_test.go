@@ -43,7 +43,7 @@ func compareFields(t *testing.T, path string, value reflect.Type, schema *jsonsc
 		for _, field := range reflect.VisibleFields(value) {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 			switch {
-			case field.Anonymous || !field.IsExported():
+			case field.Anonymous || !field.IsExported() || name == "-":
 			case properties[name] == nil:
 				t.Errorf("the schema lacks %s.%s", path, name)
 			case options == "" && !slices.Contains(required, name):
