@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -10,17 +11,19 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A client is one SSH connection, which closes itself if the host falls silent.
+// A client is one SSH connection.
 type client struct {
 	*ssh.Client
 	endpoint string
+	account  account
+	socket   string // of its OpenSSH master, if it has one
 	close    func()
 	ended    chan struct{} // closed with the connection
 	silent   atomic.Bool   // it was closed for silence
 }
 
-// newClient looks after c until it is lost or open is done.
-func newClient(open context.Context, c *ssh.Client, conn *watchedConn, endpoint string, options Options) *client {
+// newClient looks after c, which runs over conn, until it is lost or open is done.
+func newClient(open context.Context, c *ssh.Client, conn io.Closer, endpoint string) *client {
 	cl := &client{Client: c, endpoint: endpoint, ended: make(chan struct{})}
 	cl.close = sync.OnceFunc(func() {
 		close(cl.ended)
@@ -31,9 +34,13 @@ func newClient(open context.Context, c *ssh.Client, conn *watchedConn, endpoint 
 		_ = c.Wait()
 		cl.close()
 	}()
-	go cl.probe(options.KeepAlive)
-	go cl.watch(conn, options)
 	return cl
+}
+
+// keepAlive makes c close itself if the host falls silent.
+func (c *client) keepAlive(conn *watchedConn, options Options) {
+	go c.probe(options.KeepAlive)
+	go c.watch(conn, options)
 }
 
 // probe gives an idle host something to answer.
@@ -67,16 +74,27 @@ func (c *client) watch(conn *watchedConn, options Options) {
 	c.close()
 }
 
-// A watchedConn notes when data arrives.
+// A watchedConn notes when data arrives, and when the connection fails.
 type watchedConn struct {
 	net.Conn
-	heard atomic.Bool
+	heard, broken atomic.Bool
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 {
 		c.heard.Store(true)
+	}
+	if err != nil {
+		c.broken.Store(true)
+	}
+	return n, err
+}
+
+func (c *watchedConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	if err != nil {
+		c.broken.Store(true)
 	}
 	return n, err
 }

@@ -53,6 +53,7 @@ func startHost(t testing.TB, config sshtest.Config) host {
 }
 
 func newPool(t testing.TB, options Options) *Pool {
+	options.systemKnownHosts = os.DevNull
 	pool := NewPool(options)
 	t.Cleanup(func() { check(t, pool.Close()) })
 	return pool

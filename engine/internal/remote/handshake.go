@@ -6,80 +6,120 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os/user"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 )
 
-// handshake makes one attempt to connect and log in, through jump if not nil.
-func (l *link) handshake(ctx context.Context, jump *client) (*client, error) {
-	endpoint, options := l.config.endpoint(), l.pool.options
+// An attempt is one try to connect and log in.
+type attempt struct {
+	*settings
+	link      *link
+	options   Options
+	jump      *client // or nil
+	interview *interview
+	verifier  *verifier
+}
+
+// handshake makes one attempt, through jump if not nil.
+func (l *link) handshake(ctx context.Context, s *settings, jump *client) (c *client, err error) {
 	if l.pool.handshakes.Acquire(ctx, 1) != nil {
-		return nil, interrupted(ctx, endpoint)
+		return nil, interrupted(ctx, s.endpoint())
 	}
 	defer l.pool.handshakes.Release(1)
 
-	ctx, cancel := withConnectTimeout(ctx, options, "check the address, the port and any firewall")
-	defer cancel()
+	i := l.pool.options.Prompter.begin(ctx, s.timeout, "check the address, the port and any firewall")
+	defer func() { i.end(err) }()
+	i.canAsk = i.canAsk && !s.batch
 
-	c, err := l.attempt(ctx, jump)
-	if err != nil && ctx.Err() != nil {
-		return nil, interrupted(ctx, endpoint)
+	a := &attempt{settings: s, link: l, options: l.pool.options, jump: jump, interview: i}
+	if a.verifier, err = newVerifier(s, i); err != nil {
+		return nil, err
+	}
+	if a.options.OpenSSH {
+		c, err = a.throughMaster()
+	} else {
+		c, err = a.logIn()
+	}
+	switch {
+	case err == nil:
+		c.account = a.account()
+	case i.ctx.Err() != nil:
+		return nil, interrupted(i.ctx, s.endpoint())
+	case i.waited.Load() && errors.Is(err, errDropped):
+		return nil, unreachable(s.endpoint(), errImpatient)
 	}
 	return c, err
 }
 
-func (l *link) attempt(ctx context.Context, jump *client) (*client, error) {
-	endpoint, options := l.config.endpoint(), l.pool.options
-	name, err := loginName(l.config)
+func (a *attempt) account() account {
+	return account{
+		id: a.link.config.route(), user: a.User, endpoint: a.endpoint(),
+		jump: a.link.depth > 0, verified: a.verifier.verified.Load(),
+	}
+}
+
+// logIn connects with the built-in client.
+func (a *attempt) logIn() (*client, error) {
+	keys, err := loadKeys(a.interview, a.settings, a.options.Home)
 	if err != nil {
 		return nil, err
 	}
-	verifier, err := newVerifier(l.config, options.Home)
+	if a.proxyCommand == "" {
+		conn, err := dialSSHPort(a.interview.ctx, a.jump, a.endpoint())
+		if err != nil {
+			return nil, err
+		}
+		return a.logInOver(conn, keys)
+	}
+	proxy, err := a.startProxy()
 	if err != nil {
 		return nil, err
 	}
-	keys, err := loadKeys(ctx, l.config.IdentityFile, options)
-	if err != nil {
-		return nil, err
+	c, err := a.logInOver(proxy, keys)
+	if lacking := proxy.finish(); err != nil && lacking != nil {
+		return nil, fmt.Errorf("the ProxyCommand for %s asked a question, and %w", a.endpoint(), lacking)
 	}
-	conn, err := dialSSHPort(ctx, jump, endpoint)
-	if err != nil {
-		return nil, err
+	if errors.Is(err, errTurnedAway) {
+		return nil, proxy.explain(a.endpoint())
 	}
+	return c, err
+}
+
+func (a *attempt) logInOver(conn net.Conn, keys *keyring) (*client, error) {
+	ctx, endpoint := a.interview.ctx, a.endpoint()
+	watched := &watchedConn{Conn: conn}
+	auth := &authenticator{settings: a.settings, interview: a.interview, keys: keys, conn: watched, account: a.account}
 
 	// The handshake takes no context, but ends when its connection is closed.
-	watched := &watchedConn{Conn: conn}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	session, channels, requests, err := ssh.NewClientConn(watched, endpoint, &ssh.ClientConfig{
-		User: name,
-		// The library tries only one public key method, so all keys share it.
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(keys.signers...)},
-		HostKeyCallback:   verifier.check,
-		HostKeyAlgorithms: verifier.algorithms(),
+		User:              a.User,
+		AuthCallback:      auth.next,
+		HostKeyCallback:   a.verifier.check,
+		HostKeyAlgorithms: a.verifier.algorithms(),
 	})
 	if !stop() {
 		return nil, ctx.Err()
 	}
 	if err == nil {
-		return newClient(l.open, ssh.NewClient(session, channels, requests), watched, endpoint, options), nil
+		c := newClient(a.link.open, ssh.NewClient(session, channels, requests), conn, endpoint)
+		c.keepAlive(watched, a.options)
+		return c, nil
 	}
 
 	if keyErr, ok := errors.AsType[*hostKeyError](err); ok {
 		return nil, keyErr
 	}
 	if _, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
-		return nil, fmt.Errorf("%s offers no algorithm that is supported here; check its sshd_config: %w", endpoint, err)
+		return nil, fmt.Errorf("%s offers no algorithm that is supported here; check its sshd_config, or use --ssh openssh: %w", endpoint, err)
 	}
 	switch {
-	case !verifier.passed.Load():
+	case !a.verifier.passed.Load():
 		return nil, unreachable(endpoint, fmt.Errorf("%w (%s)", errTurnedAway, err.Error()))
-	case isHangUp(err):
-		return nil, unreachable(endpoint, fmt.Errorf("%w during login (%s)", errDropped, err.Error()))
+	case (auth.hungUp || isHangUp(err)) && !auth.crowdedOut(err):
+		return nil, unreachable(endpoint, fmt.Errorf("%w during login", errDropped))
 	}
-	return nil, fmt.Errorf("%s refused to log in %q with %s; check user and identity_file, and that user's authorized_keys (%s)",
-		endpoint, name, keys, strings.TrimPrefix(err.Error(), "ssh: handshake failed: "))
+	return nil, auth.refusal(err)
 }
 
 // dialSSHPort wraps neither ErrRefused nor ECONNREFUSED, which would tell the
@@ -101,19 +141,10 @@ func dialSSHPort(ctx context.Context, jump *client, endpoint string) (conn net.C
 	case errors.Is(err, errDropped):
 		return nil, unreachable(endpoint, fmt.Errorf("jump host: %w", errDropped))
 	}
-	return nil, unreachable(endpoint, fmt.Errorf("%s; check the address and port, and that sshd is running", err.Error()))
+	return nil, unreachable(endpoint, fmt.Errorf("%s; %s", err.Error(), addressAdvice))
 }
 
-func loginName(config Config) (string, error) {
-	if config.User != "" {
-		return config.User, nil
-	}
-	current, err := user.Current()
-	if err != nil {
-		return "", fmt.Errorf("cannot tell which user to log in as; set user: %w", err)
-	}
-	return current.Username, nil
-}
+const addressAdvice = "check the address and port, and that sshd is running"
 
 // isHangUp tells a broken connection from a refusal by the server.
 func isHangUp(err error) bool {

@@ -1,7 +1,7 @@
 package remote
 
 import (
-	"cmp"
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,10 +19,13 @@ import (
 
 // A verifier checks one host's key against the known_hosts files.
 type verifier struct {
-	config Config
-	files  []string              // some may not exist
-	known  *knownhosts.HostKeyDB // nil if any key will do
-	passed atomic.Bool
+	*settings
+	interview *interview
+	name      string                // HOST:PORT, as it is looked up
+	known     *knownhosts.HostKeyDB // nil if any key will do
+
+	passed   atomic.Bool
+	verified atomic.Bool // by known_hosts or the operator
 }
 
 // hostKeyError says why a host's key is not trusted.
@@ -30,20 +33,24 @@ type hostKeyError struct{ message string }
 
 func (e *hostKeyError) Error() string { return e.message }
 
-func newVerifier(config Config, home string) (*verifier, error) {
-	v := &verifier{config: config}
-	switch {
-	case config.InsecureIgnoreHostKey:
-		return v, nil
-	case config.KnownHostsFile != "":
-		v.files = []string{config.KnownHostsFile}
-	case home != "":
-		v.files = []string{filepath.Join(home, ".ssh", "known_hosts")}
-		fallthrough
-	default:
-		v.files = append(v.files, "/etc/ssh/ssh_known_hosts")
+// An acceptedKey was unknown when this process first met it. It holds even if it could not be recorded.
+type acceptedKey struct {
+	key      ssh.PublicKey
+	verified bool
+}
+
+func newVerifier(s *settings, i *interview) (*verifier, error) {
+	v := &verifier{settings: s, interview: i, name: s.endpoint()}
+	if v.hostKeyAlias != "" {
+		v.name = v.hostKeyAlias
+		if _, _, err := net.SplitHostPort(v.name); err != nil {
+			v.name = net.JoinHostPort(v.name, "22") // an alias goes without the port
+		}
 	}
-	existing := slices.DeleteFunc(slices.Clone(v.files), func(file string) bool {
+	if s.InsecureIgnoreHostKey {
+		return v, nil
+	}
+	existing := slices.DeleteFunc(v.files(), func(file string) bool {
 		_, err := os.Stat(file)
 		return errors.Is(err, fs.ErrNotExist)
 	})
@@ -54,17 +61,42 @@ func newVerifier(config Config, home string) (*verifier, error) {
 	return v, nil
 }
 
+func (v *verifier) files() []string { return slices.Concat(v.userKnownHosts, v.globalKnownHosts) }
+
+// names ends with the host's name alone, whose keys ssh accepts on any port.
+func (v *verifier) names() []string {
+	host, _, _ := net.SplitHostPort(v.name)
+	return slices.Compact([]string{v.name, net.JoinHostPort(host, "22")})
+}
+
+// recorded returns the host's own keys, without those of authorities.
+func (v *verifier) recorded() []knownhosts.PublicKey {
+	if v.known == nil {
+		return nil
+	}
+	return slices.DeleteFunc(v.known.HostKeys(v.name), func(key knownhosts.PublicKey) bool { return key.Cert })
+}
+
 // algorithms puts those of the recorded keys first. A host has several keys, and
 // one of a type that is not recorded would look like a changed key.
 func (v *verifier) algorithms() []string {
-	var algorithms []string
-	if v.known != nil {
-		algorithms = v.known.HostKeyAlgorithms(v.config.endpoint())
+	var certified, recorded, algorithms []string
+	for _, name := range v.names() {
+		if v.known == nil {
+			break
+		}
+		recorded = append(recorded, v.known.HostKeyAlgorithms(name)...)
+		if slices.ContainsFunc(v.known.HostKeys(name), func(key knownhosts.PublicKey) bool { return key.Cert }) {
+			certified = []string{ // an authority signs keys of any type
+				ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
+				ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+			}
+		}
 	}
-	for _, algorithm := range []string{
+	for _, algorithm := range slices.Concat(certified, recorded, []string{
 		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
 		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
-	} {
+	}) {
 		if !slices.Contains(algorithms, algorithm) {
 			algorithms = append(algorithms, algorithm)
 		}
@@ -72,34 +104,137 @@ func (v *verifier) algorithms() []string {
 	return algorithms
 }
 
-func (v *verifier) check(endpoint string, remote net.Addr, key ssh.PublicKey) error {
+func (v *verifier) check(_ string, _ net.Addr, key ssh.PublicKey) error {
 	if v.known != nil {
-		if err := v.known.HostKeyCallback()(endpoint, remote, key); err != nil {
-			return &hostKeyError{v.explain(err, key)}
+		if err := v.trust(key); err != nil {
+			return &hostKeyError{fmt.Sprintf("the host key of %s %v", knownhosts.Normalize(v.name), err)}
 		}
 	}
 	v.passed.Store(true)
 	return nil
 }
 
-func (v *verifier) explain(err error, key ssh.PublicKey) string {
-	host := knownhosts.Normalize(v.config.endpoint())
-	shown := key.Type() + " " + ssh.FingerprintSHA256(key)
-	if revoked, ok := errors.AsType[*xknownhosts.RevokedError](err); ok {
-		return fmt.Sprintf("the host key of %s (%s) is revoked at %s:%d; give the host a new key",
-			host, shown, revoked.Revoked.Filename, revoked.Revoked.Line)
-	}
-	mismatch, ok := errors.AsType[*xknownhosts.KeyError](err)
-	if !ok {
-		return fmt.Sprintf("the host key of %s (%s) is not trusted: %v; check its certificate against %s",
-			host, shown, err, strings.Join(v.files, " and "))
-	}
-	if len(mismatch.Want) == 0 {
-		return fmt.Sprintf("the host key of %s is unknown: %s is not in %s; check that fingerprint, then record it with: ssh-keyscan -p %d %s >> %s",
-			host, shown, strings.Join(v.files, " or "), cmp.Or(v.config.Port, 22), Quote(v.config.Address), Quote(v.files[0]))
-	}
-	recorded := mismatch.Want[0]
-	return fmt.Sprintf("the host key of %s has changed: %s is not the key at %s:%d, so this may be another machine; "+
-		"if the host was rebuilt, remove the old key with: ssh-keygen -R %s -f %s",
-		host, shown, recorded.Filename, recorded.Line, Quote(host), Quote(recorded.Filename))
+func (v *verifier) lookUp(name string, key ssh.PublicKey) error {
+	return v.known.HostKeyCallback()(name, &net.TCPAddr{}, key)
 }
+
+func (v *verifier) knows(key ssh.PublicKey) bool {
+	return slices.ContainsFunc(v.names(), func(name string) bool { return v.lookUp(name, key) == nil })
+}
+
+// trust returns the rest of a sentence about the key. Like ssh, it judges a
+// certificate that no authority vouches for as the plain key in it.
+func (v *verifier) trust(presented ssh.PublicKey) error {
+	key, involved := presented, []ssh.PublicKey{presented}
+	cert, certified := presented.(*ssh.Certificate)
+	if certified {
+		key, involved = cert.Key, []ssh.PublicKey{cert.Key, cert.SignatureKey}
+	}
+	for _, one := range involved {
+		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](v.lookUp(v.name, one)); ok {
+			return fmt.Errorf("(%s) is revoked at %s:%d; give the host a new key", describeKey(key), revoked.Revoked.Filename, revoked.Revoked.Line)
+		}
+	}
+	recorded, plain := v.recorded(), v.lookUp(v.name, key)
+	if plain == nil || (certified || len(recorded) == 0) && v.knows(presented) || len(recorded) == 0 && v.knows(key) {
+		earlier, accepted := v.interview.prompter.acceptedKey(v.name)
+		v.verified.Store(!accepted || earlier.verified)
+		return nil
+	}
+	if mismatch, ok := errors.AsType[*xknownhosts.KeyError](plain); ok && len(recorded) > 0 {
+		old := mismatch.Want[slices.IndexFunc(mismatch.Want, func(k xknownhosts.KnownKey) bool { return sameKey(k.Key, recorded[0]) })]
+		return fmt.Errorf("has changed: %s is not the key at %s:%d, so this may be another machine; "+
+			"if the host was rebuilt, remove the old key with: ssh-keygen -R %s -f %s",
+			describeKey(key), old.Filename, old.Line, Quote(knownhosts.Normalize(v.name)), Quote(old.Filename))
+	}
+	doubt := ""
+	if certified {
+		doubt = fmt.Sprintf(", and its certificate is not trusted (%v)", v.lookUp(v.name, cert))
+	}
+	return v.meet(key, doubt)
+}
+
+// meet decides about a key that is in no file.
+func (v *verifier) meet(key ssh.PublicKey, doubt string) error {
+	p := v.interview.prompter
+	accepted, met := p.acceptedKey(v.name)
+	if !met {
+		unknown := fmt.Sprintf("is unknown: %s is not in %s%s", describeKey(key), v.describeFiles(), doubt)
+		var err error
+		switch v.unknownKey {
+		case refuseKey:
+			err = errors.New("StrictHostKeyChecking is yes")
+		case askAboutKey:
+			err = v.interview.confirm(fmt.Sprintf("The host key of %s %s.\nIs that its fingerprint?", knownhosts.Normalize(v.name), unknown))
+		}
+		if err != nil {
+			return fmt.Errorf("%s, and %w; check that fingerprint, then record it %s", unknown, err, v.howToRecord())
+		}
+		accepted = p.acceptKey(v.name, acceptedKey{key, v.unknownKey == askAboutKey}, v.record)
+	}
+	if !sameKey(accepted.key, key) {
+		return fmt.Errorf("has changed: %s is not the %s that it had earlier, so this may be another machine", describeKey(key), describeKey(accepted.key))
+	}
+	v.verified.Store(accepted.verified)
+	return nil
+}
+
+func (v *verifier) describeFiles() string {
+	if len(v.files()) == 0 {
+		return "any known_hosts file"
+	}
+	return strings.Join(v.files(), " or ")
+}
+
+func (v *verifier) howToRecord() string {
+	if v.Jump != nil || v.proxyCommand != "" || v.hostKeyAlias != "" || len(v.files()) == 0 {
+		return "by answering ssh or migrate on a terminal"
+	}
+	return fmt.Sprintf("with: ssh-keyscan -p %d %s >> %s", v.Port, Quote(v.Address), Quote(v.files()[0]))
+}
+
+// record adds a line to the user's known_hosts.
+func (v *verifier) record(key ssh.PublicKey) error {
+	if len(v.userKnownHosts) == 0 {
+		return nil
+	}
+	file, name := v.userKnownHosts[0], knownhosts.Normalize(v.name)
+	if v.hashKnownHosts {
+		name = xknownhosts.HashHostname(name)
+	}
+	line := name + " " + string(ssh.MarshalAuthorizedKey(key))
+	if old, _ := os.ReadFile(file); len(old) > 0 && !bytes.HasSuffix(old, []byte("\n")) {
+		line = "\n" + line
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = out.WriteString(line)
+	return errors.Join(err, out.Close())
+}
+
+func (p *Prompter) acceptedKey(name string) (acceptedKey, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key, ok := p.hostKeys[name]
+	return key, ok
+}
+
+// acceptKey returns the first key that was accepted for name.
+func (p *Prompter) acceptKey(name string, key acceptedKey, record func(ssh.PublicKey) error) acceptedKey {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, ok := p.hostKeys[name]; !ok {
+		p.hostKeys[name] = key
+		_ = record(key.key) // as with ssh, a read-only file is no reason to stay out
+	}
+	return p.hostKeys[name]
+}
+
+func describeKey(key ssh.PublicKey) string { return key.Type() + " " + ssh.FingerprintSHA256(key) }
+
+func sameKey(a, b ssh.PublicKey) bool { return bytes.Equal(a.Marshal(), b.Marshal()) }

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -18,40 +17,55 @@ import (
 // A keyring holds the keys to log in with, in the order to offer them. Order
 // matters because sshd hangs up after six.
 type keyring struct {
-	signers []ssh.Signer
-	sources []string // where they came from
-	skipped []string // what could not be used, and why
-	agent   []ssh.Signer
+	interview *interview
+	signers   []ssh.Signer
+	opaque    []*lockedKey // those whose public key is encrypted too; they come last
+	sources   []string     // where they came from
+	skipped   []string     // what could not be used, and why
+	agent     []ssh.Signer
+	certFiles []string // for whichever keys they fit
 }
 
-// loadKeys gathers the keys for one login. The agent's work until ctx is done.
-func loadKeys(ctx context.Context, identityFile string, options Options) (*keyring, error) {
-	k := &keyring{}
-	if options.AgentSocket != "" {
+const agentSource = "the agent's keys"
+
+// loadKeys gathers the keys for one login. The agent's work until the interview ends.
+func loadKeys(i *interview, s *settings, home string) (*keyring, error) {
+	k := &keyring{interview: i, certFiles: s.certificates}
+	if s.agent != "" {
 		var err error
-		if k.agent, err = agentKeys(ctx, options.AgentSocket); err != nil {
-			k.skipped = append(k.skipped, fmt.Sprintf("the SSH agent does not answer: %v", err))
+		if k.agent, err = agentKeys(i.ctx, s.agent); err != nil {
+			k.skip(fmt.Errorf("the SSH agent does not answer: %w", err))
 		}
 	}
-
-	if identityFile != "" {
-		if err := k.addFile(identityFile); err != nil {
+	if s.IdentityFile != "" {
+		if err := k.addFile(s.IdentityFile); err != nil {
 			return nil, errors.New(k.withSkipped(err.Error()))
 		}
-		if !strings.HasSuffix(identityFile, ".pub") {
-			k.add("the agent's keys", k.agent...)
+		if strings.HasSuffix(s.IdentityFile, ".pub") {
+			return k, nil
 		}
-		return k, nil
+	}
+	for _, file := range s.identities {
+		k.skip(k.addFile(file))
 	}
 
-	k.add("the agent's keys", k.agent...)
-	for _, file := range defaultIdentities(options.Home) {
-		if err := k.addFile(file); err != nil {
-			k.skipped = append(k.skipped, err.Error())
+	var usual []string
+	if s.IdentityFile == "" && len(s.identities) == 0 {
+		usual = defaultIdentities(home)
+	}
+	// As with ssh, a usual key that the agent holds too comes before the agent's others.
+	for _, file := range usual {
+		if public, _ := readPublicKey(file + ".pub"); find(k.agent, public) != nil {
+			k.skip(k.addFile(file))
 		}
 	}
-	if len(k.signers) == 0 {
-		return nil, errors.New(k.withSkipped("there is no key to log in with; set identity_file, or load one with ssh-add"))
+	if !s.identitiesOnly {
+		for _, signer := range k.agent {
+			k.addCertified(agentSource, signer)
+		}
+	}
+	for _, file := range usual {
+		k.skip(k.addFile(file))
 	}
 	return k, nil
 }
@@ -83,22 +97,60 @@ func defaultIdentities(home string) []string {
 	return append(standard, others...)
 }
 
-// addFile adds the key that file holds or names, after its certificate if any.
+// addFile adds the key that file holds or names.
 func (k *keyring) addFile(file string) error {
 	signer, err := k.signerFor(file)
 	if err != nil {
 		return err
 	}
-	certFile := strings.TrimSuffix(file, ".pub") + "-cert.pub"
-	public, _ := readPublicKey(certFile)
-	if cert, ok := public.(*ssh.Certificate); ok {
-		if certified, err := ssh.NewCertSigner(cert, signer); err == nil {
-			k.add(certFile, certified)
-		} else {
-			k.skipped = append(k.skipped, certFile+" is for another key")
+	if locked, ok := signer.(*lockedKey); ok && locked.public == nil {
+		k.opaque, k.sources = append(k.opaque, locked), append(k.sources, file)
+		return nil
+	}
+	k.addKeyOf(file, signer)
+	return nil
+}
+
+func (k *keyring) addKeyOf(file string, signer ssh.Signer) {
+	beside := strings.TrimSuffix(file, ".pub") + "-cert.pub"
+	if err := k.addCertificate(beside, signer); errors.Is(err, errOtherKey) {
+		k.skip(err)
+	}
+	k.addCertified(file, signer)
+}
+
+// addCertified adds a key after the certificates that are configured for it, or are in the agent.
+func (k *keyring) addCertified(source string, signer ssh.Signer) {
+	for _, file := range k.certFiles {
+		if err := k.addCertificate(file, signer); !errors.Is(err, errOtherKey) {
+			k.skip(err)
 		}
 	}
-	k.add(file, signer)
+	for _, held := range k.agent {
+		public, _ := ssh.ParsePublicKey(held.PublicKey().Marshal())
+		if cert, ok := public.(*ssh.Certificate); ok && sameKey(cert.Key, signer.PublicKey()) {
+			k.add(agentSource, held)
+		}
+	}
+	k.add(source, signer)
+}
+
+var errOtherKey = errors.New("is for another key")
+
+func (k *keyring) addCertificate(file string, signer ssh.Signer) error {
+	public, err := readPublicKey(file)
+	if err != nil {
+		return fmt.Errorf("cannot read the certificate %s: %w", file, err)
+	}
+	cert, ok := public.(*ssh.Certificate)
+	if !ok {
+		return fmt.Errorf("%s is not a certificate", file)
+	}
+	certified, err := ssh.NewCertSigner(cert, signer)
+	if err != nil {
+		return fmt.Errorf("%s %w", file, errOtherKey)
+	}
+	k.add(file, certified)
 	return nil
 }
 
@@ -114,43 +166,68 @@ func (k *keyring) signerFor(file string) (ssh.Signer, error) {
 		return nil, fmt.Errorf("the key of %s is not in the SSH agent; load it with: ssh-add %s", file, Quote(private))
 	}
 
-	pem, err := os.ReadFile(file)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the key; check identity_file: %w", err)
-	}
+	pem, readErr := os.ReadFile(file)
 	signer, err := ssh.ParsePrivateKey(pem)
 	if err == nil {
 		return signer, nil
 	}
-	// The agent can sign for an encrypted key, or for one on a hardware token.
-	public, _ := readPublicKey(file + ".pub")
+	// The agent can sign for a key that is encrypted, on a hardware token, or kept by the agent alone.
+	public, _, _, _, _ := ssh.ParseAuthorizedKey(pem)
+	if public == nil {
+		public, _ = readPublicKey(file + ".pub")
+	}
 	locked, encrypted := errors.AsType[*ssh.PassphraseMissingError](err)
 	if encrypted && locked.PublicKey != nil {
 		public = locked.PublicKey
 	}
-	if signer := find(k.agent, public); signer != nil {
-		return signer, nil
+	switch held := find(k.agent, public); {
+	case held != nil:
+		return held, nil
+	case readErr != nil:
+		return nil, fmt.Errorf("cannot read the key; check identity_file: %w", readErr)
+	case encrypted && k.interview.canAsk:
+		return &lockedKey{ring: k, file: file, pem: pem, public: public}, nil
+	case encrypted:
+		return nil, fmt.Errorf("the key %s is encrypted and is not in the SSH agent, and %w; load it with: ssh-add %s", file, errNoTerminal, Quote(file))
 	}
-	if encrypted {
-		return nil, fmt.Errorf("the key %s is encrypted and is not in the SSH agent; load it with: ssh-add %s", file, Quote(file))
-	}
-	return nil, fmt.Errorf("%s is not a usable private key (%w); if it is for a hardware token, load it with ssh-add", file, err)
+	return nil, fmt.Errorf("%s is not a usable private key (%w); if it is for a hardware token, load it with ssh-add or use --ssh openssh", file, err)
 }
 
-func (k *keyring) add(source string, signers ...ssh.Signer) {
-	before := len(k.signers)
-	for _, signer := range signers {
-		if find(k.signers, signer.PublicKey()) == nil {
-			k.signers = append(k.signers, signer)
-		}
+func (k *keyring) add(source string, signer ssh.Signer) {
+	if find(k.signers, signer.PublicKey()) != nil {
+		return
 	}
-	if len(k.signers) > before {
+	if k.signers = append(k.signers, signer); !slices.Contains(k.sources, source) {
 		k.sources = append(k.sources, source)
 	}
 }
 
+func (k *keyring) skip(reason error) {
+	if reason != nil && !slices.Contains(k.skipped, reason.Error()) {
+		k.skipped = append(k.skipped, reason.Error())
+	}
+}
+
+// key returns the nth key to offer, or nil if there are no more.
+func (k *keyring) key(n int) ssh.Signer {
+	for n >= len(k.signers) && len(k.opaque) > 0 {
+		locked := k.opaque[0]
+		k.opaque = k.opaque[1:]
+		if signer, err := locked.unlock(); err == nil {
+			k.addKeyOf(locked.file, signer)
+		}
+	}
+	if n >= len(k.signers) {
+		return nil
+	}
+	return k.signers[n]
+}
+
 // String says which keys are offered, and which are not.
 func (k *keyring) String() string {
+	if len(k.sources) == 0 {
+		return k.withSkipped("no key")
+	}
 	return k.withSkipped(strings.Join(k.sources, " or "))
 }
 
@@ -163,9 +240,7 @@ func (k *keyring) withSkipped(text string) string {
 
 // find returns the signer for key, or nil. The key may be nil too.
 func find(signers []ssh.Signer, key ssh.PublicKey) ssh.Signer {
-	i := slices.IndexFunc(signers, func(s ssh.Signer) bool {
-		return key != nil && bytes.Equal(s.PublicKey().Marshal(), key.Marshal())
-	})
+	i := slices.IndexFunc(signers, func(s ssh.Signer) bool { return key != nil && sameKey(s.PublicKey(), key) })
 	if i < 0 {
 		return nil
 	}

@@ -20,18 +20,22 @@ const (
 	// sshd penalises failed logins, and every host behind a jump host, or every
 	// poll of a check, would otherwise add one.
 	rejectionMemory = 30 * time.Second
+
+	// maxJumps ends a chain of ProxyJump settings that goes round in a circle.
+	maxJumps = 8
 )
 
 var (
 	errDropped    = errors.New("the connection was lost")
 	errTurnedAway = errors.New("the server hung up during the handshake; see whether sshd is starting, or is beyond its MaxStartups")
+	errImpatient  = errors.New("the server hung up while a question was open")
 )
 
 // A link keeps one SSH connection to a host, and replaces it when it is lost.
 type link struct {
 	pool   *Pool
 	config Config
-	via    *link           // the jump host, or nil
+	depth  int             // 0 for a host, 1 for its jump host, and so on
 	open   context.Context // done once the link or its pool is closed
 	close  context.CancelFunc
 
@@ -41,8 +45,8 @@ type link struct {
 	rejectedAt time.Time
 }
 
-func (p *Pool) newLink(config Config, via *link) *link {
-	l := &link{pool: p, config: config, via: via, turn: semaphore.NewWeighted(1)}
+func (p *Pool) newLink(config Config, depth int) *link {
+	l := &link{pool: p, config: config, depth: depth, turn: semaphore.NewWeighted(1)}
 	l.open, l.close = context.WithCancel(p.open)
 	return l
 }
@@ -76,19 +80,25 @@ func (l *link) connect(ctx context.Context) (*client, error) {
 }
 
 func (l *link) handshakeWithRetries(ctx context.Context) (*client, error) {
+	s, err := l.pool.resolve(ctx, l.config)
+	if err != nil {
+		return nil, err
+	}
+	if s.Jump != nil && l.depth == maxJumps {
+		return nil, fmt.Errorf("%s is behind more than %d jump hosts; see whether ProxyJump goes round in a circle", s.alias, maxJumps)
+	}
 	backoff := firstBackoff
 	for attempt := 1; ; attempt++ {
 		// This comes before taking a handshake slot, as it may need one too.
 		var jump *client
-		if l.via != nil {
-			var err error
-			if jump, err = l.via.connect(ctx); err != nil {
+		if s.Jump != nil {
+			if jump, err = l.pool.jump(*s.Jump, l.depth+1).connect(ctx); err != nil {
 				return nil, fmt.Errorf("jump host: %w", err)
 			}
 		}
-		c, err := l.handshake(ctx, jump)
+		c, err := l.handshake(ctx, s, jump)
 		jumpLost := jump != nil && isClosed(jump.ended)
-		again := errors.Is(err, errTurnedAway) || jumpLost && errors.Is(err, errDropped)
+		again := errors.Is(err, errTurnedAway) || errors.Is(err, errImpatient) || jumpLost && errors.Is(err, errDropped)
 		if !again || attempt == handshakeAttempts {
 			return c, err
 		}
@@ -119,16 +129,6 @@ func interrupted(ctx context.Context, endpoint string) error {
 		return errClosed
 	}
 	return ctx.Err()
-}
-
-// A timeoutError says that ConnectTimeout ran out, as opposed to the caller's time.
-type timeoutError string
-
-func (e timeoutError) Error() string { return string(e) }
-
-func withConnectTimeout(ctx context.Context, options Options, advice string) (context.Context, context.CancelFunc) {
-	cause := timeoutError(fmt.Sprintf("no answer within %s; %s", options.ConnectTimeout, advice))
-	return context.WithTimeoutCause(ctx, options.ConnectTimeout, cause)
 }
 
 func isClosed(c <-chan struct{}) bool {

@@ -17,9 +17,10 @@ var shellLibrary string
 var errNoSession = errors.New("sshd refuses to open a session; check its MaxSessions")
 
 // startShell opens a session on c and starts the long-lived shell in it.
-func startShell(ctx context.Context, c *client, sudo bool, options Options) (*shell, error) {
-	ctx, cancel := withConnectTimeout(ctx, options, "see whether a login script or sudo hangs")
-	defer cancel()
+func startShell(ctx context.Context, c *client, config Config, options Options) (_ *shell, outcome error) {
+	i := options.Prompter.begin(ctx, options.ConnectTimeout, "see whether a login script or sudo hangs")
+	defer func() { i.end(outcome) }()
+	ctx = i.ctx
 
 	// Nothing in the library takes a context, and all of it can block on the
 	// network. The session closes when the attempt is given up.
@@ -34,7 +35,7 @@ func startShell(ctx context.Context, c *client, sudo bool, options Options) (*sh
 		var err error
 		if s, err = openSession(c, options); err == nil {
 			keep = context.AfterFunc(wanted, s.close)
-			err = s.login(sudo)
+			err = s.login(config, i)
 		}
 		done <- err
 	}()
@@ -77,10 +78,14 @@ func openSession(c *client, options Options) (*shell, error) {
 }
 
 // login starts the shell and skips whatever the login prints.
-func (s *shell) login(sudo bool) error {
+func (s *shell) login(config Config, i *interview) error {
 	// The user's login shell parses this line, and may be fish or csh.
 	command := "/bin/sh"
-	if sudo {
+	sudo := &sudoDialogue{interview: i, lock: s.client.account.sudoLock(config.SudoPassword), marker: newMarker()}
+	withPassword := config.Sudo && (i.canAsk || config.SudoPassword != "")
+	if withPassword {
+		command = sudo.command()
+	} else if config.Sudo {
 		command = "sudo -n /bin/sh"
 	}
 	accepted, err := s.channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{command}))
@@ -91,14 +96,16 @@ func (s *shell) login(sudo bool) error {
 		return errors.New("sshd refuses to run commands for this user; log in as one with a shell")
 	}
 
-	marker := newMarker()
 	stdout, stderr := capture{limit: 64 << 10}, capture{limit: 64 << 10}
-	var reading sync.WaitGroup
-	var stderrErr error
-	reading.Go(func() { stderrErr = s.stderr.copyUntil(&stderr, marker) })
-	err = s.greet(marker, &stdout)
-	reading.Wait()
-	if err == nil && stderrErr == nil {
+	started := true
+	if withPassword {
+		if started, err = sudo.converse(s, &stderr); err != nil {
+			return err
+		}
+	}
+	if !started {
+		_ = s.stdout.copyUntil(&stdout, newMarker())
+	} else if s.start(&stdout, &stderr) == nil {
 		return nil
 	}
 
@@ -106,7 +113,22 @@ func (s *shell) login(sudo bool) error {
 	if !s.exited {
 		return unreachable(s.client.endpoint, errDropped)
 	}
-	return explainLogin(sudo, strings.TrimSpace(string(stdout.data)+"\n"+string(stderr.data)))
+	said := strings.TrimSpace(string(stdout.data) + "\n" + string(stderr.data))
+	if i.waited.Load() && strings.Contains(said, "timed out") {
+		return unreachable(s.client.endpoint, errImpatient)
+	}
+	return quoting("the host", sudo.scrub(said), errors.New(loginAdvice(config.Sudo, said)))
+}
+
+// start turns the session's shell into the long-lived one, and captures what came before.
+func (s *shell) start(stdout, stderr *capture) error {
+	marker := newMarker()
+	var reading sync.WaitGroup
+	var stderrErr error
+	reading.Go(func() { stderrErr = s.stderr.copyUntil(stderr, marker) })
+	err := s.greet(marker, stdout)
+	reading.Wait()
+	return errors.Join(err, stderrErr)
 }
 
 func (s *shell) greet(marker string, noise *capture) error {
@@ -138,8 +160,8 @@ func withoutComments(script string) string {
 	return b.String()
 }
 
-// explainLogin turns what the host said as its shell failed to start into advice.
-func explainLogin(sudo bool, said string) error {
+// loginAdvice turns what the host said as its shell failed to start into advice.
+func loginAdvice(sudo bool, said string) string {
 	mentions := func(phrases ...string) bool {
 		for line := range strings.Lines(strings.ToLower(said)) {
 			for _, phrase := range phrases {
@@ -150,22 +172,17 @@ func explainLogin(sudo bool, said string) error {
 		}
 		return false
 	}
-	var advice string
 	switch {
+	case mentions("incorrect password", "incorrect authentication"):
+		return "sudo did not accept the password; check it"
 	case mentions("password is required", "authentication is required"):
-		advice = "sudo needs a password; give this user NOPASSWD in sudoers, or log in as root"
+		return fmt.Sprintf("sudo needs a password, and %v; %s", errNoTerminal, sudoPasswordAdvice)
 	case mentions("must have a tty", "terminal is required", "no tty present"):
-		advice = `sudo needs a terminal; add "Defaults:USER !requiretty" to sudoers for this user`
+		return `sudo needs a terminal; add "Defaults:USER !requiretty" to sudoers for this user`
 	case mentions(": not found", "command not found", "unknown command"):
-		advice = "sudo is not installed; install it, or log in as root and turn sudo off"
+		return "sudo is not installed; install it, or log in as root and turn sudo off"
 	case sudo:
-		advice = `cannot start a shell under sudo; check that "sudo -n /bin/sh" works for this user`
-	default:
-		advice = "cannot start a shell; check that this user has a login shell and no forced command"
+		return `cannot start a shell under sudo; check that "sudo -n /bin/sh" works for this user`
 	}
-	if said == "" {
-		return errors.New(advice)
-	}
-	// The reason comes last, after any banner.
-	return fmt.Errorf("%s (the host said: %q)", advice, said[max(0, len(said)-500):])
+	return "cannot start a shell; check that this user has a login shell and no forced command"
 }

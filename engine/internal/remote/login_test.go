@@ -59,6 +59,6 @@ func TestLoginHangs(t *testing.T) {
 	conn := h.connect(t, Options{})
 	client, err := conn.link.connect(t.Context())
 	check(t, err)
-	_, err = startShell(t.Context(), client, false, Options{ConnectTimeout: time.Millisecond})
+	_, err = startShell(t.Context(), client, h.config, Options{ConnectTimeout: time.Millisecond}.withDefaults())
 	wantError(t, err, ErrUnreachable, "login script")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -18,14 +19,22 @@ type Pool struct {
 	open       context.Context // done once the pool is closed
 	close      context.CancelFunc
 
+	lookups *semaphore.Weighted // caps the runs of "ssh -G"
+	openSSH func() (*openSSH, error)
+
 	mu    sync.Mutex
-	jumps map[route]*link
+	jumps map[hop]*link
 }
 
-// A route identifies a jump host: its Config without Jump, and the link to that.
-type route struct {
-	config string
-	via    *link
+const (
+	maxLookups    = 16
+	probePatience = 30 * time.Second
+)
+
+// A hop identifies a jump host. With its depth, no link can come to wait for itself.
+type hop struct {
+	route string
+	depth int
 }
 
 // NewPool returns a pool with no connections.
@@ -34,31 +43,32 @@ func NewPool(options Options) *Pool {
 	p := &Pool{
 		options:    options,
 		handshakes: semaphore.NewWeighted(int64(options.MaxHandshakes)),
-		jumps:      map[route]*link{},
+		lookups:    semaphore.NewWeighted(maxLookups),
+		jumps:      map[hop]*link{},
 	}
 	p.open, p.close = context.WithCancel(context.Background())
+	p.openSSH = sync.OnceValues(func() (*openSSH, error) {
+		ctx, cancel := context.WithTimeout(p.open, probePatience)
+		defer cancel()
+		return findOpenSSH(ctx, options)
+	})
 	return p
 }
 
 // Host returns a separate connection on each call. It connects on first use,
 // and again after a loss.
 func (p *Pool) Host(config Config) *Conn {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return &Conn{link: p.newLink(config, p.jump(config.Jump)), turn: semaphore.NewWeighted(1)}
+	return &Conn{link: p.newLink(config, 0), turn: semaphore.NewWeighted(1)}
 }
 
-func (p *Pool) jump(config *Config) *link {
-	if config == nil {
-		return nil
+func (p *Pool) jump(config Config, depth int) *link {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key := hop{config.route(), depth}
+	if p.jumps[key] == nil {
+		p.jumps[key] = p.newLink(config, depth)
 	}
-	own := *config
-	own.Jump, own.Sudo = nil, false
-	r := route{config: fmt.Sprintf("%#v", own), via: p.jump(config.Jump)}
-	if p.jumps[r] == nil {
-		p.jumps[r] = p.newLink(own, r.via)
-	}
-	return p.jumps[r]
+	return p.jumps[key]
 }
 
 // Close closes every connection for good. Running commands go on to their end.
@@ -111,10 +121,10 @@ func (c *Conn) newShell(ctx context.Context) (*shell, error) {
 		if err != nil {
 			return nil, err
 		}
-		s, err := startShell(ctx, client, c.link.config.Sudo, c.link.pool.options)
+		s, err := startShell(ctx, client, c.link.config, c.link.pool.options)
 		// The connection may have died unnoticed, or an abandoned command may
 		// hold the only session that sshd allows on it.
-		if !retry || !errors.Is(err, errDropped) && !errors.Is(err, errNoSession) {
+		if !retry || !errors.Is(err, errDropped) && !errors.Is(err, errImpatient) && !errors.Is(err, errNoSession) {
 			return s, err
 		}
 		client.close()

@@ -5,6 +5,9 @@
 // command costs one round trip. shell.sh is the host's half of that protocol
 // and shell.go the controller's.
 //
+// The connection is made by the built-in client (handshake.go) or by OpenSSH
+// (master.go), with the same settings (settings.go) and questions (prompter.go).
+//
 // Nothing here replays a command. An error that wraps [ErrLost] leaves the
 // outcome unknown, and the caller must look at the host to learn it.
 package remote
@@ -12,6 +15,7 @@ package remote
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net"
 	"strconv"
 	"time"
@@ -45,7 +49,8 @@ var (
 	errClosed = errors.New("the connection has been closed")
 )
 
-// Config says how to reach a host.
+// Config says how to reach a host. Where OpenSSH is installed, ssh_config fills
+// in what it leaves open, ahead of the defaults that are named here.
 type Config struct {
 	Address string `json:"address"`
 	// Port defaults to 22.
@@ -75,12 +80,27 @@ func (c Config) endpoint() string {
 	return net.JoinHostPort(c.Address, strconv.Itoa(cmp.Or(c.Port, 22)))
 }
 
+// route is the same for Configs that log in to one account in one way.
+func (c Config) route() string {
+	jump := ""
+	if c.Jump != nil {
+		jump = c.Jump.route()
+	}
+	c.Jump, c.Sudo, c.Password, c.SudoPassword = nil, false, "", ""
+	return fmt.Sprintf("%#v via %s", c, jump)
+}
+
 // Options are the settings that the connections of a [Pool] share.
 type Options struct {
 	// AgentSocket is the value of SSH_AUTH_SOCK. Empty means no agent.
 	AgentSocket string
 	// Home holds the .ssh folder. Empty means that there is none.
+	// If it is not the user's own, ssh reads no configuration but the one in there.
 	Home string
+	// OpenSSH has the ssh program make the connections.
+	OpenSSH bool
+	// Prompter asks for what a login lacks. Nil means that there is nobody to ask.
+	Prompter *Prompter
 
 	// MaxHandshakes caps parallel handshakes. The default, 10, is what sshd's
 	// default MaxStartups admits.
@@ -99,7 +119,9 @@ type Options struct {
 	// MaxOutput caps a command's stdout, and its stderr. The default is 64 MiB.
 	MaxOutput int
 
-	sh string // stands in for /bin/sh on the host, to test other shells
+	sh               string // stands in for /bin/sh on the host, to test other shells
+	ssh              string // stands in for OpenSSH's program
+	systemKnownHosts string // stands in for the machine's file
 }
 
 const defaultMaxOutput = 64 << 20
@@ -112,5 +134,10 @@ func (o Options) withDefaults() Options {
 	o.KillGrace = cmp.Or(o.KillGrace, 15*time.Second)
 	o.MaxOutput = cmp.Or(o.MaxOutput, defaultMaxOutput)
 	o.sh = cmp.Or(o.sh, "/bin/sh")
+	o.ssh = cmp.Or(o.ssh, "ssh")
+	o.systemKnownHosts = cmp.Or(o.systemKnownHosts, "/etc/ssh/ssh_known_hosts")
+	if o.Prompter == nil {
+		o.Prompter = NewPrompter(nil, nil)
+	}
 	return o
 }

@@ -43,6 +43,20 @@ func (s *stream) copyUntil(w io.Writer, marker string) error {
 	}
 }
 
+// next consumes one byte.
+func (s *stream) next() (byte, error) {
+	if len(s.unread) == 0 {
+		n, err := io.ReadAtLeast(s.source, s.buffer, 1)
+		if err != nil {
+			return 0, err
+		}
+		s.unread = s.buffer[:n]
+	}
+	b := s.unread[0]
+	s.unread = s.unread[1:]
+	return b, nil
+}
+
 // A capture keeps the first limit bytes written to it.
 type capture struct {
 	limit      int
