@@ -21,6 +21,10 @@ type Engine struct {
 
 	Home        string // the folder that ~ stands for, and that holds .ssh
 	AgentSocket string // the SSH agent, if there is one
+	// OpenSSH has the ssh program make the connections, in place of the built-in client.
+	OpenSSH bool
+	// Prompter asks for what a login lacks. If nil, such a login fails.
+	Prompter *Prompter
 
 	// Observe receives events, one at a time. The run waits for it.
 	Observe func(Event)

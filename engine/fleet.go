@@ -48,7 +48,7 @@ type link struct {
 
 func (s *session) newFleet() *fleet {
 	f := &fleet{
-		pool:  remote.NewPool(remote.Options{AgentSocket: s.AgentSocket, Home: s.Home}),
+		pool:  remote.NewPool(remote.Options{AgentSocket: s.AgentSocket, Home: s.Home, OpenSSH: s.OpenSSH, Prompter: s.Prompter.remote()}),
 		links: map[string]*link{playbook.Local: {transport: &remote.Local{Dir: s.setup.workingDir()}}},
 		names: s.setup.Inventory.Names(), run: s.run, stateDir: s.StateDir, trace: func(string, Command) {},
 		keepers: s.header.Keepers, journal: s.synced, another: s.newFleet,

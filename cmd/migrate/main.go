@@ -38,6 +38,7 @@ type app struct {
 
 	stateDir string
 	verbose  bool
+	ssh      sshClient
 	format   report.Format // of apply, resume and rollback
 	dryRun   bool
 
@@ -51,7 +52,7 @@ func run(args []string, stdin *os.File, stdout, stderr io.Writer, observe func(e
 	ctx, stop, release := onSignals(context.Background(), console.Stderr())
 	defer release()
 	defer console.Close(stop)
-	a := &app{console: console, stdout: console.Stdout(), stderr: console.Stderr(), prompt: newPrompt(stdin, console, stop), observe: observe, stop: stop}
+	a := &app{console: console, stdout: console.Stdout(), stderr: console.Stderr(), prompt: newPrompt(stdin, console, stop), observe: observe, stop: stop, ssh: builtinSSH}
 
 	root := &cobra.Command{
 		Use:   "migrate",
@@ -69,6 +70,7 @@ Exit codes:
 	}
 	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`folder` that holds the journals")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")
+	root.PersistentFlags().Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
 	root.AddCommand(a.commands()...)
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)

@@ -25,6 +25,7 @@ func (a *app) engine(yes bool) *engine.Engine {
 	return &engine.Engine{
 		Kinds: steps.All(), Bundled: playbooks.All(), StateDir: a.stateDir, Operator: operator(),
 		Home: home, AgentSocket: os.Getenv("SSH_AUTH_SOCK"), Stop: a.stop, Trace: a.verbose,
+		OpenSSH: a.ssh == openSSH, Prompter: a.prompt.logins,
 		Observe: func(event engine.Event) {
 			a.showEvent(event)
 			a.observe(event)
@@ -88,12 +89,15 @@ func (a *app) conclude(status *engine.Status, err error) error {
 
 var shellSafe = regexp.MustCompile(`^[\w./-]+$`)
 
-// sameStateDir is the flag, if any, that a suggested command needs to find this run.
-func (a *app) sameStateDir() string {
-	if a.stateDir == defaultStateDir {
-		return ""
+// sameStateDir is the flags, if any, that a suggested command needs to find this run and its hosts.
+func (a *app) sameStateDir() (flags string) {
+	if a.stateDir != defaultStateDir {
+		flags = " --state-dir " + shellWord(a.stateDir)
 	}
-	return " --state-dir " + shellWord(a.stateDir)
+	if a.ssh == openSSH {
+		flags += " --ssh openssh"
+	}
+	return flags
 }
 
 func shellWord(text string) string {

@@ -1,0 +1,21 @@
+package main
+
+import "errors"
+
+// sshClient is the value of --ssh.
+type sshClient string
+
+const (
+	builtinSSH sshClient = "builtin"
+	openSSH    sshClient = "openssh"
+)
+
+func (c *sshClient) String() string { return string(*c) }
+func (*sshClient) Type() string     { return "client" }
+
+func (c *sshClient) Set(name string) error {
+	if *c = sshClient(name); *c != builtinSSH && *c != openSSH {
+		return errors.New("it must be builtin or openssh")
+	}
+	return nil
+}
