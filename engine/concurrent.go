@@ -32,11 +32,6 @@ func cancelledBy(ctx, signal context.Context) (context.Context, func()) {
 	return ctx, func() { stop(); cancel(nil) }
 }
 
-// within bounds ctx by a block's timeout.
-func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
-}
-
 type timeoutError time.Duration
 
 func (e timeoutError) Error() string {

@@ -51,7 +51,7 @@ func checkHolder(line, run, dir string) error {
 
 // onHost runs scripts that are about the engine's folder on a host, and are safe to repeat.
 func (s *session) onHost(ctx context.Context, host string, values map[string]string, files ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := s.within(ctx, lockPatience)
 	defer cancel()
 	l, err := s.fleet.reach(ctx, host)
 	if err != nil {

@@ -58,7 +58,7 @@ func (s *session) rides(t *task) bool {
 // mirror brings every keeper that answers up to date, which also shows that this
 // controller still holds the run. One is enough, unless all is set. No step may be in flight.
 func (s *session) mirror(ctx context.Context, all bool) error {
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := s.within(ctx, lockPatience)
 	defer cancel()
 	var kept atomic.Bool
 	err := eachHost(s.header.Keepers, func(host string) error {

@@ -49,7 +49,7 @@ func (t *task) timeout() time.Duration {
 // limit starts a task's timeout, which does not include the first login to its host.
 func (w *walk) limit(ctx context.Context, t *task) (context.Context, context.CancelFunc) {
 	_, _ = w.fleet.reach(ctx, t.Via) // a task that needs the host meets the error again
-	return within(ctx, t.timeout())
+	return w.within(ctx, t.timeout())
 }
 
 // expand evaluates the instances of a block in a scope. It leaves out those

@@ -119,7 +119,7 @@ func (o *watcher) run(ctx context.Context, all *watches, probed func()) {
 }
 
 func (o *watcher) probe(ctx context.Context, all *watches) {
-	ctx, cancel := within(ctx, o.timeout())
+	ctx, cancel := o.session.within(ctx, o.timeout())
 	defer cancel()
 	err := as[Check](o.task).Check(ctx, o.request)
 	o.report.Probes++
