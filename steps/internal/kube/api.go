@@ -73,9 +73,13 @@ func list[T any](ctx context.Context, a api, at, selector string) (all []T, err 
 	}
 }
 
+func (a api) put(at string, object json.RawMessage) *rest.Request {
+	return a.Put().AbsPath(at).SetHeader("Content-Type", "application/json").Param("fieldManager", "migrate").Param("fieldValidation", "Strict").Body([]byte(object))
+}
+
 // replace writes an object that was read. The server refuses it if it has changed since, and the engine then plans again.
 func (a api) replace(ctx context.Context, at string, object json.RawMessage) error {
-	err := a.Put().AbsPath(at).SetHeader("Content-Type", "application/json").Param("fieldManager", "migrate").Param("fieldValidation", "Strict").Body([]byte(object)).Do(ctx).Error()
+	err := a.put(at, object).Do(ctx).Error()
 	switch {
 	case err == nil:
 		return nil
@@ -88,9 +92,9 @@ func (a api) replace(ctx context.Context, at string, object json.RawMessage) err
 // Reference is the arguments that name an object.
 type Reference struct {
 	Access
-	APIVersion string `arg:"api_version"`
-	Kind       string `arg:"kind,required"`
-	Namespace  string `arg:"namespace"`
+	APIVersion string `arg:"api_version" doc:"Such as apps/v1."`
+	Kind       string `arg:"kind,required" doc:"Such as Deployment."`
+	Namespace  string `arg:"namespace" doc:"Of an object that is in one."`
 }
 
 func (r Reference) describe(name string) string {

@@ -18,7 +18,7 @@ import (
 // Ready is the check that the API is ready, on as many new connections in a row as it takes to meet every server behind a balancer.
 type Ready struct {
 	Access
-	Times int `arg:"times"`
+	Times int `arg:"times" doc:"How many new connections in a row must get that answer."`
 }
 
 // Check implements engine.Check.
@@ -51,16 +51,14 @@ func (n node) internalIPs() (all []string) {
 // Node is the check that a Node has an address, and a lease that its kubelet is renewing.
 type Node struct {
 	Access
-	Name    string     `arg:"name,required"`
-	Address netip.Addr `arg:"address"` // an InternalIP
-	Ready   bool       `arg:"ready"`
-	// Unit runs the kubelet on the host that the block is repeated for. The lease must then be from after its start.
-	Unit string `arg:"unit"`
+	Name    string     `arg:"name,required" doc:"The Node's name."`
+	Address netip.Addr `arg:"address" doc:"An InternalIP that it must have."`
+	Ready   bool       `arg:"ready" doc:"Whether it must be Ready."`
+	Unit    string     `arg:"unit" doc:"What runs its kubelet, on the host that the block is repeated for. The lease must then be from after its start."`
 }
 
 // Check implements engine.Check.
 func (n *Node) Check(ctx context.Context, req engine.Request) error {
-	const leaseDuration = 40 * time.Second
 	a, err := n.connect(ctx, req.Host)
 	if err != nil {
 		return err
@@ -74,7 +72,6 @@ func (n *Node) Check(ctx context.Context, req engine.Request) error {
 	case n.Ready && !slices.Contains(found.Status.Conditions, struct{ Type, Status string }{"Ready", "True"}):
 		return fmt.Errorf("the Node %s is not Ready", n.Name)
 	}
-	// The kubelet stamps the lease with its own host's clock.
 	started, now := time.Time{}, time.Now()
 	if n.Unit != "" {
 		if started, now, err = daemon.Started(ctx, req.Host.Other(req.Subject), daemon.Named(n.Unit)); err != nil {
@@ -82,16 +79,26 @@ func (n *Node) Check(ctx context.Context, req engine.Request) error {
 		}
 	}
 	lease, err := get[struct{ Spec struct{ RenewTime time.Time } }](ctx, a, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+n.Name)
-	if renewed := lease.Spec.RenewTime; err == nil && (renewed.Before(started) || now.Sub(renewed) > leaseDuration) {
-		return fmt.Errorf("the kubelet of %s has not renewed its lease since %s", n.Name, renewed.UTC().Format(time.RFC3339))
+	if err != nil {
+		return err
 	}
-	return err
+	return FreshLease(n.Name, lease.Spec.RenewTime, started, now)
+}
+
+// FreshLease requires a lease that a Node's kubelet has renewed lately, and since it started.
+// The kubelet stamps it with its own host's clock, so the other times should come from there.
+func FreshLease(node string, renewed, started, now time.Time) error {
+	const leaseDuration = 40 * time.Second
+	if renewed.Before(started) || now.Sub(renewed) > leaseDuration {
+		return fmt.Errorf("the kubelet of %s has not renewed its lease since %s", node, renewed.UTC().Format(time.RFC3339))
+	}
+	return nil
 }
 
 // Kubelet is the check that the API server reaches a Node's kubelet, as it must for logs and exec.
 type Kubelet struct {
 	Access
-	Name string `arg:"name,required"`
+	Name string `arg:"name,required" doc:"The Node's name."`
 }
 
 // Check implements engine.Check.

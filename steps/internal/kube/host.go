@@ -18,12 +18,12 @@ import (
 
 // Host is the data on how a host takes part in a cluster. Beyond Installer and AdminKubeconfig, it knows only kubeadm's and sealos's.
 type Host struct {
-	Installer       string            `out:"installer"`        // kubeadm, sealos, rke, rke2, k3s, or empty
-	AdminKubeconfig string            `out:"admin_kubeconfig"` // if it has one
-	Kubeconfigs     map[string]string `out:"kubeconfigs"`      // the server of each, by path
-	SealosAddress   string            `out:"sealos_address"`   // of apiserver.cluster.local in /etc/hosts
-	APIServer       *APIServer        `out:"api_server"`
-	Kubelet         *KubeletSetup     `out:"kubelet"` // null if it does not run
+	Installer       string            `out:"installer" doc:"kubeadm, sealos, rke, rke2, k3s, or empty."`
+	AdminKubeconfig string            `out:"admin_kubeconfig" doc:"The path of an administrator's kubeconfig, if it has one."`
+	Kubeconfigs     map[string]string `out:"kubeconfigs" doc:"The server of each kubeconfig, by path."`
+	SealosAddress   string            `out:"sealos_address" doc:"What /etc/hosts has for apiserver.cluster.local."`
+	APIServer       *APIServer        `out:"api_server" doc:"kubeadm's static pod, or null."`
+	Kubelet         *KubeletSetup     `out:"kubelet" doc:"kubeadm's kubelet, or null if that does not run."`
 }
 
 // APIServer is kubeadm's static pod.
@@ -42,7 +42,7 @@ const (
 	manifests  = "/etc/kubernetes/manifests/"
 	sealosName = "apiserver.cluster.local"
 
-	// hostScript prints the installer, and then the files that may be kubeconfigs.
+	// hostScript prints the installer, and then the files that may be kubeconfigs, each under one name.
 	hostScript = `
 if [ -e /etc/kubernetes/kubelet.conf ]; then echo kubeadm
 elif [ -d /var/lib/rancher/rke2/agent ] || [ -d /var/lib/rancher/rke2/server ]; then echo rke2
@@ -50,8 +50,10 @@ elif [ -d /var/lib/rancher/k3s/agent ] || [ -d /var/lib/rancher/k3s/server ]; th
 elif [ -e /etc/kubernetes/ssl/kubecfg-kube-node.yaml ]; then echo rke
 else exec echo
 fi
-for file in /etc/kubernetes/*.conf /root/.kube/config /home/*/.kube/config /etc/rancher/rke2/rke2.yaml /etc/rancher/k3s/k3s.yaml; do
-	[ ! -f "$file" ] || [ -L "$file" ] || echo "$file"
+seen=
+for file in /etc/kubernetes/admin.conf /etc/kubernetes/*.conf /root/.kube/config /home/*/.kube/config /etc/rancher/rke2/rke2.yaml /etc/rancher/k3s/k3s.yaml; do
+	[ -f "$file" ] && real=$(readlink -f "$file") || continue
+	case $seen in *"<$real>"*) ;; *) seen="$seen<$real>" && echo "$file" ;; esac
 done`
 )
 

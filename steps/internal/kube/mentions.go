@@ -16,15 +16,15 @@ import (
 // Secrets are not read.
 type Mentions struct {
 	Access
-	Address string   `arg:"address,required"` // a name or an IP address, with a port if only that will do
-	In      []string `arg:"in"`               // the hosts
+	Address string   `arg:"address,required" doc:"A name or an IP address, with a port if only that will do."`
+	In      []string `arg:"in" doc:"The hosts whose files are searched."`
 
-	Places []string `out:"places"`
+	Places []string `out:"places" doc:"Each in words."`
 }
 
-// Links are left out, since their targets count. Certificates hide their names from a search.
+// Certificates hide their names from a search.
 const mentionScript = `
-find /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig /etc/hosts /etc/haproxy /etc/nginx /etc/keepalived \
+find -L /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig /etc/hosts /etc/haproxy /etc/nginx /etc/keepalived \
 	/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /root/.kube/config /home/*/.kube/config \
 	-path /etc/kubernetes/tmp -prune -o -type f -size -2048 -exec grep -lE -e "$PATTERN" {} + 2>/dev/null | sort`
 

@@ -12,16 +12,17 @@ import (
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/steps/internal/daemon"
+	"github.com/migrate/migrate/steps/internal/kube"
 	"github.com/migrate/migrate/steps/internal/pki"
 	"github.com/migrate/migrate/steps/internal/systemd"
 )
 
 // Ready is the check that a node works, on evidence from after its latest start.
 type Ready struct {
-	Node   Node      `arg:"node,required"`
-	API    *Node     `arg:"api"`    // the server to ask about an agent
-	Names  []pki.SAN `arg:"names"`  // that each port of a server must be valid for
-	Server string    `arg:"server"` // the URL that an agent must have joined through
+	Node   Node      `arg:"node,required" doc:"One result of a rancher_node block."`
+	API    *Node     `arg:"api" doc:"The server to ask about an agent."`
+	Names  []pki.SAN `arg:"names" doc:"What each port of a server must be valid for."`
+	Server string    `arg:"server" doc:"The URL that an agent must have joined through."`
 }
 
 func (n Node) active(ctx context.Context, host *engine.Reader) error {
@@ -123,9 +124,7 @@ func (n Node) started(ctx context.Context, host *engine.Reader) (started, now ti
 type condition struct{ Type, Status string }
 
 // reports requires a Node that is Ready, and a lease that the new kubelet has renewed. Ready alone can be stale.
-// The kubelet stamps the lease with its own host's clock.
 func (n Node) reports(ctx context.Context, c client, api string, started, now time.Time) error {
-	const leaseDuration = 40 * time.Second
 	var found struct {
 		Spec   struct{ RenewTime time.Time }
 		Status struct{ Conditions []condition }
@@ -139,21 +138,18 @@ func (n Node) reports(ctx context.Context, c client, api string, started, now ti
 			return err
 		}
 	}
-	switch renewed := found.Spec.RenewTime; {
-	case !slices.Contains(found.Status.Conditions, condition{"Ready", "True"}):
+	if !slices.Contains(found.Status.Conditions, condition{"Ready", "True"}) {
 		return fmt.Errorf("the Node %s is not Ready", n.Name)
-	case renewed.Before(started) || now.Sub(renewed) > leaseDuration:
-		return fmt.Errorf("the kubelet of %s has not renewed its lease since %s", n.Name, renewed.UTC().Format(time.RFC3339))
 	}
-	return nil
+	return kube.FreshLease(n.Name, found.Spec.RenewTime, started, now)
 }
 
 // Endpoint is the check that a balancer leads to the cluster, on every port and every time.
 type Endpoint struct {
-	Node    Node     `arg:"node,required"`    // whose CA and ports are used
-	Address pki.SAN  `arg:"address,required"` // the balancer's
-	Name    *pki.SAN `arg:"name"`             // that the certificates must have, if not Address
-	Times   int      `arg:"times"`
+	Node    Node     `arg:"node,required" doc:"The node whose CA and ports are used."`
+	Address pki.SAN  `arg:"address,required" doc:"The balancer's name or address."`
+	Name    *pki.SAN `arg:"name" doc:"What the certificates must have, if not that."`
+	Times   int      `arg:"times" doc:"How many times in a row each port must answer."`
 }
 
 // Check implements engine.Check.
