@@ -32,6 +32,7 @@ func TestScript(t *testing.T) {
 			"service":   verb((*story).service),
 			"pki":       verb((*story).pki),
 			"aws":       verb((*story).aws),
+			"guarded":   verb((*story).guarded),
 			"on":        verb((*story).on),
 			"exits":     verb((*story).exits),
 			"at":        verb((*story).at),

@@ -34,6 +34,8 @@ type Config struct {
 	HostKeys []ssh.Signer
 	// UserAuthorities sign certificates that may log in.
 	UserAuthorities []ssh.PublicKey
+	// Password, if set, logs in too. So does Code, at a keyboard-interactive prompt.
+	Password, Code string
 	// LoginShell is run with "-c" and the client's command. Empty means /bin/sh.
 	LoginShell string
 	// StdoutNoise and StderrNoise precede each command's output, as from an rc file.
@@ -57,6 +59,7 @@ type Server struct {
 	mu       sync.Mutex
 	conns    map[net.Conn]struct{}
 	accepted int
+	tried    []string
 }
 
 // Start listens and serves in the background until Close.
@@ -192,6 +195,7 @@ func (s *Server) sshConfig() *ssh.ServerConfig {
 		},
 	}
 	config := &ssh.ServerConfig{PublicKeyCallback: checker.Authenticate}
+	s.offerPasswords(config)
 	for _, key := range s.config.HostKeys {
 		config.AddHostKey(key)
 	}

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -60,7 +61,8 @@ func openFIFO(path string) (*os.File, error) {
 }
 
 func (a *askpass) environment() []string {
-	return []string{"SSH_ASKPASS=" + a.program, "SSH_ASKPASS_REQUIRE=force"}
+	// Before 8.4, ssh runs the program only if DISPLAY has some value.
+	return []string{"SSH_ASKPASS=" + a.program, "SSH_ASKPASS_REQUIRE=force", "DISPLAY=" + cmp.Or(os.Getenv("DISPLAY"), ":")}
 }
 
 // stop waits for a question that is open. Later ones fail.

@@ -96,26 +96,32 @@ func (a *authenticator) crowdedOut(err error) bool {
 
 const (
 	fullAgentAdvice = "name the right one with identity_file (its .pub file will do), or with IdentityFile and IdentitiesOnly in ssh_config"
-	passwordAdvice  = "run this on a terminal, or give the password in the inventory"
+	passwordAdvice  = "run this on a terminal, or set ansible_password in an Ansible inventory"
+	keyAdvice       = "check user and identity_file, and that user's authorized_keys"
 )
 
 // refusal explains a login that the server has turned down with err.
 func (a *authenticator) refusal(err error) error {
-	advice := "check user and identity_file, and that user's authorized_keys"
+	advice, keys, otherwise := keyAdvice, fmt.Sprintf(" with %s", a.keys), ", or "+keyAdvice
+	if a.allowed != nil && !slices.Contains(a.allowed, publicKeyMethod) {
+		keys, otherwise = "", ""
+	}
 	switch {
 	case a.crowdedOut(err):
 		advice = fmt.Sprintf("it hung up after %d keys, and the SSH agent holds %d; %s, and check that user's authorized_keys", a.offered, len(a.keys.agent), fullAgentAdvice)
 	case errors.Is(a.noPassword, errNoTerminal):
-		advice = fmt.Sprintf("it would take a password, but %v; %s, or %s", a.noPassword, passwordAdvice, advice)
+		advice = fmt.Sprintf("it would take a password, but %v; %s%s", a.noPassword, passwordAdvice, otherwise)
 	case a.noPassword != nil:
-		advice = fmt.Sprintf("%v; check the password, or %s", a.noPassword, advice)
+		advice = fmt.Sprintf("%v; check the password%s", a.noPassword, otherwise)
 	case a.answers > 0:
-		advice = fmt.Sprintf("%v; check the password, or %s", errWrongPassword, advice)
+		advice = fmt.Sprintf("%v; check the password%s", errWrongPassword, otherwise)
 	case slices.ContainsFunc(a.allowed, func(method string) bool { return method == "hostbased" || strings.HasPrefix(method, "gssapi") }):
 		advice += "; for Kerberos or host-based login, use --ssh openssh"
 	case len(a.keys.sources) == 0:
 		advice = "set identity_file, or load a key with ssh-add"
 	}
-	return fmt.Errorf("%s refused to log in %q with %s; %s (%s)",
-		a.endpoint(), a.User, a.keys, advice, strings.TrimPrefix(err.Error(), "ssh: handshake failed: "))
+	if detail := strings.TrimPrefix(err.Error(), "ssh: handshake failed: "); !errors.Is(err, a.noPassword) && !strings.Contains(detail, "no supported methods remain") {
+		advice += " (" + detail + ")"
+	}
+	return fmt.Errorf("%s refused to log in %q%s; %s", a.endpoint(), a.User, keys, advice)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -47,6 +48,8 @@ func (l *link) handshake(ctx context.Context, s *settings, jump *client) (c *cli
 		return nil, interrupted(i.ctx, s.endpoint())
 	case i.waited.Load() && errors.Is(err, errDropped):
 		return nil, unreachable(s.endpoint(), errImpatient)
+	case !a.options.OpenSSH && len(s.unheeded) > 0:
+		return nil, fmt.Errorf("%w; or add --ssh openssh, since only that follows %s in ssh_config", err, strings.Join(s.unheeded, " and "))
 	}
 	return c, err
 }
@@ -77,10 +80,10 @@ func (a *attempt) logIn() (*client, error) {
 	}
 	c, err := a.logInOver(proxy, keys)
 	if lacking := proxy.finish(); err != nil && lacking != nil {
-		return nil, fmt.Errorf("the ProxyCommand for %s asked a question, and %w", a.endpoint(), lacking)
+		return nil, a.unanswered(lacking)
 	}
 	if errors.Is(err, errTurnedAway) {
-		return nil, proxy.explain(a.endpoint())
+		return nil, a.explainProxy(proxy.lastWords())
 	}
 	return c, err
 }
@@ -115,7 +118,7 @@ func (a *attempt) logInOver(conn net.Conn, keys *keyring) (*client, error) {
 	}
 	switch {
 	case !a.verifier.passed.Load():
-		return nil, unreachable(endpoint, fmt.Errorf("%w (%s)", errTurnedAway, err.Error()))
+		return nil, unreachable(endpoint, fmt.Errorf("%w; %s (%s)", errTurnedAway, startupAdvice, err.Error()))
 	case (auth.hungUp || isHangUp(err)) && !auth.crowdedOut(err):
 		return nil, unreachable(endpoint, fmt.Errorf("%w during login", errDropped))
 	}
@@ -144,7 +147,10 @@ func dialSSHPort(ctx context.Context, jump *client, endpoint string) (conn net.C
 	return nil, unreachable(endpoint, fmt.Errorf("%s; %s", err.Error(), addressAdvice))
 }
 
-const addressAdvice = "check the address and port, and that sshd is running"
+const (
+	addressAdvice = "check the address and port, and that sshd is running"
+	startupAdvice = "see whether sshd is starting, or is beyond its MaxStartups"
+)
 
 // isHangUp tells a broken connection from a refusal by the server.
 func isHangUp(err error) bool {

@@ -22,7 +22,8 @@ type verifier struct {
 	*settings
 	interview *interview
 	name      string                // HOST:PORT, as it is looked up
-	known     *knownhosts.HostKeyDB // nil if any key will do
+	known     *knownhosts.HostKeyDB // nil if any key will do, and once one has passed
+	trusted   ssh.PublicKey         // the one that has
 
 	passed   atomic.Bool
 	verified atomic.Bool // by known_hosts or the operator
@@ -50,18 +51,19 @@ func newVerifier(s *settings, i *interview) (*verifier, error) {
 	if s.InsecureIgnoreHostKey {
 		return v, nil
 	}
-	existing := slices.DeleteFunc(v.files(), func(file string) bool {
-		_, err := os.Stat(file)
-		return errors.Is(err, fs.ErrNotExist)
-	})
 	var err error
-	if v.known, err = knownhosts.NewDB(existing...); err != nil {
+	if v.known, err = knownhosts.NewDB(slices.DeleteFunc(v.files(), isMissing)...); err != nil {
 		return nil, fmt.Errorf("cannot read the known host keys; mend the file, or set known_hosts_file to another: %w", err)
 	}
 	return v, nil
 }
 
 func (v *verifier) files() []string { return slices.Concat(v.userKnownHosts, v.globalKnownHosts) }
+
+func isMissing(file string) bool {
+	_, err := os.Stat(file)
+	return errors.Is(err, fs.ErrNotExist)
+}
 
 // names ends with the host's name alone, whose keys ssh accepts on any port.
 func (v *verifier) names() []string {
@@ -104,14 +106,35 @@ func (v *verifier) algorithms() []string {
 	return algorithms
 }
 
+// check is called again at each new key exchange. It lets go of the known keys,
+// or every connection would keep a copy of every host's.
 func (v *verifier) check(_ string, _ net.Addr, key ssh.PublicKey) error {
-	if v.known != nil {
+	switch {
+	case v.known != nil:
 		if err := v.trust(key); err != nil {
-			return &hostKeyError{fmt.Sprintf("the host key of %s %v", knownhosts.Normalize(v.name), err)}
+			return v.refuse(err)
 		}
+		v.known, v.trusted = nil, key
+	case v.trusted != nil && !sameKey(plainKey(v.trusted), plainKey(key)):
+		return v.refuse(changedSince(v.trusted, key))
 	}
 	v.passed.Store(true)
 	return nil
+}
+
+// refuse takes the rest of a sentence about the key.
+func (v *verifier) refuse(why error) error {
+	return &hostKeyError{fmt.Sprintf("the host key of %s %v", knownhosts.Normalize(v.name), why)}
+}
+
+func (v *verifier) changedFrom(file string, line int, key string) error {
+	return fmt.Errorf("has changed: %s is not the key at %s:%d, so this may be another machine; "+
+		"if the host was rebuilt, remove the old key with: ssh-keygen -R %s -f %s",
+		key, file, line, Quote(knownhosts.Normalize(v.name)), Quote(file))
+}
+
+func changedSince(earlier, key ssh.PublicKey) error {
+	return fmt.Errorf("has changed: %s is not the %s that it had earlier, so this may be another machine", describeKey(key), describeKey(earlier))
 }
 
 func (v *verifier) lookUp(name string, key ssh.PublicKey) error {
@@ -125,27 +148,32 @@ func (v *verifier) knows(key ssh.PublicKey) bool {
 // trust returns the rest of a sentence about the key. Like ssh, it judges a
 // certificate that no authority vouches for as the plain key in it.
 func (v *verifier) trust(presented ssh.PublicKey) error {
-	key, involved := presented, []ssh.PublicKey{presented}
+	key, involved := plainKey(presented), []ssh.PublicKey{presented}
 	cert, certified := presented.(*ssh.Certificate)
 	if certified {
-		key, involved = cert.Key, []ssh.PublicKey{cert.Key, cert.SignatureKey}
+		involved = append(involved, cert.Key, cert.SignatureKey)
 	}
 	for _, one := range involved {
 		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](v.lookUp(v.name, one)); ok {
 			return fmt.Errorf("(%s) is revoked at %s:%d; give the host a new key", describeKey(key), revoked.Revoked.Filename, revoked.Revoked.Line)
 		}
+		for _, file := range v.revokedKeys {
+			if revoked, err := revokes(v.interview.ctx, file, one); err != nil {
+				return fmt.Errorf("cannot be checked against %s; mend that file, or RevokedHostKeys in ssh_config: %w", file, err)
+			} else if revoked {
+				return fmt.Errorf("(%s) is revoked in %s; give the host a new key", describeKey(key), file)
+			}
+		}
 	}
 	recorded, plain := v.recorded(), v.lookUp(v.name, key)
 	if plain == nil || (certified || len(recorded) == 0) && v.knows(presented) || len(recorded) == 0 && v.knows(key) {
-		earlier, accepted := v.interview.prompter.acceptedKey(v.name)
+		earlier, accepted := v.interview.prompter.acceptedKey(v.entry())
 		v.verified.Store(!accepted || earlier.verified)
 		return nil
 	}
 	if mismatch, ok := errors.AsType[*xknownhosts.KeyError](plain); ok && len(recorded) > 0 {
 		old := mismatch.Want[slices.IndexFunc(mismatch.Want, func(k xknownhosts.KnownKey) bool { return sameKey(k.Key, recorded[0]) })]
-		return fmt.Errorf("has changed: %s is not the key at %s:%d, so this may be another machine; "+
-			"if the host was rebuilt, remove the old key with: ssh-keygen -R %s -f %s",
-			describeKey(key), old.Filename, old.Line, Quote(knownhosts.Normalize(v.name)), Quote(old.Filename))
+		return v.changedFrom(old.Filename, old.Line, describeKey(key))
 	}
 	doubt := ""
 	if certified {
@@ -157,7 +185,7 @@ func (v *verifier) trust(presented ssh.PublicKey) error {
 // meet decides about a key that is in no file.
 func (v *verifier) meet(key ssh.PublicKey, doubt string) error {
 	p := v.interview.prompter
-	accepted, met := p.acceptedKey(v.name)
+	accepted, met := p.acceptedKey(v.entry())
 	if !met {
 		unknown := fmt.Sprintf("is unknown: %s is not in %s%s", describeKey(key), v.describeFiles(), doubt)
 		var err error
@@ -170,25 +198,35 @@ func (v *verifier) meet(key ssh.PublicKey, doubt string) error {
 		if err != nil {
 			return fmt.Errorf("%s, and %w; check that fingerprint, then record it %s", unknown, err, v.howToRecord())
 		}
-		accepted = p.acceptKey(v.name, acceptedKey{key, v.unknownKey == askAboutKey}, v.record)
+		accepted = p.acceptKey(v.entry(), acceptedKey{key, v.unknownKey == askAboutKey}, v.record)
 	}
 	if !sameKey(accepted.key, key) {
-		return fmt.Errorf("has changed: %s is not the %s that it had earlier, so this may be another machine", describeKey(key), describeKey(accepted.key))
+		return changedSince(accepted.key, key)
 	}
 	v.verified.Store(accepted.verified)
 	return nil
 }
 
+// entry tells apart hosts that have one address in two networks, each with its own files.
+func (v *verifier) entry() string { return fmt.Sprintf("%s in %q", v.name, v.files()) }
+
 func (v *verifier) describeFiles() string {
-	if len(v.files()) == 0 {
+	files := v.files()
+	if len(files) == 0 {
 		return "any known_hosts file"
 	}
-	return strings.Join(v.files(), " or ")
+	return strings.Join(slices.Concat(files[:1], slices.DeleteFunc(files[1:], isMissing)), " or ")
 }
 
 func (v *verifier) howToRecord() string {
-	if v.Jump != nil || v.proxyCommand != "" || v.hostKeyAlias != "" || len(v.files()) == 0 {
-		return "by answering ssh or migrate on a terminal"
+	switch {
+	case len(v.files()) == 0:
+		return "in a file that known_hosts_file names"
+	case v.Jump == nil && v.proxyCommand == "" && v.hostKeyAlias == "": // ssh-keyscan knows nothing of these
+	case v.unknownKey == refuseKey || v.batch:
+		return fmt.Sprintf("in %s, under the name %s", v.files()[0], knownhosts.Normalize(v.name))
+	default:
+		return "by running this on a terminal, and answering yes"
 	}
 	return fmt.Sprintf("with: ssh-keyscan -p %d %s >> %s", v.Port, Quote(v.Address), Quote(v.files()[0]))
 }
@@ -233,6 +271,13 @@ func (p *Prompter) acceptKey(name string, key acceptedKey, record func(ssh.Publi
 		_ = record(key.key) // as with ssh, a read-only file is no reason to stay out
 	}
 	return p.hostKeys[name]
+}
+
+func plainKey(key ssh.PublicKey) ssh.PublicKey {
+	if cert, ok := key.(*ssh.Certificate); ok {
+		return cert.Key
+	}
+	return key
 }
 
 func describeKey(key ssh.PublicKey) string { return key.Type() + " " + ssh.FingerprintSHA256(key) }

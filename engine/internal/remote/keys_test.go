@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"encoding/pem"
 	"net"
 	"os"
 	"path/filepath"
@@ -68,11 +67,7 @@ func TestPublicKeySelectsAnAgentKey(t *testing.T) {
 
 func TestEncryptedKey(t *testing.T) {
 	h, _, private := hostWithKey(t)
-	raw, err := ssh.ParseRawPrivateKey(private)
-	check(t, err)
-	block, err := ssh.MarshalPrivateKeyWithPassphrase(raw, "", []byte("passphrase"))
-	check(t, err)
-	h.config.IdentityFile = writeFile(t, t.TempDir(), "key", string(pem.EncodeToMemory(block)))
+	h.config.IdentityFile = encrypt(t, private)
 
 	wantError(t, tryRun(t, h.connect(t, Options{})), nil, h.config.IdentityFile, "is encrypted", "ssh-add")
 	works(t, h.connect(t, startAgent(t, 8, private)))

@@ -27,7 +27,7 @@ const (
 
 var (
 	errDropped    = errors.New("the connection was lost")
-	errTurnedAway = errors.New("the server hung up during the handshake; see whether sshd is starting, or is beyond its MaxStartups")
+	errTurnedAway = errors.New("the other end hung up during the handshake")
 	errImpatient  = errors.New("the server hung up while a question was open")
 )
 

@@ -117,7 +117,7 @@ func (s *shell) login(config Config, i *interview) error {
 	if i.waited.Load() && strings.Contains(said, "timed out") {
 		return unreachable(s.client.endpoint, errImpatient)
 	}
-	return quoting("the host", sudo.scrub(said), errors.New(loginAdvice(config.Sudo, said)))
+	return quoting("the host", sudo.scrub(said), errors.New(loginAdvice(config.Sudo, s.client.account.user, said)))
 }
 
 // start turns the session's shell into the long-lived one, and captures what came before.
@@ -161,7 +161,7 @@ func withoutComments(script string) string {
 }
 
 // loginAdvice turns what the host said as its shell failed to start into advice.
-func loginAdvice(sudo bool, said string) string {
+func loginAdvice(sudo bool, user, said string) string {
 	mentions := func(phrases ...string) bool {
 		for line := range strings.Lines(strings.ToLower(said)) {
 			for _, phrase := range phrases {
@@ -178,7 +178,7 @@ func loginAdvice(sudo bool, said string) string {
 	case mentions("password is required", "authentication is required"):
 		return fmt.Sprintf("sudo needs a password, and %v; %s", errNoTerminal, sudoPasswordAdvice)
 	case mentions("must have a tty", "terminal is required", "no tty present"):
-		return `sudo needs a terminal; add "Defaults:USER !requiretty" to sudoers for this user`
+		return fmt.Sprintf(`sudoers has requiretty, and commands get no terminal; add "Defaults:%s !requiretty" to it, or log in as root`, user)
 	case mentions(": not found", "command not found", "unknown command"):
 		return "sudo is not installed; install it, or log in as root and turn sudo off"
 	case sudo:

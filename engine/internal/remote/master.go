@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -160,28 +162,33 @@ func pathValue(path string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(literal(path)) + `"`
 }
 
+// changedKeyWarning matches the new key's fingerprint, and the file and line of the old key.
+var changedKeyWarning = regexp.MustCompile(`(?s)IDENTIFICATION HAS CHANGED.*remote host is\s+(\S+)\..*Offending \S+ key in ([^\r\n]+):(\d+)`)
+
 // explainMaster turns what ssh said as it failed into the errors that the built-in client gives.
 func (a *attempt) explainMaster(said *transcript, lacking error) error {
 	endpoint := a.endpoint()
 	refused := func(advice string) error {
 		return quoting("ssh", said.String(), fmt.Errorf("%s refused to log in %q; %s", endpoint, a.User, advice))
 	}
-	switch {
-	case said.mentions("HOST IDENTIFICATION HAS CHANGED"):
-		return quoting("ssh", said.String(), fmt.Errorf("the host key of %s has changed, so this may be another machine; "+
-			"if the host was rebuilt, remove the old key with ssh-keygen -R", endpoint))
-	case said.mentions("REVOKED", "revoked"):
-		return quoting("ssh", said.String(), fmt.Errorf("the host key of %s is revoked; give the host a new key", endpoint))
-	case said.mentions("Host key verification failed"):
-		return quoting("ssh", said.String(), fmt.Errorf("the host key of %s is unknown; check its fingerprint, then record it %s", endpoint, a.verifier.howToRecord()))
-	case errors.Is(lacking, errNoTerminal):
-		return refused(fmt.Sprintf("it asked a question, and %v; run this on a terminal", lacking))
+	switch changed := changedKeyWarning.FindStringSubmatch(said.String()); {
 	case lacking != nil:
-		return refused(lacking.Error())
+		return a.unanswered(lacking)
+	case said.mentions("ssh_askpass: exec"):
+		return quoting("ssh", said.String(), errors.New("ssh cannot pass on its questions; set TMPDIR to a folder in which programs may run"))
+	case a.proxyCommand != "" && said.mentions("kex_exchange_identification", "banner exchange", "closed by UNKNOWN"):
+		return a.explainProxy(said)
+	case changed != nil:
+		line, _ := strconv.Atoi(changed[3])
+		return a.verifier.refuse(a.verifier.changedFrom(changed[2], line, changed[1]))
+	case said.mentions("REVOKED", "revoked by"):
+		return quoting("ssh", said.String(), a.verifier.refuse(errors.New("is revoked; give the host a new key")))
+	case said.mentions("Host key verification failed"):
+		return quoting("ssh", said.String(), a.verifier.refuse(fmt.Errorf("is unknown; check its fingerprint, then record it %s", a.verifier.howToRecord())))
 	case said.mentions("Too many authentication failures"):
 		return refused("if the SSH agent holds many keys, " + fullAgentAdvice)
 	case said.mentions("Permission denied (") && !a.interview.canAsk:
-		return refused(fmt.Sprintf("check user and identity_file, and that user's authorized_keys; %v, so load an encrypted key with ssh-add, and for a password %s", errNoTerminal, passwordAdvice))
+		return refused(fmt.Sprintf("%s; %v, so load an encrypted key with ssh-add, and for a password %s", keyAdvice, errNoTerminal, passwordAdvice))
 	case said.mentions("Permission denied ("):
 		return refused("check user, identity_file and any password, and that user's authorized_keys")
 	case said.mentions("ssh: connect to host", "Could not resolve hostname", "timed out"):
@@ -196,5 +203,5 @@ func (a *attempt) explainMaster(said *transcript, lacking error) error {
 		}
 		_ = conn.Close()
 	}
-	return unreachable(endpoint, quoting("ssh", said.String(), errTurnedAway))
+	return unreachable(endpoint, quoting("ssh", said.String(), fmt.Errorf("%w; %s", errTurnedAway, startupAdvice)))
 }

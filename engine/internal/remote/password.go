@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // maxQuestions is how often the operator is asked for one password.
@@ -102,10 +103,15 @@ func (i *interview) password(l lock) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// A YAML block ends with a line break. Any other would send the rest to whatever reads next.
+	line := strings.TrimSuffix(answer, "\n")
+	if strings.Contains(line, "\n") {
+		return "", errors.New("the password holds a line break")
+	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.pending[l] = answer
-	return answer, nil
+	return line, nil
 }
 
 // judge gives the verdict on all passwords that are waiting for one.

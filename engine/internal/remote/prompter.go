@@ -30,7 +30,7 @@ type Prompter struct {
 	proven    map[string]string          // the last password that worked, by lock ID and by family
 	unlocked  map[string]ssh.Signer      // by file
 	confirmed map[string]bool            // by question
-	hostKeys  map[string]acceptedKey     // by the name in known_hosts
+	hostKeys  map[string]acceptedKey     // by name and known_hosts files
 }
 
 // NewPrompter returns one that gets secrets from secret, where an empty one is a

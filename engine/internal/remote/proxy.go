@@ -60,16 +60,20 @@ func (p *proxy) Close() error {
 	return p.Conn.Close()
 }
 
-// explain says why a proxy that has been closed led to no SSH server.
-func (p *proxy) explain(endpoint string) error {
+// lastWords returns what a proxy that has been closed has said.
+func (p *proxy) lastWords() *transcript {
 	select {
-	case <-p.child.exited: // its last words have arrived
+	case <-p.child.exited:
 	case <-time.After(2 * time.Second):
 	}
-	said := &p.child.stderr
+	return &p.child.stderr
+}
+
+// explainProxy says why the ProxyCommand led to no SSH server.
+func (a *attempt) explainProxy(said *transcript) error {
 	// Trying again would not help, and sshd penalises failed logins.
 	if said.mentions("Permission denied", "Host key verification failed", "Too many authentication failures", "not found") {
-		return quoting("it", said.String(), fmt.Errorf("the ProxyCommand for %s failed; try it by hand", endpoint))
+		return quoting("it", said.String(), fmt.Errorf("the ProxyCommand for %s failed; try it by hand", a.alias))
 	}
-	return unreachable(endpoint, quoting("its ProxyCommand", said.String(), errTurnedAway))
+	return unreachable(a.endpoint(), quoting("it", said.String(), fmt.Errorf("%w; try its ProxyCommand by hand", errTurnedAway)))
 }

@@ -3,6 +3,8 @@ package remote
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -23,9 +25,10 @@ func (a *attempt) newRelay() (*relay, error) {
 }
 
 // start runs argv with the streams of cmd. Unless it fails, finish must follow.
-func (r *relay) start(cmd *exec.Cmd, asking bool, argv ...string) (err error) {
+// With no answers to give, it leaves the questions to the user's own askpass program, if there is one.
+func (r *relay) start(cmd *exec.Cmd, answering bool, argv ...string) (err error) {
 	cmd.Env = r.attempt.options.environment()
-	if asking {
+	if answering || os.Getenv("SSH_ASKPASS") == "" {
 		if r.askpass, err = startAskpass(r.child.folder, r.answer); err == nil {
 			cmd.Env = append(cmd.Env, r.askpass.environment()...)
 		}
@@ -43,7 +46,7 @@ func (r *relay) start(cmd *exec.Cmd, asking bool, argv ...string) (err error) {
 func (r *relay) answer(prompt string) string {
 	answer, err := r.attempt.answerOpenSSH(prompt)
 	if err != nil && answer == "" && !strings.HasPrefix(prompt, passphrasePrompt) {
-		r.lacking = err
+		r.lacking = fmt.Errorf("ssh asked %q, and %w", strings.TrimSpace(prompt), err)
 		r.child.close()
 		select {
 		case <-r.child.exited:
@@ -60,6 +63,15 @@ func (r *relay) finish() (lacking error) {
 		r.askpass = nil
 	}
 	return r.lacking
+}
+
+// unanswered explains a login that finish has found lacking.
+func (a *attempt) unanswered(lacking error) error {
+	advice := "check the password"
+	if errors.Is(lacking, errNoTerminal) {
+		advice = "run this on a terminal, or log in with a key"
+	}
+	return fmt.Errorf("cannot log in to %s: %w; %s", a.endpoint(), lacking, advice)
 }
 
 // accountPrompt matches how ssh asks for a password, and how it passes on a server's prompt.

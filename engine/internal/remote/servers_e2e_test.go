@@ -77,7 +77,7 @@ func testEverythingAtOnce(d *desk, shell string) {
 	d.write("p.hcl", fmt.Sprintf(rootPlaybook, listen(d.T, echo)))
 	d.write("inventory.hcl", "ssh { sudo = true }\nhost \"target\" { groups = [\"app\"] }\nhost \"other\" { groups = [\"app\"] }")
 
-	d.fails("ssh target 'x=$(if :; then :; fi)'") // the login shell is no POSIX shell
+	d.shows(d.sh("ssh target 'echo $SHELL'"), shell)
 	d.fails("ssh target sudo -n true", "a password is required")
 	d.fails(d.migrate(plan), "sudo needs a password", "no terminal")
 
@@ -162,7 +162,7 @@ func testProxyCommandThatAsks(d *desk) {
 	d.host("bastion", "PubkeyAuthentication no", "PasswordAuthentication yes")
 	d.host("target")
 	d.fails(trySSH, "Permission denied")
-	d.fails(d.migrate(plan), "ProxyCommand", "Permission denied")
+	d.fails(d.migrate(plan), "'s password:", "no terminal")
 	d.shows(d.attend(plan, d.givePassword("password")), "ran as "+d.login.name)
 }
 
@@ -187,15 +187,15 @@ func testOneKnownKey(d *desk) {
 }
 
 func testHostCertificate(d *desk) {
-	const sign = "ssh-keygen -q -s ca -h -I test host.pub -n "
-	d.sh("ssh-keygen -q -t ed25519 -N '' -f ca; cp /etc/ssh/ssh_host_ecdsa_key.pub host.pub;" + sign + "127.0.0.1")
+	const sign = "ssh-keygen -q -s ca -h -I test -n %s host.pub"
+	d.sh("ssh-keygen -q -t ed25519 -N '' -f ca; cp /etc/ssh/ssh_host_ecdsa_key.pub host.pub;" + fmt.Sprintf(sign, "127.0.0.1"))
 	d.configure("target", d.sshd(d.T, "HostCertificate "+d.self.home()+"/host-cert.pub"))
 	for _, pattern := range []string{"127.0.0.*", "[127.0.0.1]:*", "*"} {
 		d.sh(fmt.Sprintf("echo @cert-authority %s $(cat ca.pub) >.ssh/known_hosts", Quote(pattern)))
 		d.bothWork()
 	}
 
-	d.sh(sign + "another.test")
+	d.sh(fmt.Sprintf(sign, "another.test"))
 	d.fails(trySSH, "not a listed principal")
 	d.fails(d.migrate(plan), "is unknown", "principal")
 }

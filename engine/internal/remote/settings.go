@@ -33,8 +33,11 @@ type settings struct {
 
 	hostKeyAlias                     string
 	userKnownHosts, globalKnownHosts []string // new keys go to the user's first
+	revokedKeys                      []string
 	unknownKey                       unknownKeyPolicy
 	hashKnownHosts                   bool
+
+	unheeded []string // the keywords that are set, and mean nothing to the built-in client
 
 	// These are for OpenSSH's own connection.
 	commandLine []option
@@ -54,6 +57,12 @@ const (
 	interactiveMethod = "keyboard-interactive"
 	passwordMethod    = "password"
 )
+
+// onlyOpenSSH are the keywords that a login may depend on, and that the built-in client does not follow.
+var onlyOpenSSH = []string{
+	"AddressFamily", "BindAddress", "BindInterface", "HostbasedAuthentication", "KnownHostsCommand",
+	"NoHostAuthenticationForLocalhost", "PKCS11Provider", "VerifyHostKeyDNS",
+}
 
 // resolve returns the settings for a connection.
 func (p *Pool) resolve(ctx context.Context, config Config) (*settings, error) {
@@ -85,6 +94,9 @@ func (p *Pool) resolve(ctx context.Context, config Config) (*settings, error) {
 
 func (p *Pool) consultOpenSSH(ctx context.Context, s *settings) error {
 	options := p.options
+	if !options.OpenSSH && slices.Equal(s.Args, []string{"-F", os.DevNull}) {
+		return nil
+	}
 	needed := options.OpenSSH || len(s.Args) > 0
 	if !needed && options.Home == "" {
 		return nil
@@ -120,7 +132,7 @@ func (p *Pool) consultOpenSSH(ctx context.Context, s *settings) error {
 		return interrupted(ctx, s.alias)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the SSH configuration for %q: %w", s.alias, err)
+		return fmt.Errorf("cannot use the SSH configuration for %q; mend ssh_config, or the inventory's SSH arguments: %w", s.alias, err)
 	}
 	return nil
 }
@@ -142,6 +154,9 @@ func (s *settings) adopt(ssh *openSSH, home string) error {
 		s.unknownKey = acceptKey
 	}
 	s.methods = d.methods(s.methods)
+	s.unheeded = slices.DeleteFunc(slices.Clone(onlyOpenSSH), func(keyword string) bool {
+		return d.unlessNone(strings.ToLower(keyword)) == ssh.defaults.unlessNone(strings.ToLower(keyword))
+	})
 
 	x := &expander{settings: s, home: home, theirHome: ssh.home}
 	if !slices.Equal(d["identityfile"], ssh.defaults["identityfile"]) {
@@ -150,6 +165,7 @@ func (s *settings) adopt(ssh *openSSH, home string) error {
 	s.certificates = x.paths(d["certificatefile"])
 	s.userKnownHosts = x.expandedPaths(splitPaths(d.unlessNone("userknownhostsfile")))
 	s.globalKnownHosts = x.expandedPaths(splitPaths(d.unlessNone("globalknownhostsfile")))
+	s.revokedKeys = x.expandedPaths(splitPaths(d.unlessNone("revokedhostkeys")))
 	switch agent := d.get("identityagent"); {
 	case agent == "", agent == "SSH_AUTH_SOCK", agent == "$SSH_AUTH_SOCK":
 	case agent == "none":

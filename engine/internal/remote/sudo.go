@@ -49,4 +49,4 @@ func (d *sudoDialogue) scrub(said string) string {
 	return said
 }
 
-const sudoPasswordAdvice = passwordAdvice + ", or give this user NOPASSWD in sudoers, or log in as root"
+const sudoPasswordAdvice = "run this on a terminal, set ansible_become_password in an Ansible inventory, or give this user NOPASSWD in sudoers"

@@ -17,11 +17,7 @@ rm -rf /run/systemd/system /usr/sbin/policy-rc.d
 printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
 chmod +x /usr/sbin/policy-rc.d
 
-# The tests get host keys of their own.
-mkdir -p /etc/ssh
-for type in rsa ecdsa ed25519; do
-	rm -f "/etc/ssh/ssh_host_${type}_key"*
-done
+rm -f /etc/ssh/ssh_host_* /var/lib/man-db/auto-update # the tests get their own keys, and need no index of manuals
 apt() { DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 -o DPkg::Options::=--force-confold "$@" </dev/null >&2; }
 apt install --no-install-recommends --no-upgrade "$@" || { apt update && apt install --no-install-recommends --no-upgrade "$@"; }
 ssh-keygen -A >&2
