@@ -9,13 +9,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/migrate/migrate/internal/sshtest"
-	"github.com/migrate/migrate/internal/sshtest/operator"
+	"github.com/migrate/migrate/internal/sshtest/typist"
 )
 
 // The secrets of a guarded host all hold secretMark.
@@ -63,27 +64,27 @@ func (s *story) guarded([]string) error {
 func TestLoginsAskOnATerminal(t *testing.T) {
 	t.Parallel()
 	const known = "known_hosts_file = \"guarded_hosts\"\n"
-	say := func(to, line string) operator.Answer { return operator.Answer{To: to, Keys: line + "\n"} }
+	say := func(to, line string) typist.Answer { return typist.Answer{To: to, Keys: line + "\n"} }
 	wrong := say("Enter the password", "s3cret but wrong")
 	for name, c := range map[string]struct {
 		ssh     string
-		answers []operator.Answer
+		answers []typist.Answer
 		exit    int
 		shows   string
 	}{
 		"nothing to ask": {ssh: known + `identity_file = "key"`},
-		"everything": {ssh: "sudo = true", answers: []operator.Answer{
+		"everything": {ssh: "sudo = true", answers: []typist.Answer{
 			say("is unknown: ssh-ed25519 SHA256:", "yes"), say("password of ops@127.0.0.1", loginPassword), say("sudo password of ops@", sudoPassword),
 		}},
-		"passphrase": {ssh: known + `identity_file = "locked"`, answers: []operator.Answer{
+		"passphrase": {ssh: known + `identity_file = "locked"`, answers: []typist.Answer{
 			say("passphrase of the key", "s3cret but wrong"), say("That was not accepted", passphrase),
 		}},
-		"password in place of a passphrase": {ssh: known + `identity_file = "locked"`, answers: []operator.Answer{
-			{To: "passphrase", Keys: operator.CtrlD}, say("password of ops@", loginPassword),
+		"password in place of a passphrase": {ssh: known + `identity_file = "locked"`, answers: []typist.Answer{
+			{To: "passphrase", Keys: typist.CtrlD}, say("password of ops@", loginPassword),
 		}},
-		"host key refused": {answers: []operator.Answer{say("is unknown", "y")}, exit: exitError, shows: "the answer was not yes"},
-		"wrong password":   {ssh: known, answers: []operator.Answer{wrong, wrong, wrong}, exit: exitError, shows: "the password was refused"},
-		"interrupted":      {ssh: known, answers: []operator.Answer{{To: "password", Keys: "s3cret" + operator.CtrlC}}, exit: exitError},
+		"host key refused": {answers: []typist.Answer{say("is unknown", "y")}, exit: exitError, shows: "the answer was not yes"},
+		"wrong password":   {ssh: known, answers: []typist.Answer{wrong, wrong, wrong}, exit: exitError, shows: "the password was refused"},
+		"interrupted":      {ssh: known, answers: []typist.Answer{{To: "password", Keys: "s3cret" + typist.CtrlC}}, exit: exitError},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -95,15 +96,18 @@ func TestLoginsAskOnATerminal(t *testing.T) {
 			defer func() { _ = server.Close() }()
 			inventory := fmt.Sprintf("ssh {\nuser = \"ops\"\nport = %s\n%s\n}\nhost \"n1\" { address = \"127.0.0.1\" }\n", port, c.ssh)
 			const playbook = "step \"file\" \"a\" {\nvia = \"n1\"\npath = \"a\"\ncontent = \"\"\n}\n"
-			cmd := exec.Command("migrate", "apply", "p.hcl", "-i", "i.hcl", "--yes", "--verbose")
+			cmd := exec.Command("sh", "-c", `trap : INT; migrate apply p.hcl -i i.hcl --yes --verbose; code=$?; stty -a; exit $code`)
 			cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TERM=xterm"}
 			if err := errors.Join(os.WriteFile(dir+"/i.hcl", []byte(inventory), 0o600), os.WriteFile(dir+"/p.hcl", []byte(playbook), 0o600)); err != nil {
 				t.Fatal(err)
 			}
 
-			screen, err := operator.Run(cmd, c.answers...)
+			screen, err := typist.Run(cmd, c.answers...)
 			if err != nil || cmd.ProcessState.ExitCode() != c.exit || !strings.Contains(screen, c.shows) || strings.Contains(screen, secretMark) {
 				t.Fatalf("%v, %v; want exit code %d, %q and no secret:\n%s", err, cmd.ProcessState, c.exit, c.shows, screen)
+			}
+			if !slices.Contains(strings.Fields(screen), "echo") {
+				t.Errorf("echo was left off:\n%s", screen)
 			}
 			if _, err := os.Stat(dir + "/guarded/a"); (err == nil) != (c.exit == exitOK) {
 				t.Errorf("the step's file: %v", err)

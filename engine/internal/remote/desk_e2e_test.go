@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/migrate/migrate/internal/sshtest/operator"
+	"github.com/migrate/migrate/internal/sshtest/typist"
 )
 
 // A desk is an operator who is not root, with a key that lets them in as the user login.
@@ -134,10 +134,10 @@ func (d *desk) bothWork() {
 }
 
 // attend runs migrate on a terminal, where it must succeed.
-func (d *desk) attend(args string, answers ...operator.Answer) string {
+func (d *desk) attend(args string, answers ...typist.Answer) string {
 	d.Helper()
 	cmd := d.shell(d.migrate(args))
-	screen, err := operator.Run(cmd, answers...)
+	screen, err := typist.Run(cmd, answers...)
 	if err != nil || !cmd.ProcessState.Success() {
 		d.Fatalf("%s: %v, %v:\n%s", args, cmd.ProcessState, err, screen)
 	}
@@ -147,6 +147,6 @@ func (d *desk) attend(args string, answers ...operator.Answer) string {
 	return screen
 }
 
-func (d *desk) givePassword(question string) operator.Answer {
-	return operator.Answer{To: question, Keys: d.login.password + "\n"}
+func (d *desk) givePassword(question string) typist.Answer {
+	return typist.Answer{To: question, Keys: d.login.password + "\n"}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/migrate/migrate/internal/sshtest/operator"
+	"github.com/migrate/migrate/internal/sshtest/typist"
 )
 
 // TestRealServers runs the program, with each of its clients, against OpenSSH's sshd and Dropbear.
@@ -206,7 +206,7 @@ func testUnknownKey(d *desk) {
 	fingerprint := strings.Fields(d.sh("ssh-keygen -l -f /etc/ssh/ssh_host_ed25519_key.pub"))[1]
 	d.fails(trySSH, "Host key verification failed")
 	d.fails(d.migrate(plan), "is unknown", "ssh-keyscan")
-	d.attend(plan, operator.Answer{To: fingerprint, Keys: "yes\n"})
+	d.attend(plan, typist.Answer{To: fingerprint, Keys: "yes\n"})
 	d.sh("grep '^|1|' .ssh/known_hosts")
 	d.bothWork()
 
@@ -246,7 +246,7 @@ func testPassphrase(d *desk) {
 	d.sh("ssh-keygen -q -p -a 1 -N 'open sesame' -f .ssh/id_ed25519")
 	d.fails("ssh -o BatchMode=yes bastion true", "Permission denied")
 	d.fails(d.migrate(plan), "no terminal", "ssh-add")
-	d.shows(d.attend(plan, operator.Answer{To: "id_ed25519", Keys: "wrong\n"}, operator.Answer{To: "not accepted", Keys: "open sesame\n"}), "ran as "+d.login.name)
+	d.shows(d.attend(plan, typist.Answer{To: "id_ed25519", Keys: "wrong\n"}, typist.Answer{To: "not accepted", Keys: "open sesame\n"}), "ran as "+d.login.name)
 }
 
 func testLoginPassword(d *desk, method string) {
@@ -256,7 +256,7 @@ func testLoginPassword(d *desk, method string) {
 	d.fails(trySSH, "Permission denied")
 	d.fails(d.migrate(plan), "no terminal", "password")
 	// sudo takes the same one.
-	d.shows(d.attend(plan, operator.Answer{To: d.login.name + "@127.0.0.1", Keys: "wrong\n"}, d.givePassword("not accepted")), "ran as root")
+	d.shows(d.attend(plan, typist.Answer{To: d.login.name + "@127.0.0.1", Keys: "wrong\n"}, d.givePassword("not accepted")), "ran as root")
 }
 
 func testKeyAndPassword(d *desk) {
@@ -285,7 +285,7 @@ func testRequireTTY(d *desk) {
 	d.sudoers(rules...)
 	d.fails("ssh target sudo -n true", "must have a tty")
 	d.fails(d.migrate(plan), advice)
-	screen, err := operator.Run(d.shell(d.migrate(plan)))
+	screen, err := typist.Run(d.shell(d.migrate(plan)))
 	check(d, err)
 	d.shows(screen, advice)
 

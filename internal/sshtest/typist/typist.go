@@ -1,5 +1,5 @@
-// Package operator plays a person who runs migrate on a terminal, and answers its questions.
-package operator
+// Package typist plays a person who runs migrate on a terminal, and answers its questions.
+package typist
 
 import (
 	"errors"
