@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -58,54 +55,6 @@ func newVerifier(s *settings, i *interview) (*verifier, error) {
 	return v, nil
 }
 
-func (v *verifier) files() []string { return slices.Concat(v.userKnownHosts, v.globalKnownHosts) }
-
-func isMissing(file string) bool {
-	_, err := os.Stat(file)
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-// names ends with the host's name alone, whose keys ssh accepts on any port.
-func (v *verifier) names() []string {
-	host, _, _ := net.SplitHostPort(v.name)
-	return slices.Compact([]string{v.name, net.JoinHostPort(host, "22")})
-}
-
-// recorded returns the host's own keys, without those of authorities.
-func (v *verifier) recorded() []knownhosts.PublicKey {
-	if v.known == nil {
-		return nil
-	}
-	return slices.DeleteFunc(v.known.HostKeys(v.name), func(key knownhosts.PublicKey) bool { return key.Cert })
-}
-
-// algorithms puts those of the recorded keys first. A host has several keys, and
-// one of a type that is not recorded would look like a changed key.
-func (v *verifier) algorithms() []string {
-	var certified, recorded, algorithms []string
-	for _, name := range v.names() {
-		if v.known == nil {
-			break
-		}
-		recorded = append(recorded, v.known.HostKeyAlgorithms(name)...)
-		if slices.ContainsFunc(v.known.HostKeys(name), func(key knownhosts.PublicKey) bool { return key.Cert }) {
-			certified = []string{ // an authority signs keys of any type
-				ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
-				ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
-			}
-		}
-	}
-	for _, algorithm := range slices.Concat(certified, recorded, []string{
-		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
-		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
-	}) {
-		if !slices.Contains(algorithms, algorithm) {
-			algorithms = append(algorithms, algorithm)
-		}
-	}
-	return algorithms
-}
-
 // check is called again at each new key exchange. It lets go of the known keys,
 // or every connection would keep a copy of every host's.
 func (v *verifier) check(_ string, _ net.Addr, key ssh.PublicKey) error {
@@ -137,14 +86,6 @@ func changedSince(earlier, key ssh.PublicKey) error {
 	return fmt.Errorf("has changed: %s is not the %s that it had earlier, so this may be another machine", describeKey(key), describeKey(earlier))
 }
 
-func (v *verifier) lookUp(name string, key ssh.PublicKey) error {
-	return v.known.HostKeyCallback()(name, &net.TCPAddr{}, key)
-}
-
-func (v *verifier) knows(key ssh.PublicKey) bool {
-	return slices.ContainsFunc(v.names(), func(name string) bool { return v.lookUp(name, key) == nil })
-}
-
 // trust returns the rest of a sentence about the key. Like ssh, it judges a
 // certificate that no authority vouches for as the plain key in it.
 func (v *verifier) trust(presented ssh.PublicKey) error {
@@ -165,14 +106,15 @@ func (v *verifier) trust(presented ssh.PublicKey) error {
 			}
 		}
 	}
-	recorded, plain := v.recorded(), v.lookUp(v.name, key)
-	if plain == nil || (certified || len(recorded) == 0) && v.knows(presented) || len(recorded) == 0 && v.knows(key) {
+	recorded := v.recorded()
+	listed := slices.ContainsFunc(recorded, func(k knownhosts.PublicKey) bool { return sameKey(k, key) })
+	if listed || certified && v.knows(cert) || len(recorded) == 0 && v.knows(key) {
 		earlier, accepted := v.interview.prompter.acceptedKey(v.entry())
 		v.verified.Store(!accepted || earlier.verified)
 		return nil
 	}
-	if mismatch, ok := errors.AsType[*xknownhosts.KeyError](plain); ok && len(recorded) > 0 {
-		old := mismatch.Want[slices.IndexFunc(mismatch.Want, func(k xknownhosts.KnownKey) bool { return sameKey(k.Key, recorded[0]) })]
+	if len(recorded) > 0 {
+		old := v.lineOf(recorded[0], key)
 		return v.changedFrom(old.Filename, old.Line, describeKey(key))
 	}
 	doubt := ""
@@ -229,30 +171,6 @@ func (v *verifier) howToRecord() string {
 		return "by running this on a terminal, and answering yes"
 	}
 	return fmt.Sprintf("with: ssh-keyscan -p %d %s >> %s", v.Port, Quote(v.Address), Quote(v.files()[0]))
-}
-
-// record adds a line to the user's known_hosts.
-func (v *verifier) record(key ssh.PublicKey) error {
-	if len(v.userKnownHosts) == 0 {
-		return nil
-	}
-	file, name := v.userKnownHosts[0], knownhosts.Normalize(v.name)
-	if v.hashKnownHosts {
-		name = xknownhosts.HashHostname(name)
-	}
-	line := name + " " + string(ssh.MarshalAuthorizedKey(key))
-	if old, _ := os.ReadFile(file); len(old) > 0 && !bytes.HasSuffix(old, []byte("\n")) {
-		line = "\n" + line
-	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
-	}
-	out, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = out.WriteString(line)
-	return errors.Join(err, out.Close())
 }
 
 func (p *Prompter) acceptedKey(name string) (acceptedKey, bool) {

@@ -4,6 +4,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -57,6 +58,20 @@ func TestChangedHostKey(t *testing.T) {
 
 		h.config.InsecureIgnoreHostKey = true
 		works(t, h.connect(t, Options{}))
+	}
+}
+
+func TestSpellingsOfAKnownHost(t *testing.T) {
+	key, _ := newKey(t)
+	other, _ := newKey(t)
+	h := startHost(t, sshtest.Config{HostKeys: []ssh.Signer{key}})
+	h.config.Address = "LocalHost" // which ssh prints in lower case
+	for _, pattern := range []string{"[localhost]:*", "[local*]:*", fmt.Sprintf("[LocalHost]:%d", h.config.Port)} {
+		options := printing(t, "hostname localhost", "stricthostkeychecking accept-new")
+		h.config.KnownHostsFile = writeFile(t, options.Home, "known", pattern+" "+string(ssh.MarshalAuthorizedKey(other.PublicKey())))
+		wantError(t, tryRun(t, h.connect(t, options)), nil, "has changed", "known:1")
+		writeFile(t, options.Home, "known", pattern+" "+string(ssh.MarshalAuthorizedKey(key.PublicKey())))
+		works(t, h.connect(t, options))
 	}
 }
 
