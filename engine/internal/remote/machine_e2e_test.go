@@ -30,7 +30,7 @@ func startMachine(t *testing.T) *machine {
 	program := filepath.Join(t.TempDir(), "migrate")
 	built := make(chan error, 1)
 	go func() {
-		_, err := output(exec.Command("go", "build", "-buildvcs=false", "-o", program, "../../../cmd/migrate"))
+		_, err := output(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "../../../cmd/migrate"))
 		built <- err
 	}()
 
