@@ -1,13 +1,10 @@
 package remote
 
 import (
-	"cmp"
+	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,10 +16,14 @@ import (
 
 // A verifier checks one host's key against the known_hosts files.
 type verifier struct {
-	config Config
-	files  []string              // some may not exist
-	known  *knownhosts.HostKeyDB // nil if any key will do
-	passed atomic.Bool
+	*settings
+	interview *interview
+	name      string                // HOST:PORT, as it is looked up
+	known     *knownhosts.HostKeyDB // nil if any key will do, and once one has passed
+	trusted   ssh.PublicKey         // the one that has
+
+	passed   atomic.Bool
+	verified atomic.Bool // by known_hosts or the operator
 }
 
 // hostKeyError says why a host's key is not trusted.
@@ -30,76 +31,173 @@ type hostKeyError struct{ message string }
 
 func (e *hostKeyError) Error() string { return e.message }
 
-func newVerifier(config Config, home string) (*verifier, error) {
-	v := &verifier{config: config}
-	switch {
-	case config.InsecureIgnoreHostKey:
-		return v, nil
-	case config.KnownHostsFile != "":
-		v.files = []string{config.KnownHostsFile}
-	case home != "":
-		v.files = []string{filepath.Join(home, ".ssh", "known_hosts")}
-		fallthrough
-	default:
-		v.files = append(v.files, "/etc/ssh/ssh_known_hosts")
+// An acceptedKey was unknown when this process first met it. It holds even if it could not be recorded.
+type acceptedKey struct {
+	key      ssh.PublicKey
+	verified bool
+}
+
+func newVerifier(s *settings, i *interview) (*verifier, error) {
+	v := &verifier{settings: s, interview: i, name: s.endpoint()}
+	if v.hostKeyAlias != "" {
+		v.name = v.hostKeyAlias
+		if _, _, err := net.SplitHostPort(v.name); err != nil {
+			v.name = net.JoinHostPort(v.name, "22") // an alias goes without the port
+		}
 	}
-	existing := slices.DeleteFunc(slices.Clone(v.files), func(file string) bool {
-		_, err := os.Stat(file)
-		return errors.Is(err, fs.ErrNotExist)
-	})
+	if s.InsecureIgnoreHostKey {
+		return v, nil
+	}
 	var err error
-	if v.known, err = knownhosts.NewDB(existing...); err != nil {
+	if v.known, err = knownhosts.NewDB(slices.DeleteFunc(v.files(), isMissing)...); err != nil {
 		return nil, fmt.Errorf("cannot read the known host keys; mend the file, or set known_hosts_file to another: %w", err)
 	}
 	return v, nil
 }
 
-// algorithms puts those of the recorded keys first. A host has several keys, and
-// one of a type that is not recorded would look like a changed key.
-func (v *verifier) algorithms() []string {
-	var algorithms []string
-	if v.known != nil {
-		algorithms = v.known.HostKeyAlgorithms(v.config.endpoint())
-	}
-	for _, algorithm := range []string{
-		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
-		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
-	} {
-		if !slices.Contains(algorithms, algorithm) {
-			algorithms = append(algorithms, algorithm)
+// check is called again at each new key exchange. It lets go of the known keys,
+// or every connection would keep a copy of every host's.
+func (v *verifier) check(_ string, _ net.Addr, key ssh.PublicKey) error {
+	switch {
+	case v.known != nil:
+		if err := v.trust(key); err != nil {
+			return v.refuse(err)
 		}
-	}
-	return algorithms
-}
-
-func (v *verifier) check(endpoint string, remote net.Addr, key ssh.PublicKey) error {
-	if v.known != nil {
-		if err := v.known.HostKeyCallback()(endpoint, remote, key); err != nil {
-			return &hostKeyError{v.explain(err, key)}
-		}
+		v.known, v.trusted = nil, key
+	case v.trusted != nil && !sameKey(plainKey(v.trusted), plainKey(key)):
+		return v.refuse(changedSince(v.trusted, key))
 	}
 	v.passed.Store(true)
 	return nil
 }
 
-func (v *verifier) explain(err error, key ssh.PublicKey) string {
-	host := knownhosts.Normalize(v.config.endpoint())
-	shown := key.Type() + " " + ssh.FingerprintSHA256(key)
-	if revoked, ok := errors.AsType[*xknownhosts.RevokedError](err); ok {
-		return fmt.Sprintf("the host key of %s (%s) is revoked at %s:%d; give the host a new key",
-			host, shown, revoked.Revoked.Filename, revoked.Revoked.Line)
-	}
-	mismatch, ok := errors.AsType[*xknownhosts.KeyError](err)
-	if !ok {
-		return fmt.Sprintf("the host key of %s (%s) is not trusted: %v; check its certificate against %s",
-			host, shown, err, strings.Join(v.files, " and "))
-	}
-	if len(mismatch.Want) == 0 {
-		return fmt.Sprintf("the host key of %s is unknown: %s is not in %s; check that fingerprint, then record it with: ssh-keyscan -p %d %s >> %s",
-			host, shown, strings.Join(v.files, " or "), cmp.Or(v.config.Port, 22), Quote(v.config.Address), Quote(v.files[0]))
-	}
-	recorded := mismatch.Want[0]
-	return fmt.Sprintf("the host key of %s has changed: %s is not the key at %s:%d, so this may be another machine; "+
-		"if the host was rebuilt, remove the old key with: ssh-keygen -R %s -f %s",
-		host, shown, recorded.Filename, recorded.Line, Quote(host), Quote(recorded.Filename))
+// refuse takes the rest of a sentence about the key.
+func (v *verifier) refuse(why error) error {
+	return &hostKeyError{fmt.Sprintf("the host key of %s %v", knownhosts.Normalize(v.name), why)}
 }
+
+func (v *verifier) changedFrom(file string, line int, key string) error {
+	return fmt.Errorf("has changed: %s is not the key at %s:%d, so this may be another machine; "+
+		"if the host was rebuilt, remove the old key with: ssh-keygen -R %s -f %s",
+		key, file, line, Quote(knownhosts.Normalize(v.name)), Quote(file))
+}
+
+func changedSince(earlier, key ssh.PublicKey) error {
+	return fmt.Errorf("has changed: %s is not the %s that it had earlier, so this may be another machine", describeKey(key), describeKey(earlier))
+}
+
+// trust returns the rest of a sentence about the key. Like ssh, it judges a
+// certificate that no authority vouches for as the plain key in it.
+func (v *verifier) trust(presented ssh.PublicKey) error {
+	key, involved := plainKey(presented), []ssh.PublicKey{presented}
+	cert, certified := presented.(*ssh.Certificate)
+	if certified {
+		involved = append(involved, cert.Key, cert.SignatureKey)
+	}
+	for _, one := range involved {
+		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](v.lookUp(v.name, one)); ok {
+			return fmt.Errorf("(%s) is revoked at %s:%d; give the host a new key", describeKey(key), revoked.Revoked.Filename, revoked.Revoked.Line)
+		}
+		for _, file := range v.revokedKeys {
+			if revoked, err := revokes(v.interview.ctx, file, one); err != nil {
+				return fmt.Errorf("cannot be checked against %s; mend that file, or RevokedHostKeys in ssh_config: %w", file, err)
+			} else if revoked {
+				return fmt.Errorf("(%s) is revoked in %s; give the host a new key", describeKey(key), file)
+			}
+		}
+	}
+	recorded := v.recorded()
+	listed := slices.ContainsFunc(recorded, func(k knownhosts.PublicKey) bool { return sameKey(k, key) })
+	if listed || certified && v.knows(cert) || len(recorded) == 0 && v.knows(key) {
+		earlier, accepted := v.interview.prompter.acceptedKey(v.entry())
+		v.verified.Store(!accepted || earlier.verified)
+		return nil
+	}
+	if len(recorded) > 0 {
+		old := v.lineOf(recorded[0], key)
+		return v.changedFrom(old.Filename, old.Line, describeKey(key))
+	}
+	doubt := ""
+	if certified {
+		doubt = fmt.Sprintf(", and its certificate is not trusted (%v)", v.lookUp(v.name, cert))
+	}
+	return v.meet(key, doubt)
+}
+
+// meet decides about a key that is in no file.
+func (v *verifier) meet(key ssh.PublicKey, doubt string) error {
+	p := v.interview.prompter
+	accepted, met := p.acceptedKey(v.entry())
+	if !met {
+		unknown := fmt.Sprintf("is unknown: %s is not in %s%s", describeKey(key), v.describeFiles(), doubt)
+		var err error
+		switch v.unknownKey {
+		case refuseKey:
+			err = errors.New("StrictHostKeyChecking is yes")
+		case askAboutKey:
+			err = v.interview.confirm(fmt.Sprintf("The host key of %s %s.\nIs that its fingerprint?", knownhosts.Normalize(v.name), unknown))
+		}
+		if err != nil {
+			return fmt.Errorf("%s, and %w; check that fingerprint, then record it %s", unknown, err, v.howToRecord())
+		}
+		accepted = p.acceptKey(v.entry(), acceptedKey{key, v.unknownKey == askAboutKey}, v.record)
+	}
+	if !sameKey(accepted.key, key) {
+		return changedSince(accepted.key, key)
+	}
+	v.verified.Store(accepted.verified)
+	return nil
+}
+
+// entry tells apart hosts that have one address in two networks, each with its own files.
+func (v *verifier) entry() string { return fmt.Sprintf("%s in %q", v.name, v.files()) }
+
+func (v *verifier) describeFiles() string {
+	files := v.files()
+	if len(files) == 0 {
+		return "any known_hosts file"
+	}
+	return strings.Join(slices.Concat(files[:1], slices.DeleteFunc(files[1:], isMissing)), " or ")
+}
+
+func (v *verifier) howToRecord() string {
+	switch {
+	case len(v.files()) == 0:
+		return "in a file that known_hosts_file names"
+	case v.Jump == nil && v.proxyCommand == "" && v.hostKeyAlias == "": // ssh-keyscan knows nothing of these
+	case v.unknownKey == refuseKey || v.batch:
+		return fmt.Sprintf("in %s, under the name %s", v.files()[0], knownhosts.Normalize(v.name))
+	default:
+		return "by running this on a terminal, and answering yes"
+	}
+	return fmt.Sprintf("with: ssh-keyscan -p %d %s >> %s", v.Port, Quote(v.Address), Quote(v.files()[0]))
+}
+
+func (p *Prompter) acceptedKey(name string) (acceptedKey, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key, ok := p.hostKeys[name]
+	return key, ok
+}
+
+// acceptKey returns the first key that was accepted for name.
+func (p *Prompter) acceptKey(name string, key acceptedKey, record func(ssh.PublicKey) error) acceptedKey {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, ok := p.hostKeys[name]; !ok {
+		p.hostKeys[name] = key
+		_ = record(key.key) // as with ssh, a read-only file is no reason to stay out
+	}
+	return p.hostKeys[name]
+}
+
+func plainKey(key ssh.PublicKey) ssh.PublicKey {
+	if cert, ok := key.(*ssh.Certificate); ok {
+		return cert.Key
+	}
+	return key
+}
+
+func describeKey(key ssh.PublicKey) string { return key.Type() + " " + ssh.FingerprintSHA256(key) }
+
+func sameKey(a, b ssh.PublicKey) bool { return bytes.Equal(a.Marshal(), b.Marshal()) }
