@@ -5,7 +5,7 @@ LINTER_VERSION := v2.15.0
 LINTER := $(CURDIR)/bin/golangci-lint-$(LINTER_VERSION)
 APT := apt-get -qq -o DPkg::Lock::Timeout=600
 
-.PHONY: build programs demo test e2e e2e-long lint lab-up lab-down clean
+.PHONY: build programs demo test e2e e2e-long docs lint lab-up lab-down clean
 
 build:
 	go build -o bin/ ./cmd/migrate
@@ -25,7 +25,7 @@ test: programs
 e2e: programs
 	go test -C lab -tags e2e -count 1 -timeout 1h $(if $(RUN),-v -run '$(RUN)',-skip '^TestLong') ./e2e
 ifndef RUN
-	command -v busybox >/dev/null || { apt-get update -qq && apt-get install -y -qq busybox; }
+	command -v busybox >/dev/null || { $(APT) update && $(APT) install -y busybox; }
 	go test -tags e2e -count 1 ./engine/internal/remote
 	command -v ansible-inventory >/dev/null || { $(APT) update && $(APT) install -y --no-install-recommends ansible-core; }
 	go test -tags e2e -count 1 ./engine/internal/inventory
@@ -34,6 +34,9 @@ endif
 # These wait for more restarts than CI has time for.
 e2e-long:
 	$(MAKE) e2e RUN=^TestLong
+
+docs:
+	go test ./cmd/migrate -run TestReferenceIsCurrent -update
 
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l $$(find . -name '*.go' -not -path './.*')); \

@@ -62,7 +62,7 @@ func run(args []string, stdin *os.File, stdout, stderr io.Writer, observe func(e
 Exit codes:
   0  done, or stopped where --until asked
   1  error, and nothing was changed
-  2  the plan has changes (only with --detailed-exitcode), or doctor or rehearse found a fault
+  2  the plan has changes (only with --detailed-exitcode), or doctor, rehearse or inventory --ping found a fault
   3  failed, and rolled back to the last checkpoint or the start
   4  failed or interrupted part-way: needs resume or rollback
   5  paused for approval`,
