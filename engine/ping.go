@@ -81,7 +81,7 @@ func (s *session) ping(ctx context.Context, config remote.Config) *Ping {
 		ping.Forwarding = ping.Sudo
 		return ping
 	}
-	ping.Forwarding = s.trial("", forwards(ctx, plain, cmp.Or(port, strconv.Itoa(cmp.Or(config.Port, 22)))))
+	ping.Forwarding = s.trial("", s.forwards(ctx, plain, cmp.Or(port, strconv.Itoa(cmp.Or(config.Port, 22)))))
 	if config.Sudo {
 		output, err := (&link{transport: s.fleet.pool.Host(config)}).query(ctx, Command{Script: whoAmI})
 		user, _, _ := strings.Cut(output, "\n")
@@ -91,8 +91,8 @@ func (s *session) ping(ctx context.Context, config remote.Config) *Ping {
 }
 
 // forwards dials the host's own loopback. If nothing listens there, the refusal still shows that sshd has tried.
-func forwards(ctx context.Context, l *link, port string) error {
-	ctx, cancel := within(ctx, 30*time.Second)
+func (s *session) forwards(ctx context.Context, l *link, port string) error {
+	ctx, cancel := s.within(ctx, 30*time.Second)
 	defer cancel()
 	conn, err := l.Dial(ctx, net.JoinHostPort("127.0.0.1", port))
 	switch {
