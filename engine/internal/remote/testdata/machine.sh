@@ -25,7 +25,7 @@ ssh-keygen -A >&2
 mount -t tmpfs -o mode=755 home /home
 mkdir -p /run/sshd /var/lib/migrate
 rm -rf /etc/ssh/ssh_known_hosts /etc/sudoers.d/*
-: >/etc/ssh/ssh_config
+echo 'KexAlgorithms curve25519-sha256' >/etc/ssh/ssh_config # the default is slow
 printf '%s required pam_unix.so nodelay\n' auth account session | tee /etc/pam.d/sshd >/etc/pam.d/sudo
 
 echo ready
