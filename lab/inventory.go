@@ -27,6 +27,8 @@ func (l *Lab) WriteInventory() error {
 	ssh.SetAttributeValue("identity_file", cty.StringVal(keyFile))
 	ssh.SetAttributeValue("known_hosts_file", cty.StringVal(knownHostsFile))
 	ssh.SetAttributeValue("sudo", cty.BoolVal(l.Login.Sudo))
+	// The user's own settings for every host, such as a jump host, would not lead to the lab.
+	ssh.SetAttributeValue("args", cty.TupleVal([]cty.Value{cty.StringVal("-F"), cty.StringVal("/dev/null")}))
 
 	var knownHosts strings.Builder
 	for _, h := range l.Hosts {

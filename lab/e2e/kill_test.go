@@ -59,7 +59,7 @@ func killAtEach(w *World, command []string, events ...string) {
 	}
 }
 
-func TestKilledAndRolledBack(t *testing.T) {
+func TestLongKilledAndRolledBack(t *testing.T) {
 	w := Setup(t, Etcd34, etcd.Config{Layouts: []etcd.Layout{etcd.Flags, etcd.Env, etcd.Args}})
 	original := w.State()
 

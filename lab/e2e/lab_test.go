@@ -18,7 +18,7 @@ import (
 	"github.com/migrate/migrate/lab/etcd"
 )
 
-func TestLabRunsClusters(t *testing.T) {
+func TestLongLabRunsClusters(t *testing.T) {
 	for version, config := range map[Version]etcd.Config{
 		Etcd34: {Layouts: []etcd.Layout{etcd.Env, etcd.Args, etcd.YAML}},
 		Etcd37: {Layouts: []etcd.Layout{etcd.Args, etcd.Flags, etcd.YAML}, NoLoopback: true, ServerAuthOnly: true},

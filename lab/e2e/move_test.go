@@ -90,7 +90,7 @@ func checkSnapshot(t *testing.T, w *World) {
 	w.On(h, "grep -q writer/ /tmp/restored/member/snap/db")
 }
 
-func TestRollbackToEachCheckpoint(t *testing.T) {
+func TestLongRollbackToEachCheckpoint(t *testing.T) {
 	w := Setup(t, Etcd34, etcd.Config{Layouts: []etcd.Layout{etcd.Flags, etcd.Env, etcd.YAML}})
 	original := w.State()
 	checkpoints := []string{"prepared", "certificates", "listening", "registered", "cutover"}

@@ -72,7 +72,7 @@ func TestCLBToNLB(t *testing.T) {
 }
 
 // The report: the NLB is there, with no security group and no targets, and the name was added by hand.
-func TestCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
+func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
 	w := setupBalanced(t, rke2.RKE2, aws.CLBName, configured("tls-san:\n  - '*.apps.test'\n  - "+aws.CLBName+"\n"))
 	ctx, h := t.Context(), w.servers[0]
 	_, err := w.cloud.Network.CreateLoadBalancer(ctx, &elbv2.CreateLoadBalancerInput{
