@@ -78,7 +78,7 @@ func TestTutorial(t *testing.T) {
 	serves("203.0.113.13")
 
 	// A reload that is owed survives a kill, although the file then looks right.
-	o.Write("native.hcl", strings.Replace(o.Read("inventory.hcl"), `"etcd"`, `"balancers"`, len(balancers)))
+	o.Write("native.hcl", strings.Replace(o.Read("inventory.hcl"), `"app"`, `"balancers"`, len(balancers)))
 	o.KillAt("done step.server", "apply", playbook, "-i", "native.hcl", "--var", `servers={web1="10.77.0.13:8081",web2="10.77.0.13:8082"}`)
 	serves("203.0.113.13")
 	o.Migrate(Done, "resume", "--yes")
