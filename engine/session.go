@@ -3,16 +3,12 @@ package engine
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/journal"
 	"github.com/migrate/migrate/engine/internal/playbook"
 )
@@ -30,6 +26,7 @@ type session struct {
 	shownFiles []hcltext.File // beside the playbook's, those whose lines errors may quote
 
 	inventoryFile string // absolute, if this session has read one
+	pipes         hcltext.Pipes
 
 	run        string
 	visited    *found    // the run as the hosts have it, if the state folder does not
@@ -86,6 +83,7 @@ func (e *Engine) load(in Input) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.pipes = in.pipes
 	if diags := append(s.takeInventory(in), s.compile(in.Variables, true)...); diags.HasErrors() {
 		return nil, s.publish(diags)
 	}
@@ -93,8 +91,9 @@ func (e *Engine) load(in Input) (*session, error) {
 	return s, nil
 }
 
-func (s *session) takeInventory(in Input) (diags hcl.Diagnostics) {
-	s.setup.Inventory, diags = s.readInventory(in.Inventory)
+func (s *session) takeInventory(in Input) hcl.Diagnostics {
+	reading, diags := s.readInventory(in.Inventory, in.Groups)
+	s.setup.Inventory, s.setup.Groups = reading.Hosts, in.Groups
 	return diags
 }
 
@@ -120,21 +119,6 @@ func (e *Engine) reopen(run string) (*session, error) {
 	return s, nil
 }
 
-func (s *session) readInventory(path string) (inventory.Inventory, hcl.Diagnostics) {
-	content, err := os.ReadFile(path)
-	absolute, absErr := filepath.Abs(path)
-	if err = errors.Join(err, absErr); err != nil {
-		return nil, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: fmt.Sprintf("cannot read the inventory: %v", err)}}
-	}
-	file := hcltext.NewFile(path, content)
-	s.shownFiles, s.inventoryFile = append(s.shownFiles, file), absolute
-	hosts, diags := inventory.Parse(file, filepath.Dir(absolute), s.Home)
-	if diags.HasErrors() {
-		return nil, diags
-	}
-	return hosts, nil
-}
-
 func (s *session) parse() (diags hcl.Diagnostics) {
 	if s.playbook, diags = playbook.Load(s.setup.Sources, s.finder(), s.catalog.language); s.playbook != nil {
 		s.blocks = map[string]*playbook.Block{}
@@ -156,6 +140,9 @@ func (s *session) compile(given Variables, mayChange bool) hcl.Diagnostics {
 	if s.setup.Inventory == nil {
 		return diags
 	}
+	if unusable := s.narrowInventory(); unusable.HasErrors() {
+		return append(diags, unusable...)
+	}
 	s.inputs.Hosts, s.inputs.Groups = s.setup.Inventory.Values()
 	s.inputs.Files.Restore(s.setup.Files)
 	return withNew(diags, s.playbook.Validate(s.inputs, s.secrets.learn))
@@ -166,7 +153,7 @@ func (s *session) connect() {
 	if s.fleet != nil {
 		return
 	}
-	if s.fleet = s.newFleet(); s.Trace {
+	if s.fleet = s.fleetLessBarred(); s.Trace {
 		s.fleet.trace = func(host string, command Command) {
 			s.emit(Event{Type: EventCommand, Place: Place{Host: host}, Message: s.secrets.mask(command.traced(s.secrets.redact))})
 		}

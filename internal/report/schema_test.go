@@ -21,6 +21,7 @@ func TestSchemasHaveExactlyTheFieldsOfTheTypes(t *testing.T) {
 		"validation": reflect.TypeFor[validationValue](),
 		"topics":     reflect.TypeFor[topicsValue](),
 		"report":     reflect.TypeFor[recordValue](),
+		"inventory":  reflect.TypeFor[inventoryValue](),
 	} {
 		schema, err := jsonschema.NewCompiler().Compile("../../docs/schema/" + name + ".json")
 		if err != nil {
@@ -42,7 +43,7 @@ func compareFields(t *testing.T, path string, value reflect.Type, schema *jsonsc
 		for _, field := range reflect.VisibleFields(value) {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 			switch {
-			case field.Anonymous || !field.IsExported():
+			case field.Anonymous || !field.IsExported() || name == "-":
 			case properties[name] == nil:
 				t.Errorf("the schema lacks %s.%s", path, name)
 			case options == "" && !slices.Contains(required, name):
