@@ -9,6 +9,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"github.com/migrate/migrate/engine/internal/remote"
 )
 
 // File is a regular file as it was read, or the place for one.
@@ -118,6 +120,8 @@ func (h *Host) WriteFile(ctx context.Context, c FileChange) error {
 func fileError(verb, name string, err error) error {
 	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Stderr != "" {
 		err = errors.New(strings.TrimSpace(exit.Stderr))
+	} else if errors.Is(err, remote.ErrTooMuchOutput) {
+		err = Permanent(errors.New("it is larger than the limit of 64 MiB. Check the path, or use a command step"))
 	}
 	return fmt.Errorf("cannot %s %s: %w", verb, strings.TrimPrefix(name, "./"), err)
 }

@@ -108,7 +108,7 @@ func (f *fleet) reach(ctx context.Context, name string) (*link, error) {
 }
 
 func (l *link) run(ctx context.Context, command Command) (string, error) {
-	result, err := l.Run(ctx, remote.Command{Script: command.Script, Env: command.Env, Stdin: command.Stdin})
+	result, err := l.Run(ctx, remote.Command{Script: command.Script, Env: command.Env, Stdin: command.Stdin, Tail: command.Tail})
 	if err == nil && result.Exit != 0 {
 		err = &ExitError{Code: result.Exit, Stdout: string(result.Stdout), Stderr: string(result.Stderr)}
 	}

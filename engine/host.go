@@ -19,6 +19,8 @@ type Command struct {
 	Script string
 	Env    map[string]string // the way to hand text to a script
 	Stdin  []byte
+	// Tail says that the output matters only to explain a failure, so that no more than its end is kept.
+	Tail bool
 	// Authored is set to the playbook's own words if they are what runs, so that a plan can list them.
 	Authored string
 

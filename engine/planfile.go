@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
+
+	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
 // planVersion is the format of a saved plan. Every release must read all earlier ones.
@@ -67,7 +68,7 @@ var jsonStart = regexp.MustCompile(`^[\x{feff}\x{fffd}\x00\s]*\{`)
 
 // ReadPlan reads a saved plan, and refuses one that is cut short or edited.
 func ReadPlan(path string) (*Plan, error) {
-	content, err := os.ReadFile(path)
+	content, err := hcltext.ReadFile(path)
 	if err == nil && len(content) == 0 {
 		return nil, fmt.Errorf("%s is empty. If it is a saved plan, it was cut short: fetch it again", path)
 	}

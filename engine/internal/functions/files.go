@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
@@ -57,7 +56,7 @@ func templateFile(text func(path string) (string, error), functions map[string]f
 			if err != nil {
 				return cty.NilVal, err
 			}
-			template, diags := hclsyntax.ParseTemplate([]byte(source), path, hcl.InitialPos)
+			template, diags := hcltext.File{Name: path, Text: source}.ParseTemplate()
 			if diags.HasErrors() {
 				return cty.NilVal, diags
 			}

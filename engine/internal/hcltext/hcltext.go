@@ -61,7 +61,7 @@ func (f File) Parse() (*hclsyntax.Body, hcl.Diagnostics) {
 	if diags := f.Binary(); diags != nil {
 		return nil, diags
 	}
-	if diags := f.nesting(); diags != nil {
+	if diags := f.Bounded(); diags != nil {
 		return nil, diags
 	}
 	file, diags := hclsyntax.ParseConfig([]byte(f.Text+"\n"), f.Name, hcl.InitialPos)
@@ -69,27 +69,6 @@ func (f File) Parse() (*hclsyntax.Body, hcl.Diagnostics) {
 		return nil, diags
 	}
 	return file.Body.(*hclsyntax.Body), diags
-}
-
-// nesting refuses brackets so deep that the parser would run out of stack.
-func (f File) nesting() hcl.Diagnostics {
-	const deepest = 500
-	if strings.Count(f.Text, "(")+strings.Count(f.Text, "[")+strings.Count(f.Text, "{") <= deepest {
-		return nil
-	}
-	tokens, _ := hclsyntax.LexConfig([]byte(f.Text), f.Name, hcl.InitialPos) // the parser reports the same
-	depth := 0
-	for _, token := range tokens {
-		switch token.Type {
-		case hclsyntax.TokenOParen, hclsyntax.TokenOBrack, hclsyntax.TokenOBrace, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
-			if depth++; depth > deepest {
-				return Error(token.Range, "Nested too deeply", fmt.Sprintf("More than %d brackets are open here. Close some, or flatten the value.", deepest))
-			}
-		case hclsyntax.TokenCParen, hclsyntax.TokenCBrack, hclsyntax.TokenCBrace, hclsyntax.TokenTemplateSeqEnd:
-			depth = max(depth-1, 0)
-		}
-	}
-	return nil
 }
 
 // Line returns line n, counted from 1, or "" if there is none.

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// MaxFile is the size in bytes of the largest file that [Pipes.ReadFile] takes.
+// MaxFile is the size in bytes of the largest file that is read on the controller.
 const MaxFile = 64 << 20
 
 // Pipes holds what has come from each pipe, by absolute path, because a pipe can be read only once.
@@ -20,21 +20,30 @@ func (p Pipes) ReadFile(name string) ([]byte, error) {
 	if content, known := p[path]; known || err != nil {
 		return content, err
 	}
+	content, err := ReadFile(name)
+	if err == nil && p != nil && !lasts(path) {
+		p[path] = content
+	}
+	return content, err
+}
+
+// ReadFile refuses a file that is larger than [MaxFile].
+func ReadFile(name string) ([]byte, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
+	return Read(name, file)
+}
+
+// Read is [ReadFile] for a file that is open. It closes it.
+func Read(name string, file io.ReadCloser) ([]byte, error) {
 	defer func() { _ = file.Close() }() // it was only read
 	content, err := io.ReadAll(io.LimitReader(file, MaxFile+1))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(content) > MaxFile:
+	if len(content) > MaxFile {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB. Check that it is the right file", name, MaxFile>>20)
-	case p != nil && !lasts(path):
-		p[path] = content
 	}
-	return content, nil
+	return content, err
 }
 
 // CanReread reports whether the file, folder or pipe that was at an absolute path is still to be had.

@@ -13,6 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/migrate/migrate/engine/internal/functions"
+	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
 // Attachment is a file on the controller that an expression has read, or has found missing.
@@ -100,7 +101,7 @@ func (a *Attachments) read(folder, name string) ([]byte, error) {
 
 func (a *Attachments) open(name string) ([]byte, error) {
 	if filepath.IsAbs(name) {
-		return os.ReadFile(name)
+		return hcltext.ReadFile(name)
 	}
 	return fs.ReadFile(a.Finder.Bundled, name)
 }

@@ -19,6 +19,9 @@ type loader struct {
 	diags    hcl.Diagnostics
 	unparsed bool     // a file could not be read, so its names are unknown
 	calling  []string // the origins of the modules being loaded
+
+	modules   int
+	exhausted bool // there are too many of them
 }
 
 // Load parses sources[""] and its modules. A module that sources lacks is read

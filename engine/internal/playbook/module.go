@@ -11,9 +11,15 @@ import (
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
+// A module that is used twice, by one that is used twice, and so on, soon adds up.
+const deepestModule, mostModules = 32, 1000
+
 // module splices in the playbook that a module block names. Arguments other
 // than source, groups and when set its variables.
 func (l *loader) module(parent *Module, caller Source, block *hcl.Block) {
+	if l.exhausted {
+		return
+	}
 	name := block.Labels[0]
 	attrs, diags := block.Body.JustAttributes()
 	l.report(diags)
@@ -57,6 +63,10 @@ func (l *loader) moduleSource(m *Module, caller Source, attrs hcl.Attributes) (S
 		return Source{}, diags
 	}
 	key, at := strings.Join(m.Path, "."), attrs["source"].Expr.Range()
+	if l.modules++; len(m.Path) > deepestModule || l.modules > mostModules {
+		l.exhausted = true
+		return Source{}, hcltext.Error(at, "Too many modules", fmt.Sprintf("A playbook can use %d in all, at most %d deep. Repeat blocks with for_each instead.", mostModules, deepestModule))
+	}
 	source, stored := l.sources[key]
 	if !stored {
 		var err error

@@ -107,7 +107,7 @@ func readPath(name string) (Source, error) {
 		files, err := readFolder(os.DirFS(name), ".", name)
 		return Source{Origin: origin, Files: files}, err
 	}
-	content, err := os.ReadFile(name)
+	content, err := hcltext.ReadFile(name)
 	return Source{Origin: origin, Files: []hcltext.File{hcltext.NewFile(name, content)}}, err
 }
 
@@ -124,7 +124,11 @@ func readFolder(fsys fs.FS, dir, shownAs string) ([]hcltext.File, error) {
 	}
 	var files []hcltext.File
 	for _, name := range names {
-		content, err := fs.ReadFile(fsys, path.Join(dir, name))
+		var content []byte
+		opened, err := fsys.Open(path.Join(dir, name))
+		if err == nil {
+			content, err = hcltext.Read(name, opened)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the playbook folder %s: %w", shownAs, err)
 		}

@@ -16,6 +16,8 @@ type Command struct {
 	Stdin  []byte
 	// Env is added to the shell's environment.
 	Env map[string]string
+	// Tail keeps only the end of the output.
+	Tail bool
 }
 
 // Result is what a command printed and how it ended.
@@ -50,6 +52,7 @@ var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 type program struct {
 	script string // the value of scriptVariable
 	stdin  []byte
+	tail   bool
 }
 
 // compile checks c. Its errors quote no value, since any may be a secret.
@@ -71,7 +74,7 @@ func (c Command) compile() (program, error) {
 	script.WriteString(c.Script)
 
 	if script.Len() <= maxVariable {
-		return program{script: script.String(), stdin: c.Stdin}, nil
+		return program{script: script.String(), stdin: c.Stdin, tail: c.Tail}, nil
 	}
 	// A long script goes ahead of the input as one line, which read takes whole
 	// or not at all.
@@ -79,6 +82,7 @@ func (c Command) compile() (program, error) {
 	return program{
 		script: `unset _m_script; IFS= read -r _m_script && eval "$(printf "$_m_script")"`,
 		stdin:  append([]byte(line), c.Stdin...),
+		tail:   c.Tail,
 	}, nil
 }
 

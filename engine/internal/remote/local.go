@@ -38,11 +38,11 @@ func (l Local) Run(ctx context.Context, command Command) (Result, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 
-	stdout, err := newCollector(kill)
+	stdout, err := newCollector(program.tail, kill)
 	if err != nil {
 		return Result{}, err
 	}
-	stderr, err := newCollector(kill)
+	stderr, err := newCollector(program.tail, kill)
 	if err != nil {
 		stdout.finish()
 		return Result{}, err
@@ -109,13 +109,13 @@ type collector struct {
 	done   chan struct{}
 }
 
-func newCollector(onOverflow func()) (*collector, error) {
+func newCollector(tail bool, onOverflow func()) (*collector, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	c := &collector{
-		capture: capture{limit: defaultMaxOutput, onOverflow: onOverflow},
+		capture: capture{limit: defaultMaxOutput, tail: tail, onOverflow: onOverflow},
 		pipe:    w,
 		marker:  newMarker(),
 		done:    make(chan struct{}),

@@ -69,8 +69,8 @@ func (s *shell) exchange(r request) (Result, error) {
 	go s.send(r.text(s.bash))
 
 	kill := func() { s.send("_m_kill $$\n") }
-	stdout := capture{limit: s.options.MaxOutput, onOverflow: kill}
-	stderr := capture{limit: s.options.MaxOutput, onOverflow: kill}
+	stdout := capture{limit: s.options.MaxOutput, tail: r.tail, onOverflow: kill}
+	stderr := capture{limit: s.options.MaxOutput, tail: r.tail, onOverflow: kill}
 	var (
 		readers errgroup.Group
 		trailer string

@@ -57,17 +57,25 @@ func (s *stream) next() (byte, error) {
 	return b, nil
 }
 
-// A capture keeps the first limit bytes written to it.
+// tailSize is enough output to explain a failure.
+const tailSize = 64 << 10
+
+// A capture keeps the first limit bytes written to it, or with tail only the end of those.
 type capture struct {
 	limit      int
+	tail       bool
 	onOverflow func() // if set, called once, at the first byte too many
 	data       []byte
+	seen       int
 	overflowed bool
 }
 
 func (c *capture) Write(p []byte) (int, error) {
-	fits := min(len(p), c.limit-len(c.data))
-	c.data = append(c.data, p[:fits]...)
+	fits := min(len(p), c.limit-c.seen)
+	c.data, c.seen = append(c.data, p[:fits]...), c.seen+fits
+	if c.tail && len(c.data) > 2*tailSize {
+		c.data = append(c.data[:0], c.data[len(c.data)-tailSize:]...)
+	}
 	if fits < len(p) && !c.overflowed {
 		c.overflowed = true
 		if c.onOverflow != nil {

@@ -7,10 +7,16 @@ import (
 	"strings"
 )
 
-const bom = "\uFEFF"
+const (
+	bom         = "\uFEFF"
+	largestFile = 8 << 20
+)
 
 // decode returns a file's text with LF line endings and no BOM.
 func decode(src []byte) (string, error) {
+	if len(src) > largestFile {
+		return "", fmt.Errorf("the file is larger than the limit of %d MiB for an edit: check the path, or use a command step", largestFile>>20)
+	}
 	if bytes.HasPrefix(src, []byte("\xff\xfe")) || bytes.HasPrefix(src, []byte("\xfe\xff")) {
 		return "", errors.New("the file is UTF-16: convert it to UTF-8 first")
 	}

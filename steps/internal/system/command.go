@@ -63,7 +63,7 @@ func (c *Command) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 	}
 
 	env["MIGRATE_UNDO"] = c.Undo.command(nil).Script
-	c.next = engine.Command{Script: `(eval "$MIGRATE_UNDO"); status=$?; [ $status != 0 ] || rm -f "$MIGRATE_MARK"; exit $status`, Env: env}
+	c.next = engine.Command{Script: `(eval "$MIGRATE_UNDO"); status=$?; [ $status != 0 ] || rm -f "$MIGRATE_MARK"; exit $status`, Env: env, Tail: true}
 	change := c.describe("undo with", c.Undo)
 	if change.Pending = notDone == nil; change.Pending && req.Attempt != nil {
 		change.Summary += " (done_when still holds)"
@@ -110,7 +110,9 @@ type CommandData struct {
 
 // Read implements engine.Data. Like a shell's $(...), it drops final newlines.
 func (c *CommandData) Read(ctx context.Context, req engine.Request) error {
-	output, err := req.Host.Query(ctx, c.Run.command(c.Env))
+	command := c.Run.command(c.Env)
+	command.Tail = false
+	output, err := req.Host.Query(ctx, command)
 	if err == nil && !utf8.ValidString(output) {
 		return errors.New("the command's output is not UTF-8 text. Pass it through base64, for example")
 	}

@@ -42,5 +42,5 @@ func (s *Script) UnmarshalJSON(data []byte) error {
 
 // command stops at the first line that fails, because a later success must not hide it.
 func (s Script) command(env map[string]string) engine.Command {
-	return engine.Command{Script: "set -e; " + string(s), Env: env, Authored: string(s)}
+	return engine.Command{Script: "set -e; " + string(s), Env: env, Authored: string(s), Tail: true}
 }

@@ -1,0 +1,93 @@
+// Package limits has the built program meet input beyond each of its limits, with little memory.
+package limits
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/migrate/migrate/lab/internal/binaries"
+	"github.com/migrate/migrate/lab/loopback"
+)
+
+// A limit on data counts what Go has mapped to use, and not what it has only reserved.
+const capped = `ulimit -d 524288 && exec "$@"`
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func output(expression string) string { return "output \"x\" {\n  value = " + expression + "\n}\n" }
+
+// modules returns playbooks of which each uses the next, as often as given.
+func modules(depth, times int) map[string]string {
+	files := map[string]string{fmt.Sprintf("%d.hcl", depth): ""}
+	for i := range depth {
+		for j := range times {
+			files[fmt.Sprintf("%d.hcl", i)] += fmt.Sprintf("module \"m%d\" {\n  source = \"./%d.hcl\"\n}\n", j, i+1)
+		}
+	}
+	files["p.hcl"] = files["0.hcl"]
+	return files
+}
+
+func TestLimits(t *testing.T) {
+	migrate, err := binaries.Migrate()
+	must(t, err)
+	standIn, err := binaries.Lab("lab-standin")
+	must(t, err)
+	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: 10, StandIn: standIn})
+	must(t, err)
+	t.Cleanup(func() { must(t, l.Close()) })
+
+	type files = map[string]string
+	playbook := func(text string) files { return files{"p.hcl": text} }
+	editing := func(kind, content string) files {
+		return files{"n1/f": content, "p.hcl": "step \"" + kind + "\" \"x\" {\n  via = \"n1\"\n  path = \"f\"\n  set = { z = 1 }\n}\n"}
+	}
+	aliases := "a0: &a0 [x, x]\n"
+	for i := range 60 {
+		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	const plan, many = "plan p.hcl -i inventory.hcl", 100_000
+	for name, c := range map[string]struct {
+		files         files
+		command, want string
+	}{
+		"an endless playbook":  {nil, "validate /dev/zero", "limit of 64 MiB"},
+		"an endless inventory": {nil, "inventory -i /dev/zero", "limit of 64 MiB"},
+		"an endless plan":      {nil, "plan /dev/zero -i inventory.hcl", "limit of 64 MiB"},
+		"an endless file()":    {playbook(output(`file("/dev/zero")`)), "validate p.hcl", "limit of 64 MiB"},
+		"a large playbook":     {playbook(output("[" + strings.Repeat("1,", 3<<20) + "]")), "validate p.hcl", "limit is 4 MiB"},
+		"brackets":             {playbook(output(strings.Repeat("[", many))), "validate p.hcl", "500 brackets"},
+		"operators":            {playbook(output(strings.Repeat("!", many) + "true")), "validate p.hcl", "5000 operators"},
+		"conditions":           {playbook(output(strings.Repeat("max(1, 2) ? 1 : ", many/10) + "1")), "validate p.hcl", "5000 operators"},
+		"a template":           {files{"t": strings.Repeat("%{if true}", many/10), "p.hcl": output(`templatefile("t", {})`)}, "validate p.hcl", "5000 operators"},
+		"a var file":           {files{"v": `{"a": ` + strings.Repeat("[", many), "p.hcl": ""}, "validate p.hcl --var-file v", "500 brackets"},
+		"deep modules":         {modules(40, 1), "validate p.hcl", "at most 32 deep"},
+		"modules that double":  {modules(30, 2), "validate p.hcl", "1000 in all"},
+		"a range of hosts":     {files{"hosts": "web[1:999999999999]\n"}, "inventory -i hosts", "100000"},
+		"a file to edit":       {editing("env", strings.Repeat("A=1\n", 3<<20)), plan, "limit of 8 MiB"},
+		"a file to read":       {editing("env", strings.Repeat("A=1\n", 17<<20)), plan, "limit of 64 MiB"},
+		"deep YAML":            {editing("yaml", "a: "+strings.Repeat("[", many)), plan, "depth"},
+		"YAML that doubles":    {editing("yaml", aliases), plan, "alias"},
+		"endless output":       {playbook("step \"command\" \"x\" {\n  hosts = group.app\n  done_when = \"yes\"\n  run = \"true\"\n  undo = \"true\"\n}\n"), plan, "send it to a file"},
+		"endless data":         {playbook("data \"command\" \"x\" {\n  via = \"n1\"\n  run = \"yes\"\n}\n"), plan, "send it to a file"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for name, content := range c.files {
+				must(t, os.WriteFile(filepath.Join(l.Dir, name), []byte(content), 0o644))
+			}
+			cmd := l.Command(t.Context(), "sh", append([]string{"-c", capped, "sh", migrate}, strings.Fields(c.command)...)...)
+			said, _ := cmd.CombinedOutput()
+			if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(said), c.want) || len(said) > 8<<10 {
+				t.Errorf("want exit status 1 and a short refusal with %q, got %v and %d bytes:\n%.2000s", c.want, cmd.ProcessState, len(said), said)
+			}
+		})
+	}
+}
