@@ -1,11 +1,11 @@
-# Everything here needs only Go, except e2e: that needs root on Debian and micromamba, and installs the rest.
+# Most of this needs only Go. The targets that use real hosts need root on Debian and micromamba, and install the rest.
 
 export CGO_ENABLED := 0
 LINTER_VERSION := v2.15.0
 LINTER := $(CURDIR)/bin/golangci-lint-$(LINTER_VERSION)
 APT := apt-get -qq -o DPkg::Lock::Timeout=600
 
-.PHONY: build programs demo test e2e e2e-long docs lint lab-up lab-down clean
+.PHONY: build programs demo test e2e e2e-long soak bench fuzz race dist docs lint lab-up lab-down clean
 
 build:
 	go build -o bin/ ./cmd/migrate
@@ -23,7 +23,7 @@ test: programs
 
 # make e2e RUN=Pattern runs the tests that match, verbosely.
 e2e: programs
-	go test -C lab -tags e2e -count 1 -timeout 1h $(if $(RUN),-v -run '$(RUN)',-skip '^TestLong') ./e2e
+	go test -C lab -tags e2e -count 1 -timeout 4h $(if $(RUN),-v -run '$(RUN)',-skip '^Test(Long|Bench)') ./e2e
 ifndef RUN
 	command -v busybox >/dev/null || { $(APT) update && $(APT) install -y busybox; }
 	go test -tags e2e -count 1 ./engine/internal/remote
@@ -34,6 +34,30 @@ endif
 # These wait for more restarts than CI has time for.
 e2e-long:
 	$(MAKE) e2e RUN=^TestLong
+
+# make soak SEEDS=7 replays one run of the fault campaign.
+SEEDS := 1-100
+soak: programs
+	go test -C lab -tags e2e -count 1 -timeout 24h -v -run '^TestCampaign$$' ./e2e -seeds $(SEEDS)
+
+bench:
+	$(MAKE) e2e RUN=^TestBench
+
+# Each fuzz target runs for FUZZTIME. make test runs only their seeds.
+FUZZTIME := 30s
+fuzz:
+	@for file in $$(git grep -l '^func Fuzz' -- '*_test.go'); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
+			echo $$target; go test ./$${file%/*} -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
+		done; \
+	done
+
+# The race detector needs a C compiler.
+race: programs
+	CGO_ENABLED=1 go test -race -timeout 2h -parallel 2 ./...
+
+dist:
+	packaging/dist.sh
 
 docs:
 	go test ./cmd/migrate -run TestReferenceIsCurrent -update
@@ -61,4 +85,4 @@ lab-down: programs
 	bin/lab down
 
 clean:
-	rm -rf bin lab/.bin
+	rm -rf bin dist lab/.bin

@@ -25,6 +25,8 @@ type File struct {
 	Group   string
 	Link    string // the path that was asked for, if that is a symbolic link
 	Missing string // the outermost folder of Path that does not exist, if any
+
+	asked string // the name that it was read by
 }
 
 // Digest is the SHA-256 of the content in hex, or "" if the file does not exist.
@@ -68,6 +70,9 @@ func (r *Reader) ReadFile(ctx context.Context, name string) (File, error) {
 	if !path.IsAbs(name) {
 		name = "./" + name
 	}
+	if echo := r.echo.Swap(nil); echo != nil && echo.host == r.name && echo.asked == name {
+		return echo.File, nil
+	}
 	output, err := r.Query(ctx, Command{Script: script(map[string]string{"path": name}, "tools", "read"), gist: "(read " + name + ")"})
 	if err != nil {
 		return File{}, fileError("read", name, err)
@@ -85,7 +90,7 @@ func parseFile(name, output string) (File, error) {
 	if len(fields) != 5 {
 		return File{}, errors.New("the host's answer is cut short")
 	}
-	file := File{Path: fields[0], Missing: fields[1], Exists: fields[3] != ""}
+	file := File{Path: fields[0], Missing: fields[1], Exists: fields[3] != "", asked: name}
 	if fields[2] != "" {
 		file.Link = name
 	}
@@ -111,10 +116,29 @@ func (h *Host) WriteFile(ctx context.Context, c FileChange) error {
 	if c.Restore == "" {
 		command.Stdin = c.Content
 	}
-	if _, err := h.Run(ctx, command); err != nil {
+	const largestEcho = 1 << 20
+	if c.Old.asked != "" && len(c.Content) <= largestEcho {
+		// "set -e" has no force on the left of "||", so the statuses are tested apart.
+		command.Script = "(\n" + command.Script + ")\nstatus=$?; [ $status = 0 ] || exit $status\n(\n" +
+			script(map[string]string{"path": c.Old.asked}, "tools", "read") + ")\nprintf '\\0%s' $?"
+	}
+	output, err := h.Run(ctx, command)
+	if err != nil {
 		return fileError("write", c.target(), err)
 	}
+	if read, whole := strings.CutSuffix(output, "\x000"); whole {
+		if file, err := parseFile(c.Old.asked, read); err == nil {
+			h.echo.Store(&echo{h.name, file})
+		}
+	}
 	return nil
+}
+
+// An echo is a file as the command that wrote it has read it back. It answers the
+// task's next ReadFile, unless another command comes first, so that seeing a write done costs no round trip.
+type echo struct {
+	host string
+	File
 }
 
 func fileError(verb, name string, err error) error {

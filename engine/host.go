@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/migrate/migrate/engine/internal/remote"
 )
@@ -64,6 +65,7 @@ type Reader struct {
 	fleet   *fleet
 	overlay *overlay // nil outside a plan
 	witness witness
+	echo    *atomic.Pointer[echo] // the task's
 }
 
 // Name is the host's name in the inventory, or "local".
@@ -129,6 +131,7 @@ type Host struct {
 // Run runs a script once, with MIGRATE_RUN_DIR set, and returns its output. A
 // non-zero exit is an [*ExitError], and a lost reply is [ErrUnknownOutcome].
 func (h *Host) Run(ctx context.Context, command Command) (string, error) {
+	h.echo.Store(nil)
 	h.fleet.trace(h.name, command)
 	return h.fleet.change(ctx, h.name, command)
 }

@@ -87,9 +87,13 @@ func (s *session) publish(errs ...error) error {
 
 // report lists what is in errs, with places and without secrets or repeats.
 func (s *session) report(errs ...error) (all Problems) {
+	const longestSource = 500
 	for _, err := range errs {
 		for _, p := range s.flatten(err) {
 			p.Summary, p.Detail, p.Source = s.secrets.redact(p.Summary), s.secrets.redact(p.Detail), s.secrets.redact(p.Source)
+			if len(p.Source) > longestSource { // only now, because half a secret would not be recognised
+				p.Source = strings.ToValidUTF8(p.Source[:longestSource], "") + "…"
+			}
 			if !slices.Contains(all, p) {
 				all = append(all, p)
 			}

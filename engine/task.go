@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -26,6 +27,7 @@ type task struct {
 
 	change Change // a step's latest plan
 	unsure string // in a plan: why apply may do more than change says
+	echo   atomic.Pointer[echo]
 }
 
 func (t *task) slot() slot {
@@ -180,7 +182,7 @@ func (w *walk) skipTasks(tasks []*task) error {
 func (w *walk) request(t *task, direction Direction) Request {
 	sum := sha256.Sum256([]byte(t.Block + "\x00" + t.Host + "\x00" + t.Key))
 	request := Request{
-		Host:    &Reader{name: t.Via, fleet: w.fleet, overlay: w.overlay, witness: w.witness(t)},
+		Host:    &Reader{name: t.Via, fleet: w.fleet, overlay: w.overlay, witness: w.witness(t), echo: &t.echo},
 		Subject: t.Host, Direction: direction, Sensitive: t.block.Sensitive, Run: w.run, ID: fmt.Sprintf("%s-%x", t.block.Name, sum[:4]), Force: w.goal.Force,
 	}
 	w.recording.Lock()

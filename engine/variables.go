@@ -113,6 +113,9 @@ func (s *session) readVariableFile(path string) (hcl.Attributes, hcl.Diagnostics
 		if diags := file.Unicode(); diags != nil {
 			return nil, diags
 		}
+		if diags := file.Bounded(); diags != nil {
+			return nil, diags
+		}
 		parsed, diags := hcljson.Parse([]byte(file.Text), path)
 		if diags.HasErrors() {
 			return nil, hcltext.Error(*diags[0].Subject, "Invalid JSON", "The file starts as JSON does, and is not JSON here. Look for a missing quote or comma.")

@@ -71,7 +71,7 @@ Exit codes:
 	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`folder` that holds the journals")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")
 	root.PersistentFlags().Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
-	root.AddCommand(a.commands()...)
+	root.AddCommand(append(a.commands(), manpagesCommand())...)
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
