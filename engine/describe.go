@@ -79,20 +79,25 @@ func (e *Engine) Describe(name string) ([]Topic, error) {
 		return nil, err
 	}
 	var names []string
+	narrowed := strings.NewReplacer("gate.", "check.", "watch.", "check.").Replace(name)
 	topics = slices.DeleteFunc(topics, func(t Topic) bool {
 		names = append(names, t.Name)
-		return t.Name != name && t.Sort+"."+t.Name != name
+		// Of a bundled playbook and a folder with its name, the one that plan would take is found below.
+		return (t.Name != name || t.Sort == "playbook") && t.Sort+"."+t.Name != narrowed
 	})
 	if len(topics) > 0 {
 		return topics, nil
 	}
-	source, err := e.finder().Find(name)
-	if err != nil && !strings.ContainsAny(name, "/.") {
-		return nil, fmt.Errorf("no playbook, kind or function is named %q.%s To see them all: migrate describe", name, hcltext.Suggest(name, names))
+	sources := playbook.Sources{}
+	if saved, err := ReadPlan(name); err == nil {
+		sources = saved.proposal.Setup.Sources
+	} else if sources[""], err = e.finder().Find(name); err != nil && !strings.ContainsAny(name, "/.") {
+		return nil, fmt.Errorf("no playbook, kind or function is named %q.%s To see them all: migrate describe\n"+
+			"Blocks such as rolling, and arguments such as when, are in docs/language.md", name, hcltext.Suggest(name, names))
 	} else if err != nil {
 		return nil, err
 	}
-	topic, err := e.playbookTopic(name, playbook.Sources{"": source})
+	topic, err := e.playbookTopic(name, sources)
 	return []Topic{topic}, err
 }
 

@@ -69,6 +69,12 @@ type Sketcher interface {
 	Sketch() Change
 }
 
+// Validator is a kind that can refuse its arguments before any host is contacted.
+type Validator interface {
+	// Validate is called only if all of them are known, so the other methods cannot count on it.
+	Validate() error
+}
+
 // Check says whether something holds, by returning nil or the reason why not.
 // It is polled until it holds, times out or returns a [Permanent] error.
 type Check interface {

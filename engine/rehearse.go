@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/playbook"
@@ -17,7 +18,13 @@ type Rehearsal struct {
 	// StoppedBefore is the block that was left out, with all after it, because it cannot be undone.
 	StoppedBefore string
 	// Faults names each step that is not idempotent, or whose undo is incomplete.
+	// A warning is a difference that a change which is declared as kept may account for.
 	Faults Problems
+}
+
+// Failed reports whether any of the faults is sure.
+func (r *Rehearsal) Failed() bool {
+	return slices.ContainsFunc(r.Faults, func(p Problem) bool { return !p.Warning })
 }
 
 // Rehearse tries a playbook for real. It applies it as far as can be undone and
@@ -135,7 +142,7 @@ func (s *session) stillPending(plan *Plan) (faults Problems) {
 }
 
 // notRestored compares the plans from before the apply and after the rollback. What
-// was kept may show in any diff and any data, so then only the presence of work counts.
+// was kept may show in any diff and any data, so then only the presence of work is a fault.
 func (s *session) notRestored(first, again *Plan, kept []Effect) (faults Problems) {
 	const advice = "Have its undo take back all that it does, or declare rollback = \"keep\"."
 	now := map[Place]Item{}
@@ -156,12 +163,23 @@ func (s *session) notRestored(first, again *Plan, kept []Effect) (faults Problem
 				"At first: "+cmp.Or(was[item.Place], "nothing to do\n")+"Now: "+cmp.Or(is[item.Place], "nothing to do\n")+advice))
 		}
 	}
-	if len(faults) > 0 || len(kept) > 0 {
+	if len(faults) > 0 {
 		return faults
 	}
-	for _, p := range driftedSightings(first.seen, again.seen) {
-		faults = append(faults, s.fault(Item{Place: p.Place}, "an undo is incomplete: "+p.Summary,
-			p.Detail+"Look for the step that changes this. "+advice+" If it changes by itself, mark the data as volatile."))
+	unexplained := slices.DeleteFunc(slices.Clone(again.seen), func(one sighting) bool {
+		return one.Path != "" && slices.ContainsFunc(kept, func(e Effect) bool {
+			return cmp.Or(e.Host, one.Host) == one.Host && strings.HasSuffix(e.Summary, "/"+strings.TrimPrefix(one.Path, "/"))
+		})
+	})
+	for _, p := range driftedSightings(first.seen, unexplained) {
+		summary := "an undo is incomplete: "
+		if len(kept) > 0 {
+			summary = "an undo is incomplete, unless this comes of what is kept: "
+		}
+		fault := s.fault(Item{Place: p.Place}, summary+strings.TrimSuffix(p.Summary, " since the plan was made"),
+			p.Detail+"Look for the step that changes this. "+advice+" If it changes by itself, mark the data as volatile.")
+		fault.Warning = len(kept) > 0
+		faults = append(faults, fault)
 	}
 	return faults
 }

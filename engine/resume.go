@@ -64,7 +64,7 @@ func (e *Engine) Resume(ctx context.Context, run Reopening, options ApplyOptions
 	if err := s.accept(options); err != nil {
 		return nil, err
 	}
-	to := goal{Direction: Forward, Checkpoint: options.Until}
+	to := goal{Direction: Forward, Checkpoint: options.Until, Before: s.state.stopsBefore}
 	if status.Direction == Rollback && status.State != AtCheckpoint && options.Until == "" && !options.Forward {
 		to = s.state.goal
 	}

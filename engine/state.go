@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -16,6 +17,7 @@ type state struct {
 	floors      map[string]bool
 	residue     []Effect // what undoing has left
 	goal        goal
+	stopsBefore string           // the block that a rehearsal never gets to, however it is resumed
 	ending      *ending          // nil while a session is under way, or if it was killed
 	announced   map[Place]string // the terms that hold; replaced whole, and never edited
 	saved       bool             // they come from a saved plan
@@ -113,6 +115,7 @@ func (s *state) apply(r record) {
 	switch r.Type {
 	case EventSession:
 		s.goal, s.ending, s.operator = *r.Goal, nil, r.Operator
+		s.stopsBefore = cmp.Or(r.Goal.Before, s.stopsBefore)
 		s.agree(r.Terms)
 	case EventTakeover:
 		s.operator = r.Operator

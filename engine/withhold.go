@@ -22,7 +22,7 @@ func (s *session) stored() setup {
 	if s.playbook == nil {
 		return kept
 	}
-	kept.Files = s.inputs.Files.Stored(s.secrets.mayBeIn)
+	kept.Files = s.inputs.Files.Stored(kept.Sources, s.secrets.mayBeIn)
 	var blanked []string
 	kept.Sources, blanked = s.playbook.WithoutSecretDefaults(kept.Sources)
 	kept.Defaulted = union(kept.Defaulted, blanked...)

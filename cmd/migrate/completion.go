@@ -26,10 +26,11 @@ func (a *app) complete(cmd *cobra.Command) {
 	for flag, suggest := range map[string]suggester{
 		"until": checkpoints, "to": checkpoints, "from": a.playbookNames, "var": a.variableNames,
 		"approve":    func(args []string) []cobra.Completion { return append(checkpoints(args), "all") },
+		"group":      a.groupNames,
 		"on-failure": func([]string) []cobra.Completion { return []cobra.Completion{"rollback", "stop"} },
 	} {
 		directive := cobra.ShellCompDirectiveNoFileComp
-		if flag == "var" {
+		if flag == "var" || flag == "group" {
 			directive |= cobra.ShellCompDirectiveNoSpace
 		}
 		_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -87,6 +88,10 @@ func (a *app) playbookCheckpoints(args []string) []cobra.Completion {
 
 func (a *app) variableNames(args []string) []cobra.Completion {
 	return fieldNames(a.playbookOf(args).Inputs, "=")
+}
+
+func (a *app) groupNames(args []string) []cobra.Completion {
+	return fieldNames(a.playbookOf(args).Groups, "=")
 }
 
 func (a *app) playbookOf(args []string) engine.Topic {

@@ -71,6 +71,7 @@ Exit codes:
 	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`folder` that holds the journals")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")
 	root.PersistentFlags().Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
+	_ = root.RegisterFlagCompletionFunc("ssh", cobra.FixedCompletions([]cobra.Completion{"builtin", "openssh"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	root.AddCommand(a.commands()...)
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)

@@ -41,7 +41,7 @@ is declared as kept. It stops short of anything irreversible. It exits with 2 if
 				return err
 			}
 			err = a.conclude(rehearsal.Status, err)
-			if report.Rehearsal(a.stdout, rehearsal); a.exit == exitOK && len(rehearsal.Faults) > 0 {
+			if report.Rehearsal(a.stdout, rehearsal); a.exit == exitOK && rehearsal.Failed() {
 				a.exit = exitChanges
 			}
 			return err

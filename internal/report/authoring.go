@@ -30,10 +30,14 @@ func Validation(w io.Writer, format Format, playbook string, found engine.Proble
 func Rehearsal(w io.Writer, r *engine.Rehearsal) {
 	blocks := problems(r.Faults)
 	switch {
-	case len(r.Faults) > 0:
+	case r.Failed():
 		blocks = append(blocks, doc.Words("The rehearsal found "+doc.Count(len(r.Faults), "fault")+"."))
+	case r.Status.State == engine.Paused:
+		blocks = append(blocks, doc.Words("The rehearsal did not get to its end. Roll it back, and rehearse again with ").Code("--approve "+question(r.Status).Name).Words("."))
 	case r.Status.State != engine.RolledBack:
 		blocks = append(blocks, doc.Words("The rehearsal did not get to its end."))
+	case len(r.Faults) > 0:
+		blocks = append(blocks, doc.Words("The rehearsal found no sure fault. See for yourself whether what is left behind accounts for the differences above."))
 	case len(r.Status.LeftBehind) > 0:
 		blocks = append(blocks, doc.Words("The rehearsal passed. After the apply the plan was empty, and after the rollback it was as at first, less what is left behind."))
 	default:

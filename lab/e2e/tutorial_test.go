@@ -34,6 +34,18 @@ systemctl start haproxy`
 
 	startRequests = `systemd-run --quiet --unit requests /bin/sh -c 'while :; do for lb in 11 12; do busybox wget -qO- http://203.0.113.$$lb/ || echo failed; done; done >/tmp/answers'`
 
+	reloadAfterEnvironment = `step "env" "flags" {
+  via  = "n1"
+  path = "/etc/default/haproxy"
+  set  = { EXTRAOPTS = "-d" }
+}
+step "service" "haproxy" {
+  via        = "n1"
+  unit       = "haproxy"
+  reload     = true
+  restart_on = [step.flags]
+}`
+
 	ansibleInventory = `[lb]
 203.0.113.[11:12]
 
@@ -95,6 +107,9 @@ func TestTutorial(t *testing.T) {
 	if got := o.On(balancers[0], state); got != was {
 		t.Errorf("the balancer has\n%s\nwant\n%s", got, was)
 	}
+
+	o.Write("flags.hcl", reloadAfterEnvironment)
+	o.Migrate(Done, "plan", "flags.hcl", "-i", "inventory.hcl").Says("the edit of /etc/default/haproxy may not take effect")
 
 	answers := o.On(web, "systemctl stop requests; sort /tmp/answers | uniq -c")
 	if t.Log(answers); strings.Contains(answers, "failed") || !strings.Contains(answers, "10.77.0.13:8082") {

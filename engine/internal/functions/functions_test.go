@@ -14,13 +14,13 @@ import (
 
 func withFiles() map[string]function.Function {
 	all := All()
-	maps.Copy(all, Files(fstest.MapFS{
+	maps.Copy(all, Files(Reading(fstest.MapFS{
 		"windows.txt": {Data: []byte("\ufeffa\r\nb")},
 		"utf16.json":  {Data: []byte("\xff\xfe[\x001\x00]\x00\r\x00\n\x00")},
 		"binary":      {Data: []byte("\x89PNG")},
 		"list.tpl":    {Data: []byte("%{ for s in servers ~}\r\n${upper(s)}\r\n%{ endfor ~}\r\n")},
 		"self.tpl":    {Data: []byte(`${templatefile("self.tpl", {})}`)},
-	}.ReadFile))
+	}.ReadFile)))
 	return all
 }
 

@@ -24,9 +24,9 @@ type Entry struct {
 // Manual explains every function, by subject. It runs each example to get its result.
 func Manual() ([]Entry, error) {
 	ctx := &hcl.EvalContext{Functions: All()}
-	maps.Copy(ctx.Functions, Files(fstest.MapFS{
+	maps.Copy(ctx.Functions, Files(Reading(fstest.MapFS{
 		"motd.txt": {Data: []byte("Welcome\n")}, "motd.tpl": {Data: []byte("Welcome to ${name}\n")},
-	}.ReadFile))
+	}.ReadFile)))
 
 	var entries []Entry
 	var subject string

@@ -4,6 +4,7 @@ package hcltext
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -92,10 +93,16 @@ func (f File) nesting() hcl.Diagnostics {
 	return nil
 }
 
-// Line returns line n, counted from 1, or "" if there is none.
+var (
+	blockHeader   = regexp.MustCompile(`(?m)^[ \t]*(playbook|locals|ssh|[a-z]+[ \t]+["\w][^=\n{]*)[ \t]*\{`)
+	secretLiteral = regexp.MustCompile(`\bsensitive\(\s*"`)
+)
+
+// Line returns line n, counted from 1, for an error to quote. It is "" if there is none, or if it may
+// hold a secret: it says so, or the file has no blocks and so is one of variables.
 func (f File) Line(n int) string {
 	lines := strings.Split(f.Text, "\n")
-	if n < 1 || n > len(lines) {
+	if n < 1 || n > len(lines) || secretLiteral.MatchString(lines[n-1]) || !blockHeader.MatchString(f.Text) {
 		return ""
 	}
 	return lines[n-1]

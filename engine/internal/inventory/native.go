@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -22,7 +23,13 @@ type parser struct {
 }
 
 func parseNative(file hcltext.File, at paths, pipes hcltext.Pipes) (Reading, hcl.Diagnostics) {
-	reading := Reading{Form: Native, Quotable: []hcltext.File{file}}
+	lines := strings.Split(file.Text, "\n")
+	for i, line := range lines {
+		if secretInArgs.MatchString(line) {
+			lines[i] = ""
+		}
+	}
+	reading := Reading{Form: Native, Quotable: []hcltext.File{{Name: file.Name, Text: strings.Join(lines, "\n")}}}
 	body, diags := file.Parse()
 	if body == nil {
 		return reading, diags

@@ -36,7 +36,7 @@ type Reading struct {
 	Form     Form
 	Hosts    Inventory
 	Path     string         // absolute; empty for a list of hosts
-	Quotable []hcltext.File // whose lines an error may show, because their form has no place for a password
+	Quotable []hcltext.File // whose lines an error may show
 	Secrets  []string
 }
 

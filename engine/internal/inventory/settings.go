@@ -57,12 +57,17 @@ func (p paths) absolute(path string) string {
 	return filepath.Join(p.dir, path)
 }
 
-// inArgs makes the files of ssh's -F and -i absolute.
+// fileOption finds an option of ssh whose value is one plain relative path.
+var fileOption = regexp.MustCompile(`(?i)^((?:-o)?(?:IdentityFile|CertificateFile|(?:User|Global)KnownHostsFile)[= ]+)([^/~%$\s"'=][^%$\s"']*)$`)
+
+// inArgs makes the files in ssh's arguments absolute.
 func (p paths) inArgs(args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {
-		switch {
+		switch option := fileOption.FindStringSubmatch(arg); {
 		case arg == "none" || arg == "-Fnone":
+		case option != nil && option[2] != "none":
+			args[i] = option[1] + strconv.Quote(strings.ReplaceAll(p.absolute(option[2]), "%", "%%"))
 		case i > 0 && (args[i-1] == "-F" || args[i-1] == "-i"):
 			args[i] = p.absolute(arg)
 		case strings.HasPrefix(arg, "-F") || strings.HasPrefix(arg, "-i"):

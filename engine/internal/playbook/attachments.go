@@ -7,12 +7,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/migrate/migrate/engine/internal/functions"
+	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
 // Attachment is a file on the controller that an expression has read, or has found missing.
@@ -21,6 +23,8 @@ type Attachment struct {
 	Missing bool   `json:"missing,omitempty"`
 	// Fingerprint stands in for content that must not be stored.
 	Fingerprint string `json:"fingerprint,omitempty"`
+
+	asText bool // file() has read it
 }
 
 // Attachments reads each file once, so that a run sees the same text from start to end. It is safe for concurrent use.
@@ -40,13 +44,22 @@ func (a *Attachments) Restore(stored map[string]Attachment) {
 	a.known = maps.Clone(stored)
 }
 
-// Stored returns the files read so far, with only the fingerprints of those that hold a secret.
-func (a *Attachments) Stored(secret func(content []byte) bool) map[string]Attachment {
+// Stored returns the files read so far, with only the fingerprints of those that seem to hold a secret.
+// A secret can be made of any file's text, so none is stored if the playbook or a template so much as speaks of sensitive values.
+func (a *Attachments) Stored(sources Sources, secret func(content []byte) bool) map[string]Attachment {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	stored := maps.Clone(a.known)
+	const word = "sensitive"
+	wary := false
+	for _, source := range sources {
+		wary = wary || slices.ContainsFunc(source.Files, func(file hcltext.File) bool { return strings.Contains(file.Text, word) })
+	}
+	for _, file := range stored {
+		wary = wary || (!file.asText && strings.Contains(hcltext.NewFile("", file.Content).Text, word))
+	}
 	for name, file := range stored {
-		if file.Content != nil && (file.Fingerprint != "" || secret(file.Content)) {
+		if file.Content != nil && (file.Fingerprint != "" || secret(file.Content) || (wary && file.asText && filepath.IsAbs(name))) {
 			stored[name] = Attachment{Fingerprint: a.Fingerprint(name, file.Content)}
 		}
 	}
@@ -61,14 +74,14 @@ func (a *Attachments) functionsOf(m *Module) map[string]function.Function {
 		a.functions = map[string]map[string]function.Function{}
 	}
 	if a.functions[m.folder] == nil {
-		all := functions.Files(func(name string) ([]byte, error) { return a.read(m.folder, name) })
+		all := functions.Files(func(name string, use functions.Use) ([]byte, error) { return a.read(m.folder, name, use) })
 		maps.Copy(all, allFunctions())
 		a.functions[m.folder] = all
 	}
 	return a.functions[m.folder]
 }
 
-func (a *Attachments) read(folder, name string) ([]byte, error) {
+func (a *Attachments) read(folder, name string, use functions.Use) ([]byte, error) {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		name = filepath.Join(a.Home, rest)
 	} else if !filepath.IsAbs(name) {
@@ -76,6 +89,12 @@ func (a *Attachments) read(folder, name string) ([]byte, error) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.known == nil {
+		a.known = map[string]Attachment{}
+	}
+	if use == functions.ForPresence {
+		return nil, a.presence(name)
+	}
 	file, known := a.known[name]
 	if !known || (file.Fingerprint != "" && file.Content == nil) {
 		content, err := a.open(name)
@@ -87,15 +106,34 @@ func (a *Attachments) read(folder, name string) ([]byte, error) {
 		case err != nil && !os.IsNotExist(err):
 			return nil, err
 		}
-		if file.Content, file.Missing = content, err != nil; a.known == nil {
-			a.known = map[string]Attachment{}
-		}
-		a.known[name] = file
+		file.Content, file.Missing = content, err != nil
 	}
+	file.asText = file.asText || use == functions.AsText
+	a.known[name] = file
 	if file.Missing {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
 	return file.Content, nil
+}
+
+// presence remembers, under a name of its own, only whether a file was there.
+func (a *Attachments) presence(name string) error {
+	key := "exists " + name
+	if _, known := a.known[key]; !known {
+		stat := os.Stat
+		if !filepath.IsAbs(name) {
+			stat = func(name string) (fs.FileInfo, error) { return fs.Stat(a.Finder.Bundled, name) }
+		}
+		_, err := stat(name)
+		if err != nil && !os.IsNotExist(err) {
+			return err
+		}
+		a.known[key] = Attachment{Missing: err != nil}
+	}
+	if a.known[key].Missing {
+		return fs.ErrNotExist
+	}
+	return nil
 }
 
 func (a *Attachments) open(name string) ([]byte, error) {

@@ -2,10 +2,13 @@ package playbook
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
 // Validate evaluates every expression with the real inputs and with results of
@@ -84,8 +87,10 @@ func (e *Evaluator) validate(b *Block) (all hcl.Diagnostics) {
 		return all
 	}
 	if b.Spec != nil {
-		_, diags := e.Instance(b, "", bound)
-		note(diags)
+		in, diags := e.Instance(b, "", bound)
+		if note(diags); !diags.HasErrors() && !in.Unknown && !in.Skipped {
+			note(in.validate(b))
+		}
 	}
 	if b.Confirm != nil {
 		_, diags := e.As(b.Module, b.Confirm, bound, cty.String)
@@ -97,4 +102,14 @@ func (e *Evaluator) validate(b *Block) (all hcl.Diagnostics) {
 	}
 	_, diags = e.Batch(b)
 	return append(all, diags...)
+}
+
+// validate asks a kind that is an engine.Validator.
+func (in Instance) validate(b *Block) hcl.Diagnostics {
+	if kind, can := reflect.TypeAssert[interface{ Validate() error }](in.Kind); can {
+		if err := kind.Validate(); err != nil {
+			return hcltext.Error(b.Range, "Invalid arguments", Sentence(err))
+		}
+	}
+	return nil
 }

@@ -38,10 +38,14 @@ func loadKeys(i *interview, s *settings, home string) (*keyring, error) {
 		}
 	}
 	if s.IdentityFile != "" {
-		if err := k.addFile(s.IdentityFile); err != nil {
+		switch err := k.addFile(s.IdentityFile); {
+		case errors.Is(err, os.ErrNotExist): // as ssh does: a shared inventory may name somebody else's key
+			k.skip(err)
+			s = new(*s)
+			s.IdentityFile = ""
+		case err != nil:
 			return nil, errors.New(k.withSkipped(err.Error()))
-		}
-		if strings.HasSuffix(s.IdentityFile, ".pub") {
+		case strings.HasSuffix(s.IdentityFile, ".pub"):
 			return k, nil
 		}
 	}

@@ -144,6 +144,7 @@ func (m *Manager) properties(s *service) []property {
 		{"SubState", []string{s.sub}},
 		{"FragmentPath", []string{fragment}},
 		{"DropInPaths", []string{dropIns}},
+		{"CanReload", []string{"no"}},
 		{"Job", []string{job}},
 		{"NeedDaemonReload", []string{reload}},
 		{"InvocationID", []string{s.invocation}},

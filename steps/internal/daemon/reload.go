@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/systemd"
 )
 
 // A reload leaves the process as it was, and systemd forgets it at the next
@@ -39,4 +41,22 @@ func (u unit) reloads(ctx context.Context, req engine.Request) (marks, file stri
 		err = engine.Permanent(fmt.Errorf("%s has no way to reload. Remove reload = true, to have it restarted", u))
 	}
 	return strings.Repeat("+", strings.Count(output, "+")), file, err
+}
+
+// beyondReload warns of each file that the plan edits, and that only a new process would read.
+func beyondReload(ctx context.Context, host *engine.Reader, u systemd.Unit) (warnings []string, err error) {
+	for _, name := range slices.Concat(u.Files, u.EnvironmentFiles) {
+		planned, err := host.ReadFile(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		actual, err := host.Query(ctx, engine.Command{Script: `[ ! -e "$FILE" ] || cat "$FILE"`, Env: map[string]string{"FILE": name}})
+		if err != nil {
+			return nil, err
+		}
+		if actual != string(planned.Content) {
+			warnings = append(warnings, fmt.Sprintf("a reload keeps the process, so the edit of %s may not take effect. Remove reload = true, to have it restarted", name))
+		}
+	}
+	return warnings, nil
 }

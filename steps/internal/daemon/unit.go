@@ -108,6 +108,9 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 	case run && stale && goal.Reload && now.Active():
 		verb, change.Disrupts = "reload", true
 		work.Script += reloadScript
+		if change.Warnings, err = beyondReload(ctx, req.Host, now); err != nil {
+			return change, work, err
+		}
 	case run && (stale || !now.Active()):
 		verb, change.Disrupts = "restart", true
 	case req.Owed != nil && now.NeedsReload:

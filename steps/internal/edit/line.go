@@ -65,15 +65,20 @@ func (e LineEdit) find(text string) (matches []word, present bool) {
 	return matches, present
 }
 
-// Value gives the first group of match a value, in every line that matches. There must be such a line.
-func Value(src []byte, match *regexp.Regexp, value string) ([]byte, error) {
+// CheckValue reports the mistakes in the arguments of [Value] that show without a file.
+func CheckValue(match *regexp.Regexp, value string) error {
 	switch {
 	case match == nil || match.NumSubexp() == 0:
-		return nil, errors.New("a value needs a match with a group, in round brackets, around the text that it replaces")
+		return errors.New("a value needs a match with a group, in round brackets, around the text that it replaces")
 	case strings.Contains(value, "\n"):
-		return nil, errors.New("the value has a line break: it must stay within its line")
+		return errors.New("the value has a line break: it must stay within its line")
 	}
-	if err := writable(value); err != nil {
+	return writable(value)
+}
+
+// Value gives the first group of match a value, in every line that matches. There must be such a line.
+func Value(src []byte, match *regexp.Regexp, value string) ([]byte, error) {
+	if err := CheckValue(match, value); err != nil {
 		return nil, err
 	}
 	text, err := decode(src)

@@ -52,6 +52,9 @@ func (k *Keys) edits() edit.Edits {
 	return edit.Edits{Set: k.Set, Add: k.Add, Remove: k.Remove, Separator: k.Separator}
 }
 
+// Validate implements engine.Validator.
+func (k *Keys) Validate() error { return k.edits().Validate() }
+
 // Env is the step that edits an environment file.
 type Env struct {
 	Keys
@@ -84,21 +87,31 @@ type Line struct {
 	Target
 	Line   string         `arg:"line" doc:"The line that must be there."`
 	Match  *regexp.Regexp `arg:"match" doc:"A regular expression for the line to replace. Several different matches are an error."`
-	Value  string         `arg:"value" doc:"In place of line: the text for the first group of match, in every line that matches. The rest of each line stays."`
+	Value  *string        `arg:"value" doc:"In place of line: the text for the first group of match, in every line that matches. The rest of each line stays."`
 	Absent bool           `arg:"absent" doc:"Removes the line, or all that match."`
+}
+
+// Validate implements engine.Validator.
+func (l *Line) Validate() error {
+	switch {
+	case l.Value != nil && (l.Line != "" || l.Absent):
+		return errors.New("value changes a part of a line, so it goes with neither line nor absent. Remove one")
+	case l.Value != nil:
+		return edit.CheckValue(l.Match, *l.Value)
+	case l.Line == "" && (l.Match == nil || !l.Absent):
+		return errors.New("give the line, or give match with a value or with absent = true")
+	}
+	return nil
 }
 
 // Plan implements engine.Step.
 func (l *Line) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
-	switch {
-	case l.Value != "" && (l.Line != "" || l.Absent):
-		return engine.Change{}, engine.Permanent(errors.New("value changes a part of a line, so it goes with neither line nor absent. Remove one"))
-	case l.Value == "" && l.Line == "" && (l.Match == nil || !l.Absent):
-		return engine.Change{}, engine.Permanent(errors.New("give the line, or give match with a value or with absent = true"))
+	if err := l.Validate(); err != nil {
+		return engine.Change{}, engine.Permanent(err)
 	}
 	return l.plan(ctx, req, func(src []byte) ([]byte, []edit.Change, error) {
-		if l.Value != "" {
-			content, err := edit.Value(src, l.Match, l.Value)
+		if l.Value != nil {
+			content, err := edit.Value(src, l.Match, *l.Value)
 			return content, nil, err
 		}
 		content, err := edit.Line(src, edit.LineEdit{Line: l.Line, Match: l.Match, Absent: l.Absent})

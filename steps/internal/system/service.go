@@ -26,13 +26,20 @@ var _ engine.Sketcher = (*Service)(nil)
 // Sketch implements engine.Sketcher.
 func (s *Service) Sketch() engine.Change { return engine.Change{Disrupts: true} }
 
+// Validate implements engine.Validator.
+func (s *Service) Validate() error {
+	if s.Reload && !daemon.Reloadable(daemon.Named(s.Unit)) {
+		return errors.New("only a systemd unit can be reloaded. Remove reload = true, to have it restarted")
+	}
+	return nil
+}
+
 // Plan implements engine.Step.
 func (s *Service) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
-	d := daemon.Named(s.Unit)
-	if s.Reload && !daemon.Reloadable(d) {
-		return change, engine.Permanent(errors.New("only a systemd unit can be reloaded. Remove reload = true, to have it restarted"))
+	if err := s.Validate(); err != nil {
+		return change, engine.Permanent(err)
 	}
-	change, s.work, err = d.Plan(ctx, req, daemon.Goal{Run: s.State == "running", Patient: s.Patient, Reload: s.Reload})
+	change, s.work, err = daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", Patient: s.Patient, Reload: s.Reload})
 	return change, err
 }
 
