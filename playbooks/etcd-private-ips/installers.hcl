@@ -26,6 +26,7 @@ locals {
 
     openshift = <<-END
       In openshift-ansible's inventory, set etcd_ip: ${local.pairs}.
+      In older releases a role overrides that, so look at the etcd.conf that it would write before you run it.
       Its playbooks build etcdClientInfo from host names, so make those resolve to the private addresses on the masters.
       Until then, config.yml (deploy_cluster.yml), upgrade.yml and redeploy-certificates.yml undo the move. /etc/etcd/generated_certs still has the old certificates.
     END
@@ -34,7 +35,7 @@ locals {
       In cluster.yml, leave each node's address as it is, because a change of that wipes its data, and set internal_address: ${local.pairs}.
       `rke up` then makes certificates that are named after the private addresses, and also moves each kubelet's --node-ip.
       Until then, `rke up` and `rke cert rotate` undo the move and break the cluster, and etcd-rolling-snapshots dials the public address.
-      `docker container prune` removes the old containers, named *-before-*. A rollback can do without them.
+      You may remove the old containers, named *-before-*. A rollback can do without them, but not without service-sidekick, so do not run `docker container prune`.
     END
   }
 }

@@ -39,6 +39,18 @@ data "etcd_api_server" "api" {
   members = { for name, member in data.member : name => concat(member.client_urls, member.listen_client_urls, local.client_urls[name]) }
 }
 
+check "assert" "movable" {
+  description = "Each member is of a sort that can be moved"
+
+  hosts     = group.etcd
+  condition = !startswith(local.me.unit, "pod:/etc/origin/") && (length(group.etcd) == 1 || !can(regex("^3\\.[0-2]\\.", local.me.version)))
+  message = (
+    startswith(local.me.unit, "pod:/etc/origin/")
+    ? "OpenShift's pod has the public address in its liveness probe, so the kubelet would keep killing the member after the move. Run etcd as a systemd unit first."
+    : "etcd ${local.me.version} cannot hand over leadership before a restart. Upgrade to 3.3 or later first."
+  )
+}
+
 check "assert" "nothing_unapplied" {
   description = "No earlier edit is waiting for a restart"
 

@@ -65,7 +65,8 @@ check "assert" "only_agents" {
   message   = <<-END
     It is a server, and this playbook moves only agents. Move it to the group servers.
     %{if data.rancher[host.name].etcd_id != ""~}
-    A server with embedded etcd would not start with another node-ip. Delete its Node, move its server/db aside and join it again with the new node-ip, one server at a time.
+    A server with embedded etcd would not start with another node-ip. Replace the servers one at a time: delete its Node while it still runs, stop it, run its killall script, and move its server/db aside.
+    Then set node-ip, token, and server to another server's URL, without which it would found a new cluster, and start it.
     %{else~}
     To change its address, add its public one with add-tls-san, then set node-ip and restart it. Its API is away meanwhile.
     %{endif~}
@@ -180,13 +181,13 @@ check "kube_node" "alive" {
   timeout    = var.preflight_timeout
 }
 
+# It must answer there already. One that is bound to its old address, as kubespray's can be, would not follow the move.
 check "tcp" "kubelets_reachable" {
   description = "Each API server reaches each kubelet on the private network"
 
   hosts    = local.api_servers
   for_each = [for name in local.kubeadm : local.private_ips[name]]
   address  = hostport(each.key, 10250)
-  expect   = "reachable"
   timeout  = var.preflight_timeout
 }
 
@@ -266,7 +267,8 @@ checkpoint "all_nodes" {
   description = "Ask before touching every node"
   when        = local.sets_network
   confirm = join(" ", compact([
-    "Setting HCLOUD_NETWORK touches all nodes at once: each gains an InternalIP, and the API servers dial that from then on.", local.gap, "Go on?",
+    "Setting HCLOUD_NETWORK touches all nodes at once: each gains an InternalIP, and the API servers dial that from then on.",
+    "The controller also attaches the load balancers that it manages to the network, and lists their private addresses in their Services.", local.gap, "Go on?",
   ]))
 }
 

@@ -47,8 +47,10 @@ func findEtcd(ctx context.Context, host *engine.Reader, given string) (string, e
 	}
 	if distribution, ok := strings.CutPrefix(output, "embedded "); ok {
 		return "", engine.Permanent(fmt.Errorf(`this etcd is embedded in %[1]s, which keeps its settings, certificates and members itself, and does not support a change of address in place.
-Replace the servers one at a time instead: drain one, stop %[1]s on it, run kubectl delete node, and move /var/lib/rancher/%[1]s/server/db aside.
-Then set node-ip, and server to another server's URL, in its config.yaml, and start it. For a single server, set node-ip and run: %[1]s server --cluster-reset`, distribution))
+Replace the servers one at a time instead. Take a snapshot, keep a copy of /var/lib/rancher/%[1]s/server/token, and drain one.
+While it still runs, run kubectl delete node on another server. Then stop it, run %[1]s-killall.sh, and move /var/lib/rancher/%[1]s/server/db aside.
+In its config.yaml set node-ip, token, and server to another server's URL, without which it would found a new cluster. Then start it.
+For a single server, stop it, set node-ip and run: %[1]s server --cluster-reset`, distribution))
 	}
 	if strings.HasPrefix(output, daemon.PodPrefix) || strings.HasPrefix(output, daemon.DockerPrefix) {
 		return output, nil

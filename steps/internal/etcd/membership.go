@@ -46,8 +46,26 @@ func (m *Membership) Plan(ctx context.Context, req engine.Request) (change engin
 		return change, engine.Permanent(fmt.Errorf("someone else has added a learner at %s. Remove it first: etcdctl member remove %x", m.member.PeerURL, listed.ID))
 	default:
 		m.change, change = m.add, engine.Change{Pending: listed == nil, Summary: "add a learner at " + m.member.PeerURL, Reversal: removal}
+		if change.Pending {
+			err = r.through(ctx, req.Host, "", func(ctx context.Context, c client) error {
+				status, err := c.Status(ctx, &pb.StatusRequest{})
+				if err != nil {
+					return err
+				}
+				return knowsLearners(status.Version)
+			})
+		}
 	}
-	return change, nil
+	return change, err
+}
+
+// knowsLearners matters because an older etcd ignores the request's flag and adds a voter, which can cost the quorum.
+func knowsLearners(version string) error {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 3 || (major == 3 && minor < 4) {
+		return engine.Permanent(fmt.Errorf("etcd %s has no learners, and would count the joiner as a voter before it runs. Upgrade to 3.4 or later first", version))
+	}
+	return nil
 }
 
 // errTooSoon is etcd's refusal of a change for some seconds after another, or while a member is down or behind.

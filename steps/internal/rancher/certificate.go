@@ -90,7 +90,7 @@ func (c *Certificate) Apply(ctx context.Context, host *engine.Host, _ engine.Cha
 		return err
 	}
 	if err := c.ask(ctx, host.Reader); err != nil {
-		return fmt.Errorf("%w, even without its cache. See that tls-san has the name, and that no --tls-san flag replaces the list", err)
+		return fmt.Errorf("%w, even without its cache. See that tls-san has the name", err)
 	}
 	return nil
 }

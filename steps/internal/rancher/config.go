@@ -147,6 +147,8 @@ func spellings(key string) (flags []string, variable string) {
 	switch key {
 	case "server":
 		return []string{key, "s"}, "URL"
+	case "node-ip":
+		return []string{key, "i"}, ""
 	case "data-dir":
 		return []string{key, "d"}, "DATA_DIR"
 	}
@@ -165,7 +167,8 @@ func (c *config) value(merged settings, key string) string {
 
 // items is a list. Flags add to the files, and commas part its items.
 func (c *config) items(merged settings, key string) (all []string) {
-	for _, value := range slices.Concat(merged[key], c.flag(key)) {
+	flags, _ := spellings(key)
+	for _, value := range slices.Concat(merged[key], c.flag(flags...)) {
 		for item := range strings.SplitSeq(value, ",") {
 			if item != "" && !slices.Contains(all, item) {
 				all = append(all, item)

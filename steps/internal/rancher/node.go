@@ -146,7 +146,7 @@ func (d *Discovery) readSettings(c config, merged settings) error {
 	d.ConfigFile, d.Server, d.ServerIsFlag = c.main, c.value(merged, "server"), len(c.flag(flags...)) > 0
 	d.DataDir = cmp.Or(c.value(merged, "data-dir"), "/var/lib/rancher/"+d.Distribution)
 	if d.IsServer && c.value(merged, "disable-apiserver") == "true" {
-		return errors.New("a server with disable-apiserver is not supported. Leave it out of the group")
+		return errors.New("a server with disable-apiserver is not supported, and so neither is a cluster whose servers have split roles")
 	}
 	if d.BindAddress = "127.0.0.1"; d.IsServer {
 		d.TLSSANs = c.items(merged, "tls-san")
