@@ -58,6 +58,13 @@ func TestAgentKeysFollowTheConfiguredKey(t *testing.T) {
 	works(t, h.connect(t, startAgent(t, 1, private)))
 }
 
+func TestAMissingKeyIsNamedOnlyIfTheLoginFails(t *testing.T) {
+	h, _, private := hostWithKey(t)
+	h.config.IdentityFile = filepath.Join(t.TempDir(), "colleague")
+	works(t, h.connect(t, startAgent(t, 1, private)))
+	wantError(t, tryRun(t, h.connect(t, Options{})), nil, h.config.IdentityFile, "no such file")
+}
+
 func TestPublicKeySelectsAnAgentKey(t *testing.T) {
 	h, public, private := hostWithKey(t)
 	h.config.IdentityFile = writeFile(t, t.TempDir(), "key.pub", public)
