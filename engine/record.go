@@ -3,7 +3,10 @@ package engine
 import (
 	"encoding/json"
 	"os"
+	"sync/atomic"
 	"time"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/playbook"
@@ -113,6 +116,8 @@ type result struct {
 	secret  schema.Outputs
 	unknown bool // in a plan
 	final   bool // the instance need not run again
+	// decoded spares each look ahead the decoding of the outputs. Copies of a stored result share it.
+	decoded *atomic.Pointer[cty.Value]
 }
 
 type ending struct {

@@ -57,6 +57,20 @@ func mapOf(values map[string]cty.Value, element cty.Type) cty.Value {
 }
 
 func (r result) value(ty cty.Type) (cty.Value, error) {
+	if r.decoded == nil {
+		return r.decode(ty)
+	}
+	if known := r.decoded.Load(); known != nil && known.Type().Equals(ty) {
+		return *known, nil
+	}
+	value, err := r.decode(ty)
+	if err == nil {
+		r.decoded.Store(&value)
+	}
+	return value, err
+}
+
+func (r result) decode(ty cty.Type) (cty.Value, error) {
 	if r.unknown {
 		return cty.UnknownVal(ty), nil
 	}

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
 )
@@ -177,7 +180,7 @@ func (s *state) changeController() {
 }
 
 func (p *progress) store(at slot, r result, final bool) {
-	r.final = final
+	r.final, r.decoded = final, new(atomic.Pointer[cty.Value])
 	p.results[at] = r
 }
 
