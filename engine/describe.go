@@ -18,7 +18,7 @@ import (
 
 // Topic explains a playbook, a kind or a function. In its prose, backticks mark code.
 type Topic struct {
-	Sort    string `json:"sort"` // playbook, step, check, data or function
+	Family  string `json:"family"` // playbook, step, check, data or function
 	Name    string `json:"name"`
 	Subject string `json:"subject,omitempty"` // what it is filed under
 	Summary string `json:"summary,omitempty"`
@@ -44,9 +44,7 @@ type Field struct {
 	Description string `json:"description,omitempty"`
 }
 
-// Topics explains every bundled playbook, kind and function.
-func (e *Engine) Topics() ([]Topic, error) {
-	var topics []Topic
+func (e *Engine) bundledTopics() (topics []Topic, err error) {
 	for _, name := range e.finder().Names() {
 		source, err := e.finder().ReadBundled(name)
 		if err != nil {
@@ -58,6 +56,15 @@ func (e *Engine) Topics() ([]Topic, error) {
 		}
 		topics = append(topics, topic)
 	}
+	return topics, nil
+}
+
+// Topics explains every bundled playbook, kind and function.
+func (e *Engine) Topics() ([]Topic, error) {
+	topics, err := e.bundledTopics()
+	if err != nil {
+		return nil, err
+	}
 	c, err := newCatalog(e.Kinds)
 	if err != nil {
 		return nil, err
@@ -67,7 +74,7 @@ func (e *Engine) Topics() ([]Topic, error) {
 	}
 	entries, err := functions.Manual()
 	for _, f := range entries {
-		topics = append(topics, Topic{Sort: "function", Name: f.Name, Subject: f.Subject, Summary: f.Summary, Signature: f.Signature, Example: f.Example, Result: f.Result})
+		topics = append(topics, Topic{Family: "function", Name: f.Name, Subject: f.Subject, Summary: f.Summary, Signature: f.Signature, Example: f.Example, Result: f.Result})
 	}
 	return topics, err
 }
@@ -83,7 +90,7 @@ func (e *Engine) Describe(name string) ([]Topic, error) {
 	topics = slices.DeleteFunc(topics, func(t Topic) bool {
 		names = append(names, t.Name)
 		// Of a bundled playbook and a folder with its name, the one that plan would take is found below.
-		return (t.Name != name || t.Sort == "playbook") && t.Sort+"."+t.Name != narrowed
+		return (t.Name != name || t.Family == "playbook") && t.Family+"."+t.Name != narrowed
 	})
 	if len(topics) > 0 {
 		return topics, nil
@@ -102,7 +109,7 @@ func (e *Engine) Describe(name string) ([]Topic, error) {
 }
 
 func kindTopic(kind Kind, spec *schema.Spec) Topic {
-	topic := Topic{Sort: string(kind.family()), Name: kind.Name, Subject: kind.Subject, Summary: kind.Summary, Example: kind.Example, OneOf: kind.OneOf}
+	topic := Topic{Family: string(kind.family()), Name: kind.Name, Subject: kind.Subject, Summary: kind.Summary, Example: kind.Example, OneOf: kind.OneOf}
 	for _, f := range spec.Arguments {
 		field := Field{Name: f.Name, Type: typeName(f.Type), Required: f.Required, Description: f.Doc}
 		if value, has := spec.Default(f); has {
@@ -144,7 +151,7 @@ func (e *Engine) playbookTopic(name string, sources playbook.Sources) (Topic, er
 		return Topic{}, s.publish(diags)
 	}
 	root := s.playbook.Root
-	topic := Topic{Sort: "playbook", Name: name, Subject: "Playbooks", Summary: root.Description, Example: "migrate plan " + name + " -i INVENTORY"}
+	topic := Topic{Family: "playbook", Name: name, Subject: "Playbooks", Summary: root.Description, Example: "migrate plan " + name + " -i INVENTORY"}
 	asWritten := func(a, b *playbook.Variable) int {
 		return cmp.Or(strings.Compare(a.Range.Filename, b.Range.Filename), a.Range.Start.Byte-b.Range.Start.Byte)
 	}

@@ -60,19 +60,12 @@ type Summary struct {
 
 // List describes the bundled playbooks.
 func (e *Engine) List() ([]Summary, error) {
+	topics, err := e.bundledTopics()
 	var all []Summary
-	for _, name := range e.finder().Names() {
-		source, err := e.finder().ReadBundled(name)
-		if err != nil {
-			return nil, err
-		}
-		topic, err := e.playbookTopic(name, playbook.Sources{"": source})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, Summary{Name: name, Description: topic.Summary})
+	for _, topic := range topics {
+		all = append(all, Summary{Name: topic.Name, Description: topic.Summary})
 	}
-	return all, nil
+	return all, err
 }
 
 func (e *Engine) finder() playbook.Finder {

@@ -16,8 +16,8 @@ type Plan struct {
 	Run         string    `json:"run,omitempty"`    // empty unless the run exists
 	Direction   Direction `json:"direction"`
 	Checkpoint  string    `json:"checkpoint,omitempty"` // where it stops, if not at the end or the start
-	// StopsBefore is the first block that a rehearsal leaves out, because it cannot be undone.
-	StopsBefore string `json:"-"`
+	// stopsBefore is the first block that a rehearsal leaves out, because it cannot be undone.
+	stopsBefore string
 
 	Hosts     []Target `json:"hosts,omitempty"`     // those that a step runs on or for, in the inventory's order
 	Variables []Output `json:"variables,omitempty"` // by name

@@ -18,7 +18,7 @@ func (s *session) preview(ctx context.Context, to goal, lenient bool) (*Plan, er
 func (s *session) previewOnce(ctx context.Context, to goal, lenient, again bool) (*Plan, error) {
 	w := s.walk(preview, to)
 	w.lenient, w.findings = lenient, newFindings()
-	w.plan = &Plan{Playbook: s.header.Playbook, Description: s.playbook.Root.Description, Run: s.header.Run, Direction: to.Direction, Checkpoint: to.Checkpoint, StopsBefore: to.Before}
+	w.plan = &Plan{Playbook: s.header.Playbook, Description: s.playbook.Root.Description, Run: s.header.Run, Direction: to.Direction, Checkpoint: to.Checkpoint, stopsBefore: to.Before}
 	err := w.travel(ctx)
 	if learned := s.secrets.count(); !again && w.plan.HasChanges() && learned > w.plan.secretsKnown {
 		return s.previewOnce(ctx, to, lenient, true) // an early diff may show what has since turned out to be a secret

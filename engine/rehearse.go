@@ -42,7 +42,7 @@ func (e *Engine) Rehearse(ctx context.Context, in Input, approved []string) (*Re
 	if status == nil {
 		return nil, err
 	}
-	r := &Rehearsal{Status: status, StoppedBefore: first.StopsBefore}
+	r := &Rehearsal{Status: status, StoppedBefore: first.stopsBefore}
 	if err != nil || status.State == Paused {
 		return r, err
 	}
@@ -102,7 +102,7 @@ func (e *Engine) replan(ctx context.Context, in Input, first *Plan) (*Plan, erro
 		return nil, err
 	}
 	defer s.close()
-	return s.preview(ctx, goal{Direction: Forward, Before: first.StopsBefore}, false)
+	return s.preview(ctx, goal{Direction: Forward, Before: first.stopsBefore}, false)
 }
 
 func prefixed(prefix string, problems Problems) Problems {

@@ -43,7 +43,7 @@ func allTopics(t *testing.T) []engine.Topic {
 
 // pageOf returns the file and the title of the page that a topic is on.
 func pageOf(topic engine.Topic) (file, title string) {
-	switch topic.Sort {
+	switch topic.Family {
 	case "playbook":
 		return "playbooks.md", "Bundled playbooks"
 	case "function":
@@ -73,10 +73,10 @@ func reference(t *testing.T) map[string]string {
 		}
 		pages[file] += "\n" + text.String()
 		label := topic.Name
-		if topic.Sort == "check" || topic.Sort == "data" {
-			label += " (" + topic.Sort + ")"
+		if topic.Family == "check" || topic.Family == "data" {
+			label += " (" + topic.Family + ")"
 		}
-		rows[file] += fmt.Sprintf(" [%s](%s#%s-%s),", label, file, topic.Sort, topic.Name)
+		rows[file] += fmt.Sprintf(" [%s](%s#%s-%s),", label, file, topic.Family, topic.Name)
 	}
 	pages["README.md"] = "# Reference\n\n`migrate describe NAME` and `migrate COMMAND --help` print the same text.\n\n| Page | Entries |\n| --- | --- |\n| [Commands](commands.md) | Each command and its flags |\n"
 	for _, file := range files {
@@ -109,11 +109,11 @@ func TestEverythingIsExplained(t *testing.T) {
 	t.Parallel()
 	for _, topic := range allTopics(t) {
 		if topic.Summary == "" || topic.Example == "" {
-			t.Errorf("%s %s lacks a summary or an example", topic.Sort, topic.Name)
+			t.Errorf("%s %s lacks a summary or an example", topic.Family, topic.Name)
 		}
 		for _, field := range append(topic.Inputs, topic.Outputs...) {
 			if field.Description == "" {
-				t.Errorf("%s of %s %s lacks a description", field.Name, topic.Sort, topic.Name)
+				t.Errorf("%s of %s %s lacks a description", field.Name, topic.Family, topic.Name)
 			}
 		}
 	}
@@ -123,7 +123,7 @@ func TestBundledPlaybooksAreTidy(t *testing.T) {
 	t.Parallel()
 	printed(t, "fmt", "--check", repository+"/playbooks", repository+"/steps/manual", repository+"/docs", ".")
 	for _, topic := range allTopics(t) {
-		if topic.Sort == "playbook" {
+		if topic.Family == "playbook" {
 			printed(t, "validate", "--strict", topic.Name)
 		}
 	}

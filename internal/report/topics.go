@@ -26,28 +26,28 @@ func Topics(w io.Writer, format Format, topics []engine.Topic) error {
 // Index lists the names of the topics by subject. Its JSON has them in full.
 func Index(w io.Writer, format Format, topics []engine.Topic) error {
 	var body []doc.Block
-	for _, sort := range []string{"playbook", "step", "check", "data", "function"} {
+	for _, family := range []string{"playbook", "step", "check", "data", "function"} {
 		var subjects doc.Facts
 		for _, topic := range topics {
 			i := slices.IndexFunc(subjects, func(f doc.Fact) bool { return f.Name == topic.Subject })
 			switch {
-			case topic.Sort != sort:
+			case topic.Family != family:
 			case i < 0:
 				subjects = append(subjects, fact(topic.Subject, doc.Code(topic.Name)))
 			default:
 				subjects[i].Lines[0] = subjects[i].Lines[0].Words(" ").Code(topic.Name)
 			}
 		}
-		body = append(body, doc.Heading{Level: 2, Text: sort}, subjects)
+		body = append(body, doc.Heading{Level: 2, Text: family}, subjects)
 	}
 	body = append(body, doc.Words("For one of them: ").Code("migrate describe NAME"))
 	return write(w, format, doc.Document{Body: body}, topicsValue{envelope{FormatVersion, "topics"}, topics})
 }
 
 func explain(format Format, topic engine.Topic) []doc.Block {
-	blocks := []doc.Block{doc.Heading{Level: 1, Text: topic.Sort + " " + topic.Name}, doc.Code(topic.Signature), doc.Paragraph(doc.Marked(topic.Summary))}
+	blocks := []doc.Block{doc.Heading{Level: 1, Text: topic.Family + " " + topic.Name}, doc.Code(topic.Signature), doc.Paragraph(doc.Marked(topic.Summary))}
 	inputs, example := "Argument", doc.Listing{Language: "hcl", Code: topic.Example}
-	switch topic.Sort {
+	switch topic.Family {
 	case "playbook":
 		inputs, example.Language = "Variable", "sh"
 	case "function":

@@ -1,5 +1,5 @@
 playbook {
-  description = "Add names to the certificates of a kubeadm, sealos, RKE2 or K3s control plane."
+  description = "Add names to the certificates of a kubeadm, sealos, RKE2 or K3s control plane: the group servers, or else control_plane."
   outage = (length(local.rancher) == 0 ? "None. An API server takes in its new certificate without a restart." : local.no_spare
     ? "The API is down while a server restarts, because the control plane has none to spare. Workloads keep running."
     : "None. One server restarts at a time, and the others keep the quorum. Its own clients reconnect."
@@ -129,9 +129,9 @@ check "tls" "api_serves" {
 step "aws_suspend" "hold_still" {
   temporary = true
   via       = "local"
-  when      = local.drains && var.drain.group != ""
+  when      = local.drains && var.drain.autoscaling_group != ""
   account   = data.aws
-  group     = var.drain.group
+  group     = var.drain.autoscaling_group
   processes = ["HealthCheck", "ReplaceUnhealthy"]
 }
 

@@ -20,14 +20,14 @@ variable "ca_key_file" {
 }
 
 variable "drain" {
-  description = "The AWS balancers to take each server out of while it restarts: `clb`, `target_groups`, `region`, `profile`, and `instances` by host, for which a host's var `instance_id` does as well. Give the Auto Scaling `group` if it uses ELB health checks, which are then suspended."
+  description = "The AWS balancers to take each server out of while it restarts: `clb`, `target_groups`, `region`, `profile`, and `instances` by host, for which a host's var `instance_id` does as well. Give `autoscaling_group` if it uses ELB health checks, which are then suspended."
   type = object({
-    group         = optional(string, "")
-    clb           = optional(string, "")
-    target_groups = optional(list(string), [])
-    instances     = optional(map(string), {})
-    region        = optional(string, "")
-    profile       = optional(string, "")
+    autoscaling_group = optional(string, "")
+    clb               = optional(string, "")
+    target_groups     = optional(list(string), [])
+    instances         = optional(map(string), {})
+    region            = optional(string, "")
+    profile           = optional(string, "")
   })
   default = {}
 }

@@ -52,7 +52,7 @@ data "addresses" "own" {
   hosts = group.servers
 }
 
-data "rancher_nodes" "all" {
+data "rancher_cluster" "all" {
   via = "local"
   api = local.first
 }
@@ -439,7 +439,7 @@ checkpoint "repointed" {
   END
 }
 
-data "rancher_nodes" "now" {
+data "rancher_cluster" "now" {
   via = "local"
   api = local.first
 }

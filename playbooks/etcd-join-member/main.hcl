@@ -33,8 +33,8 @@ data "etcd_join" "join" {
 }
 
 data "etcd_api_server" "api" {
-  hosts   = distinct(concat([for h in concat(group.etcd, try(group.etcd_clients, [])) : h.name], local.control_plane))
-  members = { for name, prospect in data.join.hosts : name => prospect.reached_at }
+  hosts       = distinct(concat([for h in concat(group.etcd, try(group.etcd_clients, [])) : h.name], local.control_plane))
+  client_urls = { for name, prospect in data.join.hosts : name => prospect.reached_at }
 }
 
 check "assert" "someone_stays" {
@@ -123,7 +123,7 @@ rolling "join" {
   }
   step "etcd_install" "settings" {
     member          = data.join.members[host.name]
-    like            = data.join.model
+    like_host       = data.join.model
     override        = local.overrides[data.join.model]
     initial_cluster = local.initial_cluster
     renames         = local.me.renames
@@ -193,7 +193,7 @@ rolling "repoint" {
     insecure    = true
     timeout     = var.member_timeout
   }
-  step "etcd_servers" "repoint" {
+  step "etcd_api_server" "repoint" {
     source = local.api.source
     add    = local.new_servers
     remove = local.stranded[host.name]
@@ -266,6 +266,6 @@ rolling "leave" {
   }
 }
 
-checkpoint "done" {
+checkpoint "removed" {
   description = "Remove the members that leave, and set their data aside"
 }

@@ -35,8 +35,8 @@ check "assert" "private_address" {
 }
 
 data "etcd_api_server" "api" {
-  hosts   = distinct(concat([for h in concat(group.etcd, try(group.etcd_clients, [])) : h.name], local.control_plane))
-  members = { for name, member in data.member : name => concat(member.client_urls, member.listen_client_urls, local.client_urls[name]) }
+  hosts       = distinct(concat([for h in concat(group.etcd, try(group.etcd_clients, [])) : h.name], local.control_plane))
+  client_urls = { for name, member in data.member : name => concat(member.client_urls, member.listen_client_urls, local.client_urls[name]) }
 }
 
 check "assert" "movable" {
@@ -239,7 +239,7 @@ rolling "widen" {
     insecure    = true
     timeout     = var.member_timeout
   }
-  step "etcd_servers" "widen" {
+  step "etcd_api_server" "widen" {
     source = local.api.source
     add    = flatten([for name in local.other_members : [data.member[name].client_urls, local.client_urls[name]]])
   }
@@ -397,7 +397,7 @@ rolling "repoint" {
     insecure    = true
     timeout     = var.member_timeout
   }
-  step "etcd_servers" "repoint" {
+  step "etcd_api_server" "repoint" {
     source = local.api.source
     add    = local.new_servers
     remove = local.old_servers

@@ -55,18 +55,18 @@ check "assert" "ca_key" {
 }
 
 step "certificate" "repair" {
-  hosts        = group.etcd
-  for_each     = local.repairs
-  path         = each.key
-  key          = each.value.key
-  replace_key  = each.value.replace_key
-  ca_cert      = each.value.ca_cert
-  ca_key       = coalesce(each.value.ca_key, var.ca_key_file)
-  ca_host      = each.value.ca_key == "" ? "local" : each.value.ca_host
-  add_sans     = each.value.add_sans
-  remove_sans  = each.value.remove_sans
-  add_usages   = ["server_auth", "client_auth"]
-  renew_within = var.renew_within
+  hosts          = group.etcd
+  for_each       = local.repairs
+  path           = each.key
+  key            = each.value.key
+  replace_key_id = each.value.replace_key_id
+  ca_cert        = each.value.ca_cert
+  ca_key         = coalesce(each.value.ca_key, var.ca_key_file)
+  ca_host        = each.value.ca_key == "" ? "local" : each.value.ca_host
+  add_sans       = each.value.add_sans
+  remove_sans    = each.value.remove_sans
+  add_usages     = ["server_auth", "client_auth"]
+  renew_within   = var.renew_within
 }
 
 # Not required: another fault is no reason to put bad certificates back.

@@ -21,8 +21,8 @@ locals {
   api_servers   = [for name, h in data.host : name if h.api_server != null]
 
   administrators = [for name, h in data.host : name if h.admin_kubeconfig != ""]
-  api            = var.kubeconfig != "" ? "local" : try(local.administrators[0], "local")
-  kubeconfig     = var.kubeconfig != "" ? var.kubeconfig : try(data.host[local.api].admin_kubeconfig, "")
+  api            = var.admin_kubeconfig != "" ? "local" : try(local.administrators[0], "local")
+  kubeconfig     = var.admin_kubeconfig != "" ? var.admin_kubeconfig : try(data.host[local.api].admin_kubeconfig, "")
   uses_api       = length(local.ours) > 0 && local.kubeconfig != ""
 
   node_names = merge({ for name in local.kubeadm : name => data.host[name].kubelet.name }, { for name in local.rancher : name => data.rancher[name].name })

@@ -49,7 +49,7 @@ check "assert" "api_access" {
 
   via       = "local"
   condition = local.uses_api || length(local.ours) == 0
-  message   = "No host has one. Put a control-plane host in the group nodes, control_plane or servers, or give --var kubeconfig=PATH."
+  message   = "No host has one. Put a control-plane host in the group nodes, control_plane or servers, or give --var admin_kubeconfig=PATH."
 }
 
 data "rancher_node" "rancher" {
@@ -245,9 +245,9 @@ rolling "kubelet_certificates" {
   }
   step "certificate" "kubelet_certificate" {
     path     = local.me.kubelet.given_cert
-    ca_cert  = try(host.vars.kubelet_ca.cert, local.ca_file)
-    ca_key   = try(host.vars.kubelet_ca.key, local.ca_key)
-    ca_host  = try(host.vars.kubelet_ca.host, local.api_servers[0], host.name)
+    ca_cert  = try(host.vars.kubelet.ca_cert, local.ca_file)
+    ca_key   = try(host.vars.kubelet.ca_key, local.ca_key)
+    ca_host  = try(host.vars.kubelet.ca_host, local.api_servers[0], host.name)
     add_sans = [local.private_ip]
   }
   step "service" "certificate_restart" {

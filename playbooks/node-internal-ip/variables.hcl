@@ -21,7 +21,7 @@ variable "batch" {
   default     = 1
 }
 
-variable "kubeconfig" {
+variable "admin_kubeconfig" {
   description = "An administrator's kubeconfig on this machine. By default, that of a control-plane host is used from there."
   type        = string
   default     = ""

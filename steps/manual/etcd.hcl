@@ -11,8 +11,8 @@ data "etcd_clients" "clients" {
 
 # The host's Kubernetes or OpenShift API server, and which members it names.
 data "etcd_api_server" "api" {
-  hosts   = group.etcd
-  members = { for name, member in data.member : name => member.client_urls }
+  hosts       = group.etcd
+  client_urls = { for name, member in data.member : name => member.client_urls }
 }
 
 # A cluster as it will be once some hosts have joined it.
@@ -48,7 +48,7 @@ step "etcd_settings" "listen" {
 }
 
 # Edits an API server's list of etcd's URLs.
-step "etcd_servers" "servers" {
+step "etcd_api_server" "servers" {
   hosts  = group.etcd
   source = data.api[host.name].source
   add    = ["https://10.0.0.11:2379"]
@@ -72,7 +72,7 @@ step "etcd_leader_transfer" "step_down" {
 step "etcd_install" "install" {
   hosts           = group.joining
   member          = data.join.members[host.name]
-  like            = data.join.model
+  like_host       = data.join.model
   initial_cluster = ["cp1=https://10.0.0.11:2380", "cp2=https://10.0.0.12:2380"]
 }
 

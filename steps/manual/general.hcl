@@ -62,7 +62,8 @@ step "service" "app" {
   state = "running"
 }
 
-# Loads an nftables table of its own, now and at each boot. It needs `nft` and systemd.
+# Loads an nftables table of its own, now and at each boot. No other table is touched, and only confirmed rules are kept
+# for the next boot. It needs `nft` and systemd.
 step "firewall" "close" {
   hosts        = group.app
   table        = "app"
@@ -75,7 +76,7 @@ step "firewall" "close" {
   END
 }
 
-# Reissues a certificate with its key, subject, dates and extensions kept. It is signed on the controller.
+# Reissues a certificate, by default with its key, subject, dates and extensions kept. It is signed on the controller.
 step "certificate" "name" {
   hosts    = group.app
   path     = "/etc/app/tls.crt"

@@ -4,7 +4,7 @@ data "rancher_node" "node" {
 }
 
 # The Nodes of its cluster.
-data "rancher_nodes" "nodes" {
+data "rancher_cluster" "nodes" {
   via = "local"
   api = data.node[group.servers[0].name]
 }

@@ -34,8 +34,8 @@ type Certificate struct {
 
 	RenewWithin wait.Duration `arg:"renew_within" doc:"Renews it if it ends that soon. It then lasts as long as it did before."`
 	Key         string        `arg:"key" doc:"The file whose key it must certify. If there is none, one is made on the controller and written there."`
-	ReplaceKey  string        `arg:"replace_key" doc:"The ID of a key that must not stay in that file."`
-	Like        Model         `arg:"like" doc:"If there is no certificate yet, it starts as a copy of this one: { host, path, owner, key_owner }."`
+	ReplaceKey  string        `arg:"replace_key_id" doc:"The ID of a key that must not stay in that file."`
+	Like        Model         `arg:"like" doc:"If there is no certificate yet, it starts as a copy of this one: an object with host, path, owner and key_owner."`
 }
 
 // Model is a certificate on another host.

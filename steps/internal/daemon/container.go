@@ -48,7 +48,6 @@ func (r recipe) policy() string {
 // inspection is a container as Docker describes it. The zero value is its absence.
 type inspection struct {
 	ID, Name, Image string
-	RestartCount    int
 	State           struct {
 		Status, StartedAt string
 		Running           bool

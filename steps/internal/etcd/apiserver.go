@@ -20,10 +20,10 @@ import (
 
 // APIServer is the data on the Kubernetes or OpenShift API server of a host, as a client of etcd.
 type APIServer struct {
-	Members map[string][]string `arg:"members,required" doc:"The client URLs that each member advertises or listens on, by host."`
+	Members map[string][]string `arg:"client_urls,required" doc:"Those that each member advertises or listens on, by host."`
 
 	Units      []string          `out:"units" doc:"What reads its settings. None if the host has no API server."`
-	Source     Source            `out:"source" doc:"Where its list of servers is set, for etcd_servers."`
+	Source     Source            `out:"source" doc:"Where its list of servers is set, for the step of this name."`
 	Servers    map[string]Server `out:"servers" doc:"Those in that list that are members, by URL."`
 	ReadyURL   string            `out:"ready_url" doc:"A URL for an http check."`
 	ClientCert string            `out:"client_cert" doc:"A certificate for that URL."`

@@ -17,7 +17,7 @@ import (
 type Install struct {
 	files.Writer
 	Member         Member            `arg:"member,required" doc:"The joiner, from the members of an etcd_join block."`
-	Like           string            `arg:"like,required" doc:"The host of the member to copy."`
+	Like           string            `arg:"like_host,required" doc:"The host of the member to copy."`
 	Override       Override          `arg:"override" doc:"That member's overrides."`
 	InitialCluster []string          `arg:"initial_cluster,required" doc:"NAME=URL for each member."`
 	Renames        map[string]string `arg:"renames" doc:"New paths, by the old, of files that the settings name."`

@@ -48,7 +48,7 @@ type Member struct {
 
 // Cluster is the argument that names every member, by host. The kinds that have it share their Routes.
 type Cluster struct {
-	Members map[string]Member `arg:"members,required" doc:"A whole etcd_member block: every member, by host."`
+	Members map[string]Member `arg:"members,required" doc:"Every member, by host: a whole etcd_member block, or the members of an etcd_join block."`
 	*Routes
 }
 

@@ -23,7 +23,7 @@ import (
 type Repair struct {
 	Certificate
 	Key        string     `json:"key"`
-	ReplaceKey string     `json:"replace_key"`
+	ReplaceKey string     `json:"replace_key_id"`
 	AddSANs    []string   `json:"add_sans"`
 	RemoveSANs []string   `json:"remove_sans"`
 	Like       cert.Model `json:"like"`

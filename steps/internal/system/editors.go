@@ -13,6 +13,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
+var _, _ engine.Validator = (*Keys)(nil), (*Line)(nil)
+
 // Target is the file that an editing step changes.
 type Target struct {
 	files.Writer

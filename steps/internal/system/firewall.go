@@ -19,7 +19,7 @@ import (
 type Firewall struct {
 	Table       TableName     `arg:"table,required" doc:"The table is inet migrate_TABLE."`
 	Rules       string        `arg:"rules" doc:"What stands between its braces. Empty rules remove it."`
-	RevertAfter wait.Duration `arg:"revert_after" doc:"The host puts the old rules back unless a new SSH login confirms the new ones in this time."`
+	RevertAfter wait.Duration `arg:"revert_after" doc:"The host puts the old rules back unless a new SSH login confirms the new ones in this time. The step then fails."`
 
 	env   map[string]string
 	trial bool

@@ -21,7 +21,10 @@ type Service struct {
 	work engine.Command
 }
 
-var _ engine.Sketcher = (*Service)(nil)
+var (
+	_ engine.Sketcher  = (*Service)(nil)
+	_ engine.Validator = (*Service)(nil)
+)
 
 // Sketch implements engine.Sketcher.
 func (s *Service) Sketch() engine.Change { return engine.Change{Disrupts: true} }
