@@ -21,7 +21,7 @@ build "$work/native"
 for shell in bash zsh fish; do
 	"$work/native" completion $shell >"$work/archive/completions/migrate.$shell"
 done
-cp -R README.md docs "$work/archive"
+cp -R README.md CONTRIBUTING.md docs "$work/archive"
 
 package() {
 	root=$work/deb-$1 share=$work/deb-$1/usr/share
@@ -32,7 +32,7 @@ package() {
 	mkdir -p "$share/man" "$share/doc/migrate" "$root/DEBIAN"
 	cp -R "$work/archive/man" "$share/man/man1"
 	gzip -9n "$share/man/man1"/*
-	cp -R README.md docs "$share/doc/migrate"
+	cp -R README.md CONTRIBUTING.md docs "$share/doc/migrate"
 	# To dpkg, a tilde is what marks a version as coming before its release.
 	sed "s/@VERSION@/$(echo "$version" | sed 's/-rc/~rc/')/; s/@ARCH@/$1/" packaging/control >"$root/DEBIAN/control"
 	dpkg-deb --root-owner-group -Zgzip --build "$root" "dist/migrate_${version}_$1.deb" >/dev/null
@@ -41,7 +41,7 @@ package() {
 for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
 	os=${target%/*} arch=${target#*/}
 	(export GOOS="$os" GOARCH="$arch" && build "$work/archive/migrate")
-	tar --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" -C "$work/archive" -cf - migrate README.md completions docs man |
+	tar --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" -C "$work/archive" -cf - migrate README.md CONTRIBUTING.md completions docs man |
 		gzip -n >"dist/migrate_${version}_${os}_$arch.tar.gz"
 	[ "$os" != linux ] || package "$arch"
 done

@@ -11,6 +11,7 @@ import (
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/internal/report"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 //go:embed migrate-doctor
@@ -28,7 +29,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				return usageError(cmd, errors.New("name the inventory with -i. Doctor looks at its groups etcd, control_plane, nodes, servers and agents, which --group maps to yours"))
 			}
 			e := a.engine(false)
-			e.Bundled, in.Variables.Values = doctorPlaybook, []string{"inventory=" + shellWord(in.Inventory) + sameGroups(in.Groups)}
+			e.Bundled, in.Variables.Values = doctorPlaybook, []string{"inventory=" + shell.Word(in.Inventory) + sameGroups(in.Groups)}
 			plan, err := e.Plan(cmd.Context(), in)
 			if err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 func variableFlags(cmd *cobra.Command, variables *engine.Variables) {
@@ -45,7 +46,7 @@ func groupFlag(cmd *cobra.Command, groups *engine.Groups) {
 func sameGroups(groups engine.Groups) (flags string) {
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		for _, source := range groups[name] {
-			flags += " --group " + shellWord(name) + "=" + shellWord(source)
+			flags += " --group " + shell.Word(name) + "=" + shell.Word(source)
 		}
 	}
 	return flags

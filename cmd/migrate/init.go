@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/migrate/migrate/internal/report"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/playbooks"
 )
 
@@ -35,7 +36,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			dir := report.Printable(shellWord(args[0]))
+			dir := report.Printable(shell.Word(args[0]))
 			_, err = fmt.Fprintf(a.stdout, "Wrote %s. Edit it, and then:\n\n    migrate validate %s\n    migrate plan %[2]s -i INVENTORY\n    migrate rehearse %[2]s -i STAGING\n",
 				report.Printable(filepath.Join(args[0], "main.hcl")), dir)
 			return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/report"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -37,5 +38,5 @@ func (a *app) sameJournal(run engine.Reopening) string {
 	if run.Inventory == "" {
 		return a.sameStateDir()
 	}
-	return " -i " + shellWord(run.Inventory) + a.sameStateDir()
+	return " -i " + shell.Word(run.Inventory) + a.sameStateDir()
 }

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/playbooks"
 	"github.com/migrate/migrate/steps"
 )
@@ -87,22 +87,13 @@ func (a *app) conclude(status *engine.Status, err error) error {
 	return nil
 }
 
-var shellSafe = regexp.MustCompile(`^[\w./-]+$`)
-
 // sameStateDir is the flags, if any, that a suggested command needs to find this run and its hosts.
 func (a *app) sameStateDir() (flags string) {
 	if a.stateDir != defaultStateDir {
-		flags = " --state-dir " + shellWord(a.stateDir)
+		flags = " --state-dir " + shell.Word(a.stateDir)
 	}
 	if a.ssh == openSSH {
 		flags += " --ssh openssh"
 	}
 	return flags
-}
-
-func shellWord(text string) string {
-	if shellSafe.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/report"
 )
 
 // board is what is going on, as far as events have told.
@@ -66,7 +67,7 @@ func (b *board) track(event engine.Event) {
 	case engine.EventPass, engine.EventRetreat:
 		b.heading = cmp.Or(b.route.beyond(event.Block), b.heading)
 	case engine.EventFailure:
-		b.route, b.heading = route{}, "Rolling back to "+checkpointOrStart(event.Message)
+		b.route, b.heading = route{}, "Rolling back to "+report.CheckpointOrStart(event.Message)
 		clear(b.changes)
 	case engine.EventEnd:
 		b.ended = true

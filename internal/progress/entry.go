@@ -46,7 +46,7 @@ func (b *board) word(event engine.Event) (tone, string) {
 	switch event.Type {
 	case engine.EventSession:
 		if event.Direction == engine.Rollback {
-			return neutral, "rolling back run " + event.Run + " to " + checkpointOrStart(event.Message)
+			return neutral, "rolling back run " + event.Run + " to " + report.CheckpointOrStart(event.Message)
 		}
 		return neutral, "applying run " + event.Run
 	case engine.EventTakeover:
@@ -81,7 +81,7 @@ func (b *board) word(event engine.Event) (tone, string) {
 	case engine.EventApproval:
 		return good, "approved"
 	case engine.EventFailure:
-		return bad, "failed, so rolling back to " + checkpointOrStart(event.Message) + causes(event.Problems)
+		return bad, "failed, so rolling back to " + report.CheckpointOrStart(event.Message) + causes(event.Problems)
 	case engine.EventWarning:
 		return worrying, "warning: " + event.Message
 	case engine.EventCommand:
@@ -122,21 +122,7 @@ func span(d time.Duration) string {
 // place reads "step.port["a"] on n1".
 func place(at engine.Place) string {
 	if at.Block == "" || at.Host == "" {
-		return instance(at) + at.Host
+		return report.Instance(at) + at.Host
 	}
-	return instance(at) + " on " + at.Host
-}
-
-func instance(at engine.Place) string {
-	if at.Key == "" {
-		return at.Block
-	}
-	return fmt.Sprintf("%s[%q]", at.Block, at.Key)
-}
-
-func checkpointOrStart(name string) string {
-	if name == "" {
-		return "the start"
-	}
-	return "checkpoint " + name
+	return report.Instance(at) + " on " + at.Host
 }

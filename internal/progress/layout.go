@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/migrate/migrate/internal/report"
 )
 
 // reasonRows is the most that one reason for waiting may take.
@@ -80,7 +82,7 @@ func (l layout) task(t *task, hostWidth int) string {
 	if host := cut(oneLine(t.Host), hostWidth); hostWidth > 0 {
 		lead += host + strings.Repeat(" ", hostWidth-ansi.StringWidth(host)+2)
 	}
-	return lead + cut(oneLine(cmp.Or(instance(t.Place), "lock")), l.width-ansi.StringWidth(lead+took)) + took
+	return lead + cut(oneLine(cmp.Or(report.Instance(t.Place), "lock")), l.width-ansi.StringWidth(lead+took)) + took
 }
 
 func (l layout) below(text string, height int) []string {

@@ -135,7 +135,7 @@ func (b block) checkEntries() (entries []doc.Entry) {
 		}
 		return engine.Place{Block: item.Block}
 	}
-	for _, same := range groupBy(b, func(item engine.Item) string { return markOf(item) + instance(key(item)) }) {
+	for _, same := range groupBy(b, func(item engine.Item) string { return markOf(item) + Instance(key(item)) }) {
 		at := key(same[0])
 		at.Host = hostList(distinct(same, hostOf))
 		line := place(at)

@@ -63,7 +63,7 @@ func (r review) heading() string {
 	until := prefixed(", until checkpoint ", r.Checkpoint)
 	switch {
 	case r.Direction == engine.Rollback:
-		return fmt.Sprintf("Rollback of run %s (%s) to %s", r.Run, r.Playbook, checkpointOrStart(r.Checkpoint))
+		return fmt.Sprintf("Rollback of run %s (%s) to %s", r.Run, r.Playbook, CheckpointOrStart(r.Checkpoint))
 	case r.Run != "":
 		return fmt.Sprintf("Rest of run %s (%s)%s", r.Run, r.Playbook, until)
 	}

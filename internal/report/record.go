@@ -178,7 +178,7 @@ func (r record) session(n int) []doc.Block {
 	}
 	for _, a := range r.arrivals(n) {
 		verb := map[engine.Direction]string{engine.Rollback: "back at "}[a.Direction]
-		all = append(all, timed{a.Time, doc.Entry{Line: doc.Words(cmp.Or(verb, "reached ") + checkpointOrStart(a.Checkpoint))}})
+		all = append(all, timed{a.Time, doc.Entry{Line: doc.Words(cmp.Or(verb, "reached ") + CheckpointOrStart(a.Checkpoint))}})
 	}
 	slices.SortStableFunc(all, func(a, b timed) int { return a.at.Compare(b.at) })
 	var done, gaps doc.List

@@ -124,7 +124,7 @@ func standing(status *engine.Status) string {
 	case engine.AtCheckpoint:
 		return "is at checkpoint " + status.Checkpoint
 	case engine.Reverted:
-		return "failed, and was rolled back to " + checkpointOrStart(status.Checkpoint)
+		return "failed, and was rolled back to " + CheckpointOrStart(status.Checkpoint)
 	case engine.RolledBack:
 		return "is rolled back"
 	}

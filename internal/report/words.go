@@ -19,10 +19,11 @@ func place(at engine.Place) doc.Line {
 	if at.Block == "" {
 		return doc.Words(at.Host)
 	}
-	return doc.Code(instance(at)).Words(prefixed(" on ", at.Host))
+	return doc.Code(Instance(at)).Words(prefixed(" on ", at.Host))
 }
 
-func instance(at engine.Place) string {
+// Instance names a block with its key, if it has one.
+func Instance(at engine.Place) string {
 	if at.Key == "" {
 		return at.Block
 	}
@@ -93,7 +94,8 @@ func gates(names []string) string {
 	}
 }
 
-func checkpointOrStart(checkpoint string) string {
+// CheckpointOrStart names where a rollback goes.
+func CheckpointOrStart(checkpoint string) string {
 	if checkpoint == "" {
 		return "the start"
 	}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"io/fs"
 	"os"
@@ -29,7 +30,7 @@ func TestReleasedFormats(t *testing.T) {
 
 	if *record != "" {
 		playbook, err := os.ReadFile("testdata/app.hcl")
-		must(t, err)
+		must(t, errors.Join(err, os.MkdirAll(releasedDir, 0o755)))
 		for stage, reach := range map[string]func(){
 			"planned":  func() { o.Migrate(Done, "plan", "app.hcl", "-i", "inventory.hcl", "--out", "app.plan") },
 			"stopped":  func() { o.KillAt("done step.port", "apply", "app.hcl", "-i", "inventory.hcl") },

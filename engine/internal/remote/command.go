@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	sh "github.com/migrate/migrate/internal/shell"
 )
 
 // Command is a script for /bin/sh. No part of it appears in any process's
@@ -30,7 +32,7 @@ type Result struct {
 
 // Quote returns s as one word for a POSIX shell.
 func Quote(s string) string {
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	return sh.Quote(s)
 }
 
 const (

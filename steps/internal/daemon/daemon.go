@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
@@ -161,16 +160,6 @@ func logOf(ctx context.Context, host *engine.Reader, d Daemon) string {
 		return ""
 	}
 	return ". Its log ends:\n" + output
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// Word makes text one word of a command that the operator may paste.
-func Word(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // reversal is the verb that brings a daemon back to how it was, once it runs or does not.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
@@ -17,7 +18,7 @@ type docker string
 func (d docker) String() string { return DockerPrefix + string(d) }
 
 func (d docker) Advice() Advice {
-	name := Word(string(d))
+	name := shell.Word(string(d))
 	return Advice{Start: "docker restart " + name, Restart: "docker restart --time 60 " + name, Log: "docker logs --tail 10 " + name}
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
@@ -23,9 +24,9 @@ type pod string
 func (p pod) String() string { return PodPrefix + string(p) }
 
 func (p pod) Advice() Advice {
-	name := Word(strings.TrimSuffix(path.Base(string(p)), path.Ext(string(p))))
+	name := shell.Word(strings.TrimSuffix(path.Base(string(p)), path.Ext(string(p))))
 	return Advice{
-		Start:   fmt.Sprintf("{ [ -e %s ] || mv %s %[1]s; } && systemctl restart kubelet", Word(string(p)), Word(p.idle())),
+		Start:   fmt.Sprintf("{ [ -e %s ] || mv %s %[1]s; } && systemctl restart kubelet", shell.Word(string(p)), shell.Word(p.idle())),
 		Restart: fmt.Sprintf("crictl ps -q --label io.kubernetes.pod.namespace=kube-system --name ^%s$ | xargs crictl stop", name),
 		Log:     fmt.Sprintf(`tail -n 3 "$(ls -t /var/log/pods/*/%s/*.log | head -n 1)"`, name),
 	}

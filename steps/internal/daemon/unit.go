@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/systemd"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
@@ -16,7 +17,7 @@ type unit string
 func (u unit) String() string { return string(u) }
 
 func (u unit) Advice() Advice {
-	name := Word(string(u))
+	name := shell.Word(string(u))
 	return Advice{
 		Start:   fmt.Sprintf("systemctl reset-failed %s; systemctl restart --no-block %[1]s", name),
 		Restart: "systemctl restart " + name, Log: "journalctl -n 10 --no-pager -o cat -u " + name,

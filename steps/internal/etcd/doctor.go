@@ -14,6 +14,7 @@ import (
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/diagnosis"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -168,7 +169,7 @@ func (d *Doctor) authority(ctx context.Context, p *patient) error {
 			d.add(diagnosis.Finding{
 				Kind: "expiry", Warning: left > 0, Host: p.Host, Evidence: fmt.Sprintf("The CA %s ends on %s.", path, end.UTC().Format(time.DateOnly)),
 				Cause: "No certificate is accepted beyond its CA's end. Sign the CA again with its own key, and give every member and client the result.",
-				Cure:  fmt.Sprintf("openssl x509 -in %s -signkey CA_KEY -days 3650 -out renewed.crt", daemon.Word(path)), CureHost: p.Host,
+				Cure:  fmt.Sprintf("openssl x509 -in %s -signkey CA_KEY -days 3650 -out renewed.crt", shell.Word(path)), CureHost: p.Host,
 			})
 		}
 	}
@@ -193,17 +194,17 @@ func (d *Doctor) registration(ctx context.Context, p *patient, patients []*patie
 		d.add(diagnosis.Finding{
 			Kind: "dead-url", Host: p.Host, Evidence: fmt.Sprintf("The cluster has it at %s, and it listens on %s.", url, strings.Join(p.ListenPeerURLs, ", ")),
 			Cause: "A member's settings do not change its registered URL after its first start. Updating that needs a quorum; without one, listen on the old address again.",
-			Cure:  via.etcdctl() + " member update " + p.ID + " --peer-urls=" + daemon.Word(cmp.Or(p.Settings["initial-advertise-peer-urls"], p.ListenPeerURL)), CureHost: via.Host,
+			Cure:  via.etcdctl() + " member update " + p.ID + " --peer-urls=" + shell.Word(cmp.Or(p.Settings["initial-advertise-peer-urls"], p.ListenPeerURL)), CureHost: via.Host,
 		})
 	}
 	return nil
 }
 
 func (p *patient) etcdctl() string {
-	command := "ETCDCTL_API=3 etcdctl --endpoints=" + daemon.Word(cmp.Or(append(slices.Clone(p.ClientURLs), p.ListenClientURL)...))
+	command := "ETCDCTL_API=3 etcdctl --endpoints=" + shell.Word(cmp.Or(append(slices.Clone(p.ClientURLs), p.ListenClientURL)...))
 	for _, flag := range [][2]string{{"cacert", p.Certificates[p.CertFile].CACert}, {"cert", p.ClientCert}, {"key", p.ClientKey}} {
 		if flag[1] != "" {
-			command += " --" + flag[0] + "=" + daemon.Word(flag[1])
+			command += " --" + flag[0] + "=" + shell.Word(flag[1])
 		}
 	}
 	return command

@@ -13,6 +13,7 @@ import (
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/diagnosis"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
@@ -81,13 +82,13 @@ func (d *Doctor) name(ctx context.Context, host *engine.Reader, url string, pati
 	if len(dead) > 0 {
 		finding.Evidence = fmt.Sprintf("Here %s resolves to %s, where nothing answers for %s.", name, strings.Join(dead, " and "), url)
 	}
-	if finding.Cure = "getent ahosts " + daemon.Word(name); i >= 0 {
+	if finding.Cure = "getent ahosts " + shell.Word(name); i >= 0 {
 		right := hostOf(patients[i].ListenClientURL)
 		if address, _ := netip.ParseAddr(right); address.IsUnspecified() && len(patients[i].addresses) > 0 {
 			right = patients[i].addresses[0]
 		}
 		finding.Evidence += fmt.Sprintf(" %s listens on %s.", patients[i].Host, strings.Join(patients[i].ListenClientURLs, ", "))
-		finding.Cure = fmt.Sprintf("sed -i -E %s /etc/hosts && echo %s >>/etc/hosts", daemon.Word(`s/[[:space:]]`+regexp.QuoteMeta(name)+`([[:space:]]|$)/\1/g`), daemon.Word(right+" "+name))
+		finding.Cure = fmt.Sprintf("sed -i -E %s /etc/hosts && echo %s >>/etc/hosts", shell.Word(`s/[[:space:]]`+regexp.QuoteMeta(name)+`([[:space:]]|$)/\1/g`), shell.Word(right+" "+name))
 	}
 	d.add(finding)
 	return true, nil
@@ -142,7 +143,7 @@ func (h holder) stop(port uint16) string {
 	case h.name == "docker-proxy":
 		return fmt.Sprintf("docker stop $(docker ps --quiet --filter publish=%d)", port)
 	case h.unit != "":
-		return "systemctl disable --now " + daemon.Word(h.unit)
+		return "systemctl disable --now " + shell.Word(h.unit)
 	}
 	return "kill " + h.pid
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/diagnosis"
-	"github.com/migrate/migrate/steps/internal/daemon"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -179,7 +179,7 @@ func (d *Doctor) judgeCertificate(ctx context.Context, host *engine.Reader, serv
 		d.Findings = append(d.Findings, diagnosis.Finding{
 			Kind: "missing-api-name", Host: host.Name(), Evidence: fmt.Sprintf("The API server's certificate has only %s, and %s.", strings.Join(pki.SANs(chain[0]), ", "), strings.Join(users, ", and ")),
 			Cause: "A client that comes to this server by that name refuses it. Behind a balancer that happens only now and then.",
-			Cure:  "migrate apply add-tls-san -i " + d.Inventory + " --var " + daemon.Word("names="+string(names)),
+			Cure:  "migrate apply add-tls-san -i " + d.Inventory + " --var " + shell.Word("names="+string(names)),
 		})
 	}
 }
@@ -190,7 +190,7 @@ func (d *Doctor) judgeEndpoint() {
 			d.Findings = append(d.Findings, diagnosis.Finding{
 				Kind: "leftover-endpoint", Host: u.host, Evidence: fmt.Sprintf("%s names %s, and the cluster's endpoint is %s.", u.place, u.server.Host, d.endpoint),
 				Cause: "kubeadm copies the endpoint to several places, and changes none of them later. Whatever reads this one fails once that address is gone.",
-				Cure:  fmt.Sprintf("migrate apply control-plane-endpoint -i %s --var %s --var %s", d.Inventory, daemon.Word("endpoint="+d.endpoint), daemon.Word("old_endpoint="+u.server.Host)),
+				Cure:  fmt.Sprintf("migrate apply control-plane-endpoint -i %s --var %s --var %s", d.Inventory, shell.Word("endpoint="+d.endpoint), shell.Word("old_endpoint="+u.server.Host)),
 			})
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/diagnosis"
-	"github.com/migrate/migrate/steps/internal/daemon"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
 
@@ -28,7 +28,7 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 	if stale, ok := errors.AsType[*staleError](err); ok {
 		names, _ := json.Marshal(strings.Split(join(stale.missing), ", ")) // strings always have a JSON form
 		f.Kind, f.Cause = "stale-supervisor-certificate", "The name is in tls-san and in the API's certificate, but the supervisor serves the one from its cache. Nodes cannot join by that name."
-		f.Cure = fmt.Sprintf("migrate apply add-tls-san -i %s --var %s", d.Inventory, daemon.Word("names="+string(names)))
+		f.Cure = fmt.Sprintf("migrate apply add-tls-san -i %s --var %s", d.Inventory, shell.Word("names="+string(names)))
 	}
 	if err != nil {
 		f.Evidence = err.Error()

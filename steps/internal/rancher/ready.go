@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/kube"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -113,7 +114,7 @@ replaced kube-apiserver "$API"
 func (n Node) started(ctx context.Context, host *engine.Reader) (started, now time.Time, err error) {
 	unit := daemon.Named(n.Unit)
 	if n.Distribution == rke2 && n.IsServer {
-		paths := fmt.Sprintf("API=%s ETCD=%s MEMBER=%s\n", daemon.Word(n.apiCertificate()), daemon.Word(n.tlsFile("etcd/server-client.crt")), daemon.Word(n.DataDir+"/server/db/etcd/member"))
+		paths := fmt.Sprintf("API=%s ETCD=%s MEMBER=%s\n", shell.Word(n.apiCertificate()), shell.Word(n.tlsFile("etcd/server-client.crt")), shell.Word(n.DataDir+"/server/db/etcd/member"))
 		if _, err := daemon.WithProcess(ctx, host, unit, paths+podsScript); err != nil {
 			return started, now, err
 		}

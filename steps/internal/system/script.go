@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 // Script is shell text. Given as a list, it is one command whose words stay text.
@@ -31,7 +32,7 @@ func (s *Script) UnmarshalJSON(data []byte) error {
 			return invalid
 		}
 		if words[i] = word; !plainWord.MatchString(word) || (i == 0 && strings.Contains(word, "=")) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			words[i] = shell.Quote(word)
 		}
 	}
 	if *s = Script(strings.Join(words, " ")); len(words) == 0 {
