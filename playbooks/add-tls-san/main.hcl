@@ -1,5 +1,5 @@
 playbook {
-  description = "Add names to the certificates of a kubeadm, sealos, RKE2 or K3s control plane: the group servers, or else control_plane."
+  description = "Add names to the certificates of a kubeadm, sealos, RKE2 or K3s control plane: the group control_plane, or on RKE2 and K3s servers."
   outage = (length(local.rancher) == 0 ? "None. An API server takes in its new certificate without a restart." : local.no_spare
     ? "The API is down while a server restarts, because the control plane has none to spare. Workloads keep running."
     : "None. One server restarts at a time, and the others keep the quorum. Its own clients reconnect."
@@ -7,9 +7,11 @@ playbook {
 }
 
 locals {
-  servers = [for h in try(group.servers, group.control_plane) : h.name]
-  kubeadm = [for name in local.servers : name if data.host[name].api_server != null]
-  rancher = [for name in local.servers : name if data.host[name].api_server == null]
+  # The group servers is taken to be Rancher's without a look, because a module that follows a change cannot know what a look will find.
+  servers = [for h in try(group.servers, []) : h.name]
+  others  = length(local.servers) > 0 ? [] : [for h in try(group.control_plane, group.servers) : h.name]
+  kubeadm = [for name in local.others : name if data.host[name].api_server != null]
+  rancher = concat(local.servers, [for name in local.others : name if data.host[name].api_server == null])
   server  = data.host[host.name].api_server
 
   me       = data.node[host.name]
@@ -23,7 +25,7 @@ locals {
 }
 
 data "kube_host" "host" {
-  hosts = local.servers
+  hosts = local.others
 }
 
 data "rancher_node" "node" {

@@ -81,7 +81,7 @@ check "kube_rolled_out" "proxy" {
 
 module "san" {
   source = "add-tls-san"
-  groups = { servers = group.control_plane }
+  groups = { servers = [] }
   names  = [local.new_host]
 
   ca_key_file = var.ca_key_file
