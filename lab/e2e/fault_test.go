@@ -87,7 +87,7 @@ func TestMemberFaults(t *testing.T) {
 	w.CheckWrites()
 }
 
-func TestPrivateNetworkFaults(t *testing.T) {
+func TestLongPrivateNetworkFaults(t *testing.T) {
 	w := Setup(t, Etcd34, etcd.Config{})
 	n2 := w.Hosts[1]
 	original := w.State()

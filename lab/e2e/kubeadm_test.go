@@ -83,7 +83,7 @@ func TestLongKubeadmMove(t *testing.T) {
 	w.CheckWrites()
 }
 
-func TestKubeadm(t *testing.T) {
+func TestLongKubeadm(t *testing.T) {
 	w, _ := setupKubeadm(t)
 	n1, worker := w.Hosts[0], w.Hosts[3]
 	w.diagnose(Done)

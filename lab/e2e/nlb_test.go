@@ -129,7 +129,7 @@ func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
 	w.On(w.agent, "grep -r "+aws.NLBName+" /etc/rancher/rke2/config.yaml.d")
 }
 
-func TestCLBToNLBOnK3sWithANameOfItsOwn(t *testing.T) {
+func TestLongCLBToNLBOnK3sWithANameOfItsOwn(t *testing.T) {
 	w := setupBalanced(t, rke2.K3s, aws.CLBName, rke2.Node{Flags: "--tls-san=" + aws.CLBName})
 	ctx, h := t.Context(), w.servers[0]
 	addSAN := func(names string) []string {

@@ -13,7 +13,7 @@ import (
 	"github.com/migrate/migrate/lab/etcd"
 )
 
-func TestWildcardsToIPv6WithTheCAKeyOnTheController(t *testing.T) {
+func TestLongWildcardsToIPv6WithTheCAKeyOnTheController(t *testing.T) {
 	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Args, etcd.Flags, etcd.YAML}, Wildcard: true, OperatorHoldsCAKey: true})
 	original := w.State()
 	apply := []string{"apply", "etcd-private-ips", "-i", "inventory.hcl", "--var", "private_cidr=" + w.PrivateCIDR6.String()}
