@@ -177,17 +177,21 @@ func TestLongEndpointOfTheOnlyServer(t *testing.T) {
 	must(t, err)
 	must(t, kubeadm.Balance(ctx, worker, balancer, k.ControlPlane))
 	w.On(worker, "echo 10.103.97.2 apiserver.cluster.local >>/etc/hosts")
-	w.Write("ca.key", w.On(n1, "cat /etc/kubernetes/pki/ca.key && mv /etc/kubernetes/pki/ca.key /root"))
 	w.awaitProxyLog(k, worker, old.String())
 	original := w.kubernetesState(k)
 
 	apply := agreed("apply", "control-plane-endpoint", "-i", "inventory.hcl", "--var", "endpoint="+balancer.String(), "--var", "ca_key_file=ca.key")
-	w.whileTheAPIAnswers(k, old, func() { w.Migrate(Done, apply...).Says("go on using their own API server") })
+	w.whileTheAPIAnswers(k, old, func() {
+		// The key goes only now, because the client's certificate is made with it.
+		w.Write("ca.key", w.On(n1, "cat /etc/kubernetes/pki/ca.key && mv /etc/kubernetes/pki/ca.key /root"))
+		w.Migrate(Done, apply...).Says("go on using their own API server")
+	})
 	w.On(n1, "cd /etc/kubernetes && grep -F "+old.String()+" scheduler.conf && grep -F "+balancer.String()+" admin.conf")
 	w.On(worker, "grep -F "+balancer.String()+" /etc/kubernetes/kubelet.conf")
 	w.Migrate(Done, apply...).Says("No changes.") // not to sealos's name either, which cannot follow to another port
 	w.diagnose(Done)
 	w.Migrate(Done, "rollback", "--yes")
+	w.On(n1, "mv /root/ca.key /etc/kubernetes/pki")
 	same(t, "the cluster", w.kubernetesState(k), original)
 }
 
