@@ -80,11 +80,14 @@ var (
 // Line returns line n, counted from 1, for an error to quote. It is "" if there is none, or if it may
 // hold a secret: it says so, or the file has no blocks and so is one of variables.
 func (f File) Line(n int) string {
-	lines := strings.Split(f.Text, "\n")
-	if n < 1 || n > len(lines) || secretLiteral.MatchString(lines[n-1]) || !blockHeader.MatchString(f.Text) {
-		return ""
+	for line := range strings.SplitSeq(f.Text, "\n") {
+		if n--; n == 0 && !secretLiteral.MatchString(line) && blockHeader.MatchString(f.Text) {
+			return line
+		} else if n <= 0 {
+			break
+		}
 	}
-	return lines[n-1]
+	return ""
 }
 
 // Error is one problem at a place. The summary is short and fixed; the detail

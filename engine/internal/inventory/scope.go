@@ -25,7 +25,7 @@ type scope struct {
 
 func newScope(at paths, pipes hcltext.Pipes) *scope {
 	s := &scope{functions: functions.All(), declared: hcl.Attributes{}, locals: map[string]cty.Value{}}
-	maps.Copy(s.functions, functions.Files(func(path string, _ functions.Use) ([]byte, error) { return pipes.ReadFile(at.absolute(path)) }))
+	maps.Copy(s.functions, functions.Files(functions.Reading(func(path string) ([]byte, error) { return pipes.ReadFile(at.absolute(path)) })))
 	s.functions["jsondecode"] = keepingSecrets(s.functions["jsondecode"])
 	return s
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/steps/internal/systemd"
@@ -14,9 +13,7 @@ import (
 // A reload leaves the process as it was, and systemd forgets it at the next
 // daemon-reload. So each one that succeeds adds a mark to a tally in the run's folder.
 const (
-	tallyScript = `set -e
-systemctl show --property=CanReload,LoadState -- "$UNIT" | sort | tr '\n' ' '
-[ ! -e "$TALLY" ] || cat "$TALLY"`
+	tallyScript = `[ ! -e "$TALLY" ] || cat "$TALLY"`
 
 	reloadScript = `
 systemctl reload -- "$UNIT" || { journalctl -n 10 --no-pager -o cat -u "$UNIT" >&2; exit 1; }
@@ -30,17 +27,17 @@ func Reloadable(d Daemon) bool {
 }
 
 // reloads returns the tally of a step's reloads, and where it is kept.
-func (u unit) reloads(ctx context.Context, req engine.Request) (marks, file string, err error) {
+func (u unit) reloads(ctx context.Context, req engine.Request, now systemd.Unit) (marks, file string, err error) {
+	if now.Loaded && !now.CanReload {
+		return "", "", engine.Permanent(fmt.Errorf("%s has no way to reload. Remove reload = true, to have it restarted", u))
+	}
 	dir, err := req.Host.RunDir(ctx)
 	if err != nil {
 		return "", "", err
 	}
 	file = path.Join(dir, "reloads."+req.ID)
-	output, err := req.Host.Query(ctx, engine.Command{Script: tallyScript, Env: map[string]string{"UNIT": string(u), "TALLY": file}})
-	if strings.HasPrefix(output, "CanReload=no LoadState=loaded") {
-		err = engine.Permanent(fmt.Errorf("%s has no way to reload. Remove reload = true, to have it restarted", u))
-	}
-	return strings.Repeat("+", strings.Count(output, "+")), file, err
+	marks, err = req.Host.Query(ctx, engine.Command{Script: tallyScript, Env: map[string]string{"TALLY": file}})
+	return marks, file, err
 }
 
 // beyondReload warns of each file that the plan edits, and that only a new process would read.

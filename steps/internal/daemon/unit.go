@@ -75,7 +75,7 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 	work = engine.Command{Script: unitScript, Env: map[string]string{"UNIT": string(u)}}
 	if goal.Reload {
 		var marks string
-		if marks, work.Env["TALLY"], err = u.reloads(ctx, req); err != nil {
+		if marks, work.Env["TALLY"], err = u.reloads(ctx, req, now); err != nil {
 			return change, work, err
 		}
 		now.Process += marks

@@ -47,13 +47,7 @@ func (m *Membership) Plan(ctx context.Context, req engine.Request) (change engin
 	default:
 		m.change, change = m.add, engine.Change{Pending: listed == nil, Summary: "add a learner at " + m.member.PeerURL, Reversal: removal}
 		if change.Pending {
-			err = r.through(ctx, req.Host, "", func(ctx context.Context, c client) error {
-				status, err := c.Status(ctx, &pb.StatusRequest{})
-				if err != nil {
-					return err
-				}
-				return knowsLearners(status.Version)
-			})
+			err = knowsLearners(r.version)
 		}
 	}
 	return change, err

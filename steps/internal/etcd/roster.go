@@ -19,6 +19,7 @@ type roster struct {
 	listed           map[string]*pb.Member // by host
 	leader           uint64
 	committed        uint64
+	version          string // of the member that told
 }
 
 func (c Cluster) roster(ctx context.Context, from *engine.Reader) (r roster, err error) {
@@ -40,7 +41,7 @@ func (c Cluster) roster(ctx context.Context, from *engine.Reader) (r roster, err
 				return err
 			}
 			members, err := client.MemberList(ctx, &pb.MemberListRequest{})
-			list, r.leader, r.committed = members.GetMembers(), status.Leader, status.RaftAppliedIndex
+			list, r.leader, r.committed, r.version = members.GetMembers(), status.Leader, status.RaftAppliedIndex, status.Version
 			return failure("listing the members", err)
 		})
 		if down[host] == nil {

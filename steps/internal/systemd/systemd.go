@@ -16,7 +16,8 @@ type Unit struct {
 	ActiveState string
 	SubState    string
 	Busy        bool // a start or stop is queued or under way
-	NeedsReload bool
+	NeedsReload bool // its files have changed since systemd read them
+	CanReload   bool
 	// Process differs for each start of the unit.
 	Process          string
 	Files            []string // the unit file, then its drop-ins
@@ -25,7 +26,7 @@ type Unit struct {
 
 // Show describes a unit, which need not exist.
 func Show(ctx context.Context, host *engine.Reader, name string) (Unit, error) {
-	const properties = "Id,LoadState,ActiveState,SubState,Job,NeedDaemonReload,InvocationID,ExecMainStartTimestampMonotonic,FragmentPath,DropInPaths,EnvironmentFiles"
+	const properties = "Id,LoadState,ActiveState,SubState,Job,NeedDaemonReload,CanReload,InvocationID,ExecMainStartTimestampMonotonic,FragmentPath,DropInPaths,EnvironmentFiles"
 	output, err := host.Query(ctx, engine.Command{Script: `systemctl show --property=` + properties + ` -- "$UNIT"`, Env: map[string]string{"UNIT": name}})
 	if err != nil {
 		return Unit{}, fmt.Errorf("cannot ask systemd about %s: %w", name, err)
@@ -42,7 +43,7 @@ func Show(ctx context.Context, host *engine.Reader, name string) (Unit, error) {
 	}
 	unit := Unit{
 		Name: values["Id"], Loaded: values["LoadState"] != "not-found", ActiveState: values["ActiveState"], SubState: values["SubState"],
-		Busy: values["Job"] != "" && values["Job"] != "0", NeedsReload: values["NeedDaemonReload"] == "yes",
+		Busy: values["Job"] != "" && values["Job"] != "0", NeedsReload: values["NeedDaemonReload"] == "yes", CanReload: values["CanReload"] == "yes",
 		Process:          values["InvocationID"] + "@" + values["ExecMainStartTimestampMonotonic"],
 		EnvironmentFiles: environmentFiles,
 	}
