@@ -90,7 +90,10 @@ func parseFile(name, output string) (File, error) {
 	if len(fields) != 5 {
 		return File{}, errors.New("the host's answer is cut short")
 	}
-	file := File{Path: fields[0], Missing: fields[1], Exists: fields[3] != "", asked: name}
+	file := File{Path: path.Clean(fields[0]), Exists: fields[3] != "", asked: name}
+	if fields[1] != "" {
+		file.Missing = path.Clean(fields[1])
+	}
 	if fields[2] != "" {
 		file.Link = name
 	}

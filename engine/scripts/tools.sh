@@ -1,7 +1,7 @@
 # GNU and BusyBox spell these one way, and the controller's macOS another.
-digest() {
-	if command -v sha256sum >/dev/null; then sum=$(sha256sum <"$1"); else sum=$(shasum -a 256 <"$1"); fi || return
-	printf %s "${sum%% *}"
+digest() { # sets $digest
+	if command -v sha256sum >/dev/null; then digest=$(sha256sum <"$1"); else digest=$(shasum -a 256 <"$1"); fi || return
+	digest=${digest%% *}
 }
 describe() {
 	stat -L -c '%a %u %g %h %U %G' "$1" 2>/dev/null || stat -L -f '%Mp%Lp %u %g %l %Su %Sg' "$1"

@@ -1,15 +1,20 @@
 # Replaces, restores or removes $path, provided that its digest is still $old.
 set -e
-folder=$(dirname "$path")
-draft=$folder/.${path##*/}.migrate
-found=
-[ ! -e "$path" ] || found=$(digest "$path")
+case $path in */*) ;; *) path=./$path ;; esac
+folder=${path%/*}
+draft=$folder/.${path##*/}.migrate folder=${folder:-/} digest=
+[ ! -e "$path" ] || digest "$path"
+found=$digest
 [ "$found" = "$old" ] || refuse "someone else changed it just now"
 
+# A process costs far more than a test.
+discard() {
+	if [ -e "$1" ] || [ -L "$1" ]; then rm -f "$1"; fi
+}
 if [ -n "$backup" ]; then
 	backup=$MIGRATE_RUN_DIR/$backup
 	if [ ! -e "$backup" ] && [ ! -L "$backup" ]; then
-		rm -f "$backup.part"
+		discard "$backup.part"
 		cp -a "$path" "$backup.part"
 		mv "$backup.part" "$backup"
 	fi
@@ -29,8 +34,8 @@ if [ -n "$remove" ]; then
 fi
 
 [ -d "$folder" ] || (umask 022 && mkdir -p "$folder")
-trap 'rm -f "$draft"; tidy' EXIT
-rm -f "$draft"
+trap 'discard "$draft"; tidy' EXIT
+discard "$draft"
 umask 077
 # Starting from a copy keeps the security label, ACL and other attributes.
 if [ -n "$restore" ]; then
@@ -43,11 +48,12 @@ if [ -n "$restore" ]; then
 else
 	if [ -n "$found" ]; then
 		cp -a "$path" "$draft"
-		chmod u+w "$draft"
+		[ -w "$draft" ] || chmod u+w "$draft"
 	fi
 	cat >"$draft"
 fi
-[ "$(digest "$draft")" = "$new" ] || refuse "the new content did not arrive whole"
+digest "$draft"
+[ "$digest" = "$new" ] || refuse "the new content did not arrive whole"
 
 # A rename is atomic, but it would split a hard link, fail on a mounted file,
 # and change the owner if we may not give the draft away.
