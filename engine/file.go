@@ -73,7 +73,7 @@ func (r *Reader) ReadFile(ctx context.Context, name string) (File, error) {
 	if echo := r.echo.Swap(nil); echo != nil && echo.host == r.name && echo.asked == name {
 		return echo.File, nil
 	}
-	output, err := r.Query(ctx, Command{Script: script(map[string]string{"path": name}, "tools", "read"), gist: "(read " + name + ")"})
+	output, err := r.Query(ctx, Command{Script: script(map[string]string{"path": name}, "tools", "read"), gist: "(read " + name + ")", inline: true})
 	if err != nil {
 		return File{}, fileError("read", name, err)
 	}
@@ -115,11 +115,11 @@ func (h *Host) WriteFile(ctx context.Context, c FileChange) error {
 		"path": c.target(), "old": c.Old.Digest(), "new": File{Exists: true, Content: c.Content}.Digest(),
 		"mode": strconv.FormatUint(uint64(c.Mode), 8), "old_mode": strconv.FormatUint(uint64(c.Old.Mode), 8), "owner": c.Owner,
 		"backup": c.Backup, "restore": c.Restore, "remove": flag(c.Remove), "prune": cmp.Or(c.Prune, c.Old.Missing),
-	}, "tools", "write"), gist: "(write " + c.target() + ")"}
+	}, "tools", "write"), gist: "(write " + c.target() + ")", inline: true}
 	if c.Restore == "" {
 		command.Stdin = c.Content
 	}
-	const largestEcho = 1 << 20
+	const largestEcho = 32 << 10 // fits in a pipe, so the command ends even if nobody reads
 	if c.Old.asked != "" && len(c.Content) <= largestEcho {
 		// "set -e" has no force on the left of "||", so the statuses are tested apart.
 		command.Script = "(\n" + command.Script + ")\nstatus=$?; [ $status = 0 ] || exit $status\n(\n" +

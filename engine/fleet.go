@@ -97,7 +97,7 @@ func (f *fleet) reach(ctx context.Context, name string) (*link, error) {
 		l.dir, err = filepath.Abs(filepath.Join(runFolder(f.stateDir, f.run), playbook.Local))
 		return l, err
 	}
-	if l.dir, err = l.query(ctx, Command{Script: hostDirScript}); err == nil {
+	if l.dir, err = l.query(ctx, Command{Script: hostDirScript, inline: true}); err == nil {
 		return l, nil
 	}
 	l.dir = ""
@@ -108,7 +108,7 @@ func (f *fleet) reach(ctx context.Context, name string) (*link, error) {
 }
 
 func (l *link) run(ctx context.Context, command Command) (string, error) {
-	result, err := l.Run(ctx, remote.Command{Script: command.Script, Env: command.Env, Stdin: command.Stdin, Tail: command.Tail})
+	result, err := l.Run(ctx, remote.Command{Script: command.Script, Env: command.Env, Stdin: command.Stdin, Tail: command.Tail, Inline: command.inline})
 	if err == nil && result.Exit != 0 {
 		err = &ExitError{Code: result.Exit, Stdout: string(result.Stdout), Stderr: string(result.Stderr)}
 	}

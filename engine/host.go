@@ -25,7 +25,8 @@ type Command struct {
 	// Authored is set to the playbook's own words if they are what runs, so that a plan can list them.
 	Authored string
 
-	gist string // what a trace shows of one of the engine's own scripts
+	gist   string // what a trace shows of one of the engine's own scripts
+	inline bool   // see remote.Command
 }
 
 // traced is the command as a trace shows it. Its input is left out, because that may be a key.

@@ -20,6 +20,9 @@ type Command struct {
 	Env map[string]string
 	// Tail keeps only the end of the output.
 	Tail bool
+	// Inline saves most of the cost of a script that ends soon and leaves nothing running.
+	// The host does not time it, it ignores SIGPIPE, and $$ is not its own process.
+	Inline bool
 }
 
 // Result is what a command printed and how it ended.
@@ -55,6 +58,7 @@ type program struct {
 	script string // the value of scriptVariable
 	stdin  []byte
 	tail   bool
+	inline bool
 }
 
 // compile checks c. Its errors quote no value, since any may be a secret.
@@ -76,7 +80,7 @@ func (c Command) compile() (program, error) {
 	script.WriteString(c.Script)
 
 	if script.Len() <= maxVariable {
-		return program{script: script.String(), stdin: c.Stdin, tail: c.Tail}, nil
+		return program{script: script.String(), stdin: c.Stdin, tail: c.Tail, inline: c.Inline}, nil
 	}
 	// A long script goes ahead of the input as one line, which read takes whole
 	// or not at all.
@@ -85,6 +89,7 @@ func (c Command) compile() (program, error) {
 		script: `unset _m_script; IFS= read -r _m_script && eval "$(printf "$_m_script")"`,
 		stdin:  append([]byte(line), c.Stdin...),
 		tail:   c.Tail,
+		inline: c.Inline,
 	}, nil
 }
 

@@ -26,6 +26,7 @@ func TestLocal(t *testing.T) {
 func testRunner(t *testing.T, start func(*testing.T) (r runner, dir string)) {
 	for name, test := range map[string]func(*testing.T, runner, string){
 		"results":            testResults,
+		"signals":            testSignals,
 		"bad commands":       testBadCommands,
 		"binary data":        testBinaryData,
 		"own process":        testOwnProcess,
@@ -61,10 +62,8 @@ func testResults(t *testing.T, r runner, _ string) {
 		{Command{Script: "echo $# ${_m_script-}; cat"}, "0\n", "", 0},
 		{Command{Script: "cat", Stdin: []byte("-v")}, "-v", "", 0},
 		{Command{Script: "true", Stdin: make([]byte, 256<<10)}, "", "", 0},
-		{Command{Script: "kill -KILL $$"}, "", "", 137},
-		{Command{Script: "kill -TERM 0"}, "", "", 143},
+		{Command{Script: "set -e; false; echo went on"}, "", "", 1},
 		{Command{Script: "exec >&- 2>&-; exit 255"}, "", "", 255},
-		{Command{Script: "yes | head -n 1"}, "y\n", "", 0},
 		{Command{Script: "printf %s " + Quote(awkward)}, awkward, "", 0},
 		{Command{Script: `sh -c 'printf %s "$A_1"'`, Env: map[string]string{"A_1": awkward}}, awkward, "", 0},
 		{Command{Script: "printf %s " + Quote(long) + "; cat", Stdin: []byte("in")}, long + "in", "", 0},
@@ -74,6 +73,19 @@ func testResults(t *testing.T, r runner, _ string) {
 			check(t, err)
 			if string(got.Stdout) != c.stdout || string(got.Stderr) != c.stderr || got.Exit != c.exit {
 				t.Errorf("%.80q: got stdout %.80q, stderr %.80q, exit %d", c.Script, got.Stdout, got.Stderr, got.Exit)
+			}
+		}
+	}
+}
+
+func testSignals(t *testing.T, r runner, _ string) {
+	distant, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	for script, exit := range map[string]int{"kill -KILL $$": 137, "kill -TERM 0": 143, "yes | true": 0} {
+		for _, ctx := range []context.Context{t.Context(), distant} {
+			got, err := r.Run(ctx, Command{Script: script})
+			if err != nil || got.Exit != exit || len(got.Stdout)+len(got.Stderr) > 0 {
+				t.Errorf("%s: got %+v, %v", script, got, err)
 			}
 		}
 	}

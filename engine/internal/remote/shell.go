@@ -46,7 +46,7 @@ func (s *shell) run(ctx context.Context, p program) (Result, error) {
 	for {
 		select {
 		case err := <-done:
-			if errors.Is(err, ErrLost) {
+			if errors.Is(err, ErrLost) || (p.inline && err != nil) {
 				s.close()
 			}
 			return result, err
@@ -58,7 +58,7 @@ func (s *shell) run(ctx context.Context, p program) (Result, error) {
 			interrupted, overdue = nil, time.After(s.options.KillGrace)
 		case <-overdue:
 			s.close()
-			return Result{}, fmt.Errorf("%w: the host did not confirm that it killed it: %w", ErrLost, ctx.Err())
+			return Result{}, fmt.Errorf("%w: the host did not confirm that it has ended: %w", ErrLost, ctx.Err())
 		}
 	}
 }
@@ -69,6 +69,9 @@ func (s *shell) exchange(r request) (Result, error) {
 	go s.send(r.text(s.bash))
 
 	kill := func() { s.send("_m_kill $$\n") }
+	if r.inline {
+		kill = func() { go func() { _ = s.channel.Close() }() } // the shell is not listening
+	}
 	stdout := capture{limit: s.options.MaxOutput, tail: r.tail, onOverflow: kill}
 	stderr := capture{limit: s.options.MaxOutput, tail: r.tail, onOverflow: kill}
 	var (
@@ -83,10 +86,11 @@ func (s *shell) exchange(r request) (Result, error) {
 		_, err := r.readReply(s.stderr, &stderr)
 		return err
 	})
-	if readers.Wait() != nil {
+	err := readers.Wait()
+	switch overflowed := stdout.overflowed || stderr.overflowed; {
+	case err != nil && (!overflowed || !r.inline):
 		return Result{}, fmt.Errorf("%w: %s before it replied", ErrLost, s.whyEnded())
-	}
-	if stdout.overflowed || stderr.overflowed {
+	case overflowed:
 		return Result{}, tooMuchOutput(s.options.MaxOutput)
 	}
 
@@ -151,7 +155,11 @@ func (r request) text(bash bool) string {
 		// Rounded up, so that the host never acts before the deadline.
 		seconds = fmt.Sprintf("%.3f", (max(0, time.Until(r.deadline)) + time.Millisecond).Seconds())
 	}
-	fmt.Fprintf(&b, "_m_run %s %s '%s' %s %s; }\n", r.start, r.end, seconds, Quote(r.script), feed)
+	function := "_m_run"
+	if r.inline {
+		function = "_m_inline"
+	}
+	fmt.Fprintf(&b, "%s %s %s '%s' %s %s; }\n", function, r.start, r.end, seconds, Quote(r.script), feed)
 
 	// bash reads a pipe one byte at a time. That is slow, but it also means
 	// that head can take over where bash stopped.

@@ -37,11 +37,33 @@ _m_init() {
 # Every script gets new pipes, so what it leaves running cannot write into a
 # later reply. The shell does not wait, and is free to be told _m_kill.
 _m_run() {
+	_m_begin "$1"
+	{ _m_supervise "$@" 5>&1 >&3 3>&- 4>&- | _m_relay_stderr "$2" >&4 3>&-; } 3>&1 | cat 4>&- &
+	_m_relay=$!
+}
+
+# _m_inline is _m_run with one process in place of seven. It ignores SECONDS, and
+# the script shares the session's output, so it must leave nothing running.
+_m_inline() {
+	_m_begin "$1"
+	if [ "$5" ]; then "$5" | _m_eval "$4"; else _m_eval "$4" </dev/null; fi
+	set -- "$2" $? early
+	printf '%s%s %s\n' "$@" >&4
+	printf '%s%s %s\n' "$@"
+}
+
+_m_eval() (
+	exec 2>&4 4>&-
+	trap '' PIPE # so that it outlives the connection
+	_m_script=$1
+	shift
+	eval "$_m_script"
+)
+
+_m_begin() {
 	_m_release
 	printf %s "$1"
 	printf %s "$1" >&4
-	{ _m_supervise "$@" 5>&1 >&3 3>&- 4>&- | _m_relay_stderr "$2" >&4 3>&-; } 3>&1 | cat 4>&- &
-	_m_relay=$!
 }
 
 # _m_release detaches the last command's stdout if some process still holds it.

@@ -63,6 +63,8 @@ func testUserland(t *testing.T, u userland) {
 		"timeout after loss":      testTimeoutAfterLoss,
 		"timeout spares the rest": testTimeoutSparesEarlierProcesses,
 		"cut off":                 testCutOff,
+		"inline":                  testInline,
+		"inline after loss":       testInlineAfterLoss,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
