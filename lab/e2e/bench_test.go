@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/netip"
 	"os/exec"
 	"slices"
@@ -103,16 +104,13 @@ func TestBenchBesideOthers(t *testing.T) {
 	row("The same", "At least 25 times faster than Ansible with pipelining", fmt.Sprintf("Ansible %.0f s: %.0f times. With Mitogen %.0f s: %.0f times", piped, piped/ours, fast, fast/ours), piped >= 25*ours)
 }
 
-// Round trips are counted as the time that a delay adds, over that delay. Logins and locks count too.
+// Round trips are counted as the time that a delay adds, over that delay. The login and the lock count too.
 func TestBenchRoundTrips(t *testing.T) {
-	const delay = 50 * time.Millisecond
 	o := Boot(t, 10)
-	direct := map[string]netip.AddrPort{}
+	all, direct := o.Hosts, map[string]netip.AddrPort{}
 	for _, h := range o.Hosts {
 		direct[h.Name] = h.SSH
 	}
-	// Ten hosts keep two cores busy, and that would hide a part of the delay.
-	all := o.Hosts
 	measure := func(hosts, steps int, delay time.Duration) (changing, unchanged float64) {
 		o.Hosts = all[:hosts]
 		for _, h := range o.Hosts {
@@ -123,19 +121,23 @@ func TestBenchRoundTrips(t *testing.T) {
 			h.KnownHostsLine = fmt.Sprintf("[%s]:%d %s", h.SSH.Addr(), h.SSH.Port(), key)
 		}
 		must(t, o.WriteInventory())
-		return o.applying(workload{steps, "/srv/work"}, 3).seconds, median(3, func() cost { return o.measure(o.product(), applyWork()...) }).seconds
+		return o.applying(workload{steps, "/srv/work"}, 1).seconds, o.measure(o.product(), applyWork()...).seconds
 	}
+	// One host and a long delay keep the processor's share out of the count.
 	trips := func(steps int) (changing, unchanged float64) {
-		c0, u0 := measure(1, steps, 0)
-		c, u := measure(1, steps, delay)
-		return (c - c0) / delay.Seconds(), (u - u0) / delay.Seconds()
+		const short, long = 20 * time.Millisecond, 270 * time.Millisecond
+		c0, u0 := measure(1, steps, short)
+		c, u := measure(1, steps, long)
+		return (c - c0) / (long - short).Seconds(), (u - u0) / (long - short).Seconds()
 	}
+	_, u4 := trips(4)
 	c20, u20 := trips(20)
-	c60, u60 := trips(60)
-	ten, _ := measure(10, 20, delay)
+	changing, unchanged := measure(10, 20, 50*time.Millisecond)
 	row("The same with 50 ms of delay", "At most 4 round trips for each changing step",
-		fmt.Sprintf("%.1f s. %.0f in all, or %.1f a step; each further step adds %.1f", ten, c20, c20/20, (c60-c20)/40), c20/20 <= 4.05)
-	row("The same with nothing to do", "1 round trip for each step", fmt.Sprintf("Each step adds %.1f, after %.0f to log in", (u60-u20)/40, u20-(u60-u20)/2), (u60-u20)/40 < 1.1)
+		fmt.Sprintf("%.1f s; %.0f round trips in all, or %.1f a step", changing, c20, c20/20), math.Round(c20) <= 4*20)
+	each := (u20 - u4) / 16
+	row("The same with nothing to do", "1 round trip for each step",
+		fmt.Sprintf("%.1f s; %.1f a step, after %.0f to log in and read the lock", unchanged, each, u20-20*each), each < 1.05)
 }
 
 func onLoopback(t *testing.T, hosts int) Operator {

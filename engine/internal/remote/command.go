@@ -79,7 +79,7 @@ func (c Command) compile() (program, error) {
 	}
 	script.WriteString(c.Script)
 
-	if script.Len() <= maxVariable {
+	if script.Len() <= maxVariable || c.Inline {
 		return program{script: script.String(), stdin: c.Stdin, tail: c.Tail, inline: c.Inline}, nil
 	}
 	// A long script goes ahead of the input as one line, which read takes whole
@@ -89,7 +89,6 @@ func (c Command) compile() (program, error) {
 		script: `unset _m_script; IFS= read -r _m_script && eval "$(printf "$_m_script")"`,
 		stdin:  append([]byte(line), c.Stdin...),
 		tail:   c.Tail,
-		inline: c.Inline,
 	}, nil
 }
 

@@ -23,6 +23,7 @@ type Local struct {
 // The group is killed when ctx is done, even by cancellation: the controller may
 // be about to exit, and nothing would then enforce the deadline.
 func (l Local) Run(ctx context.Context, command Command) (Result, error) {
+	command.Inline = false // there is no shell to share
 	program, err := command.compile()
 	if err != nil {
 		return Result{}, err

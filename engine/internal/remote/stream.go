@@ -17,7 +17,7 @@ type stream struct {
 }
 
 func newStream(source io.Reader) *stream {
-	return &stream{source: source, buffer: make([]byte, 32<<10)}
+	return &stream{source: source, buffer: make([]byte, 4<<10)} // each host has two
 }
 
 // copyUntil consumes the stream through marker and gives w, which must not fail,
