@@ -3,17 +3,21 @@
 package e2e
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"net/netip"
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/lab/etcd"
 	"github.com/migrate/migrate/lab/internal/binaries"
 	"github.com/migrate/migrate/lab/loopback"
@@ -35,11 +39,25 @@ func (o Operator) measure(program string, args ...string) cost {
 	o.t.Helper()
 	cmd, start := o.Command(o.t.Context(), program, args...), time.Now()
 	cmd.Env = o.environment()
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		o.t.Fatalf("%s %v: %v\n%s", program, args, err, output[max(0, len(output)-4000):])
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &output, &output
+	must(o.t, cmd.Start())
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	// The peak that Wait reports can be this process's own, which a child inherits.
+	for kib, tick := 0.0, time.Tick(50*time.Millisecond); ; {
+		select {
+		case <-tick:
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // it may just have ended
+			_, peak, _ := strings.Cut(string(status), "VmHWM:")
+			_, _ = fmt.Sscan(peak, &kib)
+		case err := <-ended:
+			if err != nil {
+				o.t.Fatalf("%s %v: %v\n%s", program, args, err, output.Bytes()[max(0, output.Len()-4000):])
+			}
+			return cost{time.Since(start).Seconds(), kib / 1024}
+		}
 	}
-	return cost{time.Since(start).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
 }
 
 func median(runs int, run func() cost) cost {
@@ -97,7 +115,7 @@ func TestBenchBesideOthers(t *testing.T) {
 	o.Write("play.yml", w.play())
 	ansible := func(settings string) float64 {
 		o.Write("ansible.cfg", "[defaults]\nforks = 10\nremote_user = ops\nprivate_key_file = id_ed25519\ninterpreter_python = /usr/bin/python3\n"+settings+
-			"[ssh_connection]\npipelining = true\nssh_args = -F none -o ControlMaster=auto -o ControlPersist=5s -o UserKnownHostsFile=known_hosts\n")
+			"[ssh_connection]\npipelining = true\nssh_args = -F none -o ControlMaster=auto -o ControlPersist=60s -o UserKnownHostsFile=known_hosts\n")
 		return o.afresh(w, 1, "env", "LC_ALL=C.UTF-8", "/usr/bin/ansible-playbook", "-i", strings.Join(addresses, ","), "play.yml").seconds
 	}
 	piped, fast := ansible(""), ansible("strategy = mitogen_linear\nstrategy_plugins = "+mitogen+"\n")
@@ -173,21 +191,44 @@ func TestBenchMove(t *testing.T) {
 		before := len(w.Downtimes())
 		w.startWriter()
 		c := w.measure(w.product(), agreed(move("apply")...)...)
-		gaps, restarts = append(gaps, w.CheckWrites().LongestGap), max(restarts, len(w.Downtimes())-before)
+		gaps = append(gaps, w.CheckWrites().LongestGap)
+		each := map[string]int{}
+		for _, down := range w.Downtimes()[before:] {
+			each[down.Host]++
+			restarts = max(restarts, each[down.Host])
+		}
 		w.Migrate(Done, "rollback", "--yes")
 		return c
 	}).seconds
 	slices.Sort(gaps)
 	row("`etcd-private-ips`, 3 systemd members", "Under 30 s; at most 3 restarts each; the longest write gap under 0.25 s",
-		fmt.Sprintf("%.1f s; %d restarts in all; %.2f s", took, restarts, gaps[runs/2].Seconds()), took < 30 && restarts <= 9 && gaps[runs/2] < 250*time.Millisecond)
+		fmt.Sprintf("%.1f s; %d restarts each; %.2f s", took, restarts, gaps[runs/2].Seconds()), took < 30 && restarts <= 3 && gaps[runs/2] < 250*time.Millisecond)
 }
 
 func TestBenchKubeadm(t *testing.T) {
 	w, _ := setupKubeadm(t)
-	w.Migrate(Done, agreed(move("apply", "--until", "certificates")...)...)
-	each := w.measure(w.product(), "resume", "--yes", "--until", "listening").seconds / 3
-	row("The same on kubeadm", "Under 20 s for each restart", fmt.Sprintf("%.0f s, gates included", each), each < 20)
+	// A restart is owed from just before the edit of the manifest, and done when the new container is ready.
+	owed, took := map[engine.Place]time.Time{}, []float64{}
+	for line := range strings.Lines(w.Migrate(Done, agreed(move("apply", "--format", "json")...)...).Text) {
+		var event engine.Event
+		if json.Unmarshal([]byte(line), &event) != nil || !etcdRestart.MatchString(event.Block) {
+			continue
+		}
+		switch event.Type {
+		case engine.EventOwe:
+			owed[event.Place] = event.Time
+		case engine.EventDone:
+			took = append(took, event.Time.Sub(owed[event.Place]).Seconds())
+		default:
+		}
+	}
+	same(t, "the number of restarts", len(took), 9)
+	t.Logf("%.0f", took)
+	slices.Sort(took)
+	row("The same on kubeadm", "Under 20 s for each restart", fmt.Sprintf("%.0f s to %.0f s; the median is %.0f s", took[0], took[8], took[4]), took[8] < 20)
 }
+
+var etcdRestart = regexp.MustCompile(`^step\.(listen|advertise|close)_restart$`)
 
 func TestBenchStart(t *testing.T) {
 	o := onLoopback(t, 1)

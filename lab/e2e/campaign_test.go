@@ -17,7 +17,7 @@ import (
 	"github.com/migrate/migrate/lab/etcd"
 )
 
-var seeds = flag.String("seeds", "1-2", "the seeds of TestCampaign, such as 7 or 1-100,140")
+var seeds = flag.String("seeds", "4-5", "the seeds of TestCampaign, such as 7 or 1-100,140")
 
 // TestCampaign runs playbooks into faults, and resumes or rolls back at random. A seed decides the cluster, each
 // fault, the event at which it strikes, and each answer to it. It cannot decide how the hosts' clocks interleave.
@@ -86,7 +86,10 @@ func (r *trial) moving(w *World) {
 func (r *trial) joining(w *World, joiner *lab.Host) {
 	original, untouched := w.State(), w.On(joiner, installation)
 	r.World, r.apply, r.events = w, join(), 20
-	r.done = func() { w.checkMembers("n1", "n2", "n3", "n4") }
+	r.done = func() {
+		w.On(joiner, "systemctl restart etcd") // which waits until it serves from its own settings
+		w.checkMembers("n1", "n2", "n3", "n4")
+	}
 	r.undone = func() {
 		w.CheckRestored(original)
 		same(w.t, "the joiner", w.On(joiner, installation), untouched)
@@ -150,11 +153,20 @@ type outage struct {
 	victim               string
 	from, mended, healed time.Time
 	certain              bool   // the member was surely down from then until it was mended
+	restarts             bool   // and after that, until it had started again
 	open                 string // the host that the run was at work on, if any, and whose gate had therefore been passed
 }
 
 // checkQuorumWasSpared fails the test if the run stopped a member while it had another one down, or while a fault had.
 func (r *trial) checkQuorumWasSpared() {
+	for i, o := range r.outages {
+		if o.restarts {
+			victim := r.Hosts[slices.IndexFunc(r.Hosts, func(h *lab.Host) bool { return h.Name == o.victim })]
+			ready, err := etcd.ReadyAfter(r.t.Context(), victim, o.from)
+			must(r.t, err)
+			r.outages[i].mended = ready
+		}
+	}
 	var last etcd.Downtime
 	for _, down := range r.Downtimes() {
 		if slices.ContainsFunc(r.outages, func(o outage) bool {

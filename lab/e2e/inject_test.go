@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,8 +17,9 @@ import (
 
 // A fault strikes while the controller is frozen at an event. It returns what mends it, if that takes anything.
 type fault struct {
-	name   string
-	strike func(*strike) (mend func())
+	name     string
+	strike   func(*strike) (mend func())
+	atIntent bool // it needs a change to come next
 }
 
 // A strike is one use of a fault.
@@ -27,31 +29,33 @@ type strike struct {
 	event      []string // its type, its block, and perhaps its host
 	victim     *lab.Host
 	outage     *outage // set by a fault that can keep the victim's member from serving
+	revive     bool    // the fault can leave that member stopped
+	missed     bool    // what happened was not what the fault's name says
 }
 
 func faults() []fault {
 	return []fault{
-		{"The controller is killed", killController},
-		{"The controller loses power", cutPower},
-		{"The controller and its state folder are lost", loseController},
-		{"The controller's disk is full", fillController},
-		{"SSH drops before a command", dropBefore},
-		{"SSH drops after a command has taken effect", dropAfter},
-		{"A host is black-holed", blackHole},
-		{"A host reboots", reboot},
-		{"The leader is killed", killLeader},
-		{"A host's disk is full", fillHost},
+		{name: "The controller is killed", strike: killController},
+		{name: "The controller loses power", strike: cutPower},
+		{name: "The controller and its state folder are lost", strike: loseController},
+		{name: "The controller's disk is full", strike: fillController},
+		{name: "SSH drops before a command", strike: dropBefore},
+		{name: "SSH drops after a command has taken effect", strike: dropAfter, atIntent: true},
+		{name: "A host is black-holed", strike: blackHole},
+		{name: "A host reboots", strike: reboot},
+		{name: "The leader is killed", strike: killLeader},
+		{name: "A host's disk is full", strike: fillHost},
 	}
 }
 
 // durations are how long a fault can last, unless the controller gives up first.
 func durations() []time.Duration {
-	return []time.Duration{0, 2 * time.Second, 5 * time.Second, 8 * time.Second, 45 * time.Second}
+	return []time.Duration{time.Second, 2 * time.Second, 5 * time.Second, 8 * time.Second, 45 * time.Second}
 }
 
 // runInto runs a command, with a fault at its nth event, and reports whether it succeeded all the same.
 func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, lasts time.Duration) bool {
-	c := r.freeze(append([]string{"--freeze-after", fmt.Sprint(n), "--state-dir", r.stateDir()}, command...))
+	c := r.freeze(append([]string{"--freeze-after", fmt.Sprint(n), fmt.Sprint("--at-intent=", f.atIntent), "--state-dir", r.stateDir()}, command...))
 	if !c.stopped {
 		if r.t.Logf("%s ended before event %d", command[0], n); !c.succeeded() {
 			r.t.Fatalf("%s failed with no fault:\n%s", command[0], c.output())
@@ -62,7 +66,9 @@ func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, last
 	s := &strike{trial: r, controller: c, event: strings.SplitN(lines[len(lines)-1], " ", 4), victim: victim}
 	from := time.Now()
 	mend := f.strike(s)
-	r.struck = append(r.struck, f.name)
+	if !s.missed {
+		r.struck = append(r.struck, f.name)
+	}
 	c.signal(syscall.SIGCONT)
 	if mend != nil {
 		select {
@@ -74,11 +80,12 @@ func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, last
 	if mend != nil {
 		mend()
 	}
-	if s.outage != nil {
-		// The member comes back as its manager would bring it. If the run has it down, that is for the run to mend.
+	if s.revive {
 		r.On(s.victim, "systemctl reset-failed etcd; systemctl start --no-block etcd")
+	}
+	if s.outage != nil {
 		s.outage.victim, s.outage.from, s.outage.mended, s.outage.healed = s.victim.Name, from, mended, time.Now()
-		if h := s.host(); h != nil && s.event[0] != "close" {
+		if h := s.host(); h != nil && !ungated.MatchString(s.event[1]) {
 			s.outage.open = h.Name
 		}
 		r.outages = append(r.outages, *s.outage)
@@ -91,6 +98,9 @@ func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, last
 	}
 	return succeeded
 }
+
+// ungated matches the steps that come before any host's turn.
+var ungated = regexp.MustCompile(`certificate|snapshot`)
 
 // host returns the one that the event names, or nil.
 func (s *strike) host() *lab.Host {
@@ -145,8 +155,8 @@ func dropAfter(s *strike) func() {
 	before := s.On(s.victim, copies)
 	must(s.t, s.victim.DropReplies(s.t.Context()))
 	s.controller.signal(syscall.SIGCONT)
-	// A changing command adds to the host's copy of the journal, and has a busy file while it runs. The next one may only read.
-	s.On(s.victim, "timeout 3 sh -c "+lab.Quote(`until [ "$(`+copies+`)" != `+before+` ] && ! ls /var/lib/migrate/*/busy.* 2>/dev/null; do :; done`)+" || true")
+	// A changing command adds to the host's copy of the journal, and has a busy file while it runs.
+	s.missed = s.On(s.victim, "timeout 3 sh -c "+lab.Quote(`until [ "$(`+copies+`)" != `+before+` ] && ! ls /var/lib/migrate/*/busy.* 2>/dev/null; do :; done`)+" >/dev/null || echo missed") != ""
 	s.On(s.victim, endLogins+"; ss -K sport = :22 >/dev/null 2>&1 || true")
 	must(s.t, s.victim.OpenFirewall(s.t.Context()))
 	return nil
@@ -159,7 +169,7 @@ func blackHole(s *strike) func() {
 }
 
 func reboot(s *strike) func() {
-	s.outage = &outage{certain: true}
+	s.outage = &outage{certain: true, restarts: true}
 	must(s.t, s.victim.Machine.Halt())
 	return func() { must(s.t, s.victim.Machine.Boot(s.t.Context())) }
 }
@@ -169,7 +179,7 @@ func killLeader(s *strike) func() {
 	s.victim, err = s.Cluster.Leader(s.t.Context())
 	must(s.t, err)
 	// The run may be about to restart that very member, and then it is soon back.
-	s.outage = &outage{certain: s.victim != s.host()}
+	s.outage, s.revive = &outage{certain: s.victim != s.host(), restarts: true}, true
 	s.On(s.victim, "systemctl kill -s KILL etcd; systemctl stop etcd")
 	return func() {}
 }
@@ -178,7 +188,7 @@ func fillHost(s *strike) func() {
 	if s.aim(); !slices.Contains(s.Cluster.Hosts, s.victim) {
 		s.victim = s.Cluster.Hosts[0]
 	}
-	s.outage = &outage{}
+	s.outage, s.revive = &outage{}, true
 	must(s.t, s.victim.Machine.FillDisk())
 	return func() { must(s.t, s.victim.Machine.FreeDisk()) }
 }

@@ -39,7 +39,10 @@ func TestReleasedFormats(t *testing.T) {
 			o.clear(reset)
 			o.Write("app.hcl", string(playbook))
 			reach()
-			must(t, os.WriteFile(filepath.Join(releasedDir, *record+"-"+stage+".txtar"), txtar.Format(o.pack()), 0o644))
+			fixture, err := os.OpenFile(filepath.Join(releasedDir, *record+"-"+stage+".txtar"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+			must(t, err)
+			_, err = fixture.Write(txtar.Format(o.pack()))
+			must(t, errors.Join(err, fixture.Close()))
 		}
 	}
 

@@ -1,8 +1,8 @@
 // Command outsider runs playbooks as any other module could: through the exported API alone, and with a kind of its
 // own. Tests use it to kill or freeze a run at an exact event. It accepts every plan and approves every question.
 //
-//	outsider [--kill-at|--freeze-at 'TYPE BLOCK [HOST]'] apply PLAYBOOK -i INVENTORY [--var NAME=VALUE]
-//	outsider [--kill-at|--freeze-at 'TYPE BLOCK [HOST]'] resume|rollback
+//	outsider [FLAGS] apply PLAYBOOK -i INVENTORY
+//	outsider [FLAGS] resume|rollback
 package main
 
 import (
@@ -38,6 +38,7 @@ func run(ctx context.Context) error {
 	killAt := pflag.String("kill-at", "", "die of SIGKILL at the first event whose line starts with these `words`")
 	freezeAt := pflag.String("freeze-at", "", "stop as SIGSTOP does, until SIGCONT, at each event whose line starts with these `words`")
 	freezeAfter := pflag.Int("freeze-after", 0, "likewise at the `n`th event that begins or ends a change, a host's turn or a phase")
+	atIntent := pflag.Bool("at-intent", false, "have --freeze-after wait from there for an intent")
 	pflag.Parse()
 	thawed := make(chan os.Signal, 1)
 	signal.Notify(thawed, syscall.SIGCONT)
@@ -56,6 +57,9 @@ func run(ctx context.Context) error {
 				select {} // the run must not get a step further
 			}
 			counts := slices.Contains([]engine.EventType{engine.EventIntent, engine.EventDone, engine.EventClose, engine.EventReach}, event.Type)
+			if counts && *atIntent && *freezeAfter == 1 {
+				counts = event.Type == engine.EventIntent
+			}
 			if counts {
 				*freezeAfter--
 			}
