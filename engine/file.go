@@ -90,10 +90,7 @@ func parseFile(name, output string) (File, error) {
 	if len(fields) != 5 {
 		return File{}, errors.New("the host's answer is cut short")
 	}
-	file := File{Path: path.Clean(fields[0]), Exists: fields[3] != "", asked: name}
-	if fields[1] != "" {
-		file.Missing = path.Clean(fields[1])
-	}
+	file := File{Path: tidy(fields[0]), Missing: tidy(fields[1]), Exists: fields[3] != "", asked: name}
 	if fields[2] != "" {
 		file.Link = name
 	}
@@ -108,6 +105,16 @@ func parseFile(name, output string) (File, error) {
 	return file, nil
 }
 
+// tidy is path.Clean for an absolute path, except that ".." stays: after a folder that is missing, it cannot be resolved.
+func tidy(name string) (tidied string) {
+	for part := range strings.SplitSeq(name, "/") {
+		if part != "" && part != "." {
+			tidied += "/" + part
+		}
+	}
+	return tidied
+}
+
 // WriteFile makes a change in one step, so that a reader sees the old file or the new.
 // A file with several hard links, or one that is a mount point, is written in place instead.
 func (h *Host) WriteFile(ctx context.Context, c FileChange) error {
@@ -115,7 +122,7 @@ func (h *Host) WriteFile(ctx context.Context, c FileChange) error {
 		"path": c.target(), "old": c.Old.Digest(), "new": File{Exists: true, Content: c.Content}.Digest(),
 		"mode": strconv.FormatUint(uint64(c.Mode), 8), "old_mode": strconv.FormatUint(uint64(c.Old.Mode), 8), "owner": c.Owner,
 		"backup": c.Backup, "restore": c.Restore, "remove": flag(c.Remove), "prune": cmp.Or(c.Prune, c.Old.Missing),
-	}, "tools", "write"), gist: "(write " + c.target() + ")", inline: true}
+	}, "tools", "write"), gist: "(write " + c.target() + ")"}
 	if c.Restore == "" {
 		command.Stdin = c.Content
 	}

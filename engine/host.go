@@ -88,6 +88,7 @@ func (r *Reader) Query(ctx context.Context, command Command) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	r.echo.Store(nil)
 	r.witness.ran(command.Authored)
 	r.fleet.trace(r.name, command)
 	return link.query(ctx, command)
@@ -99,6 +100,7 @@ func (r *Reader) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.echo.Store(nil)
 	conn, err := link.Dial(ctx, address)
 	if errors.Is(err, remote.ErrNoForwarding) {
 		return nil, Permanent(err)

@@ -62,7 +62,7 @@ func (s *session) onHost(ctx context.Context, host string, values map[string]str
 		all["system"] = ""
 	}
 	maps.Copy(all, values)
-	output, err := l.query(ctx, Command{Script: script(all, files...), inline: true})
+	output, err := l.query(ctx, Command{Script: script(all, files...)})
 	if isShutOut(err) {
 		return "", errShutOut
 	}

@@ -65,9 +65,9 @@ func (s *session) mirror(ctx context.Context, all bool) error {
 		if s.fleet.links[host].token == "" {
 			return errors.New("it did not answer when this session began")
 		}
-		_, err := s.fleet.change(ctx, host, Command{inline: true})
+		_, err := s.fleet.change(ctx, host, Command{})
 		if errors.Is(err, ErrUnknownOutcome) {
-			_, err = s.fleet.change(ctx, host, Command{inline: true})
+			_, err = s.fleet.change(ctx, host, Command{})
 		}
 		if err != nil && !errors.Is(err, errShutOut) {
 			return fmt.Errorf("cannot copy the journal to this host: %w", err)

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"regexp"
-
-	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
 // planVersion is the format of a saved plan. Every release must read all earlier ones.
@@ -68,7 +68,7 @@ var jsonStart = regexp.MustCompile(`^[\x{feff}\x{fffd}\x00\s]*\{`)
 
 // ReadPlan reads a saved plan, and refuses one that is cut short or edited.
 func ReadPlan(path string) (*Plan, error) {
-	content, err := hcltext.ReadFile(path)
+	content, err := readIfJSON(path)
 	if err == nil && len(content) == 0 {
 		return nil, fmt.Errorf("%s is empty. If it is a saved plan, it was cut short: fetch it again", path)
 	}
@@ -80,6 +80,20 @@ func ReadPlan(path string) (*Plan, error) {
 		return nil, fmt.Errorf("cannot use the saved plan %s: %w", path, err)
 	}
 	return plan, nil
+}
+
+// readIfJSON returns only the start of another file, which may be endless.
+func readIfJSON(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	start, err := io.ReadAll(io.LimitReader(file, 4096))
+	if err != nil || !jsonStart.Match(start) {
+		return start, err
+	}
+	return io.ReadAll(io.MultiReader(bytes.NewReader(start), file))
 }
 
 func decodePlan(content []byte) (*Plan, error) {

@@ -64,7 +64,12 @@ func hclFiles(paths []string) (files []string, err error) {
 	return files, err
 }
 
+const largestFormatted = 64 << 20
+
 func formatFile(path string, write bool) (changes bool, err error) {
+	if info, err := os.Stat(path); err == nil && (info.Size() > largestFormatted || info.Mode()&fs.ModeDevice != 0) {
+		return false, fmt.Errorf("%s is not a file within the limit of %d MiB. Check that it is the right one", path, largestFormatted>>20)
+	}
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return false, err

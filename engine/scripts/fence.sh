@@ -1,7 +1,7 @@
 # Runs $migrate_script unless another controller has taken over. The command
 # announces itself before it looks, and a claim revokes before it looks, so at
 # least one of the two sees the other.
-identify
+identify $$
 migrate_busy=$MIGRATE_RUN_DIR/busy.$identity
 true >"$migrate_busy" || exit
 migrate_status=1

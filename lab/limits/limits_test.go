@@ -54,6 +54,10 @@ func TestLimits(t *testing.T) {
 	for i := range 60 {
 		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
+	groups := "[g0]\nweb\n"
+	for i := range 1000 {
+		groups += fmt.Sprintf("[g%d:children]\ng%d\n", i+1, i)
+	}
 	const plan, many = "plan p.hcl -i inventory.hcl", 100_000
 	for name, c := range map[string]struct {
 		files         files
@@ -61,7 +65,11 @@ func TestLimits(t *testing.T) {
 	}{
 		"an endless playbook":  {nil, "validate /dev/zero", "limit of 64 MiB"},
 		"an endless inventory": {nil, "inventory -i /dev/zero", "limit of 64 MiB"},
-		"an endless plan":      {nil, "plan /dev/zero -i inventory.hcl", "limit of 64 MiB"},
+		"endless, to apply":    {nil, "apply /dev/zero -i inventory.hcl", "limit of 64 MiB"},
+		"endless, to format":   {nil, "fmt /dev/zero", "limit of 64 MiB"},
+		"a variable":           {playbook("variable \"v\" {\n  type = list(any)\n}\n"), "validate p.hcl --var v=" + strings.Repeat("[", many), "500 brackets"},
+		"Ansible's variables":  {files{"hosts": "a[1:9000]\n[all:vars]\nv=" + strings.Repeat("x", many)}, "inventory -i hosts", "5000000 values"},
+		"groups in groups":     {files{"hosts": groups}, "inventory -i hosts", "100"},
 		"an endless file()":    {playbook(output(`file("/dev/zero")`)), "validate p.hcl", "limit of 64 MiB"},
 		"a large playbook":     {playbook(output("[" + strings.Repeat("1,", 3<<20) + "]")), "validate p.hcl", "limit is 4 MiB"},
 		"brackets":             {playbook(output(strings.Repeat("[", many))), "validate p.hcl", "500 brackets"},

@@ -9,12 +9,12 @@ import (
 
 // HCL's parser takes about a hundred times a text's size in memory, and recurses for each bracket and operator.
 const (
-	largestText   = 4 << 20
-	mostBrackets  = 500
-	mostOperators = 5000
+	largestPlaybook = 4 << 20
+	mostBrackets    = 500
+	mostOperators   = 5000
 )
 
-// Bounded refuses HCL or JSON that is too large or too deep to parse.
+// Bounded refuses HCL or JSON that is too deep to parse.
 func (f File) Bounded() hcl.Diagnostics { return f.bounded(hclsyntax.LexConfig) }
 
 // ParseTemplate reads the file as one template.
@@ -26,9 +26,6 @@ func (f File) ParseTemplate() (hclsyntax.Expression, hcl.Diagnostics) {
 }
 
 func (f File) bounded(lex func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)) hcl.Diagnostics {
-	if len(f.Text) > largestText {
-		return Error(hcl.Range{Filename: f.Name}, "File too large", fmt.Sprintf("The limit is %d MiB. Split it, or have file() read its data from another.", largestText>>20))
-	}
 	if !mayBeDeep(f.Text) {
 		return nil
 	}

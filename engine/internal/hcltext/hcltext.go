@@ -57,6 +57,14 @@ func NotUTF8(at hcl.Range) hcl.Diagnostics {
 	return Error(at, "Unsupported encoding", "This line is not UTF-8. Save the file as UTF-8.")
 }
 
+// ParsePlaybook is [File.Parse] with the tighter limit on the size of a playbook's files.
+func (f File) ParsePlaybook() (*hclsyntax.Body, hcl.Diagnostics) {
+	if len(f.Text) > largestPlaybook {
+		return nil, Error(hcl.Range{Filename: f.Name}, "File too large", fmt.Sprintf("The limit is %d MiB. Split it, or have file() read its data from another.", largestPlaybook>>20))
+	}
+	return f.Parse()
+}
+
 // Parse returns the file's body, which is nil if there are errors.
 func (f File) Parse() (*hclsyntax.Body, hcl.Diagnostics) {
 	if diags := f.Binary(); diags != nil {

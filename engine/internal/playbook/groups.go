@@ -11,7 +11,7 @@ import (
 func (s Source) Groups() map[string]bool {
 	required := map[string]bool{}
 	for _, file := range s.Files {
-		body, _ := file.Parse() // Load reports what is wrong
+		body, _ := file.ParsePlaybook() // Load reports what is wrong
 		if body == nil {
 			continue
 		}

@@ -78,7 +78,7 @@ func (l *loader) load(m *Module, source Source) {
 	m.Variables, m.locals = map[string]*Variable{}, map[string]*local{}
 	m.named, m.modules = map[string]*Block{}, map[string]*Module{}
 	for i, file := range source.Files {
-		body, diags := file.Parse()
+		body, diags := file.ParsePlaybook()
 		l.report(diags)
 		if body == nil {
 			l.unparsed = true

@@ -67,6 +67,9 @@ func (v *Variable) ParseText(text string) (cty.Value, hcl.Diagnostics) {
 	if v.ty.IsPrimitiveType() || v.ty == cty.DynamicPseudoType {
 		return cty.StringVal(text), nil
 	}
+	if diags := (hcltext.File{Name: "--var " + v.Name, Text: text}).Bounded(); diags != nil {
+		return cty.DynamicVal, diags
+	}
 	if expr, diags := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos); !diags.HasErrors() {
 		if value, diags := expr.Value(nil); !diags.HasErrors() {
 			return value, nil

@@ -20,8 +20,8 @@ type Command struct {
 	Env map[string]string
 	// Tail keeps only the end of the output.
 	Tail bool
-	// Inline saves most of the cost of a script that ends soon and leaves nothing running.
-	// The host does not time it, it ignores SIGPIPE, and $$ is not its own process.
+	// Inline saves most of the cost of a script that only reads, ends soon and leaves nothing running.
+	// The host may not time it, and $$ may not be its own process.
 	Inline bool
 }
 
@@ -79,8 +79,8 @@ func (c Command) compile() (program, error) {
 	}
 	script.WriteString(c.Script)
 
-	if script.Len() <= maxVariable || c.Inline {
-		return program{script: script.String(), stdin: c.Stdin, tail: c.Tail, inline: c.Inline}, nil
+	if script.Len() <= maxVariable {
+		return program{script: script.String(), stdin: c.Stdin, tail: c.Tail, inline: c.Inline && len(c.Stdin) == 0}, nil
 	}
 	// A long script goes ahead of the input as one line, which read takes whole
 	// or not at all.

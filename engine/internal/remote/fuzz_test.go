@@ -11,7 +11,7 @@ import (
 // FuzzFraming sends any bytes through one real shell and back, as a variable and as input.
 func FuzzFraming(f *testing.F) {
 	f.Add("it's $HOME `x` \\n %s\n", []byte("-n\x00\xff'\\c%\n\n"), false)
-	f.Add("'\\", []byte("\x00"), true)
+	f.Add("'\\", []byte{}, true)
 	f.Add("", []byte{}, false)
 	conn := startHost(f, sshtest.Config{}).connect(f, Options{})
 	f.Fuzz(func(t *testing.T, text string, input []byte, inline bool) {

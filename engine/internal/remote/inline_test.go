@@ -26,16 +26,3 @@ func testInline(t *testing.T, _ host, conn *Conn) {
 		works(t, r)
 	}
 }
-
-func testInlineAfterLoss(t *testing.T, h host, conn *Conn) {
-	started, proceed, ended := newFifo(t, h.dir, "started"), newFifo(t, h.dir, "proceed"), newFifo(t, h.dir, "ended")
-	wait := background(t.Context(), inlined{conn}, "echo >started; read x <proceed; seq 50000; while echo unheard >&2; do :; done; echo on >ended")
-	started.receive(t)
-	h.Drop()
-	_, err := wait()
-	wantError(t, err, ErrLost, "connection was lost")
-	proceed.signal(t)
-	if said := ended.receive(t); said != "on\n" {
-		t.Errorf("after the loss it said %q", said)
-	}
-}

@@ -23,7 +23,6 @@ type Local struct {
 // The group is killed when ctx is done, even by cancellation: the controller may
 // be about to exit, and nothing would then enforce the deadline.
 func (l Local) Run(ctx context.Context, command Command) (Result, error) {
-	command.Inline = false // there is no shell to share
 	program, err := command.compile()
 	if err != nil {
 		return Result{}, err
@@ -135,5 +134,5 @@ func (c *collector) finish() []byte {
 	_, _ = c.pipe.WriteString(c.marker)
 	_ = c.pipe.Close()
 	<-c.done
-	return c.data
+	return c.bytes()
 }

@@ -87,8 +87,8 @@ type Conn struct {
 // Run runs the command in a /bin/sh of its own, once earlier calls are done.
 // A non-zero exit status is not an error.
 //
-// The host enforces ctx's deadline, and Run then reports [ErrTimeout]. If ctx is
-// cancelled or the connection is lost, Run reports [ErrLost] and the command goes
+// Unless the command is inline, the host enforces ctx's deadline, and Run then reports [ErrTimeout].
+// If ctx is cancelled or the connection is lost, Run reports [ErrLost] and the command goes
 // on until its end or its deadline. After any other error but [ErrTooMuchOutput],
 // nothing was sent.
 func (c *Conn) Run(ctx context.Context, command Command) (Result, error) {

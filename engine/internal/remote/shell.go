@@ -94,7 +94,7 @@ func (s *shell) exchange(r request) (Result, error) {
 		return Result{}, tooMuchOutput(s.options.MaxOutput)
 	}
 
-	result := Result{Stdout: stdout.data, Stderr: stderr.data}
+	result := Result{Stdout: stdout.bytes(), Stderr: stderr.bytes()}
 	var clock string
 	if _, err := fmt.Sscan(trailer, &result.Exit, &clock); err != nil {
 		return Result{}, fmt.Errorf("%w: its reply is garbled", ErrLost)

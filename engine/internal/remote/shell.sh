@@ -42,23 +42,19 @@ _m_run() {
 	_m_relay=$!
 }
 
-# _m_inline is _m_run with one process in place of seven. It ignores SECONDS, and
-# the script shares the session's output, so it must leave nothing running.
+# _m_inline is _m_run with one process in place of seven. It ignores SECONDS and FEED,
+# and the script shares the session's output, so it must leave nothing running.
 _m_inline() {
 	_m_begin "$1"
-	if [ "$5" ]; then "$5" | _m_eval "$4"; else _m_eval "$4" </dev/null; fi
+	(
+		_m_script=$4
+		set --
+		eval "$_m_script"
+	) </dev/null 2>&4 4>&-
 	set -- "$2" $? early
 	printf '%s%s %s\n' "$@" >&4
 	printf '%s%s %s\n' "$@"
 }
-
-_m_eval() (
-	exec 2>&4 4>&-
-	trap '' PIPE # so that it outlives the connection
-	_m_script=$1
-	shift
-	eval "$_m_script"
-)
 
 _m_begin() {
 	_m_release

@@ -64,7 +64,6 @@ func testUserland(t *testing.T, u userland) {
 		"timeout spares the rest": testTimeoutSparesEarlierProcesses,
 		"cut off":                 testCutOff,
 		"inline":                  testInline,
-		"inline after loss":       testInlineAfterLoss,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

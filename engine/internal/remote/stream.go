@@ -84,3 +84,12 @@ func (c *capture) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
+
+// bytes returns what was kept, in whole lines: half a secret could not be recognised and hidden.
+func (c *capture) bytes() []byte {
+	if !c.tail || len(c.data) == c.seen {
+		return c.data
+	}
+	_, lines, _ := bytes.Cut(c.data, []byte("\n"))
+	return append([]byte("(earlier output is left out)\n"), lines...)
+}

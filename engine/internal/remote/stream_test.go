@@ -27,3 +27,15 @@ func TestStreamFindsMarkersAcrossReads(t *testing.T) {
 		}
 	})
 }
+
+func TestTailKeepsNoPartOfALine(t *testing.T) {
+	const note = "(earlier output is left out)\n"
+	long := bytes.Repeat([]byte("secret"), tailSize)
+	for end, want := range map[string]string{"": note, "\nlast\n": note + "last\n"} {
+		c := capture{limit: defaultMaxOutput, tail: true}
+		_, _ = c.Write(append(long, end...))
+		if got := string(c.bytes()); got != want {
+			t.Errorf("kept %.80q, want %q", got, want)
+		}
+	}
+}

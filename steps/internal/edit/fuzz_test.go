@@ -68,8 +68,8 @@ func FuzzUnit(f *testing.F) {
 			return
 		}
 		after, err := ReadUnit(out)
-		if !strings.Contains(key, "Environment") && (err == nil && !maps.Equal(before.Environment, after.Environment)) {
-			t.Fatalf("the environment was %q, and is %q, in %q", before.Environment, after.Environment, out)
+		if err != nil || (!strings.Contains(key, "Environment") && !maps.Equal(before.Environment, after.Environment)) {
+			t.Fatalf("the environment was %q, and is %q, %v, in %q", before.Environment, after.Environment, err, out)
 		}
 	}, [2]string{"[Unit]\nAfter=a b\n[Service]\nEnvironment=A=1 \"B=2 3\"\nExecStart=/bin/x \\\n  --a=1 \\\n# note\n  --b 2\n", `ExecStart["--b"]`},
 		[2]string{"[Service]\nEnvironment=A=1\nEnvironment=\n", "Environment.A"}, [2]string{"[Unit]\nAfter=a\n", "Unit.After"})
