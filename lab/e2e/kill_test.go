@@ -9,7 +9,7 @@ import (
 )
 
 // An intent is journalled just before a change, and a done just after. So "done" of an edit is between edit and restart.
-func TestKilledInEveryPhase(t *testing.T) {
+func TestLongKilledInEveryPhase(t *testing.T) {
 	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Args, etcd.Flags, etcd.YAML}})
 	original := w.State()
 

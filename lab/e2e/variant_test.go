@@ -40,7 +40,7 @@ func TestLongWildcardsToIPv6WithTheCAKeyOnTheController(t *testing.T) {
 	w.CheckWrites()
 }
 
-func TestTwoMembersWithOverrides(t *testing.T) {
+func TestLongTwoMembersWithOverrides(t *testing.T) {
 	w := Setup(t, Etcd34, etcd.Config{Members: 2, Layouts: []etcd.Layout{etcd.Args, etcd.YAML}, NoLoopback: true, ServerAuthOnly: true})
 	n1, n2 := w.Hosts[0], w.Hosts[1]
 	w.On(n1, "mv "+etcd.PKIDir+"/ca.key /root/signer")
