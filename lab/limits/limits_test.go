@@ -46,6 +46,16 @@ func TestLimits(t *testing.T) {
 	t.Cleanup(func() { must(t, l.Close()) })
 
 	type files = map[string]string
+	expect := func(t *testing.T, given files, command string, status int, want string) {
+		for name, content := range given {
+			must(t, os.WriteFile(filepath.Join(l.Dir, name), []byte(content), 0o644))
+		}
+		cmd := l.Command(t.Context(), "sh", append([]string{"-c", capped, "sh", migrate}, strings.Fields(command)...)...)
+		said, _ := cmd.CombinedOutput()
+		if cmd.ProcessState.ExitCode() != status || !strings.Contains(string(said), want) || len(said) > 8<<10 {
+			t.Errorf("want exit status %d and a short answer with %q, got %v and %d bytes:\n%.2000s", status, want, cmd.ProcessState, len(said), said)
+		}
+	}
 	playbook := func(text string) files { return files{"p.hcl": text} }
 	editing := func(kind, content string) files {
 		return files{"n1/f": content, "p.hcl": "step \"" + kind + "\" \"x\" {\n  via = \"n1\"\n  path = \"f\"\n  set = { z = 1 }\n}\n"}
@@ -83,19 +93,16 @@ func TestLimits(t *testing.T) {
 		"a file to edit":       {editing("env", strings.Repeat("A=1\n", 3<<20)), plan, "limit of 8 MiB"},
 		"a file to read":       {editing("env", strings.Repeat("A=1\n", 17<<20)), plan, "limit of 64 MiB"},
 		"deep YAML":            {editing("yaml", "a: "+strings.Repeat("[", many)), plan, "depth"},
-		"YAML that doubles":    {editing("yaml", aliases), plan, "alias"},
+		"YAML that doubles":    {files{"v.yml": aliases, "p.hcl": output(`yamldecode(file("v.yml"))`)}, "validate p.hcl", "alias"},
+		"deep JSON to decode":  {files{"v": strings.Repeat(`{"a":`, 20*many), "p.hcl": output(`jsondecode(file("v"))`)}, "validate p.hcl", "500 levels"},
+		"deep YAML to decode":  {files{"v": strings.Repeat("[", 20*many), "p.hcl": output(`yamldecode(file("v"))`)}, "validate p.hcl", "500 levels"},
+		"hosts that double":    {files{"hosts.yml": "all:\n hosts: {a: }\n vars:\n  " + strings.ReplaceAll(aliases, "\n", "\n  ")}, "inventory -i hosts.yml", "alias"},
 		"endless output":       {playbook("step \"command\" \"x\" {\n  hosts = group.app\n  done_when = \"yes\"\n  run = \"true\"\n  undo = \"true\"\n}\n"), plan, "send it to a file"},
 		"endless data":         {playbook("data \"command\" \"x\" {\n  via = \"n1\"\n  run = \"yes\"\n}\n"), plan, "send it to a file"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for name, content := range c.files {
-				must(t, os.WriteFile(filepath.Join(l.Dir, name), []byte(content), 0o644))
-			}
-			cmd := l.Command(t.Context(), "sh", append([]string{"-c", capped, "sh", migrate}, strings.Fields(c.command)...)...)
-			said, _ := cmd.CombinedOutput()
-			if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(said), c.want) || len(said) > 8<<10 {
-				t.Errorf("want exit status 1 and a short refusal with %q, got %v and %d bytes:\n%.2000s", c.want, cmd.ProcessState, len(said), said)
-			}
+			expect(t, c.files, c.command, 1, c.want)
 		})
 	}
+	t.Run("an edit expands no alias", func(t *testing.T) { expect(t, editing("yaml", aliases), plan, 0, "+ z: 1") })
 }

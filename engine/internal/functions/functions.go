@@ -18,6 +18,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
+	"github.com/migrate/migrate/engine/internal/document"
 	"github.com/migrate/migrate/engine/internal/remote"
 )
 
@@ -57,8 +58,8 @@ func All() map[string]function.Function {
 		"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc, "chunklist": stdlib.ChunklistFunc, "setproduct": stdlib.SetProductFunc,
 		"one": ofList(one), "sum": ofList(sum), "index": ofList(index, function.Parameter{Name: "value", Type: cty.DynamicPseudoType}),
 
-		"jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
-		"yamldecode": ctyyaml.YAMLDecodeFunc, "yamlencode": ctyyaml.YAMLEncodeFunc,
+		"jsondecode": bounded(stdlib.JSONDecodeFunc), "jsonencode": stdlib.JSONEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
+		"yamldecode": bounded(ctyyaml.YAMLDecodeFunc), "yamlencode": ctyyaml.YAMLEncodeFunc,
 		"base64decode": ofStrings(cty.String, base64Decode, "text"),
 		"base64encode": transform(func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
 		"shellquote":   transform(remote.Quote),
@@ -93,6 +94,16 @@ func ofStrings(result cty.Type, compute func([]string) (cty.Value, error), names
 		spec.Params = append(spec.Params, function.Parameter{Name: name, Type: cty.String})
 	}
 	return function.New(spec)
+}
+
+// bounded guards a decoder that follows aliases and brackets without end.
+func bounded(decode function.Function) function.Function {
+	return ofStrings(cty.DynamicPseudoType, func(args []string) (cty.Value, error) {
+		if err := document.Bounded(args[0]); err != nil {
+			return cty.NilVal, err
+		}
+		return decode.Call([]cty.Value{cty.StringVal(args[0])})
+	}, "text")
 }
 
 func transform(f func(string) string) function.Function {

@@ -14,9 +14,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/migrate/migrate/engine/internal/document"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
-	"github.com/migrate/migrate/engine/internal/inventory/document"
 )
 
 // listed is an entry of Ansible's JSON, read with none of the code under test.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/migrate/migrate/engine/internal/document"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
-	"github.com/migrate/migrate/engine/internal/inventory/document"
 )
 
 // Form is the way in which an inventory is written.

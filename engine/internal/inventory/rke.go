@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/migrate/migrate/engine/internal/document"
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/inventory/document"
 	"github.com/migrate/migrate/engine/internal/remote"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/migrate/migrate/engine/internal/document"
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/inventory/document"
 )
 
 // Delegate is the way out for an inventory that only Ansible can read.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/migrate/migrate/engine/internal/document"
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/inventory/document"
 )
 
 var (

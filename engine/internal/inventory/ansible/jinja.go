@@ -10,7 +10,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/migrate/migrate/engine/internal/inventory/document"
+	"github.com/migrate/migrate/engine/internal/document"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
-	"github.com/migrate/migrate/engine/internal/inventory/document"
+	"github.com/migrate/migrate/engine/internal/document"
 )
 
 const digits = `[0-9](?:_?[0-9])*`

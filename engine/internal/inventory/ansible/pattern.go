@@ -14,7 +14,7 @@ var (
 	// An IPv6 address needs brackets to take a port. Otherwise the port's colon is the only one outside a range.
 	bracketedWithPort = regexp.MustCompile(`^\[((?:[^\[\]]|\[[^\[\]]*\])+)\]:([0-9]+)$`)
 	withPort          = regexp.MustCompile(`^((?:[^:\[\]]|\[[^\]]*\])+):([0-9]+)$`)
-	hostRange         = regexp.MustCompile(`^(?:([0-9]{0,9}):([0-9]{1,9})|([a-zA-Z]):([a-zA-Z]))(?::([0-9]{1,9}))?$`)
+	hostRange         = regexp.MustCompile(`^(?:([0-9]{0,18}):([0-9]{1,18})|([a-zA-Z]):([a-zA-Z]))(?::([0-9]{1,18}))?$`)
 
 	errRange   = errors.New("write a range as [1:9], [01:20], [a:f] or, with a step, [1:9:2]. An IPv6 address has brackets only before a port")
 	errTooMany = fmt.Errorf("ranges may stand for %d hosts in all, and these stand for more. Check their bounds", MaxHosts)

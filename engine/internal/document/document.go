@@ -3,6 +3,7 @@
 package document
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -135,6 +136,16 @@ func (n *Node) withinLimits() hcl.Diagnostics {
 	return nil
 }
 
+const beyondLimits = "Value too large"
+
+// Bounded refuses text that is too large or too deep for another parser to be given. Other faults it leaves to that one.
+func Bounded(text string) error {
+	if _, diags := Parse(hcltext.File{Text: text}); diags != nil && diags[0].Summary == beyondLimits {
+		return errors.New(strings.TrimSuffix(diags[0].Detail, "."))
+	}
+	return nil
+}
+
 func tooLarge(at hcl.Range) hcl.Diagnostics {
-	return hcltext.Error(at, "Value too large", fmt.Sprintf("With its aliases followed, this has more than %d parts or %d levels. Flatten it, and look for an alias inside its own anchor.", maxSize, MaxDepth))
+	return hcltext.Error(at, beyondLimits, fmt.Sprintf("With its aliases followed, this has more than %d parts or %d levels. Flatten it, and look for an alias inside its own anchor.", maxSize, MaxDepth))
 }

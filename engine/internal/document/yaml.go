@@ -59,6 +59,9 @@ func invalidYAML(file hcltext.File, err error) hcl.Diagnostics {
 		line, _ = strconv.Atoi(parts[1]) // 0 stands for none
 		cause = parts[2]
 	}
+	if strings.HasPrefix(cause, "exceeded max depth") {
+		return tooLarge(Line(file.Name, line))
+	}
 	if strings.HasPrefix(cause, "unknown anchor") { // its name may be a password that starts with a star
 		cause = "a value starts with * and names no anchor"
 	}
