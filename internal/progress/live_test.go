@@ -117,13 +117,12 @@ func TestNoSizeLeavesPartOfTheAreaBehind(t *testing.T) {
 		for _, columns := range []int{200, 40, 13, 5, 2, 1, 80} {
 			for _, rows := range []int{50, 7, 3, 2, 1, 24} {
 				_, _ = io.WriteString(s.Stdout(), "\x1b[H\x1b[2J")
-				screen.Resize(columns, rows)
-				_, _ = io.WriteString(screen, "\x1b[3J")
+				screen.resize(columns, rows)
 				s.pass(tick)
 				if drawn := strings.TrimSpace(screen.text()) != ""; !drawn && rows > 1 && columns > 2 {
 					t.Errorf("nothing is drawn at %dx%d", columns, rows)
 				}
-				scrolled := screen.ScrollbackLen() > 0
+				scrolled := screen.hasScrolled()
 				_, _ = s.Stdout().Write(nil)
 				if left := strings.TrimSpace(screen.text()); left != "" || scrolled {
 					t.Errorf("at %dx%d the area has scrolled, or left this:\n%s", columns, rows, left)

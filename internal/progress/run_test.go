@@ -104,28 +104,53 @@ func (r *record) String() string {
 
 // screen is an emulated terminal.
 type screen struct {
-	*vt.SafeEmulator
 	raw    record
 	behind bool
+
+	mu       sync.Mutex // vt.SafeEmulator leaves some methods unguarded, String among them
+	emulator *vt.Emulator
 }
 
 func newScreen(columns, rows int) *screen {
-	return &screen{SafeEmulator: vt.NewSafeEmulator(columns, rows)}
+	return &screen{emulator: vt.NewEmulator(columns, rows)}
 }
 
-func (s *screen) size() (columns, rows int) { return s.Width(), s.Height() }
-func (s *screen) inFront() bool             { return !s.behind }
+func (s *screen) inFront() bool { return !s.behind }
+
+func (s *screen) size() (columns, rows int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.emulator.Width(), s.emulator.Height()
+}
+
+// resize also forgets what has scrolled off.
+func (s *screen) resize(columns, rows int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.emulator.Resize(columns, rows)
+	s.emulator.ClearScrollback()
+}
+
+func (s *screen) hasScrolled() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.emulator.ScrollbackLen() > 0
+}
 
 // Write adds carriage returns, as the kernel does.
 func (s *screen) Write(text []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	_, _ = s.raw.Write(text)
-	_, err := s.SafeEmulator.Write([]byte(strings.ReplaceAll(string(text), "\n", "\r\n")))
+	_, err := s.emulator.Write([]byte(strings.ReplaceAll(string(text), "\n", "\r\n")))
 	return len(text), err
 }
 
 func (s *screen) text() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var out strings.Builder
-	for line := range strings.Lines(s.String()) {
+	for line := range strings.Lines(s.emulator.String()) {
 		out.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
 	return out.String()
