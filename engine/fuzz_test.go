@@ -8,12 +8,11 @@ import (
 
 // FuzzPlanFile requires that any file is refused, or is a plan that can be saved again. Content also gets a right digest, so that it is read.
 func FuzzPlanFile(f *testing.F) {
-	f.Add([]byte(`{"plan":{"playbook":"p","items":[{"block":"step.a","host":"n1"}]},"setup":{"sources":{"":{"origin":"p","files":[{"name":"p","text":""}]}},"inventory":[{"name":"n1"}]}}`))
+	f.Add([]byte(`{"plan":{"playbook":"p&q","items":[{"block":"step.a","host":"n1"}]},"setup":{"sources":{"":{"origin":"p","files":[{"name":"p","text":""}]}},"inventory":[{"name":"n1"}]}}`))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		var compact bytes.Buffer
 		files := [][]byte{content}
-		if json.Compact(&compact, content) == nil {
-			files = append(files, []byte(`{"format":"`+planFormat+`","version":1,"digest":"`+digestOfBytes(compact.Bytes())+`","content":`+compact.String()+`}`))
+		if encoded, err := json.Marshal(json.RawMessage(content)); err == nil {
+			files = append(files, []byte(`{"format":"`+planFormat+`","version":1,"digest":"`+digestOfBytes(encoded)+`","content":`+string(content)+`}`))
 		}
 		for _, file := range files {
 			plan, err := decodePlan(file)

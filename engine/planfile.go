@@ -15,7 +15,7 @@ const planVersion = 1
 
 const planFormat = "migrate-plan"
 
-// planFile is a saved plan. Its digest is that of Content without white space.
+// planFile is a saved plan. Its digest is that of Content as Marshal writes it: without white space, and with <, > and & escaped.
 type planFile struct {
 	Format  string          `json:"format"`
 	Version int             `json:"version"`
@@ -107,11 +107,11 @@ func decodePlan(content []byte) (*Plan, error) {
 	case file.Version != planVersion:
 		return nil, fmt.Errorf("it has format %d, and this release reads format %d. Use the release that wrote it, or a later one", file.Version, planVersion)
 	}
-	var compact bytes.Buffer
-	if json.Compact(&compact, file.Content) != nil || digestOfBytes(compact.Bytes()) != file.Digest {
+	encoded, err := json.Marshal(file.Content)
+	if err != nil || digestOfBytes(encoded) != file.Digest {
 		return nil, fmt.Errorf("it has been edited, and no longer matches its own digest. %s", again)
 	}
-	p := &proposal{encoded: compact.Bytes()}
+	p := &proposal{encoded: encoded}
 	if err := json.Unmarshal(p.encoded, p); err != nil || len(p.Setup.Sources[""].Files) == 0 {
 		return nil, fmt.Errorf("it is not whole. %s", again)
 	}
