@@ -3,6 +3,10 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/migrate/migrate/lab/etcd"
@@ -108,4 +112,35 @@ func TestLongKilledAndRolledBack(t *testing.T) {
 	w.CheckSurvivesRestarts()
 	w.CheckOneAtATime()
 	w.CheckWrites()
+}
+
+// The hosts' copies of the journal could make up for a sync that is missing, so this reads the controller's own disk.
+func TestIntentOutlivesAPowerCut(t *testing.T) {
+	o, work := Boot(t, 1), workload{4, "/srv/work"}
+	disk, err := o.NewDisk(t.Context())
+	must(t, err)
+	o.Write("work.hcl", work.playbook())
+	o.On(o.Hosts[0], work.reset())
+
+	command := []string{"apply", "work.hcl", "-i", "inventory.hcl"}
+	for i := range work.steps {
+		step := fmt.Sprint("step.s", i)
+		o.KillAt("done "+step, append(command, "--state-dir", disk.Dir)...)
+		command = []string{"resume"}
+		must(t, disk.CutPower(t.Context()))
+
+		journals, err := filepath.Glob(disk.Dir + "/runs/*/journal")
+		if err != nil || len(journals) != 1 {
+			t.Fatalf("want one journal, got %v, %v", journals, err)
+		}
+		text, err := os.ReadFile(journals[0])
+		must(t, err)
+		holds := func(record string) bool {
+			return regexp.MustCompile(`"type":"` + record + `".*"block":"` + step + `"`).Match(text)
+		}
+		same(t, "whether the done of "+step+", which was not synced, is on the disk", holds("done"), false)
+		same(t, "whether the intent of "+step+" is on the disk", holds("intent"), true)
+	}
+	o.Migrate(Done, "rollback", "--yes", "--state-dir", disk.Dir)
+	same(t, "the host's folder", o.On(o.Hosts[0], "cd "+work.dir+" && ls && cat env"), "env\n# Settings.")
 }
