@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -33,7 +32,7 @@ func (s *Syntax) UnmarshalText(text []byte) error {
 // Env edits a file of NAME=value lines. Its keys are NAME and NAME["--flag"].
 // Of several assignments the last is edited, and null removes them all.
 func Env(src []byte, syntax Syntax, e Edits) ([]byte, []Change, error) {
-	return e.run(envFormat{syntax, bytes.Contains(src, []byte("\r\n"))}, src)
+	return e.run(envFormat{syntax, bytes.Contains(src, []byte("\r\n")), envParser{}}, src)
 }
 
 // ReadEnv returns the variables that a file sets. Where a shell may be the
@@ -44,16 +43,17 @@ func ReadEnv(src []byte, syntax Syntax) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	readers, err := syntax.readers(text)
+	parser := envParser{}
+	readers, err := parser.readers(syntax, text)
 	if err != nil {
 		return nil, err
 	}
-	all, err := readers[0].parse(text)
-	if err != nil {
-		return nil, err
+	file := parser.parse(readers[0], text)
+	if file.err != nil {
+		return nil, file.err
 	}
 	vars := map[string]string{}
-	for _, a := range all {
+	for _, a := range file.all {
 		if a.doubt != "" && readers[0] == Shell {
 			continue
 		}
@@ -70,77 +70,18 @@ func ReadEnv(src []byte, syntax Syntax) (map[string]string, error) {
 	return vars, nil
 }
 
-// foreign matches a file whose first setting is YAML, JSON or TOML.
-var foreign = regexp.MustCompile(`^((?:[ \t]*(?:[#;].*|\[.*\][ \t]*)?\n)*)[ \t]*(?:---|\{\s*"|["']?[\w.-]+["']?:(?:\s|$)|([a-z][\w.-]*[ \t]+=))`)
-
-// readers returns the programs that may read text. Edits follow the first.
-func (s Syntax) readers(text string) ([]Syntax, error) {
-	if err := s.UnmarshalText([]byte(s)); err != nil {
-		return nil, err
-	}
-	if m := foreign.FindStringSubmatch(text); m != nil && (m[2] == "" || s != Systemd) {
-		return nil, errorAt(text, len(m[1]), "this looks like YAML, JSON or TOML, not NAME=value lines: edit it as YAML or by line")
-	}
-	if s == Shell || s == Systemd {
-		return []Syntax{s}, nil
-	}
-	all, systemdOnly, _ := parseShellEnv(text) // an error implies systemdOnly
-	_, notSystemd := parseSystemdEnv(text)
-	switch {
-	case notSystemd != nil || slices.ContainsFunc(all, func(a assignment) bool { return a.exported }):
-		return []Syntax{Shell}, nil
-	case systemdOnly:
-		return []Syntax{Systemd}, nil
-	}
-	return []Syntax{Shell, Systemd}, nil
-}
-
-func (s Syntax) parse(text string) ([]assignment, error) {
-	if s == Systemd {
-		return parseSystemdEnv(text)
-	}
-	all, _, err := parseShellEnv(text)
-	return all, err
-}
-
-// An envView is an environment file as one reader sees one variable.
-type envView struct {
-	live   assignment
-	value  *string  // of live, or nil if there is none
-	others []string // the file's other assignments
-}
-
-func (s Syntax) view(text string, k key) (envView, error) {
-	names := k.names()
-	if len(names) != 1 || !variableName.MatchString(names[0]) {
-		return envView{}, errors.New(`not a variable: write NAME or NAME["--flag"], with letters, digits and underscores in NAME`)
-	}
-	all, err := s.parse(text)
-	var v envView
-	for _, a := range all {
-		if a.name == names[0] {
-			v.live, v.value = a, &a.value.text
-		} else {
-			v.others = append(v.others, a.name+"="+a.value.text)
-		}
-	}
-	if v.live.doubt != "" {
-		err = errorAt(text, v.live.start, v.live.doubt)
-	}
-	return v, err
-}
-
 type envFormat struct {
 	syntax Syntax
 	crlf   bool
+	envParser
 }
 
 func (f envFormat) get(text string, k key) (*string, error) {
-	readers, err := f.syntax.readers(text)
+	readers, err := f.readers(f.syntax, text)
 	if err != nil {
 		return nil, err
 	}
-	v, err := readers[0].view(text, k)
+	v, err := f.view(readers[0], text, k)
 	if err != nil {
 		return nil, err
 	}
@@ -148,13 +89,13 @@ func (f envFormat) get(text string, k key) (*string, error) {
 }
 
 func (f envFormat) apply(text string, o op) (string, error) {
-	readers, err := f.syntax.readers(text)
+	readers, err := f.readers(f.syntax, text)
 	if err != nil {
 		return "", err
 	}
 	views := make([]envView, len(readers))
 	for i, reader := range readers {
-		if views[i], err = reader.view(text, o.key); err != nil {
+		if views[i], err = f.view(reader, text, o.key); err != nil {
 			return "", err
 		}
 	}
@@ -174,7 +115,7 @@ func (f envFormat) apply(text string, o op) (string, error) {
 	}
 	edited, err := choose(f.propose(text, readers[0], v, o, want), func(candidate string) bool {
 		for i, reader := range readers {
-			got, err := reader.view(candidate, o.key)
+			got, err := f.view(reader, candidate, o.key)
 			agrees := same(got.value, want) || reader == Systemd && same(got.value, display(want))
 			duplicate := want == nil && candidate != text // which the next round removes
 			if err != nil || !agrees && !duplicate || !slices.Equal(got.others, views[i].others) {
