@@ -6,10 +6,16 @@ import (
 	"time"
 )
 
+// ballast counts as heap, so that a tiny heap is not collected all the time. It is never touched, and so takes no memory.
+var ballast []byte
+
 // tuneCollector spends memory to make a short command quick, and then time to keep a run on many hosts small.
 func tuneCollector() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
-		time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(40) })
+		time.AfterFunc(100*time.Millisecond, func() {
+			ballast = make([]byte, 64<<20)
+			debug.SetGCPercent(40)
+		})
 	}
 }
