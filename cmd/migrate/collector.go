@@ -7,7 +7,7 @@ import (
 )
 
 // ballast counts as heap, so that a tiny heap is not collected all the time. It is never touched, and so takes no memory.
-var ballast []byte
+var ballast []byte //nolint:unused // only the collector looks at it
 
 // tuneCollector spends memory to make a short command quick, and then time to keep a run on many hosts small.
 func tuneCollector() {
