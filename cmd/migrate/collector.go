@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// ballast counts as heap, so that a tiny heap is not collected all the time. It is never touched, and so takes no memory.
+// ballast counts as heap, so that a tiny heap is not collected all the time. It is never touched, but
+// the extra garbage that it allows, 40 percent of its size, adds to the peak.
 var ballast []byte //nolint:unused // only the collector looks at it
 
 // tuneCollector spends memory to make a short command quick, and then time to keep a run on many hosts small.
