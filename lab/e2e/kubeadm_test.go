@@ -58,14 +58,7 @@ func TestLongKubeadmMove(t *testing.T) {
 			w.Migrate(Done, move("apply")...).Says("No changes.")
 			w.diagnose(Done)
 
-			// An upgrade would undo that, until the nodes have moved too.
-			const upgrade = "kubeadm upgrade node phase control-plane --dry-run --certificate-renewal=false 2>&1"
-			Output{w.On(n1, upgrade), t}.Says("--listen-peer-urls=https://203.0.113.11:2380")
 			w.Migrate(Done, moveNodes()...)
-			for _, h := range w.Cluster.Hosts {
-				w.Await(n1, inSystem+"get pod kube-apiserver-"+h.Name+" -o yaml | grep 'endpoint: "+h.Private.String()+":6443'")
-				Output{w.On(h, upgrade), t}.Says("--listen-peer-urls="+etcd.URL(h.Private, etcd.PeerPort), "--advertise-client-urls="+etcd.URL(h.Private, etcd.ClientPort), "--advertise-address="+h.Private.String())
-			}
 			w.Migrate(Done, "rollback", "--yes", "--state-dir", "nodes")
 
 			// Someone else's edit of another line stays.
@@ -80,6 +73,30 @@ func TestLongKubeadmMove(t *testing.T) {
 		}
 	})
 
+	w.CheckWrites()
+}
+
+// The upgrade is to the same version, which is enough to make kubeadm write its manifests afresh.
+func TestLongKubeadmUpgradeKeepsBothMoves(t *testing.T) {
+	const upgrade = "kubeadm upgrade node phase control-plane --certificate-renewal=false"
+	w, _ := setupKubeadm(t)
+	n1 := w.Hosts[0]
+
+	// A dry run leaves etcd out, but shows the address from which its URLs would be made.
+	w.Migrate(Done, agreed(move("apply")...)...)
+	Output{w.On(n1, upgrade+" --dry-run"), t}.Says("--advertise-address=" + n1.Public.String())
+
+	w.Migrate(Done, moveNodes()...)
+	members := w.State().Members
+	for _, h := range w.Cluster.Hosts {
+		w.Await(n1, inSystem+"get pod kube-apiserver-"+h.Name+" -o yaml | grep 'endpoint: "+h.Private.String()+":6443'")
+		Output{w.On(h, upgrade), t}.Says(`Component "etcd" upgraded successfully`, `Component "kube-apiserver" upgraded successfully`)
+		w.On(h, "! grep -F "+h.Public.String()+" /etc/kubernetes/manifests/*.yaml >&2")
+	}
+	same(t, "the members", w.State().Members, members)
+	w.diagnose(Done)
+
+	w.Migrate(Refused, "rollback", "--yes", "--state-dir", "nodes").Says("kube-apiserver.yaml has been changed by someone else")
 	w.CheckWrites()
 }
 
