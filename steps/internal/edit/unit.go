@@ -12,7 +12,8 @@ import (
 // Unit edits a systemd unit file or drop-in. Its keys are Directive, which is
 // in [Service], Section.Directive and Environment.NAME, and each may end in
 // ["--flag"]. The values of flags and variables are text, and are escaped. A
-// whole directive is written as given, so it may use specifiers and quotes.
+// whole directive is written as given, so it may use specifiers and quotes,
+// which a command or an environment must close.
 func Unit(src []byte, e Edits) ([]byte, []Change, error) { return e.run(unitFormat{}, src) }
 
 type unitFormat struct{}
@@ -110,6 +111,8 @@ func (t unitTarget) editDirective(o op) (string, error) {
 		return t.text, err
 	case want == nil || *want == "" && o.verb == remove: // an empty one would also clear what other files give
 		return t.choose([]string{splice(t.text, last.start, last.end, "")}, func(unitTarget) bool { return true })
+	case t.leavesQuoteOpen(*want):
+		return "", errors.New("the new value leaves a quote open, and systemd would reject it: close the quote, or put a backslash before it")
 	case old == nil:
 		candidates = t.insert(*want)
 	default:
@@ -119,6 +122,15 @@ func (t unitTarget) editDirective(o op) (string, error) {
 		got := named(edited.all, t.section, t.name)
 		return len(got) == max(1, len(lines)) && got[len(got)-1].value.text == *want
 	})
+}
+
+// wordDirective matches the directives that systemd splits into quoted words.
+// Elsewhere, as in a Description, a lone quote is text.
+var wordDirective = regexp.MustCompile(`^(Environment|Exec(Condition|Reload|Start|Stop)(Pre|Post)?)$`)
+
+func (t unitTarget) leavesQuoteOpen(value string) bool {
+	_, closed := unitWords(false).split(value)
+	return !closed && wordDirective.MatchString(t.name)
 }
 
 // insert proposes a new line for the directive: after its namesakes, else at

@@ -40,6 +40,7 @@ func TestUnit(t *testing.T) {
 
 		{"directives", setting("CPUQuota", "50%", "Unit.Description", "b", "User", nil, "Install.WantedBy", "a.target"),
 			"[Unit]\nDescription = «a→b»\n\n" + s + "«User=x\n→»Type=exec\n«→CPUQuota=50%\n\n[Install]\nWantedBy=a.target\n»"},
+		{"lone quotes that are text", setting("Unit.Description", "etcd's peer", "ExecStop", `/bin/echo it\'s`), "[Unit]\nDescription=«a→etcd's peer»\n" + s + "«→ExecStop=/bin/echo it\\'s\n»"},
 		{"list directive", adding("Unit.After", "c").removing("Unit.After", "a").by(" "), "[Unit]\nAfter=«a →»b«→ c»\n"},
 		{"an emptied list is no reset", removing("Unit.After", "a").by(" "), "[Unit]\n«After=a\n→»"},
 		{"no final newline", setting("User", "x"), s + "Type=exec«→\nUser=x\n»"},
@@ -57,6 +58,10 @@ func TestUnitRefusals(t *testing.T) {
 		{removing(`ExecStart["--a"]`, "https://b").by(","), s + "ExecStart=/bin/x --a https://${secret}\n", "may come from a variable"},
 		{setting(`ExecStart["--a"]`, nil), s + "ExecStart=/bin/x --a $secret\n", "its value or more arguments"},
 		{setting("Environment.A", 1), s + "Environment=\"A=secret\n", "line 2: a quote is never closed"},
+		{setting("Environment", `"A=secret`), s, "leaves a quote open"},
+		{setting("ExecStart", "/bin/x 'secret"), s + "ExecStart=/bin/x\n", "leaves a quote open"},
+		{setting("Socket.ExecStopPost", "/bin/echo secret's"), s, "leaves a quote open"},
+		{removing("Environment", `2"`).by(" "), s + "Environment=\"A=secret 2\"\n", "leaves a quote open"},
 		{setting("Unit.After", "c"), "[Unit]\nAfter=secret\nAfter=b\n", "lines 2 and 3 both give After"},
 		{setting("User", "x\nUser=root"), s, "cannot be written here"},
 		{setting("User", `x\`), s + "User=secret\nType=exec\n", "cannot be written here"},
