@@ -40,13 +40,16 @@ func fuzzEditor(f *testing.F, edit editor, judge func(t *testing.T, src, out []b
 
 func FuzzEnv(f *testing.F) {
 	fuzzEditor(f, envAs(Auto), func(t *testing.T, src, out []byte, key, value string) {
-		for _, reader := range []Syntax{Shell, Systemd} {
+		text, _ := decode(src) // the edit has accepted both
+		readers, _ := envParser{}.readers(Auto, text)
+		for _, reader := range readers {
 			want, err := ReadEnv(src, reader)
 			if err != nil || key != "A" {
 				continue
 			}
 			want[key] = value
-			if got, err := ReadEnv(out, reader); err != nil || !maps.Equal(got, want) {
+			others := reader == Systemd || !strings.Contains(text, "$") // in a shell, B=$A follows A
+			if got, err := ReadEnv(out, reader); err != nil || got[key] != value || others && !maps.Equal(got, want) {
 				t.Fatalf("%s reads %q, %v; want %q, in %q", reader, got, err, want, out)
 			}
 		}
