@@ -79,7 +79,10 @@ func FuzzUnit(f *testing.F) {
 }
 
 func FuzzYAML(f *testing.F) {
-	fuzzEditor(f, YAML, func(t *testing.T, _, out []byte, key, value string) {
+	fuzzEditor(f, YAML, func(t *testing.T, src, out []byte, key, value string) {
+		if yaml.Unmarshal(src, &struct{ A yaml.Node }{}) != nil {
+			return // no struct holds it, as when a key is itself a map
+		}
 		var file struct{ A string }
 		if err := yaml.Unmarshal(out, &file); key == "a" && (err != nil || file.A != value) {
 			t.Fatalf("read %q, %v, in %q", file.A, err, out)
