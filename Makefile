@@ -44,6 +44,8 @@ bench:
 	$(MAKE) e2e RUN=^TestBench
 
 # Each fuzz target runs for FUZZTIME. make test runs only their seeds.
+# Before Go 1.27, the end of a duration can show as "context deadline exceeded", with no failing input. A count, as in
+# FUZZTIME=500000x, has no deadline.
 FUZZTIME := 30s
 fuzz:
 	@for file in $$(git grep -l '^func Fuzz' -- '*_test.go'); do \
