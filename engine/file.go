@@ -25,8 +25,18 @@ type File struct {
 	Group   string
 	Link    string // the path that was asked for, if that is a symbolic link
 	Missing string // the outermost folder of Path that does not exist, if any
+	// Private says that the host's other users cannot read the file, because of
+	// its mode or of a folder above it. If it does not exist, the folders decide.
+	Private bool
 
-	asked string // the name that it was read by
+	enclosed bool   // a folder above it keeps other users out
+	asked    string // the name that it was read by
+}
+
+const othersRead, othersEnter = 0o004, 0o001
+
+func (f File) keptFromOthers() bool {
+	return f.enclosed || (f.Exists && f.Mode&othersRead == 0)
 }
 
 // Digest is the SHA-256 of the content in hex, or "" if the file does not exist.
@@ -86,22 +96,32 @@ func (r *Reader) ReadFile(ctx context.Context, name string) (File, error) {
 }
 
 func parseFile(name, output string) (File, error) {
-	fields := strings.SplitN(output, "\x00", 5)
-	if len(fields) != 5 {
+	fields := strings.SplitN(output, "\x00", 6)
+	if len(fields) != 6 {
 		return File{}, errors.New("the host's answer is cut short")
 	}
 	file := File{Path: tidy(fields[0]), Missing: tidy(fields[1]), Exists: fields[3] != "", asked: name}
 	if fields[2] != "" {
 		file.Link = name
 	}
-	if !file.Exists {
-		return file, nil
+	folders := fields[4]
+	if file.Exists {
+		var own string
+		own, folders, _ = strings.Cut(folders, "\n")
+		var links int
+		if _, err := fmt.Sscanf(own, "%o %d %d %d %s %s", &file.Mode, &file.UID, &file.GID, &links, &file.User, &file.Group); err != nil {
+			return File{}, fmt.Errorf("stat answered %q: %w", own, err)
+		}
+		file.Content = []byte(fields[5])
 	}
-	file.Content = []byte(fields[4])
-	var links int
-	if _, err := fmt.Sscanf(fields[3], "%o %d %d %d %s %s", &file.Mode, &file.UID, &file.GID, &links, &file.User, &file.Group); err != nil {
-		return File{}, fmt.Errorf("stat answered %q: %w", fields[3], err)
+	for folder := range strings.Lines(folders) {
+		var mode uint32
+		if _, err := fmt.Sscanf(folder, "%o", &mode); err != nil {
+			return File{}, fmt.Errorf("stat answered %q: %w", folder, err)
+		}
+		file.enclosed = file.enclosed || mode&othersEnter == 0
 	}
+	file.Private = file.keptFromOthers()
 	return file, nil
 }
 

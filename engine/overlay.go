@@ -44,7 +44,7 @@ func (o *overlay) see(host string, actual File) File {
 }
 
 func (o *overlay) write(host string, c FileChange) {
-	file := File{Path: c.target()}
+	file := File{Path: c.target(), enclosed: c.Old.enclosed}
 	if !c.Remove {
 		file = c.Old
 		file.Exists, file.Missing, file.Content, file.Mode = true, "", c.Content, c.Mode
@@ -52,6 +52,7 @@ func (o *overlay) write(host string, c FileChange) {
 		setOwner(user, &file.User, &file.UID)
 		setOwner(group, &file.Group, &file.GID)
 	}
+	file.Private = file.keptFromOthers()
 	o.files[hostPath{host, file.Path}] = file
 }
 

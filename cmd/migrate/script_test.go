@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,7 @@ func TestScript(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Values[storyKey{}] = &story{}
 			env.Setenv("HOME", env.WorkDir)
-			return nil
+			return os.Chmod(filepath.Dir(env.WorkDir), 0o711) // or every file of a story would be private
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"hosts":     verb((*story).hosts),

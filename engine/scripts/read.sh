@@ -1,20 +1,32 @@
-# Prints, each ended by NUL: the real path, the outermost missing folder, "link"
-# if the path is one, and the metadata if the file exists. Then its content.
+# Prints, each ended by NUL: the real path, the outermost missing folder, "link" if the path is one, "file" if
+# it exists, and a line of metadata for it and for each folder above it. Then its content.
 # The path has a slash. Those that are printed may have too many, and "./".
 set -e
+# Describes the files after $1, then folder $1 and those above it. A folder that is out of reach counts as closed.
+survey() {
+	above=$1 closed=
+	shift
+	while [ -n "$above" ]; do
+		if [ -e "$above" ]; then set -- "$@" "$above"; else closed=yes; fi
+		above=${above%/*}
+	done
+	describe "$@" /
+	[ -z "$closed" ] || echo 0
+	printf '\0'
+}
 parent=${path%/*} rest=${path##*/}
 if [ -e "$path" ]; then
 	[ -f "$path" ] || refuse "it is not a regular file"
 	[ -r "$path" ] || refuse "permission denied. Log in as a user who may read it, or set sudo = true in the inventory"
 	if [ -L "$path" ]; then
-		printf '%s\0\0link\0' "$(readlink -f "$path")"
+		real=$(readlink -f "$path")
+		printf '%s\0\0link\0file\0' "$real"
 	else
 		cd -P "$parent/"
-		path=./$rest
-		printf '%s\0\0\0' "$PWD/$rest"
+		path=./$rest real=$PWD/$rest
+		printf '%s\0\0\0file\0' "$real"
 	fi
-	describe "$path"
-	printf '\0'
+	survey "${real%/*}" "$path"
 	exec cat "$path"
 fi
 [ ! -L "$path" ] || refuse "it is a link to a file that does not exist"
@@ -27,3 +39,4 @@ done
 [ -x "$parent/" ] || refuse "permission denied in $parent. Log in as a user who may enter it, or set sudo = true in the inventory"
 cd -P "$parent/"
 printf '%s\0%s\0\0\0' "$PWD/$rest" "${missing:+$PWD/$missing}"
+survey "$PWD"

@@ -4,7 +4,7 @@ digest() { # sets $digest
 	digest=${digest%% *}
 }
 describe() {
-	stat -L -c '%a %u %g %h %U %G' "$1" 2>/dev/null || stat -L -f '%Mp%Lp %u %g %l %Su %Sg' "$1"
+	stat -L -c '%a %u %g %h %U %G' "$@" 2>/dev/null || stat -L -f '%Mp%Lp %u %g %l %Su %Sg' "$@"
 }
 refuse() {
 	printf '%s\n' "$*" >&2
