@@ -16,7 +16,7 @@ import (
 type ApplyOptions struct {
 	Until         string   // the checkpoint to stop at
 	StopOnFailure bool     // do not roll back
-	Approved      []string // names of questions that are answered already, or "all"
+	Approved      []string // names of questions that are answered already, or "all"; and of [Unplanned] changes
 	Forward       bool     // turns a rollback that was cut short round, as Until does too
 	Replan        bool     // lets a resume make changes that the run's saved plan did not announce
 }
@@ -81,7 +81,7 @@ func (s *session) accept(options ApplyOptions) error {
 		}
 	}
 	for _, name := range options.Approved {
-		if !slices.Contains(askers, name) {
+		if !slices.Contains(askers, name) && !unplannedName.MatchString(name) {
 			return fmt.Errorf("cannot approve %q: the playbook has no such checkpoint or step.%s", name, hcltext.Suggest(name, askers))
 		}
 	}
@@ -103,6 +103,7 @@ func (s *session) knownCheckpoint(label string) error {
 }
 
 func (s *session) review(plan *Plan) error {
+	s.consents.holdTo(plan)
 	if s.Review == nil {
 		return nil
 	}
@@ -120,6 +121,9 @@ func (s *session) conduct(ctx context.Context, start record, hosts []string, opt
 		if err := s.lock(ctx, slices.Concat(hosts, s.header.Keepers), start.Goal.Force); err != nil {
 			return s.backOut(ctx, err)
 		}
+	}
+	if err := s.recordApprovals(); err != nil {
+		return s.backOut(ctx, err)
 	}
 
 	w := s.walk(live, *start.Goal)

@@ -29,6 +29,7 @@ func (w *walk) foretellRollback(ctx context.Context) ([]Item, error) {
 func (w *walk) foretell(t *task, request Request) {
 	forward := w.foretold[t.Place]
 	t.change = Change{Pending: true, Summary: forward.Summary, Disrupts: forward.Disrupts, Irreversible: forward.Irreversible}
+	t.change.AlsoDisrupts = forward.AlsoDisrupts
 	switch {
 	case request.Direction == Forward: // a temporary step brackets the rollback too
 		t.change.Summary = cmp.Or(forward.Summary, "as for an apply")

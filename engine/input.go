@@ -8,6 +8,7 @@ type Input struct {
 	Inventory string // a file in any form, a folder of Ansible's files, or hosts with commas between them
 	Variables Variables
 	Groups    Groups
+	Approved  []string // for [Engine.Plan], the names of [Unplanned] changes. An apply has them in its options
 
 	pipes hcltext.Pipes // set where one call loads the playbook several times
 }

@@ -119,6 +119,9 @@ type Request struct {
 	Owed *Change
 	// Force says to undo even what someone else has changed since.
 	Force bool
+	// Own is set if the kind Restarts and the engine is about to let it go ahead. Plan then fills in
+	// BringsIn and AlsoDisrupts, which it can spare itself while it is polled.
+	Own *OwnWork
 
 	// Batch is the hosts that a gate is about to let change, or has.
 	Batch []string
@@ -150,6 +153,11 @@ type Change struct {
 	Disrupts     bool `json:"disrupts,omitempty"` // interrupts a service
 	Irreversible bool `json:"irreversible,omitempty"`
 	Keep         bool `json:"keep,omitempty"` // a rollback leaves it
+
+	// AlsoDisrupts names the other services that are interrupted with it.
+	AlsoDisrupts []string `json:"also_disrupts,omitempty"`
+	// BringsIn is what would take effect besides the run's own edits.
+	BringsIn []Unplanned `json:"-"`
 
 	// Creates says that the outputs are known only after Apply.
 	Creates bool `json:"-"`

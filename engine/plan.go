@@ -34,12 +34,15 @@ type Plan struct {
 	// LaterCommands are the read-only commands that only the run may get to, as they are written.
 	LaterCommands []ReadOnlyCommand `json:"later_commands,omitempty"`
 	Outputs       []Output          `json:"outputs,omitempty"`
+	// Approved is the changes of others that the run's restarts will bring in.
+	Approved []Approved `json:"approved,omitempty"`
 
 	hosts        []string // those that must be locked
 	announced    []announcement
 	secretsKnown int // how many, when the first change was listed
 	seen         []sighting
-	proposal     *proposal // nil unless the run is new
+	refused      map[string]bool // the names of the unplanned changes that it has reported
+	proposal     *proposal       // nil unless the run is new
 }
 
 // Target is a host of a plan.
@@ -83,6 +86,8 @@ type Item struct {
 	Irreversible bool `json:"irreversible,omitempty"`
 	Keep         bool `json:"keep,omitempty"`
 	Asks         bool `json:"asks,omitempty"` // it needs consent of its own
+
+	AlsoDisrupts []string `json:"also_disrupts,omitempty"` // the services that are interrupted with the step's own
 
 	Batch []string `json:"batch,omitempty"` // of a rolling block
 	Of    int      `json:"of,omitempty"`    // of a rolling block: how many hosts it has, with or without work

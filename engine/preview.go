@@ -39,6 +39,7 @@ func (s *session) previewOnce(ctx context.Context, to goal, lenient, again bool)
 func (w *walk) completePlan(ctx context.Context) (err error) {
 	plan, root, e := w.plan, w.playbook.Root, w.evaluator()
 	w.listWatches()
+	plan.Approved = w.consents.list()
 	plan.LeftBehind = w.state.leftBehind(func(effect) bool { return true })
 	plan.Commands, plan.hosts = w.ranCommands(w.findings), union(plan.hosts)
 	if plan.HasChanges() {

@@ -15,6 +15,9 @@ func (e *Engine) Plan(ctx context.Context, in Input) (*Plan, error) {
 		return nil, err
 	}
 	defer s.close()
+	if err := s.approveUnplanned(in.Approved); err != nil {
+		return nil, err
+	}
 	return s.propose(ctx, goal{Direction: Forward}, nil)
 }
 
@@ -43,6 +46,7 @@ func (s *session) propose(ctx context.Context, to goal, saved *proposal) (*Plan,
 		}
 		same := saved.sealed()
 		same.hosts, same.announced = plan.hosts, plan.announced
+		same.Approved = plan.Approved
 		return same, nil
 	}
 	if err != nil {

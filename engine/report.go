@@ -32,7 +32,7 @@ type Session struct {
 	Watches  []WatchReport `json:"watches,omitempty"`
 }
 
-// Approval is consent that was given at a checkpoint or to an irreversible step.
+// Approval is consent that was given at a checkpoint, to an irreversible step, or to an [Unplanned] change, whose name is then in Block.
 type Approval struct {
 	Block    string    `json:"block"`
 	Text     string    `json:"text"`
@@ -50,6 +50,8 @@ type Action struct {
 	Disrupts  bool         `json:"disrupts,omitempty"`
 	Started   time.Time    `json:"started"`
 	Ended     time.Time    `json:"ended,omitzero"` // zero if it was not seen to be done
+
+	AlsoDisrupts []string `json:"also_disrupts,omitempty"`
 }
 
 // Arrival is the run reaching a checkpoint, from either side.
@@ -129,6 +131,7 @@ func (c *chronicle) deed(r record) {
 	case r.Type == EventIntent:
 		c.begun[r.Place] = len(c.Actions)
 		c.Actions = append(c.Actions, Action{Place: r.Place, Session: len(c.Sessions), Direction: r.Direction, Summary: r.Change.Summary, Diff: r.Change.Diff, Disrupts: r.Change.Disrupts, Started: r.Time})
+		c.Actions[len(c.Actions)-1].AlsoDisrupts = r.Change.AlsoDisrupts
 	case r.Type == EventDone && begun:
 		if delete(c.begun, r.Place); c.Actions[i].Direction == r.Direction {
 			c.Actions[i].Ended = r.Time

@@ -14,6 +14,8 @@ type RollbackOptions struct {
 	To     string // a checkpoint; the start, if empty
 	Force  bool   // undo even what someone else has changed since
 	DryRun bool   // stop after the review
+
+	Approved []string // the names of [Unplanned] changes that its restarts may bring in
 }
 
 // Rollback undoes a run, finished or not. The results are as for [Engine.Apply].
@@ -31,6 +33,9 @@ func (e *Engine) Rollback(ctx context.Context, run Reopening, options RollbackOp
 		return status, nil
 	}
 	if err := s.restore(run); err != nil {
+		return nil, err
+	}
+	if err := s.approveUnplanned(options.Approved); err != nil {
 		return nil, err
 	}
 	if err := s.knownCheckpoint(options.To); err != nil {

@@ -35,6 +35,7 @@ type session struct {
 	rehearsing bool      // nothing irreversible can be approved
 	before     record    // puts the run back as it stood before this session
 	approved   []string
+	consents   consents
 	controller string
 	journal    *journal.Journal
 	fleet      *fleet

@@ -103,6 +103,9 @@ func (w *walk) round(ctx context.Context, tasks, earlier []*task, in scope, dire
 	if err := w.permit(slices.Concat(earlier, pending), in, direction); err != nil {
 		return err
 	}
+	if err := w.admit(ctx, pending, direction); err != nil {
+		return err
+	}
 	records, err := w.owe(ctx, pending, in, direction)
 	if err != nil {
 		return err
@@ -128,8 +131,8 @@ func (w *walk) round(ctx context.Context, tasks, earlier []*task, in scope, dire
 	return inParallel(len(pending), func(i int) error { return failed(pending[i].Place, w.execute(ctx, pending[i], direction)) })
 }
 
-// planAll sets the change of each task. If owed is set, the tasks are restarts that are about to fall due.
-func (w *walk) planAll(ctx context.Context, tasks []*task, direction Direction, owed *Change) error {
+// planAll sets the change of each task. If edits is set, the tasks are restarts that those are about to make due.
+func (w *walk) planAll(ctx context.Context, tasks []*task, direction Direction, edits []*task) error {
 	if w.mode == live {
 		if err := w.hold(ctx, hostsOf(tasks)); err != nil {
 			return err
@@ -141,8 +144,11 @@ func (w *walk) planAll(ctx context.Context, tasks []*task, direction Direction, 
 		ctx, cancel := w.limit(ctx, t)
 		defer cancel()
 		request := w.request(t, direction)
-		if owed != nil {
-			request.Owed, request.Attempt = owed, nil
+		if edits != nil {
+			request.Owed, request.Attempt = &Change{}, nil
+		}
+		if t.kind.Restarts && w.mode != probe {
+			request.Own = w.ownWork(t, direction, writesOn(t.Via, edits))
 		}
 		if w.mode != live {
 			return failed(t.Place, w.unlessElsewhere(t, request, w.foresee(ctx, t, request)))
@@ -237,16 +243,23 @@ func (w *walk) owe(ctx context.Context, edits []*task, in scope, direction Direc
 			return nil, w.evaluationFailed(err)
 		}
 		restarts = slices.DeleteFunc(restarts, func(t *task) bool {
-			e, exists := w.state.of(t.Block).effects[t.slot()]
+			_, exists := w.state.of(t.Block).effects[t.slot()]
 			edited := slices.ContainsFunc(edits, func(edit *task) bool { return edit.Host == t.Host || edit.Host == "" || t.Host == "" })
-			alreadyOwed := e.owed.toward(direction) != nil && e.attempt.change == nil
-			return t.Skipped || !edited || alreadyOwed || (direction == Rollback && !exists)
+			nothingNew := w.alreadyOwed(t, direction) && len(writesOn(t.Via, edits)) == 0
+			return t.Skipped || !edited || nothingNew || (direction == Rollback && !exists)
 		})
 		if len(restarts) == 0 {
 			continue
 		}
-		if err := w.planAll(ctx, restarts, direction, &Change{}); err != nil {
+		if err := w.planAll(ctx, restarts, direction, edits); err != nil {
 			return nil, err
+		}
+		if err := w.admit(ctx, restarts, direction); err != nil {
+			return nil, err
+		}
+		restarts = slices.DeleteFunc(restarts, func(t *task) bool { return w.alreadyOwed(t, direction) })
+		if len(restarts) == 0 {
+			continue
 		}
 		if err := w.permit(restarts, in, direction); err != nil {
 			return nil, err
@@ -260,4 +273,9 @@ func (w *walk) owe(ctx context.Context, edits []*task, in scope, direction Direc
 		}
 	}
 	return records, nil
+}
+
+func (w *walk) alreadyOwed(t *task, direction Direction) bool {
+	e := w.state.of(t.Block).effects[t.slot()]
+	return e.owed.toward(direction) != nil && e.attempt.change == nil
 }

@@ -70,7 +70,7 @@ type history struct {
 	header  header
 	setup   setup
 	state   *state
-	records []record // as they were when the journal was opened
+	records []record
 }
 
 // read decodes a run's journal without taking it, and says whether a process holds it.
@@ -175,6 +175,7 @@ func (s *session) append(records ...record) error {
 			return err
 		}
 		s.state.apply(r)
+		s.records = append(s.records, r)
 		s.emit(r.event(s.state.records))
 	}
 	return nil

@@ -39,10 +39,15 @@ func (a *app) planCommand() *cobra.Command {
 		},
 	}
 	inputFlags(cmd, &in, &plan)
+	pendingFlag(cmd, &in.Approved)
 	cmd.Flags().StringVar(&out, "out", "", "also save the plan in this `file`, for apply")
 	formatFlag(cmd, &format)
 	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
 	return cmd
+}
+
+func pendingFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringSliceVar(names, "approve", nil, "let a restart bring in a pending change, by the `name` that its refusal gives")
 }
 
 // save replaces only an earlier plan, because a slip could name the playbook or the inventory.

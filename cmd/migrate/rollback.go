@@ -24,6 +24,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 		},
 	}
 	reopeningFlags(cmd, &run)
+	pendingFlag(cmd, &options.Approved)
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format)
 	cmd.Flags().StringVar(&options.To, "to", "", "go back only as far as this `checkpoint`")

@@ -22,6 +22,7 @@ func (r review) facts() doc.Facts {
 	facts = append(facts,
 		fact("Changes", doc.Words(r.totals())),
 		fact("Restarts", orElse(r.restarts(), "None planned.")...),
+		fact("Also brings in", r.approved()...),
 		fact("Expected outage", r.outage()...),
 	)
 	if r.Direction == engine.Rollback {
@@ -92,9 +93,26 @@ func (r review) restarts() (lines []doc.Line) {
 		if summary := restart.Summary; summary != "" && !strings.ContainsAny(summary, ":\n") {
 			what = doc.Words(summary)
 		}
-		lines = append(lines, r.inPhase(restart.Phase).Add(what).Words(prefixed(" on ", turns(restart.Order))))
+		with := prefixed(", and with it ", strings.Join(restart.AlsoDisrupts, ", "))
+		lines = append(lines, r.inPhase(restart.Phase).Add(what).Words(prefixed(" on ", turns(restart.Order))+with))
 	}
 	return lines
+}
+
+func (r review) approved() (lines []doc.Line) {
+	for _, change := range r.Approved {
+		lines = append(lines, doc.Code(change.Name).Words(": "+change.Summary))
+	}
+	return lines
+}
+
+// bystanders names the services that are interrupted only because they depend on one that restarts.
+func (r review) bystanders() string {
+	var names []string
+	for _, restart := range r.summary.Restarts {
+		names = append(names, restart.AlsoDisrupts...)
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
 }
 
 // inPhase starts a line about a phase, if phases have numbers.
@@ -109,6 +127,9 @@ func (r review) outage() []doc.Line {
 	lines := doc.Lines(prefixed("The author says: ", r.Outage))
 	for _, exposure := range distinct(r.summary.Restarts, Restart.exposure) {
 		lines = append(lines, doc.Words(exposure))
+	}
+	if names := r.bystanders(); names != "" {
+		lines = append(lines, doc.Words("The restarts also interrupt "+names+"."))
 	}
 	if len(r.summary.Restarts) == 0 {
 		lines = append(lines, doc.Words("No step is marked as interrupting a service."))

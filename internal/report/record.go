@@ -45,6 +45,7 @@ func summarizeRecord(report *engine.Report) recordSummary {
 		default:
 			s.Changes++
 		}
+		s.Disruptions += len(action.AlsoDisrupts)
 		if action.Disrupts {
 			s.Disruptions++
 		}
@@ -204,6 +205,9 @@ func actionChange(a engine.Action, s engine.Session) change {
 	}
 	if a.Disrupts {
 		c.tags = append(c.tags, "disrupts")
+	}
+	for _, name := range a.AlsoDisrupts {
+		c.tags = append(c.tags, "also disrupts "+name)
 	}
 	if a.Ended.IsZero() {
 		c.tags = append(c.tags, "not seen to be done")

@@ -44,6 +44,8 @@ type Restart struct {
 	AtOnce  int        `json:"at_once"` // the most hosts in a turn, counting those that other steps of the turn disrupt
 	Of      int        `json:"of"`      // the hosts of its rolling block, or else of the plan
 	Gates   []string   `json:"gates"`
+	// AlsoDisrupts is the services that are interrupted with it, on any of its hosts.
+	AlsoDisrupts []string `json:"also_disrupts,omitempty"`
 }
 
 // Watch is a watch block, for all its hosts.
@@ -97,7 +99,9 @@ func tally(items []engine.Item) (t Tally) {
 		if item.Outlook == engine.MayChange {
 			all, disruptive = &t.PossibleChanges, &t.PossibleDisruptions
 		}
-		if *all++; item.Disrupts {
+		*all++
+		*disruptive += len(item.AlsoDisrupts)
+		if item.Disrupts {
 			*disruptive++
 		}
 	}
@@ -138,6 +142,10 @@ func (s *PlanSummary) noteRestart(p part, b block, phase, hosts int) {
 	if summaries := distinct(b, func(item engine.Item) string { return item.Summary }); len(summaries) == 1 {
 		r.Summary = summaries[0]
 	}
+	for _, item := range b {
+		r.AlsoDisrupts = append(r.AlsoDisrupts, item.AlsoDisrupts...)
+	}
+	r.AlsoDisrupts = slices.Compact(slices.Sorted(slices.Values(r.AlsoDisrupts)))
 	if len(p.batches) > 0 {
 		r.Order, r.AtOnce, r.Of, r.Gates = [][]string{}, 0, p.batches[0].Of, append(r.Gates, p.batches[0].Gates...)
 		byThis, byAny := set(own), set(distinct(filter(slices.Concat(p.blocks...), disrupts), hostOf))
