@@ -14,7 +14,7 @@ import (
 )
 
 func (s *session) inventoryReader() inventory.Reader {
-	return inventory.Reader{Home: s.Home, Pipes: s.pipes}
+	return inventory.Reader{Home: s.Home, Pipes: s.pipes, Stop: s.Stop, Verbatim: s.setup.Verbatim}
 }
 
 // readInventory also learns the inventory's secrets.
@@ -59,6 +59,11 @@ func (s *session) usedVars() inventory.Uses {
 
 // narrowInventory keeps the imported vars that the playbook uses, and learns their secrets.
 func (s *session) narrowInventory() (diags hcl.Diagnostics) {
+	if s.setup.Inventory.HasChanged() {
+		if diags := s.setup.Inventory.Verbatim(s.usedVars()); diags != nil {
+			return diags
+		}
+	}
 	if !slices.ContainsFunc(s.setup.Inventory, func(host inventory.Host) bool { return host.Imported }) {
 		return nil
 	}

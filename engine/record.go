@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/schema"
@@ -85,6 +83,8 @@ type setup struct {
 	Groups        Groups                         `json:"groups,omitempty"`         // already applied to Inventory
 	Files         map[string]playbook.Attachment `json:"files,omitempty"`          // that expressions have read
 	Dir           string                         `json:"dir"`                      // where commands on the controller run
+	// Verbatim refuses text whose bytes an expression would change. A run that began without it goes on with the text that it had.
+	Verbatim bool `json:"verbatim,omitempty"`
 }
 
 // workingDir is Dir, or the current folder if that is gone.
@@ -117,7 +117,7 @@ type result struct {
 	unknown bool // in a plan
 	final   bool // the instance need not run again
 	// decoded spares each look ahead the decoding of the outputs. Copies of a stored result share it.
-	decoded *atomic.Pointer[cty.Value]
+	decoded *atomic.Pointer[decodedResult]
 }
 
 type ending struct {

@@ -9,11 +9,27 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/schema"
+	"github.com/migrate/migrate/engine/internal/verbatim"
 )
 
 // evaluator sees the walk's results as they are now.
 func (w *walk) evaluator() *playbook.Evaluator {
-	return playbook.NewEvaluator(w.inputs, w.valueOf, w.secrets.learn)
+	var e *playbook.Evaluator
+	e = playbook.NewEvaluator(w.inputs, func(b *playbook.Block) (cty.Value, error) {
+		value, err := w.valueOf(b)
+		e.NoteChanges(b, w.changesTo(b))
+		return value, err
+	}, w.secrets.learn)
+	return e
+}
+
+// changesTo returns how the text of a block's results differs from that of their values.
+func (w *walk) changesTo(b *playbook.Block) verbatim.Changes {
+	all := verbatim.Changes{}
+	for _, r := range w.state.of(b.Address()).results {
+		maps.Copy(all, r.changes())
+	}
+	return all
 }
 
 // valueOf is what a reference to a block yields: its results by host, then by key.
@@ -56,16 +72,32 @@ func mapOf(values map[string]cty.Value, element cty.Type) cty.Value {
 	return cty.MapVal(values)
 }
 
+type decodedResult struct {
+	value   cty.Value
+	changes verbatim.Changes
+}
+
+func (r result) changes() verbatim.Changes {
+	if r.decoded != nil {
+		if known := r.decoded.Load(); known != nil {
+			return known.changes
+		}
+	}
+	all := r.Outputs.Changes()
+	maps.Copy(all, r.secret.Changes())
+	return all
+}
+
 func (r result) value(ty cty.Type) (cty.Value, error) {
 	if r.decoded == nil {
 		return r.decode(ty)
 	}
-	if known := r.decoded.Load(); known != nil && known.Type().Equals(ty) {
-		return *known, nil
+	if known := r.decoded.Load(); known != nil && known.value.Type().Equals(ty) {
+		return known.value, nil
 	}
 	value, err := r.decode(ty)
 	if err == nil {
-		r.decoded.Store(&value)
+		r.decoded.Store(&decodedResult{value, r.changes()})
 	}
 	return value, err
 }

@@ -59,6 +59,7 @@ func (e *haltError) Error() string { return e.reason }
 func (e *Engine) newSession(setup setup) (*session, error) {
 	catalog, err := newCatalog(e.Kinds)
 	s := &session{Engine: e, history: history{setup: setup, state: newState()}, catalog: catalog, run: noRun, controller: rand.Text()}
+	s.inputs.Stop = e.Stop
 	s.inputs.Files = &playbook.Attachments{Finder: e.finder(), Home: e.Home, Fingerprint: fingerprintOf}
 	return s, err
 }
@@ -73,7 +74,7 @@ func (e *Engine) start(name string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Dir: dir})
+	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Dir: dir, Verbatim: true})
 	s.header.Playbook = name
 	return s, err
 }
@@ -127,6 +128,10 @@ func (s *session) parse() (diags hcl.Diagnostics) {
 			s.blocks[b.Address()] = b
 		}
 		s.nodes = sequenceOf(s.playbook.Blocks)
+	}
+	s.inputs.Verbatim = s.setup.Verbatim
+	if s.setup.Verbatim {
+		diags = append(diags, s.setup.Sources.Verbatim()...)
 	}
 	return diags
 }

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
@@ -180,7 +178,7 @@ func (s *state) changeController() {
 }
 
 func (p *progress) store(at slot, r result, final bool) {
-	r.final, r.decoded = final, new(atomic.Pointer[cty.Value])
+	r.final, r.decoded = final, new(atomic.Pointer[decodedResult])
 	p.results[at] = r
 }
 

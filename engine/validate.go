@@ -6,6 +6,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/migrate/migrate/engine/internal/budget"
 )
 
 // Validate returns every problem that can be found without contacting a host,
@@ -43,7 +45,9 @@ func (e *Engine) Validate(in Input) (Problems, error) {
 	}
 	// The second look also reaches what these values switch off.
 	diags = withNew(diags, s.playbook.Validate(s.inputs, s.secrets.learn))
-	diags = withNew(diags, s.playbook.ValidateAll(vague, s.secrets.learn))
+	if !budget.Failed(diags) { // which would only take as long again
+		diags = withNew(diags, s.playbook.ValidateAll(vague, s.secrets.learn))
+	}
 	return s.report(append(diags, s.playbook.Advise()...)), nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/migrate/migrate/engine/internal/budget"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
@@ -63,6 +64,14 @@ func (s *session) readVariables(given Variables, mayChange bool) (map[string]cty
 	declared := s.playbook.Root.Variables
 	values := map[string]cty.Value{}
 	var diags hcl.Diagnostics
+	limits := budget.New(s.Stop)
+	parse := func(name, text string) {
+		value, more := declared[name].ParseText(text, limits)
+		if s.setup.Verbatim {
+			more = append(more, declared[name].Verbatim(text)...)
+		}
+		values[name], diags = value, append(diags, more...)
+	}
 	unknown := func(name string, at *hcl.Range) {
 		diags = append(diags, &hcl.Diagnostic{
 			Severity: hcl.DiagError, Summary: "Unknown variable", Subject: at,
@@ -72,8 +81,7 @@ func (s *session) readVariables(given Variables, mayChange bool) (map[string]cty
 	for _, pair := range given.Environment {
 		key, text, _ := strings.Cut(pair, "=")
 		if name, ok := strings.CutPrefix(key, variablePrefix); ok && declared[name] != nil && (mayChange || s.withholds(name)) {
-			value, more := declared[name].ParseText(text)
-			values[name], diags = value, append(diags, more...)
+			parse(name, text)
 		}
 	}
 	for _, path := range given.Files {
@@ -82,7 +90,12 @@ func (s *session) readVariables(given Variables, mayChange bool) (map[string]cty
 		for name, attr := range attrs {
 			if declared[name] == nil {
 				unknown(name, &attr.NameRange)
-			} else if values[name], more = attr.Expr.Value(nil); more.HasErrors() {
+				continue
+			}
+			values[name], more = limits.Value(attr.Expr, nil)
+			if budget.Failed(more) {
+				diags = append(diags, more...)
+			} else if more.HasErrors() {
 				diags = append(diags, hcltext.Error(attr.NameRange, "Invalid value for variable", fmt.Sprintf("Write the value of %q out, in quotes if it is text.", name))...)
 			}
 		}
@@ -95,8 +108,7 @@ func (s *session) readVariables(given Variables, mayChange bool) (map[string]cty
 		case declared[name] == nil:
 			unknown(name, nil)
 		default:
-			value, more := declared[name].ParseText(text)
-			values[name], diags = value, append(diags, more...)
+			parse(name, text)
 		}
 	}
 	return values, diags
@@ -120,7 +132,11 @@ func (s *session) readVariableFile(path string) (hcl.Attributes, hcl.Diagnostics
 		if diags.HasErrors() {
 			return nil, hcltext.Error(*diags[0].Subject, "Invalid JSON", "The file starts as JSON does, and is not JSON here. Look for a missing quote or comma.")
 		}
-		return parsed.Body.JustAttributes()
+		attrs, diags := parsed.Body.JustAttributes()
+		if s.setup.Verbatim {
+			diags = append(diags, file.VerbatimJSON(attrs)...)
+		}
+		return attrs, diags
 	}
 	body, diags := file.Parse()
 	switch extension := filepath.Ext(path); {
@@ -129,5 +145,9 @@ func (s *session) readVariableFile(path string) (hcl.Attributes, hcl.Diagnostics
 	case body == nil:
 		return nil, diags
 	}
-	return body.JustAttributes()
+	attrs, diags := body.JustAttributes()
+	if s.setup.Verbatim {
+		diags = append(diags, file.Verbatim()...)
+	}
+	return attrs, diags
 }

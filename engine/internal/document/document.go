@@ -3,8 +3,10 @@
 package document
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/verbatim"
 )
 
 // Mark is what Ansible's tags say of a string.
@@ -138,12 +141,35 @@ func (n *Node) withinLimits() hcl.Diagnostics {
 
 const beyondLimits = "Value too large"
 
-// Bounded refuses text that is too large or too deep for another parser to be given. Other faults it leaves to that one.
-func Bounded(text string) error {
-	if _, diags := Parse(hcltext.File{Text: text}); diags != nil && diags[0].Summary == beyondLimits {
-		return errors.New(strings.TrimSuffix(diags[0].Detail, "."))
+// Inspect refuses text that is too large or too deep for another parser to be given. Other faults it leaves to that one.
+// It returns how the strings that escapes spell in it would be changed.
+func Inspect(text string) (verbatim.Changes, error) {
+	root, diags := Parse(hcltext.File{Text: text})
+	switch {
+	case diags != nil && diags[0].Summary == beyondLimits:
+		return nil, errors.New(strings.TrimSuffix(diags[0].Detail, "."))
+	case !strings.Contains(text, `\`):
+		return nil, nil
+	case json.Valid([]byte(text)):
+		return verbatim.InJSON([]byte(text)), nil
 	}
-	return nil
+	changes := verbatim.Changes{}
+	root.addChanges(changes)
+	return changes, nil
+}
+
+func (n *Node) addChanges(changes verbatim.Changes) {
+	if n == nil {
+		return
+	}
+	maps.Copy(changes, verbatim.In(n.Text))
+	for _, entry := range n.Entries {
+		maps.Copy(changes, verbatim.In(entry.Key))
+		entry.addChanges(changes)
+	}
+	for _, item := range n.Items {
+		item.addChanges(changes)
+	}
 }
 
 func tooLarge(at hcl.Range) hcl.Diagnostics {

@@ -91,6 +91,32 @@ func lookup() function.Function {
 	})
 }
 
+// distinct differs from cty's in that it does not compare each item with every other.
+func distinct() function.Function {
+	return function.New(&function.Spec{
+		Params: stdlib.DistinctFunc.Params(),
+		Type:   func(args []cty.Value) (cty.Type, error) { return args[0].Type(), nil },
+		Impl: func(args []cty.Value, ty cty.Type) (cty.Value, error) {
+			switch {
+			case !args[0].IsWhollyKnown():
+				return cty.UnknownVal(ty), nil
+			case args[0].LengthInt() == 0:
+				return args[0], nil
+			}
+			var items []cty.Value
+			seen := cty.NewValueSet(ty.ElementType())
+			for _, item := range args[0].Elements() {
+				if !seen.Has(item) {
+					seen.Add(item)
+					items = append(items, item)
+				}
+			}
+			return cty.ListVal(items), nil
+		},
+		RefineResult: (*cty.RefinementBuilder).NotNull,
+	})
+}
+
 // ofList makes a function whose first parameter is a list, tuple or set with no unknown part.
 func ofList(compute func(items, more []cty.Value) (cty.Value, error), more ...function.Parameter) function.Function {
 	return function.New(&function.Spec{

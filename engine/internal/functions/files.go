@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/verbatim"
 )
 
 // Use is what a file is read for.
@@ -23,42 +24,47 @@ const (
 	ForPresence // the content is not looked at
 )
 
-// Reading makes a reader for [Files] of one that has no interest in the use.
+// Reading makes a reader for a [Scope] of one that has no interest in the use.
 func Reading(read func(path string) ([]byte, error)) func(string, Use) ([]byte, error) {
 	return func(path string, _ Use) ([]byte, error) { return read(path) }
 }
 
-// Files returns the functions that read files on the controller. The error of
-// read wraps [fs.ErrNotExist] for a file that is not there.
-func Files(read func(path string, use Use) ([]byte, error)) map[string]function.Function {
-	text := func(path string, use Use) (string, error) {
-		content, err := read(path, use)
-		file := hcltext.NewFile(path, content)
-		if err == nil && !utf8.ValidString(file.Text) {
-			err = errors.New(path + " is not text in UTF-8 or UTF-16")
-		}
-		return file.Text, err
+func (s Scope) read(path string, use Use) ([]byte, error) {
+	if err := s.requireVerbatim(path); err != nil {
+		return nil, err
 	}
-	plain := map[string]function.Function{
-		"file": ofStrings(cty.String, func(args []string) (cty.Value, error) {
-			content, err := text(args[0], AsText)
-			return cty.StringVal(content), err
-		}, "path"),
-		"fileexists": ofStrings(cty.Bool, func(args []string) (cty.Value, error) {
-			_, err := read(args[0], ForPresence)
-			if errors.Is(err, fs.ErrNotExist) {
-				return cty.False, nil
-			}
-			return cty.True, err
-		}, "path"),
-	}
-	inTemplates := All()
-	maps.Copy(inTemplates, plain)
-	plain["templatefile"] = templateFile(text, inTemplates)
-	return plain
+	return s.Read(path, use)
 }
 
-func templateFile(text func(string, Use) (string, error), functions map[string]function.Function) function.Function {
+func (s Scope) text(path string, use Use) (hcltext.File, error) {
+	content, err := s.read(path, use)
+	file := hcltext.NewFile(path, content)
+	if err == nil && !utf8.ValidString(file.Text) {
+		err = errors.New(path + " is not text in UTF-8 or UTF-16. Save it as UTF-8")
+	}
+	return file, err
+}
+
+func (s Scope) file(args []string) (cty.Value, error) {
+	file, err := s.text(args[0], AsText)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	s.Ledger.Note(file.Name, verbatim.In(file.Text))
+	return cty.StringVal(file.Text), nil
+}
+
+func (s Scope) fileExists(args []string) (cty.Value, error) {
+	_, err := s.read(args[0], ForPresence)
+	if errors.Is(err, fs.ErrNotExist) {
+		return cty.False, nil
+	}
+	return cty.True, err
+}
+
+// templateFile gives a template the other functions, but not itself.
+func (s Scope) templateFile(functions map[string]function.Function) function.Function {
+	functions = maps.Clone(functions)
 	return function.New(&function.Spec{
 		Params: []function.Parameter{{Name: "path", Type: cty.String}, {Name: "variables", Type: cty.DynamicPseudoType, AllowUnknown: true, AllowDynamicType: true}},
 		Type:   function.StaticReturnType(cty.DynamicPseudoType),
@@ -67,20 +73,24 @@ func templateFile(text func(string, Use) (string, error), functions map[string]f
 			if ty := variables.Type(); !ty.IsMapType() && !ty.IsObjectType() && ty != cty.DynamicPseudoType {
 				return cty.NilVal, function.NewArgErrorf(1, "give a map, such as { port = 80 }")
 			}
-			source, err := text(path, AsTemplate)
+			source, err := s.text(path, AsTemplate)
+			if err == nil {
+				err = s.Budget.Template(source.Text)
+			}
 			if err != nil {
 				return cty.NilVal, err
 			}
-			template, diags := hcltext.File{Name: path, Text: source}.ParseTemplate()
+			template, diags := source.ParseTemplate()
 			if diags.HasErrors() {
 				return cty.NilVal, diags
 			}
+			s.Ledger.Note(path, source.TemplateChanges())
 			if !variables.IsKnown() { // it has been read all the same, so that the run keeps the text that was reviewed
 				return cty.DynamicVal, nil
 			}
 			ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: functions}
 			maps.Copy(ctx.Variables, variables.AsValueMap())
-			result, diags := template.Value(ctx)
+			result, diags := s.Budget.Peek(template, ctx)
 			if diags.HasErrors() {
 				return cty.NilVal, diags
 			}

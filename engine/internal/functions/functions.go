@@ -3,14 +3,8 @@
 package functions
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
-	"errors"
-	"fmt"
-	"net/url"
 	"path"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	ctyyaml "github.com/zclconf/go-cty-yaml"
@@ -18,7 +12,6 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
-	"github.com/migrate/migrate/engine/internal/document"
 	"github.com/migrate/migrate/engine/internal/remote"
 )
 
@@ -27,8 +20,9 @@ type mark string
 // Sensitive marks a secret.
 const Sensitive mark = "sensitive"
 
-// All returns every function but those of [Files], by name.
-func All() map[string]function.Function {
+// pure returns the functions that need no [Scope].
+// One whose result or work can be far larger than its arguments needs a price in package budget.
+func pure() map[string]function.Function {
 	return map[string]function.Function{
 		"can": tryfunc.CanFunc, "try": tryfunc.TryFunc,
 		"sensitive": marking(true), "nonsensitive": marking(false),
@@ -51,20 +45,15 @@ func All() map[string]function.Function {
 
 		"alltrue": quantifier(true), "anytrue": quantifier(false), "coalesce": coalesce(), "length": length(),
 		"coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc,
-		"contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc,
+		"contains": stdlib.ContainsFunc, "distinct": distinct(), "element": stdlib.ElementFunc,
 		"flatten": stdlib.FlattenFunc, "keys": stdlib.KeysFunc, "lookup": lookup(), "merge": stdlib.MergeFunc,
 		"range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc,
 		"setintersection": stdlib.SetIntersectionFunc, "setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc,
 		"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc, "chunklist": stdlib.ChunklistFunc, "setproduct": stdlib.SetProductFunc,
 		"one": ofList(one), "sum": ofList(sum), "index": ofList(index, function.Parameter{Name: "value", Type: cty.DynamicPseudoType}),
 
-		"jsondecode": bounded(stdlib.JSONDecodeFunc), "jsonencode": stdlib.JSONEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
-		"yamldecode": bounded(ctyyaml.YAMLDecodeFunc), "yamlencode": ctyyaml.YAMLEncodeFunc,
-		"base64decode": ofStrings(cty.String, base64Decode, "text"),
-		"base64encode": transform(func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
-		"shellquote":   transform(remote.Quote),
-		"sha256":       transform(func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }),
-		"urlencode":    transform(url.QueryEscape),
+		"jsonencode": stdlib.JSONEncodeFunc, "yamlencode": ctyyaml.YAMLEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
+		"shellquote": transform(remote.Quote),
 
 		"cidrcontains": ofStrings(cty.Bool, cidrContains, "cidr", "address"),
 		"cidrhost":     ofStrings(cty.String, cidrHost, "cidr", "number"),
@@ -96,30 +85,12 @@ func ofStrings(result cty.Type, compute func([]string) (cty.Value, error), names
 	return function.New(spec)
 }
 
-// bounded guards a decoder that follows aliases and brackets without end.
-func bounded(decode function.Function) function.Function {
-	return ofStrings(cty.DynamicPseudoType, func(args []string) (cty.Value, error) {
-		if err := document.Bounded(args[0]); err != nil {
-			return cty.NilVal, err
-		}
-		return decode.Call([]cty.Value{cty.StringVal(args[0])})
-	}, "text")
-}
-
 func transform(f func(string) string) function.Function {
 	return ofStrings(cty.String, func(args []string) (cty.Value, error) { return cty.StringVal(f(args[0])), nil }, "text")
 }
 
 func predicate(f func(text, part string) bool) function.Function {
 	return ofStrings(cty.Bool, func(args []string) (cty.Value, error) { return cty.BoolVal(f(args[0], args[1])), nil }, "text", "part")
-}
-
-func base64Decode(args []string) (cty.Value, error) {
-	decoded, err := base64.StdEncoding.DecodeString(args[0])
-	if err != nil || !utf8.Valid(decoded) {
-		return cty.NilVal, errors.New("the value is not UTF-8 text in base64")
-	}
-	return cty.StringVal(string(decoded)), nil
 }
 
 // replace takes what it looks for as a regular expression if that is between slashes.

@@ -1,7 +1,6 @@
 package functions
 
 import (
-	"maps"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -9,19 +8,18 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/migrate/migrate/engine/internal/budget"
 )
 
-func withFiles() map[string]function.Function {
-	all := All()
-	maps.Copy(all, Files(Reading(fstest.MapFS{
+func withFiles() Scope {
+	return Scope{Budget: budget.New(nil), Read: Reading(fstest.MapFS{
 		"windows.txt": {Data: []byte("\ufeffa\r\nb")},
 		"utf16.json":  {Data: []byte("\xff\xfe[\x001\x00]\x00\r\x00\n\x00")},
 		"binary":      {Data: []byte("\x89PNG")},
 		"list.tpl":    {Data: []byte("%{ for s in servers ~}\r\n${upper(s)}\r\n%{ endfor ~}\r\n")},
 		"self.tpl":    {Data: []byte(`${templatefile("self.tpl", {})}`)},
-	}.ReadFile)))
-	return all
+	}.ReadFile)}
 }
 
 func TestTheManualHasEveryFunction(t *testing.T) {
@@ -29,7 +27,7 @@ func TestTheManualHasEveryFunction(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	all := withFiles()
+	all := withFiles().Functions()
 	for _, entry := range entries {
 		f, ok := all[entry.Name]
 		if delete(all, entry.Name); !ok {
@@ -55,7 +53,8 @@ func evaluate(t *testing.T, source string) (cty.Value, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		t.Fatal(diags)
 	}
-	return expr.Value(&hcl.EvalContext{Functions: withFiles(), Variables: map[string]cty.Value{
+	scope := withFiles()
+	return scope.Budget.Value(expr, &hcl.EvalContext{Functions: scope.Functions(), Variables: map[string]cty.Value{
 		"unknown": cty.DynamicVal, "maybe": cty.UnknownVal(cty.Bool), "secret": cty.StringVal("s").Mark(Sensitive),
 	}})
 }
@@ -95,6 +94,10 @@ func TestResults(t *testing.T) {
 		`base64decode("bsOp\n")`:               `"né"`,
 		`shellquote("it's")`:                   `"'it'\\''s'"`,
 		`nonsensitive(upper(secret))`:          `"S"`,
+
+		`distinct(["b", "a", "b", 1])`:     `tolist(["b", "a", "1"])`,
+		`distinct([{ a = 1 }, { a = 1 }])`: `tolist([{ a = 1 }])`,
+		`length(distinct([]))`:             `0`,
 
 		`index(["a", 1], 1)`: `1`,
 		`one([])`:            `null`,

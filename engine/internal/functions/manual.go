@@ -2,13 +2,13 @@ package functions
 
 import (
 	_ "embed"
-	"maps"
 	"strings"
 	"testing/fstest"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/migrate/migrate/engine/internal/budget"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
@@ -23,10 +23,10 @@ type Entry struct {
 
 // Manual explains every function, by subject. It runs each example to get its result.
 func Manual() ([]Entry, error) {
-	ctx := &hcl.EvalContext{Functions: All()}
-	maps.Copy(ctx.Functions, Files(Reading(fstest.MapFS{
+	scope := Scope{Budget: budget.New(nil), Read: Reading(fstest.MapFS{
 		"motd.txt": {Data: []byte("Welcome\n")}, "motd.tpl": {Data: []byte("Welcome to ${name}\n")},
-	}.ReadFile)))
+	}.ReadFile)}
+	ctx := &hcl.EvalContext{Functions: scope.Functions()}
 
 	var entries []Entry
 	var subject string
@@ -42,7 +42,7 @@ func Manual() ([]Entry, error) {
 		if diags.HasErrors() {
 			return nil, diags
 		}
-		value, diags := example.Value(ctx)
+		value, diags := scope.Budget.Value(example, ctx)
 		if diags.HasErrors() {
 			return nil, diags
 		}

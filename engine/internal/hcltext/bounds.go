@@ -12,6 +12,7 @@ const (
 	largestPlaybook = 4 << 20
 	mostBrackets    = 500
 	mostOperators   = 5000
+	longestNumber   = 2000 // reading one takes the square of its length
 )
 
 // Bounded refuses HCL or JSON that is too deep to parse.
@@ -25,7 +26,7 @@ func (f File) ParseTemplate() (hclsyntax.Expression, hcl.Diagnostics) {
 	return hclsyntax.ParseTemplate([]byte(f.Text), f.Name, hcl.InitialPos)
 }
 
-func (f File) bounded(lex func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)) hcl.Diagnostics {
+func (f File) bounded(lex lexer) hcl.Diagnostics {
 	if !mayBeDeep(f.Text) {
 		return nil
 	}
@@ -43,6 +44,10 @@ func (f File) bounded(lex func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.D
 			}
 		case hclsyntax.TokenCParen, hclsyntax.TokenCBrack, hclsyntax.TokenCBrace, hclsyntax.TokenTemplateSeqEnd:
 			operators = operators[:max(top, 1)]
+		case hclsyntax.TokenNumberLit:
+			if len(token.Bytes) > longestNumber {
+				return Error(token.Range, "Number too long", fmt.Sprintf("The limit is %d characters. Put it in quotes.", longestNumber))
+			}
 		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
 			if operators[top] = 0; top > 0 {
 				operators[top] = operators[top-1]
@@ -61,8 +66,15 @@ func (f File) bounded(lex func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.D
 
 // mayBeDeep spares most files a second lexing.
 func mayBeDeep(text string) bool {
-	var brackets, operators int
+	var brackets, operators, digits int
 	for i := range len(text) {
+		digits++
+		if text[i] < '0' || text[i] > '9' {
+			digits = 0
+		}
+		if digits > longestNumber/2 {
+			return true
+		}
 		switch text[i] {
 		case '(', '[', '{':
 			brackets++

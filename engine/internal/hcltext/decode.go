@@ -7,6 +7,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/gocty"
+
+	"github.com/migrate/migrate/engine/internal/budget"
 )
 
 // Schema describes a body with the given optional arguments and blocks.
@@ -24,10 +27,21 @@ func Constant[T string | int | bool | []string](attr *hcl.Attribute, target *T) 
 	if attr == nil {
 		return nil
 	}
-	if _, diags := ConstantValue(attr); diags.HasErrors() {
+	value, diags := ConstantValue(attr)
+	if diags.HasErrors() {
 		return diags
 	}
-	return gohcl.DecodeExpression(attr.Expr, nil, target)
+	return Decode(budget.New(nil), value, attr.Expr.Range(), target)
+}
+
+// Decode stores an unmarked value in target.
+func Decode[T string | int | bool | []string](b *budget.Budget, value cty.Value, at hcl.Range, target *T) hcl.Diagnostics {
+	ty, _ := gocty.ImpliedType(target) // each of these has one
+	value, diags := b.Convertible(value, ty, at)
+	if diags.HasErrors() {
+		return diags
+	}
+	return gohcl.DecodeExpression(hcl.StaticExpr(value, at), nil, target)
 }
 
 // ConstantValue evaluates an argument of any type that may refer to nothing.
@@ -36,7 +50,7 @@ func ConstantValue(attr *hcl.Attribute) (cty.Value, hcl.Diagnostics) {
 		return cty.DynamicVal, Error(references[0].SourceRange(), "Constant required",
 			fmt.Sprintf("%q cannot refer to anything. Write the value out, in quotes if it is text.", attr.Name))
 	}
-	return attr.Expr.Value(nil)
+	return budget.New(nil).Value(attr.Expr, nil)
 }
 
 // Keyword is Constant for an argument that takes one of a few words.

@@ -122,6 +122,9 @@ func Suggest(name string, candidates []string) string {
 func Nearest(name string, candidates []string) string {
 	best, least := "", max(3, len(name)/3+1)
 	for _, candidate := range candidates {
+		if len(name) > utf8.UTFMax*2*len(candidate)+least { // it is far, and finding out how far could take long
+			continue
+		}
 		if distance := levenshtein.Distance(name, candidate, nil); distance < least && distance < len(name) {
 			best, least = candidate, distance
 		}

@@ -35,6 +35,8 @@ type Host struct {
 	Imported bool       `json:"imported,omitempty"`
 	Omitted  []string   `json:"omitted,omitempty"`
 	Unusable []Unusable `json:"-"`
+	// Changed lists the vars whose bytes are not those of the inventory. No playbook may use one.
+	Changed []Unusable `json:"-"`
 	// Listed says that Ansible has printed the vars, so any of them may be out of a vault.
 	Listed bool `json:"-"`
 	// MadeOf names, for a var that was Jinja, the vars that went into it.

@@ -14,7 +14,7 @@ import (
 )
 
 func parse(text string) (Inventory, hcl.Diagnostics) {
-	reading, diags := parseNative(hcltext.NewFile("inventory.hcl", []byte(text)), paths{"/site", "/home/ops"}, nil)
+	reading, diags := parseNative(hcltext.NewFile("inventory.hcl", []byte(text)), paths{"/site", "/home/ops"}, Reader{})
 	return reading.Hosts, diags
 }
 

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,7 +23,7 @@ type parser struct {
 	access  map[string]access
 }
 
-func parseNative(file hcltext.File, at paths, pipes hcltext.Pipes) (Reading, hcl.Diagnostics) {
+func parseNative(file hcltext.File, at paths, r Reader) (Reading, hcl.Diagnostics) {
 	lines := strings.Split(file.Text, "\n")
 	for i, line := range lines {
 		if secretInArgs.MatchString(line) {
@@ -34,7 +35,7 @@ func parseNative(file hcltext.File, at paths, pipes hcltext.Pipes) (Reading, hcl
 	if body == nil {
 		return reading, diags
 	}
-	p := &parser{scope: newScope(at, pipes), paths: at, access: map[string]access{}}
+	p := &parser{scope: newScope(file, at, r), paths: at, access: map[string]access{}}
 	content, diags := body.Content(hcltext.Schema(nil, sshBlock(), hcl.BlockHeaderSchema{Type: "locals"}, hcl.BlockHeaderSchema{Type: "host", LabelNames: []string{"name"}}))
 	p.report(diags)
 	p.declare(content.Blocks.OfType("locals"))
@@ -100,6 +101,7 @@ func (p *parser) hostBlock(block *hcl.Block, defaults access) {
 
 func (p *parser) host(name string, block *hcl.Block, content *hcl.BodyContent, defaults access) {
 	attrs, at := content.Attributes, block.LabelRanges[0]
+	p.budget.Allow(len(p.hosts))
 	if decode(p.scope, attrs["name"], &name) {
 		at = attrs["name"].Expr.Range()
 	}
@@ -118,6 +120,7 @@ func (p *parser) host(name string, block *hcl.Block, content *hcl.BodyContent, d
 	}
 	decode(p.scope, attrs["groups"], &host.Groups)
 	host.Vars.Value, host.Withheld = p.vars(attrs["vars"])
+	host.Changed = p.changedVars(host.Vars.Value, attrs["vars"])
 
 	own := p.ssh(defaults, content.Blocks)
 	own.Address = host.Address
@@ -139,6 +142,10 @@ func (p *parser) vars(attr *hcl.Attribute) (_ cty.Value, sensitive []string) {
 	if !ok {
 		return cty.EmptyObjectVal, nil
 	}
+	if diags := p.budget.Copy(value, attr.Expr.Range()); diags != nil {
+		p.report(diags)
+		return cty.EmptyObjectVal, nil
+	}
 	value, marks := value.Unmark()
 	if value.IsNull() || !isMap(value) {
 		p.fail(attr.Expr.Range(), "Invalid vars", `Give a map, such as { private_ip = "10.0.0.11" }.`)
@@ -158,6 +165,19 @@ func (p *parser) vars(attr *hcl.Attribute) (_ cty.Value, sensitive []string) {
 		}
 	}
 	return cty.ObjectVal(vars), sensitive
+}
+
+// changedVars lists the vars whose text is not as it was written.
+func (p *parser) changedVars(vars cty.Value, attr *hcl.Attribute) (changed []Unusable) {
+	if len(p.ledger) == 0 {
+		return nil
+	}
+	for name, value := range vars.Elements() {
+		if err := p.ledger.Check(value); err != nil {
+			changed = append(changed, Unusable{Name: name.AsString(), Reason: errors.Unwrap(err).Error(), At: attr.Expr.Range()})
+		}
+	}
+	return changed
 }
 
 // asStored gives a value the types that it has after a journal has held it as JSON, so that a resumed run sees the same.

@@ -42,8 +42,10 @@ type Reading struct {
 
 // Reader reads inventories.
 type Reader struct {
-	Home  string        // the folder that ~ stands for
-	Pipes hcltext.Pipes // may be nil
+	Home     string          // the folder that ~ stands for
+	Pipes    hcltext.Pipes   // may be nil
+	Stop     <-chan struct{} // once closed, ends a long evaluation
+	Verbatim bool            // text whose bytes would be changed is refused, or listed in [Host.Changed]
 }
 
 // Read reads a file in any form, a folder of Ansible's files, or a list of hosts.
@@ -111,7 +113,7 @@ func (r Reader) parse(file hcltext.File, dir string) (Reading, hcl.Diagnostics) 
 	case diags != nil:
 		return Reading{}, diags
 	case form == Native:
-		return parseNative(file, paths{dir, r.Home}, r.Pipes)
+		return parseNative(file, paths{dir, r.Home}, r)
 	case form == RKE:
 		return parseRKE(root, paths{dir, r.Home})
 	}

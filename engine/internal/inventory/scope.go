@@ -6,16 +6,19 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/gohcl"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/migrate/migrate/engine/internal/budget"
 	"github.com/migrate/migrate/engine/internal/functions"
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/verbatim"
 )
 
 // scope evaluates the expressions of a native inventory, and gathers what is wrong with it.
 type scope struct {
+	budget    *budget.Budget
+	ledger    verbatim.Ledger
 	functions map[string]function.Function
 	declared  hcl.Attributes
 	locals    map[string]cty.Value // cty.NilVal while being evaluated, and unknown if that failed
@@ -23,9 +26,14 @@ type scope struct {
 	diags     hcl.Diagnostics
 }
 
-func newScope(at paths, pipes hcltext.Pipes) *scope {
-	s := &scope{functions: functions.All(), declared: hcl.Attributes{}, locals: map[string]cty.Value{}}
-	maps.Copy(s.functions, functions.Files(functions.Reading(func(path string) ([]byte, error) { return pipes.ReadFile(at.absolute(path)) })))
+func newScope(file hcltext.File, at paths, r Reader) *scope {
+	s := &scope{budget: budget.New(r.Stop), declared: hcl.Attributes{}, locals: map[string]cty.Value{}}
+	if r.Verbatim {
+		s.ledger = verbatim.Ledger{}
+		s.ledger.Note(file.Name, file.Changes())
+	}
+	read := functions.Reading(func(path string) ([]byte, error) { return r.Pipes.ReadFile(at.absolute(path)) })
+	s.functions = functions.Scope{Budget: s.budget, Ledger: s.ledger, Read: read}.Functions()
 	s.functions["jsondecode"] = keepingSecrets(s.functions["jsondecode"])
 	return s
 }
@@ -88,7 +96,7 @@ func (s *scope) value(attr *hcl.Attribute) (_ cty.Value, ok bool) {
 		return cty.DynamicVal, false
 	}
 	ctx := &hcl.EvalContext{Functions: s.functions, Variables: map[string]cty.Value{"local": cty.ObjectVal(locals), "each": s.each}}
-	value, diags := attr.Expr.Value(ctx)
+	value, diags := s.budget.Value(attr.Expr, ctx)
 	if s.report(diags); diags.HasErrors() || !value.IsWhollyKnown() {
 		return cty.DynamicVal, false
 	}
@@ -114,8 +122,12 @@ func decode[T string | int | bool | []string](s *scope, attr *hcl.Attribute, tar
 		s.fail(attr.Expr.Range(), "Sensitive "+attr.Name, "This is shown, and stored with a run, so it cannot come from a secret. Only vars can. If the value is no secret, put nonsensitive() around it.")
 		return false
 	}
+	if err := s.ledger.Check(value); err != nil {
+		s.fail(attr.Expr.Range(), verbatim.Summary, fmt.Sprintf("In %s, %v.", attr.Name, err))
+		return false
+	}
 	var decoded T
-	diags := gohcl.DecodeExpression(hcl.StaticExpr(value, attr.Expr.Range()), nil, &decoded)
+	diags := append(s.budget.Copy(value, attr.Expr.Range()), hcltext.Decode(s.budget, value, attr.Expr.Range(), &decoded)...)
 	if s.report(diags); diags.HasErrors() {
 		return false
 	}

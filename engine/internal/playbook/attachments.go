@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zclconf/go-cty/cty/function"
-
 	"github.com/migrate/migrate/engine/internal/functions"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
@@ -34,9 +32,8 @@ type Attachments struct {
 	// Fingerprint tells whether a file that was not stored is still the same.
 	Fingerprint func(name string, content []byte) string
 
-	mu        sync.Mutex
-	known     map[string]Attachment // by absolute path, or by path among the bundled playbooks
-	functions map[string]map[string]function.Function
+	mu    sync.Mutex
+	known map[string]Attachment // by absolute path, or by path among the bundled playbooks
 }
 
 // Restore takes up the files of an earlier session.
@@ -64,21 +61,6 @@ func (a *Attachments) Stored(sources Sources, secret func(content []byte) bool) 
 		}
 	}
 	return stored
-}
-
-// functionsOf returns all functions, as the expressions of a module have them.
-func (a *Attachments) functionsOf(m *Module) map[string]function.Function {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.functions == nil {
-		a.functions = map[string]map[string]function.Function{}
-	}
-	if a.functions[m.folder] == nil {
-		all := functions.Files(func(name string, use functions.Use) ([]byte, error) { return a.read(m.folder, name, use) })
-		maps.Copy(all, allFunctions())
-		a.functions[m.folder] = all
-	}
-	return a.functions[m.folder]
 }
 
 func (a *Attachments) read(folder, name string, use functions.Use) ([]byte, error) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -18,14 +17,14 @@ import (
 // Sensitive marks a secret, and whatever is computed from one.
 const Sensitive = functions.Sensitive
 
-var allFunctions = sync.OnceValue(functions.All)
-
 // Inputs is what a playbook is given from outside.
 type Inputs struct {
 	Variables map[string]cty.Value // for the root module
 	Groups    map[string]cty.Value // each a tuple of hosts; nil if there is no inventory
 	Hosts     map[string]cty.Value
 	Files     *Attachments
+	Stop      <-chan struct{} // once closed, ends a long evaluation
+	Verbatim  bool            // text whose bytes would be changed is refused
 }
 
 // Bindings gives host and each their values. The zero Value means that there is none.
@@ -37,6 +36,7 @@ type Bindings struct {
 // what it has computed, so it is stale once a result changes, and it is not
 // safe for concurrent use.
 type Evaluator struct {
+	guard
 	inputs Inputs
 	result func(*Block) (cty.Value, error)
 	secret func(cty.Value)
@@ -58,7 +58,7 @@ type memoized struct {
 // NewEvaluator returns an Evaluator that gets the value of a block from result,
 // and passes every value that holds a secret to secret.
 func NewEvaluator(inputs Inputs, result func(*Block) (cty.Value, error), secret func(cty.Value)) *Evaluator {
-	return &Evaluator{inputs: inputs, result: result, secret: secret, memo: map[memoKey]memoized{}}
+	return &Evaluator{guard: newGuard(inputs), inputs: inputs, result: result, secret: secret, memo: map[memoKey]memoized{}}
 }
 
 func (e *Evaluator) memoize(key memoKey, compute func() (cty.Value, hcl.Diagnostics)) (cty.Value, hcl.Diagnostics) {
@@ -81,7 +81,7 @@ func (e *Evaluator) notice(value cty.Value) {
 
 // Eval evaluates an expression of module m.
 func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Value, hcl.Diagnostics) {
-	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: e.inputs.Files.functionsOf(m)}
+	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: e.functionsOf(m)}
 	members := map[string]map[string]cty.Value{}
 	var diags hcl.Diagnostics
 	for _, traversal := range expr.Variables() {
@@ -102,7 +102,7 @@ func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Va
 			members[root][name], more = e.member(m, root, name, bound)
 			value = cty.ObjectVal(members[root])
 		}
-		ctx.Variables[root], diags = value, append(diags, more...)
+		ctx.Variables[root], diags = value, merge(diags, more)
 	}
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags
@@ -110,9 +110,9 @@ func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Va
 	if e.sawSecret {
 		e.noticeSteps(expr, ctx)
 	}
-	value, diags := expr.Value(ctx)
+	value, diags := e.budget.Value(expr, ctx)
 	if diags.HasErrors() {
-		return cty.DynamicVal, explain(diags, expr, ctx)
+		return cty.DynamicVal, e.explain(diags, expr, ctx)
 	}
 	e.notice(value)
 	return value, diags
@@ -123,6 +123,10 @@ func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Va
 func (e *Evaluator) As(m *Module, expr hcl.Expression, bound Bindings, ty cty.Type) (cty.Value, hcl.Diagnostics) {
 	value, diags := e.Eval(m, expr, bound)
 	value, _ = value.UnmarkDeep()
+	value, failure := e.budget.Convertible(value, ty, expr.Range())
+	if failure != nil {
+		return cty.UnknownVal(ty), failure
+	}
 	value, err := convert.Convert(value, ty)
 	if err != nil || value.IsNull() {
 		return cty.UnknownVal(ty), hcltext.Error(expr.Range(), "Invalid value", fmt.Sprintf("A %s is required here.", ty.FriendlyName()))
@@ -229,7 +233,7 @@ func (e *Evaluator) outputs(m *Module) (cty.Value, hcl.Diagnostics) {
 			values[output.Name] = cty.NullVal(cty.DynamicPseudoType)
 		default:
 			value, more := e.Output(m, output)
-			values[output.Name], diags = value, append(diags, more...)
+			values[output.Name], diags = value, merge(diags, more)
 		}
 	}
 	return cty.ObjectVal(values), diags
@@ -238,6 +242,9 @@ func (e *Evaluator) outputs(m *Module) (cty.Value, hcl.Diagnostics) {
 // Output evaluates an output of m.
 func (e *Evaluator) Output(m *Module, output *Output) (cty.Value, hcl.Diagnostics) {
 	value, diags := e.Eval(m, output.Value, Bindings{})
+	if m.parent == nil {
+		diags = append(diags, e.requireVerbatim(value, output.Value.Range())...)
+	}
 	if output.Sensitive {
 		value = value.Mark(Sensitive)
 	}

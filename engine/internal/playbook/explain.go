@@ -9,14 +9,15 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/migrate/migrate/engine/internal/budget"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
 // explain adds to HCL's complaints about a missing attribute or key the names
 // that were there to choose from.
-func explain(diags hcl.Diagnostics, expr hcl.Expression, ctx *hcl.EvalContext) hcl.Diagnostics {
+func (e *Evaluator) explain(diags hcl.Diagnostics, expr hcl.Expression, ctx *hcl.EvalContext) hcl.Diagnostics {
 	root, ok := expr.(hclsyntax.Node)
-	if !ok {
+	if !ok || budget.Failed(diags) {
 		return diags
 	}
 	for _, diag := range diags {
@@ -24,7 +25,7 @@ func explain(diags hcl.Diagnostics, expr hcl.Expression, ctx *hcl.EvalContext) h
 			continue
 		}
 		_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
-			if owner, steps := traversalOf(node, ctx); len(steps) > 0 {
+			if owner, steps := e.traversalOf(node, ctx); len(steps) > 0 {
 				explainMissing(diag, node, owner, steps)
 			}
 			return nil
@@ -34,14 +35,14 @@ func explain(diags hcl.Diagnostics, expr hcl.Expression, ctx *hcl.EvalContext) h
 }
 
 // traversalOf splits a.b.c into the value of a and the steps after it.
-func traversalOf(node hclsyntax.Node, ctx *hcl.EvalContext) (cty.Value, hcl.Traversal) {
+func (e *Evaluator) traversalOf(node hclsyntax.Node, ctx *hcl.EvalContext) (cty.Value, hcl.Traversal) {
 	switch node := node.(type) {
 	case *hclsyntax.ScopeTraversalExpr:
 		if value, ok := ctx.Variables[node.Traversal.RootName()]; ok {
 			return value, node.Traversal[1:]
 		}
 	case *hclsyntax.RelativeTraversalExpr:
-		if value, diags := node.Source.Value(ctx); !diags.HasErrors() {
+		if value, diags := e.budget.Peek(node.Source, ctx); !diags.HasErrors() {
 			return value, node.Traversal
 		}
 	}

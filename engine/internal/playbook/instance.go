@@ -30,8 +30,9 @@ type Instance struct {
 	Arguments map[string]cty.Value // those that were given, with their marks
 }
 
-// Bind gives host its value. The empty name binds nothing.
+// Bind gives host its value, and its expressions a budget of their own. The empty name binds nothing.
 func (e *Evaluator) Bind(host string) Bindings {
+	e.budget.Renew()
 	return Bindings{Host: e.inputs.Hosts[host]}
 }
 
@@ -104,6 +105,9 @@ func (e *Evaluator) Each(b *Block, bound Bindings) (map[string]cty.Value, hcl.Di
 	if value.IsNull() || !value.CanIterateElements() {
 		return nil, invalid
 	}
+	if diags := e.checkKeys(value, b.ForEach.Range()); diags != nil {
+		return nil, diags
+	}
 	all := map[string]cty.Value{}
 	for key, element := range value.Elements() {
 		if !isMap(value.Type()) {
@@ -151,6 +155,8 @@ func (e *Evaluator) Instance(b *Block, host string, bound Bindings) (Instance, h
 		}
 		value, more := e.Eval(b.Module, attr.Expr, bound)
 		in.Arguments[field.Name], diags = value, append(diags, more...)
+		value, more = e.handOver(attr, value, field.Type)
+		diags = merge(diags, more)
 		value, marks := value.UnmarkDeep()
 		in.Sensitive, in.Unknown = in.Sensitive || len(marks) > 0, in.Unknown || !value.IsWhollyKnown()
 		field.Required = field.Required || slices.Contains(b.chosen, field.Name)

@@ -31,10 +31,11 @@ func (n *needs) add(other needs) {
 type resolver struct {
 	diags    hcl.Diagnostics
 	visiting map[hcl.Expression]bool
+	known    map[hcl.Expression]needs // or a chain of modules that each use the last one twice would take for ever
 }
 
 func resolve(p *Playbook) hcl.Diagnostics {
-	r := &resolver{visiting: map[hcl.Expression]bool{}}
+	r := &resolver{visiting: map[hcl.Expression]bool{}, known: map[hcl.Expression]needs{}}
 	p.Root.walk(r.module)
 	for _, b := range p.All {
 		r.block(b)
@@ -190,6 +191,9 @@ func (r *resolver) through(m *Module, expr hcl.Expression) (all needs) {
 	if expr == nil {
 		return all
 	}
+	if known, ok := r.known[expr]; ok {
+		return known
+	}
 	if r.visiting[expr] {
 		r.fail(expr.Range(), "Circular reference", "This value depends on itself.")
 		return all
@@ -199,6 +203,7 @@ func (r *resolver) through(m *Module, expr hcl.Expression) (all needs) {
 	for _, traversal := range expr.Variables() {
 		all.add(r.reference(m, traversal))
 	}
+	r.known[expr] = all
 	return all
 }
 
@@ -222,7 +227,8 @@ func (r *resolver) groups(m *Module) (all needs) {
 }
 
 func (r *resolver) outputs(m *Module) needs {
-	all := r.through(m.parent, m.when)
+	var all needs
+	all.add(r.through(m.parent, m.when))
 	for _, output := range m.Outputs {
 		all.add(r.through(m, output.Value))
 	}

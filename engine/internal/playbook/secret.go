@@ -15,14 +15,17 @@ func (v *Variable) Default() (cty.Value, bool) {
 	if v.Required() {
 		return cty.NilVal, false
 	}
-	value, diags := v.fallback.Value(&hcl.EvalContext{Functions: allFunctions()})
+	value, diags := newGuard(Inputs{}).defaultOf(v)
 	value, _ = value.UnmarkDeep()
 	return value, !diags.HasErrors()
 }
 
 func (v *Variable) hasSecretDefault() bool {
+	if !v.Sensitive {
+		return false
+	}
 	value, ok := v.Default()
-	return v.Sensitive && ok && !value.IsNull() && !value.RawEquals(cty.StringVal("")) && (!value.CanIterateElements() || value.LengthInt() > 0)
+	return ok && !value.IsNull() && !value.RawEquals(cty.StringVal("")) && (!value.CanIterateElements() || value.LengthInt() > 0)
 }
 
 // WithoutSecretDefaults returns the sources with null for the default of each sensitive variable
@@ -68,7 +71,7 @@ func (e *Evaluator) noticeSteps(expr hcl.Expression, ctx *hcl.EvalContext) {
 	}
 	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
 		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
-			value, _ := call.Value(ctx) // one that needs the variable of a for has no value here
+			value, _ := e.budget.Peek(call, ctx) // one that needs the variable of a for has no value here
 			if text, _ := value.Unmark(); text.IsKnown() && !text.IsNull() && text.Type() == cty.String && len(text.AsString()) >= shortest {
 				e.notice(value)
 			}

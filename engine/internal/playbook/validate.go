@@ -41,6 +41,7 @@ func (p *Playbook) validate(inputs Inputs, secret func(cty.Value), more func(*Ev
 	e := NewEvaluator(inputs, func(b *Block) (cty.Value, error) { return cty.UnknownVal(b.ValueType()), nil }, secret)
 	var all hcl.Diagnostics
 	p.Root.walk(func(m *Module) {
+		e.budget.Renew()
 		enabled, diags := e.Enabled(m)
 		if all = append(all, diags...); enabled.RawEquals(cty.False) {
 			return
@@ -64,7 +65,7 @@ func (p *Playbook) validate(inputs Inputs, secret func(cty.Value), more func(*Ev
 // reported once and not once for each.
 func (e *Evaluator) validate(b *Block) (all hcl.Diagnostics) {
 	note := func(diags hcl.Diagnostics) { all = append(all, diags...) }
-	var bound Bindings
+	bound := e.Bind("")
 	if b.Hosts != nil {
 		_, diags := e.Hosts(b)
 		note(diags)

@@ -2,6 +2,7 @@ package playbook
 
 import (
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
@@ -9,7 +10,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/migrate/migrate/engine/internal/budget"
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/verbatim"
 )
 
 // Variable is an input of a playbook.
@@ -48,8 +51,10 @@ func (l *loader) variable(m *Module, block *hcl.Block) {
 	l.report(hcltext.Constant(attrs["description"], &v.Description))
 	l.report(hcltext.Constant(attrs["sensitive"], &v.Sensitive))
 	if attr := attrs["type"]; attr != nil {
-		var diags hcl.Diagnostics
-		v.ty, v.defaults, diags = typeexpr.TypeConstraintWithDefaults(attr.Expr)
+		diags := checkTypeDefaults(attr.Expr)
+		if diags == nil {
+			v.ty, v.defaults, diags = typeexpr.TypeConstraintWithDefaults(attr.Expr)
+		}
 		l.report(diags)
 	}
 	for _, rule := range content.Blocks {
@@ -63,27 +68,43 @@ func (l *loader) variable(m *Module, block *hcl.Block) {
 
 // ParseText reads a value as typed on the command line: as it stands for a
 // string, number or bool, and as HCL for a list, map or object.
-func (v *Variable) ParseText(text string) (cty.Value, hcl.Diagnostics) {
+func (v *Variable) ParseText(text string, limits *budget.Budget) (cty.Value, hcl.Diagnostics) {
 	if v.ty.IsPrimitiveType() || v.ty == cty.DynamicPseudoType {
 		return cty.StringVal(text), nil
 	}
 	if diags := (hcltext.File{Name: "--var " + v.Name, Text: text}).Bounded(); diags != nil {
 		return cty.DynamicVal, diags
 	}
-	if expr, diags := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos); !diags.HasErrors() {
-		if value, diags := expr.Value(nil); !diags.HasErrors() {
-			return value, nil
+	if expr, diags := hclsyntax.ParseExpression([]byte(text), "--var "+v.Name, hcl.InitialPos); !diags.HasErrors() {
+		if value, diags := limits.Value(expr, nil); !diags.HasErrors() || budget.Failed(diags) {
+			return value, diags
 		}
 	}
 	return cty.DynamicVal, hcltext.Error(v.Range, "Invalid value for variable",
 		fmt.Sprintf(`%q is a %s, so write its value as HCL, such as ["a", "b"] or {a = "b"}, quoted for your shell.`, v.Name, typeexpr.TypeString(v.ty)))
 }
 
+// Verbatim refuses a text for [Variable.ParseText] whose bytes would be changed.
+func (v *Variable) Verbatim(text string) hcl.Diagnostics {
+	if !v.ty.IsPrimitiveType() && v.ty != cty.DynamicPseudoType && utf8.ValidString(text) {
+		return hcltext.File{Name: "--var " + v.Name, Text: text}.Verbatim()
+	}
+	if err := verbatim.Check(text); err != nil {
+		return hcltext.Error(v.Range, verbatim.Summary, fmt.Sprintf("The value of %q %s.", v.Name, err))
+	}
+	return nil
+}
+
 // accept converts a value to the variable's type. Problems are reported at the
 // given place.
-func (v *Variable) accept(value cty.Value, at hcl.Range) (cty.Value, hcl.Diagnostics) {
-	if v.defaults != nil && !value.IsNull() {
+func (v *Variable) accept(value cty.Value, at hcl.Range, limits *budget.Budget) (cty.Value, hcl.Diagnostics) {
+	value, diags := limits.Convertible(value, v.ty, at)
+	if diags == nil && v.defaults != nil && !value.IsNull() {
 		value = v.defaults.Apply(value)
+		diags = limits.Copy(value, at)
+	}
+	if diags != nil {
+		return cty.DynamicVal, diags
 	}
 	value, err := convert.Convert(value, v.ty)
 	if err != nil {
@@ -103,7 +124,7 @@ func (e *Evaluator) Variable(m *Module, v *Variable) (cty.Value, hcl.Diagnostics
 		if diags.HasErrors() {
 			return cty.DynamicVal, diags
 		}
-		if value, diags = v.accept(value, at); diags.HasErrors() {
+		if value, diags = v.accept(value, at, e.budget); diags.HasErrors() {
 			return cty.DynamicVal, diags
 		}
 		e.memo[key] = memoized{value: value} // the rules refer to the variable itself
@@ -127,7 +148,7 @@ func (e *Evaluator) input(m *Module, v *Variable) (cty.Value, hcl.Range, hcl.Dia
 	}
 	switch {
 	case !v.Required():
-		value, diags := v.fallback.Value(&hcl.EvalContext{Functions: allFunctions()})
+		value, diags := e.defaultOf(v)
 		return value, v.fallback.Range(), diags
 	case m.parent != nil:
 		return cty.DynamicVal, v.Range, nil // the loader has reported it

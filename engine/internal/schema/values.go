@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/verbatim"
 )
 
 // New returns a pointer to a fresh struct that holds the defaults.
@@ -114,6 +116,15 @@ func (s *Spec) Split(outputs Outputs) (public, others Outputs) {
 		}
 	}
 	return public, others
+}
+
+// Changes returns how [Outputs.Value] changes their text, in a map that the caller owns.
+func (o Outputs) Changes() verbatim.Changes {
+	all := verbatim.Changes{}
+	for _, encoded := range o {
+		maps.Copy(all, verbatim.InJSON(encoded))
+	}
+	return all
 }
 
 // Value returns the outputs as an object of type ty. An output that is missing
