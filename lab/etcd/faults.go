@@ -2,11 +2,15 @@ package etcd
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"net"
 	"net/http"
 	"strings"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc"
@@ -18,6 +22,27 @@ import (
 func (c *Cluster) Replace(ctx context.Context, h *lab.Host, stem string, change func(*x509.Certificate)) error {
 	pair, err := c.ca.IssueWith(subject(h.Name), []net.IP{h.Public.AsSlice(), localhost().AsSlice()}, change)
 	return errors.Join(err, write(ctx, h, pairFiles(pair, PKIDir+"/"+stem)...))
+}
+
+// ShortenCA has the CA's certificate end at another time, on every member's host. Its key stays.
+func (c *Cluster) ShortenCA(ctx context.Context, end time.Time) error {
+	pair, err := tls.X509KeyPair(c.ca.Certificate, c.ca.Key)
+	if err != nil {
+		return err
+	}
+	pair.Leaf.NotAfter = end
+	der, err := x509.CreateCertificate(rand.Reader, pair.Leaf, pair.Leaf, pair.Leaf.PublicKey, pair.PrivateKey)
+	for _, h := range c.Hosts {
+		text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+		err = errors.Join(err, h.WriteFile(ctx, PKIDir+"/ca.crt", text, 0o644))
+	}
+	return err
+}
+
+// GiveClient gives a host a client certificate for one of etcd's users, as STEM.crt and STEM.key.
+func (c *Cluster) GiveClient(ctx context.Context, h *lab.Host, user, stem string) error {
+	pair, err := c.ca.Issue(subject(user), nil, x509.ExtKeyUsageClientAuth)
+	return errors.Join(err, write(ctx, h, pairFiles(pair, stem)...))
 }
 
 // Leader returns the host whose member leads. It needs a quorum.

@@ -58,6 +58,18 @@ data "kube_object" "proxy" {
   fields    = { server = "data[\"kubeconfig.conf\"].clusters[0].cluster.server" }
 }
 
+check "kube_allowed" "later" {
+  description = "The login may read what the last checks need"
+
+  via       = local.first
+  server    = local.direct
+  for_each  = { secrets = "kube-system", configmaps = "", "daemonsets.apps" = "", "deployments.apps" = "", "statefulsets.apps" = "" }
+  verb      = "list"
+  resource  = each.key
+  namespace = each.value
+  timeout   = var.preflight_timeout
+}
+
 # Some balancers do not lead a server's own traffic back to it, so the operator's view proves nothing.
 check "tcp" "reachable" {
   description = "Every node reaches the new endpoint"
@@ -230,6 +242,16 @@ check "kube_signatures" "signed" {
   via     = local.first
   server  = local.direct
   timeout = var.node_timeout
+}
+
+check "kube_ready" "works" {
+  description = "Every node gets an answer from the new endpoint, now that all use it"
+
+  hosts      = local.everyone
+  kubeconfig = local.me.kubelet.kubeconfig
+  server     = local.new_url
+  times      = 4 * length(local.control_plane)
+  timeout    = var.preflight_timeout
 }
 
 data "kube_mentions" "left" {

@@ -210,6 +210,9 @@ data "etcd_clients" "still_there" {
   hosts  = [for h in local.leaving : h if contains(local.present, h.name)]
   member = data.join.members[host.name]
   except = ["127.0.0.1", "::1"]
+
+  watch   = var.watch_clients
+  timeout = "24h"
 }
 
 checkpoint "joined" {
@@ -217,6 +220,7 @@ checkpoint "joined" {
   confirm     = <<-END
     Remove ${join(", ", [for h in local.leaving : h.name])} from the cluster? Point the clients at ${local.endpoints} first.
     Still connected: ${coalesce(join("; ", [for name, clients in data.still_there : "${join(", ", clients.addresses)} (to ${name})" if length(clients.addresses) > 0]), "none")}
+    That is from a watch of ${var.watch_clients}, which can miss a client that connects more rarely.
   END
 }
 
@@ -264,6 +268,25 @@ rolling "leave" {
     unit     = local.me.unit
     rollback = "keep"
   }
+}
+
+check "etcd_health" "complete" {
+  description = "Each joiner and each member that stays is a healthy voter, and there are no others"
+
+  via     = "local"
+  members = { for name in local.staying : name => data.join.members[name] }
+  timeout = var.member_timeout
+}
+
+check "http" "api_ready" {
+  description = "Every API server that stays is ready"
+
+  hosts       = [for name in keys(local.api_servers) : name if length(local.leaving) > 0 && !contains([for h in local.leaving : h.name], name)]
+  url         = local.api.ready_url
+  client_cert = local.api.client_cert
+  client_key  = local.api.client_key
+  insecure    = true
+  timeout     = var.member_timeout
 }
 
 checkpoint "removed" {

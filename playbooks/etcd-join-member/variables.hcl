@@ -28,6 +28,12 @@ variable "preflight_timeout" {
   default     = "10s"
 }
 
+variable "watch_clients" {
+  description = "How long to watch for clients of the members that leave, before asking."
+  type        = string
+  default     = "10s"
+}
+
 variable "max_gap" {
   description = "Stop if the cluster answers no read for this long."
   type        = string

@@ -13,6 +13,6 @@ locals {
   public_servers = {
     for url, server in local.api.servers : url => server.host if length(setsubtract(server.addresses, local.kept_ips[server.host])) > 0
   }
-  new_servers = flatten([for name in values(local.public_servers) : local.client_urls[name]])
+  new_servers = [for name in values(local.public_servers) : local.client_urls[name][0]]
   old_servers = concat(keys(local.public_servers), flatten([for name in local.other_members : setsubtract(data.member[name].client_urls, local.client_urls[name])]))
 }

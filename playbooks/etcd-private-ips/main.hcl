@@ -66,7 +66,7 @@ check "assert" "one_sort_of_listener" {
   description = "Each public listener has a private counterpart"
 
   hosts     = group.etcd
-  for_each  = local.public_listeners
+  for_each  = { for setting in keys(local.main_listeners) : setting => local.public_listeners[setting] }
   condition = length(distinct([for url in each.value : urlwithhost(url, "any")])) <= 1
   message   = <<-END
     The move gives each setting one private URL, but these differ in scheme or port: ${join(", ", each.value)}.
@@ -269,7 +269,7 @@ rolling "listen" {
   }
   step "etcd_settings" "listen_on_both" {
     member = local.me
-    add    = local.missing_listeners
+    add    = { for setting, urls in local.missing_listeners : setting => urls if length(urls) > 0 }
   }
   step "service" "listen_restart" {
     unit       = local.me.unit
@@ -362,7 +362,7 @@ rolling "advertise" {
       for setting, urls in {
         advertise-client-urls       = local.client_urls[host.name]
         initial-advertise-peer-urls = local.peer_urls[host.name]
-        initial-cluster             = [for name, member in data.member : "${member.name}=${local.peer_urls[name][0]}"]
+        initial-cluster             = flatten([for name, member in data.member : [for url in local.peer_urls[name] : "${member.name}=${url}"]])
       } : setting => urls if setting == "advertise-client-urls" || contains(keys(local.me.settings), setting)
     }
   }
@@ -411,9 +411,12 @@ rolling "repoint" {
 }
 
 data "etcd_clients" "public" {
-  hosts  = group.etcd
-  member = local.me
-  except = local.allowed_ips
+  hosts   = group.etcd
+  when    = length(flatten(values(local.public_listeners))) > 0
+  member  = local.me
+  except  = local.allowed_ips
+  watch   = var.watch_clients
+  timeout = "24h"
 }
 
 checkpoint "cutover" {
@@ -422,6 +425,7 @@ checkpoint "cutover" {
     Close the public listeners? Clients that know only the public addresses will lose etcd.
     Point them at ${local.endpoints} first.
     Still connected to a public address: ${local.public_clients}
+    That is from a watch of ${var.watch_clients}, which can miss a client that connects more rarely.
   END
 }
 
@@ -446,7 +450,10 @@ rolling "close" {
   }
   step "etcd_settings" "close_public" {
     member = local.me
-    set    = local.final_listeners
+    set = {
+      for setting, urls in local.final_listeners : setting => urls
+      if contains(keys(local.main_listeners), setting) || length(local.public_listeners[setting]) > 0
+    }
   }
   step "service" "close_restart" {
     unit       = local.me.unit
@@ -470,6 +477,27 @@ check "etcd_health" "still_healthy" {
   via     = "local"
   members = data.member
   timeout = var.check_timeout
+}
+
+check "etcd_urls" "still_private" {
+  description = "Every member still lists the private URLs"
+
+  via         = "local"
+  members     = data.member
+  peer_urls   = local.peer_urls
+  client_urls = local.client_urls
+  timeout     = var.check_timeout
+}
+
+check "http" "api_still_ready" {
+  description = "Every API server is ready without the public listeners"
+
+  hosts       = keys(local.api_servers)
+  url         = local.api.ready_url
+  client_cert = local.api.client_cert
+  client_key  = local.api.client_key
+  insecure    = true
+  timeout     = var.member_timeout
 }
 
 checkpoint "private" {

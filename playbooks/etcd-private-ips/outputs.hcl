@@ -1,10 +1,4 @@
 locals {
-  other_listeners = flatten([
-    for name, member in data.member : [
-      for setting, urls in member.settings : "${setting}=${urls} on ${name}"
-      if contains(["listen-metrics-urls", "listen-client-http-urls"], setting)
-    ]
-  ])
   ssh_is_public = [for h in group.etcd : h.name if h.address != local.private_ip[h.name]]
 }
 
@@ -19,7 +13,6 @@ output "left_to_do" {
     "Point every client at the endpoints above, if you have not.",
     "Change the installer's own records, as below.",
     "Make sure that the private addresses come up at boot, before etcd starts.",
-    length(local.other_listeners) == 0 ? "" : "Review the listeners that were left alone: ${join("; ", local.other_listeners)}.",
     var.firewall ? "" : "Firewall the etcd ports on the public addresses. That is safe now. A rollback needs them open again.",
     "The certificates still hold the public names, which a rollback needs too. Remove them when you are sure.",
     length(local.ssh_is_public) == 0 ? "" : "Before you release the public addresses, see that SSH to ${join(", ", local.ssh_is_public)} works without them. After that there is no way back.",

@@ -21,6 +21,12 @@ variable "firewall" {
   default     = false
 }
 
+variable "watch_clients" {
+  description = "How long to watch for clients of the public addresses, before asking."
+  type        = string
+  default     = "10s"
+}
+
 variable "max_gap" {
   description = "Stop the move if the cluster answers no read for this long. With one or two members the limit is 2 minutes."
   type        = string

@@ -16,21 +16,25 @@ variable "renew_within" {
 }
 
 variable "check_timeout" {
-  description = "How long the members may take to accept each other."
+  description = "How long the members may take to accept each other, and to serve."
   type        = string
-  default     = "30s"
+  default     = "1m"
 }
 
 data "etcd_repairs" "found" {
   via          = "local"
-  overrides    = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
+  overrides    = local.overrides
   ca_hosts     = [for h in try(group.control_plane, []) : h.name]
   renew_within = var.renew_within
 }
 
 locals {
-  repairs = data.found.repairs[host.name]
-  stopped = setsubtract([for h in group.etcd : h.name], keys(data.found.running))
+  overrides = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
+  repairs   = data.found.repairs[host.name]
+  repairing = anytrue([for repairs in data.found.repairs : length(repairs) > 0])
+  stopped   = setsubtract([for h in group.etcd : h.name], keys(data.found.running))
+
+  peer_files = try([data.found.running[host.name].peer_cert_file, data.found.running[host.name].peer_client_cert_file], [])
 
   installer_notes = {
     ""        = "Give whatever installed etcd the new certificates, or its next run may put the old ones back."
@@ -54,9 +58,12 @@ check "assert" "ca_key" {
   END
 }
 
+# When a member first finds a quorum, it loads its server pair once more, and exits if that fails.
+# So every server pair is in place before a peer pair can bring the quorum back.
+
 step "certificate" "repair" {
   hosts          = group.etcd
-  for_each       = local.repairs
+  for_each       = { for path, repair in local.repairs : path => repair if !contains(local.peer_files, path) }
   path           = each.key
   key            = each.value.key
   replace_key_id = each.value.replace_key_id
@@ -69,7 +76,43 @@ step "certificate" "repair" {
   renew_within   = var.renew_within
 }
 
-# Not required: another fault is no reason to put bad certificates back.
+step "certificate" "repair_peer" {
+  hosts          = group.etcd
+  for_each       = { for path, repair in local.repairs : path => repair if contains(local.peer_files, path) }
+  path           = each.key
+  key            = each.value.key
+  replace_key_id = each.value.replace_key_id
+  ca_cert        = each.value.ca_cert
+  ca_key         = coalesce(each.value.ca_key, var.ca_key_file)
+  ca_host        = each.value.ca_key == "" ? "local" : each.value.ca_host
+  add_sans       = each.value.add_sans
+  remove_sans    = each.value.remove_sans
+  add_usages     = ["server_auth", "client_auth"]
+  renew_within   = var.renew_within
+}
+
+# Another fault is no reason to put bad certificates back, so a failure from here on undoes nothing.
+checkpoint "repaired" {
+  description = "Repair the certificates"
+}
+
+data "certificate" "repaired" {
+  hosts    = group.etcd
+  for_each = local.repairs
+  path     = each.key
+  volatile = true
+}
+
+check "etcd_serving" "serving" {
+  description = "Each member that ran still runs, with its new certificates, and serves if a quorum runs"
+
+  via       = "local"
+  when      = local.repairing
+  overrides = local.overrides
+  running   = keys(data.found.running)
+  timeout   = var.check_timeout
+}
+
 check "etcd_peers" "peers" {
   description = "The members that run accept each other"
 
@@ -81,10 +124,18 @@ check "etcd_peers" "peers" {
   timeout  = var.check_timeout
 }
 
+output "valid_until" {
+  description = "When each repaired certificate ends."
+  value = coalesce(join("\n", flatten([
+    for name, files in data.repaired : [for path, c in files : "${substr(c.expires, 0, 10)}: ${path} on ${name}"]
+  ])), "None was repaired.")
+}
+
 output "left_to_do" {
   description = "What the playbook cannot do for you."
   value = join("\n", [for item in compact([
     "See that no fault is left, with migrate doctor.",
+    length(data.found.ending_cas) == 0 ? "" : "Renew the CA, because no certificate is accepted after its end: ${join("; ", data.found.ending_cas)}.",
     length(local.stopped) == 0 ? "" : "Start etcd on ${join(", ", local.stopped)}.",
     length(data.found.running) == 0 || check.peers.ok == true ? "" : "The members still refuse each other. migrate doctor says why.",
   ]) : "- ${item}"])

@@ -33,8 +33,16 @@ locals {
 
   # A node with two families of address keeps that of the other.
   old_node_ips = compact(split(",", try(local.me.kubelet.node_ip, data.rancher[host.name].node_ip, "")))
-  replaced     = [for ip in local.old_node_ips : strcontains(ip, ":") == strcontains(local.private_ip, ":") ? local.private_ip : ip]
-  node_ip      = join(",", distinct(concat(local.replaced, [local.private_ip])))
+  flag_stays   = [for ip in local.old_node_ips : ip if strcontains(ip, ":") == strcontains(local.private_ip, ":")] == [local.private_ip]
+
+  # Without the flag, it is the Node that tells whether there are two.
+  internal_ips = try([for a in jsondecode(data.nodes.items[local.node_name].addresses) : a.address if a.type == "InternalIP"], [])
+  families     = distinct([for ip in local.internal_ips : strcontains(ip, ":")])
+  one_of_each  = [for family in local.families : [for ip in local.internal_ips : ip if strcontains(ip, ":") == family][0]]
+  ips_now      = length(local.old_node_ips) == 0 && length(local.families) == 2 ? local.one_of_each : local.old_node_ips
+
+  replaced = [for ip in local.ips_now : strcontains(ip, ":") == strcontains(local.private_ip, ":") ? local.private_ip : ip]
+  node_ip  = join(",", distinct(concat(local.replaced, [local.private_ip])))
 
   # The components of a control-plane node talk to their own API server, at the address that it advertises.
   server    = local.me.api_server

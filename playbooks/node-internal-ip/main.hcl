@@ -61,7 +61,7 @@ check "assert" "only_agents" {
   description = "No RKE2 or K3s server would change its address"
 
   hosts     = local.rancher
-  condition = !data.rancher[host.name].is_server || join(",", local.old_node_ips) == local.node_ip
+  condition = !data.rancher[host.name].is_server || local.flag_stays
   message   = <<-END
     It is a server, and this playbook moves only agents. Move it to the group servers.
     %{if data.rancher[host.name].etcd_id != ""~}
@@ -103,6 +103,8 @@ data "kube_object" "nodes" {
     provider = "spec.providerID"
     ready    = "status.conditions[\"type=Ready\"].status"
     internal = "status.addresses[\"type=InternalIP\"].address"
+
+    addresses = "status.addresses"
   }
 }
 
@@ -178,6 +180,17 @@ check "kube_node" "alive" {
   kubeconfig = local.kubeconfig
   name       = local.node_name
   unit       = local.unit
+  timeout    = var.preflight_timeout
+}
+
+check "kube_allowed" "reach_kubelets" {
+  description = "The login may ask a kubelet through the API"
+
+  via        = local.api
+  when       = length(local.kubeadm) > 0
+  kubeconfig = local.kubeconfig
+  verb       = "get"
+  resource   = "nodes/proxy"
   timeout    = var.preflight_timeout
 }
 
@@ -430,6 +443,26 @@ check "kube_node" "all_moved" {
   unit       = local.unit
   address    = local.private_ip
   timeout    = var.node_timeout
+}
+
+check "kube_kubelet" "all_reached" {
+  description = "The API server reaches every kubelet"
+
+  hosts      = [for name in local.kubeadm : name if local.moves_api]
+  via        = local.api
+  kubeconfig = local.kubeconfig
+  name       = local.node_name
+  timeout    = var.node_timeout
+}
+
+check "tls" "way_in" {
+  description = "Each API server answers on its private address, and still on the one that it had"
+
+  hosts     = local.control_plane
+  for_each  = distinct([local.private_ip, local.server.bind_address == "" ? local.server.advertise_address : local.private_ip])
+  address   = hostport(each.key, local.server.port)
+  cert_file = local.server.cert_file
+  timeout   = var.node_timeout
 }
 
 checkpoint "private" {

@@ -3,7 +3,7 @@ data "etcd_member" "member" {
   hosts = group.etcd
 }
 
-# Who is connected to a member's client port.
+# Who connects to a member's ports for clients and metrics, during a watch of some seconds.
 data "etcd_clients" "clients" {
   hosts  = group.etcd
   member = data.member[host.name]
@@ -127,9 +127,16 @@ check "etcd_urls" "listed" {
   peer_urls = { for h in group.etcd : h.name => ["https://${hostport(h.vars.private_ip, 2380)}"] }
 }
 
-# Holds when no listener or connection on etcd's ports uses another address.
+# Holds when no listener of etcd, and no connection on its ports, uses another address.
 check "etcd_confined" "private" {
   hosts     = group.etcd
   members   = data.member
   addresses = [for h in group.etcd : h.vars.private_ip]
+}
+
+# Holds when those members run, show the certificates that are on disk, and answer a read if enough run for a quorum.
+check "etcd_serving" "serving" {
+  via       = "local"
+  overrides = { for h in group.etcd : h.name => {} }
+  running   = keys(data.repairs.running)
 }

@@ -38,7 +38,7 @@ step "line" "timeout" {
   line  = "timeout 30s"
 }
 
-# Gives a name one address in `/etc/hosts`, or none. It warns if cloud-init owns the file.
+# Gives a name one address in `/etc/hosts`, and leaves the other IP family alone; or takes it out. It warns if cloud-init owns the file.
 step "hosts_entry" "api" {
   hosts   = group.app
   name    = "api.example.test"

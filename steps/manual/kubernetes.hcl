@@ -72,6 +72,13 @@ check "kube_rolled_out" "web" {
   name      = "web"
 }
 
+# Holds when the login has a right. Steps ask for their own, so this is for what a later check or data block needs.
+check "kube_allowed" "logs" {
+  via      = group.control_plane[0]
+  verb     = "get"
+  resource = "nodes/proxy"
+}
+
 # Holds when `cluster-info` is signed with every live bootstrap token.
 check "kube_signatures" "signed" {
   via = group.control_plane[0]

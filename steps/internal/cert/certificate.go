@@ -7,13 +7,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/migrate/migrate/engine"
-	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -25,17 +23,19 @@ import (
 type Certificate struct {
 	files.Writer
 	Path       string      `arg:"path,required" doc:"The certificate's file."`
-	CACert     string      `arg:"ca_cert,required" doc:"The file with the CA's certificate."`
+	CACert     string      `arg:"ca_cert,required" doc:"The file with the CA's certificate. A certificate from another CA is refused."`
 	CAKey      string      `arg:"ca_key,required" doc:"The file with the CA's key."`
 	CAHost     string      `arg:"ca_host" doc:"The host that has those two files, or local. By default the same host."`
 	AddSANs    []pki.SAN   `arg:"add_sans" doc:"Names and addresses that it must have."`
 	RemoveSANs []pki.SAN   `arg:"remove_sans" doc:"Those that it must not have."`
 	AddUsages  []pki.Usage `arg:"add_usages" doc:"server_auth or client_auth."`
 
-	RenewWithin wait.Duration `arg:"renew_within" doc:"Renews it if it ends that soon. It then lasts as long as it did before."`
+	RenewWithin wait.Duration `arg:"renew_within" doc:"Renews it if it ends that soon. It then lasts as long as before, or a year beyond this if that is too short, and never past its CA."`
 	Key         string        `arg:"key" doc:"The file whose key it must certify. If there is none, one is made on the controller and written there."`
 	ReplaceKey  string        `arg:"replace_key_id" doc:"The ID of a key that must not stay in that file."`
 	Like        Model         `arg:"like" doc:"If there is no certificate yet, it starts as a copy of this one: an object with host, path, owner and key_owner."`
+
+	warnings []string
 }
 
 // Model is a certificate on another host.
@@ -49,8 +49,10 @@ type Model struct {
 
 // Plan implements engine.Step.
 func (c *Certificate) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+	c.warnings = nil
 	change, err := files.Plan(ctx, req, func() ([]files.Edit, error) { return c.reissue(ctx, req.Host) })
 	change.Summary = strings.Replace(change.Summary, "edit ", "reissue ", 2)
+	change.Warnings = append(change.Warnings, c.warnings...)
 	return change, err
 }
 
@@ -80,11 +82,19 @@ func (c *Certificate) reissue(ctx context.Context, host *engine.Reader) ([]files
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", c.Path, err)
 	}
+	issuers, err := c.issuers(ctx, host, chain)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reissue %s: %w", c.Path, err)
+	}
+	changes.Limit = pki.FirstEnd(issuers)
+	if c.RenewWithin > 0 && !changes.Limit.IsZero() && changes.Limit.Before(time.Now()) {
+		return nil, fmt.Errorf("cannot renew %s: its CA ended on %s, so nobody would accept it. Renew the CA first", c.Path, date(changes.Limit))
+	}
 	var edits []files.Edit
 	if changes.Key, edits, err = c.key(ctx, host, chain[0]); err != nil || (file.Exists && !changes.Needed(chain[0])) {
 		return nil, err
 	}
-	authority, err := c.authority(ctx, host, chain)
+	authority, err := c.authority(ctx, host, chain[0], issuers)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reissue %s: %w", c.Path, err)
 	}
@@ -100,9 +110,8 @@ func (c *Certificate) reissue(ctx context.Context, host *engine.Reader) ([]files
 		difference("SANs", pki.SANs(chain[0]), pki.SANs(reissued[0])),
 		difference("usages", pki.Usages(chain[0]), pki.Usages(reissued[0])),
 	)
-	// These are in words, so that the same state gives the same plan.
 	if changes.Renews(chain[0]) {
-		write.Keys = append(write.Keys, difference("valid until", []string{chain[0].NotAfter.UTC().Format(time.DateOnly)}, []string{"a full term from now"})...)
+		write.Keys = append(write.Keys, c.renewal(chain[0], reissued[0], changes)...)
 	}
 	if old := pki.KeyID(chain[0].PublicKey); old != pki.KeyID(reissued[0].PublicKey) {
 		write.Keys = append(write.Keys, difference("key", []string{old}, []string{"the one in " + c.Key})...)
@@ -110,34 +119,23 @@ func (c *Certificate) reissue(ctx context.Context, host *engine.Reader) ([]files
 	return append(edits, write), nil
 }
 
-// authority finds the CA that signed chain[0]. Its certificate may be on either host, or in the chain.
-func (c *Certificate) authority(ctx context.Context, host *engine.Reader, chain []*x509.Certificate) (pki.Authority, error) {
-	if c.CAKey == "" {
-		return pki.Authority{}, errors.New("no key of the CA that signed it is known. Say where that key is")
+// renewal describes the new end. One that moves with the clock is in words, so that the same state gives the same plan.
+func (c *Certificate) renewal(old, renewed *x509.Certificate, changes pki.Changes) []edit.Change {
+	const day = 24 * time.Hour
+	end := "a full term from now"
+	term, oldTerm := renewed.NotAfter.Sub(renewed.NotBefore).Round(day), old.NotAfter.Sub(old.NotBefore).Round(day)
+	switch {
+	case renewed.NotAfter.Equal(changes.Limit):
+		end = date(changes.Limit) + ", when its CA ends"
+		c.warnings = []string{fmt.Sprintf("the CA of %s ends on %s, and the certificate cannot last longer. Renew the CA", c.Path, date(changes.Limit))}
+	case term > oldTerm+day:
+		c.warnings = []string{fmt.Sprintf("%s had a term of %d days, and would soon be due again. The new one has %d, until %s",
+			c.Path, oldTerm/day, term/day, date(renewed.NotAfter))}
 	}
-	signer := host.Other(cmp.Or(c.CAHost, host.Name()))
-	candidates, err := dial.Certificates(ctx, signer, c.CACert)
-	if own, ownErr := dial.Certificates(ctx, host, c.CACert); ownErr == nil {
-		candidates = append(candidates, own...)
-	} else if err != nil && errors.Is(ownErr, fs.ErrNotExist) {
-		return pki.Authority{}, err
-	} else if err != nil {
-		return pki.Authority{}, ownErr
-	}
-	file, err := files.Read(ctx, signer, c.CAKey)
-	if err != nil {
-		return pki.Authority{}, err
-	}
-	keys, err := pki.Keys(file.Content)
-	if err != nil {
-		return pki.Authority{}, fmt.Errorf("cannot read %s on %s: %w", c.CAKey, signer.Name(), err)
-	}
-	authority, err := pki.FindAuthority(chain[0], append(candidates, chain[1:]...), keys)
-	if err != nil {
-		return authority, fmt.Errorf("with %s, and %s on %s: %w", c.CACert, c.CAKey, signer.Name(), err)
-	}
-	return authority, nil
+	return difference("valid until", []string{date(old.NotAfter)}, []string{end})
 }
+
+func date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 func difference(key string, before, after []string) []edit.Change {
 	if slices.Equal(before, after) {

@@ -13,8 +13,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/pki"
 )
 
-// key returns the key to certify, and the edit that writes it if it is new. The key is written
-// first, so after a crash between the two files the certificate is simply made to fit it.
+// key returns the key to certify, and the edit that writes it if it is new.
+// If a certificate does not go with its key, it is made to fit that.
 func (c *Certificate) key(ctx context.Context, host *engine.Reader, leaf *x509.Certificate) (crypto.PublicKey, []files.Edit, error) {
 	if c.Key == "" {
 		return nil, nil, nil

@@ -1,6 +1,8 @@
 package edit
 
 import (
+	"cmp"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,17 +21,30 @@ func hasName(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(one string) bool { return strings.EqualFold(one, name) })
 }
 
-// HostAddress returns the first address that a hosts file has for a name, or "".
-func HostAddress(src []byte, name string) string {
+// HostAddresses returns the addresses that a hosts file has for a name, in its order.
+func HostAddresses(src []byte, name string) (all []string) {
 	for line := range strings.Lines(strings.TrimPrefix(string(src), bom)) {
 		if address, names := hostsFields(line); hasName(names, name) {
-			return address
+			all = append(all, address)
 		}
 	}
-	return ""
+	return all
 }
 
-// Hosts gives a name one address in a hosts file or, if that is empty, none. Other names on its lines stay as they are.
+// HostAddress returns the first of those, or "".
+func HostAddress(src []byte, name string) string {
+	return cmp.Or(HostAddresses(src, name)...)
+}
+
+// OtherFamily reports whether one of two texts is an IPv4 address, and the other an IPv6 one.
+func OtherFamily(a, b string) bool {
+	one, err := netip.ParseAddr(a)
+	other, otherErr := netip.ParseAddr(b)
+	return err == nil && otherErr == nil && one.Unmap().Is4() != other.Unmap().Is4()
+}
+
+// Hosts gives a name one address of its family in a hosts file or, if that is empty, none of
+// any family. Other names on its lines stay as they are.
 func Hosts(src []byte, name, address string) ([]byte, error) {
 	for at, found := 0, false; ; {
 		text, err := decode(src)
@@ -45,6 +60,8 @@ func Hosts(src []byte, name, address string) ([]byte, error) {
 		line := strings.TrimSuffix(text[at:lineEnd(text, at)], "\n")
 		old, names := hostsFields(line)
 		switch start := at + strings.Index(line, old); {
+		case OtherFamily(old, address):
+			at = lineEnd(text, at)
 		case !hasName(names, name) || old == address:
 			found, at = found || hasName(names, name), lineEnd(text, at)
 		case len(names) > 1:

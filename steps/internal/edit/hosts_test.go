@@ -11,6 +11,9 @@ func TestHosts(t *testing.T) {
 		{"1.1.1.1 api.test\n2.2.2.2 api.test\n", "10.0.0.1", "10.0.0.1 api.test\n"},
 		{"# 1.1.1.1 api.test\n1.1.1.1 api.test.a x.api.test # api.test\n", "", "# 1.1.1.1 api.test\n1.1.1.1 api.test.a x.api.test # api.test\n"},
 		{"::1 a\n1.1.1.1 api.test", "", "::1 a\n"},
+		{"1.1.1.1 api.test\nfd00::1 a api.test\n", "10.0.0.1", "10.0.0.1 api.test\nfd00::1 a api.test\n"},
+		{"fd00::1 api.test\n1.1.1.1 api.test\n", "fd00::2", "fd00::2 api.test\n1.1.1.1 api.test\n"},
+		{"fd00::1 api.test\n1.1.1.1 api.test\n", "", ""},
 		{"10.0.0.1 a api.test\n", "10.0.0.1", "10.0.0.1 a api.test\n"},
 	} {
 		got := []byte(c.before)

@@ -23,13 +23,14 @@ type APIServer struct {
 
 	Units      []string          `out:"units" doc:"What reads its settings. None if the host has no API server."`
 	Source     Source            `out:"source" doc:"Where its list of servers is set, for the step of this name."`
-	Servers    map[string]Server `out:"servers" doc:"Those in that list that are members, by URL."`
+	Servers    map[string]Server `out:"servers" doc:"Those in that list, or in its overrides, that are members, by URL."`
 	ReadyURL   string            `out:"ready_url" doc:"A URL for an http check."`
 	ClientCert string            `out:"client_cert" doc:"A certificate for that URL."`
 	ClientKey  string            `out:"client_key" doc:"Its key."`
 
-	urls    []string
-	address netip.AddrPort
+	urls         []string
+	overrideURLs []string
+	address      netip.AddrPort
 }
 
 // Server is where one of an API server's URLs leads.
@@ -39,8 +40,9 @@ type Server struct {
 }
 
 const (
-	serversFlag  = "etcd-servers"
-	masterConfig = "/etc/origin/master/master-config.yaml"
+	serversFlag   = "etcd-servers"
+	overridesFlag = "etcd-servers-overrides"
+	masterConfig  = "/etc/origin/master/master-config.yaml"
 
 	// OpenShift's controllers read the same file as its API.
 	apiScript = `
@@ -79,7 +81,7 @@ func (a *APIServer) Read(ctx context.Context, req engine.Request) error {
 		}
 	}
 	a.Servers = map[string]Server{}
-	for _, url := range a.urls {
+	for _, url := range slices.Concat(a.urls, a.overrideURLs) {
 		ends, err := resolve(ctx, req.Host, url)
 		if err != nil {
 			return err
@@ -140,6 +142,10 @@ func (a *APIServer) readKubernetes(ctx context.Context, host *engine.Reader) err
 		return err
 	}
 	a.urls = splitList(in.value(serversFlag))
+	for _, override := range splitList(in.value(overridesFlag)) {
+		_, urls := parseOverride(override)
+		a.overrideURLs = append(a.overrideURLs, urls...)
+	}
 	a.Source, _ = in.source(serversFlag) // with none, it names no member either
 	a.servesAt(net.JoinHostPort(cmp.Or(in.value("bind-address"), "0.0.0.0"), cmp.Or(in.value("secure-port"), "6443")), "/readyz")
 	if in.value("anonymous-auth") != "false" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +22,19 @@ type Health struct{ Cluster }
 
 // Check implements engine.Check.
 func (h *Health) Check(ctx context.Context, req engine.Request) error {
-	return h.health(ctx, req.Host)
+	hasNoID := func(m Member) bool { return m.ID == "" }
+	if !slices.ContainsFunc(slices.Collect(maps.Values(h.Members)), hasNoID) {
+		return h.health(ctx, req.Host)
+	}
+	// A joiner's ID is known only to the cluster.
+	r, err := h.roster(ctx, req.Host)
+	if err != nil {
+		return err
+	}
+	if others := without(h.hosts(), r.voters.hosts()); len(others) > 0 {
+		return fmt.Errorf("the cluster has no voter on %s", strings.Join(others, ", "))
+	}
+	return r.voters.health(ctx, req.Host)
 }
 
 func (c Cluster) health(ctx context.Context, from *engine.Reader) error {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,7 +33,11 @@ func (i *Install) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 		if err != nil {
 			return nil, err
 		}
-		if err := i.adapt(in); err != nil {
+		addresses, err := addressesOf(ctx, model)
+		if err != nil {
+			return nil, err
+		}
+		if err := i.adapt(in, addresses); err != nil {
 			return nil, err
 		}
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(in.contents)), in.path("trusted-ca-file"), in.path("peer-trusted-ca-file"))))) {
@@ -76,25 +82,32 @@ func ownerOf(ctx context.Context, host *engine.Reader, unit, path string) (strin
 }
 
 // adapt rewrites the model's files. A setting that the model lacks goes beside its peer listener.
-func (i *Install) adapt(in *installation) error {
+func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 	m := i.Member
 	settings := map[string]string{
 		"name": m.Name, "initial-cluster": strings.Join(i.InitialCluster, ","), "initial-cluster-state": "existing",
 		"listen-peer-urls": m.ListenPeerURL, "initial-advertise-peer-urls": m.PeerURL,
 		"listen-client-urls": strings.Join(m.ListenClientURLs, ","), "advertise-client-urls": m.ListenClientURL,
 	}
-	// The model's own address may be in any other URL too: for metrics, for etcdctl.
 	var swaps []string
 	for _, name := range slices.Sorted(maps.Keys(i.Renames)) {
 		swaps = append(swaps, "/"+name, "/"+i.Renames[name])
 	}
 	for _, e := range endpoints(splitList(in.value("initial-advertise-peer-urls") + "," + in.value("advertise-client-urls"))) {
 		if address := e.address.Addr(); address.IsValid() && !isLocalhost(address) {
-			swaps = append(swaps, "//"+net.JoinHostPort(address.String(), ""), "//"+net.JoinHostPort(hostOf(m.PeerURL), ""))
+			addresses = append(addresses, address)
 		}
 	}
+	readdress := readdresser(addresses, hostOf(m.PeerURL))
 	for name, content := range in.contents {
-		in.contents[name] = []byte(strings.NewReplacer(swaps...).Replace(string(content)))
+		in.contents[name] = []byte(readdress(strings.NewReplacer(swaps...).Replace(string(content))))
+	}
+	// Two addresses of the model become one, and etcd cannot listen there twice.
+	for _, setting := range sideSettings() {
+		urls := splitList(readdress(in.value(setting)))
+		if distinct := slices.Compact(slices.Sorted(slices.Values(urls))); len(distinct) < len(urls) {
+			settings[setting] = strings.Join(distinct, ",")
+		}
 	}
 	if in.value("force-new-cluster") == "true" {
 		return engine.Permanent(fmt.Errorf("%s runs with force-new-cluster, which a joiner must not inherit. Take that out first", i.Like))
@@ -117,4 +130,24 @@ func (i *Install) adapt(in *installation) error {
 		}
 	}
 	return nil
+}
+
+// hostMention is an IP address as the host of a URL, or of a pod's probe.
+var hostMention = regexp.MustCompile(`(//|\bhost: *["']?)(\[[0-9A-Fa-f:.]+\]|[0-9A-Fa-f]*:[0-9A-Fa-f:.]*:[0-9A-Fa-f.]*|[\w.-]+)`)
+
+// readdresser returns what puts a joiner's address wherever a text has one of the model's: for metrics, for etcdctl.
+func readdresser(model []netip.Addr, joiner string) func(string) string {
+	return func(text string) string {
+		return hostMention.ReplaceAllStringFunc(text, func(mention string) string {
+			parts := hostMention.FindStringSubmatch(mention)
+			address, err := netip.ParseAddr(strings.Trim(parts[2], "[]"))
+			switch {
+			case err != nil || !slices.Contains(model, address.Unmap()):
+				return mention
+			case parts[1] == "//":
+				return "//" + strings.TrimSuffix(net.JoinHostPort(joiner, ""), ":")
+			}
+			return parts[1] + joiner
+		})
+	}
 }

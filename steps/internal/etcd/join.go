@@ -108,6 +108,9 @@ func (j *Join) plan(ctx context.Context, host *engine.Reader, model *patient, pr
 	for _, file := range []*string{&m.CertFile, &m.ClientCert, &m.ClientKey, &m.PeerCertFile, &m.PeerClientCertFile, &m.PeerClientKeyFile} {
 		*file = rename(*file)
 	}
+	if err := model.inheritRoot(ctx, host, &m); err != nil {
+		return err
+	}
 	if strings.HasSuffix(model.Name, "-"+model.Host) {
 		m.Name = strings.TrimSuffix(model.Name, model.Host) + m.Host // as RKE names them
 	}

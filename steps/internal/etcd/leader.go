@@ -26,6 +26,11 @@ func (l *LeaderTransfer) Plan(ctx context.Context, req engine.Request) (change e
 		return change, err
 	}
 	change.Summary = "hand over leadership, if this member has it"
+	if len(l.Members) > 1 {
+		if err := l.requireRoot(ctx, req.Host, l.member); err != nil {
+			return change, err
+		}
+	}
 	leads := false
 	_ = l.with(ctx, req.Host, l.member, dial.Patience, func(ctx context.Context, c client) error {
 		status, err := c.Status(ctx, &pb.StatusRequest{})

@@ -46,6 +46,16 @@ type Member struct {
 	PeerTrustedCAFile  string `json:"peer_trusted_ca_file" out:"peer_trusted_ca_file" doc:"The CA that it trusts its peers by."`
 }
 
+// sideSettings are the lists of listeners that a member may have beside those for peers and clients.
+func sideSettings() []string { return []string{"listen-metrics-urls", "listen-client-http-urls"} }
+
+func (m Member) sideListeners() (urls []string) {
+	for _, setting := range sideSettings() {
+		urls = append(urls, splitList(m.Settings[setting])...)
+	}
+	return urls
+}
+
 // Cluster is the argument that names every member, by host. The kinds that have it share their Routes.
 type Cluster struct {
 	Members map[string]Member `arg:"members,required" doc:"Every member, by host: a whole etcd_member block, or the members of an etcd_join block."`

@@ -50,7 +50,16 @@ func (m *Membership) Plan(ctx context.Context, req engine.Request) (change engin
 			err = knowsLearners(r.version)
 		}
 	}
-	return change, err
+	if err != nil || !change.Pending {
+		return change, err
+	}
+	// Any voter may be the one that the change goes through.
+	return change, r.voters.each(func(voter Member) error {
+		if req.Direction == engine.Rollback && voter.Host == m.member.Host {
+			return nil
+		}
+		return m.requireRoot(ctx, req.Host, voter)
+	}).err()
 }
 
 // knowsLearners matters because an older etcd ignores the request's flag and adds a voter, which can cost the quorum.

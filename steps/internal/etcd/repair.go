@@ -40,6 +40,7 @@ type Repairs struct {
 	Running    map[string]Member            `out:"running,volatile" doc:"The members that run, by host."`
 	PeerURLs   map[string][]string          `out:"peer_urls" doc:"The peer URLs of each member, by host."`
 	Installers []string                     `out:"installers" doc:"What set them up."`
+	EndingCAs  []string                     `out:"ending_cas,volatile" doc:"Each CA that ends within renew_within, with its date, in words."`
 }
 
 // RenewalMargin is how long before its end a certificate is due.
@@ -59,11 +60,27 @@ func (r *Repairs) Read(ctx context.Context, req engine.Request) (err error) {
 		if r.PeerURLs[p.Host] = p.PeerURLs; p.in.stopped == nil {
 			r.Running[p.Host] = p.Member
 		}
+		r.EndingCAs = append(r.EndingCAs, p.endingCAs(ctx, time.Duration(r.RenewWithin))...)
 		if r.Repairs[p.Host], err = p.repairs(ctx, all, time.Duration(r.RenewWithin)); err != nil {
 			return fmt.Errorf("%s: %w", p.Host, err)
 		}
 	}
+	r.EndingCAs = slices.Compact(slices.Sorted(slices.Values(r.EndingCAs)))
 	return nil
+}
+
+// endingCAs describes the CAs above the member's certificates that end within margin.
+func (p *patient) endingCAs(ctx context.Context, margin time.Duration) (all []string) {
+	for path, leaf := range p.leaves {
+		given, _ := dial.Certificates(ctx, p.host, p.Certificates[path].CACert) // it may be on another host
+		issuers, _ := pki.Issuers([]*x509.Certificate{leaf}, given)
+		for _, ca := range issuers {
+			if time.Until(ca.NotAfter) < margin {
+				all = append(all, fmt.Sprintf("%q ends on %s", ca.Subject, ca.NotAfter.UTC().Format(time.DateOnly)))
+			}
+		}
+	}
+	return all
 }
 
 // inspection is one certificate being judged.
@@ -163,7 +180,9 @@ func (i *inspection) judgeNames(ctx context.Context) error {
 	}
 	has := "has only " + strings.Join(pki.SANs(i.leaf), ", ")
 	if owner := i.copiedFrom(); owner != nil {
-		i.ReplaceKey = pki.KeyID(i.leaf.PublicKey)
+		if !i.sharesKeyFile() {
+			i.ReplaceKey = pki.KeyID(i.leaf.PublicKey)
+		}
 		i.RemoveSANs = slices.DeleteFunc(pki.SANs(i.leaf), func(name string) bool { return !owner.has(name) || i.has(name) })
 		i.find("copied-certificate", false, fmt.Sprintf("%s, and the same key as %s.", has, owner.Host),
 			fmt.Sprintf("It is a copy of %s's, as some installers make. Each member needs its own addresses, and not those of the others.", owner.Host))
@@ -187,6 +206,16 @@ func (i *inspection) judgeNames(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// sharesKeyFile reports whether another of the member's certificates has the same key file, and would not go with a new key.
+func (i *inspection) sharesKeyFile() bool {
+	for path := range i.leaves {
+		if path != i.path && i.keyOf(path) == i.Key {
+			return true
+		}
+	}
+	return false
 }
 
 // copiedFrom returns the member that a certificate is really for. One that is shared and fits them all is no copy.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
@@ -32,6 +34,45 @@ func (s *Servers) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 		if err := lists.edit(&file, s.Source, setting); err != nil {
 			return nil, fmt.Errorf("cannot edit %s in %s: %w", setting, s.Source.File, err)
 		}
+		if err := s.editOverrides(&file); err != nil {
+			return nil, fmt.Errorf("cannot edit %s in %s: %w", overridesFlag, s.Source.File, err)
+		}
 		return slices.DeleteFunc([]files.Edit{file}, unchanged), nil
 	})
+}
+
+// parseOverride reads one item of --etcd-servers-overrides: RESOURCE#URL;URL.
+func parseOverride(item string) (resource string, urls []string) {
+	resource, list, _ := strings.Cut(item, "#")
+	return resource, strings.Split(list, ";")
+}
+
+// editOverrides repoints each override that has a URL which must go. The others are of another cluster, or stay valid.
+func (s *Servers) editOverrides(file *files.Edit) error {
+	hasOtherFlags := s.Source.Flags || (s.Source.Format == formatUnit && s.Source.Variable == "")
+	if !hasOtherFlags {
+		return nil
+	}
+	written, _, err := s.Source.read(file.Content, overridesFlag)
+	if err != nil {
+		return err
+	}
+	items := splitList(written)
+	for i, item := range items {
+		resource, urls := parseOverride(item)
+		if staying := without(urls, s.Remove); len(staying) < len(urls) {
+			staying = append(staying, without(without(s.Add, s.Remove), staying)...)
+			if len(staying) == 0 {
+				return engine.Permanent(fmt.Errorf("%s would have no server", resource))
+			}
+			items[i] = resource + "#" + strings.Join(staying, ";")
+		}
+	}
+	if slices.Equal(items, splitList(written)) {
+		return nil
+	}
+	value := strings.Join(items, ",")
+	file.Keys = append(file.Keys, edit.Change{Key: overridesFlag, Before: &written, After: &value})
+	file.Content, err = s.Source.write(file.Content, overridesFlag, value)
+	return err
 }

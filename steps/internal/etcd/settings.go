@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -46,17 +47,36 @@ func (s *Settings) Plan(ctx context.Context, req engine.Request) (engine.Change,
 		}
 		return slices.DeleteFunc(edits, unchanged), nil
 	})
-	// Going forward, a playbook asks before it closes a listener. A rollback asks nothing.
 	for _, d := range change.Diff {
-		if req.Direction == engine.Rollback && d.Key == "listen-client-urls" && d.Before != nil && d.After != nil {
-			for _, url := range splitList(*d.Before) {
-				if !slices.Contains(splitList(*d.After), url) {
-					change.Warnings = append(change.Warnings, "clients that use "+url+" will lose this member. Point them back first")
-				}
-			}
+		if d.Key == "listen-client-urls" && d.Before != nil && d.After != nil {
+			change.Warnings = append(change.Warnings, s.warnOfClosing(ctx, req, splitList(*d.Before), splitList(*d.After))...)
 		}
 	}
 	return change, err
+}
+
+// warnOfClosing says what a reviewer should know if client listeners go.
+func (s *Settings) warnOfClosing(ctx context.Context, req engine.Request, before, after []string) (warnings []string) {
+	closed := without(before, after)
+	// Going forward, a playbook asks before it closes a listener. A rollback asks nothing.
+	if req.Direction == engine.Rollback {
+		for _, url := range closed {
+			warnings = append(warnings, "clients that use "+url+" will lose this member. Point them back first")
+		}
+		return warnings
+	}
+	if len(closed) == 0 {
+		return nil
+	}
+	var kept []netip.Addr
+	for _, e := range endpoints(after) {
+		kept = append(kept, e.address.Addr())
+	}
+	neighbours, _ := s.Member.neighbours(ctx, req.Host, kept) // a member that is down must be free to be mended
+	for _, neighbour := range neighbours {
+		warnings = append(warnings, neighbour+", and stays there. To move it too, run again with its unit in the host's vars")
+	}
+	return warnings
 }
 
 func unchanged(file files.Edit) bool { return len(file.Keys) == 0 }
@@ -108,5 +128,8 @@ func (s *Settings) edit(file *files.Edit, source Source, setting string) error {
 		file.Keys = append(file.Keys, edit.Change{Key: source.Copy, Before: &written, After: &value})
 	}
 	file.Content, err = source.write(file.Content, setting, value)
+	if err == nil && setting == "listen-metrics-urls" && source.Format == formatContainer {
+		return followMetrics(file, before, after)
+	}
 	return err
 }

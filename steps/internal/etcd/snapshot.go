@@ -50,7 +50,7 @@ func (s *Snapshot) Plan(ctx context.Context, req engine.Request) (engine.Change,
 	if err != nil {
 		return engine.Change{}, fmt.Errorf("cannot tell the free space in %s: %w", dir, err)
 	}
-	// Starting one shows its size, and that we have the rights that changing members needs too.
+	// Starting one shows its size, and that we have the right.
 	err = new(Routes).with(ctx, req.Host, s.Member, 2*dial.Patience, func(ctx context.Context, c client) error {
 		stream, err := c.Snapshot(ctx, &pb.SnapshotRequest{})
 		if err != nil {
@@ -58,7 +58,7 @@ func (s *Snapshot) Plan(ctx context.Context, req engine.Request) (engine.Change,
 		}
 		first, err := stream.Recv()
 		if err != nil {
-			return fmt.Errorf("%w. With etcd's authentication on, the client certificate must be root's. %s", failure("starting a snapshot", err), overrideHint("client_cert"))
+			return fmt.Errorf("%w. With etcd's authentication on, the client certificate must be root's, on every member's host. %s", failure("starting a snapshot", err), overrideHint("client_cert"))
 		}
 		if size := first.RemainingBytes + uint64(len(first.Blob)); free<<10 < 2*size {
 			return fmt.Errorf("the snapshot takes %d MiB, and %s has only %d MiB free. Make room for twice its size, so that etcd does not run out", size>>20, path.Dir(dir), free>>10)

@@ -9,8 +9,8 @@ import (
 	"github.com/migrate/migrate/engine"
 )
 
-// Confined is the check that the members use their client and peer ports on
-// the given addresses only: no listener, and no connection in or out, on any other.
+// Confined is the check that the members use the given addresses only: they have no
+// listener on any other, and no connection in or out on their own ports.
 type Confined struct {
 	Cluster
 	Addresses []netip.Addr `arg:"addresses,required" doc:"The only ones that may be in use, beside loopback."`
@@ -20,14 +20,13 @@ type Confined struct {
 func (c *Confined) Check(ctx context.Context, req engine.Request) error {
 	var etcdPorts []uint16
 	for _, m := range c.Members {
-		etcdPorts = slices.Concat(etcdPorts, ports(m.ListenPeerURLs), ports(m.ListenClientURLs))
+		etcdPorts = slices.Concat(etcdPorts, ports(m.ListenPeerURLs), ports(m.ListenClientURLs), ports(m.sideListeners()))
 	}
-	outside := func(a netip.AddrPort) bool {
-		return slices.Contains(etcdPorts, a.Port()) && !slices.Contains(c.Addresses, a.Addr())
-	}
+	foreign := func(a netip.AddrPort) bool { return !isLocalhost(a.Addr()) && !slices.Contains(c.Addresses, a.Addr()) }
+	outside := func(a netip.AddrPort) bool { return slices.Contains(etcdPorts, a.Port()) && foreign(a) }
 	return c.each(func(m Member) error {
 		sockets, err := m.sockets(ctx, req.Host)
-		if i := slices.IndexFunc(sockets.listening, outside); i >= 0 {
+		if i := slices.IndexFunc(sockets.listening, foreign); i >= 0 {
 			return fmt.Errorf("it listens on %s", sockets.listening[i])
 		}
 		for _, conn := range sockets.established {
@@ -37,25 +36,4 @@ func (c *Confined) Check(ctx context.Context, req engine.Request) error {
 		}
 		return err
 	}).err()
-}
-
-// Clients is the data that lists who is connected to a member's client port.
-type Clients struct {
-	Member    Member       `arg:"member,required" doc:"One result of an etcd_member block."`
-	Except    []netip.Addr `arg:"except" doc:"Leaves out connections to these addresses of the member."`
-	Addresses []string     `out:"addresses" doc:"Of those connected."`
-}
-
-// Read implements engine.Data.
-func (c *Clients) Read(ctx context.Context, req engine.Request) error {
-	sockets, err := c.Member.sockets(ctx, req.Host)
-	for _, conn := range sockets.established {
-		itself := slices.Contains(sockets.established, connection{conn.remote, conn.local}) // etcd's JSON gateway is its own client
-		if slices.Contains(ports(c.Member.ListenClientURLs), conn.local.Port()) && !slices.Contains(c.Except, conn.local.Addr()) && !itself {
-			c.Addresses = append(c.Addresses, conn.remote.Addr().String())
-		}
-	}
-	slices.Sort(c.Addresses)
-	c.Addresses = slices.Compact(c.Addresses)
-	return err
 }

@@ -66,6 +66,9 @@ func (p *PeerURLs) Plan(ctx context.Context, req engine.Request) (change engine.
 		}
 	}
 	if change.Pending = !sameSet(listed.PeerURLs, p.target); change.Pending {
+		if err := p.requireRoot(ctx, req.Host, p.member); err != nil {
+			return change, err
+		}
 		change.Summary = fmt.Sprintf("update member %s (%s)", p.member.Name, p.member.ID)
 		change.Reversal = fmt.Sprintf("register member %s at %s again", p.member.Name, strings.Join(listed.PeerURLs, ","))
 		change.Diff = []engine.Difference{{Key: "peer URLs", Before: new(strings.Join(listed.PeerURLs, ",")), After: new(strings.Join(p.target, ","))}}

@@ -51,8 +51,32 @@ func (s *Serving) Plan(ctx context.Context, req engine.Request) (change engine.C
 	if req.Direction == engine.Rollback {
 		change.Summary = change.Reversal
 	}
+	if change.Pending && req.Prior == nil {
+		if err := s.requireApproval(ctx, req.Host); err != nil {
+			return change, err
+		}
+	}
 	change.Undo, err = undo.Encode(first)
 	return change, err
+}
+
+func (s *Serving) requireApproval(ctx context.Context, host *engine.Reader) error {
+	const group, requests = "certificates.k8s.io", "certificatesigningrequests"
+	a, err := s.connect(ctx, host)
+	if err != nil {
+		return err
+	}
+	err = a.require(ctx,
+		right{Verb: "list", Group: group, Resource: requests},
+		right{Verb: "update", Group: group, Resource: requests, Subresource: "approval"})
+	if err != nil {
+		return err
+	}
+	// The server takes either of these.
+	if a.require(ctx, right{Verb: "approve", Group: group, Resource: "signers", Name: "kubernetes.io/*"}) == nil {
+		return nil
+	}
+	return a.require(ctx, right{Verb: "approve", Group: group, Resource: "signers", Name: "kubernetes.io/kubelet-serving"})
 }
 
 func (s *Serving) certificate(ctx context.Context, from *engine.Reader) (*x509.Certificate, error) {

@@ -95,6 +95,9 @@ func (r *Restart) Plan(ctx context.Context, req engine.Request) (change engine.C
 	case errors.Is(progress, errManual):
 		return change, progress
 	case req.Attempt == nil || now == before:
+		if err := r.requireWrite(ctx); err != nil {
+			return change, err
+		}
 		before = now
 		r.object, err = stamp.set(r.object, encode(time.Now().UTC().Format(time.RFC3339Nano)))
 	case progress != nil:

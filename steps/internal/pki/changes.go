@@ -17,6 +17,7 @@ type Changes struct {
 	AddUsages           []Usage
 	Key                 crypto.PublicKey // to certify in place of its own, if set
 	ValidUntil          time.Time        // if it ends before this, it starts afresh
+	Limit               time.Time        // when its CA ends, which a renewal never passes; zero if unknown
 }
 
 // Validate refuses changes that no certificate could satisfy.
@@ -43,14 +44,16 @@ func (c Changes) Needed(cert *x509.Certificate) bool {
 }
 
 // Renews reports whether the certificate is to get new dates.
-func (c Changes) Renews(cert *x509.Certificate) bool { return cert.NotAfter.Before(c.ValidUntil) }
+func (c Changes) Renews(cert *x509.Certificate) bool {
+	return cert.NotAfter.Before(c.ValidUntil) && (c.Limit.IsZero() || cert.NotAfter.Before(c.Limit))
+}
 
 func (c Changes) keyNeeded(cert *x509.Certificate) bool {
 	return c.Key != nil && KeyID(c.Key) != KeyID(cert.PublicKey)
 }
 
 // identity returns the certificate with its new key and dates. A renewed one lasts
-// as long as it did before or, if it would soon be due again, a year beyond ValidUntil.
+// as long as it did before or, if it would soon be due again, a year beyond ValidUntil. It ends by Limit.
 func (c Changes) identity(cert x509.Certificate) *x509.Certificate {
 	const year, clockSlack = 365 * 24 * time.Hour, 5 * time.Minute
 	if c.keyNeeded(&cert) {
@@ -62,6 +65,9 @@ func (c Changes) identity(cert x509.Certificate) *x509.Certificate {
 			life = time.Until(c.ValidUntil).Truncate(time.Second) + year
 		}
 		cert.NotBefore, cert.NotAfter = now.Add(-clockSlack), now.Add(life)
+		if !c.Limit.IsZero() && cert.NotAfter.After(c.Limit) {
+			cert.NotAfter = c.Limit
+		}
 	}
 	return &cert
 }

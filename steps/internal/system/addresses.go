@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +14,8 @@ import (
 
 // Addresses is the data that lists a host's IP addresses, less those of lo and link-local ones.
 type Addresses struct {
-	IPs []string `out:"ips" doc:"Less loopback and link-local ones."`
+	IPs      []string `out:"ips" doc:"Less loopback and link-local ones."`
+	Loopback []string `out:"loopback,volatile" doc:"127.0.0.1, and ::1 if the host has it."`
 }
 
 // Read implements engine.Data.
@@ -27,8 +29,15 @@ cat /proc/net/fib_trie && { [ ! -e /proc/net/if_inet6 ] || cat /proc/net/if_inet
 	for _, address := range parseAddresses(output) {
 		a.IPs = append(a.IPs, address.String())
 	}
+	a.Loopback = []string{"127.0.0.1"}
+	if ipv6Loopback.MatchString(output) {
+		a.Loopback = append(a.Loopback, "::1")
+	}
 	return nil
 }
+
+// ipv6Loopback is ::1, as ip or the kernel's table has it.
+var ipv6Loopback = regexp.MustCompile(`(?m) inet6 ::1/|^0{31}1 `)
 
 // parseAddresses reads the lines of ip, and those of the kernel's two tables for a host without it.
 func parseAddresses(output string) []netip.Addr {

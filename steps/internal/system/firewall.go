@@ -49,10 +49,15 @@ func (f *Firewall) script(rules string) string {
 }
 
 const (
-	lookScript = `
+	// A listing is kept from when the table was loaded, because nft words rules in its own way.
+	listing = `listing() { nft --stateless --terse list table inet "$TABLE" 2>/dev/null || true; }
+`
+	lookScript = listing + `
 command -v nft >/dev/null || { echo "nft is not installed, or the login needs sudo = true" >&2; exit 1; }
 printf %s "$NEW" | nft -c -f - || exit
 ! nft list table inet "$TABLE" >/dev/null 2>&1 || echo loaded
+[ ! -e "$FILE.listing" ] || [ "$(listing)" = "$(cat "$FILE.listing")" ] || echo altered
+[ ! -e "$FILE" ] || systemctl is-enabled --quiet "$TABLE.service" 2>/dev/null || echo altered
 [ ! -e "$TRIAL" ] || echo tried`
 
 	// Whoever makes the folder "verdict" first decides: the timer, or the controller.
@@ -69,19 +74,20 @@ mkdir "$TRIAL/verdict" 2>/dev/null || [ -e "$TRIAL/verdict/kept" ] || exec echo 
 touch "$TRIAL/verdict/kept"`
 
 	// With systemd's default dependencies, a unit that comes before the network makes a cycle with cloud-init.
-	settleScript = `set -e
+	settleScript = listing + `set -e
 systemctl stop "$TIMER.timer" 2>/dev/null || true
 printf %s "$NEW" | nft -f -
 unit=/etc/systemd/system/$TABLE.service
 if [ -n "$REMOVE" ]; then
 	[ ! -e "$unit" ] || systemctl disable --quiet "$TABLE.service"
-	rm -f "$unit" "$FILE"
+	rm -f "$unit" "$FILE" "$FILE.listing"
 	rmdir "${FILE%/*}" 2>/dev/null || true
 else
 	printf '%s\n' '[Unit]' "Description=The nftables table $TABLE" 'DefaultDependencies=no' 'After=local-fs.target nftables.service' 'Before=network-pre.target' 'Wants=network-pre.target' \
 		'[Service]' 'Type=oneshot' "ExecStart=$(command -v nft) -f $FILE" '[Install]' 'WantedBy=multi-user.target' >"$unit"
 	systemctl enable --quiet "$TABLE.service"
 	mkdir -p "${FILE%/*}" && printf %s "$NEW" >"$FILE.new" && mv "$FILE.new" "$FILE"
+	listing >"$FILE.listing"
 fi
 rm -rf "$TRIAL"`
 )
@@ -125,7 +131,8 @@ func (f *Firewall) Plan(ctx context.Context, req engine.Request) (change engine.
 	if err != nil {
 		return change, fmt.Errorf("cannot use these rules: %w", err)
 	}
-	change.Pending = now != want || strings.Contains(found, "loaded") == (want == none) || strings.Contains(found, "tried")
+	change.Pending = now != want || strings.Contains(found, "loaded") == (want == none)
+	change.Pending = change.Pending || strings.Contains(found, "tried") || strings.Contains(found, "altered")
 	change.Summary, change.Reversal = f.describe(want), f.describe(now)
 	if f.trial {
 		change.Summary += fmt.Sprintf(", which the host undoes after %s unless a new login works", time.Duration(f.RevertAfter))

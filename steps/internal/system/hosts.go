@@ -15,50 +15,70 @@ import (
 	"github.com/migrate/migrate/steps/internal/pki"
 )
 
-// HostsEntry is the step that gives a name one address in /etc/hosts, or none.
+// HostsEntry is the step that gives a name one address of a family in /etc/hosts, or none at all.
 type HostsEntry struct {
 	files.Writer
 	Path    string  `arg:"path" doc:"The hosts file."`
 	Name    pki.SAN `arg:"name,required" doc:"The name."`
-	Address pki.SAN `arg:"address" doc:"Its address, or another name, for the address that that has on the host now."`
+	Address pki.SAN `arg:"address" doc:"Its address, or another name, for the address that that has on the host now. An entry of the other IP family stays."`
 	Absent  bool    `arg:"absent" doc:"Takes the name out."`
 }
 
 // Plan implements engine.Step.
 func (h *HostsEntry) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
-	var managed bool
+	var warnings []string
 	change, err := files.Plan(ctx, req, func() ([]files.Edit, error) {
-		address, err := h.address(ctx, req.Host)
-		if err != nil {
-			return nil, err
-		}
 		old, err := files.Read(ctx, req.Host, h.Path)
 		if err != nil {
 			return nil, err
 		}
-		content, err := edit.Hosts(old.Content, h.Name.String(), address)
+		present := edit.HostAddresses(old.Content, h.Name.String())
+		addresses, err := h.addresses(ctx, req.Host, present)
 		if err != nil {
-			return nil, fmt.Errorf("cannot edit %s: %w", h.Path, err)
+			return nil, err
 		}
-		managed = bytes.Contains(old.Content, []byte("manage_etc_hosts"))
+		content := old.Content
+		for _, address := range addresses {
+			content, err = edit.Hosts(content, h.Name.String(), address)
+			if err != nil {
+				return nil, fmt.Errorf("cannot edit %s: %w", h.Path, err)
+			}
+		}
+		for _, address := range edit.HostAddresses(content, h.Name.String()) {
+			if !slices.Contains(addresses, address) {
+				warnings = append(warnings, fmt.Sprintf("%s also leads to %s, which is of the other IP family and stays", h.Name, address))
+			}
+		}
+		if bytes.Contains(old.Content, []byte("manage_etc_hosts")) {
+			warnings = append(warnings, "cloud-init writes "+h.Path+" afresh at each boot. "+
+				"Make the same change in /etc/cloud/templates/hosts.*.tmpl, or turn manage_etc_hosts off")
+		}
 		return []files.Edit{{Old: old, Content: content}}, nil
 	})
-	if managed && change.Pending {
-		change.Warnings = []string{"cloud-init writes " + h.Path + " afresh at each boot. Make the same change in /etc/cloud/templates/hosts.*.tmpl, or turn manage_etc_hosts off"}
+	if change.Pending {
+		change.Warnings = append(change.Warnings, warnings...)
 	}
 	return change, err
 }
 
-func (h *HostsEntry) address(ctx context.Context, host *engine.Reader) (string, error) {
+// addresses returns what to write: "" for none, or one address. Another name
+// that has both families also gives one of the second, if the file has an entry of that.
+func (h *HostsEntry) addresses(ctx context.Context, host *engine.Reader, present []string) ([]string, error) {
 	if _, err := netip.ParseAddr(h.Name.String()); err == nil || h.Absent == (h.Address != pki.SAN{}) {
-		return "", engine.Permanent(errors.New("give a DNS name as name, and either an address or absent = true"))
+		return nil, engine.Permanent(errors.New("give a DNS name as name, and either an address or absent = true"))
 	}
 	if h.Absent {
-		return "", nil
+		return []string{""}, nil
 	}
-	addresses, err := dial.Resolve(ctx, host, h.Address.String())
-	if err != nil || len(addresses) == 0 {
-		return "", errors.Join(fmt.Errorf("%s does not resolve on %s", h.Address, host.Name()), err)
+	resolved, err := dial.Resolve(ctx, host, h.Address.String())
+	if err != nil || len(resolved) == 0 {
+		return nil, errors.Join(fmt.Errorf("%s does not resolve on %s", h.Address, host.Name()), err)
 	}
-	return slices.MinFunc(addresses, netip.Addr.Compare).String(), nil // the same one each time
+	slices.SortFunc(resolved, netip.Addr.Compare) // so that it is the same one each time
+	first := resolved[0].String()
+	second := slices.IndexFunc(resolved, func(a netip.Addr) bool { return edit.OtherFamily(a.String(), first) })
+	if second >= 0 && slices.ContainsFunc(present, func(a string) bool { return edit.OtherFamily(a, first) }) {
+		return []string{first, resolved[second].String()}, nil
+	}
+	return []string{first}, nil
 }

@@ -1,0 +1,62 @@
+package cert
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/files"
+	"github.com/migrate/migrate/steps/internal/pki"
+)
+
+func (c *Certificate) signer(host *engine.Reader) *engine.Reader {
+	return host.Other(cmp.Or(c.CAHost, host.Name()))
+}
+
+// issuers returns the CAs above chain[0], nearest first, and refuses a certificate that is not from ca_cert.
+// That file counts as the signer has it. A signer that has only the key leaves it to the certificate's host.
+func (c *Certificate) issuers(ctx context.Context, host *engine.Reader, chain []*x509.Certificate) ([]*x509.Certificate, error) {
+	holder := c.signer(host)
+	given, err := dial.Certificates(ctx, holder, c.CACert)
+	if err != nil && holder.Name() != host.Name() {
+		own, ownErr := dial.Certificates(ctx, host, c.CACert)
+		if !errors.Is(ownErr, fs.ErrNotExist) {
+			holder, given, err = host, own, ownErr
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	issuers, found := pki.Issuers(chain, given)
+	if !found {
+		return nil, fmt.Errorf("it is not from the CA in %s on %s, but from %q. Name that CA. "+
+			"To change CAs, have every peer trust both, and issue a new certificate", c.CACert, holder.Name(), chain[0].Issuer)
+	}
+	return issuers, nil
+}
+
+// authority returns the one of issuers that signed leaf, with its key.
+func (c *Certificate) authority(ctx context.Context, host *engine.Reader, leaf *x509.Certificate, issuers []*x509.Certificate) (pki.Authority, error) {
+	if c.CAKey == "" {
+		return pki.Authority{}, errors.New("no key of the CA that signed it is known. Say where that key is")
+	}
+	signer := c.signer(host)
+	file, err := files.Read(ctx, signer, c.CAKey)
+	if err != nil {
+		return pki.Authority{}, err
+	}
+	keys, err := pki.Keys(file.Content)
+	if err != nil {
+		return pki.Authority{}, fmt.Errorf("cannot read %s on %s: %w", c.CAKey, signer.Name(), err)
+	}
+	authority, err := pki.FindAuthority(leaf, issuers, keys)
+	if err != nil {
+		return authority, fmt.Errorf("with %s, and %s on %s: %w", c.CACert, c.CAKey, signer.Name(), err)
+	}
+	return authority, nil
+}

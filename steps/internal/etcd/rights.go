@@ -1,0 +1,60 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/dial"
+)
+
+// lacksRoot reports whether the member says that the client may not change the cluster. It asks for the hash
+// of a revision that does not exist, which takes the same right, and costs etcd nothing.
+func (r *Routes) lacksRoot(ctx context.Context, from *engine.Reader, m Member) bool {
+	err := r.with(ctx, from, m, dial.Patience, func(ctx context.Context, c client) error {
+		_, err := c.HashKV(ctx, &pb.HashKVRequest{Revision: math.MaxInt64})
+		if errors.Is(rpctypes.Error(err), rpctypes.ErrFutureRev) {
+			return nil
+		}
+		return rpctypes.Error(err)
+	})
+	return errors.Is(err, rpctypes.ErrPermissionDenied) || errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrUserNotFound)
+}
+
+// requireRoot is for the Plan of each step that changes the cluster through a member, so that
+// a missing right stops the plan and not the run. A member that does not answer is left to the checks.
+func (r *Routes) requireRoot(ctx context.Context, from *engine.Reader, m Member) error {
+	if !r.lacksRoot(ctx, from, m) {
+		return nil
+	}
+	return engine.Permanent(fmt.Errorf("etcd's authentication is on, and the client certificate on %s is not root's. "+
+		"Every member's host needs one that is. %s, and likewise client_key", m.Host, overrideHint("client_cert")))
+}
+
+// inheritRoot gives a joiner the model's client certificate, if its own would not do.
+// A joiner can become the leader, and the cluster is then changed through it.
+func (p *patient) inheritRoot(ctx context.Context, host *engine.Reader, joiner *Member) error {
+	asServer := p.Member
+	asServer.ClientCert, asServer.ClientKey = p.CertFile, p.in.path("key-file")
+	if p.ClientCert == asServer.ClientCert || !new(Routes).lacksRoot(ctx, p.host, asServer) {
+		return nil
+	}
+	joiner.ClientCert, joiner.ClientKey = p.ClientCert, p.ClientKey
+	if _, err := (dial.Identity{ClientCert: p.ClientCert, ClientKey: p.ClientKey}).Config(ctx, host); err != nil {
+		return fmt.Errorf("etcd's authentication is on, so a joiner needs root's certificate and key where %s has them: %w", p.Host, err)
+	}
+	theirs, err := dial.Certificates(ctx, p.host, p.ClientCert)
+	if err != nil {
+		return err
+	}
+	own, err := dial.Certificates(ctx, host, p.ClientCert)
+	if err == nil && own[0].Subject.CommonName != theirs[0].Subject.CommonName {
+		return fmt.Errorf("%s is for the user %q, and on %s for %q. Put root's there", p.ClientCert, own[0].Subject.CommonName, p.Host, theirs[0].Subject.CommonName)
+	}
+	return err
+}

@@ -1,0 +1,94 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/migrate/migrate/engine"
+)
+
+// right is something that a login may or may not do, as the API's access reviews take it.
+type right struct {
+	Verb        string `json:"verb"`
+	Group       string `json:"group"`
+	Resource    string `json:"resource"`
+	Subresource string `json:"subresource"`
+	Namespace   string `json:"namespace"`
+	Name        string `json:"name"`
+}
+
+func (r right) String() string {
+	return strings.TrimSpace(r.Verb + " " + path.Join(r.Resource, r.Subresource) + " " + path.Join(r.Namespace, r.Name))
+}
+
+// require asks the server whether the login has some rights, so that a missing one stops the plan and not the run.
+// The review stores nothing. A server that offers none leaves it to the run.
+func (a api) require(ctx context.Context, rights ...right) error {
+	for _, r := range rights {
+		attributes, _ := json.Marshal(r) // strings always have a JSON form
+		review := `{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": ` +
+			string(attributes) + `}}`
+		body, err := read(ctx, func() *rest.Request {
+			return a.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
+				SetHeader("Content-Type", "application/json").Body([]byte(review))
+		})
+		if err != nil && !transient(err) {
+			return nil
+		}
+		var answer struct{ Status struct{ Allowed bool } }
+		if err == nil {
+			err = json.Unmarshal(body, &answer)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot ask whether the login may %s: %w", r, err)
+		}
+		if !answer.Status.Allowed {
+			return engine.Permanent(fmt.Errorf("the kubeconfig's login may not %s. Grant that, or use another kubeconfig", r))
+		}
+	}
+	return nil
+}
+
+// requireWrite is for the Plan of a step that has work, and will write the object.
+func (h *held) requireWrite(ctx context.Context) error {
+	return h.api.require(ctx, updateOf(h.at))
+}
+
+// updateOf is the right to write the object at a path: /api/VERSION or /apis/GROUP/VERSION, perhaps namespaces/NAME, and RESOURCE/NAME.
+func updateOf(at string) right {
+	parts := strings.Split(strings.TrimPrefix(at, "/"), "/")
+	r := right{Verb: "update", Resource: parts[len(parts)-2], Name: parts[len(parts)-1]}
+	if parts[0] == "apis" {
+		r.Group, parts = parts[1], parts[1:]
+	}
+	if parts[2] == "namespaces" {
+		r.Namespace = parts[3]
+	}
+	return r
+}
+
+// Allowed is the check that the login has a right. Put it before the first step, for what a later check or data block needs.
+type Allowed struct {
+	Access
+	Verb      string `arg:"verb,required" doc:"What it must be allowed to do, such as get or list."`
+	Resource  string `arg:"resource,required" doc:"The resource, such as secrets, daemonsets.apps or nodes/proxy."`
+	Namespace string `arg:"namespace" doc:"The namespace. By default, all."`
+	Name      string `arg:"name" doc:"The object's name. By default, all."`
+}
+
+// Check implements engine.Check.
+func (c *Allowed) Check(ctx context.Context, req engine.Request) error {
+	a, err := c.connect(ctx, req.Host)
+	if err != nil {
+		return err
+	}
+	r := right{Verb: c.Verb, Namespace: c.Namespace, Name: c.Name}
+	r.Resource, r.Subresource, _ = strings.Cut(c.Resource, "/")
+	r.Resource, r.Group, _ = strings.Cut(r.Resource, ".")
+	return a.require(ctx, r)
+}
