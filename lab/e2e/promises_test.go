@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -173,6 +174,12 @@ func TestEveryAddressIsAccountedFor(t *testing.T) {
 		w.Migrate(Done, agreed(join("--var", "member_timeout=1m")...)...)
 		w.On(joiner, "busybox wget -qO- "+metrics(joiner.Private)+"/health")
 		settings := w.On(joiner, "grep -v INITIAL_CLUSTER= "+etcd.EnvironmentFile)
+		for _, name := range []string{"server.crt", "peer.crt"} {
+			block, _ := pem.Decode([]byte(w.On(joiner, "cat "+etcd.PKIDir+"/"+name)))
+			leaf, err := x509.ParseCertificate(block.Bytes)
+			must(t, err)
+			settings += fmt.Sprintln("\n"+name, leaf.IPAddresses)
+		}
 		for _, address := range n1.Addresses() {
 			if strings.Contains(settings, address.String()) {
 				t.Errorf("the joiner's settings have %s:\n%s", address, settings)
@@ -185,8 +192,8 @@ func TestEveryAddressIsAccountedFor(t *testing.T) {
 		listenAt("ETCD_LISTEN_CLIENT_URLS", "https://[::]:2379")
 		listenAt("ETCD_LISTEN_METRICS_URLS", metrics(n1.Public), metrics(n1.Private6))
 		must(t, w.Cluster.Restart(t.Context(), n1))
-		w.Migrate(Paused, move("apply", "--yes", "--approve", "outage", "--var", "watch_clients=5s", "--var", "firewall=true")...).
-			Says("Still connected to a public address: none", "a watch of 5s")
+		w.Migrate(Paused, move("apply", "--yes", "--approve", "outage", "--var", "watch_clients=3s", "--var", "firewall=true")...).
+			Says("Still connected to a public address: none", "a watch of 3s")
 
 		must(t, w.Cluster.GiveClient(t.Context(), joiner, "client", "/root/client"))
 		client := "etcdctl --insecure-skip-tls-verify --cert /root/client.crt --key /root/client.key --endpoints " + etcd.URL(n1.Public, etcd.ClientPort)
@@ -200,7 +207,7 @@ func TestEveryAddressIsAccountedFor(t *testing.T) {
 		must(t, err)
 		want := []netip.AddrPort{
 			netip.AddrPortFrom(n1.Private, etcd.ClientPort), netip.AddrPortFrom(n1.Private, etcd.PeerPort),
-			netip.AddrPortFrom(n1.Private, 2381), netip.AddrPortFrom(n1.Private6, 2381),
+			netip.AddrPortFrom(n1.Private, 2381), netip.AddrPortFrom(n1.Private6, 2381), netip.AddrPortFrom(n1.Private6, etcd.ClientPort),
 			netip.MustParseAddrPort("127.0.0.1:2379"), netip.MustParseAddrPort("[::1]:2379"),
 		}
 		slices.SortFunc(want, netip.AddrPort.Compare)

@@ -27,7 +27,7 @@ func (l *LeaderTransfer) Plan(ctx context.Context, req engine.Request) (change e
 	}
 	change.Summary = "hand over leadership, if this member has it"
 	if len(l.Members) > 1 {
-		if err := l.requireRoot(ctx, req.Host, l.member); err != nil {
+		if err := l.member.requireRight(ctx, req, tryMovingLeader); err != nil {
 			return change, err
 		}
 	}

@@ -54,12 +54,7 @@ func (m *Membership) Plan(ctx context.Context, req engine.Request) (change engin
 		return change, err
 	}
 	// Any voter may be the one that the change goes through.
-	return change, r.voters.each(func(voter Member) error {
-		if req.Direction == engine.Rollback && voter.Host == m.member.Host {
-			return nil
-		}
-		return m.requireRoot(ctx, req.Host, voter)
-	}).err()
+	return change, r.voters.each(func(voter Member) error { return voter.requireRight(ctx, req, tryAdministering) }).err()
 }
 
 // knowsLearners matters because an older etcd ignores the request's flag and adds a voter, which can cost the quorum.

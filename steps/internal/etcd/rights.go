@@ -13,23 +13,32 @@ import (
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
-// lacksRoot reports whether the member says that the client may not change the cluster. It asks for the hash
-// of a revision that does not exist, which takes the same right, and costs etcd nothing.
-func (r *Routes) lacksRoot(ctx context.Context, from *engine.Reader, m Member) bool {
-	err := r.with(ctx, from, m, dial.Patience, func(ctx context.Context, c client) error {
-		_, err := c.HashKV(ctx, &pb.HashKVRequest{Revision: math.MaxInt64})
-		if errors.Is(rpctypes.Error(err), rpctypes.ErrFutureRev) {
-			return nil
-		}
-		return rpctypes.Error(err)
-	})
+// A trial is a request that takes the same right as a change, and that etcd then refuses for its arguments.
+type trial func(context.Context, client) error
+
+// tryAdministering stands for a change of members. It asks for the hash of a revision that does not exist.
+func tryAdministering(ctx context.Context, c client) error {
+	_, err := c.HashKV(ctx, &pb.HashKVRequest{Revision: math.MaxInt64})
+	return err
+}
+
+// tryMovingLeader names no successor. Older releases let anyone move the leader.
+func tryMovingLeader(ctx context.Context, c client) error {
+	_, err := c.MoveLeader(ctx, &pb.MoveLeaderRequest{})
+	return err
+}
+
+// denies reports whether a member says that the client lacks a right. One that does not answer is left to the checks.
+func (m Member) denies(ctx context.Context, from *engine.Reader, try trial) bool {
+	err := rpctypes.Error(new(Routes).with(ctx, from, m, dial.Patience, try))
 	return errors.Is(err, rpctypes.ErrPermissionDenied) || errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrUserNotFound)
 }
 
-// requireRoot is for the Plan of each step that changes the cluster through a member, so that
-// a missing right stops the plan and not the run. A member that does not answer is left to the checks.
-func (r *Routes) requireRoot(ctx context.Context, from *engine.Reader, m Member) error {
-	if !r.lacksRoot(ctx, from, m) {
+// requireRight is for the Plan of each step that changes the cluster through a member, so that a missing
+// right stops the plan and not the run. A run that has begun is not held up, since its way back may not need the right.
+func (m Member) requireRight(ctx context.Context, req engine.Request, try trial) error {
+	const notBegun = "RUN"
+	if req.Run != notBegun || !m.denies(ctx, req.Host, try) {
 		return nil
 	}
 	return engine.Permanent(fmt.Errorf("etcd's authentication is on, and the client certificate on %s is not root's. "+
@@ -41,7 +50,7 @@ func (r *Routes) requireRoot(ctx context.Context, from *engine.Reader, m Member)
 func (p *patient) inheritRoot(ctx context.Context, host *engine.Reader, joiner *Member) error {
 	asServer := p.Member
 	asServer.ClientCert, asServer.ClientKey = p.CertFile, p.in.path("key-file")
-	if p.ClientCert == asServer.ClientCert || !new(Routes).lacksRoot(ctx, p.host, asServer) {
+	if p.ClientCert == asServer.ClientCert || !asServer.denies(ctx, p.host, tryAdministering) {
 		return nil
 	}
 	joiner.ClientCert, joiner.ClientKey = p.ClientCert, p.ClientKey

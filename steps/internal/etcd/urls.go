@@ -66,7 +66,7 @@ func (p *PeerURLs) Plan(ctx context.Context, req engine.Request) (change engine.
 		}
 	}
 	if change.Pending = !sameSet(listed.PeerURLs, p.target); change.Pending {
-		if err := p.requireRoot(ctx, req.Host, p.member); err != nil {
+		if err := p.member.requireRight(ctx, req, tryAdministering); err != nil {
 			return change, err
 		}
 		change.Summary = fmt.Sprintf("update member %s (%s)", p.member.Name, p.member.ID)

@@ -21,6 +21,9 @@ func Issuers(chain, given []*x509.Certificate) (issuers []*x509.Certificate, fou
 			return issuers, found
 		}
 		below = candidates[i]
+		if slices.Contains(given, below) {
+			candidates = given // what the file has above a trusted CA does not count
+		}
 		issuers = append(issuers, below)
 	}
 }
