@@ -42,6 +42,7 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 		return e.Abandon(ctx, run.local(s.run), func(*Status) error { return nil })
 	}
 	s.connect()
+	s.fleet.retreating = true
 	if err := s.reclaim(ctx); err != nil && !errors.As(err, new(*lockedError)) {
 		return nil, s.publish(err)
 	}

@@ -186,6 +186,7 @@ func (w *walk) conclude(ctx context.Context, options ApplyOptions) ending {
 // revert rolls a failed run back to its last checkpoint, unless that lies beyond a floor.
 func (w *walk) revert(ctx context.Context, cause error) ending {
 	back := w.walk(live, goal{Direction: Rollback})
+	w.fleet.retreating = true
 	if n := len(w.state.checkpoints); n > 0 {
 		back.goal.Checkpoint = w.state.checkpoints[n-1].label
 	}

@@ -35,11 +35,13 @@ func (s *session) seize(ctx context.Context, host string, lock map[string]string
 	defer s.busy(Place{Host: host}, "")()
 	l := s.fleet.links[host]
 	values := map[string]string{"token": s.controller + "-" + rand.Text(), "revoked": l.token, "migrate_text": ""}
+	values["files_key"], values["migrate_room"] = rand.Text(), s.fleet.room(host)
 	files, sent := []string{"identify", "keep", "unclaimed", "seize"}, func(error) {}
 	if lock != nil {
 		maps.Copy(values, lock)
 		files[2], sent = "claim", s.fleet.carry(host, values)
 	}
+	files = append([]string{"tools", "attributes", "mend", "room"}, files...)
 	ctx, done := cancelledBy(ctx, s.interrupt)
 	defer done()
 	err := poll(ctx, s.waiting(Place{Host: host}), func() error {
@@ -67,11 +69,11 @@ func (f *fleet) change(ctx context.Context, host string, command Command) (strin
 	if err != nil {
 		return "", err
 	}
-	values := map[string]string{"migrate_script": command.Script, "migrate_token": l.token}
+	values := map[string]string{"migrate_script": command.Script, "migrate_token": l.token, "migrate_room": f.room(host)}
 	sent := f.carry(host, values)
 	command.Env = maps.Collect(maps.All(command.Env))
 	command.Env["MIGRATE_RUN_DIR"] = path.Join(l.dir, f.run)
-	command.Script = script(values, "identify", "keep", "fence")
+	command.Script = script(values, "identify", "keep", "room", "fence")
 	output, err := l.run(ctx, command)
 	switch sent(err); {
 	case isShutOut(err):
@@ -79,6 +81,8 @@ func (f *fleet) change(ctx context.Context, host string, command Command) (strin
 	case errors.Is(err, remote.ErrLost):
 		l.claimed = false // claiming it again waits for the command
 		return "", fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
+	case err != nil && strings.Contains(err.Error(), "cannot write the journal to "):
+		return "", l.explainFull(ctx, err)
 	}
 	return output, err
 }

@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/migrate/migrate/engine/internal/remote"
@@ -47,27 +45,6 @@ func (f File) Digest() string {
 	return fmt.Sprintf("%x", sha256.Sum256(f.Content))
 }
 
-// FileChange replaces or removes a file. Its other attributes survive, and so do links to it.
-type FileChange struct {
-	Old     File // the write is refused if the content is no longer this
-	Content []byte
-	Mode    uint32
-	Owner   string // as chown takes it; empty for no change
-
-	Backup  string // if set, Old is first copied to this name in the run's folder
-	Restore string // if set, this backup is put back; Content is what it holds
-
-	Remove bool   // removes the file, or just the link if Old.Link is set
-	Prune  string // with Remove, folders that become empty go too, up to and including this one
-}
-
-func (c FileChange) target() string {
-	if c.Remove && c.Old.Link != "" {
-		return c.Old.Link
-	}
-	return c.Old.Path
-}
-
 // ReadFile reads a file. That it does not exist is no error. In a plan, it is
 // the file as the earlier steps will have left it.
 func (r *Reader) ReadFile(ctx context.Context, name string) (File, error) {
@@ -95,10 +72,12 @@ func (r *Reader) ReadFile(ctx context.Context, name string) (File, error) {
 	return r.overlay.see(r.name, file), nil
 }
 
+var errCutShort = errors.New("the host's answer is cut short")
+
 func parseFile(name, output string) (File, error) {
 	fields := strings.SplitN(output, "\x00", 6)
 	if len(fields) != 6 {
-		return File{}, errors.New("the host's answer is cut short")
+		return File{}, errCutShort
 	}
 	file := File{Path: tidy(fields[0]), Missing: tidy(fields[1]), Exists: fields[3] != "", asked: name}
 	if fields[2] != "" {
@@ -135,45 +114,13 @@ func tidy(name string) (tidied string) {
 	return tidied
 }
 
-// WriteFile makes a change in one step, so that a reader sees the old file or the new.
-// A file with several hard links, or one that is a mount point, is written in place instead.
-func (h *Host) WriteFile(ctx context.Context, c FileChange) error {
-	command := Command{Script: script(map[string]string{
-		"path": c.target(), "old": c.Old.Digest(), "new": File{Exists: true, Content: c.Content}.Digest(),
-		"mode": strconv.FormatUint(uint64(c.Mode), 8), "old_mode": strconv.FormatUint(uint64(c.Old.Mode), 8), "owner": c.Owner,
-		"backup": c.Backup, "restore": c.Restore, "remove": flag(c.Remove), "prune": cmp.Or(c.Prune, c.Old.Missing),
-	}, "tools", "write"), gist: "(write " + c.target() + ")"}
-	if c.Restore == "" {
-		command.Stdin = c.Content
-	}
-	const largestEcho = 32 << 10 // fits in a pipe, so the command ends even if nobody reads
-	if c.Old.asked != "" && len(c.Content) <= largestEcho {
-		// "set -e" has no force on the left of "||", so the statuses are tested apart.
-		command.Script = "(\n" + command.Script + ")\nstatus=$?; [ $status = 0 ] || exit $status\n(\n" +
-			script(map[string]string{"path": c.Old.asked}, "tools", "read") + ")\nprintf '\\0%s' $?"
-	}
-	output, err := h.Run(ctx, command)
-	if err != nil {
-		return fileError("write", c.target(), err)
-	}
-	if read, whole := strings.CutSuffix(output, "\x000"); whole {
-		if file, err := parseFile(c.Old.asked, read); err == nil {
-			h.echo.Store(&echo{h.name, file})
-		}
-	}
-	return nil
-}
-
-// An echo is a file as the command that wrote it has read it back. It answers the
-// task's next ReadFile, unless another command comes first, so that seeing a write done costs no round trip.
-type echo struct {
-	host string
-	File
-}
-
 func fileError(verb, name string, err error) error {
 	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Stderr != "" {
-		err = errors.New(strings.TrimSpace(exit.Stderr))
+		said := strings.TrimSpace(exit.Stderr)
+		if strings.Contains(said, noSpace) {
+			said += ". The disk is full. Free some space on it, and try again"
+		}
+		err = errors.New(said)
 	} else if errors.Is(err, remote.ErrTooMuchOutput) {
 		err = Permanent(errors.New("it is larger than the limit of 64 MiB. Check the path, or use a command step"))
 	}

@@ -28,6 +28,8 @@ type fleet struct {
 	journal  func() []byte // the text for the keepers to have
 	another  func() *fleet // with connections of its own
 	trace    func(host string, command Command)
+
+	retreating bool // the run is being rolled back or abandoned
 }
 
 type transport interface {
@@ -39,6 +41,8 @@ type link struct {
 	transport
 	mu  sync.Mutex
 	dir string // holds the host's lock and backups; empty until reached
+
+	filesKey string // see Reader.KeyedDigest; empty until read
 
 	// Only the step that is running on the host, or the walk between steps, uses these.
 	token   string // lets commands change the host

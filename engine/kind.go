@@ -100,7 +100,7 @@ type Request struct {
 	Host      *Reader // where the block runs
 	Subject   string  // the host that it is repeated for, if any
 	Direction Direction
-	Sensitive bool // the block is data with sensitive = true
+	Sensitive bool // the block is data with sensitive = true, or a step with a sensitive argument
 
 	// Run names the run. In the plan of one that does not exist yet, it is "RUN".
 	Run string
@@ -178,6 +178,11 @@ type Difference struct {
 	Before  *string `json:"before,omitempty"` // nil if absent
 	After   *string `json:"after,omitempty"`
 	Unified string  `json:"unified,omitempty"`
+
+	// Private says that Before and After hold what a host keeps from its other users. Then
+	// nothing is shown but Given: the lines of After that the playbook supplied, or words for a key's new value.
+	Private bool   `json:"-"`
+	Given   string `json:"-"`
 }
 
 // ErrUnknownOutcome is wrapped by the error of an Apply whose reply was lost.

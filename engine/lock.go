@@ -67,7 +67,7 @@ func (s *session) onHost(ctx context.Context, host string, values map[string]str
 		return "", errShutOut
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot use the lock in %s: %w", l.dir, err)
+		return "", fmt.Errorf("cannot use the lock in %s: %w", l.dir, l.explainFull(ctx, err))
 	}
 	return output, nil
 }

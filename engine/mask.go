@@ -12,24 +12,28 @@ import (
 // clean returns a change as it may be shown and journalled. If the step's
 // arguments are sensitive, what they replace is taken to be so too.
 func (s *secrets) clean(c Change, sensitive bool) Change {
+	files := c.Files
 	c.Summary, c.Reversal, c.Leaves, c.Files = s.redact(c.Summary), s.redact(c.Reversal), s.redact(c.Leaves), nil
 	c.Diff, c.Warnings = slices.Clone(c.Diff), slices.Clone(c.Warnings)
 	for i, warning := range c.Warnings {
 		c.Warnings[i] = s.redact(warning)
 	}
 	for i, d := range c.Diff {
+		d.Private = d.Private || s.removesSecret(files, d.Subject)
 		d.Subject, d.Key = s.redact(d.Subject), s.redact(d.Key)
 		declared := sensitive && (d.After == nil || s.within(*d.After))
 		conceal := func(value *string) bool {
 			return declared || (secretKey.MatchString(d.Key) && !harmless.MatchString(textOf(value)))
 		}
 		switch {
+		case d.Key != "" && d.Private:
+			d = s.privateKeyed(d, conceal(&d.Given))
 		case d.Key != "":
 			d.Before, d.After = s.cleanValue(d.Before, conceal(d.Before)), s.cleanValue(d.After, conceal(d.After))
 		case sensitive:
 			d = Difference{Subject: d.Subject, Unified: hidden + "\n"}
 		default:
-			d = Difference{Subject: d.Subject, Unified: s.unified(textOf(d.Before), textOf(d.After))}
+			d = Difference{Subject: d.Subject, Unified: s.diffOf(d)}
 		}
 		c.Diff[i] = d
 	}

@@ -56,6 +56,15 @@ func (o *overlay) write(host string, c FileChange) {
 	o.files[hostPath{host, file.Path}] = file
 }
 
+// mayAlter reports whether the planned changes may have altered a file in ways that see does not show.
+func (o *overlay) mayAlter(host, path string) bool {
+	if o == nil {
+		return false
+	}
+	_, written := o.files[hostPath{host, path}]
+	return written || o.opaque[host]
+}
+
 func setOwner(given string, name *string, id *int) {
 	if number, err := strconv.Atoi(given); err == nil {
 		*id = number

@@ -71,6 +71,7 @@ type ConflictError struct {
 	Subject string
 	// Now is the subject's text, and Restored is what undoing it by force would leave.
 	Now, Restored string
+	Private       bool // see Difference
 }
 
 func (e *ConflictError) Error() string {
@@ -136,7 +137,7 @@ func (s *session) flatten(err error) (all Problems) {
 	}
 	p := Problem{Summary: err.Error()}
 	if conflict, ok := errors.AsType[*ConflictError](err); ok {
-		p.Diff = s.secrets.unified(conflict.Now, conflict.Restored)
+		p.Diff = s.secrets.diffOf(Difference{Before: &conflict.Now, After: &conflict.Restored, Private: conflict.Private})
 	}
 	return Problems{p}
 }

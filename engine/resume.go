@@ -171,6 +171,7 @@ func (s *session) stillHolds(before []*playbook.Block) error {
 
 // carryOn previews a session of an existing run, and conducts it if it is accepted.
 func (s *session) carryOn(ctx context.Context, run Reopening, to goal, options ApplyOptions) (*Status, error) {
+	s.fleet.retreating = to.Direction == Rollback
 	if err := s.reclaim(ctx); err != nil {
 		return nil, s.publish(err)
 	}

@@ -51,6 +51,7 @@ func (e *Engine) Rollback(ctx context.Context, run Reopening, options RollbackOp
 	case s.visited == nil:
 		return s.carryOn(ctx, run, to, ApplyOptions{})
 	}
+	s.fleet.retreating = true
 	if err := s.takeOverFor(ctx, run, to); err != nil {
 		return nil, err
 	}

@@ -183,7 +183,8 @@ func (w *walk) request(t *task, direction Direction) Request {
 	sum := sha256.Sum256([]byte(t.Block + "\x00" + t.Host + "\x00" + t.Key))
 	request := Request{
 		Host:    &Reader{name: t.Via, fleet: w.fleet, overlay: w.overlay, witness: w.witness(t), echo: &t.echo},
-		Subject: t.Host, Direction: direction, Sensitive: t.block.Sensitive, Run: w.run, ID: fmt.Sprintf("%s-%x", t.block.Name, sum[:4]), Force: w.goal.Force,
+		Subject: t.Host, Direction: direction, Sensitive: t.block.Sensitive || (t.kind.Step != nil && t.Sensitive),
+		Run: w.run, ID: fmt.Sprintf("%s-%x", t.block.Name, sum[:4]), Force: w.goal.Force,
 	}
 	w.recording.Lock()
 	defer w.recording.Unlock()

@@ -10,6 +10,7 @@ if [ -n "$size" ] && [ -e "$run/$migrate_copy" ] && [ "$(wc -c <"$run/$migrate_c
 	echo migrate:moved >&2 && exit 1
 fi
 
+room "$dir"
 draft() {
 	trap 'rm -f "$dir/.lock.$$"' EXIT
 	(umask 022 && printf '%s\n' "$holder" >".lock.$$")

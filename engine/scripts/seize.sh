@@ -11,4 +11,7 @@ for busy in busy.*; do
 	pid=${busy#busy.} pid=${pid%.*}
 	if identify "$pid" && [ "$busy" = "busy.$identity" ]; then echo "$pid" && quiet=; else rm -f "$busy"; fi
 done
-[ -z "$quiet" ] || keep .
+[ -n "$quiet" ] || exit 0
+mend_all
+[ -s files.key ] || echo "$files_key" >files.key
+keep .

@@ -1,6 +1,9 @@
 # GNU and BusyBox spell these one way, and the controller's macOS another.
+sum() {
+	if command -v sha256sum >/dev/null; then exec sha256sum; else exec shasum -a 256; fi
+}
 digest() { # sets $digest
-	if command -v sha256sum >/dev/null; then digest=$(sha256sum <"$1"); else digest=$(shasum -a 256 <"$1"); fi || return
+	digest=$(sum <"$1") || return 1
 	digest=${digest%% *}
 }
 describe() {

@@ -2,5 +2,6 @@
 set -e
 echo
 [ -d "$dir" ] || (umask 022 && mkdir -p "$dir")
+room "$dir"
 [ -d "$dir/$run" ] || mkdir -m 700 "$dir/$run"
 cd "$dir/$run"

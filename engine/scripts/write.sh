@@ -1,82 +1,193 @@
-# Replaces, restores or removes $path, provided that its digest is still $old.
+# Replaces, restores or removes $path, provided that it is still as it was read. mend.sh finishes the job.
 set -e
-case $path in */*) ;; *) path=./$path ;; esac
+case $path in /*) ;; *) path=$PWD/$path ;; esac
 folder=${path%/*}
-draft=$folder/.${path##*/}.migrate folder=${folder:-/} digest=
-[ ! -e "$path" ] || digest "$path"
-found=$digest
-[ "$found" = "$old" ] || refuse "someone else changed it just now"
+stage=$folder/$stage note=$MIGRATE_RUN_DIR/$note
+draft=$stage/new held=$stage.old made=
+backup=${backup:+$MIGRATE_RUN_DIR/$backup} restore=${restore:+$MIGRATE_RUN_DIR/$restore} receipt=${receipt:+$MIGRATE_RUN_DIR/$receipt}
 
 # A process costs far more than a test.
 discard() {
-	if [ -e "$1" ] || [ -L "$1" ]; then rm -f "$1"; fi
-}
-if [ -n "$backup" ]; then
-	backup=$MIGRATE_RUN_DIR/$backup
-	if [ ! -e "$backup" ] && [ ! -L "$backup" ]; then
-		discard "$backup.part"
-		cp -a "$path" "$backup.part"
-		mv "$backup.part" "$backup"
-	fi
-	[ -L "$backup" ] || sync "$backup" "$MIGRATE_RUN_DIR"
-fi
-
-tidy() {
-	while [ -n "$prune" ] && rmdir "$folder" 2>/dev/null && [ "$folder" != "$prune" ]; do
-		folder=$(dirname "$folder")
+	for litter; do
+		if [ -e "$litter" ] || [ -L "$litter" ]; then rm -rf "$litter"; fi
 	done
 }
+changed() {
+	refuse "someone else changed it just now"
+}
+still_old() {
+	digest=
+	[ ! -e "$path" ] || digest "$path"
+	[ "$digest" = "$old" ] || changed
+}
+
+# Whether a mount shows the file, here or in a container. A rename would fail, or leave that mount with the old content.
+mounted() {
+	set -- /proc/self/mountinfo
+	[ -e "$1" ] || return
+	previous=/proc/self
+	for process in /proc/[0-9]*; do
+		if [ "$process/ns/mnt" -ef /proc/self/ns/mnt ] || [ "$process/ns/mnt" -ef "$previous/ns/mnt" ]; then continue; fi
+		set -- "$@" "$process/mountinfo"
+		[ ! -e "$process/ns/mnt" ] || previous=$process
+	done
+	name=${path##*/}
+	case $name in *[[:blank:]\\]*) name=${name##*[[:blank:]\\]} ;; *) name=/$name ;; esac # the kernel escapes those
+	mounts=$(grep -HsF -e "$name " -e "$name//deleted " "$@") || :
+	[ -n "$mounts" ] || return
+	printf '%s\n' "$mounts" | {
+		while read -r table _ _ source target _; do
+			case $source$target in *\\*) source=$(unescape "$source") target=$(unescape "$target") ;; esac
+			root=${table%/mountinfo:*}/root
+			if [ -e "$root$target" ]; then
+				[ ! "$root$target" -ef "$path" ] || exit 0
+			else # this login may not look there
+				case $path in *"$source") exit 0 ;; esac
+			fi
+		done
+		exit 1
+	}
+}
+unescape() {
+	printf "$(printf %s "$1" | sed 's/%/%%/g')"
+}
+
+# For a file that must stay the same file. It grows first: then a full disk damages nothing, and an append lands after it.
+rewrite() {
+	if [ -z "$backup" ] || ! ln "$backup" "$note.old" 2>/dev/null; then
+		cp -a "$path" "$note.part"
+		still_old
+		mv "$note.part" "$note.old"
+	fi
+	sync "$note.old" "$MIGRATE_RUN_DIR"
+	if [ "$((0$mode & 0$old_mode))" != "$((0$old_mode))" ]; then chmod "$(printf %o "$((0$mode & 0$old_mode))")" "$path"; fi
+	if [ -n "$owner" ] && [ "$owner" != "$old_ids" ]; then chown -- "$owner" "$path"; fi
+	digest "$path"
+	[ "$digest" = "$old" ] || give_way
+	if [ "$size" -gt "$old_size" ]; then grow "$((size - old_size))"; fi
+	cat "$draft" 1<>"$path"
+	if [ "$size" -lt "$old_size" ]; then shrink; fi
+	carry "$draft" "$path" || [ "$((0$mode & 0$old_mode & 0777))" = "$((0$mode))" ] || chmod "$mode" "$path"
+	sync "$path"
+	made=yes
+}
+give_way() {
+	rm "$note.old"
+	[ "$mode" = "$old_mode" ] || chmod "$old_mode" "$path"
+	[ -z "$owner" ] || chown "$old_ids" "$path"
+	changed
+}
+grow() {
+	tail -c "$1" "$draft" >>"$path"
+	ours=$(tail -c "$1" "$draft" | sum)
+	[ "$(head -c "$size" "$path" | tail -c "$1" | sum)" != "$ours" ] || return 0
+	# An append came first.
+	set -- "$1" $(measure "$path")
+	[ "$(head -c "$5" "$path" | tail -c "$1" | sum)" = "$ours" ]
+	cut_to "$(($5 - $1))"
+	give_way
+}
+shrink() {
+	tail -c "+$((old_size + 1))" "$path" >"$note.part"
+	cut_to "$size"
+	[ ! -s "$note.part" ] || cat "$note.part" >>"$path"
+}
+
+# Makes $draft, and sets $in_place if it cannot stand in for the file.
+prepare() {
+	[ -d "$folder/" ] || (umask 022 && mkdir -p "$folder")
+	# Nobody else may open the draft before it has its mode. The folder's group is handed down.
+	if [ -g "$folder/" ]; then mkdir -m 2700 "$stage"; else mkdir -m 700 "$stage"; fi
+	model=${restore:-${old:+$path}} twin=
+	if [ -n "$restore" ]; then
+		find_twin "$restore" "$path"
+		if [ -n "$twin" ] && digest "$twin" && [ "$digest" = "$new" ] && [ "$(measure "$twin" | cut -d ' ' -f 1,2)" = "$mode $owner" ]; then
+			ln "$twin" "$draft" 2>/dev/null || :
+		fi
+		[ -e "$draft" ] || cat "$restore" >"$draft"
+	else
+		cat >"$draft"
+	fi
+	digest "$draft"
+	[ "$digest" = "$new" ] || refuse "the new content did not arrive whole"
+
+	set -- $(measure "$draft" ${old:+"$path"})
+	size=$4 old_size=${9-}
+	if [ -n "$old" ]; then
+		[ "$((0$6)) $7" = "$((0$old_mode)) $old_ids" ] || changed
+		if [ "$8" != 1 ] || mounted; then in_place=yes; fi
+	fi
+	[ ! "$twin" -ef "$draft" ] || return 0
+	if [ -n "$old" ] && [ "$2" != "$old_ids" ]; then chown "$old_ids" "$draft" 2>/dev/null || in_place=yes; fi
+	if [ -n "$owner" ] && [ "$owner" != "${7-$2}" ]; then chown -- "$owner" "$draft"; fi
+	if [ -n "$model" ] && carry "$model" "$draft"; then
+		[ -n "$restore" ] || [ "$mode" != "$old_mode" ] || return 0
+	elif [ -n "$old" ] && [ -n "$(attributes "$path")" ]; then
+		in_place=yes
+	fi
+	chmod "$mode" "$draft"
+}
+
+# A copy cannot bring back the file's other names, so it keeps one of its own, or else what it takes to find them.
+keep_identity() {
+	[ -n "$backup" ] && [ ! -L "$path" ] || return 0
+	discard "$backup.link" "$backup.inode"
+	! ln "$path" "$backup.link" 2>/dev/null || return 0
+	[ "$1" = 1 ] || echo "$2" >"$backup.inode"
+}
+
+discard "$held" "$stage"
+trap mend EXIT
+printf '%s\n' "$path" "$stage" "$old" "$new" "$old_mode" "$old_ids" "$receipt" "$void" "$prune" end >"$note" 2>/dev/null ||
+	refuse "No space left on device for $note"
+umask 077
+
+# The file is checked after it has been copied, so the copy is of what was read.
+if [ -n "$backup" ] && [ ! -e "$backup" ] && [ ! -L "$backup" ]; then
+	[ -e "$path" ] || changed
+	cp -a "$path" "$note.part"
+	still_old
+	mv "$note.part" "$backup"
+else
+	still_old
+fi
+set -- "$note" "$MIGRATE_RUN_DIR"
+[ -z "$backup" ] || [ -L "$backup" ] || set -- "$@" "$backup"
+[ ! -e "$MIGRATE_RUN_DIR/files.key" ] || set -- "$@" "$MIGRATE_RUN_DIR/files.key"
+
 if [ -n "$remove" ]; then
-	rm -f "$path"
-	sync "$folder"
-	tidy
+	sync "$@"
+	set -- $(measure "$path")
+	[ "$((0$1)) $2" = "$((0$old_mode)) $old_ids" ] || changed
+	keep_identity "$3" "$5"
+	mv "$path" "$held"
+	exit
+fi
+if [ -L "$restore" ]; then
+	mkdir -p "$stage"
+	cp -a "$restore" "$draft"
+	mv -f "$draft" "$path"
+	made=yes
 	exit
 fi
 
-[ -d "$folder" ] || (umask 022 && mkdir -p "$folder")
-trap 'discard "$draft"; tidy' EXIT
-discard "$draft"
-umask 077
-# Starting from a copy keeps the security label, ACL and other attributes.
-if [ -n "$restore" ]; then
-	cp -a "$MIGRATE_RUN_DIR/$restore" "$draft"
-	if [ -L "$draft" ]; then
-		mv "$draft" "$path"
-		exit
-	fi
-	touch "$draft"
-else
-	if [ -n "$found" ]; then
-		cp -a "$path" "$draft"
-		[ -w "$draft" ] || chmod u+w "$draft"
-	fi
-	cat >"$draft"
-fi
-digest "$draft"
-[ "$digest" = "$new" ] || refuse "the new content did not arrive whole"
-
-# A rename is atomic, but it would split a hard link, fail on a mounted file,
-# and change the owner if we may not give the draft away.
 in_place=
-if [ -n "$found" ]; then
-	set -- $(describe "$path")
-	[ "$4" = 1 ] || in_place=yes
-	ids=$2:$3
-	set -- $(describe "$draft")
-	[ "$2:$3" = "$ids" ] || chown "$ids" "$draft" 2>/dev/null || in_place=yes
-fi
-settle() {
-	[ -z "$owner" ] || chown -- "$owner" "$1"
-	[ "$1" = "$path" ] && [ "$mode" = "$old_mode" ] || chmod "$mode" "$1"
-	sync "$1"
-}
-if [ -z "$in_place" ]; then
-	settle "$draft"
-	if said=$(mv -f "$draft" "$path" 2>&1); then
-		sync "$folder"
-		exit
+prepare
+sync "$@" "$draft"
+if [ -z "$old" ]; then
+	# Unlike a rename, a link never replaces what someone has made meanwhile.
+	if ! ln "$draft" "$path" 2>/dev/null; then
+		[ ! -e "$path" ] || changed
+		mv "$draft" "$path"
 	fi
-	case $said in *[Bb]usy*) ;; *) refuse "$said" ;; esac
+	made=yes
+elif [ -z "$in_place" ] && ln "$path" "$held" 2>/dev/null; then
+	[ "$held" -ef "$path" ] || changed
+	mv -f "$draft" "$path"
+else
+	rewrite
 fi
-cat "$draft" >"$path"
-settle "$path"
+if [ -n "$restore" ]; then
+	discard "$restore.link"
+	if [ -s "$restore.inode" ]; then printf '%s\n' "$path" >"$MIGRATE_RUN_DIR/restored.$identity"; fi
+fi

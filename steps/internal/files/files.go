@@ -1,20 +1,18 @@
 // Package files plans changes to files that can be undone. The old file is
-// backed up on its host, and the journal holds only digests.
+// backed up on its host, and the journal holds only keyed digests.
 package files
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
-	"strconv"
+	"regexp"
 	"strings"
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/steps/internal/edit"
-	"github.com/migrate/migrate/steps/internal/undo"
 )
 
 // Edit is a file as it should be.
@@ -26,6 +24,33 @@ type Edit struct {
 	Remove  bool
 	// Keys, if set, is shown in place of a diff of the text.
 	Keys []edit.Change
+
+	// Private says that Content or Keys was made from another file, which is private.
+	Private bool
+	// Given is text of the playbook's own. The diff of a private file shows no other.
+	Given string
+	// Asked is set by a kind whose Keys may be any of the file's, and says by key what the playbook asked
+	// for. Of a private file that is shown in place of the values. Other kinds keep their Keys to addresses and the like.
+	Asked map[string]string
+}
+
+// Asked words what edits ask of each of the keys that they changed.
+func Asked(edits edit.Edits, keys []edit.Change) map[string]string {
+	asked := map[string]string{}
+	for _, key := range keys {
+		var parts []string
+		if items := edits.Add[key.Key]; len(items) > 0 {
+			parts = append(parts, "with "+strings.Join(items, ", "))
+		}
+		if items := edits.Remove[key.Key]; len(items) > 0 {
+			parts = append(parts, "without "+strings.Join(items, ", "))
+		}
+		asked[key.Key] = strings.Join(parts, "; ")
+		if _, set := edits.Set[key.Key]; set && key.After != nil {
+			asked[key.Key] = *key.After
+		}
+	}
+	return asked
 }
 
 // Writer gives a step kind its Apply.
@@ -50,53 +75,10 @@ func Read(ctx context.Context, host *engine.Reader, name string) (engine.File, e
 	return file, err
 }
 
-// entry is the undo data for one file.
-type entry struct {
-	Path    string    `json:"path"`
-	Link    bool      `json:"link,omitempty"`    // Path is a symbolic link that was removed
-	Missing string    `json:"missing,omitempty"` // the outermost folder that had to be made
-	Backup  string    `json:"backup,omitempty"`
-	Before  version   `json:"before"`
-	After   []version `json:"after"` // one for each attempt, because a new certificate differs each time
-}
-
-// version identifies a state of a file. The zero value is its absence.
-type version struct {
-	Digest string `json:"sha256,omitempty"`
-	Mode   uint32 `json:"mode,omitempty"`
-	Owner  string `json:"owner,omitempty"`
-}
-
-func versionOf(file engine.File) version {
-	if !file.Exists {
-		return version{}
-	}
-	return version{file.Digest(), file.Mode, fmt.Sprintf("%d:%d", file.UID, file.GID)}
-}
-
-func (v version) matches(file engine.File) bool {
-	user, group, _ := strings.Cut(v.Owner, ":")
-	return v.Digest == file.Digest() && v.Mode == file.Mode &&
-		slices.Contains([]string{"", file.User, strconv.Itoa(file.UID)}, user) &&
-		slices.Contains([]string{"", file.Group, strconv.Itoa(file.GID)}, group)
-}
-
-func (e entry) wrote(file engine.File) bool {
-	return slices.ContainsFunc(e.After, func(v version) bool { return v.matches(file) })
-}
-
-func backupName(file engine.File) string {
-	if !file.Exists {
-		return ""
-	}
-	sum := sha256.Sum256(fmt.Append(nil, file.Path, file.Link, versionOf(file)))
-	return fmt.Sprintf("%x-%.100s", sum[:6], path.Base(file.Path))
-}
-
 // Plan returns the change that makes the edits, or the one that undoes them.
 // edits is not called for a rollback.
 func Plan(ctx context.Context, req engine.Request, edits func() ([]Edit, error)) (engine.Change, error) {
-	entries, err := undo.Decode[[]entry](req.Prior)
+	entries, err := decode(req.Prior)
 	if err != nil {
 		return engine.Change{}, err
 	}
@@ -110,21 +92,22 @@ func Plan(ctx context.Context, req engine.Request, edits func() ([]Edit, error))
 	change := engine.Change{AmendsUndo: true}
 	var summaries, reversals []string
 	for _, e := range wanted {
-		write, after := e.write()
-		if after.matches(e.Old) {
+		write := e.write(req.Sensitive)
+		if !needed(write) {
 			continue
 		}
-		if entries, err = remember(ctx, req, entries, write, after); err != nil {
+		e.Private = e.Private || e.Old.Private || (!e.Remove && write.Mode&othersRead == 0)
+		if entries, err = remember(ctx, req, entries, &write, e.Private); err != nil {
 			return change, err
 		}
 		change.Pending, change.Files = true, append(change.Files, write)
 		change.Disrupts = change.Disrupts || isManifest(e.Old)
-		summary, diff := describe(write, e.Keys)
+		summary, diff := describe(write, e)
 		summaries, change.Diff = append(summaries, summary), append(change.Diff, diff...)
 		reversals = append(reversals, reversal(e.Old))
 	}
 	change.Summary, change.Reversal = strings.Join(summaries, ", "), strings.Join(reversals, ", ")
-	change.Undo, err = undo.Encode(entries)
+	change.Undo, err = encode(entries)
 	return change, err
 }
 
@@ -133,46 +116,34 @@ func isManifest(file engine.File) bool {
 	return file.Exists && strings.HasSuffix(path.Dir(file.Path), "/etc/kubernetes/manifests") && !strings.HasPrefix(path.Base(file.Path), ".")
 }
 
-func (e Edit) write() (engine.FileChange, version) {
-	write := engine.FileChange{Old: e.Old, Backup: backupName(e.Old), Remove: e.Remove}
+const othersRead = 0o004
+
+var privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY`)
+
+func (e Edit) write(sensitive bool) engine.FileChange {
 	if e.Remove {
-		return write, version{}
+		return engine.FileChange{Old: e.Old, Remove: true}
 	}
-	after := versionOf(e.Old)
-	after.Digest = engine.File{Exists: true, Content: e.Content}.Digest()
-	if e.Mode != nil {
-		after.Mode = *e.Mode
-	} else if !e.Old.Exists {
-		after.Mode = 0o644
+	write := engine.FileChange{Old: e.Old, Content: e.Content, Owner: e.Owner}
+	switch {
+	case e.Mode != nil:
+		write.Mode = *e.Mode
+	case e.Old.Exists:
+		write.Mode = e.Old.Mode
+	case sensitive || e.Private || privateKey.Match(e.Content):
+		write.Mode = 0o600
+	default:
+		write.Mode = 0o644
 	}
-	if e.Owner != "" {
-		after.Owner = e.Owner
-	}
-	write.Content, write.Mode, write.Owner = e.Content, after.Mode, e.Owner
-	return write, after
+	return write
 }
 
-// remember adds a write to the undo data, which an earlier attempt may have begun.
-func remember(ctx context.Context, req engine.Request, entries []entry, write engine.FileChange, after version) ([]entry, error) {
-	fresh := entry{Path: write.Old.Path, Missing: write.Old.Missing, Backup: write.Backup, Before: versionOf(write.Old), After: []version{after}}
-	if write.Remove && write.Old.Link != "" {
-		fresh.Path, fresh.Link = write.Old.Link, true
+func needed(write engine.FileChange) bool {
+	old := write.Old
+	if write.Remove {
+		return old.Exists
 	}
-	i := slices.IndexFunc(entries, func(e entry) bool { return e.Path == fresh.Path })
-	if i < 0 {
-		return append(entries, fresh), nil
-	}
-	if entries[i].Before.matches(write.Old) || entries[i].wrote(write.Old) {
-		entries[i].After = append(entries[i].After, after)
-		return entries, nil
-	}
-	// Someone else has changed the file. If that was on top of our first write,
-	// the entry stays as it is, and a rollback will report the conflict.
-	backedUp, err := hasBackup(ctx, req, entries[i])
-	if !backedUp {
-		entries[i] = fresh
-	}
-	return entries, err
+	return !old.Exists || !bytes.Equal(old.Content, write.Content) || old.Mode != write.Mode || !owns(write.Owner, old)
 }
 
 func reversal(old engine.File) string {
@@ -182,24 +153,29 @@ func reversal(old engine.File) string {
 	return "remove " + old.Path
 }
 
-func describe(write engine.FileChange, keys []edit.Change) (string, []engine.Difference) {
+const modeKey, ownerKey = "(mode)", "(owner)"
+
+func describe(write engine.FileChange, e Edit) (string, []engine.Difference) {
 	old := write.Old
 	if write.Remove {
 		name := old.Path
 		if old.Link != "" {
 			name = old.Link
 		}
-		return "remove " + name, []engine.Difference{{Subject: name, Key: "sha256", Before: new(old.Digest())}}
+		return "remove " + name, []engine.Difference{{Subject: name, Key: "sha256", Before: new(old.Digest()), Private: e.Private}}
 	}
 	var diff []engine.Difference
-	for _, key := range keys {
-		diff = append(diff, engine.Difference{Subject: old.Path, Key: key.Key, Before: key.Before, After: key.After})
+	for _, key := range e.Keys {
+		diff = append(diff, engine.Difference{
+			Subject: old.Path, Key: key.Key, Before: key.Before, After: key.After,
+			Private: e.Private && e.Asked != nil, Given: e.Asked[key.Key],
+		})
 	}
-	if before, after := string(old.Content), string(write.Content); len(keys) == 0 && before != after {
-		diff = append(diff, engine.Difference{Subject: old.Path, Before: &before, After: &after})
+	if before, after := string(old.Content), string(write.Content); len(e.Keys) == 0 && before != after {
+		diff = append(diff, engine.Difference{Subject: old.Path, Before: &before, After: &after, Private: e.Private, Given: e.Given})
 	}
-	mode := engine.Difference{Subject: old.Path, Key: "(mode)", After: new(fmt.Sprintf("%04o", write.Mode))}
-	owner := engine.Difference{Subject: old.Path, Key: "(owner)", After: &write.Owner}
+	mode := engine.Difference{Subject: old.Path, Key: modeKey, After: new(fmt.Sprintf("%04o", write.Mode))}
+	owner := engine.Difference{Subject: old.Path, Key: ownerKey, After: &write.Owner}
 	verb := "create "
 	if old.Exists {
 		verb, mode.Before, owner.Before = "edit ", new(fmt.Sprintf("%04o", old.Mode)), new(old.User+":"+old.Group)
@@ -207,7 +183,7 @@ func describe(write engine.FileChange, keys []edit.Change) (string, []engine.Dif
 	if write.Mode != old.Mode {
 		diff = append(diff, mode)
 	}
-	if !(version{old.Digest(), old.Mode, write.Owner}).matches(old) {
+	if !owns(write.Owner, old) {
 		diff = append(diff, owner)
 	}
 	return verb + old.Path, diff

@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -16,17 +15,25 @@ func restore(ctx context.Context, req engine.Request, entries []entry) (engine.C
 	var change engine.Change
 	var summaries []string
 	for _, e := range slices.Backward(entries) {
-		write, err := e.undo(ctx, req)
+		file, err := req.Host.ReadFile(ctx, e.Path)
+		if err != nil {
+			return change, err
+		}
+		now, err := see(ctx, req.Host, file)
+		if err != nil {
+			return change, err
+		}
+		write, err := e.undo(ctx, req, now)
 		if err != nil {
 			return change, err
 		}
 		if write == nil {
 			continue
 		}
-		summary, diff := describe(*write, nil)
+		summary, diff := describe(*write, Edit{Private: e.private(now) || (write.Remove && req.Sensitive)})
 		if !write.Remove {
 			summary = "restore " + e.Path
-			if keys := reversed(req.Prior.Diff, e.Path); len(keys) > 0 && e.wrote(write.Old) {
+			if keys := e.reversed(req.Prior.Diff, now); len(keys) > 0 && e.wrote(now) {
 				diff = keys
 			}
 		}
@@ -37,45 +44,82 @@ func restore(ctx context.Context, req engine.Request, entries []entry) (engine.C
 	return change, nil
 }
 
-// reversed turns a file's diff round, if it is all keys.
-func reversed(diff []engine.Difference, subject string) (keys []engine.Difference) {
+func (e entry) private(now seen) bool {
+	return e.Private || now.Private || (e.Backup != "" && e.Before.Mode&othersRead == 0)
+}
+
+// reversed turns the file's journalled diff round, if it is all keys.
+func (e entry) reversed(diff []engine.Difference, now seen) (keys []engine.Difference) {
 	for _, d := range diff {
-		if d.Subject != subject {
+		if d.Subject != e.Path {
 			continue
 		}
 		if d.Key == "" {
 			return nil
 		}
 		d.Before, d.After = d.After, d.Before
+		// Format 1 journalled the old values of private files too.
+		d.Private = e.Receipt == "" && e.private(now) && d.Key != modeKey && d.Key != ownerKey
 		keys = append(keys, d)
 	}
 	return keys
 }
 
 // undo returns the write that restores the file, or nil if there is no need.
-func (e entry) undo(ctx context.Context, req engine.Request) (*engine.FileChange, error) {
-	now, err := req.Host.ReadFile(ctx, e.Path)
-	if err != nil || e.Before.matches(now) || (e.Link && now.Link != "") {
+func (e entry) undo(ctx context.Context, req engine.Request, now seen) (*engine.FileChange, error) {
+	if e.Before.matches(now) || (e.Link && now.Link != "") {
+		return nil, nil
+	}
+	traces, err := e.traces(ctx, req)
+	if err != nil || !traces.Made {
+		return nil, err // the difference is someone else's
+	}
+	write := &engine.FileChange{Old: now.File, Restore: e.Backup, Mode: e.Before.Mode, Owner: e.Before.Owner}
+	if e.Backup == "" {
+		write.Remove, write.Prune, write.Void = true, e.Missing, e.Receipt
+	} else if write.Content, err = e.backup(ctx, req); err != nil {
 		return nil, err
 	}
-	write := &engine.FileChange{Old: now, Remove: e.Backup == "", Prune: e.Missing, Restore: e.Backup, Mode: e.Before.Mode, Owner: e.Before.Owner}
-	if !write.Remove {
-		backedUp, err := hasBackup(ctx, req, e)
-		if err != nil || (!backedUp && req.Incomplete) {
-			return nil, err // the write never began, so the difference is someone else's
-		}
-		if write.Content, err = e.backup(ctx, req); err != nil {
+	conflict, err := e.conflict(ctx, req, now, traces, write.Content)
+	switch {
+	case err != nil:
+		return nil, err
+	case conflict == nil:
+		return write, nil
+	case !req.Force:
+		return nil, engine.Permanent(conflict)
+	}
+	write.Backup = now.backupName()
+	return write, nil
+}
+
+// conflict says what someone else has changed since the write, if anything.
+func (e entry) conflict(ctx context.Context, req engine.Request, now seen, traces engine.Traces, restored []byte) (*engine.ConflictError, error) {
+	conflict := &engine.ConflictError{Subject: e.Path, Private: e.private(now)}
+	switch {
+	case !slices.ContainsFunc(e.After, func(v version) bool { return v.sameContent(now) }):
+		conflict.Now, conflict.Restored = string(now.Content), string(restored)
+	case !e.wrote(now):
+		conflict.Subject = fmt.Sprintf("the mode or owner (now %04o, %s:%s) of %s", now.Mode, now.User, now.Group, e.Path)
+	case now.Exists && traces.Attributes != traces.Written:
+		conflict.Subject = "the ACL, a capability or another attribute of " + e.Path
+		conflict.Now, conflict.Restored = traces.Attributes, traces.Written
+	case now.Exists || traces.Twin == "":
+		return nil, nil
+	default:
+		file, err := req.Host.ReadFile(ctx, traces.Twin)
+		if err != nil {
 			return nil, err
 		}
+		twin, err := see(ctx, req.Host, file)
+		if err != nil || !twin.Exists || e.Before.matches(twin) {
+			return nil, err
+		}
+		conflict.Subject = "a hard link of " + e.Path
+		conflict.Now, conflict.Restored = string(twin.Content), string(restored)
+		conflict.Private = conflict.Private || twin.Mode&othersRead == 0
 	}
-	if e.wrote(now) {
-		return write, nil
-	}
-	if !req.Force {
-		return nil, engine.Permanent(&engine.ConflictError{Subject: e.Path, Now: string(now.Content), Restored: string(write.Content)})
-	}
-	write.Backup = backupName(now)
-	return write, nil
+	return conflict, nil
 }
 
 func (e entry) backup(ctx context.Context, req engine.Request) ([]byte, error) {
@@ -84,21 +128,13 @@ func (e entry) backup(ctx context.Context, req engine.Request) ([]byte, error) {
 		return nil, err
 	}
 	name := path.Join(dir, e.Backup)
-	backup, err := req.Host.ReadFile(ctx, name)
-	if err == nil && backup.Digest() != e.Before.Digest {
-		err = engine.Permanent(fmt.Errorf("the backup %s is missing or altered. Put it back, or restore %s by hand to the content with SHA-256 %s", name, e.Path, e.Before.Digest))
+	file, err := req.Host.ReadFile(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	backup, err := see(ctx, req.Host, file)
+	if err == nil && !e.Before.sameContent(backup) {
+		err = engine.Permanent(fmt.Errorf("the backup %s is missing or altered. Put it back, or restore %s by hand", name, e.Path))
 	}
 	return backup.Content, err
-}
-
-func hasBackup(ctx context.Context, req engine.Request, e entry) (bool, error) {
-	dir, err := req.Host.RunDir(ctx)
-	if err != nil || e.Backup == "" {
-		return false, err
-	}
-	_, err = req.Host.Query(ctx, engine.Command{Script: `[ -e "$BACKUP" ] || [ -L "$BACKUP" ]`, Env: map[string]string{"BACKUP": path.Join(dir, e.Backup)}})
-	if errors.As(err, new(*engine.ExitError)) {
-		return false, nil
-	}
-	return err == nil, err
 }

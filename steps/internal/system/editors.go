@@ -22,22 +22,26 @@ type Target struct {
 	Create bool   `arg:"create" doc:"Starts from an empty file if there is none."`
 }
 
-func (t *Target) plan(ctx context.Context, req engine.Request, editor func([]byte) ([]byte, []edit.Change, error)) (engine.Change, error) {
+// An editor returns the edit of a text, less its Old.
+type editor func(src []byte) (files.Edit, error)
+
+func (t *Target) plan(ctx context.Context, req engine.Request, apply editor) (engine.Change, error) {
 	return files.Plan(ctx, req, func() ([]files.Edit, error) {
 		old, err := req.Host.ReadFile(ctx, t.Path)
 		if err != nil {
 			return nil, err
 		}
-		content, keys, err := editor(old.Content)
+		edited, err := apply(old.Content)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("cannot edit %s: %w", t.Path, err)
 		case !old.Exists && !t.Create:
 			return nil, fmt.Errorf("cannot edit %s: %w. Check the path, or set create = true", t.Path, fs.ErrNotExist)
-		case !old.Exists && len(content) == 0:
+		case !old.Exists && len(edited.Content) == 0:
 			return nil, nil
 		}
-		return []files.Edit{{Old: old, Content: content, Keys: keys}}, nil
+		edited.Old = old
+		return []files.Edit{edited}, nil
 	})
 }
 
@@ -54,6 +58,13 @@ func (k *Keys) edits() edit.Edits {
 	return edit.Edits{Set: k.Set, Add: k.Add, Remove: k.Remove, Separator: k.Separator}
 }
 
+func (k *Keys) editor(format func([]byte, edit.Edits) ([]byte, []edit.Change, error)) editor {
+	return func(src []byte) (files.Edit, error) {
+		content, keys, err := format(src, k.edits())
+		return files.Edit{Content: content, Keys: keys, Asked: files.Asked(k.edits(), keys)}, err
+	}
+}
+
 // Validate implements engine.Validator.
 func (k *Keys) Validate() error { return k.edits().Validate() }
 
@@ -65,7 +76,9 @@ type Env struct {
 
 // Plan implements engine.Step.
 func (e *Env) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
-	return e.plan(ctx, req, func(src []byte) ([]byte, []edit.Change, error) { return edit.Env(src, e.Syntax, e.edits()) })
+	return e.plan(ctx, req, e.editor(func(src []byte, edits edit.Edits) ([]byte, []edit.Change, error) {
+		return edit.Env(src, e.Syntax, edits)
+	}))
 }
 
 // YAML is the step that edits a YAML or JSON file.
@@ -73,7 +86,7 @@ type YAML struct{ Keys }
 
 // Plan implements engine.Step.
 func (y *YAML) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
-	return y.plan(ctx, req, func(src []byte) ([]byte, []edit.Change, error) { return edit.YAML(src, y.edits()) })
+	return y.plan(ctx, req, y.editor(edit.YAML))
 }
 
 // Unit is the step that edits a systemd unit file or drop-in.
@@ -81,7 +94,7 @@ type Unit struct{ Keys }
 
 // Plan implements engine.Step.
 func (u *Unit) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
-	return u.plan(ctx, req, func(src []byte) ([]byte, []edit.Change, error) { return edit.Unit(src, u.edits()) })
+	return u.plan(ctx, req, u.editor(edit.Unit))
 }
 
 // Line is the step that makes a text file hold a line, or not.
@@ -111,12 +124,12 @@ func (l *Line) Plan(ctx context.Context, req engine.Request) (engine.Change, err
 	if err := l.Validate(); err != nil {
 		return engine.Change{}, engine.Permanent(err)
 	}
-	return l.plan(ctx, req, func(src []byte) ([]byte, []edit.Change, error) {
+	return l.plan(ctx, req, func(src []byte) (files.Edit, error) {
 		if l.Value != nil {
 			content, err := edit.Value(src, l.Match, *l.Value)
-			return content, nil, err
+			return files.Edit{Content: content, Given: *l.Value}, err
 		}
 		content, err := edit.Line(src, edit.LineEdit{Line: l.Line, Match: l.Match, Absent: l.Absent})
-		return content, nil, err
+		return files.Edit{Content: content, Given: l.Line}, err
 	})
 }

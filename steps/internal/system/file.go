@@ -53,7 +53,7 @@ func (f *File) Plan(ctx context.Context, req engine.Request) (engine.Change, err
 		old, err := req.Host.ReadFile(ctx, f.Path)
 		edit := files.Edit{Old: old, Remove: f.Absent, Mode: (*uint32)(f.Mode), Owner: f.Owner}
 		if f.Content != nil {
-			edit.Content = []byte(*f.Content)
+			edit.Content, edit.Given = []byte(*f.Content), *f.Content
 		}
 		return []files.Edit{edit}, err
 	})

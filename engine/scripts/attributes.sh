@@ -1,0 +1,43 @@
+# What a file has besides its content.
+
+# Prints five words for each file: mode, owner, number of links, size and identity.
+measure() {
+	stat -L -c '%a %u:%g %h %s %d.%i' "$@" 2>/dev/null || stat -L -f '%Mp%Lp %u:%g %l %z %d.%i' "$@"
+}
+
+# Prints a file's ACL, capabilities and extended attributes. A host that can set them has the program that shows them.
+attributes() {
+	if command -v getfacl >/dev/null; then getfacl -cnpsE "$1" 2>/dev/null || :; fi
+	if command -v getcap >/dev/null; then
+		listed=$(getcap "$1" 2>/dev/null) || :
+		[ -z "$listed" ] || printf 'capabilities:%s\n' "${listed#"$1"}"
+	fi
+	if command -v getfattr >/dev/null; then
+		listed=$(getfattr -d -m '^(user|trusted)\.' --absolute-names "$1" 2>/dev/null) || :
+		[ -z "$listed" ] || printf '%s\n' "${listed#*
+}"
+	fi
+}
+
+# Gives $2 the mode, ACL, label and capabilities of $1. A write or a chown drops the last. Only GNU's cp can.
+carry() {
+	cp --attributes-only --preserve=all --no-preserve=timestamps,links,ownership "$1" "$2" 2>/dev/null
+}
+
+# Sets $twin to another name of the removed file that $1 is the backup of, if there is one. $2 is where it was.
+find_twin() {
+	twin=$1.link
+	[ ! -e "$twin" ] || return 0
+	twin=
+	[ -s "$1.inode" ] || return 0
+	read -r identity <"$1.inode"
+	[ ! -s "${1%/*}/restored.$identity" ] || read -r twin <"${1%/*}/restored.$identity"
+	[ ! -f "$twin" ] || return 0
+	twin= around=$2
+	while [ -z "$twin" ] && [ -n "$around" ]; do # nearby first, because a whole disk takes long
+		around=${around%/*}
+		[ -d "$around/" ] || continue
+		[ "$(stat -c %d "$around/" 2>/dev/null)" = "${identity%.*}" ] || break
+		twin=$(find "$around/" -xdev -type f -inum "${identity#*.}" 2>/dev/null | head -n 1)
+	done
+}
