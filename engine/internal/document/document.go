@@ -144,7 +144,11 @@ const beyondLimits = "Value too large"
 // Inspect refuses text that is too large or too deep for another parser to be given. Other faults it leaves to that one.
 // It returns how the strings that escapes spell in it would be changed.
 func Inspect(text string) (verbatim.Changes, error) {
-	root, diags := Parse(hcltext.File{Text: text})
+	file := hcltext.File{Text: text}
+	root, diags := parseJSON(file)
+	if diags != nil && diags[0].Summary != beyondLimits {
+		root, diags = parseYAML(file)
+	}
 	switch {
 	case diags != nil && diags[0].Summary == beyondLimits:
 		return nil, errors.New(strings.TrimSuffix(diags[0].Detail, "."))

@@ -32,12 +32,20 @@ func (s *Syntax) UnmarshalText(text []byte) error {
 // Env edits a file of NAME=value lines. Its keys are NAME and NAME["--flag"].
 // Of several assignments the last is edited, and null removes them all.
 func Env(src []byte, syntax Syntax, e Edits) ([]byte, []Change, error) {
-	return e.run(envFormat{syntax, bytes.Contains(src, []byte("\r\n")), envParser{}}, src)
+	edited, changes, err := e.run(envFormat{syntax, bytes.Contains(src, []byte("\r\n")), hasMark(src), envParser{}}, src)
+	if err == nil {
+		edited, err = sparingMarkedLine(src, edited)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return edited, changes, nil
 }
 
 // ReadEnv returns the variables that a file sets. Where a shell may be the
 // reader, it expands $NAME and ${NAME} that the file has set, leaves other
-// expansions as written, and omits conditional assignments.
+// expansions as written, and omits conditional assignments. No reader sees
+// a line that starts with a byte order mark.
 func ReadEnv(src []byte, syntax Syntax) (map[string]string, error) {
 	text, err := decode(src)
 	if err != nil {
@@ -54,7 +62,7 @@ func ReadEnv(src []byte, syntax Syntax) (map[string]string, error) {
 	}
 	vars := map[string]string{}
 	for _, a := range file.all {
-		if a.doubt != "" && readers[0] == Shell {
+		if a.doubt != "" && readers[0] == Shell || behindMark(src, text, a.start) {
 			continue
 		}
 		var value strings.Builder
@@ -73,6 +81,7 @@ func ReadEnv(src []byte, syntax Syntax) (map[string]string, error) {
 type envFormat struct {
 	syntax Syntax
 	crlf   bool
+	marked bool // the file starts with a byte order mark
 	envParser
 }
 
@@ -84,6 +93,9 @@ func (f envFormat) get(text string, k key) (*string, error) {
 	v, err := f.view(readers[0], text, k)
 	if err != nil {
 		return nil, err
+	}
+	if f.marked && v.value != nil && lineStart(text, v.live.start) == 0 {
+		return nil, errBehindMark
 	}
 	return k.lookIn(argumentWords(), v.value)
 }

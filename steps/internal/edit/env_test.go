@@ -94,7 +94,7 @@ func TestReadEnv(t *testing.T) {
 		Shell:   shell,
 		"":      shell,
 	} {
-		if got, err := ReadEnv([]byte(windows(file)), syntax); err != nil || !maps.Equal(got, want) {
+		if got, err := ReadEnv([]byte(windows("HIDDEN=1\n"+file)), syntax); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%q reads %q, %v; want %q", syntax, got, err, want)
 		}
 	}

@@ -23,8 +23,8 @@ func hasName(names []string, name string) bool {
 
 // HostAddresses returns the addresses that a hosts file has for a name, in its order.
 func HostAddresses(src []byte, name string) (all []string) {
-	for line := range strings.Lines(strings.TrimPrefix(string(src), bom)) {
-		if address, names := hostsFields(line); hasName(names, name) {
+	for line := range strings.Lines(string(src)) {
+		if address, names := hostsFields(line); hasName(names, name) && !strings.HasPrefix(line, bom) {
 			all = append(all, address)
 		}
 	}
@@ -55,13 +55,15 @@ func Hosts(src []byte, name, address string) ([]byte, error) {
 			if found || address == "" {
 				return src, nil
 			}
-			return encode(src, text, insertLines(text, len(text), address+" "+name)), nil
+			return sparingMarkedLine(src, encode(src, text, insertLines(text, len(text), address+" "+name)))
 		}
 		line := strings.TrimSuffix(text[at:lineEnd(text, at)], "\n")
 		old, names := hostsFields(line)
 		switch start := at + strings.Index(line, old); {
 		case OtherFamily(old, address):
 			at = lineEnd(text, at)
+		case hasName(names, name) && behindMark(src, text, at):
+			return nil, errBehindMark
 		case !hasName(names, name) || old == address:
 			found, at = found || hasName(names, name), lineEnd(text, at)
 		case len(names) > 1:

@@ -6,7 +6,7 @@ func TestHosts(t *testing.T) {
 	for _, c := range []struct{ before, address, want string }{
 		{"127.0.0.1 localhost", "10.0.0.1", "127.0.0.1 localhost\n10.0.0.1 api.test\n"},
 		{"", "10.0.0.1", "10.0.0.1 api.test\n"},
-		{"\uFEFF 1.1.1.1\tAPI.test # mine\r\n::1 a\r\n", "10.0.0.1", "\uFEFF 10.0.0.1\tAPI.test # mine\r\n::1 a\r\n"},
+		{"\uFEFF\r\n 1.1.1.1\tAPI.test # mine\r\n::1 a\r\n", "10.0.0.1", "\uFEFF\r\n 10.0.0.1\tAPI.test # mine\r\n::1 a\r\n"},
 		{"1.1.1.1 a api.test b\n", "10.0.0.1", "1.1.1.1 a b\n10.0.0.1 api.test\n"},
 		{"1.1.1.1 api.test\n2.2.2.2 api.test\n", "10.0.0.1", "10.0.0.1 api.test\n"},
 		{"# 1.1.1.1 api.test\n1.1.1.1 api.test.a x.api.test # api.test\n", "", "# 1.1.1.1 api.test\n1.1.1.1 api.test.a x.api.test # api.test\n"},

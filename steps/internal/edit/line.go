@@ -34,7 +34,10 @@ func Line(src []byte, e LineEdit) ([]byte, error) {
 	}
 	matches, present := e.find(text)
 	if !e.Absent && len(matches) == 0 && !present {
-		return encode(src, text, insertLines(text, len(text), e.Line)), nil
+		return sparingMarkedLine(src, encode(src, text, insertLines(text, len(text), e.Line)))
+	}
+	if e.concernsMarkedLine(src, text) {
+		return nil, errBehindMark
 	}
 	for _, m := range matches {
 		if !e.Absent && m.text != matches[0].text {
@@ -50,6 +53,16 @@ func Line(src []byte, e LineEdit) ([]byte, error) {
 		src, text = encode(src, text, edited), edited
 	}
 	return src, nil
+}
+
+// concernsMarkedLine reports whether the edit would change, or rely on, a line that starts with a byte order mark.
+func (e LineEdit) concernsMarkedLine(src []byte, text string) bool {
+	if !hasMark(src) {
+		return false
+	}
+	matches, inFirst := e.find(text[:lineEnd(text, 0)])
+	_, inOthers := e.find(text[lineEnd(text, 0):])
+	return len(matches) > 0 || inFirst && !inOthers
 }
 
 // find returns the lines to replace or remove, and whether e.Line is there.
@@ -88,6 +101,9 @@ func Value(src []byte, match *regexp.Regexp, value string) ([]byte, error) {
 	matches, _ := LineEdit{Match: match}.find(text)
 	if len(matches) == 0 {
 		return nil, fmt.Errorf("no line matches %s, so there is no place for the value: check the pattern against the file", match)
+	}
+	if behindMark(src, text, matches[0].start) {
+		return nil, errBehindMark
 	}
 	for _, m := range slices.Backward(matches) {
 		at := match.FindStringSubmatchIndex(m.text)[2:4]

@@ -82,6 +82,29 @@ func encode(src []byte, text, edited string) []byte {
 	return []byte(splice(raw, start, end, middle))
 }
 
+// errBehindMark is for a file whose reader takes a byte order mark for a part of the first line, or may.
+var errBehindMark = errors.New("line 1: the file starts with a byte order mark, which hides this line from a shell, systemd and most other " +
+	"readers: save the file without the mark, or put a blank line first")
+
+func hasMark(src []byte) bool { return bytes.HasPrefix(src, []byte(bom)) }
+
+// behindMark reports whether an offset in the text of src is on a line that starts with a byte order mark.
+func behindMark(src []byte, text string, at int) bool {
+	return hasMark(src) && lineStart(text, at) == 0
+}
+
+// sparingMarkedLine refuses an edit that changes what comes behind a byte order mark.
+func sparingMarkedLine(src, edited []byte) ([]byte, error) {
+	first := func(file []byte) []byte {
+		line, _, _ := bytes.Cut(file, []byte("\n"))
+		return bytes.TrimSuffix(line, []byte("\r"))
+	}
+	if hasMark(src) && !bytes.Equal(first(src), first(edited)) {
+		return nil, errBehindMark
+	}
+	return edited, nil
+}
+
 // writable refuses new text that no reader would hand on unchanged.
 func writable(text string) error {
 	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' || r == 0x7f || isFrozen(r) }) {

@@ -31,14 +31,14 @@ func (yamlFormat) get(text string, k key) (*string, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, rest, err := d.locate(k.path)
-	switch {
-	case err != nil:
+	if _, _, err := d.locate(k.path); err != nil {
 		return nil, err
+	}
+	switch n, rest := descend(d.root, k.path); {
 	case len(rest) == 0:
-		return new(shown(p.node)), nil
-	case holdsFlag(p.node, rest, k):
-		return flagInNode(p.node, k.flag())
+		return new(shown(n)), nil
+	case holdsFlag(n, rest, k):
+		return flagInNode(n, k.flag())
 	}
 	return nil, nil
 }
@@ -54,6 +54,8 @@ func (yamlFormat) apply(text string, o op) (string, error) {
 		return "", err
 	case o.verb == unset && o.key.path[len(o.key.path)-1].isIndex:
 		return "", errors.New("deleting by position would take another item on every run: remove the item by its value")
+	case inherited(p, rest) != nil:
+		return d.override(p, rest, o)
 	case holdsFlag(p.node, rest, o.key):
 		return d.editFlag(p, o)
 	case len(rest) > 0:

@@ -1,13 +1,8 @@
 package edit
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -17,29 +12,6 @@ type document struct {
 	text   string
 	root   *yaml.Node // nil if the file has no content
 	isJSON bool
-}
-
-// quotedName is how the parser's errors quote the file.
-var quotedName = regexp.MustCompile(` '[^']{2,}'`)
-
-func parseYAML(text string) (*document, error) {
-	d := &document{text: text, isJSON: json.Valid([]byte(text))}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for first := true; ; first = false {
-		var n yaml.Node
-		switch err := decoder.Decode(&n); {
-		case errors.Is(err, io.EOF):
-			return d, nil
-		case err != nil:
-			cause := quotedName.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "")
-			return nil, fmt.Errorf("%s: the file is not valid YAML, so mend it by hand", cause)
-		case isEmpty(n.Content[0]):
-		case first:
-			d.root = n.Content[0]
-		default:
-			return nil, fmt.Errorf("line %d: a second YAML document starts here: give each its own file, or edit the file by line", n.Line)
-		}
-	}
 }
 
 // A place is a node and the collection that holds it.
@@ -95,8 +67,9 @@ func position(n *yaml.Node, s step) (int, error) {
 	}
 	for i, entry := range entries(n) {
 		switch {
-		case entry[0].Tag == "!!merge" && merged(entry[1], s.name, nil) != nil:
-			return 0, fmt.Errorf("line %d: the key comes in through a merge (<<): write the merged keys out first", entry[0].Line)
+		case entry[0].Tag == "!!merge" && found >= 0 && merged(entry[1], s.name, nil) != nil:
+			return 0, fmt.Errorf("line %d: this merge (<<) has the key too, and Kubernetes lets the later one win: move the merge above the key",
+				entry[0].Line)
 		case follow(entry[0]).Value != s.name:
 		case found >= 0:
 			return 0, fmt.Errorf("lines %d and %d both have the key %q: merge them by hand first", n.Content[2*found].Line, entry[0].Line, s.name)
@@ -171,6 +144,24 @@ func follow(n *yaml.Node) *yaml.Node {
 func isNull(n *yaml.Node) bool  { return n == nil || n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 func isEmpty(n *yaml.Node) bool { return isNull(n) && n.Value == "" }
 
+// descend follows a path as a loader does, as far as it exists, and returns the steps left over.
+func descend(n *yaml.Node, path []step) (*yaml.Node, []step) {
+	for ; n != nil && len(path) > 0; path = path[1:] {
+		var next *yaml.Node
+		switch s := path[0]; {
+		case n.Kind == yaml.MappingNode && !s.isIndex:
+			next = merged(n, s.name, nil)
+		case n.Kind == yaml.SequenceNode && s.isIndex && s.index < len(n.Content):
+			next = n.Content[s.index]
+		}
+		if next == nil {
+			break
+		}
+		n = follow(next)
+	}
+	return n, path
+}
+
 // ReadYAML returns the text of a scalar or flag. Unlike YAML it follows aliases
 // and merges, and takes the last of duplicate keys. A null is not found.
 func ReadYAML(src []byte, key string) (value string, found bool, err error) {
@@ -186,30 +177,15 @@ func ReadYAML(src []byte, key string) (value string, found bool, err error) {
 	if err != nil {
 		return "", false, err
 	}
-	n := d.root
-	for i, s := range k.path {
-		if isNull(n) {
-			return "", false, nil
+	n, rest := descend(d.root, k.path)
+	if holdsFlag(n, rest, k) {
+		flag, err := flagInNode(n, k.flag())
+		if flag == nil {
+			return "", false, err
 		}
-		switch {
-		case n.Kind == yaml.MappingNode && !s.isIndex:
-			n = merged(n, s.name, nil)
-		case n.Kind == yaml.SequenceNode && s.isIndex && s.index < len(n.Content):
-			n = n.Content[s.index]
-		case i == len(k.path)-1 && k.flag() != "":
-			flag, err := flagInNode(n, k.flag())
-			if flag == nil {
-				return "", false, err
-			}
-			return thaw(*flag), true, nil
-		default:
-			n = nil
-		}
-		if n != nil {
-			n = follow(n)
-		}
+		return thaw(*flag), true, nil
 	}
-	if isNull(n) {
+	if len(rest) > 0 || isNull(n) {
 		return "", false, nil
 	}
 	if n.Kind != yaml.ScalarNode {

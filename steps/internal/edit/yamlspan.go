@@ -17,7 +17,7 @@ var (
 	yamlFlowGap    = regexp.MustCompile(`^(?:[\s,]|#.*)*`)
 	yamlProperties = regexp.MustCompile(`^[&!][^\s,\]}]*(?:[ \t]+[&!][^\s,\]}]*)?`)
 	yamlFold       = regexp.MustCompile(`^[ \t]*\n\s*`)
-	yamlEscape     = regexp.MustCompile(`^\\(?:\n[ \t]*|x..|u....|U........|.)`)
+	yamlEscape     = regexp.MustCompile(`^\\(?:\n[ \t]*|x..|(?i:ud[89ab]..\\ud[c-f]..)|u....|U........|.)`)
 )
 
 const blockScalar = yaml.LiteralStyle | yaml.FoldedStyle
@@ -85,6 +85,9 @@ func (d *document) entry(n *yaml.Node, i int) (start, end int) {
 	switch {
 	case n.Kind == yaml.MappingNode || isFlow(n):
 		start = d.offset(entry[0])
+		if before := strings.TrimRight(d.text[:start], " "); strings.HasSuffix(before, "?") { // an explicit key
+			start = len(before) - 1
+		}
 	case i == 0:
 		start = d.start(n)
 	default:

@@ -13,8 +13,10 @@ import (
 // parsed tree, and return the first splice that parses to that tree.
 
 var (
-	comma      = regexp.MustCompile(`^[ \t]*,`)
-	endOfEntry = regexp.MustCompile(`^[ \t]*,?[ \t]*(#.*)?\n`)
+	comma       = regexp.MustCompile(`^[ \t]*,`)
+	explicitKey = regexp.MustCompile(`(?m)^[- ]*\?( |$)`)
+	yamlTag     = regexp.MustCompile(`!\S*`)
+	endOfEntry  = regexp.MustCompile(`^[ \t]*,?[ \t]*(#.*)?\n`)
 )
 
 // choose returns the first candidate that holds the data of the changed tree.
@@ -25,9 +27,25 @@ func (d *document) choose(line int, candidates ...string) (string, error) {
 		return err == nil && canonical(got.root) == want && (got.isJSON || !d.isJSON)
 	})
 	if err != nil {
-		return "", fmt.Errorf("line %d: %w", line, err)
+		return "", d.obstacle(line)
 	}
 	return text, nil
+}
+
+// obstacle says why no splice gives the changed tree, if that can be told.
+func (d *document) obstacle(line int) error {
+	anchored := map[*yaml.Node]bool{}
+	orphan := search(d.root, func(n *yaml.Node) bool {
+		anchored[n] = n.Anchor != ""
+		return n.Kind == yaml.AliasNode && !anchored[n.Alias]
+	})
+	if orphan != nil {
+		return fmt.Errorf("line %d: the alias on line %d needs an anchor that would go: write the alias out first", line, orphan.Line)
+	}
+	if at := explicitKey.FindStringIndex(d.text); at != nil {
+		return errorAt(d.text, at[0], "the editor does not support this change beside a key that is written with ?: write it as KEY: VALUE")
+	}
+	return fmt.Errorf("line %d: %w", line, errUnsafe)
 }
 
 // replace gives a place a new value.
@@ -40,9 +58,25 @@ func (d *document) replace(p place, value *yaml.Node) (string, error) {
 	if err := d.checkUnshared(p.node); err != nil {
 		return "", err
 	}
-	candidates, line := append(d.respell(p, value), d.rewrite(p, value)), p.node.Line
+	line, rewritten := p.node.Line, d.rewrite(p, value)
+	candidates := append(d.respell(p, value), rewritten)
+	if p.node.Style&yaml.TaggedStyle != 0 { // the old tag may not suit the new value
+		candidates = append(candidates, withoutTag(rewritten, d.offset(p.node), d.lead(p.node)))
+	}
+	if p.parent == nil && len(value.Content) == 0 { // before ..., a document cannot be empty
+		candidates = append(candidates, splice(d.text, d.start(p.node), d.end(p.node), canonical(value)))
+	}
 	*p.node = *value
 	return d.choose(line, candidates...)
+}
+
+// withoutTag removes the tag from a node's properties, with the space before it.
+func withoutTag(text string, start, end int) string {
+	at := yamlTag.FindStringIndex(text[min(start, len(text)):min(end, len(text))])
+	if at == nil {
+		return text
+	}
+	return strings.TrimSuffix(text[:start+at[0]], " ") + text[start+at[1]:]
 }
 
 // respell changes only what differs in a string, to keep its lines and escapes.

@@ -52,6 +52,9 @@ func jsonNode(raw json.RawMessage) *yaml.Node {
 	}
 	n := &yaml.Node{Kind: yaml.ScalarNode, Value: string(raw)}
 	n.Tag = n.ShortTag()
+	if n.Tag == "!!str" { // a number too large for the library
+		n.Tag = "!!float"
+	}
 	return n
 }
 
@@ -192,6 +195,8 @@ func (l layout) inline(n *yaml.Node, flow bool, margin string) string {
 		return b.String()
 	case l.isJSON:
 		return canonical(n)
+	case n.Kind == yaml.AliasNode:
+		return "*" + n.Value
 	case n.Kind != yaml.ScalarNode:
 		var parts []string
 		for _, entry := range entries(n) {
@@ -212,6 +217,9 @@ func (l layout) inline(n *yaml.Node, flow bool, margin string) string {
 }
 
 func (l layout) key(n *yaml.Node, flow bool) string {
+	if n.Line > 0 && n.Style == 0 { // a copy of a plain key, which may be a number or a merge
+		return l.inline(n, flow, "") + ":"
+	}
 	if l.isJSON || n.Style&yaml.DoubleQuotedStyle != 0 || !isPlain(n.Value, flow) {
 		return doubleQuoted(n.Value) + ":"
 	}
