@@ -168,7 +168,7 @@ func (w *walk) conclude(ctx context.Context, options ApplyOptions) ending {
 	case errors.Is(err, errArrived) && w.goal.Before != "":
 		return ending{State: Stopped}
 	case errors.Is(err, errArrived), err == nil && w.goal.Checkpoint != "":
-		return ending{State: AtCheckpoint}
+		return ending{State: AtCheckpoint, UndoneTo: w.undoneTo()}
 	case err == nil && w.goal.Direction == Rollback:
 		return ending{State: RolledBack, Released: true}
 	case err == nil:
@@ -183,14 +183,15 @@ func (w *walk) conclude(ctx context.Context, options ApplyOptions) ending {
 	return w.revert(ctx, err)
 }
 
-// revert rolls a failed run back to its last checkpoint, unless that lies beyond a floor.
+// revert rolls a failed run back to its last checkpoint, or to a floor that stands after that.
 func (w *walk) revert(ctx context.Context, cause error) ending {
 	back := w.walk(live, goal{Direction: Rollback})
 	w.fleet.retreating = true
 	if n := len(w.state.checkpoints); n > 0 {
 		back.goal.Checkpoint = w.state.checkpoints[n-1].label
 	}
-	err := back.aboveFloor(ctx)
+	var err error
+	back.goal.Checkpoint, err = back.furthest(ctx, true)
 	if err == nil && w.state.intents > 0 {
 		w.emit(Event{Type: EventFailure, Message: back.goal.Checkpoint, Problems: w.report(cause)})
 	}
@@ -200,7 +201,7 @@ func (w *walk) revert(ctx context.Context, cause error) ending {
 	if err != nil {
 		return ending{State: Stopped, Problems: w.report(cause, err)}
 	}
-	return ending{State: Reverted, Released: back.goal.Checkpoint == "", Problems: w.report(cause)}
+	return ending{State: Reverted, Released: back.goal.Checkpoint == "", UndoneTo: back.undoneTo(), Problems: w.report(cause)}
 }
 
 // end gives up the locks if the run no longer needs them, and journals where it stands.

@@ -37,7 +37,7 @@ func (w *walk) retreat(ctx context.Context, nodes sequence, from int, stanza seq
 		}
 		return w.rebracket(ctx, nodes, from, head[0].Block, in)
 	case len(head) > 0 && head[0].Temporary:
-		err = w.undo(ctx, head[0].Block, in)
+		err = w.undoTemporary(ctx, nodes, from, head[0].Block, in)
 	case len(head) > 0 && head[0].changes():
 		err = w.undoSteps(ctx, head, tail, in)
 	case w.state.intents > 0 && w.anyResult(tail, in):
@@ -129,17 +129,25 @@ func (w *walk) verifyBackward(ctx context.Context, tail sequence, in scope) erro
 		return err
 	}
 	for _, n := range tail {
-		var err error
-		if n.Family == playbook.Data {
-			err = fork.read(ctx, n.Block, in)
-		} else {
-			err = fork.check(ctx, n.Block, in, func() bool { return n.Rollback })
-		}
-		if err != nil {
+		if err := fork.observeBackward(ctx, n.Block, in); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *walk) observeBackward(ctx context.Context, b *playbook.Block, in scope) error {
+	if b.Family == playbook.Data {
+		return w.read(ctx, b, in)
+	}
+	if !b.Rollback {
+		return w.skip(b, in)
+	}
+	tasks, err := w.runnable(b, in, false)
+	if err != nil || len(tasks) == 0 {
+		return err
+	}
+	return w.check(ctx, tasks)
 }
 
 func (w *walk) anyResult(nodes sequence, in scope) bool {

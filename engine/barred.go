@@ -17,15 +17,3 @@ func (b barred) Run(context.Context, remote.Command) (remote.Result, error) {
 }
 
 func (b barred) Dial(context.Context, string) (net.Conn, error) { return nil, b }
-
-// fleetLessBarred is a fleet that never dials such a host.
-func (s *session) fleetLessBarred() *fleet {
-	f := s.newFleet()
-	f.another = s.fleetLessBarred
-	for _, host := range s.setup.Inventory {
-		if host.Barred != "" {
-			f.links[host.Name].transport = barred(host.Barred)
-		}
-	}
-	return f
-}

@@ -109,11 +109,12 @@ func (t *task) secretInUndo() bool {
 func (w *walk) finish(t *task, direction Direction) error {
 	request := w.request(t, direction)
 	changed := request.Attempt != nil || (direction == Forward && request.Prior != nil && request.Owed == nil)
-	r, err := w.stepResult(t, changed)
+	void := t.change.Void && direction == Forward && !t.change.Irreversible && !w.effect(t).elsewhere
+	r, err := w.stepResult(t, changed && !void)
 	if err != nil {
 		return err
 	}
-	done := record{Type: EventDone, Place: t.Place, Direction: direction, Result: r}
+	done := record{Type: EventDone, Place: t.Place, Direction: direction, Result: r, Void: void}
 	if direction == Rollback && request.Prior != nil {
 		done.Leaves = cmp.Or(w.secrets.redact(t.change.Leaves), request.Prior.Leaves)
 	}

@@ -58,7 +58,11 @@ func (s *session) newFleet() *fleet {
 		keepers: s.header.Keepers, journal: s.synced, another: s.newFleet,
 	}
 	for _, host := range s.setup.Inventory {
-		f.links[host.Name] = &link{transport: f.pool.Host(host.SSH)}
+		if host.Barred != "" {
+			f.links[host.Name] = &link{transport: barred(host.Barred)}
+		} else {
+			f.links[host.Name] = &link{transport: f.pool.Host(host.SSH)}
+		}
 	}
 	return f
 }

@@ -39,13 +39,29 @@ func (w *walk) advance(ctx context.Context, nodes sequence, i int, in scope) err
 		return w.rollForward(ctx, n.Block)
 	case n.Family == playbook.Data:
 		return w.read(ctx, n.Block, in)
+	case n.Family == playbook.Check && !n.Forward:
+		return w.skip(n.Block, in)
 	case n.Family == playbook.Check:
-		return w.check(ctx, n.Block, in, func() bool { return n.Forward && (n.Optional || w.checkApplies(ctx, nodes, i, in)) })
+		return w.checkUnlessPast(ctx, nodes, i, in)
 	case w.onlyForOthers(n.Block):
 		return w.prepare(ctx, n.Block, nodes.until(i), in)
 	default:
 		return w.do(ctx, n.Block, in, false)
 	}
+}
+
+func (w *walk) checkUnlessPast(ctx context.Context, nodes sequence, i int, in scope) error {
+	b := nodes[i].Block
+	tasks, err := w.runnable(b, in, false)
+	if err != nil || len(tasks) == 0 {
+		return err
+	}
+	if !b.Optional {
+		if reason := w.skipReason(ctx, nodes, i, in); reason != "" {
+			return w.skipChecks(tasks, reason)
+		}
+	}
+	return w.check(ctx, tasks)
 }
 
 // onlyForOthers reports whether a step runs only if later ones have work.
@@ -69,29 +85,6 @@ func (w *walk) prepare(ctx context.Context, b *playbook.Block, later sequence, i
 		return err
 	}
 	return w.skip(b, in)
-}
-
-// checkApplies leaves out a check between steps when none of them has work: it
-// describes a stage of the migration that the hosts may be long past. One that
-// opens a module applies if the module has any work.
-func (w *walk) checkApplies(ctx context.Context, nodes sequence, i int, in scope) bool {
-	switch {
-	case w.mode == probe || in.idle:
-		return false
-	case in.rolling != nil || !nodes.between(i):
-		return true
-	}
-	if rest, opens := nodes.opensModule(i); opens {
-		return w.hasWork(ctx, rest, in)
-	}
-	start, end := nodes.segment(i)
-	if w.anyMarked(nodes[start:end], touched, nil) {
-		return true
-	}
-	if _, known := w.segments[start]; !known {
-		w.segments[start] = w.hasWork(ctx, nodes[i+1:end], in)
-	}
-	return w.segments[start]
 }
 
 func (w *walk) anyMarked(nodes sequence, name markName, hosts []string) bool {

@@ -43,6 +43,8 @@ type Kind struct {
 	// JudgesOpen has a gate asked even before a host that an earlier attempt left
 	// half-changed, which other gates skip. See [Request.Open].
 	JudgesOpen bool
+	// AfterTemporary has a gate asked only once the batch's temporary steps are undone, as after_temporary = true does.
+	AfterTemporary bool
 	// Volatile says that what the kind observes changes by itself, as leadership
 	// does. A plan shows such a step as "may change", and holds nobody to such data.
 	Volatile bool
@@ -159,6 +161,8 @@ type Change struct {
 	// BringsIn is what would take effect besides the run's own edits.
 	BringsIn []Unplanned `json:"-"`
 
+	// Void says that Prior never began, so that the run has nothing to undo here. It goes with no work pending.
+	Void bool `json:"-"`
 	// Creates says that the outputs are known only after Apply.
 	Creates bool `json:"-"`
 	// Maybe says that an earlier step may make the work needless, so that a plan cannot promise it.

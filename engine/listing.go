@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
@@ -79,10 +80,14 @@ func (w *walk) listBatch(in scope) {
 }
 
 // listWatches puts the watches first. It comes after the walk, because they may refer to its results.
-func (w *walk) listWatches() {
+func (w *walk) listWatches() error {
 	var items []Item
 	for _, b := range w.playbook.Watches {
-		watchers, _ := w.watchers(b) // a watch that cannot start is the run's to report
+		// Any other reason why a watch cannot start is the run's to report. None may stop a rollback.
+		watchers, err := w.watchers(b)
+		if errors.As(err, new(*connectError)) && w.goal.Direction == Forward {
+			return err
+		}
 		for _, one := range watchers {
 			item := w.item(b, Later)
 			item.Place, item.MaxGap = one.Place, one.maxGap
@@ -90,4 +95,5 @@ func (w *walk) listWatches() {
 		}
 	}
 	w.plan.Items = slices.Concat(items, w.plan.Items)
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -89,17 +88,11 @@ func (w *walk) postpones() bool {
 	return w.overlay != nil && (len(w.overlay.touched) > 0 || w.lenient)
 }
 
-// check runs a check block, if it applies.
-func (w *walk) check(ctx context.Context, b *playbook.Block, in scope, applies func() bool) error {
-	tasks, err := w.runnable(b, in, false)
-	if err != nil || len(tasks) == 0 {
-		return err
-	}
-	if !applies() {
-		return w.skipTasks(tasks)
-	}
+// check asks the instances of a check block.
+func (w *walk) check(ctx context.Context, tasks []*task) error {
+	b := tasks[0].block
 	results := make([]*result, len(tasks))
-	err = inParallel(len(tasks), func(i int) error {
+	err := inParallel(len(tasks), func(i int) error {
 		t := tasks[i]
 		if t.Unknown || w.postpones() {
 			results[i] = &result{unknown: true}
@@ -144,11 +137,4 @@ func (w *walk) await(ctx context.Context, t *task, request Request) error {
 		}
 		return err
 	})
-}
-
-func whenGate(moment string, err error) error {
-	if errors.As(err, new(*haltError)) {
-		return err
-	}
-	return fmt.Errorf("the gate does not hold %s this host: %w", moment, err)
 }

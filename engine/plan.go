@@ -60,8 +60,9 @@ const (
 	MayChange  Outlook = "may-change"
 	NoChange   Outlook = "no-change"
 	Holds      Outlook = "holds"
-	Fails      Outlook = "fails" // a check that is not required
-	Later      Outlook = "later" // a check, watch, checkpoint or batch that only the run itself meets
+	Fails      Outlook = "fails"   // a check that is not required
+	Skipped    Outlook = "skipped" // a check that is not asked, for the reason in Summary
+	Later      Outlook = "later"   // a check, watch, checkpoint or batch that only the run itself meets
 )
 
 // Item is one block for one host and key. A rolling block has an item for each batch, before the batch's own.

@@ -38,7 +38,9 @@ func (s *session) previewOnce(ctx context.Context, to goal, lenient, again bool)
 // completePlan adds what follows from a preview as a whole.
 func (w *walk) completePlan(ctx context.Context) (err error) {
 	plan, root, e := w.plan, w.playbook.Root, w.evaluator()
-	w.listWatches()
+	if err := w.listWatches(); err != nil {
+		return err
+	}
 	plan.Approved = w.consents.list()
 	plan.LeftBehind = w.state.leftBehind(func(effect) bool { return true })
 	plan.Commands, plan.hosts = w.ranCommands(w.findings), union(plan.hosts)

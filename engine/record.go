@@ -36,13 +36,14 @@ type record struct {
 	Change    *Change           `json:"change,omitempty"`  // owe, intent
 	Result    *result           `json:"result,omitempty"`  // intent, done, result
 	Backups   map[string]string `json:"backups,omitempty"` // intent: the backup of each file that it writes, or "" for a new one
+	Void      bool              `json:"void,omitempty"`    // done: the intent came to nothing
 	Leaves    string            `json:"leaves,omitempty"`  // done, in a rollback
 
 	Hosts   []string `json:"hosts,omitempty"`   // lock, close, forget (where none means all)
 	Blocks  []string `json:"blocks,omitempty"`  // forget
 	Label   string   `json:"label,omitempty"`   // reach
 	Floor   bool     `json:"floor,omitempty"`   // pass
-	Message string   `json:"message,omitempty"` // approval; takeover, where it is the operator before
+	Message string   `json:"message,omitempty"` // approval; takeover, where it is the operator before; result, where it is why a check was skipped
 	Ending  *ending  `json:"ending,omitempty"`  // end
 }
 
@@ -98,7 +99,7 @@ func (s setup) workingDir() string {
 // goal is where a session was asked to go.
 type goal struct {
 	Direction  Direction `json:"direction"`
-	Checkpoint string    `json:"checkpoint,omitempty"` // a label; none means the end, or the start
+	Checkpoint string    `json:"checkpoint,omitempty"` // a label, or see stepNamed; none means the end, or the start
 	Before     string    `json:"before,omitempty"`     // the address of the block at which a rehearsal stops
 	Force      bool      `json:"force,omitempty"`
 }
@@ -123,6 +124,7 @@ type result struct {
 type ending struct {
 	State    State         `json:"state"`
 	Released bool          `json:"released,omitempty"` // the locks were given up
+	UndoneTo string        `json:"undone_to,omitempty"`
 	Cause    Cause         `json:"cause,omitempty"`
 	Problems Problems      `json:"problems,omitempty"`
 	Question *Question     `json:"question,omitempty"`

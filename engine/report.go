@@ -12,6 +12,7 @@ type Report struct {
 	Approvals []Approval `json:"approvals,omitempty"`
 	Actions   []Action   `json:"actions,omitempty"`
 	Arrivals  []Arrival  `json:"arrivals,omitempty"`
+	Skipped   []Effect   `json:"skipped,omitempty"` // checks that were not asked, each with the reason
 }
 
 // Session is one apply, resume, rollback or abandon of a run.
@@ -126,6 +127,8 @@ func (c *chronicle) deed(r record) {
 	switch i, begun := c.begun[r.Place]; {
 	case r.Type == EventApproval:
 		c.Approvals = append(c.Approvals, Approval{r.Block, r.Message, r.Operator, r.Time})
+	case r.Type == EventResult && r.Message != "":
+		c.Skipped = append(c.Skipped, Effect{r.Place, r.Message})
 	case r.Type == EventReach:
 		c.Arrivals = append(c.Arrivals, Arrival{r.Label, len(c.Sessions), r.Direction, r.Time})
 	case r.Type == EventIntent:

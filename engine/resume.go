@@ -182,6 +182,7 @@ func (s *session) carryOn(ctx context.Context, run Reopening, to goal, options A
 	if err := s.review(plan); err != nil {
 		return nil, err
 	}
+	to.Checkpoint = plan.Checkpoint
 	start := record{Goal: &to, Plan: plan.Digest, Reloaded: run.Reload}
 	if run.Reload || run.Inventory != "" {
 		start.Setup = new(s.stored())
@@ -212,7 +213,8 @@ func (s *session) planOnward(ctx context.Context, run Reopening, to goal) (*Plan
 		return nil, s.publish(err)
 	}
 	if to.Direction == Rollback {
-		if err := s.walk(preview, to).aboveFloor(ctx); err != nil {
+		var err error
+		if to.Checkpoint, err = s.walk(preview, to).furthest(ctx, to.Checkpoint == ""); err != nil {
 			return nil, s.publish(err)
 		}
 		if err := s.inspectChanged(ctx, to.Force); err != nil {

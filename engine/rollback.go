@@ -2,16 +2,12 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-
-	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
 // RollbackOptions says how far to go back.
 type RollbackOptions struct {
-	To     string // a checkpoint; the start, if empty
+	To     string // a checkpoint, or the address of an irreversible step; as far as can be, if empty
 	Force  bool   // undo even what someone else has changed since
 	DryRun bool   // stop after the review
 
@@ -38,7 +34,7 @@ func (e *Engine) Rollback(ctx context.Context, run Reopening, options RollbackOp
 	if err := s.approveUnplanned(options.Approved); err != nil {
 		return nil, err
 	}
-	if err := s.knownCheckpoint(options.To); err != nil {
+	if err := s.knownCheckpoint(options.To); err != nil && s.stepNamed(options.To) == nil {
 		return nil, err
 	}
 	if i := s.nodes.checkpoint(options.To); i >= 0 && !s.state.hasReached(s.nodes[i].Address()) {
@@ -69,54 +65,4 @@ func (s *session) dryRun(ctx context.Context, run Reopening, to goal) error {
 		return err
 	}
 	return s.review(plan)
-}
-
-// aboveFloor refuses a rollback that would pass an irreversible checkpoint, or
-// an irreversible step that took effect.
-func (w *walk) aboveFloor(ctx context.Context) error {
-	nearest := ""
-	for _, n := range slices.Backward(w.nodes[w.nodes.checkpoint(w.goal.Checkpoint)+1:]) {
-		if w.state.hasReached(n.Address()) {
-			nearest = n.Label()
-		}
-		for _, b := range n.blocks() {
-			floor, err := w.isFloor(ctx, b)
-			switch {
-			case err != nil:
-				return err
-			case floor && nearest != "":
-				return failed(Place{Block: b.Address()}, fmt.Errorf("this cannot be undone, so a rollback cannot pass it. The furthest that it can go is: migrate rollback --to %s", nearest))
-			case floor:
-				return failed(Place{Block: b.Address()}, errors.New("this cannot be undone, and the run has reached no checkpoint since, so it cannot be rolled back"))
-			}
-		}
-	}
-	return nil
-}
-
-// isFloor asks the hosts about an irreversible step that was begun and not seen to be done.
-func (w *walk) isFloor(ctx context.Context, b *playbook.Block) (bool, error) {
-	if b.Family == playbook.Checkpoint {
-		return w.state.floors[b.Address()], nil
-	}
-	for at, e := range w.state.of(b.Address()).effects {
-		if !e.prior.Irreversible {
-			continue
-		}
-		if e.complete || e.prior.Keep {
-			return true, nil
-		}
-		in := scope{rolling: b.Parent, hosts: []string{at.host}}
-		tasks, err := w.withEffects(b, in)
-		if err != nil {
-			return false, err
-		}
-		if err := w.planAll(ctx, tasks, Forward, nil); err != nil || len(w.problems) > 0 {
-			return false, w.publish(append(w.problems, err)...)
-		}
-		if slices.ContainsFunc(tasks, func(t *task) bool { return !t.change.Pending }) {
-			return true, nil
-		}
-	}
-	return false, nil
 }

@@ -66,6 +66,9 @@ func (w *walk) rollForward(ctx context.Context, b *playbook.Block) error {
 			if err := w.forward(ctx, body, scope{rolling: b, hosts: idle, idle: true}); err != nil {
 				return err
 			}
+			if err := w.gatesThatFailed(ctx, scope{rolling: b, hosts: idle}); err != nil {
+				return err
+			}
 			if err := w.record(closing(b, idle, Forward)); err != nil {
 				return err
 			}
@@ -74,7 +77,7 @@ func (w *walk) rollForward(ctx context.Context, b *playbook.Block) error {
 			if err := w.askAhead(ctx, body, in); err != nil {
 				return err
 			}
-			if err := w.gated(ctx, in, Forward, func() error { return w.forward(ctx, body, in) }); err != nil {
+			if err := w.gated(ctx, in, Forward, func() error { return w.turnForward(ctx, body, in) }); err != nil {
 				return err
 			}
 		}
@@ -99,7 +102,8 @@ func (w *walk) askAhead(ctx context.Context, body sequence, in scope) error {
 }
 
 func (w *walk) rollBackward(ctx context.Context, b *playbook.Block) error {
-	if !w.state.of(b.Address()).marked(touched, nil) {
+	body := sequenceOf(b.Body)
+	if !w.state.of(b.Address()).marked(touched, nil) && !w.undoable(body, nil) {
 		return nil
 	}
 	undoable := func(host string) bool {
@@ -111,60 +115,20 @@ func (w *walk) rollBackward(ctx context.Context, b *playbook.Block) error {
 	}
 	for _, batch := range batches {
 		in := scope{rolling: b, hosts: batch}
-		if err := w.gated(ctx, in, Rollback, func() error { return w.backward(ctx, sequenceOf(b.Body), 0, in) }); err != nil {
+		from, err := w.afterFloor(ctx, body, in)
+		if err != nil {
+			return err
+		}
+		if from > 0 && !w.undoable(body[from:], batch) && !w.isOpen(b, batch[0]) {
+			continue
+		}
+		if err := w.gated(ctx, in, Rollback, func() error { return w.turnBackward(ctx, body, from, in) }); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// gated changes a batch between two askings of the gates.
-func (w *walk) gated(ctx context.Context, in scope, direction Direction, change func() error) error {
-	w.listBatch(in)
-	if err := w.gates(ctx, in, direction, "before", w.isOpen(in.rolling, in.hosts[0])); err != nil {
-		return err
-	}
-	if err := change(); err != nil {
-		return err
-	}
-	if err := w.gates(ctx, in, direction, "after", false); err != nil {
-		return err
-	}
-	return w.record(closing(in.rolling, in.hosts, direction))
 }
 
 func closing(b *playbook.Block, hosts []string, direction Direction) record {
 	return record{Type: EventClose, Place: Place{Block: b.Address()}, Hosts: hosts, Direction: direction}
-}
-
-func (w *walk) gates(ctx context.Context, in scope, direction Direction, moment string, reopened bool) error {
-	for _, gate := range in.rolling.Gates {
-		if reopened && !w.catalog.kinds[gate.Spec].JudgesOpen {
-			continue
-		}
-		tasks, err := w.expand(gate, in, true)
-		if err != nil {
-			return w.evaluationFailed(err)
-		}
-		tasks = slices.DeleteFunc(tasks, func(t *task) bool { return t.Skipped })
-		err = inParallel(len(tasks), func(i int) error {
-			t := tasks[i]
-			if w.mode == preview && (t.Unknown || w.postpones()) {
-				return nil
-			}
-			request := w.request(t, direction)
-			request.Batch, request.Open = in.hosts, reopened
-			if err := w.await(ctx, t, request); err != nil {
-				return failed(t.Place, whenGate(moment, err))
-			}
-			if w.mode == live {
-				w.emit(Event{Type: EventVerify, Place: t.Place, Direction: direction, Message: "holds " + moment})
-			}
-			return nil
-		})
-		if err = w.noted(err); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
@@ -119,7 +120,8 @@ func (q sequence) undoOrder() sequence {
 		}
 		order = append(order, n)
 		for _, restart := range n.Restarts {
-			if restart.RestartOn[0] == n.Block {
+			first := slices.IndexFunc(q, func(edit node) bool { return slices.Contains(restart.RestartOn, edit.Block) })
+			if q[first] == n {
 				order = append(order, node{Block: restart})
 			}
 		}
@@ -129,4 +131,9 @@ func (q sequence) undoOrder() sequence {
 
 func (q sequence) checkpoint(label string) int {
 	return slices.IndexFunc(q, func(n node) bool { return n.Family == playbook.Checkpoint && n.Label() == label })
+}
+
+// holding returns the index of a block, or of the rolling block that holds it.
+func (q sequence) holding(b *playbook.Block) int {
+	return slices.Index(q, node{Block: cmp.Or(b.Parent, b)})
 }

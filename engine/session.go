@@ -30,6 +30,7 @@ type session struct {
 
 	run        string
 	visited    *found    // the run as the hosts have it, if the state folder does not
+	earlier    []history // nil until earlierRuns has looked
 	proposal   *proposal // of a fresh run
 	fresh      bool      // this session created the run
 	rehearsing bool      // nothing irreversible can be approved
@@ -159,7 +160,8 @@ func (s *session) connect() {
 	if s.fleet != nil {
 		return
 	}
-	if s.fleet = s.fleetLessBarred(); s.Trace {
+	s.fleet = s.newFleet()
+	if s.Trace {
 		s.fleet.trace = func(host string, command Command) {
 			s.emit(Event{Type: EventCommand, Place: Place{Host: host}, Message: s.secrets.mask(command.traced(s.secrets.redact))})
 		}

@@ -220,6 +220,9 @@ func (s *state) finish(r record) {
 		p.store(at, p.results[at], false)
 		return
 	}
+	if r.Void {
+		delete(p.effects, at)
+	}
 	if e, exists := p.effects[at]; exists {
 		e.complete, e.attempt, e.owed = true, directed{}, directed{}
 		p.effects[at] = e

@@ -50,10 +50,11 @@ type Status struct {
 	Direction  Direction `json:"direction"`            // of the latest apply, resume or rollback
 	Checkpoint string    `json:"checkpoint,omitempty"` // the last one that it reached and has not rolled back beyond
 	// Irreversible says that the run cannot go back to the start. Floor is then
-	// the earliest checkpoint that it can go back to, if there is one.
+	// the earliest checkpoint that it can go back to. With none, it is the irreversible step, if anything since can be undone.
 	Irreversible bool      `json:"irreversible,omitempty"`
 	Floor        string    `json:"floor,omitempty"`
-	Question     *Question `json:"question,omitempty"` // if Paused
+	UndoneTo     string    `json:"undone_to,omitempty"` // the irreversible step at which its last rollback ended
+	Question     *Question `json:"question,omitempty"`  // if Paused
 	Problems     Problems  `json:"problems,omitempty"`
 	Locked       []string  `json:"locked,omitempty"`
 	Withheld     []string  `json:"withheld,omitempty"` // sensitive variables that a resume or rollback must be given again
@@ -119,16 +120,17 @@ func (h history) status(running bool) *Status {
 		status.State = Running
 	} else if end != nil {
 		status.State, status.Question, status.Problems, status.Outputs, status.Watches = end.State, end.Question, end.Problems, end.Outputs, end.Watches
-		if status.Cause = end.Cause; end.Cause == ShutOut {
+		status.Cause, status.UndoneTo = end.Cause, end.UndoneTo
+		if end.Cause == ShutOut {
 			status.Changes, status.HalfDone, status.Owed, status.Locked = nil, nil, nil, nil
 			return status
 		}
 	}
-	lastIrreversible := 0
-	for _, p := range s.blocks {
+	lastIrreversible, step := 0, ""
+	for address, p := range s.blocks {
 		for _, e := range p.effects {
-			if e.complete && e.prior.Irreversible {
-				status.Irreversible, lastIrreversible = true, max(lastIrreversible, e.seq)
+			if e.complete && e.prior.Irreversible && e.seq > lastIrreversible {
+				status.Irreversible, lastIrreversible, step = true, e.seq, address
 			}
 		}
 	}
@@ -137,6 +139,9 @@ func (h history) status(running bool) *Status {
 			status.Irreversible, status.Floor = true, c.label
 		}
 		status.Checkpoint = c.label
+	}
+	if status.Floor == "" && len(s.effects(func(e effect) bool { return e.seq > lastIrreversible && !e.prior.Keep && !e.prior.Irreversible })) > 0 {
+		status.Floor = step
 	}
 	for address, p := range s.blocks {
 		for m, set := range p.marks {

@@ -28,7 +28,8 @@ func (w *walk) undo(ctx context.Context, b *playbook.Block, in scope) error {
 	if err != nil {
 		return err
 	}
-	slices.Reverse(tasks)
+	effects := w.state.of(b.Address()).effects
+	slices.SortFunc(tasks, func(a, b *task) int { return effects[b.slot()].seq - effects[a.slot()].seq })
 	return w.drive(ctx, tasks, in, Rollback)
 }
 
@@ -167,7 +168,7 @@ func (w *walk) planAll(ctx context.Context, tasks []*task, direction Direction, 
 // unlessElsewhere takes the outcome of planning an undo. If the change was made on
 // a controller that has since been taken over, and cannot be undone from this one, it is left behind.
 func (w *walk) unlessElsewhere(t *task, request Request, err error) error {
-	elsewhere := request.Direction == Rollback && t.kind.Shell && w.state.of(t.Block).effects[t.slot()].elsewhere
+	elsewhere := request.Direction == Rollback && t.kind.Shell && w.effect(t).elsewhere
 	if !elsewhere || (err == nil && (t.change.Pending || request.Attempt != nil)) {
 		return err
 	}

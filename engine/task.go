@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -97,7 +95,7 @@ func (x *expansion) host(host string, enabled cty.Value) (diags hcl.Diagnostics)
 		}
 		enabled = enabled.And(when)
 	}
-	keys := map[string]cty.Value{"": cty.NilVal}
+	keys := []playbook.Element{{}}
 	if b.ForEach != nil {
 		if keys = nil; !enabled.RawEquals(cty.False) {
 			keys, diags = x.evaluator.Each(b, bound)
@@ -106,15 +104,15 @@ func (x *expansion) host(host string, enabled cty.Value) (diags hcl.Diagnostics)
 			t.Skipped, t.empty = true, true
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		t := x.add(host, key, true)
+	for _, element := range keys {
+		t := x.add(host, element.Key, true)
 		if t == nil {
 			continue
 		}
 		if t.Skipped = enabled.RawEquals(cty.False); t.Skipped {
 			continue
 		}
-		bound.Each = keys[key]
+		bound.Each = element.Each
 		if t.Instance, diags = x.evaluator.Instance(b, host, bound); diags.HasErrors() {
 			break
 		}
@@ -196,4 +194,11 @@ func (w *walk) request(t *task, direction Direction) Request {
 		}
 	}
 	return request
+}
+
+// effect is what the journal has of a task's change, or the zero value. Other tasks may be in flight.
+func (w *walk) effect(t *task) effect {
+	w.recording.Lock()
+	defer w.recording.Unlock()
+	return w.state.of(t.Block).effects[t.slot()]
 }

@@ -44,6 +44,7 @@ type walk struct {
 	lenient bool
 
 	segments map[int]bool // whether each segment looked into has work, by its start
+	anyWork  *bool        // whether any step has work, once that has been looked into
 }
 
 // scope is the hosts that a sequence is walked for.
@@ -157,7 +158,7 @@ func (w *walk) travel(ctx context.Context) error {
 		return w.forward(ctx, w.nodes, scope{})
 	}
 	i := w.nodes.checkpoint(w.goal.Checkpoint)
-	if err := w.backward(ctx, w.nodes, i+1, scope{}); err != nil || i < 0 {
+	if err := w.backward(ctx, w.nodes, w.firstUndone(w.goal.Checkpoint), scope{}); err != nil || i < 0 {
 		return err
 	}
 	w.list(w.item(w.nodes[i].Block, Later))

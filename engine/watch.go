@@ -89,6 +89,9 @@ func (w *walk) watchers(b *playbook.Block) ([]*watcher, error) {
 		if t.Skipped {
 			continue
 		}
+		if reason, ok := w.fleet.links[t.Via].transport.(barred); ok {
+			return nil, failed(t.Place, &connectError{t.Via, reason})
+		}
 		one := &watcher{task: t, session: w.session, request: w.request(t, w.goal.Direction), report: WatchReport{Place: t.Place}}
 		var diags, more hcl.Diagnostics
 		one.maxGap, diags = e.Duration(b, b.MaxGap, e.Bind(t.Host))

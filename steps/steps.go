@@ -79,7 +79,7 @@ func All() []engine.Kind {
 		{Name: "kube_signatures", Check: &kube.Signatures{}},
 		{Name: "rancher_ready", Check: &rancher.Ready{}},
 		{Name: "rancher_endpoint", Check: &rancher.Endpoint{Times: 10}},
-		{Name: "aws_target_health", Check: &aws.Health{Pool: pool}, OneOf: onePool},
+		{Name: "aws_target_health", Check: &aws.Health{Pool: pool}, OneOf: onePool, AfterTemporary: true},
 		{Name: "aws_user_data", Check: &aws.UserData{API: api}},
 
 		{Name: "addresses", Data: &system.Addresses{}, Isolated: true},

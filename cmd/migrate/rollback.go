@@ -27,7 +27,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 	pendingFlag(cmd, &options.Approved)
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format)
-	cmd.Flags().StringVar(&options.To, "to", "", "go back only as far as this `checkpoint`")
+	cmd.Flags().StringVar(&options.To, "to", "", "go back only as far as this `checkpoint`, or this irreversible step, as step.NAME")
 	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "show what would be undone, and change nothing")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "go on although someone else or a later run has changed things since; files are backed up first")
 	return cmd

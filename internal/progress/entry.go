@@ -71,6 +71,10 @@ func (b *board) word(event engine.Event) (tone, string) {
 			return worrying, event.Message
 		}
 		return good, event.Message
+	case engine.EventResult:
+		if event.Message != "" {
+			return neutral, "skipped, because " + event.Message
+		}
 	case engine.EventWatch:
 		if !event.Holds {
 			return bad, event.Message

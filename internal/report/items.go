@@ -22,6 +22,7 @@ var marks = []sign{
 	{"?", "may change: only the run itself can tell", func(i engine.Item) bool { return i.Outlook == engine.MayChange }},
 	{"✓", "checked for this plan, and holds", func(i engine.Item) bool { return i.Outlook == engine.Holds }},
 	{"✗", "checked for this plan, and is not so", func(i engine.Item) bool { return i.Outlook == engine.Fails }},
+	{"–", "a check that is skipped", func(i engine.Item) bool { return i.Outlook == engine.Skipped }},
 	{"○", "left for the run itself to check or do", func(i engine.Item) bool { return i.Outlook == engine.Later && i.Family != familyWatch }},
 }
 
@@ -141,6 +142,9 @@ func (b block) checkEntries() (entries []doc.Entry) {
 		line := place(at)
 		if description := unwrapped(same[0].Description); description != "" {
 			line = doc.Words(description + " (").Add(line).Words(")")
+		}
+		if same[0].Outlook == engine.Skipped {
+			line = line.Words(": skipped, because " + same[0].Summary)
 		}
 		entries = append(entries, doc.Entry{Mark: markOf(same[0]), Line: line, Tags: tagsOf(same[0])})
 	}

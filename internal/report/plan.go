@@ -104,7 +104,9 @@ func (r review) work() (blocks []doc.Block) {
 
 // checked is what a plan with no changes has to show for itself.
 func (r review) checked() doc.List {
-	ran := filter(r.Items, func(item engine.Item) bool { return item.Outlook == engine.Holds || item.Outlook == engine.Fails })
+	ran := filter(r.Items, func(item engine.Item) bool {
+		return slices.Contains([]engine.Outlook{engine.Holds, engine.Fails, engine.Skipped}, item.Outlook)
+	})
 	return doc.List{Title: "Checks", Entries: phase{parts: parts(ran)}.entries()}
 }
 

@@ -76,7 +76,8 @@ func (r record) document() doc.Document {
 		doc.Words("The run " + standing(r.Status) + ". Times are in UTC."),
 		r.facts(),
 	}}
-	d.Body = slices.Concat(unfinished(r.Status), []doc.Block{doc.Heading{Level: 2, Text: "Sessions"}, r.sessions()}, section("Approvals", nil, r.approvals()), r.timelines())
+	d.Body = slices.Concat(unfinished(r.Status), []doc.Block{doc.Heading{Level: 2, Text: "Sessions"}, r.sessions()}, section("Approvals", nil, r.approvals()))
+	d.Body = slices.Concat(d.Body, section("Checks that were skipped", nil, effects("", r.Skipped)), r.timelines())
 	for i := range r.Sessions {
 		d.Body = append(d.Body, r.session(i+1)...)
 	}

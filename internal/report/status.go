@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -54,9 +55,9 @@ func statusFacts(status *engine.Status) doc.Facts {
 	}
 	switch {
 	case status.Irreversible && status.Floor != "":
-		facts = append(facts, fact("Rollback", doc.Words("Goes back no further than checkpoint "+status.Floor+".")))
+		facts = append(facts, fact("Rollback", doc.Words("Goes back no further than "+CheckpointOrStart(status.Floor)+".")))
 	case status.Irreversible:
-		facts = append(facts, fact("Rollback", doc.Words("Not possible: a step that cannot be undone has run, and no checkpoint was reached since.")))
+		facts = append(facts, fact("Rollback", doc.Words("Not possible: a step that cannot be undone has run, and nothing was changed since.")))
 	}
 	if status.FromHosts {
 		facts = append(facts, fact("Read from", doc.Words("The copies of the journal on the hosts.")))
@@ -122,9 +123,12 @@ func standing(status *engine.Status) string {
 	case engine.Paused:
 		return "is paused for approval of " + question(status).Name
 	case engine.AtCheckpoint:
+		if status.UndoneTo != "" {
+			return "is rolled back to " + CheckpointOrStart(status.UndoneTo)
+		}
 		return "is at checkpoint " + status.Checkpoint
 	case engine.Reverted:
-		return "failed, and was rolled back to " + CheckpointOrStart(status.Checkpoint)
+		return "failed, and was rolled back to " + CheckpointOrStart(cmp.Or(status.UndoneTo, status.Checkpoint))
 	case engine.RolledBack:
 		return "is rolled back"
 	}

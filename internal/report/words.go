@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,8 +100,13 @@ func CheckpointOrStart(checkpoint string) string {
 	if checkpoint == "" {
 		return "the start"
 	}
+	if stepAddress.MatchString(checkpoint) {
+		return "just after " + checkpoint + ", which cannot be undone"
+	}
 	return "checkpoint " + checkpoint
 }
+
+var stepAddress = regexp.MustCompile(`^(module\.[^.]+\.)*step\.[^.]+$`)
 
 func moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 

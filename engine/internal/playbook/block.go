@@ -19,6 +19,8 @@ func CommonArguments(family Family) []string {
 		return append(placed, "temporary", "rollback", "keep_when", "irreversible", "needs_restart")
 	case Check:
 		return append(placed, "direction", "required")
+	case Gate:
+		return append(placed, "after_temporary")
 	case Data:
 		return append(placed, "sensitive", "volatile")
 	case Watch:
@@ -154,6 +156,8 @@ func (l *loader) common(b *Block) {
 		l.report(hcltext.Keyword(attrs["direction"], &direction, "forward", "rollback", "both"))
 		l.report(hcltext.Constant(attrs["required"], &required))
 		b.Forward, b.Rollback, b.Optional = direction != "rollback", direction != "forward", !required
+	case Gate:
+		l.report(hcltext.Constant(attrs["after_temporary"], &b.AfterTemporary))
 	case Data:
 		l.report(hcltext.Constant(attrs["sensitive"], &b.Sensitive))
 		l.report(hcltext.Constant(attrs["volatile"], &b.Volatile))

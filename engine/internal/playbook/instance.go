@@ -95,8 +95,14 @@ func (e *Evaluator) hostName(value cty.Value, at hcl.Range) (string, hcl.Diagnos
 	return "", hcltext.Error(at, "Unknown host", fmt.Sprintf("The inventory has no host named %q.%s", name, hint))
 }
 
-// Each returns the value of each for every key of a block's for_each.
-func (e *Evaluator) Each(b *Block, bound Bindings) (map[string]cty.Value, hcl.Diagnostics) {
+// Element is one repetition of a for_each.
+type Element struct {
+	Key  string
+	Each cty.Value
+}
+
+// Each returns the elements of a block's for_each without repeats: a list's in its order, and others by key.
+func (e *Evaluator) Each(b *Block, bound Bindings) ([]Element, hcl.Diagnostics) {
 	value, diags := e.mustKnow(b, "for_each", b.ForEach, bound)
 	if diags.HasErrors() {
 		return nil, diags
@@ -108,7 +114,8 @@ func (e *Evaluator) Each(b *Block, bound Bindings) (map[string]cty.Value, hcl.Di
 	if diags := e.checkKeys(value, b.ForEach.Range()); diags != nil {
 		return nil, diags
 	}
-	all := map[string]cty.Value{}
+	var all []Element
+	seen := map[string]bool{}
 	for key, element := range value.Elements() {
 		if !isMap(value.Type()) {
 			key = element
@@ -116,7 +123,10 @@ func (e *Evaluator) Each(b *Block, bound Bindings) (map[string]cty.Value, hcl.Di
 		if key.IsMarked() || key.IsNull() || key.Type() != cty.String || key.AsString() == "" {
 			return nil, invalid
 		}
-		all[key.AsString()] = cty.ObjectVal(map[string]cty.Value{"key": key, "value": element})
+		if name := key.AsString(); !seen[name] {
+			seen[name] = true
+			all = append(all, Element{name, cty.ObjectVal(map[string]cty.Value{"key": key, "value": element})})
+		}
 	}
 	return all, nil
 }

@@ -120,6 +120,9 @@ type Block struct {
 	Forward, Rollback bool
 	Optional          bool
 
+	// Gates.
+	AfterTemporary bool
+
 	// Data.
 	Sensitive, Volatile bool
 

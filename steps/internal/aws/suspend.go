@@ -57,7 +57,7 @@ func (s *Suspend) Plan(ctx context.Context, req engine.Request) (change engine.C
 	if s.resume = req.Direction == engine.Rollback; s.resume {
 		change.Summary = change.Reversal
 		for _, instance := range group.Instances {
-			if slices.Contains(s.work, "ReplaceUnhealthy") && !strings.EqualFold(sdk.ToString(instance.HealthStatus), "Healthy") && !req.Force {
+			if slices.Contains(s.work, "ReplaceUnhealthy") && !strings.EqualFold(sdk.ToString(instance.HealthStatus), "Healthy") {
 				return change, fmt.Errorf("%s has marked %s as unhealthy, and would now replace it. If it is well: aws autoscaling set-instance-health --health-status Healthy --instance-id %[2]s",
 					s.Group, sdk.ToString(instance.InstanceId))
 			}

@@ -8,20 +8,23 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 // Command is the step that runs the author's own commands.
 type Command struct {
 	DoneWhen Script            `arg:"done_when,required" doc:"Changes nothing, and exits with 0 if there is nothing to do."`
 	Run      Script            `arg:"run,required" doc:"Does the work: a script, or a list of words."`
-	Undo     Script            `arg:"undo" doc:"Takes it back. It must cope with work that is half done, or undone already."`
+	Undo     Script            `arg:"undo" doc:"Takes it back. It must make done_when false, and cope with work that is half done or undone already."`
 	Env      map[string]string `arg:"env" doc:"Variables for all three. Values stay text."`
 	Disrupts bool              `arg:"disrupts" doc:"Marks an interruption of service."`
 
-	next engine.Command
+	next  engine.Command
+	ended time.Time // when run or undo last succeeded, if it has
 }
 
 // A shell's exit codes for a command that it cannot start.
@@ -32,48 +35,107 @@ var _ engine.Sketcher = (*Command)(nil)
 // Sketch implements engine.Sketcher.
 func (c *Command) Sketch() engine.Change { return engine.Change{Disrupts: c.Disrupts} }
 
-// Plan implements engine.Step. A file on the host marks that run has started and
-// is not undone. A done_when that fails may only be broken, so it cannot say that.
+// A file on the host marks that run has started and is not undone. Neither the journal nor done_when can say that: an
+// intent may come to nothing, and done_when may be broken, or hold through someone else's work.
+// If done_when outlasts the undo, the mark stays under another name.
+const (
+	runScript = `
+(eval "$migrate_done_when") >/dev/null 2>&1 </dev/null
+[ $? != 0 ] || exec printf ` + needless + `
+true >"$MIGRATE_MARK" && sync "$MIGRATE_MARK" "${MIGRATE_MARK%/*}" || exit
+`
+	undoScript = `
+(eval "$MIGRATE_UNDO"); status=$?
+[ $status = 0 ] || exit $status
+(eval "$migrate_done_when") >/dev/null 2>&1; status=$?
+rm -f "$MIGRATE_MARK" "$MIGRATE_MARK.undone"
+[ $status != 0 ] || true >"$MIGRATE_MARK.undone"`
+	lookForMark = `if [ -e "$MIGRATE_MARK" ]; then printf started; elif [ -e "$MIGRATE_MARK.undone" ]; then printf undone; fi`
+)
+
+// needless is what runScript prints if someone else has done the work since the Plan.
+const needless = "migrate:needless"
+
+// undoGrace is for an undo that only sets something off, as kill does.
+const undoGrace = 3 * time.Second
+
+// Plan implements engine.Step.
 func (c *Command) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
 	dir, err := req.Host.RunDir(ctx)
-	if err != nil || (req.Direction == engine.Rollback && c.Undo == "") {
+	if err != nil {
 		return engine.Change{}, err
 	}
 	env := maps.Collect(maps.All(c.Env))
 	env["MIGRATE_MARK"] = path.Join(dir, req.ID+".started")
+	mark := func() (string, error) { return req.Host.Query(ctx, engine.Command{Script: lookForMark, Env: env}) }
+
+	if req.Direction == engine.Rollback && c.Undo == "" {
+		found, err := mark()
+		if found == "" {
+			return engine.Change{}, err
+		}
+		return engine.Change{Leaves: "whatever this did before it failed: " + req.Prior.Summary}, nil
+	}
 	_, notDone := req.Host.Query(ctx, c.DoneWhen.command(c.Env))
 	if notDone != nil && !errors.As(notDone, new(*engine.ExitError)) {
 		return engine.Change{}, fmt.Errorf("done_when: %w", notDone)
 	}
-
-	if req.Direction == engine.Forward {
-		c.next = c.Run.command(env)
-		c.next.Script = `true >"$MIGRATE_MARK" || exit; ` + c.next.Script
-		change := c.describe("run", c.Run)
-		if change.Pending = notDone != nil; change.Pending && req.Attempt != nil {
-			change.Summary += fmt.Sprintf(" (done_when gave %v)", notDone)
-		}
-		if exit, ok := errors.AsType[*engine.ExitError](notDone); ok && (exit.Code == notExecutable || exit.Code == notFound) {
-			change.Warnings = []string{fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", exit)}
-		}
-		if c.Undo != "" {
-			change.Reversal = c.describe("undo with", c.Undo).Summary
-		}
-		return change, nil
+	if req.Direction == engine.Rollback {
+		found, err := mark()
+		return c.planUndo(req, env, found, notDone == nil), err
 	}
-
-	env["MIGRATE_UNDO"] = c.Undo.command(nil).Script
-	c.next = engine.Command{Script: `(eval "$MIGRATE_UNDO"); status=$?; [ $status != 0 ] || rm -f "$MIGRATE_MARK"; exit $status`, Env: env, Tail: true}
-	change := c.describe("undo with", c.Undo)
-	if change.Pending = notDone == nil; change.Pending && req.Attempt != nil {
-		change.Summary += " (done_when still holds)"
-	}
-	if !change.Pending && !req.Force {
-		started, err := req.Host.Query(ctx, engine.Command{Script: `[ ! -e "$MIGRATE_MARK" ] || echo yes`, Env: env})
-		change.Pending = started != ""
+	change := c.planRun(req, env, notDone)
+	if req.Incomplete && !change.Pending && c.ended.IsZero() {
+		found, err := mark()
+		change.Void = found == ""
 		return change, err
 	}
 	return change, nil
+}
+
+func (c *Command) planRun(req engine.Request, env map[string]string, notDone error) engine.Change {
+	c.next = c.Run.command(env)
+	c.next.Script = c.guard() + runScript + c.next.Script
+	change := c.describe("run", c.Run)
+	change.Pending = notDone != nil
+	if change.Pending && req.Attempt != nil {
+		change.Summary += fmt.Sprintf(" (done_when gave %v)", notDone)
+	}
+	if exit, ok := errors.AsType[*engine.ExitError](notDone); ok && (exit.Code == notExecutable || exit.Code == notFound) {
+		change.Warnings = []string{fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", exit)}
+	}
+	if c.Undo != "" {
+		change.Reversal = c.describe("undo with", c.Undo).Summary
+	}
+	return change
+}
+
+func (c *Command) planUndo(req engine.Request, env map[string]string, mark string, holds bool) engine.Change {
+	env["MIGRATE_UNDO"] = c.Undo.command(nil).Script
+	c.next = engine.Command{Script: c.guard() + undoScript, Env: env, Tail: true}
+	change := c.describe("undo with", c.Undo)
+	switch {
+	case mark == "started":
+		change.Pending = true
+	case !holds:
+	case req.Attempt != nil && mark == "undone":
+		change.Pending = true
+		change.Summary += " (done_when still holds)"
+		if !c.ended.IsZero() && time.Since(c.ended) > undoGrace {
+			change.Stuck = "the undo has ended, and done_when still holds. The undo must make done_when false. " +
+				"Mend it, and then: migrate resume --reload"
+		}
+	case req.Attempt != nil:
+		change.Leaves = "what makes done_when hold again since this was undone: " + req.Prior.Summary
+	case req.Host.Name() == "local" && !req.Incomplete:
+		change.Pending = true // it was seen to be done, and its mark is on the controller that has been taken over
+	}
+	return change
+}
+
+// guard hands done_when to runScript and undoScript.
+func (c *Command) guard() string {
+	return "migrate_done_when=" + shell.Quote(c.DoneWhen.command(nil).Script)
 }
 
 func (c *Command) describe(verb string, script Script) engine.Change {
@@ -86,7 +148,10 @@ func (c *Command) describe(verb string, script Script) engine.Change {
 
 // Apply implements engine.Step.
 func (c *Command) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
-	_, err := host.Run(ctx, c.next)
+	output, err := host.Run(ctx, c.next)
+	if err == nil && output != needless {
+		c.ended = time.Now()
+	}
 	return err
 }
 
