@@ -79,7 +79,7 @@ func TestLimits(t *testing.T) {
 		"endless, to format":   {nil, "fmt /dev/zero", "limit of 64 MiB"},
 		"a variable":           {playbook("variable \"v\" {\n  type = list(any)\n}\n"), "validate p.hcl --var v=" + strings.Repeat("[", many), "500 brackets"},
 		"Ansible's variables":  {files{"hosts": "a[1:9000]\n[all:vars]\nv=" + strings.Repeat("x", many)}, "inventory -i hosts", "5000000 values"},
-		"groups in groups":     {files{"hosts": groups}, "inventory -i hosts", "100"},
+		"groups in groups":     {files{"hosts": groups}, "inventory -i hosts", "nested too deeply"},
 		"an endless file()":    {playbook(output(`file("/dev/zero")`)), "validate p.hcl", "limit of 64 MiB"},
 		"a large playbook":     {playbook(output("[" + strings.Repeat("1,", 3<<20) + "]")), "validate p.hcl", "limit is 4 MiB"},
 		"brackets":             {playbook(output(strings.Repeat("[", many))), "validate p.hcl", "500 brackets"},

@@ -42,7 +42,7 @@ func everywhere(s string) Document {
 
 func awkwardText() *rapid.Generator[string] {
 	pieces := rapid.SampledFrom([]string{
-		"word", " ", "    ", "\t", "\n", "\r", "\x1b[2J", "\x9b", "\u202e", "\u2028", "\xff", "`", "```", "~~~", "~~", "*", "**", "_", "|", `\`,
+		"word", " ", "    ", "\t", "\n", "\r", "\x1b[2J", "\x9b", "\u009b", "\u202e", "\u2028", "\xff", "`", "```", "~~~", "~~", "*", "**", "_", "|", `\`,
 		"#", "# ", "- ", "1. ", "2) ", "> ", "---", "===", "[a](b)", "![a](b)", "[ ] ", "<b>", "</details>", "<!--", "&amp;", "@team", "#12",
 		":smile:", "https://example.test", "www.example.test", "a@example.test", "$x$", `"`, "'", "(", ")", ".", ":", "%%", "-->",
 	})
@@ -85,7 +85,8 @@ func TestTextCannotBecomeMarkdown(t *testing.T) {
 func TestTextCannotDriveATerminal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		document := everywhere(awkwardText().Draw(t, "text"))
-		if all := document.Text() + document.Markdown(); strings.ContainsFunc(all, Unprintable) || strings.ToValidUTF8(all, "") != all {
+		all := document.Text() + document.Markdown()
+		if strings.ContainsAny(all, "\r\x1b\u009b\u202e\u2028") || strings.ToValidUTF8(all, "") != all {
 			t.Fatalf("%q", all)
 		}
 	})

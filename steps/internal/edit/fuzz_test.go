@@ -13,6 +13,9 @@ import (
 // fuzzEditor requires that an edit of any file is refused, or else is done after one go. judge gets each that set a value.
 func fuzzEditor(f *testing.F, edit editor, judge func(t *testing.T, src, out []byte, key, value string), seeds ...[2]string) {
 	for _, seed := range seeds {
+		if _, _, err := edit([]byte(seed[0]), setting(seed[1], "new value")); err != nil {
+			f.Fatalf("the seed %q is refused, so it tests nothing: %v", seed, err)
+		}
 		for how := range byte(5) {
 			f.Add([]byte(seed[0]), seed[1], "new value", how)
 		}
@@ -65,7 +68,7 @@ func FuzzShellEnv(f *testing.F) {
 }
 
 func FuzzUnit(f *testing.F) {
-	fuzzEditor(f, Unit, func(t *testing.T, src, out []byte, key, _ string) {
+	fuzzEditor(f, Unit, func(t *testing.T, src, out []byte, key, value string) {
 		before, err := ReadUnit(src)
 		if err != nil {
 			return
@@ -73,6 +76,9 @@ func FuzzUnit(f *testing.F) {
 		after, err := ReadUnit(out)
 		if err != nil || (!strings.Contains(key, "Environment") && !maps.Equal(before.Environment, after.Environment)) {
 			t.Fatalf("the environment was %q, and is %q, %v, in %q", before.Environment, after.Environment, err, out)
+		}
+		if key == "Environment.A" && after.Environment["A"] != value {
+			t.Fatalf("A is %q in %q", after.Environment["A"], out)
 		}
 	}, [2]string{"[Unit]\nAfter=a b\n[Service]\nEnvironment=A=1 \"B=2 3\"\nExecStart=/bin/x \\\n  --a=1 \\\n# note\n  --b 2\n", `ExecStart["--b"]`},
 		[2]string{"[Service]\nEnvironment=A=1\nEnvironment=\n", "Environment.A"}, [2]string{"[Unit]\nAfter=a\n", "Unit.After"})
@@ -87,5 +93,6 @@ func FuzzYAML(f *testing.F) {
 		if err := yaml.Unmarshal(out, &file); key == "a" && (err != nil || file.A != value) {
 			t.Fatalf("read %q, %v, in %q", file.A, err, out)
 		}
-	}, [2]string{"# note\na: |\n  text\nb: [1, {c: 'd'}] # end\n", "a"}, [2]string{"b:\n- x: &y 1\n- --flag=1\nc: *y\n", `b["--flag"]`}, [2]string{`{"a": {"b": ["c"]}}`, "a.b"})
+	}, [2]string{"# note\na: |\n  text\nb: [1, {c: 'd'}] # end\n", "a"}, [2]string{"b:\n- &y x\n- --flag=1\nc: *y\n", `b["--flag"]`}, [2]string{`{"a": {"b": ["c"]}}`, "a.b"},
+		[2]string{`{"a": "\u00e9\n", "b": [1e3, null]}`, "a"}, [2]string{"b: &b {a: 1, c: [d]}\n<<: *b\n", "a"})
 }

@@ -63,6 +63,6 @@ func TestValue(t *testing.T) {
 		"would not find the value":   valueEditor(address, "fd00::1"),
 		"the value has a line break": valueEditor(address, "a\nb"),
 	} {
-		runRefusals(t, editor, []refusal{{file: "\nserver a one:80\n", want: want}})
+		runRefusals(t, editor, []refusal{{file: "\nserver a secret:80\n", want: want}})
 	}
 }
