@@ -170,7 +170,9 @@ func (g *metering) meter(expr hclsyntax.Expression) *meter {
 	case *hclsyntax.ObjectConsExpr:
 		m.Expression, m.gather = g.object(*e), valuesPerMap
 	case *hclsyntax.ObjectConsKeyExpr:
-		if _, isName := e.Wrapped.(*hclsyntax.ScopeTraversalExpr); !isName { // HCL tells a name by its type
+		// HCL tells a bare name, such as a or null, by its type. So that stays as it is.
+		_, isTraversal := e.Wrapped.(*hclsyntax.ScopeTraversalExpr)
+		if !isTraversal && hcl.ExprAsKeyword(e.Wrapped) == "" {
 			return g.meter(e.Wrapped)
 		}
 	case *hclsyntax.ForExpr:
