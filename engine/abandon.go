@@ -29,7 +29,9 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 	if len(s.state.locked) == 0 && status.State != Interrupted {
 		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", s.run, status.State)
 	}
-	if err := s.reconnect(run); err != nil {
+	if run.Inventory == "" {
+		_ = s.recallSecrets() // no var is needed, and a host whose login is missing says so
+	} else if err := s.reconnect(run); err != nil {
 		return nil, err
 	}
 	if err := confirm(status); err != nil {

@@ -25,6 +25,8 @@ type Engine struct {
 	OpenSSH bool
 	// Prompter asks for what a login lacks. If nil, such a login fails.
 	Prompter *Prompter
+	// Vault opens an Ansible inventory. If nil, only the passwords that ansible.cfg and the environment name are tried.
+	Vault *Vault
 
 	// Observe receives events, one at a time. The run waits for it.
 	Observe func(Event)

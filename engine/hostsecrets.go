@@ -9,34 +9,15 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/inventory"
 )
 
-// guessSecrets withholds each imported var that has a part that looks secret, or was made
-// of one that has. It goes by looks because Ansible has no way to declare a secret.
-func guessSecrets(host *inventory.Host) {
-	if !host.Imported {
-		return
+// guessSecrets returns the parts of an imported var that look secret. It goes by looks because, outside a vault,
+// Ansible has no way to declare a secret.
+func guessSecrets(name string, value cty.Value) (found []string) {
+	for path, part := range cty.DeepValues(value) {
+		found = append(found, secretsIn(slices.Concat(cty.GetAttrPath(name), path), part)...)
 	}
-	own := map[string][]string{}
-	for path, part := range cty.DeepValues(host.Vars.Value) {
-		if found := secretsIn(path, part); found != nil {
-			name := path[0].(cty.GetAttrStep).Name
-			own[name] = append(own[name], found...)
-		}
-	}
-	host.Secrets = map[string][]string{}
-	for name := range host.Vars.Type().AttributeTypes() {
-		for _, source := range append([]string{name}, host.MadeOf[name]...) {
-			if own[source] != nil {
-				host.Secrets[name] = append(host.Secrets[name], own[source]...)
-			}
-		}
-		if host.Secrets[name] != nil {
-			host.Withheld = append(host.Withheld, name)
-		}
-	}
-	slices.Sort(host.Withheld)
+	return found
 }
 
 // secretsIn returns the texts to hide of a part of a host's vars.

@@ -4,31 +4,39 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory"
+	"github.com/migrate/migrate/engine/internal/inventory/ansible"
 )
 
-func (s *session) inventoryReader() inventory.Reader {
-	return inventory.Reader{Home: s.Home, Pipes: s.pipes, Stop: s.Stop, Verbatim: s.setup.Verbatim}
+// inventoryReader reads an Ansible project as from dir, or from the current directory if that is empty.
+func (s *session) inventoryReader(dir string) inventory.Reader {
+	uses := sync.OnceValue(s.usedVars)
+	return inventory.Reader{
+		Surroundings: ansible.Surroundings{Dir: dir, Home: s.Home, Environment: os.Environ(), Vault: s.Vault.ansible(), Stop: s.Stop},
+		Pipes:        s.pipes,
+		Verbatim:     s.setup.Verbatim,
+		Guess:        guessSecrets,
+		Wanted:       func(name string) bool { return uses().Names(name) },
+	}
 }
 
 // readInventory also learns the inventory's secrets.
 func (s *session) readInventory(source string, groups Groups) (inventory.Reading, hcl.Diagnostics) {
-	reading, diags := s.inventoryReader().Read(source)
+	reading, diags := s.inventoryReader("").Read(source)
 	s.shownFiles, s.inventoryFile = append(s.shownFiles, reading.Quotable...), cmp.Or(reading.Path, source)
 	for _, secret := range reading.Secrets {
 		s.secrets.add(secret)
 	}
 	if diags.HasErrors() {
 		return reading, diags
-	}
-	for i := range reading.Hosts {
-		guessSecrets(&reading.Hosts[i])
 	}
 	var err error
 	if reading.Hosts, err = reading.Hosts.Regroup(groups); err != nil {
@@ -37,16 +45,37 @@ func (s *session) readInventory(source string, groups Groups) (inventory.Reading
 	return reading, nil
 }
 
-// recallPasswords does nothing if the run's inventory cannot be read any more. Then the operator is asked.
-func (s *session) recallPasswords() {
-	if !s.setup.Inventory.HasPasswords() || !s.pipes.CanReread(s.setup.InventoryFile) {
-		return
+// recallSecrets reads what was not stored from the run's own inventory, under the ansible.cfg of the directory that
+// the run was started in. If only passwords were left out, it cannot fail: the operator is asked for those.
+func (s *session) recallSecrets() error {
+	stored, source := s.setup.Inventory, s.setup.InventoryFile
+	if !stored.Withholds() && !stored.HasPasswords() {
+		return nil
 	}
-	reading, _ := s.inventoryReader().Read(s.setup.InventoryFile)
+	err := fmt.Errorf("some of the hosts' vars or logins are secrets, so they were not stored, and %s is not here. Name the inventory with -i", source)
+	if s.pipes.CanReread(source) {
+		err = s.takeSecrets(source)
+	}
+	if !stored.Withholds() {
+		return nil
+	}
+	return err
+}
+
+func (s *session) takeSecrets(source string) error {
+	reading, diags := s.inventoryReader(s.setup.workingDir()).Read(source)
+	s.shownFiles = append(s.shownFiles, reading.Quotable...)
 	for _, secret := range reading.Secrets {
 		s.secrets.add(secret)
 	}
-	s.setup.Inventory = s.setup.Inventory.WithPasswords(reading.Hosts)
+	if diags.HasErrors() {
+		return s.publish(diags)
+	}
+	hosts, err := s.setup.Inventory.WithSecrets(reading.Hosts)
+	if err == nil {
+		s.setup.Inventory = hosts
+	}
+	return err
 }
 
 func (s *session) usedVars() inventory.Uses {
@@ -72,7 +101,7 @@ func (s *session) narrowInventory() (diags hcl.Diagnostics) {
 	for _, host := range s.setup.Inventory {
 		for _, name := range host.Withheld {
 			for _, secret := range host.Secrets[name] {
-				if uses.Names(name) || len(secret) >= unmistakable {
+				if !harmless.MatchString(secret) && (uses.Names(name) || len(secret) >= unmistakable) {
 					s.secrets.add(secret)
 				}
 			}

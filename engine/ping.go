@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/remote"
 )
 
@@ -52,7 +53,7 @@ func (e *Engine) Ping(ctx context.Context, source string, groups Groups) (*Roste
 	defer release()
 	_ = inParallel(len(roster.Hosts), func(i int) error { // none returns an error
 		if host := s.setup.Inventory[i]; host.Barred == "" {
-			roster.Hosts[i].Ping = s.ping(ctx, host.SSH)
+			roster.Hosts[i].Ping = s.ping(ctx, host)
 		} else {
 			skipped := Trial{TrialSkipped, host.Barred}
 			roster.Hosts[i].Ping = &Ping{skipped, skipped, skipped}
@@ -69,12 +70,16 @@ func (e *Engine) Ping(ctx context.Context, source string, groups Groups) (*Roste
 const whoAmI = `id -un 2>/dev/null || id -u; set -- ${SSH_CONNECTION-}; printf %s "${4-}"`
 
 // ping logs in without sudo first, so that a failure of either is known for what it is.
-func (s *session) ping(ctx context.Context, config remote.Config) *Ping {
+func (s *session) ping(ctx context.Context, host inventory.Host) *Ping {
+	config := host.SSH
 	unelevated := config
 	unelevated.Sudo = false
 	plain := &link{transport: s.fleet.pool.Host(unelevated)}
 	output, err := plain.query(ctx, Command{Script: whoAmI})
 	user, port, _ := strings.Cut(output, "\n")
+	if host.Seals(inventory.UserPart) {
+		user = hidden
+	}
 	ping := &Ping{Login: s.trial(user, err), Sudo: Trial{TrialSkipped, "the inventory does not ask for it"}}
 	if err != nil {
 		ping.Sudo = Trial{TrialSkipped, "there was no login"}

@@ -49,7 +49,7 @@ func (w *walk) completePlan(ctx context.Context) (err error) {
 	}
 	for _, host := range w.setup.Inventory {
 		if _, found := slices.BinarySearch(plan.hosts, host.Name); found {
-			plan.Hosts = append(plan.Hosts, Target{host.Name, host.Address})
+			plan.Hosts = append(plan.Hosts, Target{host.Name, shownAddress(host)})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(root.Variables)) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,12 +92,6 @@ func errAbandoned(run string) error {
 
 // restore loads the playbook of a setup that was stored.
 func (s *session) restore(run Reopening) error {
-	if run.Inventory == "" && s.setup.Inventory.Withholds() {
-		if !s.pipes.CanReread(s.setup.InventoryFile) {
-			return fmt.Errorf("some of the hosts' vars are secrets, so they were not stored, and %s is not here. Name the inventory with -i", s.setup.InventoryFile)
-		}
-		run.Inventory = s.setup.InventoryFile
-	}
 	if err := s.reconnect(run); err != nil {
 		return err
 	}
@@ -119,11 +114,10 @@ func (s *session) restore(run Reopening) error {
 }
 
 // reconnect takes connection details from the inventory, if one is named. Otherwise
-// it takes only passwords from the one that the run had, if that is still there.
+// it takes only secrets from the one that the run had.
 func (s *session) reconnect(run Reopening) error {
 	if run.Inventory == "" {
-		s.recallPasswords()
-		return s.sameMapping(run.Groups)
+		return cmp.Or(s.sameMapping(run.Groups), s.recallSecrets())
 	}
 	newer, diags := s.readInventory(run.Inventory, run.Groups)
 	if diags.HasErrors() {

@@ -90,7 +90,7 @@ func (e *Engine) roster(source string, groups Groups) (*session, *Roster, error)
 }
 
 func (s *session) showHost(host inventory.Host) (RosterHost, error) {
-	shown := RosterHost{Name: host.Name, Groups: append([]string{}, union(host.Groups)...), SSH: s.showLogin(host.SSH), Barred: host.Barred, Vars: map[string]json.RawMessage{}}
+	shown := RosterHost{Name: host.Name, Groups: append([]string{}, union(host.Groups)...), SSH: s.showLogin(shownLogin(host)), Barred: host.Barred, Vars: map[string]json.RawMessage{}}
 	shown.Groups = slices.DeleteFunc(shown.Groups, func(group string) bool { return group == "all" })
 	for jump := host.SSH.Jump; jump != nil; jump = jump.Jump {
 		shown.Jumps = slices.Insert(shown.Jumps, 0, s.showLogin(*jump))
@@ -109,7 +109,7 @@ func (s *session) showHost(host inventory.Host) (RosterHost, error) {
 	})
 	for name, value := range vars.AsValueMap() {
 		// Where a var is a secret only for its own parts, those have been hidden.
-		if slices.Contains(host.Withheld, name) && (!host.Imported || host.MadeOf[name] != nil) {
+		if slices.Contains(host.Withheld, name) && (!host.Imported || slices.Contains(host.Opaque, name)) {
 			value = cty.StringVal(hidden)
 		}
 		encoded, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
@@ -119,6 +119,34 @@ func (s *session) showHost(host inventory.Host) (RosterHost, error) {
 		shown.Vars[name] = encoded
 	}
 	return shown, nil
+}
+
+// shownLogin hides the parts of a host's login that are secrets.
+func shownLogin(host inventory.Host) remote.Config {
+	login := host.SSH
+	for _, part := range host.Sealed {
+		switch part {
+		case inventory.AddressPart:
+			login.Address = hidden
+		case inventory.PortPart:
+			login.Port = 0
+		case inventory.UserPart:
+			login.User = hidden
+		case inventory.KeyPart:
+			login.IdentityFile = hidden
+		case inventory.ArgsPart:
+			login.Args = []string{hidden}
+		}
+	}
+	return login
+}
+
+// shownAddress is the address that expressions see, unless that is a secret.
+func shownAddress(host inventory.Host) string {
+	if host.Seals(inventory.AddressPart) {
+		return hidden
+	}
+	return host.Address
 }
 
 func (s *session) showLogin(c remote.Config) Login {

@@ -40,6 +40,7 @@ type app struct {
 	stateDir string
 	verbose  bool
 	ssh      sshClient
+	vault    vaultOptions
 	format   report.Format // of apply, resume and rollback
 	dryRun   bool
 
@@ -74,6 +75,7 @@ Exit codes:
 	root.PersistentFlags().Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
 	_ = root.RegisterFlagCompletionFunc("ssh", cobra.FixedCompletions([]cobra.Completion{"builtin", "openssh"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	root.AddCommand(append(a.commands(), manpagesCommand())...)
+	a.ansibleFlags(root)
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)
 	root.SetOut(a.stdout)

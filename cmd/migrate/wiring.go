@@ -25,7 +25,7 @@ func (a *app) engine(yes bool) *engine.Engine {
 	return &engine.Engine{
 		Kinds: steps.All(), Bundled: playbooks.All(), StateDir: a.stateDir, Operator: operator(),
 		Home: home, AgentSocket: os.Getenv("SSH_AUTH_SOCK"), Stop: a.stop, Trace: a.verbose,
-		OpenSSH: a.ssh == openSSH, Prompter: a.prompt.logins,
+		OpenSSH: a.ssh == openSSH, Prompter: a.prompt.logins, Vault: a.newVault(),
 		Observe: func(event engine.Event) {
 			a.showEvent(event)
 			a.observe(event)
@@ -95,5 +95,5 @@ func (a *app) sameStateDir() (flags string) {
 	if a.ssh == openSSH {
 		flags += " --ssh openssh"
 	}
-	return flags
+	return flags + a.vault.flags()
 }

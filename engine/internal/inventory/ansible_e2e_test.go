@@ -76,13 +76,24 @@ func TestAListOfHostsAgreesWithAnsible(t *testing.T) {
 }
 
 // resolved reads a sample up to where Ansible's listing stops, before variables are given a meaning.
-func resolved(t *testing.T, source string) ([]ansible.Host, map[string][]string) {
+func resolved(t *testing.T, path string) ([]ansible.Host, map[string][]string) {
 	t.Helper()
-	files, dir := []string{source}, filepath.Dir(source)
-	if inFolder, err := ansible.Files(source); err == nil {
-		files, dir = inFolder, source
+	project, diags := reader.openProject()
+	if diags != nil {
+		t.Fatal(diags)
 	}
-	inv, diags := readAnsibleFiles(files)
+	var sources []source
+	dir := path
+	if content, err := os.ReadFile(path); err == nil {
+		sources, dir = make([]source, 1), filepath.Dir(path)
+		sources[0], diags = recognise(hcltext.NewFile(path, content))
+	} else {
+		sources, diags = sourcesIn(project, dir)
+	}
+	if diags != nil {
+		t.Fatal(diags)
+	}
+	inv, diags := gather(project, sources)
 	if diags != nil {
 		t.Fatal(diags)
 	}

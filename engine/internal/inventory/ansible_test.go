@@ -88,10 +88,10 @@ func TestPasswordsGoOnlyToTheSameLogin(t *testing.T) {
 	same(t, "logins", logins(read(t, "a,b").Hosts.WithPasswords(newer)), map[string]remote.Config{"a": {Address: "a", Password: "one"}, "b": {Address: "b"}})
 }
 
-func TestVaultedVariablesAreLeftToAnsible(t *testing.T) {
+func TestAVaultThatCannotBeOpenedIsRefused(t *testing.T) {
 	const vault = "$ANSIBLE_VAULT;1.1;AES256\n6162\n"
 	_, diags := reader.Read(write(t, "hosts", "a\nb", "group_vars/all/vault.yml", vault))
-	if len(diags) != 1 || !strings.Contains(diags.Error(), "vault.yml:1") || !strings.Contains(diags.Error(), "--list") {
+	if len(diags) != 1 || !strings.Contains(diags.Error(), "vault.yml:1") || !strings.Contains(diags.Error(), "--vault-password-file") {
 		t.Errorf("got %v", diags)
 	}
 	listing := write(t, "hosts.json", `{"_meta": {"hostvars": {"a": {"x": 1}}}, "all": {"children": ["g"]}, "g": {"hosts": ["a"]}}`, "group_vars/all/vault.yml", vault)

@@ -1,15 +1,18 @@
 package inventory
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
+
+// reachesOut matches a text that could read or run anything on this machine.
+var reachesOut = regexp.MustCompile(`(?s)file.*\(|\(.*file|lookup|plugin`)
 
 // FuzzParse requires that any text is refused at a place, or gives hosts that come back the same from a journal.
 func FuzzParse(f *testing.F) {
@@ -22,10 +25,11 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte("locals { a = { b = 1 } }\nhost \"a\" {\n for_each = local.a\n vars = { c = each.value }\n}"))
 	f.Add([]byte(`{"_meta": {"hostvars": {"a": {"b": {"__ansible_unsafe": "c"}}}}, "all": {"children": ["g"]}, "g": {"hosts": ["a"], "vars": {"d": 1}}}`))
 	f.Add([]byte(`host "a" { vars = jsondecode("{\"b\": {\"sensitive\": true, \"value\": [1]}}") }`))
+	f.Add([]byte("a\n[all:vars]\nb={{ hostvars[groups.all[0]].c | default('x y'.split(' ')[-1] ~ 1) if not d is defined else [1] + [2] }}"))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if bytes.Contains(content, []byte("file")) && bytes.Contains(content, []byte("(")) {
-			return // file() could be made to read anything on this machine
+		if reachesOut.Match(content) {
+			return
 		}
 		reading, diags := reader.parse(hcltext.NewFile(filepath.Join(dir, "hosts"), content), dir)
 		for _, diag := range diags {

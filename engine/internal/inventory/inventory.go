@@ -27,6 +27,8 @@ type Host struct {
 	Ranks map[string]int `json:"ranks,omitempty"`
 	// HasPassword says that the inventory gives a login or sudo password, which is never stored.
 	HasPassword bool `json:"has_password,omitempty"`
+	// Sealed names the parts of the login that are secrets. Where the host is stored, they are empty.
+	Sealed []LoginPart `json:"sealed,omitempty"`
 	// Barred says why no connection can be made with the settings that the inventory gives.
 	Barred string `json:"barred,omitempty"`
 
@@ -39,8 +41,8 @@ type Host struct {
 	Changed []Unusable `json:"-"`
 	// Listed says that Ansible has printed the vars, so any of them may be out of a vault.
 	Listed bool `json:"-"`
-	// MadeOf names, for a var that was Jinja, the vars that went into it.
-	MadeOf map[string][]string `json:"-"`
+	// Opaque names the Withheld vars that are secrets for where they came from, so that no part of them is shown.
+	Opaque []string `json:"-"`
 	// Secrets holds, for a Withheld var, the parts that are taken for secrets.
 	Secrets map[string][]string `json:"-"`
 }
@@ -89,19 +91,17 @@ func (inv Inventory) Reconnect(newer Inventory, needed []string) (Inventory, err
 	result, replacements := slices.Clone(inv), newer.byName()
 	for i, host := range result {
 		replacement, ok := replacements[host.Name]
-		if !ok && (slices.Contains(needed, host.Name) || len(host.Withheld) > 0) {
+		if !ok && (slices.Contains(needed, host.Name) || host.withholds()) {
 			return nil, fmt.Errorf("the inventory has no host %q, which this run needs. Add it", host.Name)
 		}
 		if !ok {
 			continue
 		}
+		result[i].takeSealed(replacement.SSH) // for an address that was not stored
 		result[i].SSH, result[i].HasPassword = replacement.SSH, replacement.HasPassword
-		result[i].Barred, result[i].Secrets = replacement.Barred, replacement.Secrets
-		for _, name := range host.Withheld {
-			if !replacement.Vars.Type().HasAttribute(name) {
-				return nil, fmt.Errorf("the host %q needs its var %q, which may be a secret and so was not stored. Put it back in the inventory", host.Name, name)
-			}
-			result[i].setVar(name, replacement.Vars.GetAttr(name))
+		result[i].Barred, result[i].Sealed = replacement.Barred, replacement.Sealed
+		if err := result[i].takeWithheld(replacement); err != nil {
+			return nil, err
 		}
 	}
 	return result, nil
@@ -130,10 +130,11 @@ func (h *Host) setVar(name string, value cty.Value) {
 	h.Vars.Value = cty.ObjectVal(vars)
 }
 
-// Withhold returns inv with null for each var that is secret, or has been found to be.
+// Withhold returns inv without the sealed parts of logins, and with null for each var that is secret, or has been found to be.
 func (inv Inventory) Withhold(secret func(cty.Value) bool) Inventory {
 	result := slices.Clone(inv)
 	for i, host := range inv {
+		result[i].withholdLogin()
 		result[i].Withheld = nil
 		for name, value := range host.Vars.Elements() {
 			if name := name.AsString(); secret(value) || slices.Contains(host.Withheld, name) {
@@ -145,9 +146,9 @@ func (inv Inventory) Withhold(secret func(cty.Value) bool) Inventory {
 	return result
 }
 
-// Withholds reports whether any host has a withheld var.
+// Withholds reports whether any host has a withheld var or a sealed login.
 func (inv Inventory) Withholds() bool {
-	return slices.ContainsFunc(inv, func(h Host) bool { return len(h.Withheld) > 0 })
+	return slices.ContainsFunc(inv, Host.withholds)
 }
 
 // Same returns an error unless expressions would see in other what they see in inv, secrets apart.

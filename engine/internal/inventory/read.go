@@ -31,6 +31,13 @@ const (
 	HostList      Form = "host-list"
 )
 
+// The forms of Ansible's files that are read as one of the others.
+const (
+	vaulted Form = "vaulted"
+	script  Form = "script"
+	plugin  Form = "plugin" // needs one of Ansible's inventory plugins
+)
+
 // Reading is what came of reading an inventory. Hosts is nil if there were errors.
 type Reading struct {
 	Form     Form
@@ -42,10 +49,13 @@ type Reading struct {
 
 // Reader reads inventories.
 type Reader struct {
-	Home     string          // the folder that ~ stands for
-	Pipes    hcltext.Pipes   // may be nil
-	Stop     <-chan struct{} // once closed, ends a long evaluation
-	Verbatim bool            // text whose bytes would be changed is refused, or listed in [Host.Changed]
+	ansible.Surroundings               // an empty Dir is the current one
+	Pipes                hcltext.Pipes // may be nil
+	Verbatim             bool          // text whose bytes would be changed is refused, or listed in [Host.Changed]
+	// Guess finds secrets in Ansible's variables by their looks. It may be nil.
+	Guess ansible.Guess
+	// Wanted says which variables a playbook uses, so that a vault password is asked for only for those. It may be nil.
+	Wanted func(name string) bool
 }
 
 // Read reads a file in any form, a folder of Ansible's files, or a list of hosts.
@@ -108,66 +118,16 @@ func unreadable(err error) hcl.Diagnostics {
 
 // parse reads a file that is in dir.
 func (r Reader) parse(file hcltext.File, dir string) (Reading, hcl.Diagnostics) {
-	form, root, diags := recognise(file)
+	one, diags := recognise(file)
 	switch {
 	case diags != nil:
 		return Reading{}, diags
-	case form == Native:
+	case one.form == Native:
 		return parseNative(file, paths{dir, r.Home}, r)
-	case form == RKE:
-		return parseRKE(root, paths{dir, r.Home})
+	case one.form == RKE:
+		return parseRKE(one.root, paths{dir, r.Home})
 	}
-	source := ansible.New()
-	if diags := addAnsible(source, file, form, root); diags != nil {
-		return Reading{}, diags
-	}
-	if form == AnsibleJSON { // it has the folders' variables already, and its own folder means nothing
-		return fromAnsible(source, form, "", r.Home)
-	}
-	return fromAnsible(source, form, filepath.Dir(file.Name), r.Home)
-}
-
-func (r Reader) readFolder(dir string) (Reading, hcl.Diagnostics) {
-	files, err := ansible.Files(dir)
-	if err != nil {
-		return Reading{}, unreadable(err)
-	}
-	source, diags := readAnsibleFiles(files)
-	if diags != nil {
-		return Reading{}, diags
-	}
-	return fromAnsible(source, AnsibleFolder, dir, r.Home)
-}
-
-func readAnsibleFiles(paths []string) (*ansible.Inventory, hcl.Diagnostics) {
-	source := ansible.New()
-	for _, path := range paths {
-		content, err := hcltext.Pipes(nil).ReadFile(path)
-		if err != nil {
-			return nil, unreadable(err)
-		}
-		file := hcltext.NewFile(path, content)
-		form, root, diags := recognise(file)
-		if diags == nil {
-			diags = addAnsible(source, file, form, root)
-		}
-		if diags != nil {
-			return nil, diags
-		}
-	}
-	return source, nil
-}
-
-func addAnsible(to *ansible.Inventory, file hcltext.File, form Form, root *document.Node) hcl.Diagnostics {
-	switch form {
-	case AnsibleINI:
-		return to.ReadINI(file)
-	case AnsibleYAML:
-		return to.ReadYAML(root)
-	case AnsibleJSON:
-		return to.ReadListing(root)
-	}
-	return hcltext.Error(hcl.Range{Filename: file.Name}, "Not an Ansible inventory", "Only Ansible's inventories are read as a folder. Give -i this file itself.")
+	return r.readAnsibleFile(one)
 }
 
 var (
@@ -178,22 +138,42 @@ var (
 	yamlStart = regexp.MustCompile(`^(---|%YAML|- |\{|("[^"]*"|'[^']*'|[^\s=:\[]+)\s*:(\s|$))`)
 )
 
-// recognise also returns the document, if the form is written in YAML or JSON.
-func recognise(file hcltext.File) (Form, *document.Node, hcl.Diagnostics) {
-	top := document.Line(file.Name, 1)
+// source is a file whose form is known.
+type source struct {
+	hcltext.File
+	form Form
+	root *document.Node // if it is written in YAML or JSON
+}
+
+func recognise(file hcltext.File) (source, hcl.Diagnostics) {
+	form, root, diags := formOf(file)
+	return source{file, form, root}, diags
+}
+
+func isProgram(file hcltext.File) bool {
+	return strings.HasPrefix(file.Text, "#!/") || strings.HasPrefix(file.Text, "#! /") || strings.HasPrefix(file.Text, "\x7fELF")
+}
+
+func startsAsYAML(file hcltext.File) bool {
+	return !isProgram(file) && yamlStart.MatchString(strings.TrimSpace(firstLine.FindString(file.Text)))
+}
+
+func formOf(file hcltext.File) (Form, *document.Node, hcl.Diagnostics) {
 	switch line := strings.TrimSpace(firstLine.FindString(file.Text)); {
-	case strings.HasPrefix(file.Text, "#!/") || strings.HasPrefix(file.Text, "#! /") || strings.HasPrefix(file.Text, "\x7fELF"):
-		return "", nil, hcltext.Error(top, "Executable inventory", "This file is a program, and migrate runs none to find hosts. "+ansible.Delegate+".")
-	case ansible.RefuseVault(file) != nil:
-		return "", nil, ansible.RefuseVault(file)
+	case isProgram(file):
+		return script, nil, nil
+	case ansible.IsVaulted(file):
+		return vaulted, nil, nil
 	case file.Binary() != nil:
 		return "", nil, file.Binary()
 	case hclStart.MatchString(line):
 		return Native, nil, nil
-	case yamlStart.MatchString(line):
+	case startsAsYAML(file):
 		return recogniseDocument(file)
 	case hclHost.MatchString(file.Text):
 		return Native, nil, nil
+	case filepath.Ext(file.Name) == ".toml":
+		return plugin, nil, nil
 	}
 	return AnsibleINI, nil, nil
 }
@@ -206,7 +186,7 @@ func recogniseDocument(file hcltext.File) (Form, *document.Node, hcl.Diagnostics
 	case root.IsNull():
 		return AnsibleYAML, document.Null(hcl.Range{}), nil
 	case root.Get("plugin").IsScalar():
-		return "", nil, hcltext.Error(root.Get("plugin").At, "Dynamic inventory", "This file sets up an inventory plugin. "+ansible.Delegate+".")
+		return plugin, root, nil
 	case ansible.IsListing(root):
 		return AnsibleJSON, root, nil
 	case root.Get("terraform_version") != nil || slices.ContainsFunc(root.Entries, func(e document.Entry) bool { return e.Get("value") != nil && e.Get("sensitive") != nil }):

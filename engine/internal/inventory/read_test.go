@@ -13,10 +13,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/inventory/ansible"
 	"github.com/migrate/migrate/engine/internal/remote"
 )
 
-var reader = Reader{Home: "/home/ops"}
+var reader = Reader{Surroundings: ansible.Surroundings{Home: "/home/ops"}}
 
 func read(t *testing.T, source string) Reading {
 	t.Helper()
@@ -267,9 +268,8 @@ func TestRefusals(t *testing.T) {
 		{"", 0, "Empty inventory"},
 		{"---\n", 0, "Empty inventory"},
 		{"ssh {}", 0, "Empty inventory"},
-		{"#!/usr/bin/env python3\n", 1, "ansible-inventory -i INVENTORY --list"},
+		{"#!/usr/bin/env python3\n", 1, "chmod +x"},
 		{"$ANSIBLE_VAULT;1.1;AES256\n6162\n", 1, "Vaulted inventory"},
-		{"# note\nplugin: amazon.aws.aws_ec2\n", 2, "Dynamic inventory"},
 		{`{"ips": {"sensitive": false, "value": "hunter2"}}`, 1, "jsondecode"},
 		{"a\x00\n\x00", 0, "UTF-16"},
 		{"# caf\xe9\na\nb x=caf\xe9", 3, "not UTF-8"},
@@ -304,7 +304,7 @@ func TestRefusals(t *testing.T) {
 		{"a ansible_port=ssh", 1, "1 to 65535"},
 		{"a ansible_password=1.5", 1, "in quotes"},
 		{"a\n[all:vars]\nansible_become=yes # note", 3, "true or false"},
-		{"a\nb\n[all:vars]\nansible_user={{ lookup('env', 'USER') }}", 4, "ansible_user of the host a holds Jinja"},
+		{"a\nb\n[all:vars]\nansible_user={{ lookup('dig', 'hunter2') }}", 4, "ansible_user of the host a holds Jinja"},
 		{"a ansible_host={{ip}}", 1, "needs ip"},
 		{"a ansible_host={{b}} b={{ansible_host}}", 1, "refers to itself"},
 		{"a ansible_ssh_args=\"-o 'x\"", 1, "Mend its quoting"},
@@ -312,7 +312,7 @@ func TestRefusals(t *testing.T) {
 		{"a ansible_ssh_args=\"-o 'ProxyCommand=tunnel --service-token hunter2 %h'\"", 1, "Password in SSH arguments"},
 		{"a ansible_ssh_args=\"-o 'ProxyCommand=connect http://ops:hunter2@proxy %h'\"", 1, "Password in SSH arguments"},
 		{"host a {\nssh { args = [\"-oProxyCommand=env SSHPASS=hunter2 sshpass -e ssh b\"] }\n}", 0, "args on line 2"},
-		{"all:\n hosts:\n  a:\n   ansible_password: !vault x", 4, "migrate asks"},
+		{"all:\n hosts:\n  a:\n   ansible_password: !vault x", 4, "damaged"},
 		{`{"_meta": {"hostvars": {"a": {"ansible_user": {"__ansible_vault": "x"}}}}, "g": ["a"]}`, 1, "Vaulted connection setting"},
 
 		{"all:\n\thosts:\n", 2, "indented with a tab"},

@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/inventory/ansible"
 )
 
 // Unusable is a var that the inventory sets, and that no playbook may see.
@@ -16,6 +17,16 @@ type Unusable struct {
 	Name   string
 	Reason string // worded to follow the name
 	At     hcl.Range
+
+	locked bool // it lacks only the vault password
+}
+
+// explained is the reason and the next step.
+func (u Unusable) explained() string {
+	if u.locked {
+		return u.Reason + ". " + ansible.VaultAdvice
+	}
+	return u.Reason + ". Write the value out, or give the playbook a variable for it."
 }
 
 // Uses is what a playbook may read of the hosts' vars. It errs towards more.
@@ -93,7 +104,7 @@ func (inv Inventory) For(uses Uses) (Inventory, hcl.Diagnostics) {
 			if omitted = append(omitted, u.Name); uses.names[u.Name] && !reported[u] {
 				reported[u] = true
 				diags = append(diags, hcltext.Error(u.At, "Unusable host var",
-					fmt.Sprintf("The playbook uses %s, which for the host %s %s. Write the value out, or give the playbook a variable for it.", u.Name, host.Name, u.Reason))...)
+					fmt.Sprintf("The playbook uses %s, which for the host %s %s", u.Name, host.Name, u.explained()))...)
 			}
 		}
 		kept := map[string]cty.Value{}

@@ -143,6 +143,15 @@ func parseArgs(args []string) ([]option, error) {
 	return options, nil
 }
 
+// SetsOption reports whether arguments of ssh set something by its letter, or with -o by its keyword.
+func SetsOption(args []string, letter byte, keyword string) bool {
+	options, _ := parseArgs(args) // a connection refuses wrong ones
+	return slices.ContainsFunc(options, func(o option) bool {
+		given, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(o.value), "=", " "), " ")
+		return o.letter == letter || (o.letter == 'o' && strings.EqualFold(given, keyword))
+	})
+}
+
 func words(options []option) []string {
 	var all []string
 	for _, o := range options {

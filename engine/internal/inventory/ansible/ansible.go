@@ -1,5 +1,5 @@
-// Package ansible reads Ansible's inventories as Ansible does: INI, YAML, and the
-// JSON of ansible-inventory --list. It gives no variable a meaning.
+// Package ansible reads a project as Ansible does: ansible.cfg, inventories in INI and YAML, scripts, the JSON of
+// ansible-inventory --list, vaults, and the Jinja that logins are written in. It makes no login of the variables.
 //
 // Its messages quote names and never values, because any line may hold a password.
 package ansible
@@ -29,11 +29,12 @@ type Var struct {
 	Value cty.Value
 	At    hcl.Range
 
-	size int
+	size    int
+	vaulted bool // it was merged from a vaulted file, which At may not name
 }
 
 func newVar(value cty.Value, at hcl.Range) Var {
-	return Var{value, at, sizeOf(value)}
+	return Var{Value: value, At: at, size: sizeOf(value)}
 }
 
 // Vars are variables by name.
@@ -44,12 +45,12 @@ type Host struct {
 	Name string
 	At   hcl.Range // its first mention
 	Vars Vars
-
-	values *tally // the inventory's
 }
 
 // Inventory gathers what is read from one or more files.
 type Inventory struct {
+	project  *Project
+	rules    rules
 	hosts    []*Host // with only their own variables
 	byName   map[string]*Host
 	groups   map[string]*group
@@ -69,14 +70,17 @@ type group struct {
 }
 
 // New returns an inventory with no hosts.
-func New() *Inventory {
-	inv := &Inventory{byName: map[string]*Host{}, groups: map[string]*group{}}
+func (p *Project) New() *Inventory {
+	inv := &Inventory{project: p, rules: p.rules(), byName: map[string]*Host{}, groups: map[string]*group{}}
 	inv.declare(all, hcl.Range{})
 	inv.declare(ungrouped, hcl.Range{})
 	return inv
 }
 
 func (inv *Inventory) group(name string, at hcl.Range) *group {
+	if inv.rules.renameGroups {
+		name = invalidInGroupName.ReplaceAllString(name, "_")
+	}
 	if inv.groups[name] == nil {
 		inv.groups[name] = &group{name: name, at: at, vars: Vars{}, priority: 1}
 	}
@@ -89,9 +93,9 @@ func (inv *Inventory) declare(name string, at hcl.Range) *group {
 	return g
 }
 
-func (g *group) set(name string, v Var) hcl.Diagnostics {
+func (inv *Inventory) set(g *group, name string, v Var) hcl.Diagnostics {
 	if name != "ansible_group_priority" {
-		g.vars[name] = v
+		inv.combine(g.vars, Vars{name: v})
 		return nil
 	}
 	value, _ := v.Value.UnmarkDeep()
@@ -117,7 +121,7 @@ func (inv *Inventory) addHosts(g *group, pattern string, at hcl.Range, vars Vars
 		if first && port != 0 {
 			host.Vars["ansible_port"] = newVar(cty.NumberIntVal(int64(port)), at)
 		}
-		maps.Copy(host.Vars, vars)
+		inv.combine(host.Vars, vars)
 	}
 	if len(inv.hosts) > MaxHosts {
 		return TooManyHosts(at)
@@ -136,7 +140,8 @@ func (inv *Inventory) addHost(g *group, name string, at hcl.Range) *Host {
 }
 
 // Resolve returns the hosts in the order of their first mention, and the members of each
-// group but all in Ansible's order. It also reads group_vars and host_vars in dir, unless that is empty.
+// group but all in Ansible's order. Unless dir is empty, it also reads group_vars and host_vars, there and in the
+// directory of Ansible's playbooks.
 func (inv *Inventory) Resolve(dir string) (hosts []Host, members map[string][]string, diags hcl.Diagnostics) {
 	if diags := inv.measure(); diags != nil {
 		return nil, nil, diags
@@ -145,29 +150,30 @@ func (inv *Inventory) Resolve(dir string) (hosts []Host, members map[string][]st
 	if diags != nil {
 		return nil, nil, diags
 	}
-	folders := varFolders{dir: dir, known: map[string]Vars{}}
+	folders, diags := inv.varFolders(dir)
+	if diags != nil {
+		return nil, nil, diags
+	}
 	layers := make([][]Vars, len(inv.hosts)) // of each host, from those that count least
 	for i, host := range inv.hosts {
 		groups := append([]*group{inv.groups[all]}, groupsOf[host]...)
 		for _, g := range groups {
 			layers[i] = append(layers[i], g.vars)
 		}
-		for _, g := range groups {
-			layers[i] = append(layers[i], folders.vars("group_vars", g.name))
-		}
+		layers[i] = slices.Concat(layers[i], folders.ofGroups(groups[:1]), folders.ofGroups(groups[1:]))
 		for _, vars := range layers[i] {
 			if diags := inv.values.add(vars.size(), host.At); diags != nil {
 				return nil, nil, diags
 			}
 		}
-		layers[i] = append(layers[i], host.Vars, folders.vars("host_vars", host.Name))
+		layers[i] = slices.Concat(layers[i], []Vars{host.Vars}, folders.ofHost(host.Name))
 	}
 	for i, host := range inv.hosts {
 		merged := Vars{}
 		for _, vars := range layers[i] {
-			maps.Copy(merged, vars)
+			inv.combine(merged, vars)
 		}
-		hosts = append(hosts, Host{Name: host.Name, At: host.At, Vars: merged, values: &inv.values})
+		hosts = append(hosts, Host{Name: host.Name, At: host.At, Vars: merged})
 	}
 	return hosts, members, folders.diags
 }

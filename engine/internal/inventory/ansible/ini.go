@@ -119,5 +119,5 @@ func (p *iniParser) varLine(line string, at hcl.Range) hcl.Diagnostics {
 	if !ok {
 		return hcltext.Error(at, "Invalid variable", fmt.Sprintf("Each line of [%s:vars] is NAME=VALUE. Write the value on one line, or start a new section for hosts.", p.current.name))
 	}
-	return p.current.set(strings.TrimSpace(name), newVar(iniValue(strings.TrimSpace(value)), at))
+	return p.set(p.current, strings.TrimSpace(name), newVar(iniValue(strings.TrimSpace(value)), at))
 }

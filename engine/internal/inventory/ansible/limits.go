@@ -17,6 +17,8 @@ const (
 	maxValues = 5_000_000
 	// maxNesting bounds groups within groups, and Jinja that refers to Jinja.
 	maxNesting = 100
+	// bytesPerValue is how much text counts as one value.
+	bytesPerValue = 100
 )
 
 // TooManyHosts is the error for more than MaxHosts.
@@ -37,7 +39,6 @@ func (t *tally) add(values int, at hcl.Range) hcl.Diagnostics {
 
 // sizeOf counts the parts of a value, and a long text as several.
 func sizeOf(value cty.Value) (size int) {
-	const bytesPerValue = 100
 	for _, part := range cty.DeepValues(value) {
 		if part, _ = part.Unmark(); part.Type() == cty.String && !part.IsNull() {
 			size += len(part.AsString()) / bytesPerValue

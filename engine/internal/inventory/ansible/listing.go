@@ -2,7 +2,6 @@ package ansible
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -36,15 +35,27 @@ func (inv *Inventory) ReadListing(root *document.Node) hcl.Diagnostics {
 		return nil
 	}
 	for _, entry := range hostVars.Entries {
-		vars, diags := varsOf(entry.Node)
-		if diags != nil {
+		if diags := inv.setHostVars(entry.Key, entry.Node); diags != nil {
 			return diags
-		}
-		if host := inv.byName[entry.Key]; host != nil {
-			maps.Copy(host.Vars, vars)
 		}
 	}
 	return nil
+}
+
+func (inv *Inventory) setHostVars(name string, node *document.Node) hcl.Diagnostics {
+	vars, diags := varsOf(node)
+	if host := inv.byName[name]; host != nil {
+		inv.combine(host.Vars, vars)
+	}
+	return diags
+}
+
+// listedHosts returns the hosts of a group, which may be written as only those.
+func listedHosts(group *document.Node) *document.Node {
+	if group.IsMap() {
+		return group.Get("hosts")
+	}
+	return group
 }
 
 func (inv *Inventory) listedGroup(name string, unread map[string]document.Entry, depth int) hcl.Diagnostics {
@@ -54,11 +65,7 @@ func (inv *Inventory) listedGroup(name string, unread map[string]document.Entry,
 	}
 	delete(unread, name)
 	g := inv.declare(name, entry.At)
-	hostList := entry.Node
-	if entry.IsMap() {
-		hostList = entry.Get("hosts")
-	}
-	hosts, hostsOK := names(hostList)
+	hosts, hostsOK := names(listedHosts(entry.Node))
 	children, childrenOK := names(entry.Get("children"))
 	if !hostsOK || !childrenOK {
 		return hcltext.Error(entry.At, "Invalid group", fmt.Sprintf("The hosts and children of %q must be lists of names. Write the file again with ansible-inventory --list.", name))
@@ -68,7 +75,7 @@ func (inv *Inventory) listedGroup(name string, unread map[string]document.Entry,
 	}
 	vars, diags := varsOf(entry.Get("vars"))
 	for name, v := range vars {
-		diags = append(diags, g.set(name, v)...)
+		diags = append(diags, inv.set(g, name, v)...)
 	}
 	for _, child := range children {
 		g.children = append(g.children, inv.declare(child.Text, child.At))

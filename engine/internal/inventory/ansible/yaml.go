@@ -45,7 +45,7 @@ func (inv *Inventory) yamlGroup(entry document.Entry) hcl.Diagnostics {
 				return inv.yamlGroup(child)
 			}
 		case "vars":
-			read = func(v document.Entry) hcl.Diagnostics { return g.set(v.Key, newVar(v.Value, v.At)) }
+			read = func(v document.Entry) hcl.Diagnostics { return inv.set(g, v.Key, newVar(v.Value, v.At)) }
 		default:
 			return hcltext.Error(part.At, "Invalid group", fmt.Sprintf("The group %q cannot hold %q.%s", g.name, part.Key, hcltext.Suggest(part.Key, []string{"hosts", "children", "vars"})))
 		}
