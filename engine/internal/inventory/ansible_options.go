@@ -14,8 +14,8 @@ type connectionOptions struct {
 
 var sshOptions = connectionOptions{
 	host:     ansible.Spelled("ansible_ssh_host ansible_host", "", ""),
-	port:     ansible.RemotePort,
-	user:     ansible.RemoteUser,
+	port:     ansible.Spelled("ansible_ssh_port ansible_port", "ANSIBLE_REMOTE_PORT", "defaults.remote_port"),
+	user:     ansible.Spelled("ansible_ssh_user ansible_user", "ANSIBLE_REMOTE_USER", "defaults.remote_user"),
 	password: ansible.Spelled("ansible_ssh_password ansible_ssh_pass ansible_password", "", ""),
 	keyFile:  ansible.Spelled("ansible_ssh_private_key_file ansible_private_key_file", "ANSIBLE_PRIVATE_KEY_FILE", "defaults.private_key_file"),
 	hostKeyChecking: ansible.Spelled("ansible_ssh_host_key_checking ansible_host_key_checking",

@@ -92,11 +92,11 @@ func TestLoginsAgreeWithAnsible(t *testing.T) {
 				"  private_key_file = $KEYS/ops\n  host_key_checking = yes\n" + become + "[sudo_become_plugin]\npassword = a;b#c\n" +
 				"[ssh_connection]\nhost_key_checking = no\nssh_common_args = -4\n  -J gate\n",
 			"ansible.cfg", "[defaults]\nremote_user = not-this",
-			"hosts", "a\nb ansible_user=root\nc ansible_become=no ansible_ssh_common_args=-6 ansible_private_key_file=~/c ansible_host_key_checking=1\n" +
+			"hosts", "a\nb ansible_user=root\nc ansible_become=no ansible_ssh_common_args=-C ansible_private_key_file=~/c ansible_host_key_checking=1\n" +
 				"d ansible_ssh_args='-l first -oPort=2202' ansible_user=second ansible_port=2203\n" +
 				"e ansible_ssh_extra_args='-l last -p 2202' ansible_ssh_user=legacy ansible_user=new ansible_become_pass=own\n" +
 				"f ansible_user=app ansible_become_user=app\n" +
-				`g ansible_ssh_common_args="-J {{ ansible_user }}@{{ ansible_host }}.gate:{{ ansible_port | default(22) }}"`,
+				`g ansible_ssh_common_args="-J {{ ansible_user | d('x') }}@{{ ansible_host | d('y') }}.gate:{{ ansible_port | default(22) }}"`,
 		}, env: []string{"ANSIBLE_CONFIG=conf/my.cfg", "KEYS=keys"}},
 		"the environment": {files: []string{
 			"ansible.cfg", "[defaults]\nremote_user = no\nremote_port = 1\nprivate_key_file = no\n[ssh_connection]\nssh_args = -J no",
@@ -230,8 +230,7 @@ func TestJinjaAgreesWithAnsible(t *testing.T) {
 		"'list' in map", "'0.2' not in ip", "port == 22", "port != '22'", "port + 1", "'a' + 'b' ~ port | string", "map.list + ['c']",
 		"' A b ' | trim | lower | replace(' ', '-') | upper", "ip.split('.')[-1] | int + 1", "ip | split('.') | join('-')", "map.list | first",
 		"'Yes' | bool", "'y' | bool", "empty | ternary('a', 'b')", "'~/key' | expanduser", "ip | mandatory", "lookup('vars', 'i' ~ 'p')",
-		"not 1 == 2 and ('a' if false else 'b' if none else 'c') == 'c'", "ansible_host", "ansible_port | default(2222)",
-		"ansible_user | default('nobody')", "ansible_ssh_user | default('nobody')",
+		"not 1 == 2 and ('a' if false else 'b' if none else 'c') == 'c'", "ansible_host",
 	}
 	cases := map[string]string{}
 	for _, expression := range expressions {

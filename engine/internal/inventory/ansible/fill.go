@@ -235,7 +235,7 @@ func isUndefined(err error) bool { return errors.As(err, new(undefinedError)) }
 var (
 	// ofARun matches the variables that Ansible may set while it runs, such as facts.
 	ofARun = regexp.MustCompile(`^(ansible_.*|inventory_dir|inventory_file|omit|play_hosts|role_.*|vars|hostvars|environment)$`)
-	// ofALogin matches those among them that it never sets for another host.
+	// ofALogin matches those among them that it sets only for the current host, once it has connected.
 	ofALogin = regexp.MustCompile(`^ansible_(ssh_)?(host|port|user|private_key_file|common_args)$`)
 )
 
@@ -268,28 +268,13 @@ func (s *scope) variable(host, name string, viaHostvars bool) (cty.Value, error)
 	return other.Value, s.charge(other.size + len(into.Uses))
 }
 
-// The options whose values Jinja can see, although no variable sets them.
-var (
-	RemoteUser = Spelled("ansible_ssh_user ansible_user", "ANSIBLE_REMOTE_USER", "defaults.remote_user")
-	RemotePort = Spelled("ansible_ssh_port ansible_port", "ANSIBLE_REMOTE_PORT", "defaults.remote_port")
-)
-
 func (s *scope) unset(name string, viaHostvars bool) (cty.Value, error) {
+	_, hasAddress := s.hosts[s.host].Vars["ansible_ssh_host"]
 	switch {
-	case !ofARun.MatchString(name), viaHostvars && ofALogin.MatchString(name):
+	case !ofARun.MatchString(name), ofALogin.MatchString(name) && (viaHostvars || s.purpose == ForLogin):
 		return cty.NilVal, undefinedError(name)
-	case name == "ansible_host" && s.hosts[s.host].Vars["ansible_ssh_host"].size == 0:
+	case name == "ansible_host" && !hasAddress:
 		return cty.StringVal(s.host), nil
-	}
-	for _, option := range []Option{RemoteUser, RemotePort} {
-		inInventory := slices.ContainsFunc(option.Vars, func(name string) bool { return s.hosts[s.host].Vars[name].size > 0 })
-		if !slices.Contains(option.Vars, name) || inInventory {
-			continue
-		}
-		if text := s.inv.project.Setting(option).Text; text != "" {
-			return cty.StringVal(text), nil
-		}
-		return cty.NilVal, undefinedError(name)
 	}
 	return cty.NilVal, fmt.Errorf("holds Jinja that needs %s, which only a run of Ansible sets", name)
 }
