@@ -76,29 +76,7 @@ func formatFile(path string, write bool) (changes bool, err error) {
 	}
 	formatted, err := engine.Format(path, content)
 	if changes = err == nil && !bytes.Equal(formatted, content); changes && write {
-		err = replaceFile(path, formatted)
+		err = replaceFile(path, formatted, fs.ModePerm)
 	}
 	return changes, err
-}
-
-// replaceFile leaves the old text whole if the disk is full, and keeps a link and the mode.
-func replaceFile(path string, content []byte) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".migrate-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temporary.Name()) }() // it is gone if all went well
-	_, err = temporary.Write(content)
-	if err = errors.Join(err, temporary.Chmod(info.Mode()), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), path)
 }

@@ -59,7 +59,7 @@ func save(plan *engine.Plan, path string) error {
 	}
 	content, err := plan.Encode()
 	if err == nil {
-		err = os.WriteFile(path, content, 0o600)
+		err = replaceFile(path, content, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save the plan: %w", err)

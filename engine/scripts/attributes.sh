@@ -25,19 +25,21 @@ carry() {
 }
 
 # Sets $twin to another name of the removed file that $1 is the backup of, if there is one. $2 is where it was.
+# If the run has removed several of its names, linked.INODE holds the one that has come back.
 find_twin() {
 	twin=$1.link
 	[ ! -e "$twin" ] || return 0
 	twin=
 	[ -s "$1.inode" ] || return 0
-	read -r identity <"$1.inode"
-	[ ! -s "${1%/*}/restored.$identity" ] || read -r twin <"${1%/*}/restored.$identity"
+	read -r links inode <"$1.inode"
+	[ ! -s "${1%/*}/linked.$inode" ] || read -r twin <"${1%/*}/linked.$inode"
 	[ ! -f "$twin" ] || return 0
 	twin= around=$2
+	[ "$links" != 1 ] || return 0
 	while [ -z "$twin" ] && [ -n "$around" ]; do # nearby first, because a whole disk takes long
 		around=${around%/*}
 		[ -d "$around/" ] || continue
-		[ "$(stat -c %d "$around/" 2>/dev/null)" = "${identity%.*}" ] || break
-		twin=$(find "$around/" -xdev -type f -inum "${identity#*.}" 2>/dev/null | head -n 1)
+		[ "$(stat -c %d "$around/" 2>/dev/null)" = "${inode%.*}" ] || break
+		twin=$(find "$around/" -xdev -type f -inum "${inode#*.}" 2>/dev/null | head -n 1)
 	done
 }

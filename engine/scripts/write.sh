@@ -129,11 +129,14 @@ prepare() {
 }
 
 # A copy cannot bring back the file's other names, so it keeps one of its own, or else what it takes to find them.
+# $1 is their number, and $2 the inode.
 keep_identity() {
 	[ -n "$backup" ] && [ ! -L "$path" ] || return 0
 	discard "$backup.link" "$backup.inode"
 	! ln "$path" "$backup.link" 2>/dev/null || return 0
-	[ "$1" = 1 ] || echo "$2" >"$backup.inode"
+	[ "$1" != 1 ] || [ -e "$MIGRATE_RUN_DIR/linked.$2" ] || return 0
+	true >"$MIGRATE_RUN_DIR/linked.$2"
+	echo "$1 $2" >"$backup.inode"
 }
 
 discard "$held" "$stage"
@@ -189,5 +192,5 @@ else
 fi
 if [ -n "$restore" ]; then
 	discard "$restore.link"
-	if [ -s "$restore.inode" ]; then printf '%s\n' "$path" >"$MIGRATE_RUN_DIR/restored.$identity"; fi
+	if [ -s "$restore.inode" ]; then printf '%s\n' "$path" >"$MIGRATE_RUN_DIR/linked.$inode"; fi
 fi

@@ -18,7 +18,7 @@ const (
 
 	// There is no openssl, curl or Python, because the product must not need them.
 	// The odd shells and BusyBox are for tests of what else it must cope with.
-	packages = "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,nftables,procps," +
+	packages = "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,nftables,procps,acl,libcap2-bin," +
 		"etcd-server,etcd-client,haproxy,fish,tcsh,busybox,containerd,docker.io"
 
 	// customize runs inside the new image. It removes the Python that fish brings along.

@@ -22,6 +22,7 @@ type config struct {
 	main    string
 	dropIns []string          // in the order in which they are read
 	texts   map[string][]byte // by path; the main file may be absent
+	private bool              // other users cannot read one of them
 }
 
 const dropInScript = `for file in "$FOLDER"/* "$FOLDER"/.*; do [ ! -f "$file" ] || printf '%s\0' "$file"; done`
@@ -54,6 +55,7 @@ func readConfig(ctx context.Context, host *engine.Reader, distribution string, u
 		}
 		if file.Exists {
 			c.put(name, file.Content)
+			c.private = c.private || file.Private
 		}
 	}
 	return c, nil

@@ -46,8 +46,18 @@ func (s *Setting) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 			return nil, err
 		}
 		old, err := req.Host.ReadFile(ctx, name)
-		return []files.Edit{{Old: old, Content: content, Keys: keys}}, err
+		write := files.Edit{Old: old, Content: content, Keys: keys}
+		if slices.ContainsFunc(keys, func(key edit.Change) bool { return !isAddress(key.Key) }) {
+			write.Private, write.Asked = c.private, files.Asked(edit.Edits{Add: s.Add}, keys)
+			maps.Copy(write.Asked, s.Set)
+		}
+		return []files.Edit{write}, err
 	})
+}
+
+// isAddress reports whether a setting is one that the node tells the network anyway.
+func isAddress(key string) bool {
+	return slices.Contains([]string{"server", "tls-san", "node-ip", "node-external-ip", "advertise-address", "bind-address"}, key)
 }
 
 // edit returns the drop-in's new text, and how that changes the merged settings.
