@@ -39,7 +39,7 @@ func (s *secrets) privateKeyed(d Difference, conceal bool) Difference {
 // diffOf is the change of a text as it may be shown.
 func (s *secrets) diffOf(d Difference) string {
 	before, after := textOf(d.Before), textOf(d.After)
-	if d.Private {
+	if d.Private && (before != "" || after != d.Given) {
 		return s.privateDiff(before, after, d.Given)
 	}
 	return s.unified(before, after)
