@@ -52,6 +52,9 @@ locals {
   new_sans   = distinct(flatten([for name in local.present : [for c in data.join.hosts[name].certificates : c.add_sans]]))
   on_kubeadm = [for name in keys(local.api_servers) : name if contains(["kubeadm", "sealos"], data.join.installer) && contains(local.present, name)]
 
+  # A joiner's certificates are copied from the model's after those have gained these.
+  model_sans = flatten([for c in data.join.hosts[data.join.model].certificates : c.add_sans])
+
   new_servers = [for name in local.staying : data.join.hosts[name].client_url]
   endpoints   = join(",", local.new_servers)
 

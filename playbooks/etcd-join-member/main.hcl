@@ -137,7 +137,7 @@ rolling "join" {
     ca_key      = each.value.ca_key == "" ? var.ca_key_file : each.value.ca_key
     ca_host     = each.value.ca_key == "" ? "local" : each.value.ca_host
     add_sans    = each.value.add_sans
-    remove_sans = each.value.remove_sans
+    remove_sans = concat(each.value.remove_sans, tolist(setsubtract(local.model_sans, each.value.add_sans)))
     add_usages  = ["server_auth", "client_auth"]
   }
   step "etcd_empty_data" "data" {

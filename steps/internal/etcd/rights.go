@@ -2,12 +2,13 @@ package etcd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/status"
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/steps/internal/dial"
@@ -30,8 +31,10 @@ func tryMovingLeader(ctx context.Context, c client) error {
 
 // denies reports whether a member says that the client lacks a right. One that does not answer is left to the checks.
 func (m Member) denies(ctx context.Context, from *engine.Reader, try trial) bool {
-	err := rpctypes.Error(new(Routes).with(ctx, from, m, dial.Patience, try))
-	return errors.Is(err, rpctypes.ErrPermissionDenied) || errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrUserNotFound)
+	refusal, answered := status.FromError(new(Routes).with(ctx, from, m, dial.Patience, try))
+	// Older releases give these with no code of their own, and after "auth:" in place of "etcdserver:".
+	_, reason, _ := strings.Cut(refusal.Message(), ": ")
+	return answered && slices.Contains([]string{"permission denied", "user name is empty", "user not found", "user name not found"}, reason)
 }
 
 // requireRight is for the Plan of each step that changes the cluster through a member, so that a missing
