@@ -38,6 +38,7 @@ func (c *Certificate) Apply(ctx context.Context, host *engine.Host, change engin
 		}
 		env[role] = write.Old.Path
 		env[role+"_SUM"] = fmt.Sprintf("%x", sha256.Sum256(write.Old.Content))
+		env[role+"_RECEIPT"] = write.Receipt
 		env["NEW_"+role] = draft
 	}
 	if _, err := host.Run(ctx, engine.Command{Script: pairScript, Env: env}); err != nil {
@@ -63,5 +64,8 @@ func writeDraft(ctx context.Context, host *engine.Host, write engine.FileChange,
 		return fmt.Errorf("cannot write %s: someone else changed it just now", write.Old.Path)
 	}
 	write.Old = copied
+	if write.Receipt != "" {
+		write.Receipt += ".draft"
+	}
 	return host.WriteFile(ctx, write)
 }

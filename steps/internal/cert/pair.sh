@@ -18,11 +18,25 @@ pinned() {
 		exit 1
 	}
 }
+# The drafts' receipts become those of the files, which a rollback goes by.
+acknowledge() {
+	for receipt in "$KEY_RECEIPT" "$CERT_RECEIPT"; do
+		[ -z "$receipt" ] || mv -f "$MIGRATE_RUN_DIR/$receipt.draft" "$MIGRATE_RUN_DIR/$receipt"
+	done
+	sync "$MIGRATE_RUN_DIR"
+}
+# Gives file $1 at least $2 bytes. Blank lines mean nothing in PEM, so a full disk does no harm here.
+pad() {
+	missing=$(($2 - $(stat -c %s "$1")))
+	[ "$missing" -le 0 ] || head -c "$missing" /dev/zero | tr '\0' '\n' >>"$1"
+}
 if pinned "$KEY" || pinned "$CERT"; then
 	unchanged "$KEY" "$KEY_SUM"
 	unchanged "$CERT" "$CERT_SUM"
-	# Writing over the old bytes never shows an empty file.
+	acknowledge
 	key_size=$(stat -c %s "$NEW_KEY") cert_size=$(stat -c %s "$NEW_CERT")
+	pad "$KEY" "$key_size"
+	pad "$CERT" "$cert_size"
 	cat "$NEW_KEY" 1<>"$KEY"
 	cat "$NEW_CERT" 1<>"$CERT"
 	truncate -s "$key_size" "$KEY"
@@ -37,14 +51,14 @@ stage=${KEY%/*}/$name
 link() {
 	target=$stage/now/$2
 	[ "${1%/*}" != "${KEY%/*}" ] || target=$name/now/$2 # which also holds in a container
-	draft=${1%/*}/.${1##*/}.migrate
+	draft=${1%/*}/.${1##*/}.next
 	rm -f "$draft"
 	ln -s "$target" "$draft"
 	mv -f "$draft" "$1"
 }
 settle() {
 	[ -L "$1" ] || return 0
-	draft=${1%/*}/.${1##*/}.migrate
+	draft=${1%/*}/.${1##*/}.next
 	rm -f "$draft"
 	cp -a "$stage/now/$2" "$draft"
 	sync "$draft"
@@ -71,4 +85,5 @@ unchanged "$KEY" "$KEY_SUM"
 unchanged "$CERT" "$CERT_SUM"
 link "$KEY" key
 link "$CERT" cert
+acknowledge
 mv -f "$stage/next/now" "$stage/"
