@@ -32,7 +32,7 @@ func TestMemberFaults(t *testing.T) {
 
 	w.Stage("an edit that waits for a restart", func(_ *testing.T, w *World) {
 		w.On(n1, "echo ETCD_QUOTA_BACKEND_BYTES=1 >>"+etcd.EnvironmentFile)
-		w.Migrate(Refused, agreed(move("apply")...)...).Says("has not been restarted since", "ETCD_QUOTA_BACKEND_BYTES")
+		w.Migrate(Refused, agreed(move("apply")...)...).Says("has changed since etcd.service started", "ETCD_QUOTA_BACKEND_BYTES")
 		w.On(n1, "sed -i '$d' "+etcd.EnvironmentFile)
 	})
 

@@ -1,8 +1,11 @@
 // Package systemd supervises the services of a loopback host, and answers systemctl and journalctl as systemd would.
 //
 // It honours ExecStart, Environment, EnvironmentFile, and Type (simple or notify). Other settings have no effect:
-// notably there is no Restart, no start limit and no dependency between units. It refuses a command line that it does
-// not understand.
+// notably there is no Restart and no start limit, and dependencies between units are shown but not followed. It refuses a
+// command line that it does not understand.
+//
+// NeedDaemonReload errs as the real one does: it misses a first drop-in, as before 257, and is yes for every unit after
+// "enable --no-reload", as since 255.
 package systemd
 
 import (
@@ -34,6 +37,7 @@ type Manager struct {
 	services map[string]*service
 	jobs     int
 	closed   bool
+	outdated bool // a unit was enabled, and no reload has followed
 }
 
 type service struct {
@@ -80,6 +84,8 @@ func (m *Manager) Close() {
 
 func unitID(name string) string { return strings.TrimSuffix(name, ".service") + ".service" }
 
+func (c Config) unitPath() string { return filepath.Join(c.Root, "etc/systemd/system") }
+
 func (m *Manager) log(id string) string { return filepath.Join(m.config.Logs, id+".log") }
 
 // The methods below need m.mu.
@@ -99,6 +105,7 @@ func (m *Manager) service(name string) *service {
 }
 
 func (m *Manager) reload() {
+	m.outdated = false
 	for id, s := range m.services {
 		s.unit = m.config.load(id)
 	}

@@ -21,6 +21,7 @@ func (m *Manager) Systemctl(args []string) standin.Result {
 	quiet := flags.BoolP("quiet", "q", false, "")
 	valuesOnly := flags.Bool("value", false, "")
 	properties := flags.StringSliceP("property", "p", nil, "")
+	noReload := flags.Bool("no-reload", false, "")
 	flags.Bool("no-ask-password", false, "")
 	if err := flags.Parse(args); err != nil {
 		return standin.Failure(fmt.Errorf("the lab's systemctl: %w", err))
@@ -40,8 +41,15 @@ func (m *Manager) Systemctl(args []string) standin.Result {
 		return standin.Result{}
 	case verb == "is-active" && units == 1:
 		return m.service(flags.Arg(1)).isActive(*quiet)
+	case verb == "enable" && *noReload:
+		m.outdated = true
+		return standin.Result{}
+	case verb == "show-environment":
+		return standin.Result{Stdout: strings.Join(m.config.Env, "\n") + "\n"}
+	case verb == "show" && units == 0:
+		return show([]property{{"Version", []string{"255"}}, {"UnitPath", []string{m.config.unitPath()}}}, *properties, *valuesOnly)
 	case verb == "show" && units == 1:
-		return m.show(m.service(flags.Arg(1)), *properties, *valuesOnly)
+		return show(m.properties(m.service(flags.Arg(1))), *properties, *valuesOnly)
 	case (verb == "start" || verb == "stop" || verb == "restart") && units == 1:
 		return m.change(m.service(flags.Arg(1)), verb, *noBlock)
 	}
@@ -118,7 +126,7 @@ func (m *Manager) properties(s *service) []property {
 	if s.job != nil {
 		job = strconv.Itoa(s.job.id)
 	}
-	if m.config.stale(s.id, s.unit) {
+	if m.outdated || m.config.stale(s.id, s.unit) {
 		reload = "yes"
 	}
 	var fragment, dropIns string
@@ -139,11 +147,21 @@ func (m *Manager) properties(s *service) []property {
 		{"ExecMainStartTimestampMonotonic", []string{fmt.Sprint(s.startedAt.Microseconds())}},
 		{"EnvironmentFiles", environmentFiles},
 		{"Id", []string{s.id}},
+		{"Names", []string{s.id}},
+		{"RequiredBy", m.dependents(s, "Requires")},
+		{"RequisiteOf", m.dependents(s, "Requisite")},
+		{"BoundBy", m.dependents(s, "BindsTo")},
+		{"ConsistsOf", m.dependents(s, "PartOf")},
+		{"Conflicts", []string{strings.Join(s.unit.dependencies["Conflicts"], " ")}},
+		{"ConflictedBy", m.dependents(s, "Conflicts")},
+		{"PropagatesStopTo", m.dependents(s, "StopPropagatedFrom")},
 		{"LoadState", []string{s.unit.loadState}},
 		{"ActiveState", []string{s.active}},
 		{"SubState", []string{s.sub}},
 		{"FragmentPath", []string{fragment}},
 		{"DropInPaths", []string{dropIns}},
+		{"StateChangeTimestampMonotonic", []string{fmt.Sprint(s.startedAt.Microseconds())}},
+		{"ActiveEnterTimestampMonotonic", []string{fmt.Sprint(s.startedAt.Microseconds())}},
 		{"CanReload", []string{"no"}},
 		{"Job", []string{job}},
 		{"NeedDaemonReload", []string{reload}},
@@ -151,8 +169,19 @@ func (m *Manager) properties(s *service) []property {
 	}
 }
 
-func (m *Manager) show(s *service, wanted []string, valuesOnly bool) (result standin.Result) {
-	properties := m.properties(s)
+// dependents lists the loaded units that name one in a setting.
+func (m *Manager) dependents(s *service, setting string) []string {
+	var ids []string
+	for id, other := range m.services {
+		if slices.Contains(other.unit.dependencies[setting], s.id) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return []string{strings.Join(ids, " ")}
+}
+
+func show(properties []property, wanted []string, valuesOnly bool) (result standin.Result) {
 	for _, name := range wanted {
 		if !slices.ContainsFunc(properties, func(p property) bool { return p.name == name }) {
 			return standin.Failure(fmt.Errorf("the lab's systemctl does not know the property %s", name))

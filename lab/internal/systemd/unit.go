@@ -18,6 +18,9 @@ type unit struct {
 	loadState string   // loaded, not-found or bad-setting
 	files     []string // the unit file, then the drop-ins
 	modified  map[string]time.Time
+	dropInDir bool // its directory of drop-ins existed
+
+	dependencies map[string][]string // the settings of [Unit], as lists
 
 	notify           bool
 	execStart        []string // command lines; exactly one is valid
@@ -31,7 +34,8 @@ func (c Config) load(id string) *unit {
 		return u
 	}
 	specifiers := strings.NewReplacer("%%", "%", "%n", id, "%p", strings.TrimSuffix(id, ".service"), "%H", c.Hostname)
-	u.loadState = "bad-setting"
+	_, err := os.Stat(u.files[0] + ".d")
+	u.loadState, u.dropInDir, u.dependencies = "bad-setting", err == nil, map[string][]string{}
 	for _, path := range u.files {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -43,6 +47,8 @@ func (c Config) load(id string) *unit {
 				section = line
 			} else if key, value, ok := strings.Cut(line, "="); ok && section == "[Service]" {
 				u.set(strings.TrimSpace(key), specifiers.Replace(strings.TrimSpace(value)))
+			} else if ok && section == "[Unit]" {
+				u.dependencies[key] = append(u.dependencies[key], strings.Fields(value)...)
 			}
 		}
 	}
@@ -54,7 +60,7 @@ func (c Config) load(id string) *unit {
 
 // unitFiles returns the files that make up a unit now, and when each last changed.
 func (c Config) unitFiles(id string) ([]string, map[string]time.Time) {
-	fragment := filepath.Join(c.Root, "etc/systemd/system", id)
+	fragment := filepath.Join(c.unitPath(), id)
 	if _, err := os.Stat(fragment); err != nil {
 		return nil, nil
 	}
@@ -74,6 +80,9 @@ func (c Config) unitFiles(id string) ([]string, map[string]time.Time) {
 
 func (c Config) stale(id string, u *unit) bool {
 	_, modified := c.unitFiles(id)
+	if !u.dropInDir {
+		maps.DeleteFunc(modified, func(path string, _ time.Time) bool { return strings.HasSuffix(path, ".conf") })
+	}
 	return !maps.EqualFunc(modified, u.modified, time.Time.Equal)
 }
 

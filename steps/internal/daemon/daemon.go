@@ -20,6 +20,8 @@ type Daemon interface {
 	Define(context.Context, *engine.Reader) (Definition, error)
 	// Plan is that of a step that reaches the goal, or undoes it. The command does the work.
 	Plan(context.Context, engine.Request, Goal) (engine.Change, engine.Command, error)
+	// Audit says what its next start would bring in, besides the work in the request's Own, which must be set.
+	Audit(context.Context, engine.Request) ([]engine.Unplanned, error)
 	// Advice is for an operator to run on the host.
 	Advice() Advice
 
@@ -60,7 +62,6 @@ type Definition struct {
 	Container *Container
 
 	UnitFiles, EnvironmentFiles []string // later ones win
-	NeedsReload                 bool
 }
 
 // Container is a static pod's first container, or one of Docker's.

@@ -138,12 +138,19 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	case policy != now.Policy:
 		verb = "set the restart policy of"
 	}
+	var bringsIn []engine.Unplanned
+	acts := verb != "" && !strings.HasPrefix(verb, "set")
+	if req.Own != nil && goal.Run && (acts || stoppedByPlan(req, d)) {
+		if bringsIn, err = d.Audit(ctx, req); err != nil {
+			return change, work, err
+		}
+	}
 	if verb == "" {
-		return change, work, nil
+		return engine.Change{BringsIn: bringsIn}, work, nil
 	}
 
 	change = engine.Change{
-		Pending: true, Disrupts: now.Running && !strings.HasPrefix(verb, "set"),
+		Pending: true, Disrupts: now.Running && acts, BringsIn: bringsIn,
 		Summary: verb + " " + d.String(), Reversal: reversal(record.First.Running, goal.Run) + " " + d.String(),
 	}
 	if verb == "recreate" && record.First.ID != "" {

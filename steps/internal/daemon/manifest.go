@@ -36,7 +36,7 @@ type manifest struct {
 }
 
 type podContainer struct {
-	Name          string
+	Name, Image   string
 	Command, Args []string
 	Env           []struct{ Name, Value string }
 	Ports         []struct {

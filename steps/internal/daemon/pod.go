@@ -111,6 +111,9 @@ func (p pod) Plan(ctx context.Context, req engine.Request, goal Goal) (change en
 		verb, state, work.Script = "restart", "the old container still runs", `kill "$PID" || true`
 	case stale || !m.runsAs(now.args):
 		verb, state = "restart", "the old container still runs"
+	case stoppedByPlan(req, p):
+		change.BringsIn, err = p.Audit(ctx, req)
+		return change, work, err
 	case req.Owed == nil && req.Attempt == nil:
 		return change, work, nil
 	default:
@@ -126,6 +129,11 @@ func (p pod) Plan(ctx context.Context, req engine.Request, goal Goal) (change en
 			state += logOf(ctx, req.Host, p)
 		}
 		change.Summary += " (" + state + ")"
+	}
+	if req.Own != nil && goal.Run {
+		if change.BringsIn, err = p.Audit(ctx, req); err != nil {
+			return change, work, err
+		}
 	}
 	change.Undo, err = undo.Encode(now)
 	return change, work, err

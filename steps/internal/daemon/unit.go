@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/shell"
@@ -33,7 +34,7 @@ func (u unit) Define(ctx context.Context, host *engine.Reader) (Definition, erro
 	if err == nil && !shown.Loaded {
 		err = u.missing()
 	}
-	return Definition{Name: shown.Name, UnitFiles: shown.Files, EnvironmentFiles: shown.EnvironmentFiles, NeedsReload: shown.NeedsReload}, err
+	return Definition{Name: shown.Name, UnitFiles: shown.Files, EnvironmentFiles: shown.EnvironmentFiles}, err
 }
 
 func (u unit) missing() error {
@@ -54,8 +55,8 @@ type unitSighting struct {
 // A blocking start would hang on a unit that is ready only with a quorum, so
 // Plan does the waiting. reset-failed also resets the limit on starts in a row.
 const unitScript = `set -e
-case $(systemctl show --property=NeedDaemonReload,LoadState -- "$UNIT") in
-*=yes* | *=not-found*) systemctl daemon-reload ;;
+case $UNLOADED$(systemctl show --property=NeedDaemonReload,LoadState -- "$UNIT") in
+/* | *=yes* | *=not-found*) systemctl daemon-reload ;;
 esac
 case $VERB in
 start | restart) systemctl reset-failed -- "$UNIT" 2>/dev/null || true ;;
@@ -100,6 +101,14 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		run, stale = first.Running, stale && (goal.Reload || now.Process != first.Process)
 	}
 
+	unloaded, err := u.unloaded(ctx, req, now)
+	if err != nil {
+		return change, work, err
+	}
+	work.Env["UNLOADED"] = strings.Join(unloaded, " ")
+	// A new process that systemd started from the old files has not seen the edits either.
+	missed := len(unloaded) > 0 && req.Attempt != nil && now.Process != attempted.Process && !goal.Reload
+
 	var verb string
 	switch {
 	case !run && !now.Down():
@@ -112,12 +121,20 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		if change.Warnings, err = beyondReload(ctx, req.Host, now); err != nil {
 			return change, work, err
 		}
-	case run && (stale || !now.Active()):
+	case run && (stale || missed || !now.Active()):
 		verb, change.Disrupts = "restart", true
-	case req.Owed != nil && now.NeedsReload:
+	case req.Owed != nil && (now.NeedsReload || len(unloaded) > 0):
 		verb = "reload the definition of"
+	case run && stoppedByPlan(req, u):
+		err = sideEffects(ctx, req, now, "restart", &change)
+		return engine.Change{BringsIn: change.BringsIn}, work, err
 	default:
 		return change, work, nil
+	}
+	if req.Own != nil && now.Loaded {
+		if err := sideEffects(ctx, req, now, verb, &change); err != nil {
+			return change, work, err
+		}
 	}
 	change.Pending, change.Summary, change.Reversal = true, verb+" "+string(u), reversal(seen.Running, run)+" "+string(u)
 	if verb == "reload" {
@@ -129,11 +146,22 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 			change.Stuck = string(u) + " did not start" + logOf(ctx, req.Host, u)
 		} else if now.Busy {
 			verb = "" // it is on its way
+		} else if len(unloaded) > 0 {
+			change.Stuck = fmt.Sprintf("systemd has not loaded %s, even after systemctl daemon-reload. See: systemctl cat %s", unloaded[0], u)
 		}
 	}
 	change.Undo, err = undo.Encode(seen)
 	work.Env["VERB"] = verb
 	return change, work, err
+}
+
+// unloaded lists the files that systemd has yet to take in after the edits, whatever it says itself.
+func (u unit) unloaded(ctx context.Context, req engine.Request, now systemd.Unit) ([]string, error) {
+	if !now.Loaded || now.Busy || (req.Owed == nil && !now.Down()) {
+		return nil, nil
+	}
+	disk, err := now.OnDisk(ctx, req.Host)
+	return now.Unloaded(disk), err
 }
 
 // exists accepts a unit that systemd has yet to load: one whose file an earlier

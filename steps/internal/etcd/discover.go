@@ -31,7 +31,7 @@ type Discovery struct {
 	PeerAddress   string                 `out:"peer_address" doc:"Where its own host can dial its peer port."`
 	ClientAddress string                 `out:"client_address" doc:"The same for its client port."`
 	Certificates  map[string]Certificate `out:"certificates" doc:"Its certificates with their CAs, by path."`
-	Unapplied     []string               `out:"unapplied" doc:"Settings that were edited after it started."`
+	Unapplied     []string               `out:"unapplied" doc:"Those of its URL settings that were edited after it started."`
 	ClockOffset   float64                `out:"clock_offset,volatile" doc:"Seconds ahead of the controller, to within one."`
 }
 

@@ -164,6 +164,11 @@ func (in *installation) value(setting string) string {
 		value, _, _ := edit.ReadYAML(in.contents[in.config], yamlKey(setting)) // the file parses, and what is no scalar is not ours
 		return value
 	}
+	return in.started(setting)
+}
+
+// started is a setting as the process's flags and variables have it.
+func (in *installation) started(setting string) string {
 	if value, ok := edit.Flag(in.args, "--"+setting); ok {
 		return value
 	}
@@ -220,36 +225,21 @@ func (in *installation) listWith(setting string) (Source, bool) {
 	return Source{}, false
 }
 
-// unapplied lists the differences between the files and the process, which a restart would bring in.
+// unapplied lists those of some settings whose files differ from the process. A move works from the process's values, so it cannot
+// go on over these. The restart itself looks for every other pending change.
 func (in *installation) unapplied(sources map[string]Source) (all []string) {
-	if in.NeedsReload {
-		all = append(all, "the unit file of "+in.Name)
-	}
-	next := maps.Clone(in.env)
-	for name, defined := range in.variables {
-		if computed(defined.value) {
-			continue
-		}
-		if next[name] = defined.value; strings.HasPrefix(name, "ETCD_") && in.config == "" && in.env[name] != defined.value {
-			all = append(all, name+" in "+defined.source.File)
-		}
-	}
-	// With no wrapper in between, the files account for all that the process was given.
-	if in.Container == nil && len(in.command) > 0 && path.Base(in.command[0]) == path.Base(in.args[0]) {
-		for name := range in.env {
-			if _, defined := in.variables[name]; !defined && strings.HasPrefix(name, "ETCD_") && in.config == "" {
-				all = append(all, name+", which no file sets any more")
-			}
-		}
-		specifiers := strings.Contains(strings.Join(in.command, ""), "%")
-		if !specifiers && !slices.Equal(systemd.Expand(in.command[1:], next), in.args[1:]) {
-			all = append(all, "ExecStart in "+in.execStart.File+", or a variable in it")
-		}
+	if in.config != "" {
+		return nil
 	}
 	for setting, source := range sources {
-		running, isFlag := edit.Flag(in.args, "--"+setting)
-		if written, _, _ := source.read(in.contents[source.File], setting); isFlag && in.config == "" && !computed(written) && written != running {
+		written, _, _ := source.read(in.contents[source.File], setting)
+		if computed(written) || written == in.started(setting) {
+			continue
+		}
+		if _, isFlag := edit.Flag(in.args, "--"+setting); isFlag {
 			all = append(all, "--"+setting+" in "+source.File)
+		} else {
+			all = append(all, variableFor(setting)+" in "+source.File)
 		}
 	}
 	slices.Sort(all)

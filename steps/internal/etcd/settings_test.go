@@ -102,7 +102,7 @@ func TestUnappliedEdits(t *testing.T) {
 		file: "ETCD_DEBUG=true\nOTHER=1\n", args: "etcd --listen-peer-urls=URL_", env: "ETCD_NAME=a",
 	}.installation(t)
 	source, _ := in.source(peerSetting)
-	if got := in.unapplied(map[string]Source{peerSetting: source}); !slices.Equal(got, []string{"--listen-peer-urls in unit", "ETCD_DEBUG in file", "ExecStart in unit, or a variable in it"}) {
+	if got := in.unapplied(map[string]Source{peerSetting: source}); !slices.Equal(got, []string{"--listen-peer-urls in unit"}) {
 		t.Errorf("got %q", got)
 	}
 }

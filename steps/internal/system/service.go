@@ -24,6 +24,7 @@ type Service struct {
 var (
 	_ engine.Sketcher  = (*Service)(nil)
 	_ engine.Validator = (*Service)(nil)
+	_ engine.Reactor   = (*Service)(nil)
 )
 
 // Sketch implements engine.Sketcher.
@@ -44,6 +45,14 @@ func (s *Service) Plan(ctx context.Context, req engine.Request) (change engine.C
 	}
 	change, s.work, err = daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", Patient: s.Patient, Reload: s.Reload})
 	return change, err
+}
+
+// ReactsTo implements engine.Reactor. The edit of a static pod's manifest is a restart, with or without this step.
+func (*Service) ReactsTo(write engine.FileChange) bool { return daemon.ReplacesPod(write) }
+
+// React implements engine.Reactor.
+func (*Service) React(ctx context.Context, req engine.Request, write engine.FileChange) ([]engine.Unplanned, error) {
+	return daemon.Named(daemon.PodPrefix+write.Old.Path).Audit(ctx, req)
 }
 
 // Apply implements engine.Step.

@@ -1,0 +1,149 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/files"
+)
+
+// The kinds of what a start would bring in.
+const (
+	pendingChange   = "pending-change"
+	secondManifest  = "second-manifest"
+	forceNewCluster = "force-new-cluster"
+)
+
+// audit finds what the next start of a daemon would bring in, besides the run's own edits.
+//
+// A file is suspect if it has changed since the process started. It is cleared if the run made that change,
+// or if something shows that the process has the same content.
+type audit struct {
+	req          engine.Request
+	actual, next *engine.Reader // the host as it is, and as it will be at the start
+	name         string
+	container    *Container    // nil for a unit
+	*running                   // nil if it has no process
+	reloaded     time.Duration // how long after its start it last read its settings again
+
+	judged map[string]bool // real paths
+	found  []engine.Unplanned
+}
+
+func newAudit(req engine.Request, name string) *audit {
+	return &audit{req: req, actual: req.Host.Actual(), next: req.Host.After(req.Own.Writes), name: name, judged: map[string]bool{}}
+}
+
+// stoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart it.
+func stoppedByPlan(req engine.Request, d Daemon) bool {
+	return req.Own != nil && slices.ContainsFunc(req.Own.Planned, func(c engine.Change) bool { return c.Summary == "stop "+d.String() })
+}
+
+// onHost turns a path of the program's into the host's, or "" if it is inside a container's image.
+func (a *audit) onHost(name string) string {
+	if a.container == nil {
+		return name
+	}
+	for dir := path.Clean(name); dir != "/" && dir != "."; dir = path.Dir(dir) {
+		if _, mounted := a.container.Mounts[dir]; mounted {
+			return a.container.OnHost(name)
+		}
+	}
+	return ""
+}
+
+func (a *audit) pending(subject, version, problem string) {
+	a.found = append(a.found, engine.Unplanned{
+		Kind: pendingChange, Subject: subject, Version: version,
+		Problem: problem + ", so a restart would bring that in.",
+		Cure:    fmt.Sprintf("Undo that change, or restart %s yourself and see that it comes back.", a.name),
+	})
+}
+
+// changedFile reports a file that nothing has cleared. detail may be empty.
+func (a *audit) changedFile(file stamp, detail string) {
+	if detail != "" {
+		detail = " (" + detail + ")"
+	}
+	a.pending(file.name, file.version, fmt.Sprintf("%s has changed since %s started%s", file.name, a.name, detail))
+}
+
+// first reports whether a file has yet to be judged, under whatever name.
+func (a *audit) first(file stamp) bool {
+	judged := a.judged[file.real]
+	a.judged[file.real] = true
+	return !judged
+}
+
+// byCommand reports whether something happened while a step of the run was at work that may change anything.
+func (a *audit) byCommand(moment time.Time) bool {
+	return slices.ContainsFunc(a.req.Own.Deeds, func(deed engine.Deed) bool { return deed.Opaque && a.within(moment, deed.From, deed.To) })
+}
+
+// isOwn reports whether the run has made a file what it is, or is about to put it back.
+func (a *audit) isOwn(ctx context.Context, file stamp) (bool, error) {
+	if a.byCommand(file.changed) {
+		return true, nil
+	}
+	written := false
+	for _, deed := range a.req.Own.Deeds {
+		if slices.Contains(deed.Paths, file.real) || slices.Contains(deed.Paths, file.name) {
+			if deed.Restores {
+				return true, nil // or else the undoing reports a conflict
+			}
+			written = true
+		}
+	}
+	if !written {
+		return false, nil
+	}
+	now, err := a.actual.ReadFile(ctx, file.name)
+	return err == nil && files.AsTheRunLeftIt(a.req, now), err
+}
+
+// A backup keeps the time at which its content was written, and has the time at which it was taken.
+const backupScript = `
+export TZ=UTC0
+now=$(sha256sum <"$FILE") || exit 0
+for backup in "$STATE"/*/*-"${FILE##*/}"; do
+	[ -f "$backup" ] && [ "$(sha256sum <"$backup")" = "$now" ] && stat -c '%y|%z' "$backup"
+done 2>/dev/null; true`
+
+// isRestored reports whether an earlier run's backup shows that a file had its present content at a moment.
+func (a *audit) isRestored(ctx context.Context, file stamp, moment time.Time) (bool, error) {
+	dir, err := a.actual.RunDir(ctx)
+	if err != nil {
+		return false, err
+	}
+	output, err := a.actual.Query(ctx, engine.Command{Script: backupScript, Env: map[string]string{"FILE": file.real, "STATE": path.Dir(dir)}})
+	for line := range strings.Lines(output) {
+		written, taken, _ := strings.Cut(line, "|")
+		if !parseTime(written).After(moment) && parseTime(taken).After(moment) {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+// isForeign reports whether someone else has changed a file since a moment, for all that can be told without reading it.
+func (a *audit) isForeign(ctx context.Context, file stamp, since time.Time) (bool, error) {
+	if !file.changed.After(since) {
+		return false, nil
+	}
+	if own, err := a.isOwn(ctx, file); own || err != nil {
+		return false, err
+	}
+	restored, err := a.isRestored(ctx, file, since)
+	return !restored, err
+}
+
+// planned is what the next start will read in a file. One that cannot be read has nothing to say.
+func (a *audit) planned(ctx context.Context, name string) []byte {
+	file, _ := a.next.ReadFile(ctx, name)
+	return file.Content
+}

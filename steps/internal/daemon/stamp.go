@@ -1,0 +1,123 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/migrate/migrate/engine"
+)
+
+// stamp is what the file system says of a path. Its times are by the host's clock.
+type stamp struct {
+	name, real string // as it was asked for, and with links resolved
+	isDir      bool
+	modified   time.Time // which cp -p and package managers set as they please
+	changed    time.Time // the latest change of the file, or of a link on the way to it
+	moved      time.Time // the latest sign that a directory on the way to it was renamed
+	version    string
+}
+
+// stampScript prints, for each path that exists, a line for the file and one for everything on the way to it.
+const stampScript = `
+export TZ=UTC0 LC_ALL=C
+while IFS= read -r name; do
+	[ -f "$name" ] || [ -d "$name" ] && real=$(readlink -f "$name") || continue
+	printf '=%s\n=%s\n' "$name" "$real"
+	set -- "$real"
+	link=$name hops=0
+	while [ $((hops += 1)) -lt 40 ]; do
+		part=$link
+		while [ -n "$part" ]; do set -- "$@" "$part" && part=${part%/*}; done
+		[ -L "$link" ] && target=$(readlink "$link") || break
+		case $target in /*) link=$target ;; *) link=${link%/*}/$target ;; esac
+	done
+	stat -c '%f|%y|%z|%i %s' -- "$@" 2>/dev/null
+done; true`
+
+// stamps describes those of some absolute paths that are regular files or directories.
+func stamps(ctx context.Context, host *engine.Reader, names []string) (map[string]stamp, error) {
+	output, err := host.Query(ctx, engine.Command{Script: stampScript, Stdin: asLines(names)})
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell when its files were changed: %w", err)
+	}
+	all := map[string]stamp{}
+	lines := strings.Split(output, "\n")
+	for i := 0; i+2 < len(lines); i++ {
+		if !strings.HasPrefix(lines[i], "=") || !strings.HasPrefix(lines[i+1], "=") || strings.HasPrefix(lines[i+2], "=") {
+			continue
+		}
+		s := stamp{name: lines[i][1:], real: lines[i+1][1:]}
+		for _, line := range lines[i+2:] {
+			if !s.add(line) {
+				break
+			}
+		}
+		if s.version != "" {
+			all[s.name] = s
+		}
+	}
+	return all, nil
+}
+
+// add takes in a line of stat, and reports whether it was one. The first is of the file itself.
+func (s *stamp) add(line string) bool {
+	const typeBits, directory, link = 0xf000, 0x4000, 0xa000
+	fields := strings.Split(line, "|")
+	mode, err := strconv.ParseUint(fields[0], 16, 32)
+	if err != nil || len(fields) != 4 {
+		return false
+	}
+	modified, changed := parseTime(fields[1]), parseTime(fields[2])
+	switch {
+	case s.version == "":
+		s.isDir, s.modified, s.changed = mode&typeBits == directory, modified, changed
+		s.version = fields[3] + " " + fields[2]
+	case mode&typeBits == link:
+		s.changed = latest(s.changed, changed)
+	case mode&typeBits == directory && !changed.Equal(modified): // a new entry would have set both
+		s.moved = latest(s.moved, changed)
+	}
+	return true
+}
+
+// parseTime reads what stat prints in UTC. Some builds of BusyBox leave out the zone.
+func parseTime(text string) time.Time {
+	moment, _ := time.Parse("2006-01-02 15:04:05.999999999", strings.TrimSuffix(strings.TrimSpace(text), " +0000"))
+	return moment
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// asLines leaves out what is not an absolute path on one line.
+func asLines(names []string) (text []byte) {
+	for _, name := range names {
+		if strings.HasPrefix(name, "/") && !strings.ContainsAny(name, "\n\x00") {
+			text = append(text, name+"\n"...)
+		}
+	}
+	return text
+}
+
+// glob returns the regular files that match shell patterns, in their order.
+func glob(ctx context.Context, host *engine.Reader, patterns ...string) ([]string, error) {
+	const script = `IFS=
+while read -r pattern; do
+	for file in $pattern; do [ ! -f "$file" ] || printf '%s\0' "$file"; done
+done`
+	if len(patterns) == 0 {
+		return nil, nil
+	}
+	output, err := host.Query(ctx, engine.Command{Script: script, Stdin: asLines(patterns)})
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
+}
+
+// literal is a path as a pattern that matches only itself.
+var literal = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace
