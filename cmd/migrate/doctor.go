@@ -38,6 +38,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			if err := json.Unmarshal([]byte(plan.Outputs[0].Value), &found); err != nil {
 				return fmt.Errorf("the diagnosis holds a secret, so it cannot be shown: %w", err)
 			}
+			if len(found.Examined)+len(found.Findings) == 0 {
+				return errors.New("no host has etcd, kubeadm, RKE2 or K3s, so nothing was examined. Check the inventory's groups, and that the login has sudo")
+			}
 			if found.HasFault() {
 				a.exit = exitChanges
 			}

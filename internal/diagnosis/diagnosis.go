@@ -5,9 +5,16 @@ import "slices"
 
 // Diagnosis is the state of a cluster. Its lists are in the order of the hosts' names.
 type Diagnosis struct {
-	Members  []Member  `json:"members"`
-	Probes   []Probe   `json:"probes"`
-	Findings []Finding `json:"findings"`
+	Members  []Member   `json:"members"`
+	Probes   []Probe    `json:"probes"`
+	Findings []Finding  `json:"findings"`
+	Examined []Examined `json:"examined"`
+}
+
+// Examined is something that doctor has looked at, whatever it found.
+type Examined struct {
+	Host string `json:"host"` // empty if it is about the cluster
+	What string `json:"what"`
 }
 
 // Member is one etcd member that could be examined.

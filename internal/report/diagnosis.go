@@ -26,12 +26,21 @@ func Diagnosis(w io.Writer, format Format, d diagnosis.Diagnosis) error {
 	if len(d.Probes) > 0 {
 		state = append(state, doc.Heading{Level: 2, Text: "New connections between peers"}, probeMatrix(d))
 	}
+	state = append(state, section("Examined", nil, examined(d.Examined))...)
 	title, findings := doc.Heading{Level: 1, Text: "Diagnosis"}, findingBlocks(d.Findings)
 	document := doc.Document{Summary: append([]doc.Block{title}, findings...), Body: state}
 	if format == Text { // on a terminal, the last lines are the ones that are seen
 		document = doc.Document{Body: slices.Concat([]doc.Block{title}, state, findings)}
 	}
 	return write(w, format, document, diagnosisValue{envelope{FormatVersion, "diagnosis"}, d})
+}
+
+func examined(all []diagnosis.Examined) (list doc.List) {
+	for _, same := range groupBy(all, func(e diagnosis.Examined) string { return e.What }) {
+		hosts := hostList(distinct(same, func(e diagnosis.Examined) string { return e.Host }))
+		list.Entries = append(list.Entries, doc.Entry{Line: doc.Words(cmp.Or(hosts, "The cluster") + ": " + same[0].What + ".")})
+	}
+	return list
 }
 
 func memberFacts(m diagnosis.Member) doc.Facts {
@@ -100,7 +109,7 @@ func findingBlocks(all []diagnosis.Finding) []doc.Block {
 		}}})
 	}
 	if len(all) == 0 {
-		return append(blocks, doc.Words("Nothing is wrong."))
+		return append(blocks, doc.Words("Nothing is wrong in what was examined."))
 	}
 	return append(blocks, doc.Words(doc.Count(len(faults), "fault")+" and "+doc.Count(len(warnings), "warning")+"."))
 }

@@ -34,7 +34,7 @@ data "kube_diagnosis" "kubernetes" {
 }
 
 data "rancher_diagnosis" "rancher" {
-  hosts     = try(group.servers, [])
+  hosts     = local.everyone
   unit      = try(host.vars.rancher_unit, "")
   inventory = var.inventory
 }
@@ -43,6 +43,7 @@ output "diagnosis" {
   value = {
     members  = try(data.etcd.diagnosis.members, [])
     probes   = try(data.etcd.diagnosis.probes, [])
-    findings = flatten([try(data.etcd.diagnosis.findings, []), data.kubernetes.findings, [for server in data.rancher : server.findings]])
+    findings = distinct(flatten([try(data.etcd.diagnosis.findings, []), data.kubernetes.findings, [for node in data.rancher : node.findings]]))
+    examined = flatten([try(data.etcd.diagnosis.examined, []), data.kubernetes.examined, [for node in data.rancher : node.examined]])
   }
 }

@@ -106,21 +106,29 @@ func (a *audit) isOwn(ctx context.Context, file stamp) (bool, error) {
 	return err == nil && files.AsTheRunLeftIt(a.req, now), err
 }
 
-// A backup keeps the time at which its content was written, and has the time at which it was taken.
-const backupScript = `
+// copiesScript prints, for each other copy of a file's content, from when to when that was the file. A backup keeps the time at
+// which its content was written. A process may still hold a file that was replaced, or see it through a mount.
+const copiesScript = `
 export TZ=UTC0
 now=$(sha256sum <"$FILE") || exit 0
 for backup in "$STATE"/*/*-"${FILE##*/}"; do
 	[ -f "$backup" ] && [ "$(sha256sum <"$backup")" = "$now" ] && stat -c '%y|%z' "$backup"
+done 2>/dev/null
+held=$(ls -l "/proc/$PID/fd" 2>/dev/null | grep -F -e "-> $FILE (deleted)" | sed 's/ -> .*//; s/.* //')
+for copy in $(printf 'fd/%s\n' $held) "root$FILE"; do
+	copy=/proc/$PID/$copy
+	[ -f "$copy" ] && [ ! "$copy" -ef "$FILE" ] && [ "$(sha256sum <"$copy")" = "$now" ] && stat -L -c "%y|$CHANGED" "$copy"
 done 2>/dev/null; true`
 
-// isRestored reports whether an earlier run's backup shows that a file had its present content at a moment.
-func (a *audit) isRestored(ctx context.Context, file stamp, moment time.Time) (bool, error) {
+// isAsItWas reports whether a copy shows that a file had its present content at a moment.
+func (a *audit) isAsItWas(ctx context.Context, file stamp, moment time.Time) (bool, error) {
 	dir, err := a.actual.RunDir(ctx)
 	if err != nil {
 		return false, err
 	}
-	output, err := a.actual.Query(ctx, engine.Command{Script: backupScript, Env: map[string]string{"FILE": file.real, "STATE": path.Dir(dir)}})
+	output, err := a.actual.Query(ctx, engine.Command{Script: copiesScript, Env: map[string]string{
+		"FILE": file.real, "STATE": path.Dir(dir), "PID": a.processes[0].pid, "CHANGED": file.changed.Format(statTime),
+	}})
 	for line := range strings.Lines(output) {
 		written, taken, _ := strings.Cut(line, "|")
 		if !parseTime(written).After(moment) && parseTime(taken).After(moment) {
@@ -138,8 +146,8 @@ func (a *audit) isForeign(ctx context.Context, file stamp, since time.Time) (boo
 	if own, err := a.isOwn(ctx, file); own || err != nil {
 		return false, err
 	}
-	restored, err := a.isRestored(ctx, file, since)
-	return !restored, err
+	same, err := a.isAsItWas(ctx, file, since)
+	return !same, err
 }
 
 // planned is what the next start will read in a file. One that cannot be read has nothing to say.

@@ -93,6 +93,7 @@ func (a *audit) reading(ctx context.Context, command []string) (reading, error) 
 		if i == 0 {
 			all = append(all, mentions(command, nil)...)
 		}
+		all = append(all, a.inEtcdConfig(ctx, p)...)
 		for _, name := range p.writes {
 			r.exempt = append(r.exempt, a.onHost(name))
 		}
@@ -116,6 +117,22 @@ func (a *audit) reading(ctx context.Context, command []string) (reading, error) 
 	implied, err := rancherFiles(ctx, a.actual, command, a.processes[0].env)
 	r.files = append(r.files, implied...)
 	return r, err
+}
+
+// inEtcdConfig returns the TLS files that etcd's config file names, under the names of their flags.
+func (a *audit) inEtcdConfig(ctx context.Context, p process) (all []mention) {
+	etcd := etcdSettings{process: p}
+	name := a.onHost(p.absolute(etcd.value("config-file", "")))
+	if name == "" || !strings.HasPrefix(p.program(), "etcd") {
+		return nil
+	}
+	etcd.config = a.planned(ctx, name)
+	for _, section := range []string{"client-transport-security", "peer-transport-security"} {
+		for _, setting := range []string{"trusted-ca-file", "cert-file", "key-file"} {
+			all = append(all, mention{setting, etcd.value(setting, section+"."+setting)})
+		}
+	}
+	return all
 }
 
 // aboutToBeEdited returns the files that the playbook says the daemon reads, by having it restart on their edit.

@@ -174,7 +174,7 @@ func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []s
 		a.pending(file.name, file.version, fmt.Sprintf("systemd has yet to load %s for %s", file.name, a.name))
 		return nil
 	}
-	if restored, err := a.isRestored(ctx, file, a.started); restored || err != nil {
+	if same, err := a.isAsItWas(ctx, file, a.started); same || err != nil {
 		return err
 	}
 	d, known := a.compare(ctx, own)

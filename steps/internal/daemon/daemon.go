@@ -54,7 +54,7 @@ type Goal struct {
 }
 
 // Advice holds shell commands.
-type Advice struct{ Start, Restart, Log string }
+type Advice struct{ Start, Restart, Log, Show string }
 
 // Definition is what a daemon is started from: a container's document, or else systemd's files.
 type Definition struct {

@@ -19,7 +19,10 @@ func (d docker) String() string { return DockerPrefix + string(d) }
 
 func (d docker) Advice() Advice {
 	name := shell.Word(string(d))
-	return Advice{Start: "docker restart " + name, Restart: "docker restart --time 60 " + name, Log: "docker logs --tail 10 " + name}
+	return Advice{
+		Start: "docker restart " + name, Restart: "docker restart --time 60 " + name,
+		Log: "docker logs --tail 10 " + name, Show: "docker container inspect " + name,
+	}
 }
 
 func (d docker) locate(context.Context, *engine.Reader) (engine.Command, error) {

@@ -83,9 +83,11 @@ func (s *stamp) add(line string) bool {
 	return true
 }
 
+const statTime = "2006-01-02 15:04:05.999999999"
+
 // parseTime reads what stat prints in UTC. Some builds of BusyBox leave out the zone.
 func parseTime(text string) time.Time {
-	moment, _ := time.Parse("2006-01-02 15:04:05.999999999", strings.TrimSuffix(strings.TrimSpace(text), " +0000"))
+	moment, _ := time.Parse(statTime, strings.TrimSuffix(strings.TrimSpace(text), " +0000"))
 	return moment
 }
 

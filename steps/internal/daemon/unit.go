@@ -21,7 +21,7 @@ func (u unit) Advice() Advice {
 	name := shell.Word(string(u))
 	return Advice{
 		Start:   fmt.Sprintf("systemctl reset-failed %s; systemctl restart --no-block %[1]s", name),
-		Restart: "systemctl restart " + name, Log: "journalctl -n 10 --no-pager -o cat -u " + name,
+		Restart: "systemctl restart " + name, Log: "journalctl -n 10 --no-pager -o cat -u " + name, Show: "systemctl cat " + name,
 	}
 }
 
@@ -50,6 +50,8 @@ func (missing) Unwrap() error   { return fs.ErrNotExist }
 type unitSighting struct {
 	Running bool   `json:"running"`
 	Process string `json:"process"`
+	// Others are the running units that stop with it, or when it starts. systemd does not start them again by itself.
+	Others []string `json:"others,omitempty"`
 }
 
 // A blocking start would hang on a unit that is ready only with a quorum, so
@@ -63,7 +65,8 @@ start | restart) systemctl reset-failed -- "$UNIT" 2>/dev/null || true ;;
 esac
 case $VERB in
 start | restart | stop) systemctl "$VERB" --no-block -- "$UNIT" ;;
-esac`
+esac
+for other in $OTHERS; do systemctl start --no-block -- "$other"; done`
 
 func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change engine.Change, work engine.Command, err error) {
 	now, err := systemd.Show(ctx, req.Host, string(u))
@@ -137,6 +140,14 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		}
 	}
 	change.Pending, change.Summary, change.Reversal = true, verb+" "+string(u), reversal(seen.Running, run)+" "+string(u)
+	if seen.Others == nil {
+		seen.Others = change.AlsoDisrupts
+	}
+	work.Env["OTHERS"] = ""
+	if takenDown(req, verb) && len(first.Others) > 0 {
+		work.Env["OTHERS"] = strings.Join(first.Others, " ")
+		change.Summary += ", and start " + strings.Join(first.Others, ", ")
+	}
 	if verb == "reload" {
 		change.Reversal = change.Summary
 	}
@@ -153,6 +164,11 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 	change.Undo, err = undo.Encode(seen)
 	work.Env["VERB"] = verb
 	return change, work, err
+}
+
+// takenDown reports whether the step's first attempt may have left other units stopped, which this verb makes good.
+func takenDown(req engine.Request, verb string) bool {
+	return req.Direction == engine.Rollback && (verb == "start" || verb == "stop" || (verb == "restart" && req.Incomplete))
 }
 
 // unloaded lists the files that systemd has yet to take in after the edits, whatever it says itself.

@@ -31,7 +31,7 @@ type Doctor struct {
 
 // Read implements engine.Data.
 func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
-	d.Diagnosis = diagnosis.Diagnosis{Members: []diagnosis.Member{}, Probes: []diagnosis.Probe{}, Findings: []diagnosis.Finding{}}
+	d.Diagnosis = diagnosis.Diagnosis{Members: []diagnosis.Member{}, Probes: []diagnosis.Probe{}, Findings: []diagnosis.Finding{}, Examined: []diagnosis.Examined{}}
 	all := d.survey(ctx, req.Host)
 	patients := examined(all)
 	if len(patients) == 0 {
@@ -46,6 +46,8 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 	for _, p := range patients {
 		if err := errors.Join(d.member(ctx, p, patients), p.readClock(ctx, p.host, nil)); err != nil {
 			d.cannotExamine(p.Host, err)
+		} else {
+			d.examined(p.Host, "etcd's process, listeners, certificates, registered URLs and clock, and its connections to its peers")
 		}
 	}
 	for _, host := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Clients, slices.Collect(maps.Keys(d.Overrides)))))) {
@@ -54,14 +56,30 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 		}
 		if err := d.client(ctx, req.Host.Other(host), patients); err != nil {
 			d.cannotExamine(host, err)
+		} else {
+			d.examined(host, "where the names of etcd lead")
 		}
 	}
 	d.clocks(patients)
-	d.unexplained(patients)
+	d.unexplained(ctx, patients)
+	// These come last, because they explain no symptom of today.
+	for _, p := range patients {
+		found, err := daemon.Findings(ctx, p.host, daemon.Named(p.Unit))
+		d.Findings = append(d.Findings, found...)
+		if err != nil {
+			d.cannotExamine(p.Host, err)
+		} else {
+			d.examined(p.Host, "what a restart of etcd would bring in")
+		}
+	}
 	return nil
 }
 
 func (d *Doctor) add(f diagnosis.Finding) { d.Findings = append(d.Findings, f) }
+
+func (d *Doctor) examined(host, what string) {
+	d.Examined = append(d.Examined, diagnosis.Examined{Host: host, What: what})
+}
 
 func (d *Doctor) cannotExamine(host string, err error) {
 	d.add(diagnosis.Finding{Kind: "unexamined", Host: host, Evidence: err.Error(), Cause: "What is wrong there is not known. Mend that, and look again.", Cure: "migrate doctor -i " + d.Inventory})
@@ -233,7 +251,7 @@ func (d *Doctor) clocks(patients []*patient) {
 }
 
 // unexplained reports the symptoms that no finding accounts for.
-func (d *Doctor) unexplained(patients []*patient) {
+func (d *Doctor) unexplained(ctx context.Context, patients []*patient) {
 	explained := func(hosts ...string) bool {
 		return slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool { return !f.Warning && slices.Contains(hosts, f.Host) })
 	}
@@ -247,6 +265,7 @@ func (d *Doctor) unexplained(patients []*patient) {
 			d.add(diagnosis.Finding{Kind: "unreachable-peer", Host: probe.From, Evidence: probe.Error, Cause: "The certificates are in order, so look at the route and the firewalls.", Cure: "nft list ruleset", CureHost: probe.To})
 		}
 	}
+	d.quorum(ctx, patients)
 	for _, p := range patients {
 		if p.silent != nil && !d.HasFault() {
 			d.add(diagnosis.Finding{Kind: "not-serving", Host: p.Host, Evidence: p.silent.Error(), Cause: "Nothing that doctor knows accounts for it.", Cure: p.advice().Log, CureHost: p.Host})

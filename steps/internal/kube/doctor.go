@@ -27,7 +27,8 @@ type Doctor struct {
 	In        []string `arg:"in,required" doc:"The hosts to look at."`
 	Inventory string   `arg:"inventory" doc:"The inventory, as a cure should name it."`
 
-	Findings []diagnosis.Finding `out:"findings" doc:"What doctor prints."`
+	Findings []diagnosis.Finding  `out:"findings" doc:"What doctor prints."`
+	Examined []diagnosis.Examined `out:"examined" doc:"What it looked at."`
 
 	hosts    map[string]Host
 	endpoint string // as kubeadm-config has it
@@ -53,11 +54,18 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 		// An API that is down is a symptom, which must not drown its cause.
 		if err := d.askCluster(ctx, req.Host.Other(name), d.hosts[name]); err != nil {
 			d.cannotExamine(name, true, err)
+		} else {
+			d.examined(name, "through the API, the Nodes' addresses and the cluster's endpoint")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.hosts)) {
 		if server := d.hosts[name].APIServer; server != nil {
 			d.judgeCertificate(ctx, req.Host.Other(name), server)
+		}
+		if h := d.hosts[name]; h.Installer == "kubeadm" || h.Installer == "sealos" {
+			if err := d.examineKubeadm(ctx, req.Host.Other(name), h); err != nil {
+				d.cannotExamine(name, false, err)
+			}
 		}
 	}
 	d.judgeEndpoint()
@@ -74,6 +82,10 @@ func (d *Doctor) administrator() (best string) {
 		}
 	}
 	return best
+}
+
+func (d *Doctor) examined(host, what string) {
+	d.Examined = append(d.Examined, diagnosis.Examined{Host: host, What: what})
 }
 
 func (d *Doctor) cannotExamine(host string, warning bool, err error) {
@@ -165,6 +177,7 @@ func (d *Doctor) judgeCertificate(ctx context.Context, host *engine.Reader, serv
 		d.cannotExamine(host.Name(), true, err)
 		return
 	}
+	d.examined(host.Name(), "the names in the API server's certificate")
 	var missing, users []string
 	for _, u := range d.uses {
 		name := u.server.Hostname()

@@ -1,24 +1,30 @@
 package rancher
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/internal/shell"
+	"github.com/migrate/migrate/steps/internal/daemon"
+	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
+	"github.com/migrate/migrate/steps/internal/systemd"
 )
 
-// Doctor is the data that says whether a server's supervisor serves a stale certificate. It sends no name, so it changes nothing.
+// Doctor is the data that says what is wrong with a server or an agent. It sends the supervisor no name, so it changes nothing.
 type Doctor struct {
-	Unit      string `arg:"unit" doc:"The server's unit, if it is not a usual one."`
+	Unit      string `arg:"unit" doc:"The node's unit, if it is not a usual one."`
 	Inventory string `arg:"inventory" doc:"The inventory, as a cure should name it."`
 
-	Findings []diagnosis.Finding `out:"findings" doc:"What doctor prints."`
+	Findings []diagnosis.Finding  `out:"findings" doc:"What doctor prints."`
+	Examined []diagnosis.Examined `out:"examined" doc:"What it looked at."`
 }
 
 // Read implements engine.Data.
@@ -32,20 +38,98 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 	}
 	if err != nil {
 		f.Evidence = err.Error()
-		d.Findings = []diagnosis.Finding{f}
+		d.Findings = append(d.Findings, f)
 	}
 	return nil
 }
 
+func (d *Doctor) examined(host *engine.Reader, what string) {
+	d.Examined = append(d.Examined, diagnosis.Examined{Host: host.Name(), What: what})
+}
+
+// nodeScript prints the units that run or, if none does, those that start at boot.
+const nodeScript = `
+[ -d /etc/rancher ] || [ -d /var/lib/rancher ] && [ ! -e /etc/kubernetes/kubelet.conf ] || exit 0
+[ -z "$UNIT" ] || exec echo "$UNIT"
+set -- rke2-server.service rke2-agent.service 'k3s*.service'
+systemctl list-units --plain --no-legend --state=active,activating "$@" | grep . ||
+	systemctl list-unit-files --no-legend --state=enabled "$@" || true`
+
 func (d *Doctor) examine(ctx context.Context, req engine.Request) error {
-	found, err := req.Host.Query(ctx, engine.Command{Script: `[ ! -d /etc/rancher ] && [ ! -d /var/lib/rancher ] || [ -e /etc/kubernetes/kubelet.conf ] || echo rancher`})
+	found, err := req.Host.Query(ctx, engine.Command{Script: nodeScript, Env: map[string]string{"UNIT": d.Unit}})
 	if err != nil || found == "" {
 		return err
 	}
+	unit, err := systemd.Show(ctx, req.Host, first(strings.Fields(found)))
+	if err != nil {
+		return err
+	}
+	if err := d.joinURL(ctx, req.Host, unit); err != nil {
+		return err
+	}
+	node := daemon.Named(unit.Name)
+	pending, err := daemon.Findings(ctx, req.Host, node)
+	if err != nil {
+		return err
+	}
+	d.Findings = append(d.Findings, pending...)
+	d.examined(req.Host, "what a restart of "+unit.Name+" would bring in")
+	if unit.Down() {
+		d.Findings = append(d.Findings, diagnosis.Finding{
+			Kind: "stopped", Host: req.Host.Name(), Evidence: unit.Name + " is not running.",
+			Cause: "Cure any other finding on this host first. Its log says why it ended: " + node.Advice().Log,
+			Cure:  node.Advice().Start, CureHost: req.Host.Name(),
+		})
+		return nil
+	}
+	return d.supervisor(ctx, req)
+}
+
+// joinURL finds a server whose name leads nowhere. A node that has joined runs on without it, so nothing else shows that.
+func (d *Doctor) joinURL(ctx context.Context, host *engine.Reader, unit systemd.Unit) error {
+	distribution := k3s
+	if strings.Contains(unit.Name, rke2) {
+		distribution = rke2
+	}
+	c, err := readConfig(ctx, host, distribution, unit)
+	if err != nil {
+		return err
+	}
+	merged, err := c.merge()
+	if err != nil {
+		return err
+	}
+	server, err := url.Parse(c.value(merged, "server"))
+	if err != nil {
+		return errors.New("the server in its config is not a URL")
+	}
+	name := server.Hostname()
+	if name == "" {
+		return nil
+	}
+	addresses, err := dial.Resolve(ctx, host, name)
+	if err != nil {
+		return err
+	}
+	d.examined(host, "whether the server that it joins through resolves")
+	if len(addresses) == 0 {
+		d.Findings = append(d.Findings, diagnosis.Finding{
+			Kind: "dead-server-name", Host: host.Name(), Evidence: fmt.Sprintf("%s joins through %s, which does not resolve here.", unit.Name, name),
+			Warning: cmp.Or(c.Env["HTTPS_PROXY"], c.Env["https_proxy"]) != "", // a proxy may resolve it
+			Cause: "A node that has joined gets by on the servers that it remembers, but a new or reset one cannot join. " +
+				"Bring the name back, or set server in " + c.main + " or its drop-ins to one that the servers' certificates have.",
+			Cure: "getent ahosts " + shell.Word(name), CureHost: host.Name(),
+		})
+	}
+	return nil
+}
+
+func (d *Doctor) supervisor(ctx context.Context, req engine.Request) error {
 	server := Discovery{WantUnit: d.Unit}
 	if err := server.Read(ctx, req); err != nil || !server.IsServer {
 		return err
 	}
+	d.examined(req.Host, "the names in the supervisor's certificate")
 	names := make([]pki.SAN, len(server.Names))
 	for i, name := range server.Names {
 		if err := names[i].UnmarshalText([]byte(name)); err != nil {

@@ -1,0 +1,31 @@
+package daemon
+
+import (
+	"context"
+	"path"
+
+	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/diagnosis"
+	"github.com/migrate/migrate/internal/shell"
+)
+
+// Findings is an audit as doctor reports it. What a run could be allowed to bring in is a warning.
+func Findings(ctx context.Context, host *engine.Reader, d Daemon) ([]diagnosis.Finding, error) {
+	changes, err := d.Audit(ctx, engine.Request{Host: host, Direction: engine.Forward, Own: &engine.OwnWork{}})
+	var all []diagnosis.Finding
+	for _, change := range changes {
+		f := diagnosis.Finding{
+			Kind: change.Kind, Warning: !change.Forbidden, Host: host.Name(), Evidence: change.Problem,
+			Cause: "A crash or a reboot would do the same. " + change.Cure, Cure: d.Advice().Restart, CureHost: host.Name(),
+		}
+		switch change.Kind {
+		case secondManifest:
+			f.Cause = "The kubelet reads every file there whose name does not start with a dot. " + change.Cure
+			f.Cure = "mv " + shell.Word(change.Subject) + " " + shell.Word(path.Dir(path.Dir(change.Subject))+"/")
+		case forceNewCluster:
+			f.Cure = d.Advice().Show
+		}
+		all = append(all, f)
+	}
+	return all, err
+}
