@@ -103,7 +103,7 @@ func (s *session) knownCheckpoint(label string) error {
 }
 
 func (s *session) review(plan *Plan) error {
-	s.consents.holdTo(plan)
+	s.consents.listed = bystandersOf(plan.Items)
 	if s.Review == nil {
 		return nil
 	}

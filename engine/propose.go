@@ -44,6 +44,9 @@ func (s *session) propose(ctx context.Context, to goal, saved *proposal) (*Plan,
 		if err := s.publish(err, s.drift(saved, fresh, err != nil)); err != nil {
 			return nil, err
 		}
+		if err := s.publish(newlyDisrupted(saved.Plan.Items, plan.Items)); err != nil {
+			return nil, err
+		}
 		same := saved.sealed()
 		same.hosts, same.announced = plan.hosts, plan.announced
 		same.Approved = plan.Approved

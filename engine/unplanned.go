@@ -51,7 +51,7 @@ type Reactor interface {
 // consents is what a session knows of the restarts that its operator has agreed to.
 type consents struct {
 	approvals map[string]Approved // those that a plan of this session has needed, by name
-	listed    map[Place][]string  // the AlsoDisrupts of the accepted plan
+	listed    bystanders          // of the accepted plan
 }
 
 // Approved is an unplanned change that the operator has let a run bring in.
@@ -145,28 +145,48 @@ func (w *walk) judge(host string, change Unplanned) error {
 	return errors.New(refusal)
 }
 
-// asListed stops a run before a restart that would interrupt more than its plan said.
-func (w *walk) asListed(t *task, direction Direction) error {
-	listed, known := w.consents.listed[t.Place]
-	if w.mode != live || direction != Forward || !known {
-		return nil
-	}
-	unlisted := slices.DeleteFunc(slices.Clone(t.change.AlsoDisrupts), func(name string) bool { return slices.Contains(listed, name) })
-	if len(unlisted) == 0 {
-		return nil
-	}
-	return &haltError{reason: fmt.Sprintf("this would also interrupt %s, which the plan did not list. To see the plan as it is now, and go on with it: migrate resume",
-		strings.Join(unlisted, ", "))}
-}
+// bystanders holds the AlsoDisrupts of each step that a plan is sure of.
+type bystanders map[Place][]string
 
-// holdTo notes what the restarts of a plan that is under review may interrupt.
-func (c *consents) holdTo(plan *Plan) {
-	c.listed = map[Place][]string{}
-	for _, item := range plan.Items {
+func bystandersOf(items []Item) bystanders {
+	all := bystanders{}
+	for _, item := range items {
 		if item.Outlook == WillChange && !item.Undo {
-			c.listed[item.Place] = item.AlsoDisrupts
+			all[item.Place] = item.AlsoDisrupts
 		}
 	}
+	return all
+}
+
+// unlisted words what a step would interrupt beyond the plan. It is empty if that is nothing.
+func (b bystanders) unlisted(at Place, names []string) string {
+	listed, known := b[at]
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(listed, name) })
+	if !known || len(names) == 0 {
+		return ""
+	}
+	return "this would also interrupt " + strings.Join(names, ", ") + ", which the plan did not list."
+}
+
+// asListed stops a run before a restart that would interrupt more than its plan said.
+func (w *walk) asListed(t *task, direction Direction) error {
+	reason := w.consents.listed.unlisted(t.Place, t.change.AlsoDisrupts)
+	if w.mode != live || direction != Forward || reason == "" {
+		return nil
+	}
+	return &haltError{reason: reason + " To see the plan as it is now, and go on with it: migrate resume"}
+}
+
+// newlyDisrupted refuses a saved plan for the same reason.
+func newlyDisrupted(saved, fresh []Item) error {
+	var all *multierror.Error
+	listed := bystandersOf(saved)
+	for _, item := range fresh {
+		if reason := listed.unlisted(item.Place, item.AlsoDisrupts); reason != "" {
+			all = multierror.Append(all, failed(item.Place, errors.New(reason+" Make a new plan, and have that reviewed")))
+		}
+	}
+	return all.ErrorOrNil()
 }
 
 func (c *consents) list() []Approved {

@@ -102,8 +102,7 @@ func (a *audit) isOwn(ctx context.Context, file stamp) (bool, error) {
 	if !written {
 		return false, nil
 	}
-	now, err := a.actual.ReadFile(ctx, file.name)
-	return err == nil && files.AsTheRunLeftIt(a.req, now), err
+	return files.AsTheRunLeftIt(ctx, a.req, file.name)
 }
 
 // copiesScript prints, for each other copy of a file's content, from when to when that was the file. A backup keeps the time at
@@ -111,7 +110,7 @@ func (a *audit) isOwn(ctx context.Context, file stamp) (bool, error) {
 const copiesScript = `
 export TZ=UTC0
 now=$(sha256sum <"$FILE") || exit 0
-for backup in "$STATE"/*/*-"${FILE##*/}"; do
+for backup in "$STATE"/*/*-"$(printf %.50s "${FILE##*/}")"; do
 	[ -f "$backup" ] && [ "$(sha256sum <"$backup")" = "$now" ] && stat -c '%y|%z' "$backup"
 done 2>/dev/null
 held=$(ls -l "/proc/$PID/fd" 2>/dev/null | grep -F -e "-> $FILE (deleted)" | sed 's/ -> .*//; s/.* //')

@@ -182,13 +182,38 @@ func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []s
 	reinstalled := vendorFile.MatchString(file.real) && !file.modified.After(a.started)
 	onlyVariables := !slices.Contains(a.loaded.Files, file.name)
 	switch differences := d.all(); {
-	case len(differences) > 0:
+	case len(differences) > 0 || (!known && !reinstalled):
 		a.changedFile(file, strings.Join(differences, ", "))
-	case reinstalled, known && onlyVariables:
-	default:
+		return nil
+	case reinstalled || onlyVariables || a.clearedBefore(file, own):
+		return nil
+	}
+	same, err := a.startedFromFiles(ctx)
+	if !same {
 		a.changedFile(file, "")
 	}
-	return nil
+	return err
+}
+
+// clearedBefore reports whether a file is as it was when the run edited another of the unit's own files. It was judged then,
+// and that edit now stands in the way of a comparison.
+func (a unitAudit) clearedBefore(file stamp, own []stamp) bool {
+	return a.req.Direction == engine.Forward && a.req.Prior != nil && slices.ContainsFunc(own, func(edited stamp) bool {
+		return slices.Contains(a.loaded.Files, edited.name) && edited.changed.After(file.changed)
+	})
+}
+
+// startedFromFiles reports whether the unit's files are seen to say what the process was started from.
+func (a unitAudit) startedFromFiles(ctx context.Context) (bool, error) {
+	var texts []string
+	for _, name := range a.loaded.Files {
+		file, err := a.actual.ReadFile(ctx, name)
+		if err != nil {
+			return false, err
+		}
+		texts = append(texts, string(file.Content))
+	}
+	return a.loaded.StartedFrom(ctx, a.actual, texts)
 }
 
 var vendorFile = regexp.MustCompile(`^(/usr(/local)?)?/lib/systemd/`)
