@@ -89,7 +89,10 @@ func (a *audit) binaries(ctx context.Context, command []string, scripts []script
 	}
 	for _, name := range names {
 		file, exists := found[name]
-		if !exists || file.isDir || !latest(file.changed, file.moved).After(a.started) || !a.first(file) {
+		// A program that hands over to another is never the one that runs, so only its times can tell.
+		runsFrom := slices.ContainsFunc(a.processes, func(p process) bool { return p.replaced && a.onHost(p.exe) == file.real })
+		suspect := runsFrom || latest(file.changed, file.moved).After(a.started)
+		if !exists || file.isDir || !suspect || !a.first(file) {
 			continue
 		}
 		same, err := a.actual.Query(ctx, engine.Command{Script: sameScript, Env: map[string]string{"FILE": name, "PIDS": strings.Join(pids, " ")}})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 // process is a program as it runs. What the login may not look into is empty.
 type process struct {
 	pid, exe, dir string
+	replaced      bool // exe no longer leads to what it runs
 	args          []string
 	env           map[string]string
 	writes        []string // the files that it holds open for writing
@@ -33,7 +33,8 @@ type running struct {
 // launchers are the programs that stay as the parent of the one that matters.
 const launchers = "sh|bash|dash|ash|ksh|zsh|sudo|su|runuser|flock|timeout|tini|tini-static|docker-init|dumb-init|go-runner"
 
-// /proc gives a start in ticks since the boot. A new process has both such a start and, on its directory, a time of day.
+// /proc gives a start in ticks since the boot. A new process ties those to the time of day, which its directory there gets when
+// it is first looked at.
 const processScript = `
 describe() (
 	cd "/proc/$1" && read -r name <comm || exit 0
@@ -50,7 +51,10 @@ describe() (
 )
 read -r stat <"/proc/$pid/stat" || exit 86
 set -- ${stat##*) } && echo "${20}"
-(read -r stat </proc/self/stat && set -- ${stat##*) } && echo "${20}" && TZ=UTC0 exec stat -L -c %y /proc/self) || exit
+(
+	read -r uptime rest </proc/uptime && read -r stat </proc/self/stat && set -- ${stat##*) } || exit
+	echo "${20} ${uptime%.*}${uptime#*.}" && TZ=UTC0 exec stat -L -c %y /proc/self
+) || exit
 describe "$pid" 2>/dev/null; true`
 
 // lookAt returns nil if the daemon has no process.
@@ -65,15 +69,15 @@ func lookAt(ctx context.Context, host *engine.Reader, d Daemon) (*running, error
 	}
 	r.answered = time.Now()
 	parts := strings.Split(output, "\x00\x01\x00")
-	clock := strings.Split(parts[0], "\n")
-	if len(clock) < 3 {
-		return nil, fmt.Errorf("cannot tell when %s started", d)
-	}
-	then, thenErr := strconv.ParseInt(clock[0], 10, 64)
-	now, nowErr := strconv.ParseInt(clock[1], 10, 64)
-	r.now = parseTime(clock[2])
-	if thenErr != nil || nowErr != nil || r.now.IsZero() {
+	var then, now, uptime int64
+	clock := strings.SplitN(parts[0], "\n", 3)
+	if _, err := fmt.Sscan(parts[0], &then, &now, &uptime); err != nil || len(clock) < 3 || parseTime(clock[2]).IsZero() {
 		return nil, fmt.Errorf("cannot tell when %s started, from %q", d, parts[0])
+	}
+	r.now = parseTime(clock[2])
+	// A busy host lets a new process wait, so the uptime is nearer. In some containers that counts from another start.
+	if waited := time.Duration(uptime-now) * tick; waited > 0 && waited <= r.answered.Sub(r.asked)+tick {
+		now = uptime
 	}
 	r.started = r.now.Add(-time.Duration(now-then-1) * tick)
 	if r.now.Nanosecond() == 0 { // this stat knows only seconds
@@ -91,8 +95,9 @@ func lookAt(ctx context.Context, host *engine.Reader, d Daemon) (*running, error
 }
 
 func parseProcess(fields []string) process {
+	exe, replaced := strings.CutSuffix(strings.TrimSuffix(fields[1], "\n"), " (deleted)")
 	p := process{
-		pid: fields[0], exe: strings.TrimSuffix(strings.TrimSuffix(fields[1], "\n"), " (deleted)"), dir: strings.TrimSuffix(fields[2], "\n"),
+		pid: fields[0], exe: exe, replaced: replaced, dir: strings.TrimSuffix(fields[2], "\n"),
 		args: strings.Split(strings.TrimSuffix(fields[3], "\x00"), "\x00"), env: map[string]string{}, writes: strings.Split(fields[5], "\n"),
 	}
 	for pair := range strings.SplitSeq(fields[4], "\x00") {
