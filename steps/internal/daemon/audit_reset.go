@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -52,9 +53,14 @@ func (a *audit) resets(ctx context.Context, args []string, env map[string]string
 	if err != nil {
 		return err
 	}
+	certain := true
 	if where == "" {
-		var etcd etcdSettings
-		if where, etcd = a.etcdReset(ctx, args, env, scripts); where == "" || a.isAlone(ctx, etcd) {
+		etcd, found := a.etcd(ctx, args, env, scripts)
+		if !found {
+			return nil
+		}
+		where, certain = etcd.reset(args, env, scripts)
+		if where == "" || a.isAlone(ctx, etcd) {
 			return nil
 		}
 	}
@@ -62,7 +68,7 @@ func (a *audit) resets(ctx context.Context, args []string, env map[string]string
 		return nil
 	}
 	a.found = append(a.found, engine.Unplanned{
-		Kind: forceNewCluster, Subject: a.name, Forbidden: true,
+		Kind: forceNewCluster, Subject: a.name, Version: where, Forbidden: certain,
 		Problem: fmt.Sprintf("%s has %s, so its next start would remove every other member from the cluster, for good.", a.name, where),
 		Cure:    "Take that setting out. It was meant for one start only.",
 	})
@@ -100,7 +106,8 @@ func setsReset(d engine.Difference) bool {
 // etcdSettings is what etcd is started with. With a config file it ignores the rest.
 type etcdSettings struct {
 	process
-	config []byte
+	configFile string
+	config     []byte
 }
 
 func (e etcdSettings) value(flag, key string) string {
@@ -111,44 +118,57 @@ func (e etcdSettings) value(flag, key string) string {
 	return cmp.Or(flagValue(e.args, flag), e.env["ETCD_"+strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))])
 }
 
-// etcdReset says where the setting is on, or "".
-func (a *audit) etcdReset(ctx context.Context, args []string, env map[string]string, scripts []script) (string, etcdSettings) {
-	next := etcdSettings{process: process{args: args, env: env}}
-	isEtcd := func(name string) bool { return strings.HasPrefix(path.Base(name), "etcd") }
-	seen := next // through any wrapper
-	found := isEtcd(a.name) || (len(args) > 0 && isEtcd(args[0]))
+// etcd returns the settings of the daemon's etcd, if it has one: those of the process, with the config file of the next start.
+func (a *audit) etcd(ctx context.Context, args []string, env map[string]string, scripts []script) (etcd etcdSettings, found bool) {
+	isEtcd := func(name string) bool {
+		return strings.HasPrefix(path.Base(strings.TrimPrefix(name, DockerPrefix)), "etcd")
+	}
+	etcd.process = process{args: args, env: env}
+	config := etcd.value("config-file", "")
+	_, hasFlag := switchedOnIn(args, resetFlag)
+	found = hasFlag || isEtcd(a.name) || (len(args) > 0 && isEtcd(args[0]))
 	if a.running != nil {
 		if i := slices.IndexFunc(a.processes, func(p process) bool { return isEtcd(p.program()) }); i >= 0 {
-			seen.process, found = a.processes[i], true
+			etcd.process, found = a.processes[i], true
 		}
 	}
-	on, set := switchedOnIn(args, resetFlag)
-	if !found && !set {
-		return "", seen
-	}
-	config := next.value("config-file", "")
 	if config == "" && len(scripts) > 0 {
-		config = seen.value("config-file", "")
+		config = etcd.value("config-file", "")
 	}
-	if name := a.onHost(seen.absolute(config)); name != "" {
-		seen.config = a.planned(ctx, name)
-		if switchedOn.MatchString(seen.value(resetFlag, resetFlag)) && seen.config != nil {
-			return resetFlag + " in " + name, seen
-		}
-		return "", seen
+	if found && config != "" {
+		etcd.configFile = a.onHost(etcd.absolute(config))
+		etcd.config = a.planned(ctx, etcd.configFile)
 	}
+	return etcd, found
+}
+
+var condition = regexp.MustCompile(`(?m)^\s*(if|case)\s`)
+
+// reset says where the next start gets the setting from, or "". It is not certain if a wrapper may leave it out.
+func (e etcdSettings) reset(args []string, env map[string]string, scripts []script) (where string, certain bool) {
+	on, set := switchedOnIn(args, resetFlag)
 	switch {
+	case e.config != nil && (switchedOn.MatchString(e.value(resetFlag, resetFlag)) || resetText.Match(e.config)): // a key may have capitals
+		return resetFlag + " in " + e.configFile, true
+	case e.config != nil:
+		return "", false
 	case on:
-		return "--" + resetFlag + " on its command line", seen
+		return "--" + resetFlag + " on its command line", true
 	case !set && switchedOn.MatchString(env[resetVariable]):
-		return resetVariable + " in its environment", seen
+		return resetVariable + " in its environment", true
 	}
+	hasIt, _ := switchedOnIn(e.args, resetFlag)
 	for _, s := range scripts {
+		for _, name := range slices.Sorted(maps.Keys(env)) {
+			if strings.Contains(s.text, name) && resetText.MatchString(env[name]) {
+				return "--" + resetFlag + " in " + name, true
+			}
+		}
 		if resetText.MatchString(s.text) {
-			return resetFlag + " in " + cmp.Or(s.name, "its command line"), seen
+			return resetFlag + " in " + cmp.Or(s.name, "its command line"), hasIt || !condition.MatchString(s.text)
 		}
 	}
-	return "", seen
+	return "", false
 }
 
 // isAlone reports whether a running etcd says that its cluster has no other member. The peer port tells that without a quorum.

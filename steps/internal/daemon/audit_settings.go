@@ -18,9 +18,11 @@ var (
 	// A path is taken to be read at the start unless its setting or its name says that it is written.
 	configSetting = regexp.MustCompile(`(?i)conf|cfg|settings|propert`)
 	configName    = regexp.MustCompile(`(?i)\.(conf|cfg|cnf|ini|toml|ya?ml|hcl|env|properties|pem|crt|key|jar|py|sh|js|rb)$`)
-	outputSetting = regexp.MustCompile(`(?i)log|pid|lock|sock|(^|[^a-z])(data|database|db|state|status|cache|out|output|dump|history|stor(e|age)|wal)($|[^a-z]|file|dir|path)`)
-	outputName    = regexp.MustCompile(`(?i)^(/var)?/(log|run|proc|sys|dev|cache|spool)/|/(logs?|data)/|` +
+	outputSetting = regexp.MustCompile(`(?i)(log|pid|(^|[^a-z])(lock|sock|socket|data|database|db|state|status|cache|out|output|dump|` +
+		`history|store|storage|wal))($|[^a-z]|file|dir|path)`)
+	outputName = regexp.MustCompile(`(?i)^/var/(cache|spool)/|/(logs?|data)/|` +
 		`[./_-](log|out|err|pid|lock|db|sqlite3?|rdb|aof|dat|data|state|status|wal|csv|jsonl)(\.\d+)?$`)
+	generated = regexp.MustCompile(`^((/var)?/run|/proc|/sys|/dev)/`)
 
 	// etcd and the parts of Kubernetes read these again when they change.
 	rereadByEtcd = regexp.MustCompile(`^(peer-)?(client-)?(cert|key|crl)-file$`)
@@ -61,7 +63,7 @@ func mentions(args []string, env map[string]string) (all []mention) {
 // readAtStart reports whether a program can be expected to read a path once, and not to write it.
 func (m mention) readAtStart(program string) bool {
 	switch {
-	case m.path == "" || m.reread(program):
+	case m.path == "" || generated.MatchString(m.path) || m.reread(program):
 		return false
 	case configSetting.MatchString(m.setting):
 		return true

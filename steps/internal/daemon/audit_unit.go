@@ -13,6 +13,7 @@ import (
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/systemd"
+	"github.com/migrate/migrate/steps/internal/undo"
 )
 
 func (u unit) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned, error) {
@@ -148,12 +149,13 @@ func (a unitAudit) definition(ctx context.Context) error {
 			foreign = append(foreign, file)
 		}
 	}
+	reported := len(a.found)
 	for _, file := range foreign {
 		if err := a.judge(ctx, file, slices.Contains(unloaded, file.name), own); err != nil {
 			return err
 		}
 	}
-	if len(own) > 0 || len(a.found) > 0 && len(foreign) > 0 {
+	if len(own) > 0 || len(a.found) > reported {
 		return nil
 	}
 	var removal time.Time
@@ -167,6 +169,8 @@ func (a unitAudit) definition(ctx context.Context) error {
 // judge reports a file of the definition that someone else has touched, unless the process is seen to have what it says.
 func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []stamp) error {
 	switch {
+	case !unloaded && a.clearedBefore(file, own):
+		return nil
 	case unloaded && !slices.Contains(a.disk.Files, file.name):
 		a.pending(file.name, "absent", fmt.Sprintf("systemd still has %s for %s, but would drop it at its next reload", file.name, a.name))
 		return nil
@@ -185,7 +189,7 @@ func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []s
 	case len(differences) > 0 || (!known && !reinstalled):
 		a.changedFile(file, strings.Join(differences, ", "))
 		return nil
-	case reinstalled || onlyVariables || a.clearedBefore(file, own):
+	case reinstalled || onlyVariables:
 		return nil
 	}
 	same, err := a.startedFromFiles(ctx)
@@ -195,12 +199,15 @@ func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []s
 	return err
 }
 
-// clearedBefore reports whether a file is as it was when the run edited another of the unit's own files. It was judged then,
-// and that edit now stands in the way of a comparison.
+// clearedBefore reports whether a file is as it was when this restart was audited before the run's edits.
+// It was judged then, and those edits now stand in the way of a comparison.
 func (a unitAudit) clearedBefore(file stamp, own []stamp) bool {
-	return a.req.Direction == engine.Forward && a.req.Prior != nil && slices.ContainsFunc(own, func(edited stamp) bool {
-		return slices.Contains(a.loaded.Files, edited.name) && edited.changed.After(file.changed)
-	})
+	earlier := a.req.Owed
+	if a.req.Direction == engine.Forward && a.req.Incomplete {
+		earlier = a.req.Prior
+	}
+	seen, err := undo.Decode[unitSighting](earlier)
+	return err == nil && seen.Audited && slices.ContainsFunc(own, func(edited stamp) bool { return edited.changed.After(file.changed) })
 }
 
 // startedFromFiles reports whether the unit's files are seen to say what the process was started from.

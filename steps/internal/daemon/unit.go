@@ -50,6 +50,7 @@ func (missing) Unwrap() error   { return fs.ErrNotExist }
 type unitSighting struct {
 	Running bool   `json:"running"`
 	Process string `json:"process"`
+	Audited bool   `json:"audited,omitempty"` // for pending changes
 	// Others are the running units that stop with it, or when it starts. systemd does not start them again by itself.
 	Others []string `json:"others,omitempty"`
 }
@@ -93,7 +94,7 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		return change, work, err
 	}
 
-	seen, run := unitSighting{Running: !now.Down(), Process: now.Process}, goal.Run
+	seen, run := unitSighting{Running: !now.Down(), Process: now.Process, Audited: req.Own != nil}, goal.Run
 	stale := req.Owed != nil
 	if req.Attempt != nil {
 		// Only a process that started after the attempt, and so after the edits, will do.
