@@ -98,15 +98,20 @@ func (s *session) narrowInventory() (diags hcl.Diagnostics) {
 	}
 	uses := s.usedVars()
 	s.setup.Inventory, diags = s.setup.Inventory.For(uses)
+	var tracked []string
 	for _, host := range s.setup.Inventory {
 		for _, name := range host.Withheld {
 			for _, secret := range host.Secrets[name] {
 				if !harmless.MatchString(secret) && (uses.Names(name) || len(secret) >= unmistakable) {
 					s.secrets.add(secret)
 				}
+				if slices.Contains(host.Opaque, name) && len(secret) >= unmistakable {
+					tracked = append(tracked, secret)
+				}
 			}
 		}
 	}
+	s.inputs.HostSecrets = union(tracked)
 	return diags
 }
 

@@ -160,7 +160,7 @@ func (m *importer) giveVars(host *Host, holdsPassword func(cty.Value) bool, isNa
 			host.Secrets[name] = slices.DeleteFunc(slices.Clone(filled.Secrets), isName)
 		}
 	}
-	host.Vars.Value = cty.ObjectVal(usable)
+	host.Vars.Value, host.settings = cty.ObjectVal(usable), m.settings
 }
 
 // finder returns a test for whether a value is one of the passwords, or plainly contains one.

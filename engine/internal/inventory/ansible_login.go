@@ -264,6 +264,8 @@ func (m *importer) words(option ansible.Option) []string {
 	switch {
 	case err != nil:
 		m.fail(s, invalidSetting, fmt.Sprintf("cannot be split into words: %v. Mend its quoting.", err))
+	case slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "#") }):
+		m.fail(s, invalidSetting, "has a comment in its value. "+commentAdvice)
 	case len(words) > 0 && !strings.HasPrefix(words[0], "-"):
 		m.fail(s, invalidSetting, "must start with an option of ssh, such as -o or -J.")
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -45,6 +46,8 @@ type Host struct {
 	Opaque []string `json:"-"`
 	// Secrets holds, for a Withheld var, the parts that are taken for secrets.
 	Secrets map[string][]string `json:"-"`
+
+	settings map[string]bool // the imported variables that are about the connection
 }
 
 // Inventory is the hosts in the order written.
@@ -130,6 +133,12 @@ func (h *Host) setVar(name string, value cty.Value) {
 	h.Vars.Value = cty.ObjectVal(vars)
 }
 
+func (h *Host) dropVars(drop func(name string) bool) {
+	vars := h.Vars.AsValueMap()
+	maps.DeleteFunc(vars, func(name string, _ cty.Value) bool { return drop(name) })
+	h.Vars.Value = cty.ObjectVal(vars)
+}
+
 // Withhold returns inv without the sealed parts of logins, and with null for each var that is secret, or has been found to be.
 func (inv Inventory) Withhold(secret func(cty.Value) bool) Inventory {
 	result := slices.Clone(inv)
@@ -161,8 +170,11 @@ func (inv Inventory) Same(other Inventory) error {
 		return err
 	}
 	for i, host := range filled {
-		ours, _ := json.Marshal(host) // both have been, or will be, stored as JSON
 		given := other[i]
+		// An earlier release could fill in fewer vars, and knew fewer settings.
+		given.dropVars(func(name string) bool { return slices.Contains(host.Omitted, name) })
+		host.dropVars(given.isSetting)
+		ours, _ := json.Marshal(host) // both have been, or will be, stored as JSON
 		given.Withheld, given.Omitted = host.Withheld, host.Omitted
 		if theirs, _ := json.Marshal(given); !bytes.Equal(ours, theirs) {
 			return fmt.Errorf("the address, groups or vars of %s differ", host.Name)

@@ -119,6 +119,7 @@ func TestAProjectIsRefusedByName(t *testing.T) {
 		"[defaults] is there twice":               configured("[defaults]\n[defaults]"),
 		"not KEY = VALUE":                         configured("[defaults]\nhunter2"),
 		"remote_user of the host a has a comment": configured("[defaults]\nremote_user = ops # note"),
+		"ssh_args of the host a has a comment":    configured("[ssh_connection]\nssh_args = -4 # note"),
 		"continues the one above":                 configured("[defaults]\nremote_user = ops\n  remote_port = 22"),
 		"become of the host a must be true":       configured("[privilege_escalation]\nbecome = yes # note"),
 		"$ANSIBLE_REMOTE_PORT":                    configured("", "ANSIBLE_REMOTE_PORT=ssh"),
@@ -186,4 +187,17 @@ func TestASealedLoginIsNotStoredAndComesBack(t *testing.T) {
 		same(t, "the address and the bar", again.Address+again.Barred, "192.0.2.1")
 	}
 	must(t, stored.Same(hosts))
+}
+
+// That release kept ansible_ssh_timeout and ansible_ssh_pipelining as vars, and could not fill in peer.
+func TestHostsThatTheFirstReleaseStoredStillMatchTheirInventory(t *testing.T) {
+	var stored Inventory
+	must(t, json.Unmarshal([]byte(`[{"name": "a", "address": "a", "groups": ["ungrouped"], "ssh": {"address": "a"}, "imported": true,
+		"vars": {"ansible_ssh_timeout": null, "ansible_ssh_pipelining": null, "zone": "east"},
+		"withheld": ["ansible_ssh_pipelining", "ansible_ssh_timeout"], "omitted": ["peer"]}]`), &stored))
+	const line = `a ansible_ssh_timeout=5 ansible_ssh_pipelining=1 peer="{{ hostvars.a.zone }}" zone=`
+	must(t, stored.Same(read(t, write(t, "hosts", line+"east")).Hosts))
+	if stored.Same(read(t, write(t, "hosts", line+"west")).Hosts) == nil {
+		t.Error("a changed var was not noticed")
+	}
 }

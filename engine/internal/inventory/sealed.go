@@ -76,9 +76,16 @@ func (inv Inventory) WithSecrets(newer Inventory) (Inventory, error) {
 
 func (h Host) withholds() bool { return len(h.Withheld) > 0 || len(h.Sealed) > 0 }
 
+func (h Host) isSetting(name string) bool {
+	return h.settings[name] || (h.Imported && withoutEffect.MatchString(name))
+}
+
 func (h *Host) takeWithheld(from Host) error {
-	h.Secrets = from.Secrets
+	h.Secrets, h.Opaque = from.Secrets, from.Opaque
 	for _, name := range h.Withheld {
+		if from.isSetting(name) { // an earlier release took it for a plain var
+			continue
+		}
 		if i := slices.IndexFunc(from.Unusable, func(u Unusable) bool { return u.Name == name }); i >= 0 {
 			return fmt.Errorf("the host %q needs its var %q, which was not stored. Now it %s", h.Name, name, from.Unusable[i].explained())
 		}

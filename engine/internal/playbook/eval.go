@@ -25,6 +25,8 @@ type Inputs struct {
 	Files     *Attachments
 	Stop      <-chan struct{} // once closed, ends a long evaluation
 	Verbatim  bool            // text whose bytes would be changed is refused
+
+	HostSecrets []string // in the Hosts' vars, where they have no mark
 }
 
 // Bindings gives host and each their values. The zero Value means that there is none.

@@ -24,11 +24,12 @@ type guard struct {
 	budget    *budget.Budget
 	ledger    verbatim.Ledger
 	files     *Attachments
+	secrets   []string
 	functions map[string]map[string]function.Function // by the folder where their paths start
 }
 
 func newGuard(inputs Inputs) guard {
-	g := guard{budget: budget.New(inputs.Stop), files: inputs.Files, functions: map[string]map[string]function.Function{}}
+	g := guard{budget: budget.New(inputs.Stop), files: inputs.Files, secrets: inputs.HostSecrets, functions: map[string]map[string]function.Function{}}
 	g.budget.Allow(len(inputs.Hosts))
 	if inputs.Verbatim {
 		g.ledger = verbatim.Ledger{}
@@ -41,6 +42,7 @@ func (g guard) functionsOf(m *Module) map[string]function.Function {
 	if g.functions[m.folder] == nil {
 		read := func(name string, use functions.Use) ([]byte, error) { return g.files.read(m.folder, name, use) }
 		g.functions[m.folder] = functions.Scope{Budget: g.budget, Ledger: g.ledger, Read: read}.Functions()
+		functions.Track(g.functions[m.folder], g.secrets)
 	}
 	return g.functions[m.folder]
 }
