@@ -45,7 +45,7 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 	}
 	s.connect()
 	s.fleet.retreating = true
-	if err := s.reclaim(ctx); err != nil && !errors.As(err, new(*lockedError)) {
+	if err := s.reclaim(ctx); err != nil && !errors.As(err, new(*lockedError)) && !errors.As(err, new(*strangerError)) {
 		return nil, s.publish(err)
 	}
 	return s.end(ctx, ending{State: Abandoned, Released: true})

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ type ApplyOptions struct {
 	StopOnFailure bool     // do not roll back
 	Approved      []string // names of questions that are answered already, or "all"; and of [Unplanned] changes
 	Forward       bool     // turns a rollback that was cut short round, as Until does too
-	Replan        bool     // lets a resume make changes that the run's saved plan did not announce
+	Replan        bool     // lets a resume make changes that the run's saved plan did not announce, and do again what has been undone
 }
 
 // Apply plans a playbook, has the plan reviewed, and runs it.
@@ -129,6 +130,9 @@ func (s *session) conduct(ctx context.Context, start record, hosts []string, opt
 	w := s.walk(live, *start.Goal)
 	w.watch()
 	end := w.conclude(ctx, options)
+	if !end.Released && end.State != Stopped {
+		end.Problems = s.report(end.Problems, w.noteSuperseded(ctx))
+	}
 	var breach error
 	if end.Watches, breach = w.stopWatches(); breach != nil && (end.State == Done || end.State == AtCheckpoint) {
 		end.State, end.Released, end.Problems = Stopped, false, s.report(breach)
@@ -160,6 +164,10 @@ func (w *walk) conclude(ctx context.Context, options ApplyOptions) ending {
 		w.emit(Event{Type: EventWarning, Message: "the watches cannot start: " + err.Error()}) // which must not stop a rollback
 	}
 	err = w.travel(ctx)
+	if w.goal.Direction == Forward && (err == nil || errors.Is(err, errArrived)) {
+		_, lost := w.lostWork(ctx, true)
+		err = cmp.Or(lost, w.halted(ctx), err)
+	}
 	pause, paused := errors.AsType[*pauseError](err)
 	halt, halted := errors.AsType[*haltError](err)
 	switch {
@@ -229,7 +237,7 @@ func (s *session) backOut(ctx context.Context, cause error) (*Status, error) {
 	if s.fresh {
 		how = erased
 	}
-	err := s.release(ctx, slices.Sorted(maps.Keys(s.state.locked)), how)
+	err := s.release(ctx, union(s.keptOn, slices.Collect(maps.Keys(s.state.locked))...), how)
 	switch {
 	case err == nil && s.fresh:
 		err = os.RemoveAll(runFolder(s.StateDir, s.run))

@@ -13,7 +13,7 @@ import (
 func (s *session) drift(saved, fresh *proposal, partial bool) error {
 	problems := driftedSightings(saved.Seen, fresh.Seen)
 	if !partial {
-		problems = append(problems, driftedItems(saved.Plan.Items, fresh.Plan.Items)...)
+		problems = append(problems, driftedItems(saved.Plan.Items, fresh.Plan.Items, saved.version)...)
 	}
 	if len(problems) == 0 {
 		return nil
@@ -35,48 +35,90 @@ func driftedSightings(saved, fresh []sighting) (all Problems) {
 	}
 	for _, now := range fresh {
 		before, seen := was[subject{now.Place, now.Path}]
-		if !seen || maps.Equal(before, now.Values) {
+		if !seen {
 			continue
 		}
 		var detail strings.Builder
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(now.Values))))) {
-			if before[name] != now.Values[name] {
+			if !now.agrees(before, name) {
 				fmt.Fprintf(&detail, "%s was %s, and is now %s\n", name, cmp.Or(before[name], "absent"), cmp.Or(now.Values[name], "absent"))
 			}
+		}
+		if detail.Len() == 0 {
+			continue
 		}
 		all = append(all, Problem{Place: now.Place, Summary: cmp.Or(now.Path, "what it found") + " has changed since the plan was made", Detail: detail.String()})
 	}
 	return all
 }
 
-func driftedItems(saved, fresh []Item) (all Problems) {
-	was, is := forecasts(saved), forecasts(fresh)
+// driftedItems compares values, and never the sentences that a kind has put them in.
+func driftedItems(saved, fresh []Item, version int) (all Problems) {
+	was, is := expectations(saved), expectations(fresh)
 	for _, item := range slices.Concat(saved, fresh) {
-		if before, now := was[item.Place], is[item.Place]; before != now {
+		if before, now := was[item.Place], is[item.Place]; !sameWork(before, now, version) {
 			all = append(all, Problem{
 				Place: item.Place, Summary: "this is no longer as planned",
-				Detail: "Planned: " + cmp.Or(before, "nothing\n") + "Now: " + cmp.Or(now, "nothing\n"),
+				Detail: "Planned: " + cmp.Or(forecast(before), "nothing\n") + "Now: " + cmp.Or(forecast(now), "nothing\n"),
 			})
-			was[item.Place] = now
+			delete(was, item.Place)
+			delete(is, item.Place)
 		}
 	}
 	return all
 }
 
-// forecasts words what a plan says of each step with work, and each check that does not hold.
-func forecasts(items []Item) map[Place]string {
-	all := map[Place]string{}
+// expectations holds what a plan says of each step with work, and each check that does not hold.
+func expectations(items []Item) map[Place][]Item {
+	all := map[Place][]Item{}
 	for _, item := range items {
-		switch item.Outlook {
-		case Fails:
-			all[item.Place] = "does not hold\n"
-		case MayChange:
-			all[item.Place] += "may change: " + describeChange(item.Summary, item.Diff)
-		case WillChange:
-			all[item.Place] += describeChange(item.Summary, item.Diff)
+		if item.changes() || item.Outlook == Fails {
+			all[item.Place] = append(all[item.Place], item)
 		}
 	}
 	return all
+}
+
+// sameWork compares the items of one place in a plan of some format with those in a plan of this release.
+func sameWork(before, now []Item, version int) bool {
+	return slices.EqualFunc(before, now, func(a, b Item) bool {
+		switch {
+		case a.Outlook != b.Outlook || a.Disrupts != b.Disrupts || a.Irreversible != b.Irreversible || a.Keep != b.Keep:
+			return false
+		case a.Outlook != WillChange:
+			return true
+		case version == 1 && (b.diffIsNew || masked(a) || masked(b)):
+			return true
+		}
+		return slices.EqualFunc(a.Diff, b.Diff, sameDifference) && (version == 1 || slices.Equal(a.AlsoDisrupts, b.AlsoDisrupts))
+	})
+}
+
+// masked reports whether part of an item's diff is hidden. Which part depends on the release.
+func masked(item Item) bool {
+	text := describeChange("", item.Diff)
+	return strings.Contains(text, hidden) || strings.Contains(text, hiddenKey)
+}
+
+// sameDifference leaves out the subject, which for a file on the controller depends on the checkout.
+func sameDifference(a, b Difference) bool {
+	same := func(a, b *string) bool { return (a == nil) == (b == nil) && textOf(a) == textOf(b) }
+	return a.Key == b.Key && a.Unified == b.Unified && same(a.Before, b.Before) && same(a.After, b.After)
+}
+
+// forecast words the items of one place.
+func forecast(items []Item) (text string) {
+	for _, item := range items {
+		switch item.Outlook {
+		case Fails:
+			text += "does not hold\n"
+		case MayChange:
+			text += "may change: " + describeChange(item.Summary, item.Diff)
+		default:
+			text += describeChange(item.Summary, item.Diff)
+		}
+	}
+	return text
 }
 
 func describeChange(summary string, diff []Difference) string {

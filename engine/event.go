@@ -20,6 +20,7 @@ const (
 	EventApproval EventType = "approval" // consent was given
 	EventPass     EventType = "pass"     // the run went beyond a checkpoint
 	EventForget   EventType = "forget"   // blocks must run again before they count
+	EventObserve  EventType = "observe"  // the run noted how it has left things, to tell later what others have done
 	EventEnd      EventType = "end"      // the session ended
 )
 

@@ -7,6 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
 // execute applies a task whose intent is journalled, and waits to see it done.
@@ -47,6 +51,16 @@ func (w *walk) execute(ctx context.Context, t *task, direction Direction) error 
 	if err != nil {
 		return err
 	}
+	return w.settle(ctx, t, direction)
+}
+
+// settle is finish for a task that may have changed its host.
+func (w *walk) settle(ctx context.Context, t *task, direction Direction) error {
+	if w.mode == live && w.effect(t).attempt.change != nil {
+		if err := w.stampAfter(ctx, t); err != nil {
+			return err
+		}
+	}
 	return w.finish(t, direction)
 }
 
@@ -71,7 +85,11 @@ func (w *walk) recover(ctx context.Context, t *task, direction Direction) error 
 	if err != nil {
 		return err
 	}
-	return w.commit(intent)
+	records := []record{intent}
+	if err := w.keepUndo(ctx, records, []*task{t}); err != nil {
+		return err
+	}
+	return w.commit(records...)
 }
 
 func (w *walk) intent(kind EventType, t *task, direction Direction) (record, error) {
@@ -97,8 +115,13 @@ func (w *walk) intent(kind EventType, t *task, direction Direction) (record, err
 func (t *task) secretInUndo() bool {
 	var secret, plain []string
 	for _, value := range t.Arguments {
-		marked, others := texts(value)
-		secret, plain = append(secret, marked...), append(plain, others...)
+		eachText(value, nil, func(text string, marks cty.ValueMarks) {
+			if marks.Has(playbook.Sensitive) {
+				secret = append(secret, text)
+			} else {
+				plain = append(plain, text)
+			}
+		})
 	}
 	return slices.ContainsFunc(secret, func(text string) bool {
 		return len(text) >= unmistakable && strings.Contains(string(t.change.Undo), text) && !strings.Contains(strings.Join(plain, "\n"), text)

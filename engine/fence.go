@@ -41,7 +41,11 @@ func (s *session) seize(ctx context.Context, host string, lock map[string]string
 		maps.Copy(values, lock)
 		files[2], sent = "claim", s.fleet.carry(host, values)
 	}
-	files = append([]string{"tools", "attributes", "mend", "room"}, files...)
+	values["known"], values["name_file"] = "", nameFile(host)
+	if lock != nil {
+		values["known"] = flag(s.mustKnowRun(host))
+	}
+	files = append([]string{"prove", "rival", "tools", "attributes", "mend", "room"}, files...)
 	ctx, done := cancelledBy(ctx, s.interrupt)
 	defer done()
 	err := poll(ctx, s.waiting(Place{Host: host}), func() error {

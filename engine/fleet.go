@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
@@ -39,8 +40,9 @@ type transport interface {
 
 type link struct {
 	transport
-	mu  sync.Mutex
-	dir string // holds the host's lock and backups; empty until reached
+	mu      sync.Mutex
+	dir     string // holds the host's lock and backups; empty until reached
+	machine string // see privateDigest
 
 	filesKey string // see Reader.KeyedDigest; empty until read
 
@@ -80,7 +82,11 @@ type connectError struct {
 func (e *connectError) Error() string { return fmt.Sprintf("cannot reach %s: %v", e.host, e.err) }
 func (e *connectError) Unwrap() error { return e.err }
 
+// hostDirScript prints a line with the machine's ID, if it has one, and then the folder.
 const hostDirScript = `
+machine=
+[ ! -r /etc/machine-id ] || read -r machine </etc/machine-id
+printf '%s\n' "$machine"
 if [ -n "${MIGRATE_HOST_DIR-}" ]; then printf %s "$MIGRATE_HOST_DIR"
 elif [ "$(id -u)" = 0 ]; then printf %s ` + systemDir + `
 else printf %s "${XDG_STATE_HOME:-$HOME/.local/state}/migrate"
@@ -99,16 +105,17 @@ func (f *fleet) reach(ctx context.Context, name string) (*link, error) {
 	if l.dir != "" {
 		return l, nil
 	}
-	var err error
 	if name == playbook.Local {
+		var err error
 		// The folder is the run's own, so runs do not lock each other out of the controller.
 		l.dir, err = filepath.Abs(filepath.Join(runFolder(f.stateDir, f.run), playbook.Local))
 		return l, err
 	}
-	if l.dir, err = l.query(ctx, Command{Script: hostDirScript, inline: true}); err == nil {
+	greeting, err := l.query(ctx, Command{Script: hostDirScript, inline: true})
+	if err == nil {
+		l.machine, l.dir, _ = strings.Cut(greeting, "\n")
 		return l, nil
 	}
-	l.dir = ""
 	if !errors.Is(err, remote.ErrUnreachable) && !errors.Is(err, remote.ErrLost) {
 		err = Permanent(err)
 	}

@@ -128,7 +128,7 @@ func (w *walk) checkpoint(ctx context.Context, b *playbook.Block, later sequence
 		if err := w.halted(ctx); err != nil {
 			return err
 		}
-		if err := w.ask(b, Question{Text: item.Summary, Irreversible: b.Irreversible}); err != nil {
+		if err := w.ask(ctx, b, Question{Text: item.Summary, Irreversible: b.Irreversible}); err != nil {
 			return err
 		}
 	}

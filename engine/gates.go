@@ -132,6 +132,9 @@ func (w *walk) gate(ctx context.Context, gate *playbook.Block, in scope, directi
 		return w.evaluationFailed(err)
 	}
 	tasks = slices.DeleteFunc(tasks, func(t *task) bool { return t.Skipped })
+	if err := w.canRun(tasks); err != nil {
+		return err
+	}
 	return w.noted(inParallel(len(tasks), func(i int) error {
 		t := tasks[i]
 		if w.mode == preview && (t.Unknown || w.postpones()) {

@@ -43,7 +43,11 @@ var aboutSecret = regexp.MustCompile(`(?i)[_.-](file|path|dir|name)$`)
 
 func namesSecret(step cty.PathStep) bool {
 	attribute, ok := step.(cty.GetAttrStep)
-	return ok && (strings.HasPrefix(attribute.Name, "vault_") || (secretKey.MatchString(attribute.Name) && !aboutSecret.MatchString(attribute.Name)))
+	return ok && (strings.HasPrefix(attribute.Name, "vault_") || isSecretName(attribute.Name))
+}
+
+func isSecretName(name string) bool {
+	return secretKey.MatchString(name) && !aboutSecret.MatchString(name) && !measure.MatchString(name)
 }
 
 // couldBeSecret is false for a switch, a small count, a time and an IP address or range, and for what only holds other values.

@@ -14,7 +14,8 @@ import (
 // `words:"a b"` lists the values that it may take. A field tagged `out:"name"`
 // is an output, read after Plan or Read. `out:"name,volatile"` is one that may
 // change without making a saved plan stale, and `out:"name,public"` one that is
-// no secret even when the others are. `doc:"..."` describes either. Fields are strings, bools,
+// no secret even when the others are. `doc:"..."` describes either. `argv:"list"` marks an
+// argument that becomes a command line if it is a list, so that a secret in it is refused. Fields are strings, bools,
 // numbers, slices, maps, structs with json tags, text unmarshalers, or JSON
 // unmarshalers, which take a value of any type.
 type Kind struct {
@@ -88,6 +89,13 @@ type Data interface {
 	Read(context.Context, Request) error
 }
 
+// PrivateData is Data that may have read what its source keeps from other users. Unless its block says sensitive = false,
+// such outputs are stored only on the host where they were read, and what may be a secret in them is shown nowhere.
+type PrivateData interface {
+	// Private is asked after Read.
+	Private() bool
+}
+
 // Direction is the way that a run or a step is going.
 type Direction string
 
@@ -132,7 +140,7 @@ type Request struct {
 	Open bool
 }
 
-// Change is what a step would do. All but Files is journalled, so Undo must hold no secret.
+// Change is what a step would do. All but Files is journalled, so Undo must hold no secret unless it is a PrivateUndo.
 type Change struct {
 	Pending bool `json:"pending,omitempty"`
 	// Summary and Diff describe the work. If none is pending, they may describe
@@ -151,6 +159,8 @@ type Change struct {
 	// again, the first Undo is kept, unless the later one AmendsUndo.
 	Undo       json.RawMessage `json:"undo,omitempty"`
 	AmendsUndo bool            `json:"amends_undo,omitempty"`
+	// PrivateUndo has Undo stored only on the step's host, and not in the journal. Such a step is given it in Prior alone.
+	PrivateUndo bool `json:"-"`
 
 	Disrupts     bool `json:"disrupts,omitempty"` // interrupts a service
 	Irreversible bool `json:"irreversible,omitempty"`

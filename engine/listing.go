@@ -35,6 +35,7 @@ func (w *walk) listStep(t *task, direction Direction) {
 		item.Outlook, item.Summary, item.Diff, item.Warnings = WillChange, change.Summary, change.Diff, change.Warnings
 		item.Disrupts, item.Irreversible, item.Asks, item.Keep = change.Disrupts, change.Irreversible, change.Irreversible, change.Keep
 		item.AlsoDisrupts = change.AlsoDisrupts
+		item.diffIsNew = withholds(t) || slices.ContainsFunc(t.change.Files, func(c FileChange) bool { return c.Remove })
 		item.Provisional = len(change.Diff) > 0 && t.kind.Isolated && w.overlay.affects(t.kind, t.Via)
 	}
 	if t.unsure != "" {

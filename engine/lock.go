@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,12 +27,22 @@ type holder struct {
 }
 
 // lockedError is a lock that another run holds.
-type lockedError struct{ holder }
+type lockedError struct {
+	holder
+	file string // if it is not the login's own lock
+}
 
 func (e *lockedError) Error() string {
 	return fmt.Sprintf("locked by run %s of %s, which %s holds and which started at %s.\n"+
 		"That run must be resumed, rolled back or abandoned first. To see where it stands: migrate status %[1]s -i INVENTORY",
-		e.Run, e.Playbook, e.Operator, e.Since.UTC().Format(time.RFC3339))
+		e.Run, e.Playbook, e.Operator, e.Since.UTC().Format(time.RFC3339)) + e.elsewhere()
+}
+
+func (e *lockedError) elsewhere() string {
+	if e.file == "" || e.file == systemDir+"/lock" {
+		return ""
+	}
+	return "\nUse the login that owns " + e.file + ". If that run is gone for good, remove that file"
 }
 
 // checkHolder returns an error unless the line from a host's lock is empty or names run.
@@ -40,11 +51,12 @@ func checkHolder(line, run, dir string) error {
 	if line == "" {
 		return nil
 	}
+	line, file, _ := strings.Cut(line, "\t")
 	if err := json.Unmarshal([]byte(line), &h); err != nil {
-		return fmt.Errorf("the lock %s/lock cannot be read (%w). If no run is under way, remove it", dir, err)
+		return fmt.Errorf("the lock %s cannot be read (%w). If no run is under way, remove it", cmp.Or(file, dir+"/lock"), err)
 	}
 	if h.Run != run {
-		return &lockedError{h}
+		return &lockedError{h, file}
 	}
 	return nil
 }
@@ -65,6 +77,9 @@ func (s *session) onHost(ctx context.Context, host string, values map[string]str
 	output, err := l.query(ctx, Command{Script: script(all, files...)})
 	if isShutOut(err) {
 		return "", errShutOut
+	}
+	if refusedWith("migrate:stranger", err) {
+		return "", &strangerError{s.run, l.dir}
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot use the lock in %s: %w", l.dir, l.explainFull(ctx, err))
@@ -91,7 +106,7 @@ func (s *session) inspect(ctx context.Context, hosts []string, force bool) (past
 	var mu sync.Mutex
 	past := pastRuns{}
 	return past, eachHost(hosts, func(host string) error {
-		lines, err := s.lockScript(ctx, host, nil, "inspect")
+		lines, err := s.lockScript(ctx, host, nil, "rival", "inspect")
 		var standing []string
 		mu.Lock()
 		defer mu.Unlock()
@@ -169,7 +184,7 @@ func (s *session) release(ctx context.Context, hosts []string, how parting) erro
 		if l.claimed {
 			values["token"] = l.token
 		}
-		_, err := s.onHost(ctx, host, values, "release")
+		_, err := s.onHost(ctx, host, values, "rival", "release")
 		if s.fresh && l.dir == "" {
 			return nil // never reached, so never locked
 		}

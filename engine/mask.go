@@ -23,7 +23,7 @@ func (s *secrets) clean(c Change, sensitive bool) Change {
 		d.Subject, d.Key = s.redact(d.Subject), s.redact(d.Key)
 		declared := sensitive && (d.After == nil || s.within(*d.After))
 		conceal := func(value *string) bool {
-			return declared || (secretKey.MatchString(d.Key) && !harmless.MatchString(textOf(value)))
+			return declared || (secretKey.MatchString(d.Key) && !measure.MatchString(d.Key) && !harmless.MatchString(textOf(value)))
 		}
 		switch {
 		case d.Key != "" && d.Private:
@@ -60,7 +60,7 @@ func (s *secrets) mask(text string) string {
 			return masked.String() + text
 		}
 		from, to := found[4], found[5]
-		if value := text[from:to]; harmless.MatchString(value) {
+		if harmless.MatchString(text[from:to]) || measure.MatchString(text[found[2]:found[3]]) {
 			masked.WriteString(text[:to])
 		} else {
 			masked.WriteString(text[:from] + hidden)

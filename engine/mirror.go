@@ -122,23 +122,14 @@ func (s *session) current(ctx context.Context, host string) (hostCopy, error) {
 	}, "\n")}
 }
 
-// stillCurrent is current for every keeper that answers. Given new connection
-// details, it also refuses machines that have the keepers' names and have never seen the run.
+// stillCurrent is current for every keeper that answers.
 func (s *session) stillCurrent(ctx context.Context) error {
-	var answered, known atomic.Bool
 	err := eachHost(s.header.Keepers, func(host string) error {
-		c, err := s.current(ctx, host)
-		if err == nil {
-			answered.Store(true)
-			known.CompareAndSwap(false, len(c.raw) > 0)
-		}
+		_, err := s.current(ctx, host)
 		return err
 	})
 	if stale, ok := errors.AsType[*haltError](err); ok {
 		return stale
-	}
-	if s.inventoryFile != "" && s.state.intents > 0 && answered.Load() && !known.Load() {
-		return fmt.Errorf("no host in %s has a trace of run %s. Name the inventory of the machines that it ran on, with the same login", s.inventoryFile, s.run)
 	}
 	return nil
 }

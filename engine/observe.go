@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ func (w *walk) lookUp(ctx context.Context, t *task) (*result, error) {
 		if halted := context.Cause(w.halt); halted != nil {
 			return nil, halted
 		}
-		if t.block.Sensitive {
+		if data, ok := reflect.TypeAssert[PrivateData](t.Kind); t.block.Sensitive || (ok && data.Private() && !t.block.Public) {
 			return nil, withoutOutput(err)
 		}
 		return nil, err
@@ -59,9 +60,11 @@ func (w *walk) lookUp(ctx context.Context, t *task) (*result, error) {
 	if r.Sensitive {
 		w.secrets.learn(value)
 		r.Fingerprint = fingerprint(t, r)
-	} else if _, plain := texts(value); w.mode == preview && slices.ContainsFunc(plain, func(text string) bool { return w.secrets.mask(text) != text }) {
+	}
+	if w.mode == preview && !r.Sensitive && !r.private && !t.block.Public && w.secrets.seemIn(value) {
 		w.emit(Event{Type: EventWarning, Place: t.Place, Message: "this seems to hold a secret, and a run would journal it. If so, set sensitive = true"})
 	}
+	w.keepResult(ctx, t, r)
 	w.witness(t).lookedUp(t, r)
 	return r, nil
 }

@@ -95,6 +95,8 @@ type Item struct {
 	Gates []string `json:"gates,omitempty"` // of a rolling block
 
 	MaxGap time.Duration `json:"max_gap_ns,omitempty"` // of a watch
+
+	diffIsNew bool // format 1 showed this change in another way, so that only the files that it read can be compared
 }
 
 // ReadOnlyCommand is a command of the playbook that is trusted to change nothing.

@@ -11,15 +11,17 @@ import (
 )
 
 // planVersion is the format of a saved plan. Every release must read all earlier ones.
-const planVersion = 1
+const planVersion = 2
 
 const planFormat = "migrate-plan"
 
 // planFile is a saved plan. Its digest is that of Content as Marshal writes it: without white space, and with <, > and & escaped.
 type planFile struct {
-	Format  string          `json:"format"`
-	Version int             `json:"version"`
-	Digest  string          `json:"digest"`
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Digest  string `json:"digest"`
+	// Dir is where the plan was made. The digest leaves it out, so that it is the same in every checkout.
+	Dir     string          `json:"dir,omitempty"`
 	Content json.RawMessage `json:"content"`
 }
 
@@ -34,6 +36,8 @@ type proposal struct {
 	After []string `json:"after,omitempty"`
 
 	encoded json.RawMessage
+	version int
+	dir     string // see planFile
 }
 
 // seal gives the plan its digest.
@@ -56,7 +60,7 @@ func (p *Plan) Encode() ([]byte, error) {
 	if p.proposal == nil {
 		return nil, errNotNew
 	}
-	content, err := json.MarshalIndent(planFile{planFormat, planVersion, p.Digest, p.proposal.encoded}, "", "  ")
+	content, err := json.MarshalIndent(planFile{planFormat, p.proposal.version, p.Digest, p.proposal.dir, p.proposal.encoded}, "", "  ")
 	return append(content, '\n'), err
 }
 
@@ -104,14 +108,14 @@ func decodePlan(content []byte) (*Plan, error) {
 		return nil, fmt.Errorf("it is cut short or damaged (%w). %s", err, again)
 	case file.Format != planFormat:
 		return nil, errors.New("it is JSON, but not a file that plan --out wrote. The output of --format json is only for reading")
-	case file.Version != planVersion:
-		return nil, fmt.Errorf("it has format %d, and this release reads format %d. Use the release that wrote it, or a later one", file.Version, planVersion)
+	case file.Version < 1 || file.Version > planVersion:
+		return nil, fmt.Errorf("it has format %d, and this release reads formats up to %d. Use the release that wrote it, or a later one", file.Version, planVersion)
 	}
 	encoded, err := json.Marshal(file.Content)
 	if err != nil || digestOfBytes(encoded) != file.Digest {
 		return nil, fmt.Errorf("it has been edited, and no longer matches its own digest. %s", again)
 	}
-	p := &proposal{encoded: encoded}
+	p := &proposal{encoded: encoded, version: file.Version, dir: file.Dir}
 	if err := json.Unmarshal(p.encoded, p); err != nil || len(p.Setup.Sources[""].Files) == 0 {
 		return nil, fmt.Errorf("it is not whole. %s", again)
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
 // preview walks toward a goal without changing anything. With an error, the plan is partial.
@@ -39,6 +41,9 @@ func (s *session) previewOnce(ctx context.Context, to goal, lenient, again bool)
 func (w *walk) completePlan(ctx context.Context) (err error) {
 	plan, root, e := w.plan, w.playbook.Root, w.evaluator()
 	if err := w.listWatches(); err != nil {
+		return err
+	}
+	if err := w.stampAnnounced(ctx); err != nil && !w.lenient {
 		return err
 	}
 	plan.Approved = w.consents.list()
@@ -85,17 +90,24 @@ func (w *walk) outputs() ([]Output, error) {
 }
 
 func (s *session) show(name string, value cty.Value) Output {
+	value, marks := value.UnmarkDeep()
 	switch {
-	case value.ContainsMarked():
+	case marks.Has(playbook.Sensitive):
 		return Output{Name: name, Value: hidden}
 	case !value.IsWhollyKnown():
 		return Output{Name: name, Unknown: true}
-	case value.Type() == cty.String && !value.IsNull():
-		return Output{Name: name, Value: s.secrets.redact(value.AsString())}
+	}
+	return Output{Name: name, Value: s.secrets.redact(plainly(value))}
+}
+
+// plainly is a string as it is, and any other known value as JSON.
+func plainly(value cty.Value) string {
+	if value.Type() == cty.String && !value.IsNull() {
+		return value.AsString()
 	}
 	encoded, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
 	if err != nil {
-		encoded = []byte(value.GoString()) // infinity has no JSON
+		return value.GoString() // infinity has no JSON
 	}
-	return Output{Name: name, Value: s.secrets.redact(string(encoded))}
+	return string(encoded)
 }

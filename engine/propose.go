@@ -39,7 +39,7 @@ func (s *session) propose(ctx context.Context, to goal, saved *proposal) (*Plan,
 	if errors.As(locked, new(*lockedError)) || (locked != nil && err == nil) {
 		return nil, s.publish(locked)
 	}
-	fresh := &proposal{Plan: *plan, Setup: s.stored(), Seen: plan.seen}
+	fresh := &proposal{Plan: *plan, Setup: s.stored().portable(), Seen: plan.seen, version: planVersion, dir: s.setup.Dir}
 	if saved != nil {
 		if err := s.publish(err, s.drift(saved, fresh, err != nil)); err != nil {
 			return nil, err
@@ -113,11 +113,12 @@ func (e *Engine) loadPlan(in PlanInput) (*session, error) {
 	case in.Digest != "" && in.Digest != in.Plan.Digest:
 		return nil, fmt.Errorf("this plan has the digest %s, not %s, so it is not the one that was reviewed. Fetch that one, or have this one reviewed", in.Plan.Digest, in.Digest)
 	}
-	s, err := e.newSession(in.Plan.proposal.Setup.clone())
+	dir, err := os.Getwd()
 	if err != nil {
 		return nil, err
 	}
-	if s.setup.Dir, err = os.Getwd(); err != nil {
+	s, err := e.newSession(in.Plan.proposal.Setup.placed(dir, in.Plan.proposal.dir))
+	if err != nil {
 		return nil, err
 	}
 	s.header.Playbook = in.Plan.Playbook

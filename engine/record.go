@@ -12,7 +12,7 @@ import (
 )
 
 // journalVersion is the format of the records. Every release must read all earlier ones.
-const journalVersion = 1
+const journalVersion = 2
 
 // record is one entry of the journal. Its type decides which fields are set.
 type record struct {
@@ -39,6 +39,10 @@ type record struct {
 	Void      bool              `json:"void,omitempty"`    // done: the intent came to nothing
 	Leaves    string            `json:"leaves,omitempty"`  // done, in a rollback
 
+	// Kept, with owe and intent, names the private value on Via that is the change's undo data.
+	Kept        string       `json:"kept,omitempty"`
+	Observation *observation `json:"observation,omitempty"` // observe
+
 	Hosts   []string `json:"hosts,omitempty"`   // lock, close, forget (where none means all)
 	Blocks  []string `json:"blocks,omitempty"`  // forget
 	Label   string   `json:"label,omitempty"`   // reach
@@ -58,6 +62,8 @@ func (r record) whole() bool {
 		return r.Result != nil
 	case EventEnd:
 		return r.Ending != nil
+	case EventObserve:
+		return r.Observation != nil
 	}
 	return true
 }
@@ -83,6 +89,7 @@ type setup struct {
 	InventoryFile string                         `json:"inventory_file,omitempty"` // where the hosts' withheld vars and passwords are, if there are any
 	Groups        Groups                         `json:"groups,omitempty"`         // already applied to Inventory
 	Files         map[string]playbook.Attachment `json:"files,omitempty"`          // that expressions have read
+	Fingerprints  map[string]string              `json:"fingerprints,omitempty"`   // of a run's secrets; see sameSecrets
 	Dir           string                         `json:"dir"`                      // where commands on the controller run
 	// Verbatim refuses text whose bytes an expression would change. A run that began without it goes on with the text that it had.
 	Verbatim bool `json:"verbatim,omitempty"`
@@ -113,10 +120,16 @@ type result struct {
 	Empty       bool           `json:"empty,omitempty"`       // stands for a for_each with no keys
 	Sensitive   bool           `json:"sensitive,omitempty"`   // the outputs are in secret, and are not journalled
 	Fingerprint string         `json:"fingerprint,omitempty"` // of sensitive data
+	// Kept names the private value on Via that holds the outputs, which are then in secret too.
+	Kept string `json:"kept,omitempty"`
+	Via  string `json:"via,omitempty"`
 
 	secret  schema.Outputs
+	private bool // the outputs in secret are private, and not declared to be sensitive
+	hides   bool // and some part of them is worth hiding
 	unknown bool // in a plan
 	final   bool // the instance need not run again
+	seq     int  // of a step, the record in which it was seen to be done
 	// decoded spares each look ahead the decoding of the outputs. Copies of a stored result share it.
 	decoded *atomic.Pointer[decodedResult]
 }

@@ -149,9 +149,9 @@ func (s *session) notRestored(first, again *Plan, kept []Effect) (faults Problem
 	for _, item := range again.Items {
 		now[item.Place] = item
 	}
-	was, is := forecasts(first.Items), forecasts(again.Items)
+	was, is := expectations(first.Items), expectations(again.Items)
 	for _, item := range s.ownWork(first.Items) {
-		differs := was[item.Place] != is[item.Place]
+		differs := !sameWork(was[item.Place], is[item.Place], planVersion)
 		if len(kept) > 0 {
 			outlooks := []Outlook{item.Outlook, now[item.Place].Outlook}
 			differs = differs && !slices.Contains(outlooks, MayChange) && outlooks[0] != outlooks[1]
@@ -160,7 +160,7 @@ func (s *session) notRestored(first, again *Plan, kept []Effect) (faults Problem
 		followsOn := len(faults) > 0 && item.Outlook == MayChange
 		if differs && !followsOn && !slices.ContainsFunc(kept, func(e Effect) bool { return e.Place == item.Place }) {
 			faults = append(faults, s.fault(item, "undo incomplete: after the rollback, this is not planned as it was at first",
-				"At first: "+cmp.Or(was[item.Place], "nothing to do\n")+"Now: "+cmp.Or(is[item.Place], "nothing to do\n")+advice))
+				"At first: "+cmp.Or(forecast(was[item.Place]), "nothing to do\n")+"Now: "+cmp.Or(forecast(is[item.Place]), "nothing to do\n")+advice))
 		}
 	}
 	if len(faults) > 0 {

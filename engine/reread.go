@@ -44,25 +44,33 @@ func (w *walk) rereadSecrets(ctx context.Context, mayDiffer bool) error {
 			if b.Family != playbook.Data || !r.Sensitive || r.secret != nil {
 				continue
 			}
-			tasks, err := w.expand(b, scope{rolling: b.Parent, hosts: []string{at.host}}, true)
-			if err != nil {
-				return err
-			}
-			i := slices.IndexFunc(tasks, func(t *task) bool { return t.slot() == at && !t.Skipped })
-			if i < 0 {
-				continue
-			}
-			fresh, err := w.reread(ctx, tasks[i])
+			place := Place{b.Address(), at.host, at.key}
+			fresh, err := w.readAgain(ctx, b, at)
 			switch {
+			case fresh == nil && err == nil:
+				continue
 			case err != nil:
-				return failed(tasks[i].Place, fmt.Errorf("this is sensitive, so it is not in the journal, and reading it again failed: %w", err))
+				return failed(place, fmt.Errorf("this is sensitive, so it is not in the journal, and reading it again failed: %w", err))
 			case fresh.Fingerprint != r.Fingerprint && !mayDiffer:
-				return failed(tasks[i].Place, errors.New("this is sensitive, so it was read again, and it is no longer what the run has worked with. Put it back, or add --reload to go on with the new value"))
+				return failed(place, errors.New("this is sensitive, so it was read again, and it is no longer what the run has worked with. Put it back, or add --reload to go on with the new value"))
 			}
 			w.state.edit(b.Address()).store(at, *fresh, r.final)
 		}
 	}
 	return nil
+}
+
+// readAgain returns nil if the block no longer has that instance.
+func (w *walk) readAgain(ctx context.Context, b *playbook.Block, at slot) (*result, error) {
+	tasks, err := w.expand(b, scope{rolling: b.Parent, hosts: []string{at.host}}, true)
+	i := slices.IndexFunc(tasks, func(t *task) bool { return t.slot() == at && !t.Skipped })
+	if err != nil || i < 0 {
+		return nil, err
+	}
+	if err := w.canRun(tasks[i : i+1]); err != nil {
+		return nil, err
+	}
+	return w.reread(ctx, tasks[i])
 }
 
 // reread shows a data task the backup of each file that the run has written since it first looked.

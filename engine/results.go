@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
@@ -47,7 +48,7 @@ func (w *walk) valueOf(b *playbook.Block) (cty.Value, error) {
 		if err != nil {
 			return cty.NilVal, err
 		}
-		byHost[at.host][at.key] = value
+		byHost[at.host][w.realKey(b, at)] = value
 	}
 
 	values := map[string]cty.Value{}
@@ -103,6 +104,9 @@ func (r result) value(ty cty.Type) (cty.Value, error) {
 }
 
 func (r result) decode(ty cty.Type) (cty.Value, error) {
+	if r.unknown && r.hides {
+		return cty.UnknownVal(ty).Mark(playbook.Private), nil
+	}
 	if r.unknown {
 		return cty.UnknownVal(ty), nil
 	}
@@ -111,18 +115,21 @@ func (r result) decode(ty cty.Type) (cty.Value, error) {
 	maps.Copy(outputs, r.secret)
 	outputs["changed"], outputs["ok"] = json.RawMessage(strconv.FormatBool(r.Changed)), json.RawMessage(strconv.FormatBool(r.OK))
 	value, err := outputs.Value(ty)
-	if err != nil || len(r.secret) == 0 {
+	if err != nil || len(r.secret) == 0 || (r.private && !r.hides) {
 		return value, err
 	}
-	attributes := value.AsValueMap()
+	attributes, mark := value.AsValueMap(), playbook.Sensitive
+	if r.private {
+		mark = playbook.Private
+	}
 	for name := range r.secret {
-		attributes[name] = attributes[name].Mark(playbook.Sensitive)
+		attributes[name] = attributes[name].Mark(mark)
 	}
 	return cty.ObjectVal(attributes), nil
 }
 
 // resultOf reads a task's outputs. They are kept from the journal if the block
-// says so, if data was looked up with a secret, or if they hold one.
+// says so, if data was looked up with a secret, if they hold one, or if they are private.
 func (w *walk) resultOf(t *task) (*result, error) {
 	outputs, err := t.block.Spec.Read(t.Kind)
 	if err != nil {
@@ -132,13 +139,23 @@ func (w *walk) resultOf(t *task) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	sensitive := t.block.Sensitive || (t.Sensitive && t.block.Family == playbook.Data)
+	isData := t.block.Family == playbook.Data
+	sensitive, private := t.block.Sensitive || (t.Declared && isData), false
 	for _, part := range cty.DeepValues(value) {
-		sensitive = sensitive || (part.Type() == cty.String && !part.IsNull() && w.secrets.within(part.AsString()))
+		if part.Type() == cty.String && !part.IsNull() {
+			sensitive = sensitive || w.secrets.declaredWithin(part.AsString(), 0)
+			private = private || w.secrets.privateWithin(part.AsString())
+		}
 	}
-	if sensitive {
-		public, secret := t.block.Spec.Split(outputs)
+	if data, ok := reflect.TypeAssert[PrivateData](t.Kind); ok && data.Private() {
+		private = true
+	}
+	public, secret := t.block.Spec.Split(outputs)
+	switch {
+	case sensitive || (private && !isData):
 		return &result{Sensitive: true, Outputs: public, secret: secret}, nil
+	case private && !t.block.Public:
+		return w.privateResult(t.block, public, secret)
 	}
 	return &result{Outputs: outputs}, nil
 }

@@ -25,7 +25,9 @@ type Reopening struct {
 	Groups Groups
 	Reload bool // read the playbook again from where it came
 
-	pipes hcltext.Pipes
+	pipes    hcltext.Pipes
+	replan   bool // see ApplyOptions
+	backward bool // the session is a rollback
 }
 
 // rereadable lets the several sessions of one call read an inventory or variables that come from a pipe.
@@ -38,7 +40,10 @@ func (r Reopening) rereadable() Reopening {
 
 // local is the same run once it has been taken over.
 func (r Reopening) local(run string) Reopening {
-	r.Run, r.Inventory, r.Groups = run, "", nil
+	r.Run, r.Groups = run, nil
+	if !r.Reload {
+		r.Inventory = ""
+	}
 	return r
 }
 
@@ -59,6 +64,8 @@ func (e *Engine) Resume(ctx context.Context, run Reopening, options ApplyOptions
 	case (status.State == Done || status.State == RolledBack) && len(s.state.locked) == 0:
 		return status, nil
 	}
+	run.replan = options.Replan
+	run.backward = status.Direction == Rollback && status.State != AtCheckpoint && options.Until == "" && !options.Forward
 	if err := s.restore(run); err != nil {
 		return nil, err
 	}
@@ -66,7 +73,7 @@ func (e *Engine) Resume(ctx context.Context, run Reopening, options ApplyOptions
 		return nil, err
 	}
 	to := goal{Direction: Forward, Checkpoint: options.Until, Before: s.state.stopsBefore}
-	if status.Direction == Rollback && status.State != AtCheckpoint && options.Until == "" && !options.Forward {
+	if run.backward {
 		to = s.state.goal
 	}
 	if s.visited == nil {
@@ -106,8 +113,12 @@ func (s *session) restore(run Reopening) error {
 		}
 		s.setup.Sources, s.setup.Defaulted, s.setup.Files = playbook.Sources{"": source}, nil, nil
 	}
+	s.inputs.Files.Optional = run.backward
 	if diags := s.compile(run.Variables, run.Reload); diags.HasErrors() {
 		return s.publish(diags)
+	}
+	if err := s.sameSecrets(run.Reload); err != nil {
+		return s.publish(err)
 	}
 	s.connect()
 	return s.publish(s.stillHolds(before))
@@ -126,11 +137,18 @@ func (s *session) reconnect(run Reopening) error {
 	if err := s.sameMembers(newer.Hosts, run.Groups); err != nil {
 		return err
 	}
-	hosts, err := s.setup.Inventory.Reconnect(newer.Hosts, s.hostsOfRun())
-	if err == nil {
-		s.setup.Inventory = hosts
+	if run.Reload {
+		s.setup.Inventory = s.setup.Inventory.WithVars(newer.Hosts)
 	}
-	return err
+	hosts, err := s.setup.Inventory.Reconnect(newer.Hosts, s.hostsOfRun())
+	if err != nil {
+		return err
+	}
+	s.setup.Inventory = hosts
+	for _, difference := range hosts.Differences(newer.Hosts, s.usedVars()) {
+		s.emit(Event{Type: EventWarning, Message: difference})
+	}
+	return nil
 }
 
 // hostsOfRun lists those that the run has locked or changed.
@@ -202,9 +220,21 @@ func (s *session) reclaim(ctx context.Context) error {
 }
 
 func (s *session) planOnward(ctx context.Context, run Reopening, to goal) (*Plan, error) {
+	if err := s.identify(ctx); err != nil {
+		return nil, s.publish(err)
+	}
 	w := s.walk(live, to)
+	w.recallPrivate(ctx, run.Reload)
 	if err := w.rereadSecrets(ctx, run.Reload); err != nil {
 		return nil, s.publish(err)
+	}
+	if to.Direction == Forward {
+		// A service that is down is for the gates to judge, unless the operator wants all done again.
+		lost, err := w.lostWork(ctx, run.replan)
+		if err != nil && !run.replan && !run.Reload {
+			return nil, s.publish(err)
+		}
+		s.lost = lost
 	}
 	if to.Direction == Rollback {
 		var err error

@@ -17,6 +17,7 @@ type RollbackOptions struct {
 // Rollback undoes a run, finished or not. The results are as for [Engine.Apply].
 func (e *Engine) Rollback(ctx context.Context, run Reopening, options RollbackOptions) (*Status, error) {
 	run = run.rereadable()
+	run.backward = true
 	s, err := e.open(ctx, run)
 	if err != nil {
 		return nil, err

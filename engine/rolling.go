@@ -93,7 +93,7 @@ func (w *walk) askAhead(ctx context.Context, body sequence, in scope) error {
 	}
 	for i, n := range body {
 		if n.Irreversible && !w.state.of(n.Address()).marked(approved, nil) && w.hasWork(ctx, body[:i+1], in) {
-			if err := w.ask(n.Block, irreversible(n.Block, "")); err != nil {
+			if err := w.ask(ctx, n.Block, irreversible(n.Block, "")); err != nil {
 				return err
 			}
 		}

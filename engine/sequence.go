@@ -137,3 +137,16 @@ func (q sequence) checkpoint(label string) int {
 func (q sequence) holding(b *playbook.Block) int {
 	return slices.Index(q, node{Block: cmp.Or(b.Parent, b)})
 }
+
+// checksAfter returns the checks that follow a step, or the start, up to the next change that is not a restart.
+func (q sequence) checksAfter(step *playbook.Block) (checks sequence) {
+	for _, n := range q[slices.Index(q, node{Block: step})+1:] {
+		if n.changes() && len(n.RestartOn) == 0 {
+			break
+		}
+		if n.Family == playbook.Check && !n.Optional {
+			checks = append(checks, n)
+		}
+	}
+	return checks
+}

@@ -29,12 +29,16 @@ type session struct {
 	pipes         hcltext.Pipes
 
 	run        string
-	visited    *found    // the run as the hosts have it, if the state folder does not
-	earlier    []history // nil until earlierRuns has looked
-	proposal   *proposal // of a fresh run
-	fresh      bool      // this session created the run
-	rehearsing bool      // nothing irreversible can be approved
-	before     record    // puts the run back as it stood before this session
+	visited    *found            // the run as the hosts have it, if the state folder does not
+	lost       []*task           // finished steps that this session does again
+	kept       map[string][]byte // private values, by the names that the journal has for them
+	keptOn     []string          // the hosts on which this session has stored any
+	lacking    []string          // why each of the others could not be had
+	earlier    []history         // nil until earlierRuns has looked
+	proposal   *proposal         // of a fresh run
+	fresh      bool              // this session created the run
+	rehearsing bool              // nothing irreversible can be approved
+	before     record            // puts the run back as it stood before this session
 	approved   []string
 	consents   consents
 	controller string
@@ -59,7 +63,7 @@ func (e *haltError) Error() string { return e.reason }
 
 func (e *Engine) newSession(setup setup) (*session, error) {
 	catalog, err := newCatalog(e.Kinds)
-	s := &session{Engine: e, history: history{setup: setup, state: newState()}, catalog: catalog, run: noRun, controller: rand.Text()}
+	s := &session{Engine: e, history: history{setup: setup, state: newState()}, catalog: catalog, run: noRun, kept: map[string][]byte{}, controller: rand.Text()}
 	s.inputs.Stop = e.Stop
 	s.inputs.Files = &playbook.Attachments{Finder: e.finder(), Home: e.Home, Fingerprint: fingerprintOf}
 	return s, err
@@ -129,6 +133,9 @@ func (s *session) parse() (diags hcl.Diagnostics) {
 			s.blocks[b.Address()] = b
 		}
 		s.nodes = sequenceOf(s.playbook.Blocks)
+		if s.setup.Verbatim {
+			diags = append(diags, s.playbook.ImplySensitive(isSecretName)...)
+		}
 	}
 	s.inputs.Verbatim = s.setup.Verbatim
 	if s.setup.Verbatim {
@@ -152,6 +159,7 @@ func (s *session) compile(given Variables, mayChange bool) hcl.Diagnostics {
 	}
 	s.inputs.Hosts, s.inputs.Groups = s.setup.Inventory.Values()
 	s.inputs.Files.Restore(s.setup.Files)
+	s.notePublic()
 	return withNew(diags, s.playbook.Validate(s.inputs, s.secrets.learn))
 }
 

@@ -14,15 +14,20 @@ import (
 type state struct {
 	blocks      map[string]*progress // by address
 	locked      map[string]bool
-	checkpoints []reached // in order
+	claimed     map[string]bool // the hosts that the run has ever held
+	claiming    []string        // those of a lock record that nothing has yet borne out
+	checkpoints []reached       // in order
 	floors      map[string]bool
 	residue     []Effect // what undoing has left
 	goal        goal
-	stopsBefore string           // the block that a rehearsal never gets to, however it is resumed
-	ending      *ending          // nil while a session is under way, or if it was killed
-	announced   map[Place]string // the terms that hold; replaced whole, and never edited
-	saved       bool             // they come from a saved plan
-	operator    string           // of the latest session
+	stopsBefore string                    // the block that a rehearsal never gets to, however it is resumed
+	ending      *ending                   // nil while a session is under way, or if it was killed
+	announced   map[Place]announcement    // the terms that hold; replaced whole, and never edited
+	provisional map[string][]announcement // those of them with Stamps, by host
+	observed    observed
+	touches     []touch // every intent, oldest first
+	saved       bool    // they come from a saved plan
+	operator    string  // of the latest session
 	updated     time.Time
 	records     int
 	intents     int
@@ -61,6 +66,8 @@ const (
 type effect struct {
 	seq       int
 	via       string
+	files     []string // the paths that it writes, if that is all that it does
+	kept      string   // see record.Kept
 	prior     Change
 	complete  bool
 	ungated   string   // the rolling block whose gates have yet to hold after it
@@ -82,12 +89,13 @@ func (d directed) toward(direction Direction) *Change {
 }
 
 func newState() *state {
-	return &state{blocks: map[string]*progress{}, locked: map[string]bool{}, floors: map[string]bool{}}
+	return &state{blocks: map[string]*progress{}, locked: map[string]bool{}, claimed: map[string]bool{}, floors: map[string]bool{}}
 }
 
+// clone is for a walk that is not journalled. It has no use for claimed, and never changes observed.
 func (s *state) clone() *state {
 	c := *s
-	c.residue = slices.Clone(s.residue)
+	c.residue, c.touches, c.claimed = slices.Clone(s.residue), slices.Clip(s.touches), map[string]bool{}
 	c.blocks, c.locked, c.floors, c.checkpoints = map[string]*progress{}, maps.Clone(s.locked), maps.Clone(s.floors), slices.Clone(s.checkpoints)
 	for address, p := range s.blocks {
 		c.blocks[address] = &progress{maps.Clone(p.results), maps.Clone(p.effects), maps.Clone(p.marks)}
@@ -113,6 +121,7 @@ func (s *state) edit(address string) *progress {
 func (s *state) apply(r record) {
 	s.records++
 	s.updated = r.Time
+	s.noteClaims(r)
 	switch r.Type {
 	case EventSession:
 		s.goal, s.ending, s.operator = *r.Goal, nil, r.Operator
@@ -131,6 +140,8 @@ func (s *state) apply(r record) {
 		s.finish(r)
 	case EventResult:
 		s.edit(r.Block).store(slot{r.Host, r.Key}, *r.Result, true)
+	case EventObserve:
+		s.observed.add(*r.Observation, s.records)
 	case EventClose:
 		s.close(r)
 	case EventReach:
@@ -188,12 +199,16 @@ func (s *state) begin(r record) {
 	p, at := s.edit(r.Block), slot{r.Host, r.Key}
 	e, exists := p.effects[at]
 	if !exists {
-		e = effect{seq: s.records, via: r.Via, prior: *r.Change}
+		e = effect{seq: s.records, via: r.Via, prior: *r.Change, kept: r.Kept}
+	}
+	e.files = union(e.files, slices.Collect(maps.Keys(r.Backups))...)
+	if r.Type == EventIntent {
+		s.touches = append(s.touches, touch{r.Place, s.records, r.Via, e.files})
 	}
 	if r.Direction == Forward {
 		e.complete, e.ungated = false, r.Rolling
 		if r.Change.AmendsUndo {
-			e.prior.Undo = r.Change.Undo
+			e.prior.Undo, e.kept = r.Change.Undo, r.Kept
 		}
 	}
 	if r.Type == EventOwe {
@@ -227,7 +242,9 @@ func (s *state) finish(r record) {
 		e.complete, e.attempt, e.owed = true, directed{}, directed{}
 		p.effects[at] = e
 	}
-	p.store(at, *r.Result, true)
+	finished := *r.Result
+	finished.seq = s.records
+	p.store(at, finished, true)
 }
 
 // forget drops results and marks. Effects stay: only undoing ends them.

@@ -31,6 +31,7 @@ type Cause string
 // The causes.
 const (
 	LeftSavedPlan Cause = "left-saved-plan" // it met a change that its saved plan did not announce
+	LostWork      Cause = "lost-work"       // a step that was done has work again
 	ShutOut       Cause = "shut-out"        // another controller has the run, so this journal is out of date
 )
 

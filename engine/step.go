@@ -51,6 +51,9 @@ func (w *walk) withEffects(b *playbook.Block, in scope) ([]*task, error) {
 		if err := b.Spec.Fill(tasks[i].Kind, w.state.of(b.Address()).results[at].Outputs); err != nil {
 			return nil, failed(tasks[i].Place, err)
 		}
+		if !w.canUndo(tasks[i], e) {
+			return nil, failed(tasks[i].Place, w.lackError())
+		}
 		found = append(found, tasks[i])
 	}
 	return slices.DeleteFunc(tasks, func(t *task) bool { return !slices.Contains(found, t) }), nil
@@ -88,12 +91,12 @@ func (w *walk) round(ctx context.Context, tasks, earlier []*task, in scope, dire
 	for _, t := range tasks {
 		if t.change.Pending {
 			pending = append(pending, t)
-		} else if err := w.finish(t, direction); err != nil {
+		} else if err := w.settle(ctx, t, direction); err != nil {
 			return err
 		}
 		w.listStep(t, direction)
 	}
-	switch err := w.asAnnounced(pending); {
+	switch err := w.asAnnounced(ctx, pending); {
 	case len(pending) == 0 || err != nil:
 		return err
 	case w.mode == probe:
@@ -101,7 +104,7 @@ func (w *walk) round(ctx context.Context, tasks, earlier []*task, in scope, dire
 	case in.idle:
 		return failed(pending[0].Place, errors.New("this had no work a moment ago, so the gates were not asked. Something else is changing the host"))
 	}
-	if err := w.permit(slices.Concat(earlier, pending), in, direction); err != nil {
+	if err := w.permit(ctx, slices.Concat(earlier, pending), in, direction); err != nil {
 		return err
 	}
 	if err := w.admit(ctx, pending, direction); err != nil {
@@ -120,6 +123,12 @@ func (w *walk) round(ctx context.Context, tasks, earlier []*task, in scope, dire
 	}
 	if w.mode != live {
 		return w.pretend(pending, records, direction)
+	}
+	if err := inParallel(len(pending), func(i int) error { return failed(pending[i].Place, w.stampBefore(ctx, pending[i])) }); err != nil {
+		return err
+	}
+	if err := w.keepUndo(ctx, records, pending); err != nil {
+		return err
 	}
 	if err := w.commit(records...); err != nil {
 		return err
@@ -210,7 +219,7 @@ func (t *task) mark(direction Direction) {
 }
 
 // permit refuses to disrupt several hosts at once, and asks before what cannot be undone.
-func (w *walk) permit(tasks []*task, in scope, direction Direction) error {
+func (w *walk) permit(ctx context.Context, tasks []*task, in scope, direction Direction) error {
 	if direction == Rollback || w.foretold != nil {
 		return nil
 	}
@@ -225,7 +234,7 @@ func (w *walk) permit(tasks []*task, in scope, direction Direction) error {
 		return failed(Place{Block: b.Address()}, fmt.Errorf("this would disrupt %d hosts with no gate between them. Put it in a rolling block, where batch says how many may go at once", len(disrupted)))
 	}
 	if i := slices.IndexFunc(tasks, func(t *task) bool { return t.change.Pending && t.change.Irreversible }); i >= 0 {
-		return w.ask(b, irreversible(b, tasks[i].change.Summary))
+		return w.ask(ctx, b, irreversible(b, tasks[i].change.Summary))
 	}
 	return nil
 }
@@ -262,7 +271,7 @@ func (w *walk) owe(ctx context.Context, edits []*task, in scope, direction Direc
 		if len(restarts) == 0 {
 			continue
 		}
-		if err := w.permit(restarts, in, direction); err != nil {
+		if err := w.permit(ctx, restarts, in, direction); err != nil {
 			return nil, err
 		}
 		for _, t := range restarts {

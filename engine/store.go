@@ -88,8 +88,8 @@ func replay(path string, lines [][]byte) (history, error) {
 		return h, &journal.DamageError{Path: path, Line: 1}
 	}
 	var first struct{ Header struct{ Version int } }
-	if err := json.Unmarshal(lines[0], &first); err != nil || first.Header.Version != journalVersion {
-		return h, fmt.Errorf("the journal %s has format %d, and this release reads format %d. Use the release that wrote it, or a later one", path, first.Header.Version, journalVersion)
+	if err := json.Unmarshal(lines[0], &first); err != nil || first.Header.Version < 1 || first.Header.Version > journalVersion {
+		return h, fmt.Errorf("the journal %s has format %d, and this release reads formats up to %d. Use the release that wrote it, or a later one", path, first.Header.Version, journalVersion)
 	}
 	for i, line := range lines {
 		var r record
@@ -130,6 +130,7 @@ func (s *session) create(plan *Plan) error {
 		Plan: plan.Digest, Base: plan.proposal.Base, Keepers: keepersAmong(plan.hosts),
 	}
 	s.fleet.adopt(s.header)
+	s.setup.Fingerprints = s.fingerprints()
 	first := record{Type: EventBegin, Time: now, Header: &s.header, Setup: new(s.stored())}
 	line, err := json.Marshal(first)
 	if err != nil {

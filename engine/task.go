@@ -68,11 +68,11 @@ func (w *walk) expand(b *playbook.Block, in scope, all bool) ([]*task, error) {
 		hosts, diags = x.evaluator.Hosts(b)
 	}
 	if diags.HasErrors() {
-		return nil, failed(Place{Block: b.Address()}, diags)
+		return nil, failed(Place{Block: b.Address()}, w.unlessLacking(diags))
 	}
 	for _, host := range hosts {
 		if diags := x.host(host, enabled); diags.HasErrors() {
-			return nil, failed(Place{Block: b.Address(), Host: host}, diags)
+			return nil, failed(Place{Block: b.Address(), Host: host}, w.unlessLacking(diags))
 		}
 	}
 	return x.tasks, nil
@@ -104,8 +104,8 @@ func (x *expansion) host(host string, enabled cty.Value) (diags hcl.Diagnostics)
 			t.Skipped, t.empty = true, true
 		}
 	}
-	for _, element := range keys {
-		t := x.add(host, element.Key, true)
+	for i, element := range keys {
+		t := x.add(host, x.shownKey(element, i), true)
 		if t == nil {
 			continue
 		}
@@ -154,6 +154,9 @@ func (w *walk) runnable(b *playbook.Block, in scope, all bool) ([]*task, error) 
 			run = append(run, t)
 		}
 	}
+	if err := w.canRun(run); err != nil {
+		return nil, err
+	}
 	return run, w.skipTasks(skipped)
 }
 
@@ -188,6 +191,9 @@ func (w *walk) request(t *task, direction Direction) Request {
 	defer w.recording.Unlock()
 	if e, exists := w.state.of(t.Block).effects[t.slot()]; exists {
 		request.Prior, request.Incomplete, request.Attempt = &e.prior, !e.complete, e.attempt.toward(direction)
+		if e.kept != "" {
+			request.Prior.Undo = w.kept[e.kept]
+		}
 		request.Open = !e.complete || e.ungated != ""
 		if request.Owed = e.owed.toward(direction); request.Owed == nil && e.owed.change != nil {
 			request.Owed = &Change{}

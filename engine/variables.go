@@ -15,6 +15,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/budget"
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
 // assign sets the playbook's variables from the run's setup and from given,
@@ -29,7 +30,7 @@ func (s *session) assign(given Variables, mayChange bool) hcl.Diagnostics {
 		value, isGiven := values[name]
 		switch {
 		case s.withholds(name) && isGiven:
-			s.secrets.learn(value.Mark(true))
+			s.secrets.learn(value.Mark(playbook.Sensitive))
 			s.setup.Withheld = union(s.setup.Withheld, name)
 		case slices.Contains(s.setup.Withheld, name) || slices.Contains(s.setup.Defaulted, name):
 			var found bool

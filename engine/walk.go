@@ -130,16 +130,33 @@ func (w *walk) noted(err error) error {
 }
 
 // ask gets consent for a block, once. Without it the walk pauses.
-func (w *walk) ask(b *playbook.Block, question Question) error {
+func (w *walk) ask(ctx context.Context, b *playbook.Block, question Question) error {
 	if w.mode != live || w.state.of(b.Address()).marked(approved, nil) {
 		return nil
 	}
 	question.Name, question.Text = b.Label(), w.secrets.redact(question.Text)
 	answered := slices.Contains(w.approved, "all") || slices.Contains(w.approved, question.Name)
-	if (w.rehearsing && question.Irreversible) || (!answered && (w.Approve == nil || !w.Approve(question))) {
+	if w.rehearsing && question.Irreversible || (!answered && w.Approve == nil) {
 		return &pauseError{question}
 	}
+	if !answered {
+		if err := w.askOperator(ctx, question); err != nil {
+			return err
+		}
+	}
 	return w.record(record{Type: EventApproval, Place: Place{Block: b.Address()}, Operator: w.Operator, Message: question.Text})
+}
+
+// askOperator is a break like any other, because the answer may take hours.
+func (w *walk) askOperator(ctx context.Context, question Question) error {
+	if err := w.noteSuperseded(ctx); err != nil {
+		return err
+	}
+	if !w.Approve(question) {
+		return &pauseError{question}
+	}
+	_, err := w.lostWork(ctx, false)
+	return err
 }
 
 type pauseError struct{ question Question }
@@ -149,7 +166,7 @@ func (e *pauseError) Error() string { return "paused for approval of " + e.quest
 // travel walks the whole playbook toward the goal.
 func (w *walk) travel(ctx context.Context) error {
 	if w.goal.Direction == Forward {
-		if err := w.refresh(); err != nil {
+		if err := errors.Join(w.refresh(), w.redo(w.lost)); err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(w.nodes, func(n node) bool { return n.Address() == w.goal.Before }); i >= 0 {

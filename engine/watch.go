@@ -89,6 +89,9 @@ func (w *walk) watchers(b *playbook.Block) ([]*watcher, error) {
 		if t.Skipped {
 			continue
 		}
+		if err := w.canRun([]*task{t}); err != nil {
+			return nil, err
+		}
 		if reason, ok := w.fleet.links[t.Via].transport.(barred); ok {
 			return nil, failed(t.Place, &connectError{t.Via, reason})
 		}

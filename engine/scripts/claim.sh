@@ -2,9 +2,7 @@
 set -e
 [ -d "$dir" ] || (umask 022 && mkdir -p "$dir")
 cd "$dir"
-if [ "$dir" != "$system" ] && [ -z "${MIGRATE_HOST_DIR-}" ] && [ -n "$system" ] && [ -r "$system/lock" ]; then
-	exec cat "$system/lock"
-fi
+! rival || exit 0
 [ ! -e "$run/forsaken" ] || { echo migrate:shut-out >&2 && exit 1; }
 if [ -n "$size" ] && [ -e "$run/$migrate_copy" ] && [ "$(wc -c <"$run/$migrate_copy")" -ne "$size" ]; then
 	echo migrate:moved >&2 && exit 1
@@ -22,13 +20,20 @@ if [ ! -e lock ]; then
 	sync .
 fi
 current=$(cat lock)
-printf '%s\n' "$current"
 case $current in
 "$holder") ;;
 *"\"$run\""*) draft && mv ".lock.$$" lock ;; # another operator has the run now
-*) exit ;;
+*) exec printf '%s\n' "$current" ;;
 esac
+# Two logins each show their claim before they look again, so at least one of them sees the other.
+if [ -n "$notice" ] && [ ! -s "$notice" ]; then
+	rm -f "$notice"
+	(umask 022 && set -C && printf '%s\n' "$holder" >"$notice")
+fi
+! rival || exit 0
+printf '%s\n' "$current"
 
 [ -d "$run" ] || mkdir -m 700 "$run"
 cd "$run"
 [ -s plan ] || echo "$base" >plan
+[ -e "$name_file" ] || { : >"$name_file" && sync .; }

@@ -1,11 +1,16 @@
 # Gives up the lock if $run holds it, and notes in the history whether changes of the run stand.
 # The token stays good, so that the journal's last record can follow.
 set -e
-[ -d "$dir" ] || exit 0
-cd "$dir"
-if [ -n "$token" ] && [ -d "$run" ] && [ ! -e "$run/owner.$token" ]; then
+if [ -n "$token" ] && [ -d "$dir/$run" ] && [ ! -e "$dir/$run/owner.$token" ]; then
 	echo migrate:shut-out >&2 && exit 1
 fi
+for notice in "/var/tmp/migrate-lock.$run" "/tmp/migrate-lock.$run"; do
+	[ -z "$system" ] || [ ! -e "$notice" ] || rm -f "$notice"
+done
+[ -d "$dir" ] || exit 0
+cd "$dir"
+[ "$how" != erase ] || rm -f "./$run"/private.*
+[ "$how" != erase ] || rmdir "./$run" 2>/dev/null || true
 case $(cat lock 2>/dev/null) in *"\"$run\""*) ;; *) exit 0 ;; esac
 if [ -n "$stands" ] || [ -e history ]; then
 	{

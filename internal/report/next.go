@@ -33,7 +33,7 @@ func choices(status *engine.Status) []choice {
 	switch status.Cause {
 	case engine.ShutOut:
 		return []choice{{"To see where it stands", "status", " -i INVENTORY"}}
-	case engine.LeftSavedPlan:
+	case engine.LeftSavedPlan, engine.LostWork:
 		resume = choice{"To go on with a new plan", "resume", " --replan"}
 	}
 	all := []choice{resume, {"To undo", "rollback", prefixed(" --to ", status.Floor)}}

@@ -24,6 +24,9 @@ const (
 	ForPresence // the content is not looked at
 )
 
+// ErrUnknown is the error of a reader for a file whose text is to be unknown.
+var ErrUnknown = errors.New("the file is not at hand")
+
 // Reading makes a reader for a [Scope] of one that has no interest in the use.
 func Reading(read func(path string) ([]byte, error)) func(string, Use) ([]byte, error) {
 	return func(path string, _ Use) ([]byte, error) { return read(path) }
@@ -47,10 +50,16 @@ func (s Scope) text(path string, use Use) (hcltext.File, error) {
 
 func (s Scope) file(args []string) (cty.Value, error) {
 	file, err := s.text(args[0], AsText)
+	if errors.Is(err, ErrUnknown) {
+		return cty.UnknownVal(cty.String).Mark(Private), nil
+	}
 	if err != nil {
 		return cty.NilVal, err
 	}
 	s.Ledger.Note(file.Name, verbatim.In(file.Text))
+	if s.Private != nil && s.Private(args[0]) {
+		return cty.StringVal(file.Text).Mark(Private), nil
+	}
 	return cty.StringVal(file.Text), nil
 }
 
@@ -74,6 +83,9 @@ func (s Scope) templateFile(functions map[string]function.Function) function.Fun
 				return cty.NilVal, function.NewArgErrorf(1, "give a map, such as { port = 80 }")
 			}
 			source, err := s.text(path, AsTemplate)
+			if errors.Is(err, ErrUnknown) {
+				return cty.DynamicVal.Mark(Private), nil
+			}
 			if err == nil {
 				err = s.Budget.Template(source.Text)
 			}

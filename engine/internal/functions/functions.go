@@ -20,6 +20,9 @@ type mark string
 // Sensitive marks a secret.
 const Sensitive mark = "sensitive"
 
+// Private marks what its source keeps from other users, and nobody has declared to be a secret or not.
+const Private mark = "private"
+
 // pure returns the functions that need no [Scope].
 // One whose result or work can be far larger than its arguments needs a price in package budget.
 func pure() map[string]function.Function {

@@ -27,6 +27,8 @@ type Scope struct {
 	// Read reads a file on the controller. Its error wraps [fs.ErrNotExist] for one that is not there.
 	// If it is nil, there are no functions for files.
 	Read func(path string, use Use) ([]byte, error)
+	// Private, if set, tells whether a file that has been read is kept from other users.
+	Private func(path string) bool
 }
 
 var sharedFunctions = sync.OnceValue(pure)

@@ -160,6 +160,7 @@ func (l *loader) common(b *Block) {
 		l.report(hcltext.Constant(attrs["after_temporary"], &b.AfterTemporary))
 	case Data:
 		l.report(hcltext.Constant(attrs["sensitive"], &b.Sensitive))
+		b.Public = attrs["sensitive"] != nil && !b.Sensitive
 		l.report(hcltext.Constant(attrs["volatile"], &b.Volatile))
 	case Watch:
 		b.MaxGap, b.Interval = expression(attrs["max_gap"]), expression(attrs["interval"])

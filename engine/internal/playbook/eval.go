@@ -17,6 +17,9 @@ import (
 // Sensitive marks a secret, and whatever is computed from one.
 const Sensitive = functions.Sensitive
 
+// Private marks what its source keeps from other users. It is hidden as a secret is, but no use of it is refused.
+const Private = functions.Private
+
 // Inputs is what a playbook is given from outside.
 type Inputs struct {
 	Variables map[string]cty.Value // for the root module
@@ -193,6 +196,7 @@ func (e *Evaluator) groups(m *Module) (cty.Value, hcl.Diagnostics) {
 			return inherited, diags
 		}
 		own, diags := e.Eval(m.parent, m.groups, Bindings{})
+		own, _ = withoutPrivate(own)
 		if !own.IsKnown() {
 			return cty.DynamicVal, diags
 		}

@@ -40,8 +40,9 @@ func newGuard(inputs Inputs) guard {
 // functionsOf returns all functions, as the expressions of a module have them.
 func (g guard) functionsOf(m *Module) map[string]function.Function {
 	if g.functions[m.folder] == nil {
-		read := func(name string, use functions.Use) ([]byte, error) { return g.files.read(m.folder, name, use) }
-		g.functions[m.folder] = functions.Scope{Budget: g.budget, Ledger: g.ledger, Read: read}.Functions()
+		read := func(name string, use functions.Use) ([]byte, error) { return g.files.read(m, name, use) }
+		private := func(name string) bool { return g.files.isPrivate(m, name) }
+		g.functions[m.folder] = functions.Scope{Budget: g.budget, Ledger: g.ledger, Read: read, Private: private}.Functions()
 		functions.Track(g.functions[m.folder], g.secrets)
 	}
 	return g.functions[m.folder]

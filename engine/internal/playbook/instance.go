@@ -25,7 +25,8 @@ type Instance struct {
 	Skipped   bool          // when is false; nothing else was evaluated
 	Unknown   bool          // when or an argument is not known yet
 	Keep      bool          // a rollback leaves the change
-	Sensitive bool          // an argument holds a secret
+	Sensitive bool          // an argument holds a secret, or something private
+	Declared  bool          // it is a secret
 
 	Arguments map[string]cty.Value // those that were given, with their marks
 }
@@ -39,6 +40,11 @@ func (e *Evaluator) Bind(host string) Bindings {
 // mustKnow evaluates an expression that decides where or how often a block runs.
 func (e *Evaluator) mustKnow(b *Block, what string, expr hcl.Expression, bound Bindings) (cty.Value, hcl.Diagnostics) {
 	value, diags := e.Eval(b.Module, expr, bound)
+	value, _ = withoutPrivate(value)
+	return known(value, diags, what, expr)
+}
+
+func known(value cty.Value, diags hcl.Diagnostics, what string, expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 	switch {
 	case diags.HasErrors():
 		return value, diags
@@ -97,13 +103,16 @@ func (e *Evaluator) hostName(value cty.Value, at hcl.Range) (string, hcl.Diagnos
 
 // Element is one repetition of a for_each.
 type Element struct {
-	Key  string
-	Each cty.Value
+	Key     string
+	Each    cty.Value
+	Private bool
 }
 
 // Each returns the elements of a block's for_each without repeats: a list's in its order, and others by key.
 func (e *Evaluator) Each(b *Block, bound Bindings) ([]Element, hcl.Diagnostics) {
-	value, diags := e.mustKnow(b, "for_each", b.ForEach, bound)
+	value, diags := e.Eval(b.Module, b.ForEach, bound)
+	value, private := withoutPrivate(value)
+	value, diags = known(value, diags, "for_each", b.ForEach)
 	if diags.HasErrors() {
 		return nil, diags
 	}
@@ -123,10 +132,16 @@ func (e *Evaluator) Each(b *Block, bound Bindings) ([]Element, hcl.Diagnostics) 
 		if key.IsMarked() || key.IsNull() || key.Type() != cty.String || key.AsString() == "" {
 			return nil, invalid
 		}
-		if name := key.AsString(); !seen[name] {
-			seen[name] = true
-			all = append(all, Element{name, cty.ObjectVal(map[string]cty.Value{"key": key, "value": element})})
+		name := key.AsString()
+		if seen[name] {
+			continue
 		}
+		seen[name] = true
+		if private {
+			key, element = key.Mark(Private), element.Mark(Private)
+			e.notice(key)
+		}
+		all = append(all, Element{name, cty.ObjectVal(map[string]cty.Value{"key": key, "value": element}), private})
 	}
 	return all, nil
 }
@@ -167,7 +182,9 @@ func (e *Evaluator) Instance(b *Block, host string, bound Bindings) (Instance, h
 		in.Arguments[field.Name], diags = value, append(diags, more...)
 		value, more = e.handOver(attr, value, field.Type)
 		diags = merge(diags, more)
+		diags = append(diags, e.refuseSecretWords(field, value, attr)...)
 		value, marks := value.UnmarkDeep()
+		in.Declared = in.Declared || marks.Has(Sensitive)
 		in.Sensitive, in.Unknown = in.Sensitive || len(marks) > 0, in.Unknown || !value.IsWhollyKnown()
 		field.Required = field.Required || slices.Contains(b.chosen, field.Name)
 		if err := field.Set(in.Kind, value); err != nil {

@@ -2,6 +2,7 @@ package playbook
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -74,7 +75,7 @@ func headers() []hcl.BlockHeaderSchema {
 
 func (l *loader) load(m *Module, source Source) {
 	l.calling = append(l.calling, source.Origin)
-	m.folder = source.folder()
+	m.folder, m.givenFolder = source.folder(), filepath.Dir(source.Files[0].Name)
 	m.Variables, m.locals = map[string]*Variable{}, map[string]*local{}
 	m.named, m.modules = map[string]*Block{}, map[string]*Module{}
 	for i, file := range source.Files {

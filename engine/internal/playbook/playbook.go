@@ -62,15 +62,16 @@ type Module struct {
 	Outputs     []*Output
 	End         int // the Index of the first block after the module
 
-	folder  string // where the paths of its files start
-	parent  *Module
-	call    hcl.Range
-	inputs  hcl.Attributes // evaluated in the parent, as are groups and when
-	groups  hcl.Expression
-	when    hcl.Expression
-	locals  map[string]*local
-	named   map[string]*Block // by family.name
-	modules map[string]*Module
+	folder      string // where the paths of its files start
+	givenFolder string // the same, as the operator named it
+	parent      *Module
+	call        hcl.Range
+	inputs      hcl.Attributes // evaluated in the parent, as are groups and when
+	groups      hcl.Expression
+	when        hcl.Expression
+	locals      map[string]*local
+	named       map[string]*Block // by family.name
+	modules     map[string]*Module
 }
 
 // Output is a value printed at the end, or handed to the calling playbook.
@@ -125,6 +126,7 @@ type Block struct {
 
 	// Data.
 	Sensitive, Volatile bool
+	Public              bool // it says sensitive = false
 
 	// Watches.
 	MaxGap, Interval hcl.Expression

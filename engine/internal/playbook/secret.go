@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/schema"
 )
 
 // Default returns the variable's default, if it has a sound one.
@@ -78,4 +82,51 @@ func (e *Evaluator) noticeSteps(expr hcl.Expression, ctx *hcl.EvalContext) {
 		}
 		return nil
 	})
+}
+
+// withoutPrivate returns a value with only its other marks, and whether it had that one.
+func withoutPrivate(value cty.Value) (cty.Value, bool) {
+	if !value.HasMarkDeep(Private) {
+		return value, false
+	}
+	value, marks := value.UnmarkDeepWithPaths()
+	marks = slices.DeleteFunc(marks, func(m cty.PathValueMarks) bool { return !m.Marks.Has(Sensitive) })
+	return value.MarkWithPaths(marks), true
+}
+
+// refuseSecretWords refuses a secret in a list of words that becomes a command line, which every user of the host can read.
+func (e *Evaluator) refuseSecretWords(field schema.Field, value cty.Value, attr *hcl.Attribute) hcl.Diagnostics {
+	ty := value.Type()
+	if !e.inputs.Verbatim || !field.CommandLine || (!ty.IsListType() && !ty.IsTupleType()) || !value.HasMarkDeep(Sensitive) {
+		return nil
+	}
+	return hcltext.Error(attr.Expr.Range(), "Secret in a command line",
+		`Every user of the host could read this word with ps. Hand it over in env = { NAME = ... }, and have the program read $NAME or its standard input.`)
+}
+
+// ImplySensitive makes each variable sensitive that is named like a secret, unless it says otherwise or holds a switch or a number.
+func (p *Playbook) ImplySensitive(secretName func(string) bool) (diags hcl.Diagnostics) {
+	p.Root.walk(func(m *Module) {
+		for _, name := range slices.Sorted(maps.Keys(m.Variables)) {
+			v := m.Variables[name]
+			if !secretName(name) || !v.Undeclared() {
+				continue
+			}
+			v.Sensitive = true
+			if m.parent != nil && v.hasSecretDefault() && m.inputs[name] == nil {
+				diags = append(diags, hcltext.Error(m.call, "Secret default in a module", fmt.Sprintf(
+					"The variable %q is named like a secret, so its default cannot be stored with the run. Give it a value here, or sensitive = false there.", name))...)
+			}
+		}
+	})
+	return diags
+}
+
+// Undeclared reports whether the variable may hold text, and does not say whether that is sensitive.
+func (v *Variable) Undeclared() bool {
+	ty := v.ty
+	if value, ok := v.Default(); ok && ty == cty.DynamicPseudoType {
+		ty = value.Type()
+	}
+	return !v.saysSensitive && ty != cty.Bool && ty != cty.Number
 }

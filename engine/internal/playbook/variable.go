@@ -22,10 +22,11 @@ type Variable struct {
 	Sensitive   bool
 	Range       hcl.Range
 
-	ty          cty.Type
-	defaults    *typeexpr.Defaults
-	fallback    hcl.Expression
-	validations []validation
+	ty            cty.Type
+	defaults      *typeexpr.Defaults
+	fallback      hcl.Expression
+	validations   []validation
+	saysSensitive bool
 }
 
 type validation struct {
@@ -50,6 +51,7 @@ func (l *loader) variable(m *Module, block *hcl.Block) {
 	m.Variables[v.Name] = v
 	l.report(hcltext.Constant(attrs["description"], &v.Description))
 	l.report(hcltext.Constant(attrs["sensitive"], &v.Sensitive))
+	v.saysSensitive = attrs["sensitive"] != nil
 	if attr := attrs["type"]; attr != nil {
 		diags := checkTypeDefaults(attr.Expr)
 		if diags == nil {

@@ -15,14 +15,15 @@ import (
 
 // Field is one argument or output.
 type Field struct {
-	Name     string
-	Type     cty.Type
-	Required bool
-	Volatile bool     // an output that changes by itself
-	Public   bool     // an output that is never a secret
-	Words    []string // the only values allowed, if any
-	Doc      string
-	index    []int
+	Name        string
+	Type        cty.Type
+	Required    bool
+	Volatile    bool     // an output that changes by itself
+	Public      bool     // an output that is never a secret
+	Words       []string // the only values allowed, if any
+	Doc         string
+	CommandLine bool // given as a list, it shows in a process list
+	index       []int
 }
 
 // Spec describes a kind's struct.
@@ -55,6 +56,7 @@ func Of(prototype reflect.Value) (*Spec, error) {
 		*list = append(*list, Field{
 			Name: name, Type: ty, Required: option == "required", Volatile: option == "volatile", Public: option == "public",
 			Words: strings.Fields(field.Tag.Get("words")), Doc: field.Tag.Get("doc"), index: field.Index,
+			CommandLine: field.Tag.Get("argv") != "",
 		})
 	}
 	return spec, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -54,9 +55,12 @@ func (c *ConfigMap) Plan(ctx context.Context, req engine.Request) (change engine
 		}
 		var clean bool
 		if text, clean = prior.reverse(now); !clean && !req.Force {
-			return change, engine.Permanent(&engine.ConflictError{Subject: c.subject(), Now: now, Restored: text})
+			return change, engine.Permanent(&engine.ConflictError{Subject: c.subject(), Now: now, Restored: text, Private: true})
 		}
-		change.Summary, change.Diff = "restore "+c.subject(), []engine.Difference{{Before: &now, After: &text}}
+		change.Summary, change.Diff = "restore "+c.subject(), []engine.Difference{{Before: &now, After: &text, Private: true}}
+		if clean {
+			change.Diff = reversed(req.Prior.Diff)
+		}
 	} else {
 		edited, keys, err := edit.YAML([]byte(now), edit.Edits{Set: c.Set, Add: c.Add, Remove: c.Remove})
 		if err != nil {
@@ -67,10 +71,18 @@ func (c *ConfigMap) Plan(ctx context.Context, req engine.Request) (change engine
 		}
 		text, change.Summary, change.Reversal = string(edited), "edit "+c.subject(), "restore "+c.subject()
 	}
-	change.Pending = text != now
+	change.Pending, change.PrivateUndo = text != now, true
 	c.object, _ = key.set(c.object, encode(text)) // it fits, since it was found
 	change.Undo, err = undo.Encode(textChange{now, text})
 	return change, err
+}
+
+func reversed(diff []engine.Difference) []engine.Difference {
+	diff = slices.Clone(diff)
+	for i, d := range diff {
+		diff[i].Before, diff[i].After = d.After, d.Before
+	}
+	return diff
 }
 
 // reverse takes the change out of a text, and keeps what others have done to other lines. Failing that, it returns Before.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/yaml"
@@ -23,6 +25,11 @@ type Object struct {
 	JSON   string                       `out:"json" doc:"The whole object, if no fields are named."`
 	Values map[string]string            `out:"values" doc:"The fields, as text."`
 	Items  map[string]map[string]string `out:"items" doc:"With no name, the values of each object."`
+}
+
+// Private implements engine.PrivateData. A whole object, or a container's environment, often holds a password.
+func (o *Object) Private() bool {
+	return o.JSON != "" || slices.ContainsFunc(slices.Collect(maps.Values(o.Fields)), mayHoldSecret)
 }
 
 // Read implements engine.Data.

@@ -1,11 +1,13 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,7 +39,7 @@ type fieldChange struct {
 // Plan implements engine.Step.
 func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
 	if p.Kind == "Secret" {
-		return change, engine.Permanent(errors.New("undoing a change to a Secret would need its old value in the journal. Make a new Secret, and patch what refers to it"))
+		return change, engine.Permanent(errors.New("undoing a change to a Secret would need a copy of its old value outside the cluster. Make a new Secret, and patch what refers to it"))
 	}
 	subject, work := p.describe(p.Name), p.forward
 	if change.Summary, change.Reversal = "patch "+subject, "restore those fields of "+subject; req.Direction == engine.Rollback {
@@ -54,8 +56,13 @@ func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 		return change, err
 	}
 	for _, c := range changes {
-		change.Diff = append(change.Diff, engine.Difference{Key: c.Key, Before: shown(c.Before), After: shown(c.After)})
+		d := engine.Difference{Key: c.Key, Before: shown(c.Before), After: shown(c.After), Private: c.isPrivate()}
+		if req.Direction == engine.Forward {
+			d.Given = plain(p.Set[c.Key])
+		}
+		change.Diff = append(change.Diff, d)
 	}
+	change.PrivateUndo = true
 	change.Pending, change.Disrupts = len(changes) > 0, p.Disrupts
 	change.Undo, err = undo.Encode(changes)
 	return change, err
@@ -93,6 +100,20 @@ func (p *Patch) backward(_ context.Context, req engine.Request) ([]fieldChange, 
 	return changes, nil
 }
 
+// publicField matches the keys of what describes a workload, and never configures one.
+var publicField = regexp.MustCompile(`^metadata\.labels\b|\.(image|imagePullPolicy|replicas|resources|nodeSelector|tolerations|taints|strategy|serviceAccountName)\b`)
+
+// isPrivate reports whether a field's value is text that only the cluster's API should give out. Switches and numbers are not.
+func (c fieldChange) isPrivate() bool {
+	hasText := func(value json.RawMessage) bool { return bytes.ContainsRune(value, '"') }
+	return !publicField.MatchString(c.Key) && (hasText(c.Before) || hasText(c.After))
+}
+
+var environment = regexp.MustCompile(`\.(env|args|command)\b|(?i:passw|secret|token|credential)`)
+
+// mayHoldSecret reports whether a key leads to a container's settings, or is named like a secret.
+func mayHoldSecret(key string) bool { return environment.MatchString(key) }
+
 func shown(value json.RawMessage) *string {
 	if absent(value) {
 		return nil
@@ -127,7 +148,7 @@ func unpatch(object json.RawMessage, done []fieldChange, subject string, force b
 			continue
 		}
 		if !equal(now, c.After) && !force {
-			return nil, nil, &engine.ConflictError{Subject: c.Key + " of " + subject, Now: plain(now) + "\n", Restored: plain(c.Before) + "\n"}
+			return nil, nil, &engine.ConflictError{Subject: c.Key + " of " + subject, Now: plain(now) + "\n", Restored: plain(c.Before) + "\n", Private: c.isPrivate()}
 		}
 		if object, err = f.set(object, c.Before); err != nil {
 			return nil, nil, fmt.Errorf("cannot restore %s: %w", c.Key, err)

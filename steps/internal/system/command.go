@@ -17,9 +17,9 @@ import (
 
 // Command is the step that runs the author's own commands.
 type Command struct {
-	DoneWhen Script            `arg:"done_when,required" doc:"Changes nothing, and exits with 0 if there is nothing to do."`
-	Run      Script            `arg:"run,required" doc:"Does the work: a script, or a list of words."`
-	Undo     Script            `arg:"undo" doc:"Takes it back. It must make done_when false, and cope with work that is half done or undone already."`
+	DoneWhen Script            `arg:"done_when,required" argv:"list" doc:"Changes nothing, and exits with 0 if there is nothing to do."`
+	Run      Script            `arg:"run,required" argv:"list" doc:"Does the work: a script, or a list of words."`
+	Undo     Script            `arg:"undo" argv:"list" doc:"Takes it back. It must make done_when false, and cope with work that is half done or undone already."`
 	Env      map[string]string `arg:"env" doc:"Variables for all three. Values stay text."`
 	Disrupts bool              `arg:"disrupts" doc:"Marks an interruption of service."`
 
@@ -157,7 +157,7 @@ func (c *Command) Apply(ctx context.Context, host *engine.Host, _ engine.Change)
 
 // Query is a read-only command of the author's.
 type Query struct {
-	Run Script            `arg:"run,required" doc:"A script, or a list of words. It must change nothing."`
+	Run Script            `arg:"run,required" argv:"list" doc:"A script, or a list of words. It must change nothing."`
 	Env map[string]string `arg:"env" doc:"Its variables. Values stay text."`
 }
 
@@ -172,6 +172,9 @@ type CommandData struct {
 	Query
 	Stdout string `out:"stdout" doc:"Less its final newlines."`
 }
+
+// Private implements engine.PrivateData, because nothing tells where a command has its output from.
+func (*CommandData) Private() bool { return true }
 
 // Read implements engine.Data. Like a shell's $(...), it drops final newlines.
 func (c *CommandData) Read(ctx context.Context, req engine.Request) error {

@@ -69,7 +69,12 @@ type FileData struct {
 	SHA256  string `out:"sha256" doc:"Of that, in hex."`
 	Mode    string `out:"mode,public" doc:"Such as 0644."`
 	Owner   string `out:"owner,public" doc:"Its user and group."`
+
+	private bool
 }
+
+// Private implements engine.PrivateData.
+func (f *FileData) Private() bool { return f.private }
 
 // Read implements engine.Data.
 func (f *FileData) Read(ctx context.Context, req engine.Request) error {
@@ -83,6 +88,7 @@ func (f *FileData) Read(ctx context.Context, req engine.Request) error {
 		return fmt.Errorf("%s is not UTF-8 text. Use a data command to read it, through base64 for example", f.Path)
 	}
 	f.Exists, f.Content, f.SHA256 = true, string(file.Content), file.Digest()
+	f.private = file.Private
 	f.Mode, f.Owner = fmt.Sprintf("%04o", file.Mode), file.User+":"+file.Group
 	return nil
 }
