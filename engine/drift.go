@@ -9,12 +9,15 @@ import (
 )
 
 // drift lists how the hosts, planned afresh, differ from a saved plan. If the
-// fresh plan is partial, only what it read is compared.
+// fresh plan is partial, only what it read and the work that it found are compared.
 func (s *session) drift(saved, fresh *proposal, partial bool) error {
 	problems := driftedSightings(saved.Seen, fresh.Seen)
-	if !partial {
-		problems = append(problems, driftedItems(saved.Plan.Items, fresh.Plan.Items, saved.version)...)
+	items := saved.Plan.Items
+	if partial {
+		reached := expectations(fresh.Plan.Items)
+		items = slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return reached[item.Place] == nil })
 	}
+	problems = append(problems, driftedItems(items, fresh.Plan.Items, saved.Setup.isFormat1())...)
 	if len(problems) == 0 {
 		return nil
 	}
@@ -53,10 +56,10 @@ func driftedSightings(saved, fresh []sighting) (all Problems) {
 }
 
 // driftedItems compares values, and never the sentences that a kind has put them in.
-func driftedItems(saved, fresh []Item, version int) (all Problems) {
+func driftedItems(saved, fresh []Item, format1 bool) (all Problems) {
 	was, is := expectations(saved), expectations(fresh)
 	for _, item := range slices.Concat(saved, fresh) {
-		if before, now := was[item.Place], is[item.Place]; !sameWork(before, now, version) {
+		if before, now := was[item.Place], is[item.Place]; !sameWork(before, now, format1) {
 			all = append(all, Problem{
 				Place: item.Place, Summary: "this is no longer as planned",
 				Detail: "Planned: " + cmp.Or(forecast(before), "nothing\n") + "Now: " + cmp.Or(forecast(now), "nothing\n"),
@@ -79,18 +82,18 @@ func expectations(items []Item) map[Place][]Item {
 	return all
 }
 
-// sameWork compares the items of one place in a plan of some format with those in a plan of this release.
-func sameWork(before, now []Item, version int) bool {
+// sameWork compares the items of one place in an earlier plan, which may be of format 1, with those in a plan of this release.
+func sameWork(before, now []Item, format1 bool) bool {
 	return slices.EqualFunc(before, now, func(a, b Item) bool {
 		switch {
 		case a.Outlook != b.Outlook || a.Disrupts != b.Disrupts || a.Irreversible != b.Irreversible || a.Keep != b.Keep:
 			return false
 		case a.Outlook != WillChange:
 			return true
-		case version == 1 && (b.diffIsNew || masked(a) || masked(b)):
+		case format1 && (b.diffIsNew || masked(a) || masked(b)):
 			return true
 		}
-		return slices.EqualFunc(a.Diff, b.Diff, sameDifference) && (version == 1 || slices.Equal(a.AlsoDisrupts, b.AlsoDisrupts))
+		return slices.EqualFunc(a.Diff, b.Diff, sameDifference) && (format1 || slices.Equal(a.AlsoDisrupts, b.AlsoDisrupts))
 	})
 }
 

@@ -22,7 +22,7 @@ func nameFile(host string) string {
 type strangerError struct{ run, dir string }
 
 func (e *strangerError) Error() string {
-	return fmt.Sprintf("this machine was not in the run under this name: %s lacks a trace of run %s for it.\n"+
+	return fmt.Sprintf("this machine was not in the run under this name: nothing in %s has a trace of run %s for it.\n"+
 		"Check the host's address and login, and give the right ones with -i INVENTORY. If the machine was rebuilt, or that folder removed, "+
 		"the run cannot be resumed or rolled back", e.dir, e.run)
 }

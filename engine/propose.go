@@ -41,7 +41,7 @@ func (s *session) propose(ctx context.Context, to goal, saved *proposal) (*Plan,
 	}
 	fresh := &proposal{Plan: *plan, Setup: s.stored().portable(), Seen: plan.seen, version: planVersion, dir: s.setup.Dir}
 	if saved != nil {
-		if err := s.publish(err, s.drift(saved, fresh, err != nil)); err != nil {
+		if err := s.publish(err, s.drift(saved, fresh, err != nil && len(plan.refused) == 0)); err != nil {
 			return nil, err
 		}
 		if err := s.publish(newlyDisrupted(saved.Plan.Items, plan.Items)); err != nil {

@@ -95,6 +95,11 @@ type setup struct {
 	Verbatim bool `json:"verbatim,omitempty"`
 }
 
+// isFormat1 reports whether the run or the saved plan began under the rules of format 1. Its playbook keeps the meaning that it had.
+func (s setup) isFormat1() bool {
+	return !s.Verbatim
+}
+
 // workingDir is Dir, or the current folder if that is gone.
 func (s setup) workingDir() string {
 	if _, err := os.Stat(s.Dir); err != nil {

@@ -151,7 +151,7 @@ func (s *session) notRestored(first, again *Plan, kept []Effect) (faults Problem
 	}
 	was, is := expectations(first.Items), expectations(again.Items)
 	for _, item := range s.ownWork(first.Items) {
-		differs := !sameWork(was[item.Place], is[item.Place], planVersion)
+		differs := !sameWork(was[item.Place], is[item.Place], false)
 		if len(kept) > 0 {
 			outlooks := []Outlook{item.Outlook, now[item.Place].Outlook}
 			differs = differs && !slices.Contains(outlooks, MayChange) && outlooks[0] != outlooks[1]
