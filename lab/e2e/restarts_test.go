@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"net/netip"
 	"regexp"
 	"strings"
 	"testing"
@@ -71,7 +72,7 @@ func TestRestartsUnderRealSystemd(t *testing.T) {
 	plan, apply := []string{"plan", "web.hcl", "-i", "inventory.hcl"}, []string{"apply", "web.hcl", "-i", "inventory.hcl", "--yes"}
 	const (
 		mode    = `tr '\0' '\n' </proc/$(systemctl show -p MainPID --value web)/environ | grep MODE`
-		restart = "systemctl daemon-reload && systemctl restart web"
+		restart = "systemctl daemon-reload && systemctl restart web && until busybox nc 127.0.0.1 8080 </dev/null; do :; done"
 		unit    = "/lib/systemd/system/web.service"
 	)
 
@@ -114,6 +115,7 @@ func TestRestartsUnderRealSystemd(t *testing.T) {
 	o.On(n1, "rm -r /etc/systemd/system/web.service.d && systemctl daemon-reload")
 	o.Migrate(Refused, plan...).Says("no more OLD")
 	o.On(n1, restart)
+	o.Migrate(Done, plan...)
 
 	o.On(n1, "cp /bin/busybox /opt/web/new && echo >>/opt/web/new && mv /opt/web/new /opt/web/busybox")
 	refusal := o.Migrate(Refused, append(apply, "--approve", "all")...)
@@ -144,7 +146,7 @@ func TestRancherRestartsAndDoctor(t *testing.T) {
 func TestLongKubeadmRestartsAndDoctor(t *testing.T) {
 	o := Boot(t, 1)
 	n1 := o.Hosts[0]
-	_, err := kubeadm.Start(t.Context(), o.Lab, kubeadm.Config{ControlPlane: o.Hosts})
+	_, err := kubeadm.Start(t.Context(), o.Lab, kubeadm.Config{ControlPlane: o.Hosts, Endpoint: netip.AddrPortFrom(n1.Public, 6443)})
 	must(t, err)
 	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("Nothing is wrong", "the ends of kubeadm's certificates")
 
