@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -25,9 +26,11 @@ const (
 	samples = "locals {\n  k = range(1000)\n  text = format(\"%01000000d\", 0)\n  lines = replace(local.text, \"0\", \"\\n\")\n}\n"
 )
 
+var buildMigrate = sync.OnceValues(binaries.Migrate)
+
 // inFolder returns the program as a command with little memory, in a new folder with the files.
 func inFolder(t *testing.T, files map[string]string, args ...string) *exec.Cmd {
-	migrate, err := binaries.Migrate()
+	migrate, err := buildMigrate()
 	must(t, err)
 	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", capped, "sh", migrate}, args...)...)
 	cmd.Dir = t.TempDir()
@@ -62,44 +65,46 @@ func writtenOut() string {
 
 func TestExpressions(t *testing.T) {
 	for name, c := range map[string]struct{ expression, want string }{
-		"setproduct":             {`setproduct(range(1000), range(1000), range(1000))`, tooManyValues},
-		"setproduct, expanded":   {`setproduct([for i in local.k : [1, 2]]...)`, tooManyValues},
-		"setproduct of sets":     {`setproduct(toset(range(400)), range(400))`, tooManyValues},
-		"nested for":             {nestedFor, tooManyValues},
-		"nested for, of maps":    {`[for a in local.k : [for b in local.k : { a = { b = b } }]]`, tooManyValues},
-		"for that makes nothing": {idleFor, tooManySteps},
-		"template for":           {`"%{for a in local.k}%{for b in local.k}%{for c in local.k}x%{endfor}%{endfor}%{endfor}"`, "limit of"},
-		"template of long text":  {`"%{for a in local.k}${local.text}%{endfor}"`, tooManyValues},
-		"splat":                  {`local.k[*][length(local.k[*][length(local.k[*][0])])]`, tooManySteps},
-		"behind try":             {`try(` + nestedFor + `, 1)`, tooManyValues},
-		"behind can":             {`can(indent(99999999999, "\n"))`, tooManyValues},
-		"try within try":         {strings.Repeat("try(", 60) + "1" + strings.Repeat(")", 60), tooManySteps},
-		"indent":                 {`indent(99999999999, "a\nb")`, tooManyValues},
-		"indent of many lines":   {`indent(1000, local.lines)`, tooManyValues},
-		"a width":                {`format("%99999999999s", "a")`, tooManyValues},
-		"a repeated argument":    {`format(join("", [for i in local.k : "%[1]s"]), local.text)`, tooManyValues},
-		"formatlist":             {`formatlist("%s%s", local.k, local.text)`, tooManyValues},
-		"join":                   {`join(local.text, local.k)`, tooManyValues},
-		"split":                  {`split("", indent(50, local.lines))`, tooManyValues},
-		"replace":                {`replace(local.text, "", local.text)`, tooManyValues},
-		"replace by pattern":     {`replace(local.text, "/.+/", join("", [for i in local.k : "$0"]))`, tooManyValues},
-		"a large pattern":        {`regex("(0?){1000}(0?){1000}1", local.text)`, tooManySteps},
-		"searches that overlap":  {`regexall("0*1|0", local.text)`, tooManySteps},
-		"escapes":                {`jsonencode(replace(local.text, "0", "<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<"))`, tooManyValues},
-		"jsondecode":             {`jsondecode("[${replace(local.text, "0", "0,0,0,0,")}0]")`, tooManyValues},
-		"a common type":          {`tolist(flatten([for a in range(100) : [local.k, "a"]]))`, "limit of"},
-		"a conditional's type":   {`true ? flatten([for a in range(200) : local.k]) : []`, tooManySteps},
-		"a huge number":          {`"${1e600000000}x"`, tooManyDigits},
-		"a tiny number":          {`1e-600000000`, tooManyDigits},
-		"a huge number as text":  {`"1e600000000" % 7`, tooManyDigits},
-		"a huge key":             {`{ a = 1 }[1e600000000]`, tooManyDigits},
-		"a huge index":           {`local.k[lower("1e600000000")]`, tooManyDigits},
-		"a huge number, written": {`format("%d", "1e600000000")`, tooManyDigits},
-		"a huge number, summed":  {`sum(["1e600000000", 1])`, tooManyDigits},
-		"a huge number, decoded": {`jsondecode("[1e600000000]")`, tooManyDigits},
-		"a long number":          {`parseint(replace(local.text, "0", "99999999"), 10)`, tooManyDigits},
-		"a long literal":         {strings.Repeat("9", 3<<20), "2000 characters"},
-		"a long range":           {`range(1e18)`, "1024"},
+		"setproduct":              {`setproduct(range(1000), range(1000), range(1000))`, tooManyValues},
+		"setproduct, expanded":    {`setproduct([for i in local.k : [1, 2]]...)`, tooManyValues},
+		"setproduct of sets":      {`setproduct(toset(range(400)), range(400))`, tooManyValues},
+		"nested for":              {nestedFor, tooManyValues},
+		"nested for, of maps":     {`[for a in local.k : [for b in local.k : { a = { b = b } }]]`, tooManyValues},
+		"for that makes nothing":  {idleFor, tooManySteps},
+		"template for":            {`"%{for a in local.k}%{for b in local.k}%{for c in local.k}x%{endfor}%{endfor}%{endfor}"`, "limit of"},
+		"template of long text":   {`"%{for a in local.k}${local.text}%{endfor}"`, tooManyValues},
+		"splat":                   {`local.k[*][length(local.k[*][length(local.k[*][0])])]`, tooManySteps},
+		"behind try":              {`try(` + nestedFor + `, 1)`, tooManyValues},
+		"behind can":              {`can(indent(99999999999, "\n"))`, tooManyValues},
+		"try within try":          {strings.Repeat("try(", 60) + "1" + strings.Repeat(")", 60), tooManySteps},
+		"indent":                  {`indent(99999999999, "a\nb")`, tooManyValues},
+		"indent of many lines":    {`indent(1000, local.lines)`, tooManyValues},
+		"a width":                 {`format("%99999999999s", "a")`, tooManyValues},
+		"a repeated argument":     {`format(join("", [for i in local.k : "%[1]s"]), local.text)`, tooManyValues},
+		"formatlist":              {`formatlist("%s%s", local.k, local.text)`, tooManyValues},
+		"join":                    {`join(local.text, local.k)`, tooManyValues},
+		"split":                   {`split("", indent(50, local.lines))`, tooManyValues},
+		"replace":                 {`replace(local.text, "", local.text)`, tooManyValues},
+		"replace by pattern":      {`replace(local.text, "/.+/", join("", [for i in local.k : "$0"]))`, tooManyValues},
+		"a large pattern":         {`regex("(0?){1000}(0?){1000}1", local.text)`, tooManySteps},
+		"searches that overlap":   {`regexall("0*1|0", local.text)`, tooManySteps},
+		"escapes":                 {`jsonencode(replace(local.text, "0", "<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<"))`, tooManyValues},
+		"jsondecode":              {`jsondecode("[${replace(local.text, "0", "0,0,0,0,")}0]")`, tooManyValues},
+		"a common type":           {`tolist(flatten([for a in range(100) : [local.k, "a"]]))`, "limit of"},
+		"a conditional's type":    {`true ? flatten([for a in range(200) : local.k]) : []`, tooManySteps},
+		"fractions":               {`[for a in local.k : [for b in local.k : 1 if "x${b / 3 + 1e-900}" == ""]]`, tooManySteps},
+		"numbers that hash alike": {`toset(flatten([for a in range(20) : [for b in local.k : 1e15 + a * 1000 + b]]))`, tooManySteps},
+		"a huge number":           {`"${1e600000000}x"`, tooManyDigits},
+		"a tiny number":           {`1e-600000000`, tooManyDigits},
+		"a huge number as text":   {`"1e600000000" % 7`, tooManyDigits},
+		"a huge key":              {`{ a = 1 }[1e600000000]`, tooManyDigits},
+		"a huge index":            {`local.k[lower("1e600000000")]`, tooManyDigits},
+		"a huge number, written":  {`format("%d", "1e600000000")`, tooManyDigits},
+		"a huge number, summed":   {`sum(["1e600000000", 1])`, tooManyDigits},
+		"a huge number, decoded":  {`jsondecode("[1e600000000]")`, tooManyDigits},
+		"a long number":           {`parseint(replace(local.text, "0", "99999999"), 10)`, tooManyDigits},
+		"a long literal":          {strings.Repeat("9", 3<<20), "2000 characters"},
+		"a long range":            {`range(1e18)`, "1024"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expectAnswer(t, inFolder(t, map[string]string{"p.hcl": samples + output(c.expression)}, "validate", "p.hcl"), 1, c.want)
@@ -117,6 +122,7 @@ func TestDoubling(t *testing.T) {
 		"escapes":  {chain(`"\""`, `jsonencode(PREV)`, 60), tooManyValues},
 		"depth":    {chain(`1`, `[[[[[[[[[[PREV]]]]]]]]]]`, 200), "limit of 1000 lists"},
 		"copies":   {chain(`format("%020000000s", "")`, `"x${PREV}"`, 100), tooManyValues},
+		"a chain":  {chain(`1`, `PREV`, 50_000), "limit of 1000 locals"},
 		"mistakes": {chain(`1 + "a"`, `[PREV, PREV]`, 60), "Invalid operand"},
 	} {
 		t.Run(name, func(t *testing.T) {

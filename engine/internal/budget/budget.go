@@ -23,6 +23,9 @@ const (
 
 	deepestValue = 1000
 	mostDigits   = 1000
+
+	// LongestChain bounds the locals, variables and outputs of which each is needed for the one before.
+	LongestChain = 1000
 )
 
 // stepsPerLook is how often a budget looks for a request to stop. Less work than this is always finished,
@@ -46,6 +49,7 @@ type Budget struct {
 	made  int // the values that have been made anew, and not only referred to
 	kept  int // the results of earlier evaluations
 
+	chain   int       // the references being followed
 	at      hcl.Range // of the evaluation in progress
 	cause   error
 	failure hcl.Diagnostics
@@ -89,6 +93,26 @@ func (b *Budget) Peek(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl
 // Copy pays for a copy that the caller keeps of a value, which shares nothing with it.
 func (b *Budget) Copy(value cty.Value, at hcl.Range) hcl.Diagnostics {
 	return b.within(at, func() { b.keep(b.sizeOf(value)) })
+}
+
+// Follow pays for evaluating what an expression refers to. The caller must call done, even after a failure.
+func (b *Budget) Follow(at hcl.Range) (done func(), failure hcl.Diagnostics) {
+	b.chain++
+	failure = b.failure
+	if b.chain > LongestChain {
+		failure = b.within(at, b.tooLongAChain)
+	}
+	return func() { b.chain-- }, failure
+}
+
+// ChainTooLong is the diagnostic for more than [LongestChain].
+func ChainTooLong(at hcl.Range) hcl.Diagnostics {
+	b := New(nil)
+	return b.within(at, b.tooLongAChain)
+}
+
+func (b *Budget) tooLongAChain() {
+	b.exceed("this goes past the limit of %d locals that each need the next. Use a for expression", LongestChain)
 }
 
 // Abort fails the budget from inside a function. Unlike the function's error, this cannot be caught by try or can.

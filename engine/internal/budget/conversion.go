@@ -60,6 +60,7 @@ func (b *Budget) payForConversion(value cty.Value, to cty.Type) {
 	}
 	if to.IsSetType() {
 		b.fit(times(b.sizeOf(value), setFactor(value.LengthInt(), !slices.ContainsFunc(partsOf(from), isCompound))))
+		b.payForHashing(value)
 	}
 	index := 0
 	for key, element := range value.Elements() {
@@ -72,6 +73,25 @@ func (b *Budget) payForConversion(value cty.Value, to cty.Type) {
 			b.payForConversion(element, to.AttributeType(key.AsString()))
 		}
 		index++
+	}
+}
+
+// payForHashing pays for comparing the elements that a set cannot tell by their hash, such as numbers whose first ten digits agree.
+func (b *Budget) payForHashing(list cty.Value) {
+	list, _ = list.UnmarkDeep()
+	if !isSequence(list) || list.Type().IsSetType() {
+		return
+	}
+	alike := map[int][]cty.Value{}
+	for _, element := range list.Elements() {
+		hash := element.Hash()
+		known := slices.ContainsFunc(alike[hash], func(other cty.Value) bool {
+			b.spend(stepsPerCall * b.sizeOf(other))
+			return other.RawEquals(element)
+		})
+		if !known {
+			alike[hash] = append(alike[hash], element)
+		}
 	}
 }
 

@@ -33,8 +33,9 @@ type meter struct {
 	// then lets the parent pay for what it is about to do with the value.
 	then func(cty.Value) cty.Value
 
-	value cty.Value // the latest, if fixed or remembered by then
+	value cty.Value // the latest, if then remembers it
 	size  int       // of the latest value, if used
+	cost  int       // the steps that counting it took
 }
 
 // Value implements hcl.Expression.
@@ -71,9 +72,11 @@ func (m *meter) count(value cty.Value, operands int) {
 		}
 		b.spend(m.size)
 	case m.fixed && m.size > 0:
-		b.spend(m.size)
+		b.spend(m.cost)
 	default:
+		before := b.steps
 		m.size = b.sizeOf(value)
+		m.cost = b.steps - before
 	}
 	if m.fresh {
 		b.made += m.size

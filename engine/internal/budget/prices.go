@@ -18,6 +18,8 @@ func (b *Budget) payForResult(function string, args []cty.Value) {
 		b.payForProduct(args)
 	case "setunion", "setintersection", "setsubtract": // each set is folded into a copy of the result so far
 		b.spend(times(len(args), 10*b.sizeOf(cty.TupleVal(args))))
+	case "distinct":
+		b.payForHashing(args[0])
 	case "concat":
 		b.payForConcat(args)
 	case "range":

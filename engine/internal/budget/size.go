@@ -11,6 +11,9 @@ const (
 	valuesPerMap  = 6 // Go's smallest map has room for eight entries, and cty has a second for the type
 )
 
+// stepsPerFraction pays for writing one out in decimal, which cty does even to compare it.
+const stepsPerFraction = 80
+
 func textSize(bytes int) int { return 1 + bytes/bytesPerValue }
 
 // sizeOf counts a value as if it shared nothing, which is how it is compared, converted and written.
@@ -94,10 +97,14 @@ func (b *Budget) checkDepth(depth int) {
 // numberSize refuses a number such as 1e999999999, which is small only until it is written out or added to.
 func (b *Budget) numberSize(number cty.Value) int {
 	const mostBits = mostDigits * 3322 / 1000
-	exponent := number.AsBigFloat().MantExp(nil)
+	float := number.AsBigFloat()
+	exponent := float.MantExp(nil)
 	exponent = max(exponent, -exponent)
 	if exponent > mostBits {
 		b.tooManyDigits()
+	}
+	if !float.IsInt() {
+		b.spend(stepsPerFraction + exponent/2)
 	}
 	return 1 + exponent/64
 }

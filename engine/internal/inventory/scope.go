@@ -83,6 +83,12 @@ func (s *scope) value(attr *hcl.Attribute) (_ cty.Value, ok bool) {
 	if attr == nil {
 		return cty.DynamicVal, false
 	}
+	done, failure := s.budget.Follow(attr.Expr.Range())
+	defer done()
+	if failure != nil {
+		s.report(failure)
+		return cty.DynamicVal, false
+	}
 	locals, before := map[string]cty.Value{}, len(s.diags)
 	for _, reference := range attr.Expr.Variables() {
 		switch root, name := reference.RootName(), attributeOf(reference); {

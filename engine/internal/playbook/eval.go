@@ -86,6 +86,11 @@ func (e *Evaluator) notice(value cty.Value) {
 
 // Eval evaluates an expression of module m.
 func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Value, hcl.Diagnostics) {
+	done, failure := e.budget.Follow(expr.Range())
+	defer done()
+	if failure != nil {
+		return cty.DynamicVal, failure
+	}
 	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: e.functionsOf(m)}
 	members := map[string]map[string]cty.Value{}
 	var diags hcl.Diagnostics

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/migrate/migrate/engine/internal/budget"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
@@ -196,6 +197,12 @@ func (r *resolver) through(m *Module, expr hcl.Expression) (all needs) {
 	}
 	if r.visiting[expr] {
 		r.fail(expr.Range(), "Circular reference", "This value depends on itself.")
+		return all
+	}
+	if len(r.visiting) > budget.LongestChain {
+		if !budget.Failed(r.diags) {
+			r.diags = append(r.diags, budget.ChainTooLong(expr.Range())...)
+		}
 		return all
 	}
 	r.visiting[expr] = true
