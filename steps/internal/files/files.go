@@ -5,6 +5,7 @@ package files
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -73,6 +74,13 @@ func Read(ctx context.Context, host *engine.Reader, name string) (engine.File, e
 		return file, fmt.Errorf("cannot read %s on %s: %w", name, host.Name(), fs.ErrNotExist)
 	}
 	return file, err
+}
+
+var quotation = regexp.MustCompile(` '[^']{2,}'`)
+
+// Unquoted is a YAML parser's error without the text that it quotes, which may be a password that starts with a star.
+func Unquoted(err error) error {
+	return errors.New(quotation.ReplaceAllString(err.Error(), ""))
 }
 
 // Plan returns the change that makes the edits, or the one that undoes them.

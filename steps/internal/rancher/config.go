@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/systemd"
 )
 
@@ -89,7 +90,7 @@ func (c *config) merge() (settings, error) {
 	for _, name := range append([]string{c.main}, c.dropIns...) {
 		var document yaml.Node
 		if err := yaml.Unmarshal(c.texts[name], &document); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w. Mend it, because the next start would fail too", name, err)
+			return nil, fmt.Errorf("cannot read %s: %w. Mend it, because the next start would fail too", name, files.Unquoted(err))
 		}
 		if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
 			continue
