@@ -32,9 +32,7 @@ func (s *session) inventoryReader(dir string) inventory.Reader {
 func (s *session) readInventory(source string, groups Groups) (inventory.Reading, hcl.Diagnostics) {
 	reading, diags := s.inventoryReader("").Read(source)
 	s.shownFiles, s.inventoryFile = append(s.shownFiles, reading.Quotable...), cmp.Or(reading.Path, source)
-	for _, secret := range reading.Secrets {
-		s.secrets.add(secret)
-	}
+	s.learnSecretsOf(reading)
 	if diags.HasErrors() {
 		return reading, diags
 	}
@@ -43,6 +41,34 @@ func (s *session) readInventory(source string, groups Groups) (inventory.Reading
 		return reading, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: err.Error()}}
 	}
 	return reading, nil
+}
+
+// learnSecretsOf also takes a native var for a secret if it is named like one. Imported vars wait until it is known which are used.
+func (s *session) learnSecretsOf(reading inventory.Reading) {
+	for _, secret := range reading.Secrets {
+		s.secrets.add(secret)
+		s.track(secret)
+	}
+	for _, host := range reading.Hosts {
+		if host.Imported {
+			continue
+		}
+		for name, value := range host.Vars.AsValueMap() {
+			for _, secret := range guessSecrets(name, value) {
+				if len(secret) >= unmistakable {
+					s.secrets.add(secret)
+					s.track(secret)
+				}
+			}
+		}
+	}
+}
+
+// track has what functions make of a host's secret taken for a secret too. A host's vars carry no marks.
+func (s *session) track(secret string) {
+	if len(secret) >= unmistakable && !slices.Contains(s.inputs.HostSecrets, secret) {
+		s.inputs.HostSecrets = append(s.inputs.HostSecrets, secret)
+	}
 }
 
 // recallSecrets reads what was not stored from the run's own inventory, under the ansible.cfg of the directory that
@@ -65,9 +91,7 @@ func (s *session) recallSecrets() error {
 func (s *session) takeSecrets(source string) error {
 	reading, diags := s.inventoryReader(s.setup.workingDir()).Read(source)
 	s.shownFiles = append(s.shownFiles, reading.Quotable...)
-	for _, secret := range reading.Secrets {
-		s.secrets.add(secret)
-	}
+	s.learnSecretsOf(reading)
 	if diags.HasErrors() {
 		return s.publish(diags)
 	}
@@ -98,20 +122,16 @@ func (s *session) narrowInventory() (diags hcl.Diagnostics) {
 	}
 	uses := s.usedVars()
 	s.setup.Inventory, diags = s.setup.Inventory.For(uses)
-	var tracked []string
 	for _, host := range s.setup.Inventory {
 		for _, name := range host.Withheld {
 			for _, secret := range host.Secrets[name] {
 				if !harmless.MatchString(secret) && (uses.Names(name) || len(secret) >= unmistakable) {
 					s.secrets.add(secret)
 				}
-				if slices.Contains(host.Opaque, name) && len(secret) >= unmistakable {
-					tracked = append(tracked, secret)
-				}
+				s.track(secret)
 			}
 		}
 	}
-	s.inputs.HostSecrets = union(tracked)
 	return diags
 }
 

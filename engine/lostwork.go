@@ -241,6 +241,11 @@ func (w *walk) redo(lost []*task) error {
 				return err
 			}
 		}
+		if t.change.Irreversible { // consent was given for what stood there then, and is marked for no host
+			if err := w.record(record{Type: EventForget, Blocks: []string{t.Block}, Hosts: []string{""}}); err != nil {
+				return err
+			}
+		}
 		if err := errors.Join(w.forget(again, in), w.forget(rest.checksAfter(nil), scope{})); err != nil {
 			return err
 		}

@@ -6,6 +6,8 @@ import (
 	_ "embed"
 	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -149,6 +151,7 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 	w.Stage("values that the server spells in its own way", func(t *testing.T, w *World) {
 		const template = inSystem + "get deployment idle -o jsonpath={.spec.template}"
 		w.On(n1, inSystem+"create deployment idle --image none --replicas 0")
+		w.On(n1, inSystem+"set env deployment idle DSN=planted-old-value")
 		before := w.On(n1, template)
 		w.Write("admin.conf", strings.Replace(w.On(n1, "cat /etc/kubernetes/admin.conf"), "api.test", n1.Public.String(), 1))
 		w.Write("patch.hcl", patchPlaybook)
@@ -157,6 +160,12 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		w.Migrate(Done, patch...).Says("500m")
 		w.Migrate(Done, patch...).Says("No changes.")
 		w.Migrate(Done, "rollback", "--yes", "--state-dir", "patch")
+		journals, _ := filepath.Glob(filepath.Join(w.Dir, "patch/runs/*/journal"))
+		journal, err := os.ReadFile(journals[0])
+		must(t, err)
+		if strings.Contains(string(journal)+w.printed.String(), "planted-old-value") {
+			t.Error("the value that the patch replaced is in the journal or the output")
+		}
 		same(t, "the Deployment", w.On(n1, template), before)
 	})
 

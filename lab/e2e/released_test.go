@@ -53,14 +53,21 @@ func TestReleasedFormats(t *testing.T) {
 	}
 	undone := func() {
 		o.t.Helper()
-		o.Migrate(Done, "report").Says("step.port")
+		o.Migrate(Done, "report", "-i", "inventory.hcl").Says("step.port")
 		o.Migrate(Done, "rollback", "--yes", "-i", "inventory.hcl")
 		same(o.t, "the host", o.On(n1, contentsNow), before)
 		o.Await(n1, "busybox nc 127.0.0.1 8080 </dev/null")
 	}
+	resumed := func() { o.Migrate(Done, "resume", "--yes", "-i", "inventory.hcl"); moved(); undone() }
+	fromHostsAlone := func(way func()) func() {
+		return func() {
+			must(t, os.RemoveAll(filepath.Join(o.Dir, ".migrate")))
+			way()
+		}
+	}
 	for stage, ways := range map[string][]func(){
 		"planned":  {func() { o.Migrate(Done, "apply", "app.plan", "-i", "inventory.hcl", "--yes"); moved(); undone() }},
-		"stopped":  {undone, func() { o.Migrate(Done, "resume", "--yes", "-i", "inventory.hcl"); moved(); undone() }},
+		"stopped":  {undone, resumed, fromHostsAlone(undone), fromHostsAlone(resumed)},
 		"finished": {func() { o.On(n1, "systemctl daemon-reload; systemctl restart app"); undone() }},
 	} {
 		fixtures, _ := filepath.Glob(filepath.Join(releasedDir, "*-"+stage+".txtar"))

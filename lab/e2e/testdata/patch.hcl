@@ -19,6 +19,7 @@ step "kube_patch" "idle" {
   set = {
     "spec.template.spec.containers[0].resources.requests.cpu" = "0.5"
     "spec.template.spec.containers[0].readinessProbe"         = { tcpSocket = { port = 80 } }
+    "spec.template.spec.containers[0].env[0].value"           = "new"
     "spec.template.spec.hostNetwork"                          = false
   }
 }

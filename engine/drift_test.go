@@ -1,0 +1,55 @@
+package engine_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/migrate/migrate/engine"
+)
+
+// setting is a step whose wording depends on the build, and whose value on the world.
+type setting struct {
+	verb  string
+	value *string
+}
+
+func (s *setting) Plan(context.Context, engine.Request) (engine.Change, error) {
+	diff := []engine.Difference{{Key: "setting", Before: new(*s.value), After: new("new")}}
+	return engine.Change{Pending: *s.value != "new", Summary: s.verb + " the setting", Diff: diff}, nil
+}
+
+func (s *setting) Apply(context.Context, *engine.Host, engine.Change) error {
+	*s.value = "new"
+	return nil
+}
+
+func TestASavedPlanIsHeldToValuesAndNotToSentences(t *testing.T) {
+	dir, value := t.TempDir(), "old"
+	build := func(verb string) *engine.Engine {
+		return &engine.Engine{StateDir: dir, Kinds: []engine.Kind{{Name: "setting", Step: &setting{verb, &value}}}}
+	}
+	playbook := filepath.Join(dir, "p.hcl")
+	text := "checkpoint \"first\" {}\nstep \"setting\" \"a\" { via = \"local\" }\n"
+	if err := os.WriteFile(playbook, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	plan, err := build("create").Plan(t.Context(), engine.Input{Playbook: playbook, Inventory: "unused,"})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	value = "other"
+	if _, err := build("create").ApplyPlan(t.Context(), engine.PlanInput{Plan: plan}, engine.ApplyOptions{}); err == nil {
+		t.Fatal("a plan was applied although the value had changed")
+	}
+	value = "old"
+	if _, err := build("make").ApplyPlan(t.Context(), engine.PlanInput{Plan: plan}, engine.ApplyOptions{Until: "first"}); err != nil {
+		t.Fatalf("a build with other words refuses the plan: %v", err)
+	}
+	status, err := build("write").Resume(t.Context(), engine.Reopening{}, engine.ApplyOptions{})
+	if err != nil || status.State != engine.Done || value != "new" {
+		t.Fatalf("a third build leaves the value %q, and the run %+v: %v", value, status, err)
+	}
+}
