@@ -26,7 +26,7 @@ func AsTheRunLeftIt(ctx context.Context, req engine.Request, name string) (bool,
 			return true // the kind keeps its own sort of record
 		}
 		return slices.ContainsFunc(entries, func(e entry) bool {
-			return e.Path == file.Path && slices.ContainsFunc(append(e.After, e.Before), func(v version) bool { return v.sameContent(file) })
+			return e.Path == file.Path && slices.ContainsFunc(slices.Concat(e.After, e.Mixed, []version{e.Before}), func(v version) bool { return v.sameContent(file) })
 		})
 	}), nil
 }

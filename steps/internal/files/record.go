@@ -21,7 +21,8 @@ type entry struct {
 	Missing string    `json:"missing,omitempty"` // the outermost folder that had to be made
 	Backup  string    `json:"backup,omitempty"`
 	Before  version   `json:"before"`
-	After   []version `json:"after"` // one for each attempt, because a new certificate differs each time
+	After   []version `json:"after"`           // one for each attempt, because a new certificate differs each time
+	Mixed   []version `json:"mixed,omitempty"` // what the run has written on top of a change by someone else
 
 	// Format 1 has none of these.
 	Receipt string `json:"receipt,omitempty"`
@@ -180,8 +181,9 @@ func remember(ctx context.Context, req engine.Request, entries []entry, write *e
 		return entries, nil
 	case earlier.wrote(old):
 		earlier.After = append(earlier.After, fresh.After...)
+	default: // someone else has changed the file on top of our first write, so a rollback will report the conflict
+		earlier.Mixed = append(earlier.Mixed, fresh.After...)
 	}
-	// If someone else has changed the file on top of our first write, a rollback will report the conflict.
 	write.Receipt, earlier.Private = earlier.Receipt, earlier.Private || private
 	return entries, nil
 }
