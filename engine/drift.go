@@ -120,6 +120,9 @@ func forecast(items []Item) (text string) {
 		default:
 			text += describeChange(item.Summary, item.Diff)
 		}
+		if len(item.AlsoDisrupts) > 0 {
+			text += "  and with it " + strings.Join(item.AlsoDisrupts, ", ") + "\n"
+		}
 	}
 	return text
 }

@@ -44,12 +44,10 @@ func (s *session) propose(ctx context.Context, to goal, saved *proposal) (*Plan,
 		if err := s.publish(err, s.drift(saved, fresh, err != nil && len(plan.refused) == 0)); err != nil {
 			return nil, err
 		}
-		if err := s.publish(newlyDisrupted(saved.Plan.Items, plan.Items)); err != nil {
-			return nil, err
-		}
 		same := saved.sealed()
 		same.hosts, same.announced = plan.hosts, plan.announced
 		same.Approved = plan.Approved
+		same.Items = bystandersOf(plan.Items).addTo(same.Items)
 		return same, nil
 	}
 	if err != nil {

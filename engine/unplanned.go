@@ -158,35 +158,26 @@ func bystandersOf(items []Item) bystanders {
 	return all
 }
 
-// unlisted words what a step would interrupt beyond the plan. It is empty if that is nothing.
-func (b bystanders) unlisted(at Place, names []string) string {
-	listed, known := b[at]
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(listed, name) })
-	if !known || len(names) == 0 {
-		return ""
+// addTo completes the items of a saved plan, because format 1 has no AlsoDisrupts.
+func (b bystanders) addTo(items []Item) []Item {
+	items = slices.Clone(items)
+	for i, item := range items {
+		if item.Outlook == WillChange && !item.Undo {
+			items[i].AlsoDisrupts = b[item.Place]
+		}
 	}
-	return "this would also interrupt " + strings.Join(names, ", ") + ", which the plan did not list."
+	return items
 }
 
 // asListed stops a run before a restart that would interrupt more than its plan said.
 func (w *walk) asListed(t *task, direction Direction) error {
-	reason := w.consents.listed.unlisted(t.Place, t.change.AlsoDisrupts)
-	if w.mode != live || direction != Forward || reason == "" {
+	listed, known := w.consents.listed[t.Place]
+	unlisted := slices.DeleteFunc(slices.Clone(t.change.AlsoDisrupts), func(name string) bool { return slices.Contains(listed, name) })
+	if w.mode != live || direction != Forward || !known || len(unlisted) == 0 {
 		return nil
 	}
-	return &haltError{reason: reason + " To see the plan as it is now, and go on with it: migrate resume"}
-}
-
-// newlyDisrupted refuses a saved plan for the same reason.
-func newlyDisrupted(saved, fresh []Item) error {
-	var all *multierror.Error
-	listed := bystandersOf(saved)
-	for _, item := range fresh {
-		if reason := listed.unlisted(item.Place, item.AlsoDisrupts); reason != "" {
-			all = multierror.Append(all, failed(item.Place, errors.New(reason+" Make a new plan, and have that reviewed")))
-		}
-	}
-	return all.ErrorOrNil()
+	return &haltError{reason: "this would also interrupt " + strings.Join(unlisted, ", ") +
+		", which the plan did not list. To see the plan as it is now, and go on with it: migrate resume"}
 }
 
 func (c *consents) list() []Approved {

@@ -129,6 +129,8 @@ func TestRancherRestartsAndDoctor(t *testing.T) {
 	cluster, err := rke2.Start(ctx, o.Lab, rke2.RKE2, rke2.Node{Host: server})
 	must(t, err)
 	must(t, cluster.Join(ctx, agent, server.Private.String()))
+	agent.Groups = []string{"agents"}
+	must(t, o.WriteInventory())
 	addName := []string{"plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["api.test"]`}
 	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("Nothing is wrong", "n2: whether the server that it joins through resolves")
 	o.Migrate(Done, addName...)

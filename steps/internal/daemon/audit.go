@@ -58,11 +58,17 @@ func (a *audit) onHost(name string) string {
 }
 
 func (a *audit) pending(subject, version, problem string) {
+	cure := fmt.Sprintf("Undo that change, or restart %s yourself and see that it comes back.", a.name)
+	if wouldReset(a.found) {
+		cure = fmt.Sprintf("Do not restart %s while it is set to remove the other members.", a.name)
+	}
 	a.found = append(a.found, engine.Unplanned{
-		Kind: pendingChange, Subject: subject, Version: version,
-		Problem: problem + ", so a restart would bring that in.",
-		Cure:    fmt.Sprintf("Undo that change, or restart %s yourself and see that it comes back.", a.name),
+		Kind: pendingChange, Subject: subject, Version: version, Problem: problem + ", so a restart would bring that in.", Cure: cure,
 	})
+}
+
+func wouldReset(found []engine.Unplanned) bool {
+	return slices.ContainsFunc(found, func(u engine.Unplanned) bool { return u.Kind == forceNewCluster })
 }
 
 // changedFile reports a file that nothing has cleared. detail may be empty.

@@ -18,11 +18,11 @@ func Findings(ctx context.Context, host *engine.Reader, d Daemon) ([]diagnosis.F
 			Kind: change.Kind, Warning: !change.Forbidden, Host: host.Name(), Evidence: change.Problem,
 			Cause: "A crash or a reboot would do the same. " + change.Cure, Cure: d.Advice().Restart, CureHost: host.Name(),
 		}
-		switch change.Kind {
-		case secondManifest:
+		switch {
+		case change.Kind == secondManifest:
 			f.Cause = "The kubelet reads every file there whose name does not start with a dot. " + change.Cure
 			f.Cure = "mv " + shell.Word(change.Subject) + " " + shell.Word(path.Dir(path.Dir(change.Subject))+"/")
-		case forceNewCluster:
+		case wouldReset(changes):
 			f.Cure = d.Advice().Show
 		}
 		all = append(all, f)
