@@ -92,7 +92,7 @@ func reopeningFlags(cmd *cobra.Command, run *engine.Reopening) {
 	runArgument(cmd, &run.Run)
 	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "`file` with the run's hosts: for new connection details, or to take over a run that is not in the state folder")
 	groupFlag(cmd, &run.Groups)
-	cmd.Flags().BoolVar(&run.Reload, "reload", false, "read the playbook again, to take a mended one")
+	cmd.Flags().BoolVar(&run.Reload, "reload", false, "take a mended playbook, other values of variables, and the hosts' vars from -i")
 	variableFlags(cmd, &run.Variables)
 }
 
@@ -101,7 +101,7 @@ func yesFlag(cmd *cobra.Command, yes *bool) {
 }
 
 func applyFlags(cmd *cobra.Command, options *engine.ApplyOptions) {
-	cmd.Flags().StringSliceVar(&options.Approved, "approve", nil, "approve a checkpoint or an irreversible step by `name`, or all")
+	cmd.Flags().StringSliceVar(&options.Approved, "approve", nil, "approve a checkpoint, an irreversible step or a pending change by `name`; all covers only the first two")
 	cmd.Flags().StringVar(&options.Until, "until", "", "stop at this `checkpoint`")
 	cmd.Flags().Var((*onFailure)(&options.StopOnFailure), "on-failure", "rollback to the last checkpoint, or stop")
 }
