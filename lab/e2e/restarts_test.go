@@ -152,17 +152,16 @@ func TestLongKubeadmRestartsAndDoctor(t *testing.T) {
 	must(t, err)
 	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("Nothing is wrong", "the ends of kubeadm's certificates")
 
-	const manifest = "/etc/kubernetes/manifests/etcd.yaml"
-	o.On(n1, "cp "+manifest+" "+manifest+".bak")
-	o.Migrate(Refused, move("plan")...).Says("etcd.yaml.bak is a second manifest")
-	o.On(n1, o.diagnose(HasChanges, "second-manifest n1")[0].Cure)
-	o.Await(n1, kubeadm.Kubectl+"get --raw /readyz")
-
 	// The API server reads its own certificate again, but not the key that signs tokens.
 	o.On(n1, "cd /etc/kubernetes/pki && openssl x509 -in apiserver-kubelet-client.crt -CA ca.crt -CAkey ca.key -days 1 -out new && mv new apiserver-kubelet-client.crt")
 	o.diagnose(Done, "expiry n1")
 	o.On(n1, "echo >>/etc/kubernetes/pki/sa.key")
 	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("sa.key has changed since pod:/etc/kubernetes/manifests/kube-apiserver.yaml started")
+
+	// This comes last, because the kubelet may replace etcd as soon as it sees the copy.
+	const manifest = "/etc/kubernetes/manifests/etcd.yaml"
+	o.On(n1, "cp "+manifest+" "+manifest+".bak")
+	o.Migrate(HasChanges, "doctor", "-i", "inventory.hcl").Says("Fault on n1: second-manifest", "mv "+manifest+".bak /etc/kubernetes/")
 }
 
 func TestLongDockerRestarts(t *testing.T) {
