@@ -153,7 +153,9 @@ func TestLongKubeadmRestartsAndDoctor(t *testing.T) {
 	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("Nothing is wrong", "the ends of kubeadm's certificates")
 
 	// The API server reads its own certificate again, but not the key that signs tokens.
-	o.On(n1, "cd /etc/kubernetes/pki && openssl x509 -in apiserver-kubelet-client.crt -CA ca.crt -CAkey ca.key -days 1 -out new && mv new apiserver-kubelet-client.crt")
+	const shortLived = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\ncertificateValidityPeriod: 24h\n"
+	must(t, n1.WriteFile(t.Context(), "/root/short.yaml", []byte(shortLived), 0o600))
+	o.On(n1, "kubeadm certs renew apiserver-kubelet-client --config /root/short.yaml")
 	o.diagnose(Done, "expiry n1")
 	o.On(n1, "echo >>/etc/kubernetes/pki/sa.key")
 	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("sa.key has changed since pod:/etc/kubernetes/manifests/kube-apiserver.yaml started")
