@@ -22,7 +22,7 @@ func (s *session) inventoryReader(dir string) inventory.Reader {
 	return inventory.Reader{
 		Surroundings: ansible.Surroundings{Dir: dir, Home: s.Home, Environment: os.Environ(), Vault: s.Vault.ansible(), Stop: s.Stop},
 		Pipes:        s.pipes,
-		Verbatim:     s.setup.Verbatim,
+		Verbatim:     !s.setup.isFormat1(),
 		Guess:        guessSecrets,
 		Wanted:       func(name string) bool { return uses().Names(name) },
 	}

@@ -78,7 +78,7 @@ func (s *session) notePublic() {
 	}
 	// A run of format 1 has stored such a variable, and must not have to be given it again. It is only hidden.
 	for name, value := range s.inputs.Variables {
-		if !s.setup.Verbatim && isSecretName(name) && s.playbook.Root.Variables[name].Undeclared() {
+		if s.setup.isFormat1() && isSecretName(name) && s.playbook.Root.Variables[name].Undeclared() {
 			s.secrets.learn(value.Mark(playbook.Private))
 		}
 	}
@@ -96,7 +96,7 @@ func (w *walk) privateResult(b *playbook.Block, public, private schema.Outputs) 
 	if worthHiding {
 		w.secrets.learn(value.Mark(playbook.Private))
 	}
-	r.hides = worthHiding && w.setup.Verbatim
+	r.hides = worthHiding && !w.setup.isFormat1()
 	return r, err
 }
 

@@ -91,13 +91,13 @@ type setup struct {
 	Files         map[string]playbook.Attachment `json:"files,omitempty"`          // that expressions have read
 	Fingerprints  map[string]string              `json:"fingerprints,omitempty"`   // of a run's secrets; see sameSecrets
 	Dir           string                         `json:"dir"`                      // where commands on the controller run
-	// Verbatim refuses text whose bytes an expression would change. A run that began without it goes on with the text that it had.
-	Verbatim bool `json:"verbatim,omitempty"`
+	// Format is that of the release which first planned the run. Format 1 did not store it.
+	Format int `json:"format,omitempty"`
 }
 
 // isFormat1 reports whether the run or the saved plan began under the rules of format 1. Its playbook keeps the meaning that it had.
 func (s setup) isFormat1() bool {
-	return !s.Verbatim
+	return s.Format <= 1
 }
 
 // workingDir is Dir, or the current folder if that is gone.

@@ -79,7 +79,7 @@ func (e *Engine) start(name string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Dir: dir, Verbatim: true})
+	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Dir: dir, Format: journalVersion})
 	s.header.Playbook = name
 	return s, err
 }
@@ -133,12 +133,12 @@ func (s *session) parse() (diags hcl.Diagnostics) {
 			s.blocks[b.Address()] = b
 		}
 		s.nodes = sequenceOf(s.playbook.Blocks)
-		if s.setup.Verbatim {
+		if !s.setup.isFormat1() {
 			diags = append(diags, s.playbook.ImplySensitive(isSecretName)...)
 		}
 	}
-	s.inputs.Verbatim = s.setup.Verbatim
-	if s.setup.Verbatim {
+	s.inputs.Strict = !s.setup.isFormat1()
+	if !s.setup.isFormat1() {
 		diags = append(diags, s.setup.Sources.Verbatim()...)
 	}
 	return diags

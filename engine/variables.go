@@ -68,7 +68,7 @@ func (s *session) readVariables(given Variables, mayChange bool) (map[string]cty
 	limits := budget.New(s.Stop)
 	parse := func(name, text string) {
 		value, more := declared[name].ParseText(text, limits)
-		if s.setup.Verbatim {
+		if !s.setup.isFormat1() {
 			more = append(more, declared[name].Verbatim(text)...)
 		}
 		values[name], diags = value, append(diags, more...)
@@ -134,7 +134,7 @@ func (s *session) readVariableFile(path string) (hcl.Attributes, hcl.Diagnostics
 			return nil, hcltext.Error(*diags[0].Subject, "Invalid JSON", "The file starts as JSON does, and is not JSON here. Look for a missing quote or comma.")
 		}
 		attrs, diags := parsed.Body.JustAttributes()
-		if s.setup.Verbatim {
+		if !s.setup.isFormat1() {
 			diags = append(diags, file.VerbatimJSON(attrs)...)
 		}
 		return attrs, diags
@@ -147,7 +147,7 @@ func (s *session) readVariableFile(path string) (hcl.Attributes, hcl.Diagnostics
 		return nil, diags
 	}
 	attrs, diags := body.JustAttributes()
-	if s.setup.Verbatim {
+	if !s.setup.isFormat1() {
 		diags = append(diags, file.Verbatim()...)
 	}
 	return attrs, diags

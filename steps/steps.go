@@ -47,7 +47,7 @@ func All() []engine.Kind {
 		{Name: "kube_serving_certificate", Step: &kube.Serving{}, Isolated: true, Transparent: true, Restarts: true},
 		{Name: "rancher_config", Step: &rancher.Setting{}, Isolated: true, Shell: true, Configures: true},
 		{Name: "rancher_restart", Step: &rancher.Restart{}, Isolated: true, Shell: true, Restarts: true},
-		{Name: "rancher_certificate", Step: &rancher.Certificate{Patience: wait.Duration(30 * time.Second)}, Isolated: true, Transparent: true, Shell: true},
+		{Name: "rancher_certificate", Step: &rancher.Certificate{Patience: wait.Duration(30 * time.Second)}, Isolated: true, Transparent: true, Shell: true, Restarts: true},
 		{Name: "aws_nlb", Step: &aws.NLB{Managed: managed}, Isolated: true, Transparent: true},
 		{Name: "aws_target_group", Step: &aws.TargetGroup{Managed: managed}, Isolated: true, Transparent: true},
 		{Name: "aws_listener", Step: &aws.Listener{Managed: managed}, Isolated: true, Transparent: true},

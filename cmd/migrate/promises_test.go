@@ -181,6 +181,8 @@ step "kube_restart" "web" {
 	d.migrate(2, "restart the DaemonSet shop/web", "plan", "--detailed-exitcode")
 	denied.Store("list deployments.apps ")
 	d.migrate(1, "may not list deployments", "plan")
+	denied.Store("update configmaps. shop")
+	d.migrate(1, "may not update configmaps shop/web", "plan")
 	denied.Store("update daemonsets.apps shop")
 	d.migrate(1, "may not update daemonsets shop/web", "plan")
 	// With nothing to do, it needs no right to do it.

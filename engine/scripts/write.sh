@@ -185,7 +185,7 @@ if [ -z "$old" ]; then
 	fi
 	made=yes
 elif [ -z "$in_place" ] && ln "$path" "$held" 2>/dev/null; then
-	[ "$held" -ef "$path" ] || changed
+	[ "$held" -ef "$path" ] || still_old # overlayfs can give two names of one file different inodes
 	mv -f "$draft" "$path"
 else
 	rewrite

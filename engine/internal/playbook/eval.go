@@ -27,7 +27,7 @@ type Inputs struct {
 	Hosts     map[string]cty.Value
 	Files     *Attachments
 	Stop      <-chan struct{} // once closed, ends a long evaluation
-	Verbatim  bool            // text whose bytes would be changed is refused
+	Strict    bool            // text whose bytes would be changed is refused, and so is a secret in a command line
 
 	HostSecrets []string // in the Hosts' vars, where they have no mark
 }

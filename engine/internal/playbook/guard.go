@@ -31,7 +31,7 @@ type guard struct {
 func newGuard(inputs Inputs) guard {
 	g := guard{budget: budget.New(inputs.Stop), files: inputs.Files, secrets: inputs.HostSecrets, functions: map[string]map[string]function.Function{}}
 	g.budget.Allow(len(inputs.Hosts))
-	if inputs.Verbatim {
+	if inputs.Strict {
 		g.ledger = verbatim.Ledger{}
 	}
 	return g

@@ -97,7 +97,7 @@ func withoutPrivate(value cty.Value) (cty.Value, bool) {
 // refuseSecretWords refuses a secret in a list of words that becomes a command line, which every user of the host can read.
 func (e *Evaluator) refuseSecretWords(field schema.Field, value cty.Value, attr *hcl.Attribute) hcl.Diagnostics {
 	ty := value.Type()
-	if !e.inputs.Verbatim || !field.CommandLine || (!ty.IsListType() && !ty.IsTupleType()) || !value.HasMarkDeep(Sensitive) {
+	if !e.inputs.Strict || !field.CommandLine || (!ty.IsListType() && !ty.IsTupleType()) || !value.HasMarkDeep(Sensitive) {
 		return nil
 	}
 	return hcltext.Error(attr.Expr.Range(), "Secret in a command line",

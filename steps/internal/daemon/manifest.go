@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/files"
 )
 
 // manifest is what we need of a static pod.
@@ -78,7 +79,7 @@ func (p pod) read(ctx context.Context, host *engine.Reader) (m manifest, err err
 func (m *manifest) parse() error {
 	var document yaml.Node
 	if err := yaml.Unmarshal(m.file.Content, &document); err != nil {
-		return fmt.Errorf("cannot read %s: %w", m.file.Path, err)
+		return fmt.Errorf("cannot read %s: %w", m.file.Path, files.Unquoted(err))
 	}
 	if err := document.Decode(m); err != nil || len(m.Spec.Containers) == 0 {
 		return fmt.Errorf("%s is not the manifest of a pod with a container", m.file.Path)

@@ -52,7 +52,7 @@ func (i *Install) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 			if err != nil {
 				return nil, err
 			}
-			write := files.Edit{Old: own, Content: theirs.Content, Mode: &theirs.Mode, Remove: !theirs.Exists}
+			write := files.Edit{Old: own, Content: theirs.Content, Mode: &theirs.Mode, Remove: !theirs.Exists, Private: theirs.Private}
 			if theirs.Exists {
 				if write.Owner, err = ownerOf(ctx, model, in.Name, name); err != nil {
 					return nil, err

@@ -72,6 +72,11 @@ func (c *ConfigMap) Plan(ctx context.Context, req engine.Request) (change engine
 		text, change.Summary, change.Reversal = string(edited), "edit "+c.subject(), "restore "+c.subject()
 	}
 	change.Pending, change.PrivateUndo = text != now, true
+	if change.Pending {
+		if err := c.requireWrite(ctx); err != nil {
+			return change, err
+		}
+	}
 	c.object, _ = key.set(c.object, encode(text)) // it fits, since it was found
 	change.Undo, err = undo.Encode(textChange{now, text})
 	return change, err

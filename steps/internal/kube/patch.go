@@ -64,6 +64,11 @@ func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 	}
 	change.PrivateUndo = true
 	change.Pending, change.Disrupts = len(changes) > 0, p.Disrupts
+	if change.Pending {
+		if err := p.requireWrite(ctx); err != nil {
+			return change, err
+		}
+	}
 	change.Undo, err = undo.Encode(changes)
 	return change, err
 }
@@ -86,7 +91,7 @@ func (p *Patch) forward(ctx context.Context, _ engine.Request) (changes []fieldC
 	case transient(err) || apierrors.IsConflict(err):
 		return nil, err
 	}
-	return changes, nil // a plan may have a login that only reads, and an earlier step may cure the refusal
+	return changes, nil // Plan asks for the right, and an earlier step may cure another refusal
 }
 
 func (p *Patch) backward(_ context.Context, req engine.Request) ([]fieldChange, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 	"github.com/migrate/migrate/steps/internal/systemd"
@@ -63,7 +64,10 @@ func (c *Certificate) Plan(ctx context.Context, req engine.Request) (engine.Chan
 	}
 	change := c.describe(join(stale.missing))
 	change.Pending, change.Maybe = true, len(lacking(own[0], c.Names)) > 0 // the restart that is still to come may be enough
-	return change, nil
+	if req.Own != nil && !change.Maybe {                                   // otherwise that restart has been audited
+		change.BringsIn, err = daemon.Named(c.Node.Unit).Audit(ctx, req)
+	}
+	return change, err
 }
 
 const (
