@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,6 +84,12 @@ func (s *session) notePublic() {
 		}
 	}
 	s.secrets.public = strings.Join(public, "\n")
+}
+
+// isPrivate reports whether data says so of what it has read.
+func (t *task) isPrivate() bool {
+	data, ok := reflect.TypeAssert[PrivateData](t.Kind)
+	return ok && data.Private()
 }
 
 func (w *walk) privateResult(b *playbook.Block, public, private schema.Outputs) (*result, error) {

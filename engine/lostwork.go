@@ -103,7 +103,7 @@ func (w *walk) workOf(ctx context.Context, t *task) string {
 // lostWork returns the finished steps whose work someone else has taken back, and an error that names them.
 func (w *walk) lostWork(ctx context.Context, restartsToo bool) ([]*task, error) {
 	steps := slices.DeleteFunc(w.finishedSteps(), func(f finished) bool {
-		return (len(f.block.RestartOn) > 0 && !restartsToo) || (!f.kind.Isolated && len(f.later) > 0)
+		return (len(f.block.RestartOn) > 0 && !restartsToo) || (!f.kind.Isolated && len(f.later) > 0) || w.justSeen(f.task)
 	})
 	work := make([]string, len(steps))
 	eachByHost(steps, func(i int) {
@@ -124,6 +124,11 @@ func (w *walk) lostWork(ctx context.Context, restartsToo bool) ([]*task, error) 
 		}
 	}
 	return lost, all.ErrorOrNil()
+}
+
+// justSeen reports whether the last thing that this session has done was to see the step done.
+func (w *walk) justSeen(t *task) bool {
+	return w.watches != nil && w.state.of(t.Block).results[t.slot()].seq == w.state.records
 }
 
 // eachByHost looks at the steps of one host in turn, and at the hosts in parallel.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -47,10 +46,7 @@ func (w *walk) lookUp(ctx context.Context, t *task) (*result, error) {
 		if halted := context.Cause(w.halt); halted != nil {
 			return nil, halted
 		}
-		if data, ok := reflect.TypeAssert[PrivateData](t.Kind); t.block.Sensitive || (ok && data.Private() && !t.block.Public) {
-			return nil, withoutOutput(err)
-		}
-		return nil, err
+		return nil, w.withoutOutput(t, err)
 	}
 	r, err := w.resultOf(t)
 	if err != nil {
@@ -69,9 +65,10 @@ func (w *walk) lookUp(ctx context.Context, t *task) (*result, error) {
 	return r, nil
 }
 
-// withoutOutput keeps what a failed command printed, which may be part of the secret, out of its error.
-func withoutOutput(err error) error {
-	if exit, ok := errors.AsType[*ExitError](err); ok {
+// withoutOutput keeps what a failed command printed, which may be part of a secret, out of its error.
+func (w *walk) withoutOutput(t *task, err error) error {
+	exit, ok := errors.AsType[*ExitError](err)
+	if ok && (t.block.Sensitive || (t.isPrivate() && !t.block.Public && w.secrets.worthHiding(exit.Stdout))) {
 		return &ExitError{Code: exit.Code, Stderr: exit.Stderr}
 	}
 	return err

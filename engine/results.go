@@ -3,7 +3,6 @@ package engine
 import (
 	"encoding/json"
 	"maps"
-	"reflect"
 	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
@@ -140,15 +139,12 @@ func (w *walk) resultOf(t *task) (*result, error) {
 		return nil, err
 	}
 	isData := t.block.Family == playbook.Data
-	sensitive, private := t.block.Sensitive || (t.Declared && isData), false
+	sensitive, private := t.block.Sensitive || (t.Declared && isData), t.isPrivate()
 	for _, part := range cty.DeepValues(value) {
 		if part.Type() == cty.String && !part.IsNull() {
 			sensitive = sensitive || w.secrets.declaredWithin(part.AsString(), 0)
 			private = private || w.secrets.privateWithin(part.AsString())
 		}
-	}
-	if data, ok := reflect.TypeAssert[PrivateData](t.Kind); ok && data.Private() {
-		private = true
 	}
 	public, secret := t.block.Spec.Split(outputs)
 	switch {
