@@ -76,10 +76,10 @@ func (w *walk) digestOfWork(t *task) string {
 	for _, file := range t.change.Files {
 		values = append(values, file.target(), flag(file.Old.Exists), flag(file.Remove))
 	}
-	shown := w.secrets.clean(t.change, t.Sensitive).Diff
+	// What is hidden depends on the secrets learned so far, so the diff is taken whole wherever that gives nothing away.
 	diff, key := t.change.Diff, w.fleet.links[t.Via].machine
-	if key == "" || !withholds(t) {
-		diff, key = shown, ""
+	if key == "" && withholds(t) {
+		diff = w.secrets.clean(t.change, t.Sensitive).Diff
 	}
 	for _, d := range diff {
 		if d.Key == "" && d.Unified == "" {
@@ -87,11 +87,7 @@ func (w *walk) digestOfWork(t *task) string {
 		}
 		values = append(values, d.Key, flag(d.Before == nil), textOf(d.Before), flag(d.After == nil), textOf(d.After), d.Unified)
 	}
-	text := strings.ReplaceAll(strings.Join(values, "\x00"), w.run, noRun)
-	if key != "" {
-		return keyedDigest(key, text)
-	}
-	return digestOf(text)
+	return keyedDigest(key, strings.ReplaceAll(strings.Join(values, "\x00"), w.run, noRun))
 }
 
 // wording is a task's change as a plan shows it, which is before the run has a name.

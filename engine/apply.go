@@ -222,7 +222,9 @@ func (s *session) end(ctx context.Context, end ending) (*Status, error) {
 			}
 		}
 	}
-	if err := s.commit(record{Type: EventEnd, Ending: &end, Operator: s.Operator}); err != nil {
+	stored := end
+	stored.Problems = end.Problems.stored()
+	if err := s.commit(record{Type: EventEnd, Ending: &stored, Operator: s.Operator}); err != nil {
 		end.State, end.Problems = Stopped, s.report(end.Problems, err)
 		s.state.ending = &end
 	}

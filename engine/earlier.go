@@ -70,7 +70,11 @@ func (h history) sawHold(b *playbook.Block) bool {
 }
 
 // failedAt reports whether a block is among the reasons for which the run last stopped, before any rollback or abandon.
+// So is each of a rolling block that it has left in mid-turn.
 func (h history) failedAt(b *playbook.Block) bool {
+	if b.Parent != nil && h.state.of(b.Parent.Address()).marked(open, nil) {
+		return true
+	}
 	for _, r := range slices.Backward(h.records) {
 		if r.Type == EventEnd && (len(r.Ending.Problems) > 0 || r.Ending.State == Done) {
 			return slices.ContainsFunc(r.Ending.Problems, func(p Problem) bool { return p.Block == b.Address() })
@@ -91,18 +95,10 @@ func (h history) changed(n node) bool {
 	return false
 }
 
-// sameBlock reports whether an earlier run's playbook has a block with the same arguments, as they are written.
-func (s *session) sameBlock(earlier history, b *playbook.Block) bool {
-	theirs := &session{Engine: s.Engine, history: earlier, catalog: s.catalog}
-	theirs.parse() // a playbook that does not load has no blocks
-	other := theirs.blocks[b.Address()]
-	if other == nil || other.Kind != b.Kind || len(other.Args) != len(b.Args) {
-		return false
-	}
-	for name := range b.Args {
-		if other.Args[name] == nil || theirs.written(other, name) != s.written(b, name) {
-			return false
-		}
-	}
-	return true
+// sawTheSameHold reports whether an earlier run saw each instance of a check hold, with the same arguments.
+func (w *walk) sawTheSameHold(earlier history, checks []*task) bool {
+	return !slices.ContainsFunc(checks, func(t *task) bool {
+		r := earlier.state.of(t.Block).results[t.slot()]
+		return t.Unknown || t.Sensitive || !r.OK || r.Arguments != w.digestOfArguments(t)
+	})
 }

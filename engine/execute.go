@@ -137,6 +137,9 @@ func (w *walk) finish(t *task, direction Direction) error {
 	if err != nil {
 		return err
 	}
+	if w.mode == live {
+		r.Arguments = w.digestOfArguments(t)
+	}
 	done := record{Type: EventDone, Place: t.Place, Direction: direction, Result: r, Void: void}
 	if direction == Rollback && request.Prior != nil {
 		done.Leaves = cmp.Or(w.secrets.redact(t.change.Leaves), request.Prior.Leaves)

@@ -68,6 +68,9 @@ func (r *Reader) ReadFile(ctx context.Context, name string) (File, error) {
 	if err != nil {
 		return File{}, fileError("read", name, err)
 	}
+	if file.Private {
+		r.fleet.secrets.sawPrivateFile(file.Content)
+	}
 	r.witness.read(r.name, strings.TrimPrefix(name, "./"), file)
 	return r.overlay.see(r.name, file), nil
 }

@@ -48,6 +48,9 @@ func (s *session) sameSecrets(mayChange bool) error {
 	}
 	was, now := s.setup.Fingerprints, s.fingerprints()
 	s.setup.Fingerprints = now
+	if mayChange {
+		s.reload = &reload{newSecrets: was != nil && !maps.Equal(was, now)}
+	}
 	var all *multierror.Error
 	for _, name := range slices.Sorted(maps.Keys(was)) {
 		if was[name] != now[name] && !mayChange {

@@ -29,6 +29,7 @@ type fleet struct {
 	journal  func() []byte // the text for the keepers to have
 	another  func() *fleet // with connections of its own
 	trace    func(host string, command Command)
+	secrets  *secrets
 
 	retreating bool // the run is being rolled back or abandoned
 }
@@ -57,7 +58,7 @@ func (s *session) newFleet() *fleet {
 		pool:  remote.NewPool(remote.Options{AgentSocket: s.AgentSocket, Home: s.Home, OpenSSH: s.OpenSSH, Prompter: s.Prompter.remote()}),
 		links: map[string]*link{playbook.Local: {transport: &remote.Local{Dir: s.setup.workingDir()}}},
 		names: s.setup.Inventory.Names(), run: s.run, stateDir: s.StateDir, trace: func(string, Command) {},
-		keepers: s.header.Keepers, journal: s.synced, another: s.newFleet,
+		keepers: s.header.Keepers, journal: s.synced, another: s.newFleet, secrets: &s.secrets,
 	}
 	for _, host := range s.setup.Inventory {
 		if host.Barred != "" {

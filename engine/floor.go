@@ -40,6 +40,15 @@ func (s *session) firstUndone(target string) int {
 	}
 }
 
+// backToStep rolls back to a floor. It ends the temporary steps that it has had to start for that, because nothing else would.
+func (w *walk) backToStep(ctx context.Context) error {
+	ended := slices.DeleteFunc(slices.Clone(w.nodes), func(n node) bool { return !n.release || w.state.of(n.Address()).undoable(nil) })
+	if err := w.backward(ctx, w.nodes, w.firstUndone(w.goal.Checkpoint), scope{}); err != nil {
+		return err
+	}
+	return w.forward(ctx, ended, scope{})
+}
+
 // furthest returns where a rollback ends: at its goal, or with an error if a floor is in the way. If it maySettle,
 // and no checkpoint stands after the floor, it undoes as much as it can instead.
 func (w *walk) furthest(ctx context.Context, maySettle bool) (string, error) {

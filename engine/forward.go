@@ -57,7 +57,7 @@ func (w *walk) checkUnlessPast(ctx context.Context, nodes sequence, i int, in sc
 		return err
 	}
 	if !b.Optional {
-		if reason := w.skipReason(ctx, nodes, i, in); reason != "" {
+		if reason := w.skipReason(ctx, tasks, nodes, i, in); reason != "" {
 			return w.skipChecks(tasks, reason)
 		}
 	}

@@ -163,6 +163,6 @@ func (w *walk) gateFailure(err error, in scope, at moment) error {
 	if at != afterChange || standing < 0 {
 		return err
 	}
-	return fmt.Errorf("%w\n%s is not undone until the gate holds. If the gate can hold only after that, as when it needs the host "+
+	return fmt.Errorf("%w\nThis gate is asked before %s is undone. If the gate can hold only after that, as when it needs the host "+
 		"back in its pool, give it after_temporary = true, and add --reload", err, in.rolling.Body[standing].Address())
 }

@@ -91,7 +91,11 @@ func (r *Reader) Query(ctx context.Context, command Command) (string, error) {
 	r.echo.Store(nil)
 	r.witness.ran(command.Authored)
 	r.fleet.trace(r.name, command)
-	return link.query(ctx, command)
+	output, err := link.query(ctx, command)
+	if command.Tail || command.Authored != "" {
+		r.fleet.secrets.scrub(err)
+	}
+	return output, err
 }
 
 // Dial opens a TCP connection from the host, so it sees the network as the host does.
@@ -136,5 +140,9 @@ type Host struct {
 func (h *Host) Run(ctx context.Context, command Command) (string, error) {
 	h.echo.Store(nil)
 	h.fleet.trace(h.name, command)
-	return h.fleet.change(ctx, h.name, command)
+	output, err := h.fleet.change(ctx, h.name, command)
+	if command.Tail {
+		h.fleet.secrets.scrub(err)
+	}
+	return output, err
 }

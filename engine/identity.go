@@ -28,6 +28,8 @@ func (e *strangerError) Error() string {
 }
 
 func (s *session) mustKnowRun(host string) bool {
+	s.recording.Lock()
+	defer s.recording.Unlock()
 	return host != playbook.Local && s.state.claimed[host]
 }
 

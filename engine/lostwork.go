@@ -25,6 +25,10 @@ type touch struct {
 	files []string // if the change is nothing but these
 }
 
+func (t touch) writesAny(files []string) bool {
+	return slices.ContainsFunc(t.files, func(name string) bool { return slices.Contains(files, name) })
+}
+
 // finished is a step that has been seen to be done on a host.
 type finished struct {
 	*task
@@ -34,12 +38,16 @@ type finished struct {
 // settling is how long a service may be away by itself, as when its manager restarts it.
 const settling = 20 * time.Second
 
-// finishedSteps leaves out those that a later step is known to have taken back.
+// finishedSteps leaves out those that a later step is known to have taken back, unless a reload has changed them.
 func (w *walk) finishedSteps() (all []finished) {
 	byHost := map[string][]touch{}
+	var opaque []touch
 	for _, one := range w.state.touches {
 		for _, host := range union([]string{one.via}, one.Host) {
 			byHost[host] = append(byHost[host], one)
+		}
+		if w.isOpaque(one) && (len(opaque) == 0 || opaque[len(opaque)-1].Block != one.Block) {
+			opaque = append(opaque, one)
 		}
 	}
 	for _, b := range w.playbook.All {
@@ -47,24 +55,49 @@ func (w *walk) finishedSteps() (all []finished) {
 			continue
 		}
 		for _, t := range w.finishedTasks(b) {
-			since := w.state.of(t.Block).results[t.slot()].seq
-			if since < w.state.observed.seq && w.state.observed.superseded[t.Place] {
-				continue
+			r := w.state.of(t.Block).results[t.slot()]
+			since := max(r.seq, w.state.observed.seq)
+			switch {
+			case w.reloaded(t, r):
+				all = append(all, finished{task: t})
+			case r.seq > w.state.observed.seq || !w.state.observed.superseded[t.Place]:
+				all = append(all, finished{t, w.laterThan(t, since, byHost, opaque)})
 			}
-			since = max(since, w.state.observed.seq)
-			one := finished{task: t}
-			for _, host := range union(hostsOf([]*task{t})) {
-				first, _ := slices.BinarySearchFunc(byHost[host], since, func(one touch, seq int) int { return one.seq - seq })
-				if one.later == nil {
-					one.later = slices.Clip(byHost[host][first:])
-				} else {
-					one.later = append(one.later, byHost[host][first:]...)
-				}
-			}
-			all = append(all, one)
 		}
 	}
 	return all
+}
+
+// reloaded reports whether --reload has given a finished step other arguments.
+func (w *walk) reloaded(t *task, r result) bool {
+	if w.reload == nil {
+		return false
+	}
+	return (t.Sensitive && w.reload.newSecrets) || (r.Arguments != "" && r.Arguments != w.digestOfArguments(t))
+}
+
+// reload is what a session with --reload knows of it.
+type reload struct {
+	newSecrets bool
+}
+
+// laterThan returns the touches since a record that may have taken a step's work back. Those of an earlier step that was done
+// again have no right to. A kind that is not Isolated may also see what a later step has done from another host.
+func (w *walk) laterThan(t *task, since int, byHost map[string][]touch, opaque []touch) (later []touch) {
+	comesBefore := func(one touch) bool {
+		b := w.blocks[one.Block]
+		return b != nil && b.Index < t.block.Index && !b.Temporary && one.Host == t.Host
+	}
+	for _, host := range union(hostsOf([]*task{t})) {
+		first, _ := slices.BinarySearchFunc(byHost[host], since, func(one touch, seq int) int { return one.seq - seq })
+		later = append(later, byHost[host][first:]...)
+	}
+	for _, one := range opaque {
+		if b := w.blocks[one.Block]; !t.kind.Isolated && one.seq > since && b != nil && b.Index > t.block.Index {
+			later = append(later, one)
+		}
+	}
+	return slices.DeleteFunc(later, comesBefore)
 }
 
 func (w *walk) finishedTasks(b *playbook.Block) []*task {
@@ -92,9 +125,12 @@ func (w *walk) workOf(ctx context.Context, t *task) string {
 	ctx, cancel := w.limit(ctx, t)
 	defer cancel()
 	switch err := t.plan(ctx, w.request(t, Forward)); {
-	case errors.Is(err, fs.ErrNotExist):
+	case err == nil && !t.change.Pending, w.halted(ctx) != nil && err != nil:
+		return ""
+	case errors.Is(err, fs.ErrNotExist), err != nil && len(w.effect(t).files) > 0 && !errors.As(err, new(*connectError)):
 		return err.Error() + "\n"
-	case err != nil || !t.change.Pending:
+	case err != nil:
+		w.emit(Event{Type: EventWarning, Place: t.Place, Message: "this was done, and cannot be seen to be so still: " + err.Error()})
 		return ""
 	}
 	return w.wording(t)
@@ -119,11 +155,25 @@ func (w *walk) lostWork(ctx context.Context, restartsToo bool) ([]*task, error) 
 	for i, f := range steps {
 		if work[i] != "" {
 			lost = append(lost, f.task)
-			all = multierror.Append(all, failed(f.Place, &haltError{cause: LostWork, reason: "this was done, and now has work again:\n" + work[i] +
-				"Put that right by hand and resume, or have the run do it again: migrate resume --replan"}))
+			next := "Put that right by hand and resume, or have the run do it again: migrate resume --replan"
+			if len(f.block.Restarts) > 0 {
+				next = "To have the run do it again, with the restart that it needs: migrate resume --replan"
+			}
+			reason := "this was done, and now has work again:\n" + work[i] + next
+			all = multierror.Append(all, failed(f.Place, &haltError{cause: LostWork, reason: reason}))
 		}
 	}
 	return lost, all.ErrorOrNil()
+}
+
+// lookBeforeLeaping is lostWork before the first change of an irreversible step in a session. Afterwards it would be too late.
+func (w *walk) lookBeforeLeaping(ctx context.Context, step *playbook.Block) error {
+	if w.mode != live || w.leaping == step {
+		return nil
+	}
+	w.leaping = step
+	_, err := w.lostWork(ctx, true)
+	return err
 }
 
 // justSeen reports whether the last thing that this session has done was to see the step done.
@@ -163,16 +213,13 @@ func (w *walk) workOnceSettled(ctx context.Context, t *task) (work string) {
 
 // takenBackByRun reports whether a later change of the run accounts for the work that an Isolated step has just been found to have.
 func (w *walk) takenBackByRun(ctx context.Context, f finished) bool {
-	files := w.effect(f.task).files
-	for _, change := range f.change.Files {
-		files = union(files, change.Old.Path)
-	}
+	files := w.filesOf(f.task)
 	opaque := false
 	for _, later := range f.later {
 		switch {
 		case len(files) == 0 && (len(later.files) == 0 || !f.change.Pending):
 			return true
-		case slices.ContainsFunc(later.files, func(name string) bool { return slices.Contains(files, name) }) && w.intact(ctx, later.Place):
+		case later.writesAny(files) && (w.asStamped(ctx, f.Via, files) || w.intact(ctx, later.Place)):
 			return true
 		}
 		opaque = opaque || w.isOpaque(later)
@@ -230,30 +277,11 @@ func (w *walk) noteSuperseded(ctx context.Context) error {
 	return w.record(record{Type: EventObserve, Observation: &seen})
 }
 
-// redo forgets that steps were done, and what the checks after each have seen, so that a walk comes to them again.
-func (w *walk) redo(lost []*task) error {
-	for _, t := range lost {
-		again, rest := sequence{{Block: t.block}}, w.nodes[w.nodes.holding(t.block)+1:]
-		var in scope
-		if t.block.PerHost() {
-			in.hosts = []string{t.Host}
-		}
-		if rolling := t.block.Parent; rolling != nil {
-			again = append(again, sequenceOf(rolling.Body).checksAfter(t.block)...)
-		}
-		if rolling := t.block.Parent; rolling != nil && !w.isOpen(rolling, t.Host) {
-			if err := w.record(closing(rolling, in.hosts, Rollback)); err != nil { // the host has its turn again
-				return err
-			}
-		}
-		if t.change.Irreversible { // consent was given for what stood there then, and is marked for no host
-			if err := w.record(record{Type: EventForget, Blocks: []string{t.Block}, Hosts: []string{""}}); err != nil {
-				return err
-			}
-		}
-		if err := errors.Join(w.forget(again, in), w.forget(rest.checksAfter(nil), scope{})); err != nil {
-			return err
-		}
+// filesOf returns the paths that a task has written, or has just planned to.
+func (w *walk) filesOf(t *task) []string {
+	files := w.effect(t).files
+	for _, change := range t.change.Files {
+		files = union(files, change.Old.Path)
 	}
-	return nil
+	return files
 }

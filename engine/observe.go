@@ -99,7 +99,8 @@ func (w *walk) check(ctx context.Context, tasks []*task) error {
 			return nil
 		}
 		err := w.await(ctx, t, w.request(t, w.goal.Direction))
-		if results[i] = (&result{OK: err == nil}); b.Optional && w.halted(ctx) == nil && !errors.As(err, new(*connectError)) {
+		results[i] = &result{OK: err == nil, Arguments: w.digestOfArguments(t)}
+		if b.Optional && w.halted(ctx) == nil && !errors.As(err, new(*connectError)) {
 			return nil
 		}
 		return failed(t.Place, err)

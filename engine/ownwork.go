@@ -27,32 +27,41 @@ type Deed struct {
 	From, To time.Time
 }
 
-// longestUnseen is how long a step is taken to have gone on if its end was not seen.
-const longestUnseen = 10 * time.Minute
-
 func (w *walk) ownWork(t *task, direction Direction, writes []FileChange) *OwnWork {
 	own := &OwnWork{Writes: writes}
 	w.recording.Lock()
 	defer w.recording.Unlock()
 	paths, latest := map[Place][]string{}, map[Place]int{}
+	var lastSeen time.Time
 	for _, r := range w.records {
 		if i, begun := latest[r.Place]; begun && r.Type == EventDone {
 			own.Deeds[i].To = r.Time
 			delete(latest, r.Place)
 		}
+		if r.Type == EventSession || r.Type == EventTakeover {
+			for _, i := range latest {
+				own.Deeds[i].To = lastSeen
+			}
+			clear(latest)
+		}
+		lastSeen = r.Time
 		if r.Type != EventIntent || r.Via != t.Via {
 			continue
 		}
 		paths[r.Place] = union(slices.AppendSeq(slices.Clone(paths[r.Place]), maps.Keys(r.Backups)))
-		deed := Deed{Change: *r.Change, Direction: r.Direction, Paths: paths[r.Place], From: r.Time, To: r.Time.Add(longestUnseen)}
+		deed := Deed{Change: *r.Change, Direction: r.Direction, Paths: paths[r.Place], From: r.Time, To: r.Time}
 		if b := w.blocks[r.Block]; b != nil {
 			kind := w.catalog.kinds[b.Spec]
 			e, stands := w.session.state.of(r.Block).effects[slot{r.Host, r.Key}]
-			deed.Opaque = len(deed.Paths) == 0 && !kind.Transparent && !kind.Restarts
+			deed.Opaque = len(deed.Paths) == 0 && !kind.Transparent && !kind.Restarts && !b.Temporary
 			deed.Restores = direction == Rollback && stands && !e.prior.Keep && undoneBefore(b, t.block)
 		}
 		latest[r.Place] = len(own.Deeds)
 		own.Deeds = append(own.Deeds, deed)
+	}
+	// What has happened while no controller was looking is not taken for the run's doing.
+	for _, i := range latest {
+		own.Deeds[i].To = lastSeen
 	}
 	for address, p := range w.state.blocks {
 		for at, e := range p.effects {

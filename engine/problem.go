@@ -22,6 +22,8 @@ type Problem struct {
 	Place
 	Position
 	Source string `json:"source,omitempty"` // the text of the line, if it can be shown
+
+	output string // the end of Summary, if that is what a command has printed other than as an error
 }
 
 // Position is a place in a file. Line and Column count from 1, and are 0 if unknown.
@@ -48,6 +50,15 @@ func (ps Problems) Error() string {
 		lines = append(lines, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// stored returns the problems as a journal may have them. What a command has printed may be private, so only its operator sees that.
+func (ps Problems) stored() Problems {
+	ps = slices.Clone(ps)
+	for i, p := range ps {
+		ps[i].Summary = strings.Replace(p.Summary, p.output, "", 1)
+	}
+	return ps
 }
 
 // failure is an error at a place in a run.
@@ -136,6 +147,9 @@ func (s *session) flatten(err error) (all Problems) {
 		return all
 	}
 	p := Problem{Summary: err.Error()}
+	if exit, ok := errors.AsType[*ExitError](err); ok && strings.TrimSpace(exit.Stderr) == "" && s.secrets.worthHiding(exit.Stdout) {
+		p.output = s.secrets.redact(strings.TrimPrefix(exit.Error(), (&ExitError{Code: exit.Code}).Error()))
+	}
 	if conflict, ok := errors.AsType[*ConflictError](err); ok {
 		p.Diff = s.secrets.diffOf(Difference{Before: &conflict.Now, After: &conflict.Restored, Private: conflict.Private})
 	}

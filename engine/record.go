@@ -125,6 +125,8 @@ type result struct {
 	Empty       bool           `json:"empty,omitempty"`       // stands for a for_each with no keys
 	Sensitive   bool           `json:"sensitive,omitempty"`   // the outputs are in secret, and are not journalled
 	Fingerprint string         `json:"fingerprint,omitempty"` // of sensitive data
+	// Arguments, of a step or a check, is the digest of what it was given, less any secret.
+	Arguments string `json:"arguments,omitempty"`
 	// Kept names the private value on Via that holds the outputs, which are then in secret too.
 	Kept string `json:"kept,omitempty"`
 	Via  string `json:"via,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"net/url"
 	"regexp"
 	"slices"
@@ -39,6 +40,10 @@ type secrets struct {
 	declared needles.Set
 	private  needles.Set
 	added    map[addition]bool
+	// quoted is the text of the private files that have been read, which is hidden only in the output of a failed command.
+	// unindexed is what has yet to be added to it.
+	quoted    needles.Set
+	unindexed map[string]bool
 	// public is the text of the playbook and its inputs. What stands there is not private, wherever else it does.
 	public string
 }
@@ -98,8 +103,42 @@ func (s *secrets) addPrivate(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.isNew(addition{text, true}) {
-		addSpellings(&s.private, slices.DeleteFunc(partsOf(text), s.plain))
+		addSpellings(&s.private, s.privateParts(text))
 	}
+}
+
+// privateParts also has each value that follows a secret-looking name, because a program may print that alone.
+func (s *secrets) privateParts(text string) []string {
+	parts := partsOf(text)
+	for _, found := range secretValue.FindAllStringSubmatch(text, -1) {
+		parts = append(parts, strings.Trim(found[2], "\"' \t\r"))
+	}
+	return slices.DeleteFunc(parts, s.plain)
+}
+
+func (s *secrets) sawPrivateFile(content []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unindexed == nil {
+		s.unindexed = map[string]bool{}
+	}
+	s.unindexed[string(content)] = true
+}
+
+// scrub takes the lines of private files out of a failed command's output. A program that tests its settings quotes them.
+func (s *secrets) scrub(err error) {
+	exit, ok := errors.AsType[*ExitError](err)
+	if !ok {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for content := range s.unindexed {
+		addSpellings(&s.quoted, s.privateParts(content))
+	}
+	clear(s.unindexed)
+	exit.Stdout = needles.Replace(exit.Stdout, s.quoted.Find(exit.Stdout, 0), hidden)
+	exit.Stderr = needles.Replace(exit.Stderr, s.quoted.Find(exit.Stderr, 0), hidden)
 }
 
 func (s *secrets) isNew(one addition) bool {

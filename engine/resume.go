@@ -234,7 +234,7 @@ func (s *session) planOnward(ctx context.Context, run Reopening, to goal) (*Plan
 		if err != nil && !run.replan && !run.Reload {
 			return nil, s.publish(err)
 		}
-		s.lost = lost
+		s.lost, s.reload = lost, nil
 	}
 	if to.Direction == Rollback {
 		var err error

@@ -40,6 +40,11 @@ func (n node) changes() bool {
 	return !n.release && (n.Family == playbook.Step || n.Family == playbook.Rolling)
 }
 
+// irreversible reports whether the node is, or holds, a step that says so.
+func (n node) irreversible() bool {
+	return n.changes() && slices.ContainsFunc(n.blocks(), func(b *playbook.Block) bool { return b.Irreversible })
+}
+
 // observes reports whether the node is data or a check.
 func (n node) observes() bool {
 	return n.Family == playbook.Data || n.Family == playbook.Check

@@ -30,6 +30,7 @@ type session struct {
 
 	run        string
 	visited    *found            // the run as the hosts have it, if the state folder does not
+	reload     *reload           // set until what --reload has changed is in lost
 	lost       []*task           // finished steps that this session does again
 	kept       map[string][]byte // private values, by the names that the journal has for them
 	keptOn     []string          // the hosts on which this session has stored any

@@ -34,13 +34,8 @@ func (w *walk) argument(b *playbook.Block, name string, value cty.Value) string 
 	if value.IsKnown() && value.Type().IsPrimitiveType() {
 		return w.show(name, value).Value
 	}
-	return w.written(b, name)
-}
-
-// written is the text of one of a block's arguments.
-func (s *session) written(b *playbook.Block, argument string) string {
-	at := b.Args[argument].Expr.Range()
-	return string(at.SliceBytes([]byte(s.file(at.Filename).Text)))
+	at := b.Args[name].Expr.Range()
+	return string(at.SliceBytes([]byte(w.file(at.Filename).Text)))
 }
 
 // laterCommands lists the read-only commands of the blocks that have run none for the plan.

@@ -15,14 +15,14 @@ const (
 	nothingOnHost = "no step has work on this host"
 )
 
-// skipReason is for the check at nodes[i].
-func (w *walk) skipReason(ctx context.Context, nodes sequence, i int, in scope) string {
+// skipReason is for the instances of the check at nodes[i].
+func (w *walk) skipReason(ctx context.Context, tasks []*task, nodes sequence, i int, in scope) string {
 	check := nodes[i].Block
 	switch {
 	case w.mode == probe:
 		return nothingToDo
 	case in.idle:
-		return w.skipReasonOnIdleHost(ctx, check, nodes[i+1:])
+		return w.skipReasonOnIdleHost(ctx, tasks, nodes[i+1:])
 	case in.rolling != nil || !nodes.between(i) || w.stageHasWork(ctx, nodes, i):
 		return ""
 	case w.lastFailed(ctx, check):
@@ -30,12 +30,13 @@ func (w *walk) skipReason(ctx context.Context, nodes sequence, i int, in scope) 
 	case !w.runHasWork(ctx):
 		return nothingToDo
 	}
-	return w.pastStage(ctx, check, nodes[i+1:])
+	return w.pastStage(ctx, tasks, nodes[i+1:])
 }
 
 // skipReasonOnIdleHost is for a check in a rolling block. One that comes after the block's last step says what the
 // host must be like afterwards, so later steps rely on it whether or not the host had work.
-func (w *walk) skipReasonOnIdleHost(ctx context.Context, check *playbook.Block, rest sequence) string {
+func (w *walk) skipReasonOnIdleHost(ctx context.Context, tasks []*task, rest sequence) string {
+	check := tasks[0].block
 	switch {
 	case slices.ContainsFunc(rest, node.changes):
 		return nothingOnHost
@@ -44,7 +45,7 @@ func (w *walk) skipReasonOnIdleHost(ctx context.Context, check *playbook.Block, 
 	case !w.runHasWork(ctx):
 		return nothingToDo
 	}
-	return w.pastStage(ctx, check, w.nodes[w.nodes.holding(check)+1:])
+	return w.pastStage(ctx, tasks, w.nodes[w.nodes.holding(check)+1:])
 }
 
 // stageHasWork reports whether the steps that belong with a check have work, or have had: those of the module that
@@ -76,13 +77,15 @@ func (w *walk) runHasWork(ctx context.Context) bool {
 
 // pastStage looks for proof that the hosts are past a check: an earlier run saw the same check hold, and then made a
 // later change, which is still in place, as is the work of every step between.
-func (w *walk) pastStage(ctx context.Context, check *playbook.Block, later sequence) string {
+// That is not proof enough to take an irreversible step on.
+func (w *walk) pastStage(ctx context.Context, checks []*task, later sequence) string {
 	for _, earlier := range w.earlierRuns(ctx) {
-		if !earlier.sawHold(check) {
+		end := slices.IndexFunc(later, earlier.changed)
+		if end < 0 || earlier.failedAt(checks[0].block) || !w.sawTheSameHold(earlier, checks) {
 			continue
 		}
-		end := slices.IndexFunc(later, earlier.changed)
-		if end >= 0 && w.sameBlock(earlier, check) && !w.hasWork(ctx, later[:end+1], scope{}) {
+		leaps := func(n node) bool { return n.irreversible() && w.hasWork(ctx, sequence{n}, scope{}) }
+		if !w.hasWork(ctx, later[:end+1], scope{}) && !slices.ContainsFunc(later[end+1:], leaps) {
 			return "the hosts are past its stage: an earlier run saw it hold, and went on to " + later[end].Address()
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/migrate/migrate/engine/internal/playbook"
+
 	"github.com/migrate/migrate/engine/internal/remote"
 )
 
@@ -121,23 +123,24 @@ func (w *walk) writtenOn(host string) (paths []string) {
 
 // mayAlter returns those of paths that a task's change may write.
 func (w *walk) mayAlter(t *task, paths []string) []string {
-	files := w.effect(t).files
-	for _, change := range t.change.Files {
-		files = union(files, change.Old.Path)
-	}
+	files := w.filesOf(t)
 	if w.isOpaque(touch{Place: t.Place, files: files}) {
 		return paths
 	}
 	return slices.DeleteFunc(paths, func(name string) bool { return !slices.Contains(files, name) })
 }
 
-// stampBefore notes what others have done to awaited files, which a task's change is about to hide.
+// stampBefore notes what others have done to the files that matter, which a task's change is about to hide.
 func (w *walk) stampBefore(ctx context.Context, t *task) error {
 	if w.effect(t).attempt.change != nil {
 		return nil // it may have been this very change
 	}
 	for _, host := range union(hostsOf([]*task{t})) {
-		now, err := w.stamps(ctx, host, w.mayAlter(t, w.awaited(t, host)))
+		paths := w.awaited(t, host)
+		if len(w.filesOf(t)) == 0 {
+			paths = union(paths, w.writtenOn(host)...)
+		}
+		now, err := w.stamps(ctx, host, w.mayAlter(t, paths))
 		if err != nil {
 			return err
 		}
@@ -154,7 +157,7 @@ func (w *walk) stampBefore(ctx context.Context, t *task) error {
 func (w *walk) stampAfter(ctx context.Context, t *task) error {
 	for _, host := range union(hostsOf([]*task{t})) {
 		paths := w.awaited(t, host)
-		if len(w.effect(t).files) == 0 {
+		if len(w.filesOf(t)) == 0 || w.opaqueFollows(t.block) || w.rewrites(t) {
 			paths = union(paths, w.writtenOn(host)...)
 		}
 		now, err := w.stamps(ctx, host, w.mayAlter(t, paths))
@@ -169,4 +172,29 @@ func (w *walk) stampAfter(ctx context.Context, t *task) error {
 		}
 	}
 	return nil
+}
+
+// opaqueFollows reports whether a step after b may change any file, as a command or the start of a service may.
+func (w *walk) opaqueFollows(b *playbook.Block) bool {
+	return slices.ContainsFunc(w.playbook.All, func(other *playbook.Block) bool {
+		kind := w.catalog.kinds[other.Spec]
+		follows := other.Index > b.Index || other.Temporary
+		return follows && kind.Step != nil && !kind.Transparent && len(other.RestartOn) == 0 && (!kind.Isolated || kind.Restarts)
+	})
+}
+
+// rewrites reports whether another step has written one of a task's files.
+func (w *walk) rewrites(t *task) bool {
+	files := w.filesOf(t)
+	w.recording.Lock()
+	defer w.recording.Unlock()
+	return slices.ContainsFunc(w.state.touches, func(one touch) bool {
+		return one.via == t.Via && one.Place != t.Place && one.writesAny(files)
+	})
+}
+
+// asStamped reports whether each of the files has a stamp, and has not changed since.
+func (w *walk) asStamped(ctx context.Context, host string, paths []string) bool {
+	unstamped := func(name string) bool { return w.state.observed.stamps[hostPath{host, name}] == "" }
+	return !slices.ContainsFunc(paths, unstamped) && !w.changedByOthers(ctx, host, paths)
 }

@@ -87,6 +87,9 @@ func (w *walk) round(ctx context.Context, tasks, earlier []*task, in scope, dire
 	if err := w.planAll(ctx, tasks, direction, nil); err != nil {
 		return err
 	}
+	if err := w.oweForOthers(ctx, tasks, in, direction); err != nil {
+		return err
+	}
 	var pending []*task
 	for _, t := range tasks {
 		if t.change.Pending {
@@ -234,6 +237,9 @@ func (w *walk) permit(ctx context.Context, tasks []*task, in scope, direction Di
 		return failed(Place{Block: b.Address()}, fmt.Errorf("this would disrupt %d hosts with no gate between them. Put it in a rolling block, where batch says how many may go at once", len(disrupted)))
 	}
 	if i := slices.IndexFunc(tasks, func(t *task) bool { return t.change.Pending && t.change.Irreversible }); i >= 0 {
+		if err := w.lookBeforeLeaping(ctx, b); err != nil {
+			return err
+		}
 		return w.ask(ctx, b, irreversible(b, tasks[i].change.Summary))
 	}
 	return nil
@@ -241,6 +247,22 @@ func (w *walk) permit(ctx context.Context, tasks []*task, in scope, direction Di
 
 func irreversible(b *playbook.Block, summary string) Question {
 	return Question{Text: strings.TrimSpace(b.Address() + " cannot be undone. " + summary), Irreversible: true}
+}
+
+// oweForOthers makes restarts due for edits that someone else has undone already. The process may still have them.
+func (w *walk) oweForOthers(ctx context.Context, tasks []*task, in scope, direction Direction) error {
+	undone := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool {
+		e := w.effect(t)
+		return direction != Rollback || t.change.Pending || !e.complete || e.attempt.change != nil
+	})
+	if len(undone) == 0 {
+		return nil
+	}
+	records, err := w.owe(ctx, undone, in, direction)
+	if err != nil {
+		return err
+	}
+	return w.record(records...)
 }
 
 // owe returns the records that make due the restarts which depend on edits.

@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -104,6 +106,9 @@ func (x *expansion) host(host string, enabled cty.Value) (diags hcl.Diagnostics)
 			t.Skipped, t.empty = true, true
 		}
 	}
+	if x.setup.isFormat1() { // whose plans have shown a list in this order
+		slices.SortFunc(keys, func(a, b playbook.Element) int { return cmp.Compare(a.Key, b.Key) })
+	}
 	for i, element := range keys {
 		t := x.add(host, x.shownKey(element, i), true)
 		if t == nil {
@@ -184,7 +189,7 @@ func (w *walk) request(t *task, direction Direction) Request {
 	sum := sha256.Sum256([]byte(t.Block + "\x00" + t.Host + "\x00" + t.Key))
 	request := Request{
 		Host:    &Reader{name: t.Via, fleet: w.fleet, overlay: w.overlay, witness: w.witness(t), echo: &t.echo},
-		Subject: t.Host, Direction: direction, Sensitive: t.block.Sensitive || (t.kind.Step != nil && t.Sensitive),
+		Subject: t.Host, Direction: direction, Sensitive: t.block.Sensitive || (t.kind.Step != nil && t.Sensitive && !w.setup.isFormat1()),
 		Run: w.run, ID: fmt.Sprintf("%s-%x", t.block.Name, sum[:4]), Force: w.goal.Force,
 	}
 	w.recording.Lock()
@@ -207,4 +212,17 @@ func (w *walk) effect(t *task) effect {
 	w.recording.Lock()
 	defer w.recording.Unlock()
 	return w.state.of(t.Block).effects[t.slot()]
+}
+
+// digestOfArguments tells whether a block means the same as when it ran. It leaves secrets out.
+func (w *walk) digestOfArguments(t *task) string {
+	texts := []string{t.block.Kind, t.Via}
+	for _, name := range slices.Sorted(maps.Keys(t.Arguments)) {
+		text := hidden
+		if value := t.Arguments[name]; !value.ContainsMarked() && value.IsWhollyKnown() {
+			text = w.secrets.redactDeclared(plainly(value))
+		}
+		texts = append(texts, name, text)
+	}
+	return digestOf(texts)
 }

@@ -43,8 +43,9 @@ type walk struct {
 	// through a run and earlier steps may cure them.
 	lenient bool
 
-	segments map[int]bool // whether each segment looked into has work, by its start
-	anyWork  *bool        // whether any step has work, once that has been looked into
+	segments map[int]bool    // whether each segment looked into has work, by its start
+	leaping  *playbook.Block // the latest irreversible step that the walk has come to
+	anyWork  *bool           // whether any step has work, once that has been looked into
 }
 
 // scope is the hosts that a sequence is walked for.
@@ -173,6 +174,9 @@ func (w *walk) travel(ctx context.Context) error {
 			return cmp.Or(w.forward(ctx, w.nodes[:i], scope{}), errArrived)
 		}
 		return w.forward(ctx, w.nodes, scope{})
+	}
+	if w.undoneTo() != "" {
+		return w.backToStep(ctx)
 	}
 	i := w.nodes.checkpoint(w.goal.Checkpoint)
 	if err := w.backward(ctx, w.nodes, w.firstUndone(w.goal.Checkpoint), scope{}); err != nil || i < 0 {

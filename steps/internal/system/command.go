@@ -80,6 +80,9 @@ func (c *Command) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 	if notDone != nil && !errors.As(notDone, new(*engine.ExitError)) {
 		return engine.Change{}, fmt.Errorf("done_when: %w", notDone)
 	}
+	if exit, ok := errors.AsType[*engine.ExitError](notDone); ok {
+		exit.Stdout = "" // which may be private, and would be journalled
+	}
 	if req.Direction == engine.Rollback {
 		found, err := mark()
 		return c.planUndo(req, env, found, notDone == nil), err
@@ -118,12 +121,12 @@ func (c *Command) planUndo(req engine.Request, env map[string]string, mark strin
 	case mark == "started":
 		change.Pending = true
 	case !holds:
-	case req.Attempt != nil && mark == "undone":
+	case mark == "undone":
 		change.Pending = true
 		change.Summary += " (done_when still holds)"
 		if !c.ended.IsZero() && time.Since(c.ended) > undoGrace {
 			change.Stuck = "the undo has ended, and done_when still holds. The undo must make done_when false. " +
-				"Mend it, and then: migrate resume --reload"
+				"Mend it, and then: migrate rollback --reload"
 		}
 	case req.Attempt != nil:
 		change.Leaves = "what makes done_when hold again since this was undone: " + req.Prior.Summary
