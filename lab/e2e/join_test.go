@@ -83,12 +83,19 @@ func TestJoinFromAPrivateNetwork(t *testing.T) {
 	original, undone := w.State(), w.undoingJoin(joiner)
 
 	w.Stage("the members' certificates are refused", func(_ *testing.T, w *World) {
-		// Taking the bridge away before the joiner starts leaves a plain join.
 		w.Migrate(Done, join("--yes", "--var", "bridge=true", "--until", "prepared")...)
+		w.On(w.Hosts[0], "nft delete table inet migrate_bridge_10_77_0_13")
+		w.Migrate(Refused, "resume", "--yes").Says("step.bridge", "has work again")
+
+		// The first translation of an address wins, so this one leaves a plain join.
 		for _, h := range w.Cluster.Hosts {
-			w.On(h, "nft delete table inet migrate_bridge_10_77_0_13")
+			w.On(h, fmt.Sprintf("echo 'table ip plain { chain out { type nat hook postrouting priority -150; ip daddr %s snat to %s; }; }' | nft -f -",
+				joiner.Private, h.Private))
 		}
 		w.Migrate(RolledBack, "resume", "--yes", "--reload", "--var", "member_timeout=8s")
+		for _, h := range w.Cluster.Hosts {
+			w.On(h, "nft delete table ip plain")
+		}
 		w.On(joiner, fmt.Sprintf("journalctl -u etcd | grep 'certificate is valid for %s, not %s'", w.Hosts[0].Public, w.Hosts[0].Private))
 		undone(w)
 	})
