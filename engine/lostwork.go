@@ -32,7 +32,8 @@ func (t touch) writesAny(files []string) bool {
 // finished is a step that has been seen to be done on a host.
 type finished struct {
 	*task
-	later []touch // what the run has done there since it last saw the step so
+	later    []touch // what the run has done there since it last saw the step so
+	reloaded bool
 }
 
 // settling is how long a service may be away by itself, as when its manager restarts it.
@@ -59,9 +60,9 @@ func (w *walk) finishedSteps() (all []finished) {
 			since := max(r.seq, w.state.observed.seq)
 			switch {
 			case w.reloaded(t, r):
-				all = append(all, finished{task: t})
+				all = append(all, finished{task: t, reloaded: true})
 			case r.seq > w.state.observed.seq || !w.state.observed.superseded[t.Place]:
-				all = append(all, finished{t, w.laterThan(t, since, byHost, opaque)})
+				all = append(all, finished{task: t, later: w.laterThan(t, since, byHost, opaque)})
 			}
 		}
 	}
@@ -144,7 +145,8 @@ func (w *walk) lostWork(ctx context.Context, restartsToo bool) ([]*task, error) 
 	work := make([]string, len(steps))
 	eachByHost(steps, func(i int) {
 		f := steps[i]
-		if work[i] = w.workOf(ctx, f.task); work[i] == "" || w.takenBackByRun(ctx, f) {
+		work[i] = w.workOf(ctx, f.task)
+		if work[i] == "" || w.stillWritten(ctx, f) || w.takenBackByRun(ctx, f) {
 			work[i] = ""
 		} else if f.kind.Restarts {
 			work[i] = w.workOnceSettled(ctx, f.task)
@@ -209,6 +211,13 @@ func (w *walk) workOnceSettled(ctx context.Context, t *task) (work string) {
 		return nil
 	})
 	return work
+}
+
+// stillWritten reports whether a step's files are as it wrote them. Then its work comes from what it reads elsewhere, such as
+// the settings of a member that has left since, and none is lost.
+func (w *walk) stillWritten(ctx context.Context, f finished) bool {
+	e := w.effect(f.task)
+	return len(e.files) > 0 && !e.prior.Keep && !f.reloaded && w.intact(ctx, f.Place)
 }
 
 // takenBackByRun reports whether a later change of the run accounts for the work that an Isolated step has just been found to have.
