@@ -26,7 +26,7 @@ e2e: programs
 	go test -C lab -tags e2e -count 1 -timeout 4h $(if $(RUN),-v -run '$(RUN)',-skip '^Test(Long|Bench)') ./e2e
 ifndef RUN
 	command -v busybox >/dev/null || { $(APT) update && $(APT) install -y busybox; }
-	go test -tags e2e -count 1 ./engine/internal/remote
+	go test -tags e2e -count 1 ./engine/internal/sshconn
 	command -v ansible-inventory >/dev/null || { $(APT) update && $(APT) install -y --no-install-recommends ansible-core; }
 	go test -tags e2e -count 1 ./engine/internal/inventory
 endif

@@ -9,7 +9,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // errShutOut is what a controller meets once another has revoked its token.
@@ -82,7 +82,7 @@ func (f *fleet) change(ctx context.Context, host string, command Command) (strin
 	switch sent(err); {
 	case isShutOut(err):
 		return "", errShutOut
-	case errors.Is(err, remote.ErrLost):
+	case errors.Is(err, sshconn.ErrLost):
 		l.claimed = false // claiming it again waits for the command
 		return "", fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
 	case err != nil && strings.Contains(err.Error(), "cannot write the journal to "):

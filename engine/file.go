@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // File is a regular file as it was read, or the place for one.
@@ -124,7 +124,7 @@ func fileError(verb, name string, err error) error {
 			said += ". The disk is full. Free some space on it, and try again"
 		}
 		err = errors.New(said)
-	} else if errors.Is(err, remote.ErrTooMuchOutput) {
+	} else if errors.Is(err, sshconn.ErrTooMuchOutput) {
 		err = Permanent(errors.New("it is larger than the limit of 64 MiB. Check the path, or use a command step"))
 	}
 	return fmt.Errorf("cannot %s %s: %w", verb, strings.TrimPrefix(name, "./"), err)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/playbook"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // noRun stands for the ID of a run that does not exist yet.
@@ -20,7 +20,7 @@ const noRun = "RUN"
 
 // fleet is one connection to each host, made on first use.
 type fleet struct {
-	pool     *remote.Pool
+	pool     *sshconn.Pool
 	links    map[string]*link
 	names    []string
 	run      string
@@ -35,7 +35,7 @@ type fleet struct {
 }
 
 type transport interface {
-	Run(context.Context, remote.Command) (remote.Result, error)
+	Run(context.Context, sshconn.Command) (sshconn.Result, error)
 	Dial(ctx context.Context, address string) (net.Conn, error)
 }
 
@@ -55,8 +55,8 @@ type link struct {
 
 func (s *session) newFleet() *fleet {
 	f := &fleet{
-		pool:  remote.NewPool(remote.Options{AgentSocket: s.AgentSocket, Home: s.Home, OpenSSH: s.OpenSSH, Prompter: s.Prompter.remote()}),
-		links: map[string]*link{playbook.Local: {transport: &remote.Local{Dir: s.setup.workingDir()}}},
+		pool:  sshconn.NewPool(sshconn.Options{AgentSocket: s.AgentSocket, Home: s.Home, OpenSSH: s.OpenSSH, Prompter: s.Prompter.remote()}),
+		links: map[string]*link{playbook.Local: {transport: &sshconn.Local{Dir: s.setup.workingDir()}}},
 		names: s.setup.Inventory.Names(), run: s.run, stateDir: s.StateDir, trace: func(string, Command) {},
 		keepers: s.header.Keepers, journal: s.synced, another: s.newFleet, secrets: &s.secrets,
 	}
@@ -117,14 +117,14 @@ func (f *fleet) reach(ctx context.Context, name string) (*link, error) {
 		l.machine, l.dir, _ = strings.Cut(greeting, "\n")
 		return l, nil
 	}
-	if !errors.Is(err, remote.ErrUnreachable) && !errors.Is(err, remote.ErrLost) {
+	if !errors.Is(err, sshconn.ErrUnreachable) && !errors.Is(err, sshconn.ErrLost) {
 		err = Permanent(err)
 	}
 	return nil, &connectError{name, err}
 }
 
 func (l *link) run(ctx context.Context, command Command) (string, error) {
-	result, err := l.Run(ctx, remote.Command{Script: command.Script, Env: command.Env, Stdin: command.Stdin, Tail: command.Tail, Inline: command.inline})
+	result, err := l.Run(ctx, sshconn.Command{Script: command.Script, Env: command.Env, Stdin: command.Stdin, Tail: command.Tail, Inline: command.inline})
 	if err == nil && result.Exit != 0 {
 		err = &ExitError{Code: result.Exit, Stdout: string(result.Stdout), Stderr: string(result.Stderr)}
 	}
@@ -134,7 +134,7 @@ func (l *link) run(ctx context.Context, command Command) (string, error) {
 // query is run for a script that is safe to repeat.
 func (l *link) query(ctx context.Context, command Command) (string, error) {
 	output, err := l.run(ctx, command)
-	if errors.Is(err, remote.ErrLost) && ctx.Err() == nil {
+	if errors.Is(err, sshconn.ErrLost) && ctx.Err() == nil {
 		return l.run(ctx, command)
 	}
 	return output, err

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // Command is a POSIX shell script. None of it shows in a process list.
@@ -26,14 +26,14 @@ type Command struct {
 	Authored string
 
 	gist   string // what a trace shows of one of the engine's own scripts
-	inline bool   // see remote.Command
+	inline bool   // see sshconn.Command
 }
 
 // traced is the command as a trace shows it. Its input is left out, because that may be a key.
 func (c Command) traced(redact func(string) string) string {
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		text.WriteString(name + "=" + remote.Quote(redact(c.Env[name])) + " ")
+		text.WriteString(name + "=" + sshconn.Quote(redact(c.Env[name])) + " ")
 	}
 	return text.String() + strings.TrimSpace(cmp.Or(c.gist, c.Authored, c.Script))
 }
@@ -58,7 +58,7 @@ func (e *ExitError) Error() string {
 }
 
 // ErrRefused is wrapped by Dial's error if the address answered that nothing listens there.
-var ErrRefused = remote.ErrRefused
+var ErrRefused = sshconn.ErrRefused
 
 // Reader observes one host, or the controller.
 type Reader struct {
@@ -106,7 +106,7 @@ func (r *Reader) Dial(ctx context.Context, address string) (net.Conn, error) {
 	}
 	r.echo.Store(nil)
 	conn, err := link.Dial(ctx, address)
-	if errors.Is(err, remote.ErrNoForwarding) {
+	if errors.Is(err, sshconn.ErrNoForwarding) {
 		return nil, Permanent(err)
 	}
 	return conn, err

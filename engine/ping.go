@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/engine/internal/inventory"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // Ping is what came of trying the three things that a run needs of a host.
@@ -105,7 +105,7 @@ func (s *session) forwards(ctx context.Context, l *link, port string) error {
 		_ = conn.Close() // nothing was sent
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case !errors.Is(err, remote.ErrRefused):
+	case !errors.Is(err, sshconn.ErrRefused):
 		return err
 	}
 	return nil

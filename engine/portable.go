@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // A saved plan names the files of its checkout from the folder where it was made, after this prefix.
@@ -68,7 +68,7 @@ func (s setup) withPaths(ofPlaybook, ofInventory func(string) string) setup {
 	return s
 }
 
-func loginWithPaths(login remote.Config, rewrite func(string) string) remote.Config {
+func loginWithPaths(login sshconn.Config, rewrite func(string) string) sshconn.Config {
 	login.IdentityFile, login.KnownHostsFile = rewrite(login.IdentityFile), rewrite(login.KnownHostsFile)
 	if login.Jump != nil {
 		login.Jump = new(loginWithPaths(*login.Jump, rewrite))

@@ -4,23 +4,23 @@ import (
 	"context"
 	"time"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // Prompter asks the operator what a login lacks: a key's passphrase, a login or
 // sudo password, or whether an unknown host key is the right one. It keeps the
 // answers in memory, so engines that share one ask nothing twice.
 type Prompter struct {
-	logins *remote.Prompter
+	logins *sshconn.Prompter
 }
 
 // NewPrompter returns one that calls secret and confirm, never two at a time.
 // secret must not echo, and returns "" to refuse. A question may hold a server's words.
 func NewPrompter(secret func(question string) string, confirm func(question string) bool) *Prompter {
-	return &Prompter{remote.NewPrompter(secret, confirm)}
+	return &Prompter{sshconn.NewPrompter(secret, confirm)}
 }
 
-func (p *Prompter) remote() *remote.Prompter {
+func (p *Prompter) remote() *sshconn.Prompter {
 	if p == nil {
 		return nil
 	}

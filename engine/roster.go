@@ -9,7 +9,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/migrate/migrate/engine/internal/inventory"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // Roster is what was understood of an inventory, less its secrets.
@@ -122,7 +122,7 @@ func (s *session) showHost(host inventory.Host) (RosterHost, error) {
 }
 
 // shownLogin hides the parts of a host's login that are secrets.
-func shownLogin(host inventory.Host) remote.Config {
+func shownLogin(host inventory.Host) sshconn.Config {
 	login := host.SSH
 	for _, part := range host.Sealed {
 		switch part {
@@ -149,7 +149,7 @@ func shownAddress(host inventory.Host) string {
 	return host.Address
 }
 
-func (s *session) showLogin(c remote.Config) Login {
+func (s *session) showLogin(c sshconn.Config) Login {
 	login := Login{
 		Address: c.Address, Port: c.Port, User: c.User, IdentityFile: c.IdentityFile, KnownHostsFile: c.KnownHostsFile,
 		InsecureIgnoreHostKey: c.InsecureIgnoreHostKey, Sudo: c.Sudo, HasPassword: c.Password != "", HasSudoPassword: c.SudoPassword != "",

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 //go:embed scripts
@@ -17,7 +17,7 @@ var scripts embed.FS
 func script(values map[string]string, files ...string) string {
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		text.WriteString(name + "=" + remote.Quote(values[name]) + "\n")
+		text.WriteString(name + "=" + sshconn.Quote(values[name]) + "\n")
 	}
 	for _, file := range files {
 		content, err := scripts.ReadFile("scripts/" + file + ".sh")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/playbook"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // A step such as a command may change any file. To tell its doing from that of someone else, the run notes a stamp,
@@ -69,7 +69,7 @@ func (s *session) stamps(ctx context.Context, host string, paths []string) (map[
 	all, arguments := map[string]string{}, "set --"
 	for _, name := range paths {
 		all[name] = "absent"
-		arguments += " " + remote.Quote(name)
+		arguments += " " + sshconn.Quote(name)
 	}
 	output, err := l.query(ctx, Command{Script: arguments + stampScript})
 	for line := range strings.Lines(output) {

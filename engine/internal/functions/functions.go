@@ -12,7 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 type mark string
@@ -56,7 +56,7 @@ func pure() map[string]function.Function {
 		"one": ofList(one), "sum": ofList(sum), "index": ofList(index, function.Parameter{Name: "value", Type: cty.DynamicPseudoType}),
 
 		"jsonencode": stdlib.JSONEncodeFunc, "yamlencode": ctyyaml.YAMLEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
-		"shellquote": transform(remote.Quote),
+		"shellquote": transform(sshconn.Quote),
 
 		"cidrcontains": ofStrings(cty.Bool, cidrContains, "cidr", "address"),
 		"cidrhost":     ofStrings(cty.String, cidrHost, "cidr", "number"),

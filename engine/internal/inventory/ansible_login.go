@@ -14,7 +14,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 	"github.com/migrate/migrate/engine/internal/verbatim"
 )
 
@@ -125,7 +125,7 @@ func (m *importer) flag(s setting, fallback bool) bool {
 }
 
 // login follows each option of Ansible's connection, or bars the host by that option's name.
-func (m *importer) login() remote.Config {
+func (m *importer) login() sshconn.Config {
 	m.diags = checkName(m.Name, m.At)
 	options := sshOptions
 	switch s := m.oneLine(m.setting(connectionOption)); ansible.ShortName(s.Text) {
@@ -138,9 +138,9 @@ func (m *importer) login() remote.Config {
 		before := m.diags
 		address := m.part(AddressPart, ansible.Spelled("ansible_host", "", "")).Text
 		m.diags = before // its settings need not make sense for SSH
-		return remote.Config{Address: cmp.Or(address, m.Name)}
+		return sshconn.Config{Address: cmp.Or(address, m.Name)}
 	}
-	config := remote.Config{
+	config := sshconn.Config{
 		User:         m.oneLine(m.part(UserPart, options.user)).Text,
 		IdentityFile: m.project.Path(m.oneLine(m.part(KeyPart, options.keyFile)).Setting),
 		Password:     m.password(options.password, passwordFileOption),
@@ -188,7 +188,7 @@ func (m *importer) password(option, fileOption ansible.Option) string {
 // usualSudoFlags matches the flags that leave sudo doing what it does for migrate.
 var usualSudoFlags = regexp.MustCompile(`^\s*((-[HSn]+|--set-home|--stdin|--non-interactive)(\s+|$))*$`)
 
-func (m *importer) become(config *remote.Config) {
+func (m *importer) become(config *sshconn.Config) {
 	become, former := m.setting(becomeOption), m.setting(formerBecomeOption)
 	if !m.flag(become, false) {
 		if !become.IsSet() && m.flag(former, false) {
@@ -220,13 +220,13 @@ func (m *importer) become(config *remote.Config) {
 }
 
 // addArgs keeps Ansible's order, because for ssh the first value of an option wins.
-func (m *importer) addArgs(config *remote.Config, options connectionOptions) {
+func (m *importer) addArgs(config *sshconn.Config, options connectionOptions) {
 	first := m.words(options.sshArgs)
 	// Ansible puts these before the user and the port.
-	if remote.SetsOption(first, 'l', "User") {
+	if sshconn.SetsOption(first, 'l', "User") {
 		config.User = ""
 	}
-	if remote.SetsOption(first, 'p', "Port") {
+	if sshconn.SetsOption(first, 'p', "Port") {
 		config.Port = 0
 	}
 	var own []string
@@ -272,7 +272,7 @@ func (m *importer) words(option ansible.Option) []string {
 	return words
 }
 
-func (m *importer) barUnsupported(config remote.Config) {
+func (m *importer) barUnsupported(config sshconn.Config) {
 	if s := m.setting(sshProgramOption); s.Text != "" && !m.isUsualSSH(s) {
 		m.bar(s, "migrate runs no other program than the ssh on the PATH. Say in ssh_config what that one does, and set ansible_ssh_executable to ssh")
 	}

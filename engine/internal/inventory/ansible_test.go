@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 func sample(t *testing.T, name string) Inventory {
@@ -26,7 +26,7 @@ func TestRanges(t *testing.T) {
 		"again":     "badwolf.example.test loner.example.test web09.example.test web08.example.test",
 	})
 	for name, port := range map[string]int{"badwolf.example.test": 5309, "loner.example.test": 0, "rack2-b": 2201, "2001:db8::10": 0, "2001:db8::22": 2023} {
-		same(t, name, logins(hosts)[name], remote.Config{Address: name, Port: port})
+		same(t, name, logins(hosts)[name], sshconn.Config{Address: name, Port: port})
 	}
 }
 
@@ -70,7 +70,7 @@ func TestEachGroupKeepsItsOrderInAJournal(t *testing.T) {
 func TestConnectionSettings(t *testing.T) {
 	reading := read(t, "testdata/ansible/legacy/hosts")
 	common := []string{"-o", "ProxyCommand=ssh -W %h:%p -q ops@bastion.example.test", "-F", "/home/ops/ssh.cfg"}
-	same(t, "logins", logins(reading.Hosts), map[string]remote.Config{
+	same(t, "logins", logins(reading.Hosts), map[string]sshconn.Config{
 		"m1": {Address: "192.0.2.11", Port: 2211, User: "legacy", IdentityFile: "/home/ops/legacy", Sudo: true, SudoPassword: "sudo-word", Args: common},
 		"m2": {
 			Address: "m2.example.test", Port: 2212, User: "legacy", IdentityFile: "/home/ops/legacy", Password: "login-word",
@@ -85,7 +85,7 @@ func TestConnectionSettings(t *testing.T) {
 
 func TestPasswordsGoOnlyToTheSameLogin(t *testing.T) {
 	newer := read(t, write(t, "hosts", "a ansible_password=one\nb ansible_password=two ansible_host=c")).Hosts
-	same(t, "logins", logins(read(t, "a,b").Hosts.WithPasswords(newer)), map[string]remote.Config{"a": {Address: "a", Password: "one"}, "b": {Address: "b"}})
+	same(t, "logins", logins(read(t, "a,b").Hosts.WithPasswords(newer)), map[string]sshconn.Config{"a": {Address: "a", Password: "one"}, "b": {Address: "b"}})
 }
 
 func TestAVaultThatCannotBeOpenedIsRefused(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // Host is one machine. Journals store it as JSON.
@@ -21,7 +21,7 @@ type Host struct {
 	Address string                  `json:"address"`
 	Groups  []string                `json:"groups,omitempty"`
 	Vars    ctyjson.SimpleJSONValue `json:"vars"`
-	SSH     remote.Config           `json:"ssh"`
+	SSH     sshconn.Config          `json:"ssh"`
 	// Withheld names the vars that hold secrets. Where the host is stored, they are null.
 	Withheld []string `json:"withheld,omitempty"`
 	// Ranks holds the host's place in each group whose order is not the inventory's.

@@ -10,7 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 func parse(text string) (Inventory, hcl.Diagnostics) {
@@ -52,12 +52,12 @@ ssh {
 `
 
 func TestSettings(t *testing.T) {
-	bastion := remote.Config{Address: "bastion.test", Port: 2222, User: "ops", IdentityFile: "/home/ops/.ssh/ops", KnownHostsFile: "/etc/known", Sudo: true}
+	bastion := sshconn.Config{Address: "bastion.test", Port: 2222, User: "ops", IdentityFile: "/home/ops/.ssh/ops", KnownHostsFile: "/etc/known", Sudo: true}
 	jump := bastion
 	jump.Sudo = false
-	a := remote.Config{Address: "fd00::1", Port: 2200, User: "ops", IdentityFile: "/site/keys/a", KnownHostsFile: "/etc/known", Jump: &jump}
+	a := sshconn.Config{Address: "fd00::1", Port: 2200, User: "ops", IdentityFile: "/site/keys/a", KnownHostsFile: "/etc/known", Jump: &jump}
 	hosts := mustParse(t, site)
-	for i, want := range []remote.Config{a, bastion} {
+	for i, want := range []sshconn.Config{a, bastion} {
 		if !reflect.DeepEqual(hosts[i].SSH, want) {
 			t.Errorf("%s has %+v, want %+v", hosts[i].Name, hosts[i].SSH, want)
 		}

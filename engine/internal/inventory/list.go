@@ -11,7 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // isList tells hosts from the name of a file that is not there.
@@ -53,7 +53,7 @@ func readList(list string) (Reading, hcl.Diagnostics) {
 	return Reading{Form: HostList, Hosts: hosts}, nil
 }
 
-func listItem(item string, limit int) (configs []remote.Config, err error) {
+func listItem(item string, limit int) (configs []sshconn.Config, err error) {
 	const form = "write it as HOST, USER@HOST or USER@HOST:PORT"
 	if info, err := os.Stat(item); err == nil && info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is a file, and -i takes only one. Put Ansible's inventories in a folder, and name that", item)
@@ -72,7 +72,7 @@ func listItem(item string, limit int) (configs []remote.Config, err error) {
 		if _, ok := bareAddress(name); !ok {
 			return nil, fmt.Errorf("%s, with brackets around an IPv6 address before a port", form)
 		}
-		configs = append(configs, remote.Config{Address: name, Port: port, User: user})
+		configs = append(configs, sshconn.Config{Address: name, Port: port, User: user})
 	}
 	return configs, err
 }

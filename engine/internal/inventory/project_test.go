@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // project is an Ansible project, which is read from its own directory.
@@ -97,7 +97,7 @@ func TestNoConnectionSettingIsTakenForAPlainVariable(t *testing.T) {
 		t.Fatal(diags)
 	}
 	same(t, "vars", vars(reading.Hosts)["a"], `{ ansible_python_interpreter = "/bin/python" }`)
-	same(t, "login", reading.Hosts[0].SSH, remote.Config{Address: "a", Args: []string{"-o", "ConnectTimeout=90"}})
+	same(t, "login", reading.Hosts[0].SSH, sshconn.Config{Address: "a", Args: []string{"-o", "ConnectTimeout=90"}})
 	same(t, "settings without effect", len(reading.Hosts[0].Unusable), 4)
 }
 
@@ -107,7 +107,7 @@ func TestParamikoHasSpellingsOfItsOwn(t *testing.T) {
 	if diags != nil {
 		t.Fatal(diags)
 	}
-	same(t, "login", reading.Hosts[0].SSH, remote.Config{Address: "b", User: "ops", Args: []string{"-o", "ProxyCommand=ssh -W %h:%p gate"}})
+	same(t, "login", reading.Hosts[0].SSH, sshconn.Config{Address: "b", User: "ops", Args: []string{"-o", "ProxyCommand=ssh -W %h:%p gate"}})
 }
 
 func TestAProjectIsRefusedByName(t *testing.T) {
@@ -174,7 +174,7 @@ func TestASealedLoginIsNotStoredAndComesBack(t *testing.T) {
 	must(t, err)
 	var stored Inventory
 	must(t, json.Unmarshal(encoded, &stored))
-	same(t, "the stored login", stored[0].SSH, remote.Config{})
+	same(t, "the stored login", stored[0].SSH, sshconn.Config{})
 	if stored[0].Address != "" || stored[0].Barred == "" || !stored.Withholds() {
 		t.Errorf("the stored host could be dialled: %s", encoded)
 	}

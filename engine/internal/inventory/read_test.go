@@ -14,7 +14,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 var reader = Reader{Surroundings: ansible.Surroundings{Home: "/home/ops"}}
@@ -77,8 +77,8 @@ func members(inv Inventory) map[string]string {
 	return joined
 }
 
-func logins(inv Inventory) map[string]remote.Config {
-	all := map[string]remote.Config{}
+func logins(inv Inventory) map[string]sshconn.Config {
+	all := map[string]sshconn.Config{}
 	for _, host := range inv {
 		all[host.Name] = host.SSH
 	}
@@ -153,8 +153,8 @@ func TestRKE(t *testing.T) {
 	key, err := filepath.Abs("testdata/keys/cp")
 	must(t, err)
 	hosts := read(t, "testdata/cluster.yml").Hosts
-	jump := &remote.Config{Address: "192.0.2.1", Port: 2200, User: "gate", IdentityFile: "/home/ops/.ssh/cluster"}
-	same(t, "logins", logins(hosts), map[string]remote.Config{
+	jump := &sshconn.Config{Address: "192.0.2.1", Port: 2200, User: "gate", IdentityFile: "/home/ops/.ssh/cluster"}
+	same(t, "logins", logins(hosts), map[string]sshconn.Config{
 		"cp-1":       {Address: "192.0.2.11", Port: 2222, User: "ops", IdentityFile: key, Sudo: true, Jump: jump},
 		"192.0.2.21": {Address: "192.0.2.21", User: "root", IdentityFile: "/home/ops/.ssh/cluster", Jump: jump},
 	})
@@ -163,15 +163,15 @@ func TestRKE(t *testing.T) {
 
 	const node = "ssh_key_path: /k\nssh_cert_path: /c\nnodes: [{address: a, user: root, role: [etcd]}]"
 	same(t, "a certificate", read(t, write(t, "c", node)).Hosts[0].SSH.Args, []string{"-o", `CertificateFile="/c"`})
-	same(t, "the agent", read(t, write(t, "c", "ssh_agent_auth: true\n"+node)).Hosts[0].SSH, remote.Config{Address: "a", User: "root"})
+	same(t, "the agent", read(t, write(t, "c", "ssh_agent_auth: true\n"+node)).Hosts[0].SSH, sshconn.Config{Address: "a", User: "root"})
 }
 
 func TestListOfHosts(t *testing.T) {
 	hosts := read(t, "b, ops@a:2201,a:2202,me@corp@[fd00::1]:22,fd00::2,[fd00::3],w[1:2],").Hosts
 	same(t, "order", members(hosts), map[string]string{"all": "b a:2201 a:2202 fd00::1 fd00::2 fd00::3 w1 w2"})
-	same(t, "a user and a port", hosts[1].SSH, remote.Config{Address: "a", User: "ops", Port: 2201})
-	same(t, "IPv6", hosts[3].SSH, remote.Config{Address: "fd00::1", User: "me@corp", Port: 22})
-	same(t, "one host", read(t, "ops@a").Hosts[0].SSH, remote.Config{Address: "a", User: "ops"})
+	same(t, "a user and a port", hosts[1].SSH, sshconn.Config{Address: "a", User: "ops", Port: 2201})
+	same(t, "IPv6", hosts[3].SSH, sshconn.Config{Address: "fd00::1", User: "me@corp", Port: 22})
+	same(t, "one host", read(t, "ops@a").Hosts[0].SSH, sshconn.Config{Address: "a", User: "ops"})
 	for list, want := range map[string]string{
 		"a": "put a comma after it", ",": "Empty inventory", "a,a": "twice", "a:ssh,": "USER@HOST:PORT", "a:0,": "1 to 65535",
 		"ops:hunter2@a": "no password", "-oX,": "USER@HOST", "read.go,a": "takes only one", "local,": "the controller",
@@ -213,8 +213,8 @@ host "spares" {
 }`))
 	hosts, args := reading.Hosts, []string{"-F", "/home/ops/ssh_config", "-J", "gate"}
 	same(t, "groups", members(hosts), map[string]string{"all": "m1 m2 worker-0 spare-z spare-y", "etcd": "m1 m2"})
-	same(t, "m1", hosts[0].SSH, remote.Config{Address: "192.0.2.1", Port: 2201, Args: args})
-	same(t, "m2", hosts[1].SSH, remote.Config{Address: "192.0.2.2", Args: args})
+	same(t, "m1", hosts[0].SSH, sshconn.Config{Address: "192.0.2.1", Port: 2201, Args: args})
+	same(t, "m2", hosts[1].SSH, sshconn.Config{Address: "192.0.2.2", Args: args})
 	same(t, "vars", vars(hosts)["m2"], `{ private_ip = "10.0.0.2" }`)
 	same(t, "the type of a set", hosts[2].Vars.GetAttr("zones").Type(), cty.Tuple([]cty.Type{cty.String}))
 	same(t, "secrets", [][]string{reading.Secrets, hosts[2].Withheld}, [][]string{{"hunter2"}, {"join"}})

@@ -10,7 +10,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/document"
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 type rkeParser struct {
@@ -22,7 +22,7 @@ type rkeParser struct {
 // parseRKE reads the nodes of RKE's cluster.yml.
 func parseRKE(cluster *document.Node, at paths) (Reading, hcl.Diagnostics) {
 	p := &rkeParser{paths: at, cluster: cluster}
-	var jump *remote.Config
+	var jump *sshconn.Config
 	if bastion := cluster.Get("bastion_host"); p.text(bastion, "address") != "" {
 		jump = new(p.login(bastion))
 	}
@@ -66,8 +66,8 @@ func (p *rkeParser) text(node *document.Node, key string) string {
 	return ""
 }
 
-func (p *rkeParser) login(node *document.Node) remote.Config {
-	config := remote.Config{User: p.text(node, "user")}
+func (p *rkeParser) login(node *document.Node) sshconn.Config {
+	config := sshconn.Config{User: p.text(node, "user")}
 	var ok bool
 	if config.Address, ok = bareAddress(p.text(node, "address")); !ok && p.diags == nil {
 		p.fail(cmp.Or(node.Get("address"), node), "Invalid address", "Give each node an address, with only a name or an IP address in it.")

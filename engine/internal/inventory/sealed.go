@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // LoginPart is a part of a login that is shown and stored, unless it is made of a secret.
@@ -23,7 +23,7 @@ const (
 func (h Host) Seals(part LoginPart) bool { return slices.Contains(h.Sealed, part) }
 
 // takeSealed sets the sealed parts of the host's login to those of another.
-func (h *Host) takeSealed(from remote.Config) {
+func (h *Host) takeSealed(from sshconn.Config) {
 	for _, part := range h.Sealed {
 		switch part {
 		case AddressPart:
@@ -45,7 +45,7 @@ func (h *Host) withholdLogin() {
 	if len(h.Sealed) == 0 {
 		return
 	}
-	h.takeSealed(remote.Config{})
+	h.takeSealed(sshconn.Config{})
 	h.Barred = "its login holds a secret, so it was not stored. Name the inventory with -i, and give its vault password"
 }
 

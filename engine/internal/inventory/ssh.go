@@ -8,12 +8,12 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/remote"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // access is a host's SSH settings before its jump host is looked up.
 type access struct {
-	remote.Config
+	sshconn.Config
 	jump   string
 	jumpAt hcl.Range
 }
@@ -60,7 +60,7 @@ func (p *parser) path(attr *hcl.Attribute, path *string) {
 
 // route returns the settings of the last host in chain, with its jump hosts.
 // A host is never its own jump host, so one jump can be the default for all.
-func (p *parser) route(chain []string) remote.Config {
+func (p *parser) route(chain []string) sshconn.Config {
 	name := chain[len(chain)-1]
 	own := p.access[name]
 	_, known := p.access[own.jump]

@@ -1,0 +1,100 @@
+package sshconn
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A client is one SSH connection.
+type client struct {
+	*ssh.Client
+	endpoint string
+	account  account
+	socket   string // of its OpenSSH master, if it has one
+	close    func()
+	ended    chan struct{} // closed with the connection
+	silent   atomic.Bool   // it was closed for silence
+}
+
+// newClient looks after c, which runs over conn, until it is lost or open is done.
+func newClient(open context.Context, c *ssh.Client, conn io.Closer, endpoint string) *client {
+	cl := &client{Client: c, endpoint: endpoint, ended: make(chan struct{})}
+	cl.close = sync.OnceFunc(func() {
+		close(cl.ended)
+		_ = conn.Close()
+	})
+	go func() {
+		defer context.AfterFunc(open, cl.close)()
+		_ = c.Wait()
+		cl.close()
+	}()
+	return cl
+}
+
+// keepAlive makes c close itself if the host falls silent.
+func (c *client) keepAlive(conn *watchedConn, options Options) {
+	go c.probe(options.KeepAlive)
+	go c.watch(conn, options)
+}
+
+// probe gives an idle host something to answer.
+func (c *client) probe(interval time.Duration) {
+	for {
+		select {
+		case <-time.After(interval):
+			_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil)
+		case <-c.ended:
+			return
+		}
+	}
+}
+
+// watch is apart from probe, which blocks for good on a dead connection. Any
+// byte is a sign of life, since an answer can queue behind a large transfer.
+func (c *client) watch(conn *watchedConn, options Options) {
+	// Counting ticks, not time, keeps a pause of the controller from looking
+	// like silence of the host.
+	for silence := time.Duration(0); silence < options.MaxSilence; {
+		select {
+		case <-time.After(options.KeepAlive):
+		case <-c.ended:
+			return
+		}
+		if silence += options.KeepAlive; conn.heard.Swap(false) {
+			silence = 0
+		}
+	}
+	c.silent.Store(true)
+	c.close()
+}
+
+// A watchedConn notes when data arrives, and when the connection fails.
+type watchedConn struct {
+	net.Conn
+	heard, broken atomic.Bool
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 {
+		c.heard.Store(true)
+	}
+	if err != nil {
+		c.broken.Store(true)
+	}
+	return n, err
+}
+
+func (c *watchedConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	if err != nil {
+		c.broken.Store(true)
+	}
+	return n, err
+}

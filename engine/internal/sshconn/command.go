@@ -1,0 +1,116 @@
+package sshconn
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	sh "github.com/migrate/migrate/internal/shell"
+)
+
+// Command is a script for /bin/sh. No part of it appears in any process's
+// arguments, unless the script puts it there.
+type Command struct {
+	Script string
+	Stdin  []byte
+	// Env is added to the shell's environment.
+	Env map[string]string
+	// Tail keeps only the end of the output.
+	Tail bool
+	// Inline saves most of the cost of a script that only reads, ends soon and leaves nothing running.
+	// The host may not time it, and $$ may not be its own process.
+	Inline bool
+}
+
+// Result is what a command printed and how it ended.
+type Result struct {
+	// Stdout is exact. Stderr is text, and may lose NUL bytes.
+	Stdout, Stderr []byte
+	// Exit is the exit status, or 128 plus the signal that ended the script.
+	Exit int
+}
+
+// Quote returns s as one word for a POSIX shell.
+func Quote(s string) string {
+	return sh.Quote(s)
+}
+
+const (
+	// A script reaches its shell in scriptVariable, which unlike an argument is
+	// hidden from other users. The shell is started with -c and launcher.
+	scriptVariable = "_m_script"
+	launcher       = `eval "$` + scriptVariable + `"`
+
+	// maxVariable is well below the 128 KiB that Linux allows one variable.
+	maxVariable = 64 << 10
+
+	// killedStatus is the exit status of a script that got SIGKILL.
+	killedStatus = 128 + 9
+)
+
+var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// A program is a Command with its environment folded into its script.
+type program struct {
+	script string // the value of scriptVariable
+	stdin  []byte
+	tail   bool
+	inline bool
+}
+
+// compile checks c. Its errors quote no value, since any may be a secret.
+func (c Command) compile() (program, error) {
+	if strings.ContainsRune(c.Script, 0) {
+		return program{}, errors.New("the script holds a NUL byte, which a shell cannot take; pass binary data on stdin")
+	}
+	var script strings.Builder
+	script.WriteString("unset " + scriptVariable + "; ")
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		if !envName.MatchString(name) {
+			return program{}, fmt.Errorf("%q cannot name an environment variable; use letters, digits and underscores, and no digit first", name)
+		}
+		if strings.ContainsRune(c.Env[name], 0) {
+			return program{}, fmt.Errorf("environment variable %s holds a NUL byte, which a shell cannot take; pass binary data on stdin", name)
+		}
+		script.WriteString("export " + name + "=" + Quote(c.Env[name]) + "; ")
+	}
+	script.WriteString(c.Script)
+
+	if script.Len() <= maxVariable {
+		return program{script: script.String(), stdin: c.Stdin, tail: c.Tail, inline: c.Inline && len(c.Stdin) == 0}, nil
+	}
+	// A long script goes ahead of the input as one line, which read takes whole
+	// or not at all.
+	line := printfFormat([]byte(script.String())) + "\n"
+	return program{
+		script: `unset _m_script; IFS= read -r _m_script && eval "$(printf "$_m_script")"`,
+		stdin:  append([]byte(line), c.Stdin...),
+		tail:   c.Tail,
+	}, nil
+}
+
+// printfFormat returns the format with which printf prints data. It is printable
+// ASCII with no single quote, so every shell and locale reads it alike.
+func printfFormat(data []byte) string {
+	format := make([]byte, 0, len(data)+len(data)/8)
+	for i, b := range data {
+		switch {
+		case b == '\n':
+			format = append(format, `\n`...)
+		case b == '%', b == '\\':
+			format = append(format, b, b)
+		case b < ' ', b > '~', b == '\'', b == '-' && i == 0:
+			format = append(format, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
+		default:
+			format = append(format, b)
+		}
+	}
+	return string(format)
+}
+
+func tooMuchOutput(limit int) error {
+	return fmt.Errorf("%w: the limit is %d bytes; filter its output or send it to a file", ErrTooMuchOutput, limit)
+}
