@@ -1,0 +1,73 @@
+package kind
+
+import "context"
+
+// Applier is a step whose work cannot be said as operations, such as a call to an API.
+type Applier interface {
+	// Apply does the work that the latest Plan on the same value returned. The engine then leaves Work to it.
+	Apply(context.Context, *Host, Change) error
+}
+
+// Validator is a kind that can refuse its arguments before any host is contacted.
+type Validator interface {
+	// Validate is called only if all of them are known, so the other methods cannot count on it.
+	Validate() error
+}
+
+// PartialPlanner is a step that can tell a plan something before all its arguments are known.
+type PartialPlanner interface {
+	// PartialPlan contacts no host. The arguments that are not known have their defaults.
+	PartialPlan() Change
+}
+
+// Reactor is a step that knows of files whose change restarts a program by itself, whichever step makes it.
+// Its methods are called on the value that holds the kind's defaults, and must not change it.
+type Reactor interface {
+	ReactsTo(FileChange) bool
+	// React says what that restart would bring in. The request is that of the step which makes the change.
+	React(context.Context, Request, FileChange) ([]Unplanned, error)
+}
+
+// SettingsEditor is a step whose change takes effect only with a restart. Validation warns if none follows.
+type SettingsEditor interface {
+	EditsSettings()
+}
+
+// Preparer is a step that runs only if a later one has work.
+type Preparer interface {
+	Prepares()
+}
+
+// Volatile is a kind that observes something which changes by itself, as leadership does.
+// A plan shows such a step as "may change", and a saved plan is not held to such data.
+type Volatile interface {
+	ChangesByItself()
+}
+
+// Gate is a check that is asked at other moments than most when it is a gate.
+type Gate interface {
+	GateTiming() GateTiming
+}
+
+// GateTiming is how a [Gate] differs from the others.
+type GateTiming struct {
+	// BeforeRetry has it asked even before hosts that an earlier attempt left half-changed. Its request is then [Begun].
+	BeforeRetry bool
+	// AfterTemporary has it asked only once the temporary steps are undone, as after_temporary = true does.
+	AfterTemporary bool
+}
+
+// Scripted is a check or data that runs a read-only command of the playbook's author.
+// A plan lists that command even if only the run will get to it.
+type Scripted interface {
+	// ScriptArgument names the argument that holds the command.
+	ScriptArgument() string
+}
+
+// PrivateData is data that may have read what its source keeps from other users. Unless its block says
+// sensitive = false, such outputs are stored only on the host where they were read, and what may be a secret in them
+// is shown nowhere.
+type PrivateData interface {
+	// Private is asked after Read.
+	Private() bool
+}
