@@ -4,84 +4,80 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/journal"
+	"github.com/migrate/migrate/engine/internal/state"
+	"github.com/migrate/migrate/engine/internal/store"
 )
 
-// Abandon gives up a run where it stands and frees its hosts. confirm sees what
-// will be left half done, and refuses by returning an error.
+// Abandon gives up a run where it stands and frees its hosts. confirm sees what will be left half done, and refuses by
+// returning an error.
 //
-// If the run's journal is damaged, or lost and not whole on the hosts, naming both
-// the run and an inventory frees them all the same, and the Status has nothing but the run's name.
+// If the run's journal is damaged, or lost and not whole on the hosts, naming both the run and an inventory frees them
+// all the same, and the Status has nothing but the run's name.
 func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Status) error) (*Status, error) {
-	run = run.rereadable()
-	s, err := e.open(ctx, run)
-	lost := errors.Is(err, ErrNoRun) || errors.Is(err, errSilent) || errors.As(err, new(*journal.DamageError))
-	if lost && run.Run != "" && run.Inventory != "" {
-		return e.unlock(ctx, run, confirm)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer s.close()
-	status := s.status(false)
-	if len(s.state.locked) == 0 && status.State != Interrupted {
-		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", s.run, status.State)
-	}
-	if run.Inventory == "" {
-		_ = s.recallSecrets() // no var is needed, and a host whose login is missing says so
-	} else if err := s.reconnect(run); err != nil {
-		return nil, err
-	}
-	if err := confirm(status); err != nil {
-		return nil, err
-	}
-	if s.visited != nil {
-		if err := s.takeOver(ctx, nil); err != nil {
-			return nil, err
+	pipes := hcltext.Pipes{}
+	opened := false
+	status, err := e.withRun(ctx, run, pipes, func(s *session, run Reopening) (*Status, error) {
+		if opened { // before a takeover, and confirmed then
+			confirm = func(*Status) error { return nil }
 		}
-		return e.Abandon(ctx, run.local(s.run), func(*Status) error { return nil })
+		opened = true
+		return s.abandon(ctx, run, confirm)
+	})
+	lost := errors.Is(err, ErrNoRun) || errors.Is(err, store.ErrSilent) || errors.As(err, new(*journal.DamageError))
+	if lost && !opened && run.Run != "" && run.Inventory != "" {
+		return e.freeHosts(ctx, run, pipes, confirm)
 	}
-	s.connect()
-	s.fleet.retreating = true
-	if err := s.reclaim(ctx); err != nil && !errors.As(err, new(*lockedError)) && !errors.As(err, new(*strangerError)) {
-		return nil, s.publish(err)
-	}
-	return s.end(ctx, ending{State: Abandoned, Released: true})
+	return status, err
 }
 
-func (e *Engine) unlock(ctx context.Context, run Reopening, confirm func(*Status) error) (*Status, error) {
-	s, err := e.visit(run)
-	if err != nil {
+func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Status) error) (*Status, error) {
+	status := s.store.Status(false)
+	if len(s.store.State.Locked()) == 0 && status.State != Interrupted {
+		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", status.Run, status.State)
+	}
+	if run.Inventory == "" {
+		_ = s.loader.RecallHostSecrets() // no var is needed, and a host whose login is missing says so
+	} else if err := s.loader.Reconnect(s.given(run)); err != nil {
 		return nil, err
-	}
-	defer s.close()
-
-	names := s.fleet.names
-	held := make([]bool, len(names))
-	status := &Status{Run: run.Run, State: Interrupted}
-	unreadable := eachHost(names, func(host string) error {
-		_, err := s.inspect(ctx, []string{host}, false)
-		locked, ok := errors.AsType[*lockedError](err)
-		if !ok {
-			return err
-		}
-		held[slices.Index(names, host)] = locked.Run == run.Run
-		return nil
-	})
-	for i, host := range names {
-		if held[i] {
-			status.Locked = append(status.Locked, host)
-		}
-	}
-	if len(status.Locked) == 0 {
-		return nil, s.publish(fmt.Errorf("no host of the inventory that answered is locked by a run named %q", run.Run), unreadable)
 	}
 	if err := confirm(status); err != nil {
 		return nil, err
 	}
-	s.run = run.Run
-	err = s.release(ctx, status.Locked, forsaken)
-	return &Status{Run: run.Run, State: Abandoned}, s.publish(err, unreadable)
+	if s.found != nil {
+		return nil, s.takeOver(ctx)
+	}
+	s.connect()
+	s.store.SpendReserve()
+	err := s.store.Reclaim(ctx)
+	if err != nil && !errors.As(err, new(*host.LockedError)) && !errors.As(err, new(*host.StrangerError)) {
+		return nil, s.fail(err)
+	}
+	return s.end(ctx, state.Ending{State: Abandoned, Released: true})
+}
+
+// freeHosts is Abandon with no journal.
+func (e *Engine) freeHosts(
+	ctx context.Context, run Reopening, pipes hcltext.Pipes, confirm func(*Status) error,
+) (*Status, error) {
+	s, err := e.newSession(pipes)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	if err := s.visit(run.Inventory); err != nil {
+		return nil, err
+	}
+	held, unreadable := s.store.HeldBy(ctx, run.Run)
+	if len(held) == 0 {
+		return nil, s.fail(fmt.Errorf("no host of the inventory that answered is locked by a run named %q", run.Run), unreadable)
+	}
+	if err := confirm(&Status{Run: run.Run, State: Interrupted, Locked: held}); err != nil {
+		return nil, err
+	}
+	err = s.store.Revoke(ctx, run.Run, held)
+	return &Status{Run: run.Run, State: Abandoned}, s.fail(err, unreadable)
 }

@@ -14,7 +14,25 @@ import (
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/schema"
+	"github.com/migrate/migrate/engine/internal/task"
+	"github.com/migrate/migrate/engine/plan"
 )
+
+// Summary introduces a bundled playbook.
+type Summary struct {
+	Name        string
+	Description string
+}
+
+// List describes the bundled playbooks.
+func (e *Engine) List() ([]Summary, error) {
+	topics, err := e.bundledTopics()
+	var all []Summary
+	for _, topic := range topics {
+		all = append(all, Summary{Name: topic.Name, Description: topic.Summary})
+	}
+	return all, err
+}
 
 // Topic explains a playbook, a kind or a function. In its prose, backticks mark code.
 type Topic struct {
@@ -65,12 +83,12 @@ func (e *Engine) Topics() ([]Topic, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := newCatalog(e.Kinds)
+	c, err := task.NewCatalog(e.Kinds)
 	if err != nil {
 		return nil, err
 	}
 	for _, kind := range e.Kinds {
-		topics = append(topics, kindTopic(kind, c.language[kind.family()][kind.Name].Spec))
+		topics = append(topics, kindTopic(kind, c.Language[task.FamilyOf(kind)][kind.Name].Spec))
 	}
 	entries, err := functions.Manual()
 	for _, f := range entries {
@@ -96,8 +114,8 @@ func (e *Engine) Describe(name string) ([]Topic, error) {
 		return topics, nil
 	}
 	sources := playbook.Sources{}
-	if saved, err := ReadPlan(name); err == nil {
-		sources = saved.proposal.Setup.Sources
+	if saved, err := plan.Read(name); err == nil {
+		sources = saved.Saved().Setup.Sources
 	} else if sources[""], err = e.finder().Find(name); err != nil && !strings.ContainsAny(name, "/.") {
 		return nil, fmt.Errorf("no playbook, kind or function is named %q.%s To see them all: migrate describe\n"+
 			"Blocks such as rolling, and arguments such as when, are in docs/language.md", name, hcltext.Suggest(name, names))
@@ -109,7 +127,7 @@ func (e *Engine) Describe(name string) ([]Topic, error) {
 }
 
 func kindTopic(kind Kind, spec *schema.Spec) Topic {
-	topic := Topic{Family: string(kind.family()), Name: kind.Name, Subject: kind.Subject, Summary: kind.Summary, Example: kind.Example, OneOf: kind.OneOf}
+	topic := Topic{Family: string(task.FamilyOf(kind)), Name: kind.Name, Subject: kind.Subject, Summary: kind.Summary, Example: kind.Example, OneOf: kind.OneOf}
 	for _, f := range spec.Arguments {
 		field := Field{Name: f.Name, Type: typeName(f.Type), Required: f.Required, Description: f.Doc}
 		if value, has := spec.Default(f); has {
@@ -143,14 +161,15 @@ func typeName(ty cty.Type) string {
 }
 
 func (e *Engine) playbookTopic(name string, sources playbook.Sources) (Topic, error) {
-	s, err := e.newSession(setup{Sources: sources})
+	loader, err := e.newLoader(nil)
 	if err != nil {
 		return Topic{}, err
 	}
-	if diags := s.parse(); diags.HasErrors() {
-		return Topic{}, s.publish(diags)
+	loader.Setup.Sources = sources
+	if diags := loader.Parse(); diags.HasErrors() {
+		return Topic{}, loader.Reporter.Error(diags)
 	}
-	root := s.playbook.Root
+	root := loader.Program.Root
 	topic := Topic{Family: "playbook", Name: name, Subject: "Playbooks", Summary: root.Description, Example: "migrate plan " + name + " -i INVENTORY"}
 	asWritten := func(a, b *playbook.Variable) int {
 		return cmp.Or(strings.Compare(a.Range.Filename, b.Range.Filename), a.Range.Start.Byte-b.Range.Start.Byte)
@@ -174,10 +193,8 @@ func (e *Engine) playbookTopic(name string, sources playbook.Sources) (Topic, er
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		topic.Groups = append(topic.Groups, Field{Name: name, Required: groups[name]})
 	}
-	for _, b := range s.playbook.Blocks {
-		if b.Family == playbook.Checkpoint {
-			topic.Checkpoints = append(topic.Checkpoints, Field{Name: b.Label(), Description: b.Description})
-		}
+	for _, b := range loader.Program.Checkpoints() {
+		topic.Checkpoints = append(topic.Checkpoints, Field{Name: b.Label(), Description: b.Description})
 	}
 	for _, output := range root.Outputs {
 		topic.Outputs = append(topic.Outputs, Field{Name: output.Name, Description: output.Description})
@@ -187,14 +204,10 @@ func (e *Engine) playbookTopic(name string, sources playbook.Sources) (Topic, er
 
 // Checkpoints lists those of a run, or of the latest if run is empty.
 func (e *Engine) Checkpoints(run string) ([]Field, error) {
-	run, err := e.findRun(run)
+	h, _, err := e.readRun(run)
 	if err != nil {
 		return nil, err
 	}
-	h, _, err := e.read(run)
-	if err != nil {
-		return nil, err
-	}
-	topic, err := e.playbookTopic(h.header.Playbook, h.setup.Sources)
+	topic, err := e.playbookTopic(h.Header.Playbook, h.Setup.Sources)
 	return topic.Checkpoints, err
 }

@@ -1,25 +1,28 @@
 // Package engine plans, applies, resumes and rolls back playbooks.
 //
-// It knows no kind of step and prints nothing. A program gives an [Engine] its
-// kinds, usually steps.All() and perhaps some of its own, and renders the
-// [Plan], [Event] and [Status] values that come back. Those, and the errors,
-// have had secrets removed.
+// It knows no kind of step and prints nothing. A program gives an [Engine] its kinds, usually steps.All() and perhaps
+// some of its own, and renders the [Plan], [Event] and [Status] values that come back. Those, and the errors, have had
+// their secrets removed.
 package engine
 
 import (
 	"io/fs"
 
-	"github.com/migrate/migrate/engine/internal/playbook"
+	"github.com/migrate/migrate/engine/internal/host"
+	"github.com/migrate/migrate/engine/internal/inventory/ansible"
+	"github.com/migrate/migrate/engine/internal/platform"
+	"github.com/migrate/migrate/engine/internal/sshconn"
+	"github.com/migrate/migrate/engine/internal/store"
 )
 
 // Engine runs playbooks. Only Kinds and StateDir are required.
 type Engine struct {
 	Kinds    []Kind
 	StateDir string // holds the journals
-	Bundled  fs.FS  // playbooks that can be named, a folder each
+	Bundled  fs.FS  // playbooks that can be named, a directory each
 	Operator string // who is running, as locks and journals will say
 
-	Home        string // the folder that ~ stands for, and that holds .ssh
+	Home        string // the directory that ~ stands for, and that holds .ssh
 	AgentSocket string // the SSH agent, if there is one
 	// OpenSSH has the ssh program make the connections, in place of the built-in client.
 	OpenSSH bool
@@ -32,44 +35,72 @@ type Engine struct {
 	Observe func(Event)
 	// Trace adds an event for each command, other than a watch's.
 	Trace bool
-	// Review sees the plan of an apply, resume or rollback before anything
-	// changes, also when it has no work, and refuses it by returning an error.
-	// If nil, every plan is accepted.
+	// Review sees the plan of an apply, resume or rollback before anything changes, also when it has no work, and
+	// refuses it by returning an error. If nil, every plan is accepted.
 	Review func(*Plan) error
-	// Approve answers for a checkpoint that asks, or an irreversible step. If it
-	// is nil or says no, the run pauses.
+	// Approve answers for a checkpoint that asks, or an irreversible step. If it is nil or says no, the run pauses.
 	Approve func(Question) bool
-	// TakeOver sees a run that was found on the hosts, before its controller is
-	// shut out, and refuses by returning an error. If nil, it is taken over.
+	// TakeOver sees a run that was found on the hosts, before its controller is fenced, and refuses by returning an
+	// error. If nil, it is taken over.
 	TakeOver func(*Status) error
-	// Stop, once closed, ends a run after the steps in flight. Cancelling the
-	// context ends it at once.
+	// Stop, once closed, ends a run after the steps in flight. Cancelling the context ends it at once.
 	Stop <-chan struct{}
+
+	simulated *world // only in tests
 }
 
-// Question is a point at which a run needs consent.
-type Question struct {
-	Name         string `json:"name"`
-	Text         string `json:"text"`
-	Irreversible bool   `json:"irreversible,omitempty"`
+// world is all that the engine touches besides its inputs.
+type world struct {
+	platform   platform.Platform
+	disk       store.Disk
+	newNetwork func() host.Network
 }
 
-// Summary introduces a bundled playbook.
-type Summary struct {
-	Name        string
-	Description string
-}
-
-// List describes the bundled playbooks.
-func (e *Engine) List() ([]Summary, error) {
-	topics, err := e.bundledTopics()
-	var all []Summary
-	for _, topic := range topics {
-		all = append(all, Summary{Name: topic.Name, Description: topic.Summary})
+func (e *Engine) world() world {
+	if e.simulated != nil {
+		return *e.simulated
 	}
-	return all, err
+	options := sshconn.Options{AgentSocket: e.AgentSocket, Home: e.Home, OpenSSH: e.OpenSSH}
+	if e.Prompter != nil {
+		options.Prompter = e.Prompter.logins
+	}
+	return world{
+		platform:   platform.Real{Prompter: options.Prompter},
+		disk:       store.Dir(e.StateDir),
+		newNetwork: func() host.Network { return host.NewSSH(options) },
+	}
 }
 
-func (e *Engine) finder() playbook.Finder {
-	return playbook.Finder{Bundled: e.Bundled}
+// Input names a playbook and what it runs on.
+type Input struct {
+	Playbook  string // a file, a directory with main.hcl, or a bundled name
+	Inventory string // a file in any form, a directory of Ansible's files, or hosts with commas between them
+	Variables Variables
+	Groups    Groups
+	// Approved is, for [Engine.Plan], the names of unplanned changes. An apply has them in its options.
+	Approved []string
+}
+
+// Prompter asks the operator what a login lacks: a key's passphrase, a login or sudo password, or whether an unknown
+// host key is the right one. It keeps the answers in memory, so engines that share one ask nothing twice.
+type Prompter struct {
+	logins *sshconn.Prompter
+}
+
+// NewPrompter returns one that calls secret and confirm, never two at a time.
+// secret must not echo, and returns "" to refuse. A question may hold a server's words.
+func NewPrompter(secret func(question string) string, confirm func(question string) bool) *Prompter {
+	return &Prompter{sshconn.NewPrompter(secret, confirm)}
+}
+
+// Vault gets the passwords for what is encrypted in an Ansible inventory, beside those that ansible.cfg and the
+// environment name. It keeps them in memory, so engines that share one ask nothing twice.
+type Vault struct {
+	passwords ansible.Vault
+}
+
+// NewVault takes what Ansible's --vault-id does: each a file, a script or "prompt", perhaps after LABEL@. ask is called
+// when none of them opens something that is needed. It must not echo, returns "" to refuse, and may be nil.
+func NewVault(ids []string, ask func(question string) string) *Vault {
+	return &Vault{ansible.Vault{IDs: ids, Ask: ask}}
 }

@@ -9,8 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/inventory"
-	"github.com/migrate/migrate/engine/internal/sshconn"
+	"github.com/migrate/migrate/engine/internal/platform"
+	"github.com/migrate/migrate/engine/internal/secret"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Ping is what came of trying the three things that a run needs of a host.
@@ -43,22 +46,21 @@ func (p *Ping) Failed() bool {
 
 // Ping is [Engine.Roster] with every host tried, all at once. It changes nothing. A host that fails is no error.
 func (e *Engine) Ping(ctx context.Context, source string, groups Groups) (*Roster, error) {
-	s, roster, err := e.roster(source, groups)
+	s, err := e.newSession(nil)
 	if err != nil {
 		return nil, err
 	}
-	s.connect()
 	defer s.close()
-	ctx, release := cancelledBy(ctx, s.interrupt)
+	roster, err := readRoster(s.loader, source, groups)
+	if err != nil {
+		return nil, err
+	}
+	network := e.world().newNetwork()
+	defer network.Close()
+	ctx, release := platform.CancelledBy(ctx, s.store.Interrupt)
 	defer release()
-	_ = inParallel(len(roster.Hosts), func(i int) error { // none returns an error
-		if host := s.setup.Inventory[i]; host.Barred == "" {
-			roster.Hosts[i].Ping = s.ping(ctx, host)
-		} else {
-			skipped := Trial{TrialSkipped, host.Barred}
-			roster.Hosts[i].Ping = &Ping{skipped, skipped, skipped}
-		}
-		return nil
+	s.store.Platform.Parallel(len(roster.Hosts), func(i int) {
+		roster.Hosts[i].Ping = s.ping(ctx, network, s.loader.Setup.Inventory[i])
 	})
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -66,46 +68,55 @@ func (e *Engine) Ping(ctx context.Context, source string, groups Groups) (*Roste
 	return roster, nil
 }
 
-// whoAmI prints the user, and then the port that sshd has on the host's own side, if it says.
-const whoAmI = `id -un 2>/dev/null || id -u; set -- ${SSH_CONNECTION-}; printf %s "${4-}"`
+// whoAmI returns the user, and the port that sshd has on the host's own side, if it says.
+func whoAmI(ctx context.Context, conn host.Conn) (user, port string, err error) {
+	const script = `id -un 2>/dev/null || id -u; set -- ${SSH_CONNECTION-}; printf %s "${4-}"`
+	output, err := conn.Query(ctx, Command{Script: script})
+	user, port, _ = strings.Cut(output, "\n")
+	return user, port, err
+}
 
 // ping logs in without sudo first, so that a failure of either is known for what it is.
-func (s *session) ping(ctx context.Context, host inventory.Host) *Ping {
-	config := host.SSH
-	unelevated := config
-	unelevated.Sudo = false
-	plain := &link{transport: s.fleet.pool.Host(unelevated)}
-	output, err := plain.query(ctx, Command{Script: whoAmI})
-	user, port, _ := strings.Cut(output, "\n")
-	if host.Seals(inventory.UserPart) {
-		user = hidden
+func (s *session) ping(ctx context.Context, network host.Network, h inventory.Host) *Ping {
+	if h.Barred != "" {
+		skipped := Trial{TrialSkipped, h.Barred}
+		return &Ping{skipped, skipped, skipped}
 	}
-	ping := &Ping{Login: s.trial(user, err), Sudo: Trial{TrialSkipped, "the inventory does not ask for it"}}
+	unelevated := h
+	unelevated.SSH.Sudo = false
+	plain := network.Conn(unelevated)
+	user, port, err := whoAmI(ctx, plain)
 	if err != nil {
-		ping.Sudo = Trial{TrialSkipped, "there was no login"}
-		ping.Forwarding = ping.Sudo
-		return ping
+		skipped := Trial{TrialSkipped, "there was no login"}
+		return &Ping{s.trial("", err), skipped, skipped}
 	}
-	ping.Forwarding = s.trial("", s.forwards(ctx, plain, cmp.Or(port, strconv.Itoa(cmp.Or(config.Port, 22)))))
-	if config.Sudo {
-		output, err := (&link{transport: s.fleet.pool.Host(config)}).query(ctx, Command{Script: whoAmI})
-		user, _, _ := strings.Cut(output, "\n")
+	if h.Seals(inventory.UserPart) {
+		user = secret.Hidden
+	}
+	port = cmp.Or(port, strconv.Itoa(cmp.Or(h.SSH.Port, 22)))
+	ping := &Ping{
+		Login:      s.trial(user, nil),
+		Sudo:       Trial{TrialSkipped, "the inventory does not ask for it"},
+		Forwarding: s.trial("", s.tryForwarding(ctx, plain, port)),
+	}
+	if h.SSH.Sudo {
+		user, _, err := whoAmI(ctx, network.Conn(h))
 		ping.Sudo = s.trial(user, err)
 	}
 	return ping
 }
 
-// forwards dials the host's own loopback. If nothing listens there, the refusal still shows that sshd has tried.
-func (s *session) forwards(ctx context.Context, l *link, port string) error {
-	ctx, cancel := s.within(ctx, 30*time.Second)
+// tryForwarding dials the host's own loopback. If nothing listens there, the refusal still shows that sshd has tried.
+func (s *session) tryForwarding(ctx context.Context, conn host.Conn, port string) error {
+	ctx, cancel := s.store.Platform.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	conn, err := l.Dial(ctx, net.JoinHostPort("127.0.0.1", port))
+	dialled, err := conn.Dial(ctx, net.JoinHostPort("127.0.0.1", port))
 	switch {
 	case err == nil:
-		_ = conn.Close() // nothing was sent
+		_ = dialled.Close() // nothing was sent
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case !errors.Is(err, sshconn.ErrRefused):
+	case !errors.Is(err, kind.ErrRefused):
 		return err
 	}
 	return nil
@@ -113,7 +124,7 @@ func (s *session) forwards(ctx context.Context, l *link, port string) error {
 
 func (s *session) trial(detail string, err error) Trial {
 	if err != nil {
-		return Trial{TrialFailed, s.secrets.redact(err.Error())}
+		return Trial{TrialFailed, s.loader.Secrets.LoginOutcome(err.Error())}
 	}
-	return Trial{TrialPassed, s.secrets.redact(detail)}
+	return Trial{TrialPassed, s.loader.Secrets.LoginOutcome(detail)}
 }

@@ -9,7 +9,12 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/migrate/migrate/engine/internal/inventory"
+	"github.com/migrate/migrate/engine/internal/load"
+	"github.com/migrate/migrate/engine/internal/problem"
+	"github.com/migrate/migrate/engine/internal/secret"
+	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/sshconn"
+	"github.com/migrate/migrate/engine/internal/state"
 )
 
 // Roster is what was understood of an inventory, less its secrets.
@@ -60,57 +65,54 @@ type UnusableVar struct {
 
 // Roster reads an inventory, which is as for [Input]. It contacts no host.
 func (e *Engine) Roster(source string, groups Groups) (*Roster, error) {
-	_, roster, err := e.roster(source, groups)
-	return roster, err
+	loader, err := e.newLoader(nil)
+	if err != nil {
+		return nil, err
+	}
+	return readRoster(loader, source, groups)
 }
 
-// roster also returns a session that has the hosts, and is not connected.
-func (e *Engine) roster(source string, groups Groups) (*session, *Roster, error) {
-	s, err := e.newSession(setup{})
-	if err != nil {
-		return nil, nil, err
-	}
-	reading, diags := s.readInventory(source, groups)
+// readRoster also gives the loader's setup the hosts.
+func readRoster(loader *load.Loader, source string, groups Groups) (*Roster, error) {
+	reading, diags := loader.ReadInventory(source, groups)
 	if diags.HasErrors() {
-		return nil, nil, s.publish(diags)
+		return nil, loader.Reporter.Error(diags)
 	}
-	s.setup.Inventory = reading.Hosts
-	roster, members := &Roster{Form: string(reading.Form)}, reading.Hosts.Members()
+	loader.Setup.Inventory = reading.Hosts
+	roster := &Roster{Form: string(reading.Form)}
+	members := reading.Hosts.Members()
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		roster.Groups = append(roster.Groups, RosterGroup{name, members[name]})
 	}
-	for _, host := range reading.Hosts {
-		shown, err := s.showHost(host)
+	for _, h := range reading.Hosts {
+		shown, err := showHost(h, loader.Secrets)
 		if err != nil {
-			return nil, nil, s.publish(failed(Place{Host: host.Name}, err))
+			return nil, loader.Reporter.Error(problem.On(h.Name, err))
 		}
 		roster.Hosts = append(roster.Hosts, shown)
 	}
-	return s, roster, nil
+	return roster, nil
 }
 
-func (s *session) showHost(host inventory.Host) (RosterHost, error) {
-	shown := RosterHost{Name: host.Name, Groups: append([]string{}, union(host.Groups)...), SSH: s.showLogin(shownLogin(host)), Barred: host.Barred, Vars: map[string]json.RawMessage{}}
-	shown.Groups = slices.DeleteFunc(shown.Groups, func(group string) bool { return group == "all" })
-	for jump := host.SSH.Jump; jump != nil; jump = jump.Jump {
-		shown.Jumps = slices.Insert(shown.Jumps, 0, s.showLogin(*jump))
+func showHost(h inventory.Host, secrets *secret.Set) (RosterHost, error) {
+	groups := sets.Filter(sets.Union(h.Groups), func(group string) bool { return group != "all" })
+	shown := RosterHost{
+		Name:   h.Name,
+		Groups: append([]string{}, groups...),
+		SSH:    showLogin(withoutSealed(h), secrets),
+		Barred: h.Barred,
+		Vars:   map[string]json.RawMessage{},
 	}
-	for _, u := range host.Unusable {
-		shown.Unusable = append(shown.Unusable, UnusableVar{u.Name, u.Reason, position(u.At)})
+	for jump := h.SSH.Jump; jump != nil; jump = jump.Jump {
+		shown.Jumps = slices.Insert(shown.Jumps, 0, showLogin(*jump, secrets))
 	}
-	vars, _ := cty.Transform(host.Vars.Value, func(path cty.Path, part cty.Value) (cty.Value, error) { // fails only if this does
-		switch {
-		case secretsIn(path, part) != nil || (host.Listed && couldBeSecret(part)):
-			return cty.StringVal(hidden), nil
-		case part.Type() == cty.String && !part.IsNull():
-			return cty.StringVal(s.secrets.mask(part.AsString())), nil
-		}
-		return part, nil
-	})
-	for name, value := range vars.AsValueMap() {
+	for _, u := range h.Unusable {
+		shown.Unusable = append(shown.Unusable, UnusableVar{u.Name, u.Reason, state.PositionOf(u.At)})
+	}
+	for name, value := range secrets.HostVars(h.Vars.Value, h.Listed).AsValueMap() {
 		// Where a var is a secret only for its own parts, those have been hidden.
-		if slices.Contains(host.Withheld, name) && (!host.Imported || slices.Contains(host.Opaque, name)) {
-			value = cty.StringVal(hidden)
+		if slices.Contains(h.Withheld, name) && (!h.Imported || slices.Contains(h.Opaque, name)) {
+			value = cty.StringVal(secret.Hidden)
 		}
 		encoded, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
 		if err != nil {
@@ -121,41 +123,40 @@ func (s *session) showHost(host inventory.Host) (RosterHost, error) {
 	return shown, nil
 }
 
-// shownLogin hides the parts of a host's login that are secrets.
-func shownLogin(host inventory.Host) sshconn.Config {
-	login := host.SSH
-	for _, part := range host.Sealed {
+// withoutSealed hides the parts of a host's login that are secrets.
+func withoutSealed(h inventory.Host) sshconn.Config {
+	login := h.SSH
+	for _, part := range h.Sealed {
 		switch part {
 		case inventory.AddressPart:
-			login.Address = hidden
+			login.Address = secret.Hidden
 		case inventory.PortPart:
 			login.Port = 0
 		case inventory.UserPart:
-			login.User = hidden
+			login.User = secret.Hidden
 		case inventory.KeyPart:
-			login.IdentityFile = hidden
+			login.IdentityFile = secret.Hidden
 		case inventory.ArgsPart:
-			login.Args = []string{hidden}
+			login.Args = []string{secret.Hidden}
 		}
 	}
 	return login
 }
 
-// shownAddress is the address that expressions see, unless that is a secret.
-func shownAddress(host inventory.Host) string {
-	if host.Seals(inventory.AddressPart) {
-		return hidden
-	}
-	return host.Address
-}
-
-func (s *session) showLogin(c sshconn.Config) Login {
+func showLogin(c sshconn.Config, secrets *secret.Set) Login {
 	login := Login{
-		Address: c.Address, Port: c.Port, User: c.User, IdentityFile: c.IdentityFile, KnownHostsFile: c.KnownHostsFile,
-		InsecureIgnoreHostKey: c.InsecureIgnoreHostKey, Sudo: c.Sudo, HasPassword: c.Password != "", HasSudoPassword: c.SudoPassword != "",
+		Address:               c.Address,
+		Port:                  c.Port,
+		User:                  c.User,
+		IdentityFile:          c.IdentityFile,
+		KnownHostsFile:        c.KnownHostsFile,
+		InsecureIgnoreHostKey: c.InsecureIgnoreHostKey,
+		Sudo:                  c.Sudo,
+		HasPassword:           c.Password != "",
+		HasSudoPassword:       c.SudoPassword != "",
 	}
 	for _, arg := range c.Args {
-		login.Args = append(login.Args, s.secrets.mask(arg))
+		login.Args = append(login.Args, secrets.LoginOption(arg))
 	}
 	return login
 }

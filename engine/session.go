@@ -2,196 +2,177 @@ package engine
 
 import (
 	"context"
-	"crypto/rand"
-	"os"
-	"sync"
+	"fmt"
+	"slices"
 
-	"github.com/hashicorp/hcl/v2"
-
+	"github.com/migrate/migrate/engine/internal/approval"
+	"github.com/migrate/migrate/engine/internal/events"
 	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/journal"
+	"github.com/migrate/migrate/engine/internal/host"
+	"github.com/migrate/migrate/engine/internal/load"
+	"github.com/migrate/migrate/engine/internal/observer"
 	"github.com/migrate/migrate/engine/internal/playbook"
+	"github.com/migrate/migrate/engine/internal/problem"
+	"github.com/migrate/migrate/engine/internal/store"
 )
 
-// session is one call of the engine: a loaded playbook, its hosts, and perhaps a run.
+// session is one call of the engine: a program, its hosts, and perhaps a run.
+// It holds the parts, and the verbs in this package put them to work.
 type session struct {
 	*Engine
-	history
-	catalog    catalog
-	playbook   *playbook.Playbook
-	blocks     map[string]*playbook.Block // by address
-	nodes      sequence
-	inputs     playbook.Inputs
-	secrets    secrets
-	shownFiles []hcltext.File // beside the playbook's, those whose lines errors may quote
+	loader    *load.Loader
+	store     *store.Store
+	approvals approval.Ledger
+	playbook  string // its name
 
-	inventoryFile string // absolute, if this session has read one
-	pipes         hcltext.Pipes
+	found      *store.Found // the run as the hosts have it, if the state directory does not
+	newSecrets bool         // a reload has changed a secret
+	rehearsing bool
 
-	run        string
-	visited    *found            // the run as the hosts have it, if the state folder does not
-	reload     *reload           // set until what --reload has changed is in lost
-	lost       []*task           // finished steps that this session does again
-	kept       map[string][]byte // private values, by the names that the journal has for them
-	keptOn     []string          // the hosts on which this session has stored any
-	lacking    []string          // why each of the others could not be had
-	earlier    []history         // nil until earlierRuns has looked
-	proposal   *proposal         // of a fresh run
-	fresh      bool              // this session created the run
-	rehearsing bool              // nothing irreversible can be approved
-	before     record            // puts the run back as it stood before this session
-	approved   []string
-	consents   consents
-	controller string
-	journal    *journal.Journal
-	fleet      *fleet
-	interrupt  context.Context // ends when Stop is closed
-	cleanup    []func()
-
-	recording, observing sync.Mutex
+	endInterrupt context.CancelCauseFunc
 }
 
-// errInterrupted is the cause when Stop is closed.
-var errInterrupted = &haltError{reason: "interrupted"}
-
-// haltError stops a run where it is, with no rollback.
-type haltError struct {
-	reason string
-	cause  Cause
+// newLoader takes pipes that may be nil. The sessions of one call share them.
+func (e *Engine) newLoader(pipes hcltext.Pipes) (*load.Loader, error) {
+	config := load.Config{Kinds: e.Kinds, Finder: e.finder(), Home: e.Home, Stop: e.Stop, Pipes: pipes}
+	if e.Vault != nil {
+		config.Vault = &e.Vault.passwords
+	}
+	return load.New(config)
 }
 
-func (e *haltError) Error() string { return e.reason }
-
-func (e *Engine) newSession(setup setup) (*session, error) {
-	catalog, err := newCatalog(e.Kinds)
-	s := &session{Engine: e, history: history{setup: setup, state: newState()}, catalog: catalog, run: noRun, kept: map[string][]byte{}, controller: rand.Text()}
-	s.inputs.Stop = e.Stop
-	s.inputs.Files = &playbook.Attachments{Finder: e.finder(), Home: e.Home, Fingerprint: fingerprintOf}
-	return s, err
+func (e *Engine) finder() playbook.Finder {
+	return playbook.Finder{Bundled: e.Bundled}
 }
 
-// start makes a session with a playbook's source, and no run.
-func (e *Engine) start(name string) (*session, error) {
-	source, err := e.finder().Find(name)
+// newSession returns one with no playbook, hosts or run. It must be closed.
+func (e *Engine) newSession(pipes hcltext.Pipes) (*session, error) {
+	loader, err := e.newLoader(pipes)
 	if err != nil {
 		return nil, err
-	}
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	s, err := e.newSession(setup{Sources: playbook.Sources{"": source}, Dir: dir, Format: journalVersion})
-	s.header.Playbook = name
-	return s, err
-}
-
-// load starts a session that is ready to plan.
-func (e *Engine) load(in Input) (*session, error) {
-	s, err := e.start(in.Playbook)
-	if err != nil {
-		return nil, err
-	}
-	s.pipes = in.pipes
-	if diags := append(s.takeInventory(in), s.compile(in.Variables, true)...); diags.HasErrors() {
-		return nil, s.publish(diags)
-	}
-	s.connect()
-	return s, nil
-}
-
-func (s *session) takeInventory(in Input) hcl.Diagnostics {
-	reading, diags := s.readInventory(in.Inventory, in.Groups)
-	s.setup.Inventory, s.setup.Groups = reading.Hosts, in.Groups
-	return diags
-}
-
-// reopen starts a session that holds the journal of a run. The playbook is not loaded yet.
-func (e *Engine) reopen(run string) (*session, error) {
-	run, err := e.findRun(run)
-	if err != nil {
-		return nil, err
-	}
-	s, err := e.newSession(setup{})
-	if err != nil {
-		return nil, err
-	}
-	var lines [][]byte
-	if s.journal, lines, err = journal.Open(e.journalPath(run)); err != nil {
-		return nil, journalError(run, err)
-	}
-	s.run = run
-	if s.history, err = replay(e.journalPath(run), lines); err != nil {
-		s.close()
-		return nil, journalError(run, err)
-	}
-	return s, nil
-}
-
-func (s *session) parse() (diags hcl.Diagnostics) {
-	if s.playbook, diags = playbook.Load(s.setup.Sources, s.finder(), s.catalog.language); s.playbook != nil {
-		s.blocks = map[string]*playbook.Block{}
-		for _, b := range s.playbook.All {
-			s.blocks[b.Address()] = b
-		}
-		s.nodes = sequenceOf(s.playbook.Blocks)
-		if !s.setup.isFormat1() {
-			diags = append(diags, s.playbook.ImplySensitive(isSecretName)...)
-		}
-	}
-	s.inputs.Strict = !s.setup.isFormat1()
-	if !s.setup.isFormat1() {
-		diags = append(diags, s.setup.Sources.Verbatim()...)
-	}
-	return diags
-}
-
-// compile loads the playbook and its variables, and finds every mistake that needs no host.
-func (s *session) compile(given Variables, mayChange bool) hcl.Diagnostics {
-	diags := s.parse()
-	if s.playbook == nil {
-		return diags
-	}
-	diags = append(diags, s.assign(given, mayChange)...)
-	if s.setup.Inventory == nil {
-		return diags
-	}
-	if unusable := s.narrowInventory(); unusable.HasErrors() {
-		return append(diags, unusable...)
-	}
-	s.inputs.Hosts, s.inputs.Groups = s.setup.Inventory.Values()
-	s.inputs.Files.Restore(s.setup.Files)
-	s.notePublic()
-	return withNew(diags, s.playbook.Validate(s.inputs, s.secrets.learn))
-}
-
-// connect readies the session to talk to hosts.
-func (s *session) connect() {
-	if s.fleet != nil {
-		return
-	}
-	s.fleet = s.newFleet()
-	if s.Trace {
-		s.fleet.trace = func(host string, command Command) {
-			s.emit(Event{Type: EventCommand, Place: Place{Host: host}, Message: s.secrets.mask(command.traced(s.secrets.redact))})
-		}
 	}
 	interrupt, cancel := context.WithCancelCause(context.Background())
-	s.interrupt = interrupt
-	go func() {
-		select {
-		case <-s.Stop:
-			cancel(errInterrupted)
-		case <-interrupt.Done():
-		}
-	}()
-	s.cleanup = append(s.cleanup, s.fleet.close, func() { cancel(nil) })
+	if e.Stop != nil {
+		go func() {
+			select {
+			case <-e.Stop:
+				cancel(problem.ErrInterrupted)
+			case <-interrupt.Done():
+			}
+		}()
+	}
+	w := e.world()
+	runStore := store.New(store.Config{
+		Disk:      w.disk,
+		Platform:  w.platform,
+		Secrets:   loader.Secrets,
+		Events:    &events.Stream{Observe: e.Observe, Secrets: loader.Secrets, Platform: w.platform},
+		Reporter:  loader.Reporter,
+		Operator:  e.Operator,
+		Interrupt: interrupt,
+	})
+	return &session{Engine: e, loader: loader, store: runStore, endInterrupt: cancel}, nil
 }
 
 func (s *session) close() {
-	for _, undo := range s.cleanup {
-		undo()
+	s.endInterrupt(nil)
+	s.store.Close()
+}
+
+// fail turns errors into one that may leave the engine, or nil.
+func (s *session) fail(errs ...error) error {
+	return s.loader.Reporter.Error(errs...)
+}
+
+func (s *session) problems(errs ...error) Problems {
+	return s.loader.Reporter.Problems(errs...)
+}
+
+// connect readies the session to talk to the hosts of its setup, unless it has hosts.
+func (s *session) connect() {
+	if s.store.Hosts == nil {
+		hosts, dir := s.loader.Setup.Inventory, s.loader.WorkDir()
+		s.store.Connect(host.PoolConfig{NewNetwork: s.world().newNetwork, Hosts: hosts, WorkDir: dir})
 	}
-	if s.cleanup = nil; s.journal != nil {
-		_ = s.journal.Close() // what matters has been synced
+}
+
+// env is what the executors work with, as the run now stands.
+func (s *session) env() observer.Env {
+	return observer.Env{
+		Program:   s.loader.Program,
+		Journal:   s.store.History,
+		Past:      s.store,
+		Hosts:     s.store.Hosts,
+		Platform:  s.store.Platform,
+		Events:    s.store.Events,
+		Reporter:  s.loader.Reporter,
+		Approvals: &s.approvals,
+		Trace:     s.Trace,
+		Interrupt: s.store.Interrupt,
 	}
+}
+
+// load readies the session to plan a new run.
+func (s *session) load(in Input) error {
+	s.playbook = in.Playbook
+	if err := s.loader.Find(in.Playbook); err != nil {
+		return err
+	}
+	diags := s.loader.TakeInventory(in.Inventory, in.Groups)
+	diags = append(diags, s.loader.Compile(in.Variables, true)...)
+	if diags.HasErrors() {
+		return s.fail(diags)
+	}
+	s.connect()
+	return nil
+}
+
+// visit gives the session the hosts of an inventory, and no playbook or run.
+func (s *session) visit(inventory string) error {
+	if diags := s.loader.TakeInventory(inventory, nil); diags.HasErrors() {
+		return s.fail(diags)
+	}
+	s.connect()
+	return nil
+}
+
+// accept takes the names that the operator has approved, and checks those in options against the playbook.
+func (s *session) accept(options ApplyOptions) error {
+	askers := []string{"all"}
+	for _, b := range s.loader.Program.All {
+		if b.Family == playbook.Checkpoint || b.Family == playbook.Step {
+			askers = append(askers, b.Label())
+		}
+	}
+	for _, name := range options.Approved {
+		if !slices.Contains(askers, name) && !approval.IsName(name) {
+			suggestion := hcltext.Suggest(name, askers)
+			return fmt.Errorf("cannot approve %q: the playbook has no such checkpoint or step.%s", name, suggestion)
+		}
+	}
+	s.approvals.Given = options.Approved
+	return s.requireCheckpoint(options.Until)
+}
+
+// acceptUnplanned is accept for a command that asks no questions.
+func (s *session) acceptUnplanned(names []string) error {
+	for _, name := range names {
+		if !approval.IsName(name) {
+			return fmt.Errorf("cannot approve %q: this command approves only a pending change, "+
+				"by the name that its refusal gives", name)
+		}
+	}
+	s.approvals.Given = names
+	return nil
+}
+
+func (s *session) requireCheckpoint(label string) error {
+	if label == "" || s.loader.Program.Checkpoint(label) != nil {
+		return nil
+	}
+	var labels []string
+	for _, b := range s.loader.Program.Checkpoints() {
+		labels = append(labels, b.Label())
+	}
+	return fmt.Errorf("the playbook has no checkpoint named %q.%s", label, hcltext.Suggest(label, labels))
 }

@@ -1,61 +1,48 @@
 package engine
 
 import (
+	"bytes"
 	"errors"
-	"slices"
+	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
+	"github.com/hashicorp/hcl/v2/hclwrite"
 
-	"github.com/migrate/migrate/engine/internal/budget"
+	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/problem"
+	"github.com/migrate/migrate/engine/internal/secret"
 )
 
-// Validate returns every problem that can be found without contacting a host,
-// warnings included. The inventory and the variables are optional: what is not
-// given is taken as unknown. The error is for a playbook that cannot be read.
+// Validate returns every problem that can be found without contacting a host, warnings included. The inventory and the
+// variables are optional: what is not given is taken as unknown. The error is for a playbook that cannot be read.
 func (e *Engine) Validate(in Input) (Problems, error) {
 	if in.Inventory == "" && len(in.Groups) > 0 {
 		return nil, errors.New("--group maps the groups of an inventory, so name one with -i")
 	}
-	s, err := e.start(in.Playbook)
+	loader, err := e.newLoader(nil)
 	if err != nil {
 		return nil, err
 	}
-	diags := s.parse()
-	if in.Inventory != "" {
-		diags = append(diags, s.takeInventory(in)...)
+	if err := loader.Find(in.Playbook); err != nil {
+		return nil, err
 	}
-	if s.playbook == nil {
-		return s.report(diags), nil
-	}
-	diags = append(diags, s.assign(in.Variables, true)...)
-	if s.setup.Inventory != nil {
-		if unusable := s.narrowInventory(); unusable.HasErrors() {
-			return s.report(append(diags, unusable...)), nil
-		}
-		s.inputs.Hosts, s.inputs.Groups = s.setup.Inventory.Values()
-	}
-	vague := s.inputs
-	vague.Hosts, vague.Groups, vague.Variables = nil, nil, map[string]cty.Value{}
-	for name, variable := range s.playbook.Root.Variables {
-		if _, given := s.inputs.Variables[name]; !given && variable.Required() {
-			s.inputs.Variables[name] = cty.DynamicVal
-		}
-		vague.Variables[name] = cty.DynamicVal
-	}
-	// The second look also reaches what these values switch off.
-	diags = withNew(diags, s.playbook.Validate(s.inputs, s.secrets.learn))
-	if !budget.Failed(diags) { // which would only take as long again
-		diags = withNew(diags, s.playbook.ValidateAll(vague, s.secrets.learn))
-	}
-	return s.report(append(diags, s.playbook.Advise()...)), nil
+	return loader.Reporter.Problems(loader.Validate(in.Inventory, in.Groups, in.Variables)), nil
 }
 
-// withNew adds the problems that are not at a place which has one already.
-func withNew(known, found hcl.Diagnostics) hcl.Diagnostics {
-	return append(known, slices.DeleteFunc(found, func(diag *hcl.Diagnostic) bool {
-		return slices.ContainsFunc(known, func(old *hcl.Diagnostic) bool {
-			return old.Subject != nil && diag.Subject != nil && old.Subject.Overlaps(*diag.Subject) && old.Summary != "Missing argument" && old.Summary != "Missing or conflicting arguments"
-		})
-	})...)
+// Format lays out a file of HCL in the standard way. It keeps CRLF line endings, and returns content itself if that
+// differs only in its encoding.
+func Format(name string, content []byte) ([]byte, error) {
+	file := hcltext.NewFile(name, content)
+	if _, diags := file.Parse(); diags.HasErrors() {
+		reporter := problem.Reporter{Secrets: new(secret.Set), File: func(string) hcltext.File { return file }}
+		return nil, reporter.Error(diags)
+	}
+	text := strings.TrimSuffix(file.Text, "\n") + "\n"
+	formatted := hclwrite.Format([]byte(text))
+	switch {
+	case string(formatted) == text:
+		return content, nil
+	case bytes.Contains(content, []byte("\r\n")):
+		return bytes.ReplaceAll(formatted, []byte("\n"), []byte("\r\n")), nil
+	}
+	return formatted, nil
 }

@@ -21,7 +21,7 @@ type Unplanned struct {
 type OwnWork struct {
 	Writes   []FileChange // those that follow at once, and make the restart pending
 	Attempts []Attempt    // what the journal has, oldest first, undone or not
-	Planned  []Change     // in a plan, the changes before this one, as their kinds gave them
+	Planned  []Change     // in a plan, the changes before this one, with their Work
 }
 
 // Attempt is one try of a step on a host, in either direction.

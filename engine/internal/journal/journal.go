@@ -14,30 +14,23 @@ import (
 // ErrHeld means that another process has the journal open for writing.
 var ErrHeld = errors.New("another process holds the journal")
 
+// File is where a journal is written.
+type File interface {
+	io.WriteCloser
+	Sync() error
+}
+
 // Journal is held by one process at a time. It is not safe for concurrent use.
 type Journal struct {
-	file   *os.File
+	file   File
 	sum    uint32
 	broken error
 	text   []byte // the file's content
 	synced int    // how much of that is on disk
 }
 
-// Create makes a journal that holds first. It appears whole, or not at all.
-func Create(path string, first []byte) (*Journal, error) {
-	return create(path, [][]byte{first})
-}
-
-// Import is Create for the text of another journal.
-func Import(path string, text []byte) (*Journal, error) {
-	c, err := parse(path, text)
-	if err != nil {
-		return nil, err
-	}
-	return create(path, c.records)
-}
-
-func create(path string, records [][]byte) (*Journal, error) {
+// Create makes a journal that holds records. It appears whole, or not at all.
+func Create(path string, records ...[]byte) (*Journal, error) {
 	draft := filepath.Join(filepath.Dir(path), "."+filepath.Base(path))
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -70,7 +63,17 @@ func Open(path string) (*Journal, [][]byte, error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
-	return &Journal{file: file, sum: c.sum, text: c.text, synced: len(c.text)}, c.records, nil
+	return c.continuedIn(file), c.records, nil
+}
+
+// Continue returns a journal that goes on in a file which holds text, and nothing more. The text must be sound.
+func Continue(file File, text []byte) *Journal {
+	c, _ := parse("", text)
+	return c.continuedIn(file)
+}
+
+func (c contents) continuedIn(file File) *Journal {
+	return &Journal{file: file, sum: c.sum, text: c.text, synced: len(c.text)}
 }
 
 func takeOver(file *os.File) (contents, error) {

@@ -1,0 +1,208 @@
+// Package handle implements what a kind is handed to observe and change a host.
+package handle
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"path"
+	"strings"
+	"sync/atomic"
+
+	"github.com/migrate/migrate/engine/internal/events"
+	"github.com/migrate/migrate/engine/internal/host"
+	"github.com/migrate/migrate/engine/internal/secret"
+	"github.com/migrate/migrate/engine/internal/state"
+	"github.com/migrate/migrate/engine/kind"
+)
+
+// Reader implements [kind.Reader].
+type Reader struct {
+	Host     string
+	Hosts    *host.Pool
+	Secrets  *secret.Set
+	Trace    *events.Stream // nil unless commands are traced
+	Overlay  *Overlay       // nil outside a plan
+	Recorder Recorder       // nil outside a plan
+
+	unrecorded bool // the files that it reads are kept from the Recorder
+	readBack   *atomic.Pointer[readBack]
+}
+
+// Recorder is told what a kind runs and reads for a plan.
+type Recorder interface {
+	Ran(command string)
+	Read(at state.HostPath, file kind.File)
+}
+
+// readBack is a file as the request that wrote it has read it back. It answers the next ReadFile, unless another
+// request comes first, so that seeing a write done costs no round trip.
+type readBack struct {
+	host string
+	file kind.File
+}
+
+// Name implements kind.Reader.
+func (r Reader) Name() string {
+	return r.Host
+}
+
+// Other implements kind.Reader.
+func (r Reader) Other(name string) kind.Reader {
+	r.Host = name
+	return r
+}
+
+// Actual implements kind.Reader.
+func (r Reader) Actual() kind.Reader {
+	r.Overlay = nil
+	r.unrecorded = true
+	return r
+}
+
+// After implements kind.Reader.
+func (r Reader) After(writes []kind.FileChange) kind.Reader {
+	r.Overlay = r.Overlay.Clone()
+	r.unrecorded = true
+	for _, write := range writes {
+		r.Overlay.Write(r.Host, write)
+	}
+	return r
+}
+
+func (r Reader) takeReadBack() *readBack {
+	if r.readBack == nil {
+		return nil
+	}
+	return r.readBack.Swap(nil)
+}
+
+// begin readies a request, which a trace shows as command.
+func (r Reader) begin(ctx context.Context, command kind.Command) (*host.Host, error) {
+	h, err := r.Hosts.Reach(ctx, r.Host)
+	if err != nil {
+		return nil, err
+	}
+	r.takeReadBack()
+	if r.Trace != nil {
+		message := r.Secrets.Traced(command)
+		r.Trace.Emit(state.Event{Type: state.EventCommand, Place: state.Place{Host: r.Host}, Message: message})
+	}
+	return h, nil
+}
+
+// RunDir implements kind.Reader.
+func (r Reader) RunDir(ctx context.Context) (string, error) {
+	h, err := r.Hosts.Reach(ctx, r.Host)
+	if err != nil {
+		return "", err
+	}
+	return h.RunDir().Path(), nil
+}
+
+// Query implements kind.Reader.
+func (r Reader) Query(ctx context.Context, command kind.Command) (string, error) {
+	h, err := r.begin(ctx, command)
+	if err != nil {
+		return "", err
+	}
+	if r.Recorder != nil && command.Authored != "" {
+		r.Recorder.Ran(command.Authored)
+	}
+	output, err := h.Query(ctx, command)
+	if command.Tail || command.Authored != "" {
+		r.Secrets.FailedCommand(err)
+	}
+	return output, err
+}
+
+// Dial implements kind.Reader.
+func (r Reader) Dial(ctx context.Context, address string) (net.Conn, error) {
+	h, err := r.Hosts.Reach(ctx, r.Host)
+	if err != nil {
+		return nil, err
+	}
+	r.takeReadBack()
+	return h.Dial(ctx, address)
+}
+
+// LogIn implements kind.Reader.
+func (r Reader) LogIn(ctx context.Context) error {
+	fresh := r.Hosts.Another()
+	defer fresh.Close()
+	_, err := fresh.Reach(ctx, r.Host)
+	return err
+}
+
+// ReadFile implements kind.Reader.
+func (r Reader) ReadFile(ctx context.Context, name string) (kind.File, error) {
+	if err := checkPath(name); err != nil {
+		return kind.File{}, kind.Permanent(err)
+	}
+	if !path.IsAbs(name) {
+		name = "./" + name
+	}
+	if written := r.takeReadBack(); written != nil && written.host == r.Host && written.file.Asked == name {
+		return written.file, nil
+	}
+	shown := strings.TrimPrefix(name, "./")
+	h, err := r.begin(ctx, kind.Command{Script: "(read " + name + ")"})
+	if err != nil {
+		return kind.File{}, fmt.Errorf("cannot read %s: %w", shown, err)
+	}
+	file, err := h.ReadFile(ctx, name)
+	if err != nil {
+		return kind.File{}, err
+	}
+	if file.Private {
+		r.Secrets.SawPrivateFile(file.Content)
+	}
+	if r.Recorder != nil && !r.unrecorded {
+		r.Recorder.Read(state.HostPath{Host: r.Host, Path: shown}, file)
+	}
+	return r.Overlay.see(r.Host, file), nil
+}
+
+func checkPath(name string) error {
+	switch {
+	case name == "", strings.ContainsAny(name, "\x00\n"), strings.HasSuffix(name, "/"), strings.HasSuffix(name, "/."):
+		return fmt.Errorf("%q is not the path of a file", name)
+	case strings.HasPrefix(name, "~"):
+		return fmt.Errorf("%q starts with ~, which only a shell expands. Write the path out", name)
+	}
+	return nil
+}
+
+// Traces implements kind.Reader.
+func (r Reader) Traces(ctx context.Context, name, backup, receipt string) (kind.Traces, error) {
+	h, err := r.begin(ctx, kind.Command{Script: "(look for the write of " + name + ")"})
+	if err != nil {
+		return kind.Traces{}, err
+	}
+	traces, err := h.Traces(ctx, h.RunDir(), name, backup, receipt)
+	if r.Overlay.Touched(r.Host) {
+		traces.Twin = "" // a plan cannot follow its changes from one name to another
+	}
+	if r.Overlay.mayAlter(r.Host, name) {
+		traces.Attributes = ""
+		traces.Written = ""
+	}
+	return traces, err
+}
+
+// KeyedDigest implements kind.Reader.
+func (r Reader) KeyedDigest(ctx context.Context, content []byte) (string, error) {
+	h, err := r.Hosts.Reach(ctx, r.Host)
+	if err != nil {
+		return "", err
+	}
+	key, err := h.RunKey(ctx)
+	if err != nil {
+		return "", err
+	}
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write(content)
+	return fmt.Sprintf("%.16x", mac.Sum(nil)), nil
+}

@@ -1,0 +1,147 @@
+// Package host says what the engine can ask of a host, as typed requests, and has a POSIX shell carry them out.
+//
+// [Conn] is the list of requests. [Shell] implements it with the library in scripts/, and the simulator with a model.
+// One conformance suite holds the two to the same behaviour.
+package host
+
+import (
+	"context"
+	"net"
+	"path"
+	"time"
+
+	"github.com/migrate/migrate/engine/kind"
+)
+
+// Conn is one host, or the controller. A request that wraps [kind.ErrUnknownOutcome] may have been carried out, or may
+// be under way still. Only those with a [Fence] can end so: the others are safe to repeat, and are repeated.
+type Conn interface {
+	// Greet logs in. Its error is permanent unless the host may answer later.
+	Greet(ctx context.Context) (Greeting, error)
+
+	// These observe the host, as the methods of [kind.Reader] do.
+	Query(ctx context.Context, command kind.Command) (string, error)
+	Dial(ctx context.Context, address string) (net.Conn, error)
+	ReadFile(ctx context.Context, name string) (kind.File, error)
+	Traces(ctx context.Context, dir RunDir, name, backup, receipt string) (kind.Traces, error)
+	// Stamps returns for each path a text that any write changes, or [Absent].
+	Stamps(ctx context.Context, paths []string) (map[string]string, error)
+
+	// These change the host, and fail with [ErrFenced] unless the fence's token holds.
+	Run(ctx context.Context, fence Fence, command kind.Command) (string, error)
+	// WriteFile also returns the file as it is afterwards, if that costs no round trip.
+	WriteFile(ctx context.Context, fence Fence, change kind.FileChange) (*kind.File, error)
+
+	// Inspect says who holds the host, and which runs it remembers.
+	Inspect(ctx context.Context, dir RunDir) (Inspection, error)
+	// Survey returns the holder of the login's own lock, if any, and the runs whose journal the host has a replica of.
+	Survey(ctx context.Context, dir RunDir) (*Lock, []string, error)
+	// Prove fails with a [*StrangerError] unless the run has claimed this machine under this name.
+	Prove(ctx context.Context, dir RunDir) error
+	// Claim makes a token good, and revokes those of other controllers. It returns the processes of theirs that still
+	// run, and has done its work only once there are none.
+	Claim(ctx context.Context, claim Claim) (running []string, err error)
+	// Release gives up the lock if the run holds it. The token stays good, so that the journal's end can follow.
+	Release(ctx context.Context, release Release) error
+
+	// ReadReplica returns the host's copy of the journal, which is empty if it has none.
+	ReadReplica(ctx context.Context, dir RunDir) ([]byte, error)
+	// FilesKey returns the key that the run's first claim has left, or "".
+	FilesKey(ctx context.Context, dir RunDir) (string, error)
+	// PutPrivate and GetPrivate store a value that only the login can read. The host need not be locked.
+	PutPrivate(ctx context.Context, dir RunDir, name string, content []byte) error
+	GetPrivate(ctx context.Context, dir RunDir, name string) ([]byte, error)
+}
+
+// Absent is the stamp of a file that does not exist.
+const Absent = "absent"
+
+// Greeting is what a host says of itself.
+type Greeting struct {
+	Dir     string // holds the lock, and a directory for each run
+	Machine string // its ID, which is stored nowhere else, if it has one
+}
+
+// RunDir is a run's directory on a host.
+type RunDir struct {
+	Dir  string // from the greeting
+	Run  string
+	Host string // the host's name in the inventory; two names may be one machine
+}
+
+// Path is where the directory is on the host.
+func (d RunDir) Path() string {
+	return path.Join(d.Dir, d.Run)
+}
+
+// Fence is what lets a request change a host.
+type Fence struct {
+	RunDir
+	Token   string
+	Replica Replica // is written first
+	Reserve Reserve
+}
+
+// Replica brings a host's copy of the journal up to date.
+type Replica struct {
+	At   int    // how much the host has already; with 0, Text replaces the whole
+	Text []byte // may be empty
+}
+
+// Reserve says what a request does about the disk space that a run sets aside for its rollback.
+type Reserve string
+
+// The uses of the reserve.
+const (
+	NoReserve    Reserve = ""
+	KeepReserve  Reserve = "keep"
+	SpendReserve Reserve = "spend"
+)
+
+// Claim is a controller's bid for a host.
+type Claim struct {
+	Fence           // its token is the controller's ID, a dash, and a text of its own
+	Revoke   string // the controller's previous token there
+	FilesKey string // for the run, unless it has one
+
+	// Lock is taken first. If it is nil, the lock stays as it is, and the rest does not apply.
+	Lock *Lock
+	Base string // of the run's plan, for the host to remember
+	// Known says that the run has claimed the host before, and so must find a trace of that.
+	Known bool
+	// ReplicaSize, if set, is the size that the replica had when the controller read it. See [ErrReplicaMoved].
+	ReplicaSize *int
+}
+
+// Lock says which run holds a host.
+type Lock struct {
+	Run      string    `json:"run"`
+	Operator string    `json:"operator"`
+	Playbook string    `json:"playbook"`
+	Since    time.Time `json:"since"`
+}
+
+// Inspection is what a host knows of runs.
+type Inspection struct {
+	Holder   *LockedError      // of the run that holds the host, which may be the one that asks
+	Standing []string          // the runs whose changes stand, oldest first
+	Bases    map[string]string // of the plan of each run that began here
+}
+
+// Release is a run's leave-taking.
+type Release struct {
+	RunDir
+	Token  string // if set, it must still hold
+	Stands bool   // changes of the run stand on the host
+	Mode   ReleaseMode
+}
+
+// ReleaseMode is what a release leaves of the run on a host.
+type ReleaseMode string
+
+// The modes.
+const (
+	Remember ReleaseMode = ""
+	Erase    ReleaseMode = "erase"   // the run changed nothing, and is as if it had never been
+	Revoke   ReleaseMode = "forsake" // it is abandoned without its journal, and no controller may go on with it
+)

@@ -1,0 +1,61 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+var (
+	// ErrFenced means that another controller has revoked this one's token.
+	ErrFenced = errors.New("the token has been revoked")
+	// ErrReplicaMoved means that a host's copy of the journal grew between reading it and claiming the host.
+	ErrReplicaMoved = errors.New("the host's copy of the journal has changed")
+)
+
+// LockedError is a lock that another run holds.
+type LockedError struct {
+	Lock
+	File string // if it is not the login's own lock
+}
+
+func (e *LockedError) Error() string {
+	text := fmt.Sprintf("locked by run %s of %s, which %s holds and which started at %s.\n"+
+		"That run must be resumed, rolled back or abandoned first. "+
+		"To see where it stands: migrate status %[1]s -i INVENTORY",
+		e.Run, e.Playbook, e.Operator, e.Since.UTC().Format(time.RFC3339))
+	if e.File == "" || e.File == systemDir+"/lock" {
+		return text
+	}
+	return text + "\nUse the login that owns " + e.File + ". If that run is gone for good, remove that file"
+}
+
+// StrangerError is a machine that the run has never had under this name.
+type StrangerError struct{ RunDir }
+
+func (e *StrangerError) Error() string {
+	return fmt.Sprintf("this machine was not in the run under this name: nothing in %s has a trace of run %s for it.\n"+
+		"Check the host's address and login, and give the right ones with -i INVENTORY. "+
+		"If the machine was rebuilt, or that folder removed, the run cannot be resumed or rolled back", e.Dir, e.Run)
+}
+
+// DiskFullError is a failure to write to the engine's directory.
+type DiskFullError struct{ Dir string }
+
+func (e *DiskFullError) Error() string {
+	return fmt.Sprintf("the disk that holds %s is full. Free some space on it, and try again", e.Dir)
+}
+
+// ConnectError is a failure to get a shell on a host.
+type ConnectError struct {
+	Host string
+	Err  error
+}
+
+func (e *ConnectError) Error() string { return fmt.Sprintf("cannot reach %s: %v", e.Host, e.Err) }
+func (e *ConnectError) Unwrap() error { return e.Err }
+
+// IsConnectError reports whether err wraps a [*ConnectError].
+func IsConnectError(err error) bool {
+	return errors.As(err, new(*ConnectError))
+}

@@ -1,0 +1,163 @@
+package host
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/migrate/migrate/engine/internal/sshconn"
+	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/internal/shell"
+)
+
+// Shell is a [Conn] that has scripts carry out the requests. The host needs no agent.
+type Shell struct {
+	Transport Transport
+}
+
+// Transport runs scripts and opens connections on a host.
+type Transport interface {
+	Run(context.Context, sshconn.Command) (sshconn.Result, error)
+	Dial(ctx context.Context, address string) (net.Conn, error)
+}
+
+//go:embed scripts
+var library embed.FS
+
+// variables are shell variables. Unlike a command's Env, they do not reach its child processes.
+type variables map[string]string
+
+// script joins files of the library, after the variables that they take.
+func script(values variables, files ...string) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		text.WriteString(name + "=" + shell.Quote(values[name]) + "\n")
+	}
+	for _, file := range files {
+		content, err := library.ReadFile("scripts/" + file + ".sh")
+		if err != nil {
+			panic(err) // the names are constants
+		}
+		text.Write(content)
+	}
+	return text.String()
+}
+
+// yes is a bool as the scripts test it.
+func yes(set bool) string {
+	if set {
+		return "yes"
+	}
+	return ""
+}
+
+// refusedWith reports whether a script has failed with one of the library's words on standard error.
+func refusedWith(word string, err error) bool {
+	exit, ok := errors.AsType[*kind.ExitError](err)
+	return ok && strings.TrimSpace(exit.Stderr) == "migrate:"+word
+}
+
+func (s Shell) once(ctx context.Context, command sshconn.Command) (string, error) {
+	result, err := s.Transport.Run(ctx, command)
+	if err == nil && result.Exit != 0 {
+		err = &kind.ExitError{Code: result.Exit, Stdout: string(result.Stdout), Stderr: string(result.Stderr)}
+	}
+	return string(result.Stdout), err
+}
+
+// repeatable is once for a script that can run again if its reply is lost.
+func (s Shell) repeatable(ctx context.Context, command sshconn.Command) (string, error) {
+	output, err := s.once(ctx, command)
+	if errors.Is(err, sshconn.ErrLost) && ctx.Err() == nil {
+		return s.once(ctx, command)
+	}
+	return output, err
+}
+
+// Greet implements Conn.
+func (s Shell) Greet(ctx context.Context) (Greeting, error) {
+	text := script(variables{"system": systemDir}, "greet")
+	output, err := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
+	switch {
+	case errors.Is(err, sshconn.ErrUnreachable) || errors.Is(err, sshconn.ErrLost):
+		return Greeting{}, err
+	case err != nil:
+		return Greeting{}, kind.Permanent(err)
+	}
+	machine, dir, _ := strings.Cut(output, "\n")
+	return Greeting{Dir: dir, Machine: machine}, nil
+}
+
+// Query implements Conn.
+func (s Shell) Query(ctx context.Context, c kind.Command) (string, error) {
+	return s.repeatable(ctx, sshconn.Command{Script: c.Script, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail})
+}
+
+// Dial implements Conn.
+func (s Shell) Dial(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := s.Transport.Dial(ctx, address)
+	if errors.Is(err, sshconn.ErrNoForwarding) {
+		return nil, kind.Permanent(err)
+	}
+	return conn, err
+}
+
+// Run implements Conn.
+func (s Shell) Run(ctx context.Context, fence Fence, c kind.Command) (string, error) {
+	values := fence.variables()
+	values["migrate_script"] = c.Script
+	values["migrate_token"] = fence.Token
+	env := map[string]string{}
+	maps.Copy(env, c.Env)
+	env["MIGRATE_RUN_DIR"] = fence.Path()
+	text := script(values, "identify", "keep", "room", "fence")
+	output, err := s.once(ctx, sshconn.Command{Script: text, Env: env, Stdin: c.Stdin, Tail: c.Tail})
+	switch {
+	case refusedWith("shut-out", err):
+		return "", ErrFenced
+	case errors.Is(err, sshconn.ErrLost):
+		return "", fmt.Errorf("%w: %w", kind.ErrUnknownOutcome, err)
+	case err != nil && strings.Contains(err.Error(), "cannot write the journal to "):
+		return "", s.explainFull(ctx, fence.Dir, err)
+	}
+	return output, err
+}
+
+// variables are those of keep.sh and room.sh.
+func (f Fence) variables() variables {
+	return variables{
+		"migrate_copy": ReplicaName(f.Host),
+		"migrate_text": string(f.Replica.Text),
+		"migrate_at":   strconv.Itoa(f.Replica.At),
+		"migrate_room": string(f.Reserve),
+	}
+}
+
+// noSpace is how programs name a full disk. A shell's own commands may say no more than "I/O error".
+const noSpace = "No space left on device"
+
+// explainFull replaces the error of a script that writes to the engine's directory, if the disk there is full.
+func (s Shell) explainFull(ctx context.Context, dir string, err error) error {
+	exit, exited := errors.AsType[*kind.ExitError](err)
+	if !exited {
+		return err
+	}
+	if strings.Contains(exit.Stderr, noSpace) || (strings.Contains(exit.Stderr, "I/O error") && s.isFull(ctx, dir)) {
+		return &DiskFullError{dir}
+	}
+	return err
+}
+
+func (s Shell) isFull(ctx context.Context, dir string) bool {
+	const fewBlocks = 16
+	text := script(variables{"dir": dir}) + `stat -f -c %a "$dir"`
+	output, _ := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
+	free, err := strconv.Atoi(strings.TrimSpace(output))
+	return err == nil && free <= fewBlocks
+}

@@ -1,0 +1,203 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/migrate/migrate/engine/internal/sshconn"
+	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/internal/shell"
+)
+
+const othersRead, othersEnter = 0o004, 0o001
+
+// IsPrivate is what [kind.File.Private] must say of a file.
+func IsPrivate(f kind.File) bool {
+	return f.Enclosed || (f.Exists && f.Mode&othersRead == 0)
+}
+
+// ReadFile implements Conn. The name has a slash in it.
+func (s Shell) ReadFile(ctx context.Context, name string) (kind.File, error) {
+	output, err := s.repeatable(ctx, sshconn.Command{Script: readScript(name), Inline: true})
+	if err != nil {
+		return kind.File{}, fileError("read", name, err)
+	}
+	file, err := parseFile(name, output)
+	if err != nil {
+		return kind.File{}, fileError("read", name, err)
+	}
+	return file, nil
+}
+
+func readScript(name string) string {
+	return script(variables{"path": name}, "tools", "read")
+}
+
+var errCutShort = errors.New("the host's answer is cut short")
+
+func parseFile(name, output string) (kind.File, error) {
+	fields := strings.SplitN(output, "\x00", 6)
+	if len(fields) != 6 {
+		return kind.File{}, errCutShort
+	}
+	file := kind.File{Path: tidy(fields[0]), Missing: tidy(fields[1]), Exists: fields[3] != "", Asked: name}
+	if fields[2] != "" {
+		file.Link = name
+	}
+	dirs := fields[4]
+	if file.Exists {
+		var own string
+		var links int
+		own, dirs, _ = strings.Cut(dirs, "\n")
+		_, err := fmt.Sscanf(own, "%o %d %d %d %s %s", &file.Mode, &file.UID, &file.GID, &links, &file.User, &file.Group)
+		if err != nil {
+			return kind.File{}, fmt.Errorf("stat answered %q: %w", own, err)
+		}
+		file.Content = []byte(fields[5])
+	}
+	for dir := range strings.Lines(dirs) {
+		var mode uint32
+		if _, err := fmt.Sscanf(dir, "%o", &mode); err != nil {
+			return kind.File{}, fmt.Errorf("stat answered %q: %w", dir, err)
+		}
+		file.Enclosed = file.Enclosed || mode&othersEnter == 0
+	}
+	file.Private = IsPrivate(file)
+	return file, nil
+}
+
+// tidy is path.Clean for an absolute path, except that ".." stays: after a missing directory it cannot be resolved.
+func tidy(name string) string {
+	var tidied strings.Builder
+	for part := range strings.SplitSeq(name, "/") {
+		if part != "" && part != "." {
+			tidied.WriteString("/" + part)
+		}
+	}
+	return tidied.String()
+}
+
+func fileError(verb, name string, err error) error {
+	if exit, ok := errors.AsType[*kind.ExitError](err); ok && exit.Stderr != "" {
+		said := strings.TrimSpace(exit.Stderr)
+		if strings.Contains(said, noSpace) {
+			said += ". The disk is full. Free some space on it, and try again"
+		}
+		err = errors.New(said)
+	} else if errors.Is(err, sshconn.ErrTooMuchOutput) {
+		err = kind.Permanent(errors.New("it is larger than the limit of 64 MiB. Check the path, or use a command step"))
+	}
+	return fmt.Errorf("cannot %s %s: %w", verb, strings.TrimPrefix(name, "./"), err)
+}
+
+// WriteFile implements Conn.
+func (s Shell) WriteFile(ctx context.Context, fence Fence, c kind.FileChange) (*kind.File, error) {
+	const largestReadBack = 32 << 10 // fits in a pipe, so the command ends even if nobody reads
+	if strings.Contains(c.Target(), "\n") {
+		return nil, kind.Permanent(fmt.Errorf("cannot write %q, because its name has a line break. Rename it", c.Target()))
+	}
+	note := rand.Text() + ".writing"
+	command := kind.Command{Script: writeScript(c, note)}
+	if c.Restore == "" {
+		command.Stdin = c.Content
+	}
+	if c.Old.Asked != "" && len(c.Content) <= largestReadBack {
+		// "set -e" has no force on the left of "||", so the statuses are tested apart.
+		command.Script = "(\n" + command.Script + ")\nstatus=$?; [ $status = 0 ] || exit $status\n" +
+			"(\n" + readScript(c.Old.Asked) + ")\nprintf '\\0%s' $?"
+	}
+	output, err := s.Run(ctx, fence, command)
+	if err != nil {
+		return nil, fileError("write", c.Target(), s.mendIfKilled(ctx, fence, note, err))
+	}
+	read, whole := strings.CutSuffix(output, "\x000")
+	if file, err := parseFile(c.Old.Asked, read); whole && err == nil {
+		return &file, nil
+	}
+	return nil, nil
+}
+
+func writeScript(c kind.FileChange, note string) string {
+	values := variables{
+		"path":     c.Target(),
+		"stage":    fmt.Sprintf(".%.50s.migrate", path.Base(c.Target())),
+		"note":     note,
+		"old":      c.Old.Digest(),
+		"old_mode": fmt.Sprintf("%o", c.Old.Mode),
+		"old_ids":  fmt.Sprintf("%d:%d", c.Old.UID, c.Old.GID),
+		"new":      kind.File{Exists: true, Content: c.Content}.Digest(),
+		"mode":     fmt.Sprintf("%o", c.Mode),
+		"owner":    c.Owner,
+		"backup":   c.Backup,
+		"restore":  c.Restore,
+		"receipt":  c.Receipt,
+		"remove":   yes(c.Remove),
+		"prune":    cmp.Or(c.Prune, c.Old.Missing),
+		"void":     c.Void,
+	}
+	return script(values, "tools", "attributes", "mend", "write")
+}
+
+// mendIfKilled follows a failed write, and returns the error to report.
+// One that was not killed has cleaned up by itself, and after a lost reply the next claim of the host does.
+func (s Shell) mendIfKilled(ctx context.Context, fence Fence, note string, cause error) error {
+	const bySignal = 128
+	exit, exited := errors.AsType[*kind.ExitError](cause)
+	killed := errors.Is(cause, context.DeadlineExceeded) || (exited && exit.Code > bySignal)
+	if !killed || errors.Is(cause, kind.ErrUnknownOutcome) {
+		return cause
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	fence.Replica = Replica{}
+	text := script(variables{"note": note, "made": ""}, "tools", "attributes", "mend") +
+		"note=$MIGRATE_RUN_DIR/$note; mend"
+	if _, err := s.Run(ctx, fence, kind.Command{Script: text}); err != nil {
+		return err
+	}
+	return cause
+}
+
+// Traces implements Conn.
+func (s Shell) Traces(ctx context.Context, dir RunDir, name, backup, receipt string) (kind.Traces, error) {
+	values := variables{"run": dir.Path(), "path": name, "backup": backup, "receipt": receipt}
+	output, err := s.repeatable(ctx, sshconn.Command{Script: script(values, "tools", "attributes", "traces")})
+	if err != nil {
+		return kind.Traces{}, fileError("examine", name, err)
+	}
+	fields := strings.Split(output, "\x00")
+	if len(fields) != 6 {
+		return kind.Traces{}, fileError("examine", name, errCutShort)
+	}
+	traces := kind.Traces{Made: fields[0] != "", BackedUp: fields[1] != "", Twin: fields[5]}
+	// The backup speaks for the receipt if a program that lists attributes has been installed since.
+	now, written, before := fields[2], fields[3], fields[4]
+	asBefore := traces.BackedUp && now == before && (now != "" || written == "")
+	if now != written && !asBefore {
+		traces.Attributes = now
+		traces.Written = written
+	}
+	return traces, nil
+}
+
+// Stamps implements Conn.
+func (s Shell) Stamps(ctx context.Context, paths []string) (map[string]string, error) {
+	stamps := map[string]string{}
+	arguments := "set --"
+	for _, name := range paths {
+		stamps[name] = Absent
+		arguments += " " + shell.Quote(name)
+	}
+	output, err := s.repeatable(ctx, sshconn.Command{Script: arguments + "\n" + script(nil, "stamps")})
+	for line := range strings.Lines(output) {
+		stamp, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "|")
+		stamps[name] = stamp
+	}
+	return stamps, err
+}

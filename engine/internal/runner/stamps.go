@@ -1,0 +1,110 @@
+package runner
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/migrate/migrate/engine/internal/playbook"
+	"github.com/migrate/migrate/engine/internal/sets"
+	"github.com/migrate/migrate/engine/internal/state"
+	"github.com/migrate/migrate/engine/internal/task"
+	"github.com/migrate/migrate/engine/kind"
+)
+
+// A step such as a command may change any file. To tell its doing from that of someone else, the run notes a stamp of
+// each file that it has written or that its plan has shown, before and after such a step.
+
+// stampBefore notes what others have done to the files that matter, which a task's change is about to hide.
+func (r *Runner) stampBefore(t *task.Task) error {
+	if step, _ := r.State().Step(t.Place); step.Attempt.Change != nil {
+		return nil // it may have been this very change
+	}
+	for _, name := range task.Hosts(t) {
+		now, err := r.store.Stamps(r.Ctx, name, r.filesAtStake(t, name, len(r.View.FilesOf(t)) == 0))
+		if err != nil {
+			return err
+		}
+		foreign := r.State().ChangedByOthers(name, now)
+		if len(foreign) == 0 {
+			continue
+		}
+		if err := r.observed(state.Observation{Host: name, Foreign: foreign}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stampAfter notes how a task's change has left the files that matter. A host that does not answer keeps its stamps.
+func (r *Runner) stampAfter(t *task.Task) error {
+	written := len(r.View.FilesOf(t)) == 0 || r.opaqueStepFollows(t.Decl) || r.rewrites(t)
+	for _, name := range task.Hosts(t) {
+		now, err := r.store.Stamps(r.Ctx, name, r.filesAtStake(t, name, written))
+		maps.DeleteFunc(now, func(path, stamp string) bool {
+			return r.State().Stamp(state.HostPath{Host: name, Path: path}) == stamp
+		})
+		if err != nil || len(now) == 0 {
+			continue
+		}
+		if err := r.observed(state.Observation{Host: name, Stamps: now}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) observed(seen state.Observation) error {
+	return r.Record(state.Record{Type: state.EventObserve, Observation: &seen})
+}
+
+// filesAtStake returns the files on a host that a task's change may write, of those that the plan has shown
+// provisionally for later steps and, if written is set, of those that the run has changed.
+func (r *Runner) filesAtStake(t *task.Task, name string, written bool) []string {
+	var paths []string
+	for _, change := range r.State().Provisional(name) {
+		if change.Place != t.Place && !r.State().Result(change.Place).Final {
+			paths = slices.AppendSeq(paths, maps.Keys(change.Stamps))
+		}
+	}
+	if written {
+		for _, intent := range r.State().Intents() {
+			if intent.Via == name {
+				paths = append(paths, intent.Files...)
+			}
+		}
+	}
+	own := r.View.FilesOf(t)
+	opaque := r.Program.IsOpaque(t.Block, own)
+	return sets.Filter(sets.Union(paths), func(path string) bool { return opaque || slices.Contains(own, path) })
+}
+
+// opaqueStepFollows reports whether a step after b may change any file, as a command or the start of a service may.
+func (r *Runner) opaqueStepFollows(b *playbook.Block) bool {
+	return slices.ContainsFunc(r.Program.All, func(other *playbook.Block) bool {
+		if other.Family != playbook.Step || len(other.RestartOn) > 0 || (other.Index <= b.Index && !other.Temporary) {
+			return false
+		}
+		scope := r.Program.Traits(other).Scope
+		return scope == kind.Anything || scope == kind.WholeHost
+	})
+}
+
+// rewrites reports whether another step has written one of a task's files.
+func (r *Runner) rewrites(t *task.Task) bool {
+	files := r.View.FilesOf(t)
+	return slices.ContainsFunc(r.State().Intents(), func(intent state.Intent) bool {
+		return intent.Via == t.Via && intent.Place != t.Place && intent.WritesAny(files)
+	})
+}
+
+// changedByOthers reports whether any of a host's files is known to have changed other than through the run.
+func (r *Runner) changedByOthers(name string, paths []string) bool {
+	now, err := r.store.Stamps(r.Ctx, name, paths)
+	return err == nil && len(r.State().ChangedByOthers(name, now)) > 0
+}
+
+// areAsStamped reports whether each of the files has a stamp, and has not changed since.
+func (r *Runner) areAsStamped(name string, paths []string) bool {
+	unstamped := func(path string) bool { return r.State().Stamp(state.HostPath{Host: name, Path: path}) == "" }
+	return !slices.ContainsFunc(paths, unstamped) && !r.changedByOthers(name, paths)
+}

@@ -1,0 +1,197 @@
+package sched
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/migrate/migrate/engine/internal/playbook"
+	"github.com/migrate/migrate/engine/internal/problem"
+	"github.com/migrate/migrate/engine/internal/state"
+	"github.com/migrate/migrate/engine/internal/task"
+	"github.com/migrate/migrate/engine/kind"
+)
+
+// rollForward gives each batch of a rolling block its turn. Hosts with no work are not gated.
+func (s *Scheduler) rollForward(b *playbook.Block) error {
+	batches, err := s.batches(b, kind.Forward)
+	if err != nil {
+		return s.exec.Excuse(err)
+	}
+	body := sequenceOf(b.Body)
+	for _, batch := range batches {
+		busy, idle := batch, []string(nil)
+		if !s.inProgress(b, batch[0]) {
+			busy, idle = s.splitByWork(body, task.Scope{Rolling: b, Hosts: batch})
+		}
+		if len(idle) > 0 {
+			if err := s.passIdle(body, task.Scope{Rolling: b, Hosts: idle, Idle: true}); err != nil {
+				return err
+			}
+		}
+		if len(busy) > 0 {
+			if err := s.turnForward(body, task.Scope{Rolling: b, Hosts: busy}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Scheduler) passIdle(body sequence, in task.Scope) error {
+	if err := s.forward(body, in); err != nil {
+		return err
+	}
+	in.Idle = false
+	if err := s.gatesThatLastFailed(in); err != nil {
+		return err
+	}
+	return s.closeBatch(in, kind.Forward)
+}
+
+// turnForward changes one batch, between its gates.
+func (s *Scheduler) turnForward(body sequence, in task.Scope) error {
+	steps, releases := body.splitReleases()
+	if err := s.askAhead(steps, in); err != nil {
+		return err
+	}
+	if err := s.beginTurn(in, kind.Forward); err != nil {
+		return err
+	}
+	if err := s.forward(steps, in); err != nil {
+		return err
+	}
+	if err := s.gates(in, kind.Forward, afterChange); err != nil {
+		return err
+	}
+	if err := s.forward(releases, in); err != nil {
+		return err
+	}
+	return s.endTurn(in, kind.Forward)
+}
+
+// askAhead gets consent for the irreversible steps of a batch before it starts, so that a pause never leaves a host
+// half-changed.
+func (s *Scheduler) askAhead(body sequence, in task.Scope) error {
+	for i, n := range body {
+		if n.Irreversible && !s.progress(n.Block).Has(state.Approved) && s.hasWork(body[:i+1], in) {
+			if err := s.askIrreversible(n.Block, ""); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// rollBackward undoes the batches of a rolling block, last first.
+func (s *Scheduler) rollBackward(b *playbook.Block) error {
+	body := sequenceOf(b.Body)
+	if !s.progress(b).Has(state.Touched) && !s.undoable(body, nil) {
+		return nil
+	}
+	batches, err := s.batches(b, kind.Rollback)
+	if err != nil {
+		return s.exec.Excuse(err)
+	}
+	for _, batch := range batches {
+		in := task.Scope{Rolling: b, Hosts: batch}
+		from, err := s.firstUndoneInBatch(body, in)
+		if err != nil {
+			return err
+		}
+		if from > 0 && !s.undoable(body[from:], batch) && !s.inProgress(b, batch[0]) {
+			continue
+		}
+		if err := s.turnBackward(body, from, in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// turnBackward undoes body[from:] for one batch, between its gates.
+// Each temporary step is undone at its own place, if the gates hold by then.
+func (s *Scheduler) turnBackward(body sequence, from int, in task.Scope) error {
+	if err := s.beginTurn(in, kind.Rollback); err != nil {
+		return err
+	}
+	if err := s.backward(body, from, in); err != nil {
+		return err
+	}
+	first := slices.IndexFunc(body, node.changes)
+	gatedSinceLastChange := from == 0 && first >= 0 && body[first].Temporary
+	if !gatedSinceLastChange {
+		if err := s.gates(in, kind.Rollback, afterChange); err != nil {
+			return err
+		}
+		_, releases := body.splitReleases()
+		if err := s.forward(releases, in); err != nil {
+			return err
+		}
+	}
+	return s.endTurn(in, kind.Rollback)
+}
+
+func (s *Scheduler) beginTurn(in task.Scope, direction kind.Direction) error {
+	s.exec.Announce(Milestone{Type: BatchBegins, Block: in.Rolling, Direction: direction, Batch: in.Hosts})
+	return s.gates(in, direction, beforeTurn)
+}
+
+func (s *Scheduler) endTurn(in task.Scope, direction kind.Direction) error {
+	if err := s.gates(in, direction, afterTurn); err != nil {
+		return err
+	}
+	return s.closeBatch(in, direction)
+}
+
+func (s *Scheduler) closeBatch(in task.Scope, direction kind.Direction) error {
+	closing := state.Record{Type: state.EventClose, Place: placeOf(in.Rolling), Hosts: in.Hosts, Direction: direction}
+	return s.exec.Record(closing)
+}
+
+// batches returns the hosts of a rolling block that have something to do in a direction, in the order and the groups
+// to take them. Hosts in progress come first: they may be down, and no other may be touched until they are back.
+func (s *Scheduler) batches(b *playbook.Block, direction kind.Direction) ([][]string, error) {
+	hosts, size, diags := s.hostsAndBatchSize(b)
+	if diags.HasErrors() {
+		return nil, problem.In(b, diags)
+	}
+	if direction == kind.Rollback {
+		slices.Reverse(hosts)
+	}
+	var inProgress, waiting []string
+	for _, host := range hosts {
+		if s.inProgress(b, host) {
+			inProgress = append(inProgress, host)
+		} else if s.awaitsTurn(b, host, direction) {
+			waiting = append(waiting, host)
+		}
+	}
+	var all [][]string
+	if len(inProgress) > 0 {
+		all = append(all, inProgress)
+	}
+	return slices.AppendSeq(all, slices.Chunk(waiting, size)), nil
+}
+
+func (s *Scheduler) hostsAndBatchSize(b *playbook.Block) ([]string, int, hcl.Diagnostics) {
+	e := s.Evaluator()
+	if enabled, diags := e.Enabled(b.Module); enabled.RawEquals(cty.False) || diags.HasErrors() {
+		return nil, 1, diags
+	}
+	hosts, diags := e.Hosts(b)
+	size, more := e.Batch(b)
+	return hosts, size, append(diags, more...)
+}
+
+func (s *Scheduler) awaitsTurn(b *playbook.Block, host string, direction kind.Direction) bool {
+	if direction == kind.Forward {
+		return !s.progress(b).HasOn(state.Rolled, host)
+	}
+	return slices.ContainsFunc(b.Body, func(step *playbook.Block) bool { return s.progress(step).Undoable([]string{host}) })
+}
+
+func (s *Scheduler) inProgress(b *playbook.Block, host string) bool {
+	return s.progress(b).HasOn(state.InProgress, host)
+}

@@ -1,0 +1,73 @@
+package state
+
+import (
+	"maps"
+	"slices"
+)
+
+// Observation is what a run notes of its hosts besides its steps, to tell its own doing from that of others later.
+type Observation struct {
+	// Steps says that the finished steps were looked at, and that only those in Superseded had work.
+	Steps      bool    `json:"steps,omitempty"`
+	Superseded []Place `json:"superseded,omitempty"`
+
+	Host    string            `json:"host,omitempty"`
+	Stamps  map[string]string `json:"stamps,omitempty"`  // by path; any write changes a file's stamp
+	Foreign []string          `json:"foreign,omitempty"` // the paths that someone else has changed
+}
+
+// observed is what the observations add up to.
+type observed struct {
+	seq        int // of the latest with Steps
+	superseded []Place
+	stamps     map[HostPath]string
+	foreign    map[HostPath]bool
+}
+
+func (o *observed) add(seen Observation, seq int) {
+	if o.stamps == nil {
+		o.stamps = map[HostPath]string{}
+		o.foreign = map[HostPath]bool{}
+	}
+	if seen.Steps {
+		o.seq = seq
+		o.superseded = seen.Superseded
+	}
+	for name, stamp := range seen.Stamps {
+		o.stamps[HostPath{seen.Host, name}] = stamp
+	}
+	for _, name := range seen.Foreign {
+		o.foreign[HostPath{seen.Host, name}] = true
+	}
+}
+
+// Superseded lists the finished steps whose work the run had taken back itself when it last looked, which was at the
+// record seq.
+func (s *State) Superseded() (steps []Place, seq int) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.observed.superseded, s.observed.seq
+}
+
+// Stamp returns the last stamp that the run has noted of a file, or "".
+func (s *State) Stamp(file HostPath) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.observed.stamps[file]
+}
+
+// ChangedByOthers lists those of a host's files, given with their present stamps, that have changed other than through
+// the run. One of which the run has no stamp has not.
+func (s *State) ChangedByOthers(host string, stamps map[string]string) []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var paths []string
+	for _, name := range slices.Sorted(maps.Keys(stamps)) {
+		file := HostPath{host, name}
+		was, known := s.observed.stamps[file]
+		if s.observed.foreign[file] || (known && was != stamps[name]) {
+			paths = append(paths, name)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,140 @@
+package state
+
+import (
+	"time"
+
+	"github.com/migrate/migrate/engine/kind"
+)
+
+// Format is the version of the records. Every release must read all earlier ones.
+const Format = 2
+
+// Record is one entry of the journal. Its type decides which fields are set.
+type Record struct {
+	Type EventType `json:"type"`
+	Time time.Time `json:"time"`
+	Place
+
+	Header   *Header `json:"header,omitempty"`   // begin
+	Setup    *Setup  `json:"setup,omitempty"`    // begin, takeover, and a session that replaces it
+	Goal     *Goal   `json:"goal,omitempty"`     // session, and an end that takes the session back
+	Operator string  `json:"operator,omitempty"` // session, takeover, approval, end
+
+	Plan      string           `json:"plan,omitempty"`      // session: the digest of the plan that was accepted
+	Approved  *ApprovedChanges `json:"terms,omitempty"`     // session, unless the earlier ones stand
+	Reloaded  bool             `json:"reloaded,omitempty"`  // session
+	Replanned bool             `json:"replanned,omitempty"` // session: it left a saved plan
+
+	// An intent has the fields from here to Backups. So has a pending restart, whose type is "owe".
+	Direction kind.Direction `json:"direction,omitempty"`
+	Via       string         `json:"via,omitempty"`
+	Rolling   string         `json:"rolling,omitempty"` // the block in which the host is now in progress
+	Change    *kind.Change   `json:"change,omitempty"`
+	Result    *Result        `json:"result,omitempty"` // also done, and result
+	// Backups names the backup of each file that the change writes, or has "" for a new file.
+	Backups map[string]string `json:"backups,omitempty"`
+
+	Void   bool   `json:"void,omitempty"`   // done: the intent came to nothing
+	Leaves string `json:"leaves,omitempty"` // done, in a rollback
+
+	// PrivateUndo, in an intent, names the private value on Via that is the change's undo data.
+	PrivateUndo string       `json:"kept,omitempty"`
+	Observation *Observation `json:"observation,omitempty"` // observe
+
+	Hosts    []string `json:"hosts,omitempty"`  // lock, close, forget (where none means all)
+	Blocks   []string `json:"blocks,omitempty"` // forget
+	Label    string   `json:"label,omitempty"`  // reach
+	NoReturn bool     `json:"floor,omitempty"`  // pass: no rollback can go back beyond it
+	// Message is the text of an approval, the operator before a takeover, or why a check was skipped.
+	Message string  `json:"message,omitempty"`
+	Ending  *Ending `json:"ending,omitempty"` // end
+
+	Sensitive bool `json:"-"` // intent: the step has a sensitive argument
+	Planned   bool `json:"-"` // intent: it is a plan's, and reaches no journal
+}
+
+// whole reports whether a record has the fields that its type needs.
+func (r Record) whole() bool {
+	switch r.Type {
+	case EventSession:
+		return r.Goal != nil
+	case EventOwe, EventIntent:
+		return r.Change != nil && r.Result != nil
+	case EventDone, EventResult:
+		return r.Result != nil
+	case EventEnd:
+		return r.Ending != nil
+	case EventObserve:
+		return r.Observation != nil
+	}
+	return true
+}
+
+// Goal is where a session was asked to go.
+type Goal struct {
+	Direction kind.Direction `json:"direction"`
+	// Checkpoint is a label, or in a rollback the address of an irreversible step. None means the end, or the start.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	Before     string `json:"before,omitempty"` // the address of the block at which a rehearsal stops
+	Force      bool   `json:"force,omitempty"`
+}
+
+// Ending is how a session ended.
+type Ending struct {
+	State    RunState      `json:"state"`
+	Released bool          `json:"released,omitempty"` // the locks were given up
+	UndoneTo string        `json:"undone_to,omitempty"`
+	Cause    Cause         `json:"cause,omitempty"`
+	Problems Problems      `json:"problems,omitempty"`
+	Question *Question     `json:"question,omitempty"`
+	Outputs  []Output      `json:"outputs,omitempty"`
+	Watches  []WatchReport `json:"watches,omitempty"`
+}
+
+// ApprovedChanges is what an accepted plan lets a run change on its way forward.
+type ApprovedChanges struct {
+	Saved bool             `json:"saved,omitempty"` // they come from a saved plan, and so bind later sessions too
+	Steps []ApprovedChange `json:"steps"`
+}
+
+// ApprovedChange is a step that a plan says will or may have work.
+type ApprovedChange struct {
+	Place
+	// Work is the digest of the change's values, if the plan knows them.
+	Work string `json:"work,omitempty"`
+	// Wording, the digest of the change's text, is what format 1 has instead.
+	Wording string `json:"exactly,omitempty"`
+	// Stamps is set if an earlier step may alter the files that this one writes on Via.
+	// Then the work may differ, unless someone else is the cause.
+	Stamps map[string]string `json:"stamps,omitempty"`
+	Via    string            `json:"via,omitempty"`
+}
+
+// ProvisionalByHost groups the changes that have Stamps.
+func ProvisionalByHost(changes []ApprovedChange) map[string][]ApprovedChange {
+	byHost := map[string][]ApprovedChange{}
+	for _, change := range changes {
+		if change.Stamps != nil {
+			byHost[change.Via] = append(byHost[change.Via], change)
+		}
+	}
+	return byHost
+}
+
+// Event returns the record as it is told to an observer.
+func (r Record) Event() Event {
+	event := Event{Type: r.Type, Time: r.Time, Place: r.Place, Direction: r.Direction, Message: r.Message}
+	switch {
+	case r.Change != nil:
+		event.Message = r.Change.Summary
+	case r.Result != nil:
+		event.Changed = r.Result.Changed
+		event.Skipped = r.Result.Skipped || r.Result.Empty
+	case r.Ending != nil:
+		event.Message = string(r.Ending.State)
+	case r.Goal != nil:
+		event.Direction = r.Goal.Direction
+		event.Message = r.Goal.Checkpoint
+	}
+	return event
+}

@@ -1,0 +1,162 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/migrate/migrate/engine/internal/host"
+	"github.com/migrate/migrate/engine/internal/platform"
+	"github.com/migrate/migrate/engine/internal/problem"
+	"github.com/migrate/migrate/engine/internal/sets"
+	"github.com/migrate/migrate/engine/internal/state"
+)
+
+// PastRuns holds the base of each run's plan, by run.
+type PastRuns map[string]string
+
+// Inspect refuses hosts that another run holds or, unless forced, has changed since this one did.
+// In either case it also returns the runs that the hosts remember.
+func (s *Store) Inspect(ctx context.Context, hosts []string, force bool) (PastRuns, error) {
+	hosts = remoteHosts(hosts)
+	if len(hosts) == 0 {
+		return s.localRuns()
+	}
+	var mu sync.Mutex
+	past := PastRuns{}
+	return past, platform.EachHost(s.Platform, hosts, func(name string) error {
+		found, err := s.inspect(ctx, name)
+		mu.Lock()
+		defer mu.Unlock()
+		maps.Copy(past, found.Bases)
+		own := slices.Index(found.Standing, s.Run())
+		last := len(found.Standing) - 1
+		switch {
+		case err != nil:
+			return err
+		case found.Holder != nil && found.Holder.Run != s.Run():
+			return found.Holder
+		case own >= 0 && own < last && !force:
+			return fmt.Errorf("the later run %s has changed this host. Roll that one back first. "+
+				"If that cannot be done: migrate rollback --force", found.Standing[last])
+		}
+		return nil
+	})
+}
+
+func (s *Store) inspect(ctx context.Context, name string) (found host.Inspection, err error) {
+	err = s.on(ctx, name, func(ctx context.Context, h *host.Host) (err error) {
+		found, err = h.Inspect(ctx, h.RunDir())
+		return err
+	})
+	return found, err
+}
+
+// localRuns takes the place of the hosts' memory when a plan has no host.
+func (s *Store) localRuns() (PastRuns, error) {
+	runs, err := s.Disk.Runs()
+	past := PastRuns{}
+	for _, run := range runs {
+		if h, _, err := Read(s.Disk, run); err == nil {
+			past[run] = h.Header.Base
+		}
+	}
+	return past, err
+}
+
+// HeldBy lists the hosts that a run has locked. The error is about those that cannot tell.
+func (s *Store) HeldBy(ctx context.Context, run string) ([]string, error) {
+	names := s.Hosts.Names()
+	held := make([]string, len(names))
+	err := platform.Each(s.Platform, names, func(i int, name string) error {
+		found, err := s.inspect(ctx, name)
+		if found.Holder != nil && found.Holder.Run == run {
+			held[i] = name
+		}
+		return problem.On(name, err)
+	})
+	return sets.Filter(held, func(name string) bool { return name != "" }), err
+}
+
+// Hold claims those of hosts that this session has not, after journalling them.
+func (s *Store) Hold(ctx context.Context, hosts []string) error {
+	hosts = slices.DeleteFunc(sets.Union(hosts), s.Holds)
+	if unlocked := slices.DeleteFunc(slices.Clone(hosts), s.State.IsLocked); len(unlocked) > 0 {
+		if err := s.Commit(state.Record{Type: state.EventLock, Hosts: unlocked}); err != nil {
+			return err
+		}
+	}
+	return platform.EachHost(s.Platform, hosts, func(name string) error { return s.Claim(ctx, name) })
+}
+
+// Holds reports whether this session has claimed a host, and knows that no earlier command is running there.
+func (s *Store) Holds(name string) bool {
+	own := s.claims[name]
+	return own != nil && own.held
+}
+
+// Reclaim takes over the locks that the run holds, before anything is looked at.
+// A host that is down can wait until a step needs it.
+func (s *Store) Reclaim(ctx context.Context) error {
+	if err := s.RequireCurrent(ctx); err != nil {
+		return err
+	}
+	return platform.EachHost(s.Platform, s.State.Locked(), func(name string) error {
+		return unlessDown(s.Claim(ctx, name))
+	})
+}
+
+// Identify has each host that the run has ever held prove that it is the same machine, unless a claim has shown that.
+// A name or an address may have come to mean another. A host that is down proves it when it is claimed.
+func (s *Store) Identify(ctx context.Context) error {
+	hosts := slices.DeleteFunc(remoteHosts(s.State.Claimed()), s.Holds)
+	return platform.EachHost(s.Platform, hosts, func(name string) error {
+		prove := func(ctx context.Context, h *host.Host) error { return h.Prove(ctx, h.RunDir()) }
+		return unlessDown(s.on(ctx, name, prove))
+	})
+}
+
+func unlessDown(err error) error {
+	if host.IsConnectError(err) {
+		return nil
+	}
+	return err
+}
+
+// Release gives up the run's locks.
+func (s *Store) Release(ctx context.Context) error {
+	return s.release(ctx, s.Run(), s.State.Locked(), host.Remember)
+}
+
+// ReleaseUnused gives up locks that were taken for nothing. A run that this session has created goes with them.
+func (s *Store) ReleaseUnused(ctx context.Context) error {
+	hosts := sets.Union(s.privateOn, s.State.Locked()...)
+	if !s.created {
+		return s.release(ctx, s.Run(), hosts, host.Remember)
+	}
+	return s.release(ctx, s.Run(), hosts, host.Erase)
+}
+
+// Revoke frees hosts of a run whose journal is lost. Its changes are taken to stand.
+func (s *Store) Revoke(ctx context.Context, run string, hosts []string) error {
+	return s.release(ctx, run, hosts, host.Revoke)
+}
+
+func (s *Store) release(ctx context.Context, run string, hosts []string, mode host.ReleaseMode) error {
+	return platform.EachHost(s.Platform, hosts, func(name string) error {
+		err := s.on(ctx, name, func(ctx context.Context, h *host.Host) error {
+			release := host.Release{RunDir: h.RunDir(), Mode: mode, Stands: mode == host.Revoke || s.State.Changed(name)}
+			release.Run = run
+			if s.Holds(name) {
+				release.Token = s.claims[name].token
+			}
+			return h.Release(ctx, release)
+		})
+		if s.created && !s.Hosts.WasReached(name) {
+			return nil // so it was never locked
+		}
+		return err
+	})
+}

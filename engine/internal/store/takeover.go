@@ -1,0 +1,160 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/migrate/migrate/engine/internal/host"
+	"github.com/migrate/migrate/engine/internal/platform"
+	"github.com/migrate/migrate/engine/internal/problem"
+	"github.com/migrate/migrate/engine/internal/sets"
+	"github.com/migrate/migrate/engine/internal/state"
+)
+
+// Found is a run as its replicas have it.
+type Found struct {
+	*state.History
+	newest replica
+	silent []string // the replicas that did not answer
+}
+
+// Report tells the run.
+func (f *Found) Report() *state.Report {
+	report := f.History.Report(false)
+	report.Status.FromHosts = true
+	report.Status.Silent = f.silent
+	return report
+}
+
+// IsIn reports whether a state directory has every record that the replicas do.
+func (f *Found) IsIn(disk Disk) bool {
+	theirs := f.newest.lines
+	own, _, err := disk.Read(f.Header.Run)
+	return err == nil && len(own) >= len(theirs) && slices.EqualFunc(own[:len(theirs)], theirs, bytes.Equal)
+}
+
+// ErrSilent is wrapped by the refusal to take a run over without all its replicas.
+var ErrSilent = errors.New("a host that does not answer may have the last word on what the run did")
+
+// Survey finds a run on the hosts: the one named, or the one that holds them, or else their latest.
+func (s *Store) Survey(ctx context.Context, run string) (*Found, error) {
+	var mu sync.Mutex
+	var runs, answered []string
+	var holder string
+	unreachable := platform.EachHost(s.Platform, s.Hosts.Names(), func(name string) error {
+		lock, replicated, err := s.survey(ctx, name)
+		if err != nil {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if lock != nil {
+			holder = max(holder, lock.Run)
+		}
+		runs = append(runs, replicated...)
+		answered = append(answered, name)
+		return nil
+	})
+	run = cmp.Or(run, holder, slices.Max(append(runs, "")))
+	if slices.Contains(runs, run) {
+		return s.newestReplica(ctx, run, sets.Union(answered))
+	}
+	missing := ErrNoRun
+	if run != "" {
+		missing = fmt.Errorf("%w named %q", ErrNoRun, run)
+	}
+	missing = fmt.Errorf("%w on the hosts that answered. They must have the names, and you the login, that the run had",
+		missing)
+	if unreachable != nil {
+		missing = fmt.Errorf("%w. These did not:\n%s", missing, s.Reporter.Problems(unreachable).Error())
+	}
+	return nil, missing
+}
+
+func (s *Store) survey(ctx context.Context, name string) (lock *host.Lock, runs []string, err error) {
+	err = s.on(ctx, name, func(ctx context.Context, h *host.Host) (err error) {
+		lock, runs, err = h.Survey(ctx, h.RunDir())
+		return err
+	})
+	return lock, sets.Filter(runs, runID.MatchString), err
+}
+
+// newestReplica prefers the copy with most intents to the longest: a takeover that did not reach every replica leaves
+// a branch that has changed nothing.
+func (s *Store) newestReplica(ctx context.Context, run string, hosts []string) (*Found, error) {
+	copies := make([]*Found, len(hosts))
+	err := platform.Each(s.Platform, hosts, func(i int, name string) error {
+		found, err := s.readReplica(ctx, name, run)
+		if err == nil && len(found.lines) > 0 {
+			copies[i] = &Found{newest: found}
+			copies[i].History, err = found.replay()
+		}
+		return problem.On(name, err)
+	})
+	if err != nil {
+		return nil, s.Reporter.Error(err)
+	}
+	copies = sets.Filter(copies, func(f *Found) bool { return f != nil && f.Header.Run == run })
+	if len(copies) == 0 {
+		return nil, fmt.Errorf("%w named %q whose journal can be read on the hosts", ErrNoRun, run)
+	}
+	newest := slices.MaxFunc(copies, func(a, b *Found) int {
+		return cmp.Or(
+			a.State.Begun()-b.State.Begun(),
+			len(a.newest.whole)-len(b.newest.whole),
+			bytes.Compare(a.newest.whole, b.newest.whole),
+		)
+	})
+	newest.silent = sets.Filter(newest.Header.Replicas, func(name string) bool { return !slices.Contains(hosts, name) })
+	return newest, nil
+}
+
+// Visit gives the store a run that was found on the hosts. It then holds no journal, and can only look or take over.
+func (s *Store) Visit(found *Found) error {
+	s.setHistory(found.History)
+	s.State.ChangeController()
+	if len(found.silent) == 0 {
+		return nil
+	}
+	return fmt.Errorf("run %s cannot be taken over without %s: %w.\n"+
+		"Bring that back first. If it is gone for good: migrate abandon %[1]s -i INVENTORY",
+		s.Run(), strings.Join(found.silent, ", "), ErrSilent)
+}
+
+// TakeOver fences the controller of a visited run, and puts the journal that it has left in the state directory.
+// Only then has that journal stopped growing, so setup is asked only then for how this controller will load the run.
+func (s *Store) TakeOver(ctx context.Context, setup func() (state.Setup, error)) error {
+	fence := func(name string) error { return s.fenceOthers(ctx, name, host.Claim{}) }
+	if err := platform.EachHost(s.Platform, s.Header.Replicas, fence); err != nil {
+		return err
+	}
+	last, err := s.newestReplica(ctx, s.Run(), s.Header.Replicas)
+	if err != nil {
+		return err
+	}
+	if err := s.Visit(last); err != nil {
+		return err
+	}
+	own, err := setup()
+	if err != nil {
+		return err
+	}
+	if err := s.startJournal(s.Run(), last.newest.lines); err != nil {
+		return err
+	}
+	previous := s.Status(false).Holder
+	takeover := state.Record{Type: state.EventTakeover, Operator: s.Operator, Message: previous, Setup: &own}
+	if err := s.Commit(takeover); err != nil {
+		return err
+	}
+	if _, err := s.replicate(ctx); err != nil {
+		return problem.Join(err, s.Disk.Remove(s.Run()))
+	}
+	return nil
+}

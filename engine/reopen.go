@@ -1,0 +1,221 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/load"
+	"github.com/migrate/migrate/engine/internal/runner"
+	"github.com/migrate/migrate/engine/internal/sched"
+	"github.com/migrate/migrate/engine/internal/sets"
+	"github.com/migrate/migrate/engine/internal/state"
+)
+
+// Reopening names a run, and gives what its journal lacks or has wrong.
+type Reopening struct {
+	Run       string    // the latest, if empty
+	Variables Variables // the sensitive ones
+	// Inventory has new connection details. If the state directory does not have the run, it is looked for on these
+	// hosts.
+	Inventory string
+	// Groups is never needed, because a run keeps its groups. If given, it must agree with them.
+	Groups Groups
+	Reload bool // read the playbook again from where it came
+}
+
+// errTakenOver ends a session that has put a run into the state directory, where it can be opened like any other.
+var errTakenOver = errors.New("the run has been taken over")
+
+// withRun calls verb with a session for a run. If that takes the run over, verb is called again for the local copy.
+func (e *Engine) withRun(
+	ctx context.Context, run Reopening, pipes hcltext.Pipes, verb func(*session, Reopening) (*Status, error),
+) (*Status, error) {
+	run.Run = e.meantRun(ctx, run, pipes)
+	s, err := e.newSession(pipes)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	if err := s.open(ctx, run); err != nil {
+		return nil, err
+	}
+	status, err := verb(s, run)
+	if !errors.Is(err, errTakenOver) {
+		return status, err
+	}
+	s.close()
+	run.Run = s.store.Run()
+	run.Groups = nil
+	if !run.Reload {
+		run.Inventory = ""
+	}
+	return e.withRun(ctx, run, pipes, verb)
+}
+
+// meantRun lets the hosts say which run is meant, as they do for a status, if none is named and the latest here is over.
+func (e *Engine) meantRun(ctx context.Context, run Reopening, pipes hcltext.Pipes) string {
+	if run.Run != "" || run.Inventory == "" {
+		return run.Run
+	}
+	latest, err := e.Status(ctx, Reopening{})
+	if err != nil || latest.State == Running || latest.Cause == Fenced || len(latest.Locked) > 0 {
+		return ""
+	}
+	theirs, err := e.reportFromHosts(ctx, run, pipes)
+	if err != nil {
+		return ""
+	}
+	return theirs.Status.Run
+}
+
+// open takes a run from the state directory or, failing that, finds it on the hosts. The playbook is not loaded yet.
+func (s *session) open(ctx context.Context, run Reopening) error {
+	err := s.store.Open(run.Run)
+	if errors.Is(err, ErrNoRun) && run.Inventory != "" {
+		err = s.findOnHosts(ctx, run)
+	} else if err == nil {
+		s.loader.Setup = s.store.Setup.Clone()
+	}
+	s.playbook = s.store.Header.Playbook
+	return err
+}
+
+func (s *session) findOnHosts(ctx context.Context, run Reopening) (err error) {
+	if err := s.visit(run.Inventory); err != nil {
+		return err
+	}
+	s.found, err = s.store.Survey(ctx, run.Run)
+	if err != nil {
+		return err
+	}
+	silent := s.store.Visit(s.found)
+	return cmp.Or(s.loader.Adopt(s.store.Setup, s.hostsOfRun()), silent)
+}
+
+// takeOver fences the controller of a run that was found on the hosts. If it succeeds, it returns errTakenOver.
+func (s *session) takeOver(ctx context.Context) error {
+	err := s.store.TakeOver(ctx, func() (state.Setup, error) {
+		err := s.loader.Adopt(s.store.Setup, s.hostsOfRun())
+		return s.loader.Stored(), err
+	})
+	return cmp.Or(s.fail(err), errTakenOver)
+}
+
+func (s *session) given(run Reopening) load.Given {
+	return load.Given{
+		Variables: run.Variables,
+		Inventory: run.Inventory,
+		Groups:    run.Groups,
+		Reload:    run.Reload,
+		Needed:    s.hostsOfRun(),
+		Warn:      func(message string) { s.store.Events.Warn(Place{}, message) },
+	}
+}
+
+// restore loads the program of a setup that was stored, for a session in a direction.
+func (s *session) restore(run Reopening, direction Direction) (err error) {
+	given := s.given(run)
+	given.Backward = direction == Rollback
+	s.newSecrets, err = s.loader.Restore(given, s.store.History)
+	if err == nil {
+		s.connect()
+	}
+	return err
+}
+
+// hostsOfRun lists those that the run has locked or changed.
+func (s *session) hostsOfRun() []string {
+	return slices.Concat(s.store.Header.Replicas, s.store.State.Locked(), s.changedHosts())
+}
+
+func (s *session) changedHosts() []string {
+	return sets.Filter(s.store.Setup.Inventory.Names(), s.store.State.Changed)
+}
+
+// continueRun plans a further session of a run, and carries it out if that is accepted.
+func (s *session) continueRun(ctx context.Context, run Reopening, goal state.Goal, options ApplyOptions) (*Status, error) {
+	if goal.Direction == Rollback {
+		s.store.SpendReserve()
+	}
+	if s.found != nil {
+		return nil, s.takeOverFor(ctx, run, goal, options)
+	}
+	if err := s.store.Reclaim(ctx); err != nil {
+		return nil, s.fail(err)
+	}
+	p, err := s.planOnward(ctx, run, goal, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.review(p.draft.Plan); err != nil {
+		return nil, err
+	}
+	first := state.Record{Reloaded: run.Reload}
+	if run.Reload || run.Inventory != "" {
+		first.Setup = new(s.loader.Stored())
+	}
+	bound := s.store.State.FollowsSavedPlan()
+	if goal.Direction == Forward && (!bound || options.Replan || run.Reload) {
+		first.Approved = &state.ApprovedChanges{Steps: p.draft.Changes}
+		first.Replanned = bound
+	}
+	return s.run(ctx, p, first)
+}
+
+// takeOverFor leaves the run's controller alone if this one would be refused anyway.
+func (s *session) takeOverFor(ctx context.Context, run Reopening, goal state.Goal, options ApplyOptions) error {
+	if _, err := s.planOnward(ctx, run, goal, options); err != nil {
+		return err
+	}
+	if s.TakeOver != nil {
+		if err := s.TakeOver(s.found.Report().Status); err != nil {
+			return err
+		}
+	}
+	return s.takeOver(ctx)
+}
+
+// planOnward has each host prove who it is, and that earlier work is still there, and then plans from the journal on.
+func (s *session) planOnward(ctx context.Context, run Reopening, goal state.Goal, options ApplyOptions) (pass, error) {
+	p := pass{goal: goal, options: options}
+	if err := s.store.Identify(ctx); err != nil {
+		return p, s.fail(err)
+	}
+	r := runner.New(ctx, s.env(), s.store, goal)
+	if err := r.RecallSecrets(run.Reload); err != nil {
+		return p, s.fail(err)
+	}
+	var err error
+	if goal.Direction == Forward {
+		p.redo, err = r.LostWork(runner.Review{Restarts: options.Replan, Reloaded: run.Reload, NewSecrets: s.newSecrets})
+		if options.Replan || run.Reload {
+			err = nil // the operator wants it done again
+		}
+	} else {
+		p.goal.Checkpoint, err = s.rollbackTarget(ctx, r.Lookahead(), goal)
+	}
+	if err != nil {
+		return p, s.fail(err)
+	}
+	p.draft, err = s.plan(ctx, p.goal, p.redo)
+	p.draft.Locks = sets.Union(p.draft.Locks, s.changedHosts()...)
+	return p, err
+}
+
+// rollbackTarget says where a rollback ends. It refuses if another run holds, or has since changed, a host that this
+// one changed.
+func (s *session) rollbackTarget(ctx context.Context, exec sched.Executor, goal state.Goal) (string, error) {
+	target, err := sched.New(s.loader.Program, exec, goal).RollbackTarget(goal.Checkpoint == "")
+	if err != nil {
+		return "", err
+	}
+	hosts := s.changedHosts()
+	if len(s.store.State.Locked()) > 0 {
+		hosts = sets.Filter(hosts, s.store.Holds)
+	}
+	_, err = s.store.Inspect(ctx, hosts, goal.Force)
+	return target, err
+}
