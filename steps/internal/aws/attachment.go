@@ -14,8 +14,8 @@ type Attachment struct {
 	Group    string `arg:"group,required" doc:"The Auto Scaling group's name."`
 	Attached bool   `arg:"attached" doc:"False detaches."`
 
-	pool           pool
-	want, underWay bool
+	pool             pool
+	want, inProgress bool
 }
 
 func (a *Attachment) words(attach bool) string {
@@ -41,8 +41,8 @@ func (a *Attachment) Plan(ctx context.Context, req engine.Request) (change engin
 	}
 	attached := state != "" && state != "Removing" && state != "Removed"
 	change.Summary, change.Reversal = a.words(a.want), a.words(attached)
-	a.underWay = attached == a.want && (state == "Adding" || state == "Removing")
-	if change.Pending = attached != a.want || a.underWay; a.underWay {
+	a.inProgress = attached == a.want && (state == "Adding" || state == "Removing")
+	if change.Pending = attached != a.want || a.inProgress; a.inProgress {
 		change.Summary += " (it is " + state + ")"
 	}
 	change.Undo, err = undo.Encode(attached)
@@ -51,7 +51,7 @@ func (a *Attachment) Plan(ctx context.Context, req engine.Request) (change engin
 
 // Apply implements engine.Step.
 func (a *Attachment) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
-	if a.underWay {
+	if a.inProgress {
 		return nil
 	}
 	return outcome(a.pool.attach(ctx, a.Group, a.want))

@@ -16,11 +16,11 @@ type Drain struct {
 	Pool
 	Instance string `arg:"instance,required" doc:"The instance's ID."`
 
-	pool           pool
-	back, underWay bool
+	pool             pool
+	back, inProgress bool
 }
 
-type standing struct {
+type targetState struct {
 	Serving bool `json:"serving"`
 	Healthy bool `json:"healthy"`
 }
@@ -37,25 +37,25 @@ func (d *Drain) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 	}
 	state, registered := targets[d.Instance]
 	serving := registered && state != draining
-	was, err := undo.Decode[standing](req.Prior)
+	was, err := undo.Decode[targetState](req.Prior)
 	if err != nil {
 		return change, err
 	}
 	if d.back = req.Direction == engine.Rollback; d.back {
-		change.Summary, change.Pending, d.underWay = change.Reversal, (was.Serving && !serving) || (was.Healthy && state != healthy), serving
+		change.Summary, change.Pending, d.inProgress = change.Reversal, (was.Serving && !serving) || (was.Healthy && state != healthy), serving
 	} else {
-		change.Pending, d.underWay, change.AmendsUndo = registered, !serving, true
+		change.Pending, d.inProgress, change.AmendsUndo = registered, !serving, true
 	}
-	if change.Pending && d.underWay {
+	if change.Pending && d.inProgress {
 		change.Summary += " (it is " + state + ")"
 	}
-	change.Undo, err = undo.Encode(standing{was.Serving || serving, was.Healthy || state == healthy})
+	change.Undo, err = undo.Encode(targetState{was.Serving || serving, was.Healthy || state == healthy})
 	return change, err
 }
 
 // Apply implements engine.Step.
 func (d *Drain) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
-	if d.underWay {
+	if d.inProgress {
 		return nil
 	}
 	return outcome(d.pool.register(ctx, d.Instance, d.back))

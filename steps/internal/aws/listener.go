@@ -54,14 +54,14 @@ func groupName(arn string) string {
 	return name
 }
 
-func (l *Listener) find(ctx context.Context) (sighting, error) {
+func (l *Listener) find(ctx context.Context) (observation, error) {
 	balancer, err := l.balancer(ctx, l.NLB)
 	if err != nil {
-		return sighting{}, err
+		return observation{}, err
 	}
 	listeners, err := l.listeners(ctx, balancer.LoadBalancerArn)
 	if err != nil {
-		return sighting{}, err
+		return observation{}, err
 	}
 	for _, listener := range listeners {
 		if int(sdk.ToInt32(listener.Port)) != l.Port {
@@ -71,9 +71,9 @@ func (l *Listener) find(ctx context.Context) (sighting, error) {
 		for _, arn := range forwardsTo(listener) {
 			groups = append(groups, groupName(arn))
 		}
-		return sighting{arn: sdk.ToString(listener.ListenerArn), settings: map[string]string{"protocol": string(listener.Protocol), "target group": list(groups)}}, nil
+		return observation{arn: sdk.ToString(listener.ListenerArn), settings: map[string]string{"protocol": string(listener.Protocol), "target group": list(groups)}}, nil
 	}
-	return sighting{}, errNotYet
+	return observation{}, errNotYet
 }
 
 func (l *Listener) create(ctx context.Context, tags []types.Tag) (arn string, err error) {

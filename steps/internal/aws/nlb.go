@@ -74,15 +74,15 @@ func (c *clients) balancer(ctx context.Context, name Name) (types.LoadBalancer, 
 	return out.LoadBalancers[0], nil
 }
 
-func (n *NLB) find(ctx context.Context) (found sighting, err error) {
+func (n *NLB) find(ctx context.Context) (found observation, err error) {
 	b, err := n.balancer(ctx, n.Name)
 	if err != nil {
 		return found, err
 	}
 	n.DNSName, n.ZoneID = strings.ToLower(sdk.ToString(b.DNSName)), sdk.ToString(b.CanonicalHostedZoneId)
-	found = sighting{arn: sdk.ToString(b.LoadBalancerArn), settings: map[string]string{"type": string(b.Type), "scheme": string(b.Scheme)}, attributes: map[string]string{}}
+	found = observation{arn: sdk.ToString(b.LoadBalancerArn), settings: map[string]string{"type": string(b.Type), "scheme": string(b.Scheme)}, attributes: map[string]string{}}
 	if b.State != nil && b.State.Code != types.LoadBalancerStateEnumActive {
-		found.becoming = strings.TrimSpace(string(b.State.Code) + " " + sdk.ToString(b.State.Reason))
+		found.pendingState = strings.TrimSpace(string(b.State.Code) + " " + sdk.ToString(b.State.Reason))
 	}
 	out, err := n.network.DescribeLoadBalancerAttributes(ctx, &elbv2.DescribeLoadBalancerAttributesInput{LoadBalancerArn: b.LoadBalancerArn})
 	if err != nil {

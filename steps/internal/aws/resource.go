@@ -27,17 +27,17 @@ type resource interface {
 	// describe names it, and lists the settings that it would be created with.
 	describe() (name string, settings map[string]string)
 	// find fails with not-found if it does not exist.
-	find(ctx context.Context) (sighting, error)
+	find(ctx context.Context) (observation, error)
 	create(ctx context.Context, tags []types.Tag) (arn string, err error)
 	configure(ctx context.Context, arn string, attributes map[string]string) error
 	remove(ctx context.Context, arn string) error
 }
 
-type sighting struct {
-	arn        string
-	settings   map[string]string // those that must be as describe has them
-	attributes map[string]string
-	becoming   string // its state, if it is not ready
+type observation struct {
+	arn          string
+	settings     map[string]string // those that must be as describe has them
+	attributes   map[string]string
+	pendingState string // its state, if it is not ready
 }
 
 // Managed gives a resource its Plan and Apply: create it unless it exists, set its attributes, and undo only that.
@@ -48,7 +48,7 @@ type Managed struct {
 	apply func(context.Context) error
 }
 
-type origin struct {
+type priorState struct {
 	Existed    bool              `json:"existed"`
 	Attributes map[string]string `json:"attributes,omitempty"` // as they were, if it did
 	Asked      time.Time         `json:"asked"`
@@ -73,7 +73,7 @@ func (m *Managed) plan(ctx context.Context, req engine.Request, r resource, attr
 		}
 		change = engine.Change{Pending: true, Creates: true, Summary: "create " + name, Reversal: "delete " + name}
 		change.Diff = slices.Concat(differences(nil, settings), differences(nil, attributes))
-		change.Undo, err = undo.Encode(origin{Asked: time.Now()})
+		change.Undo, err = undo.Encode(priorState{Asked: time.Now()})
 		return change, err
 	}
 	if err != nil {
@@ -85,21 +85,21 @@ func (m *Managed) plan(ctx context.Context, req engine.Request, r resource, attr
 		}
 	}
 
-	before := origin{Existed: true, Attributes: map[string]string{}}
+	before := priorState{Existed: true, Attributes: map[string]string{}}
 	change = m.planAttributes(r, found, attributes)
 	for _, d := range change.Diff {
 		if d.Before != nil {
 			before.Attributes[d.Key] = *d.Before
 		}
 	}
-	if m.ARN, change.Reversal = found.arn, "restore the attributes of "+name; !change.Pending && found.becoming != "" {
-		change.Pending, change.Summary = true, fmt.Sprintf("wait for %s, which is %s", name, found.becoming)
+	if m.ARN, change.Reversal = found.arn, "restore the attributes of "+name; !change.Pending && found.pendingState != "" {
+		change.Pending, change.Summary = true, fmt.Sprintf("wait for %s, which is %s", name, found.pendingState)
 	}
 	change.Undo, err = undo.Encode(before)
 	return change, err
 }
 
-func (m *Managed) planAttributes(r resource, found sighting, want map[string]string) engine.Change {
+func (m *Managed) planAttributes(r resource, found observation, want map[string]string) engine.Change {
 	name, _ := r.describe()
 	m.apply = func(ctx context.Context) error { return configure(ctx, r, found.arn, want) }
 	if diff := differences(found.attributes, want); len(diff) > 0 {
@@ -116,12 +116,12 @@ func configure(ctx context.Context, r resource, arn string, attributes map[strin
 }
 
 func (m *Managed) planUndo(ctx context.Context, req engine.Request, r resource, attributes map[string]string) (change engine.Change, err error) {
-	was, err := undo.Decode[origin](req.Prior)
+	was, err := undo.Decode[priorState](req.Prior)
 	if err != nil {
 		return change, err
 	}
 	// A create whose reply was never seen may be yet to show.
-	var found sighting
+	var found observation
 	mayShow := func(err error) bool { return notFound(err) && req.Incomplete && req.Attempt == nil && !was.Existed }
 	err = wait.While(ctx, min(lag, time.Until(was.Asked.Add(lag))), mayShow, func() (err error) {
 		found, err = r.find(ctx)
@@ -143,11 +143,11 @@ func (m *Managed) planUndo(ctx context.Context, req engine.Request, r resource, 
 		return m.planAttributes(r, found, was.Attributes), nil
 	}
 
-	switch maker, err := m.maker(ctx, found.arn); {
+	switch creator, err := m.creator(ctx, found.arn); {
 	case err != nil:
 		return change, unlessAbsent(err)
-	case maker == req.Run:
-	case m.ARN == "" || maker != "":
+	case creator == req.Run:
+	case m.ARN == "" || creator != "":
 		return change, nil // someone else made this one
 	case !req.Force:
 		return change, engine.Permanent(fmt.Errorf("%s has lost the tag %s, as it does when Terraform imports it, so it may be someone else's now. "+
@@ -157,7 +157,7 @@ func (m *Managed) planUndo(ctx context.Context, req engine.Request, r resource, 
 	return engine.Change{Pending: true, Summary: "delete " + name}, nil
 }
 
-func (m *Managed) maker(ctx context.Context, arn string) (run string, err error) {
+func (m *Managed) creator(ctx context.Context, arn string) (run string, err error) {
 	out, err := m.network.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: []string{arn}})
 	if err != nil {
 		return "", err

@@ -47,7 +47,7 @@ func (c *clients) targetGroup(ctx context.Context, name Name) (types.TargetGroup
 	return out.TargetGroups[0], nil
 }
 
-func (g *TargetGroup) find(ctx context.Context) (found sighting, err error) {
+func (g *TargetGroup) find(ctx context.Context) (found observation, err error) {
 	group, err := g.targetGroup(ctx, g.Name)
 	if err != nil {
 		return found, err

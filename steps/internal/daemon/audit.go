@@ -72,7 +72,7 @@ func wouldReset(found []engine.Unplanned) bool {
 }
 
 // changedFile reports a file that nothing has cleared. detail may be empty.
-func (a *audit) changedFile(file stamp, detail string) {
+func (a *audit) changedFile(file fileStat, detail string) {
 	if detail != "" {
 		detail = " (" + detail + ")"
 	}
@@ -80,7 +80,7 @@ func (a *audit) changedFile(file stamp, detail string) {
 }
 
 // first reports whether a file has yet to be judged, under whatever name.
-func (a *audit) first(file stamp) bool {
+func (a *audit) first(file fileStat) bool {
 	judged := a.judged[file.real]
 	a.judged[file.real] = true
 	return !judged
@@ -92,7 +92,7 @@ func (a *audit) byCommand(moment time.Time) bool {
 }
 
 // isOwn reports whether the run has made a file what it is, or is about to put it back.
-func (a *audit) isOwn(ctx context.Context, file stamp) (bool, error) {
+func (a *audit) isOwn(ctx context.Context, file fileStat) (bool, error) {
 	if a.byCommand(file.changed) {
 		return true, nil
 	}
@@ -126,7 +126,7 @@ for copy in $(printf 'fd/%s\n' $held) "root$FILE"; do
 done 2>/dev/null; true`
 
 // isAsItWas reports whether a copy shows that a file had its present content at a moment.
-func (a *audit) isAsItWas(ctx context.Context, file stamp, moment time.Time) (bool, error) {
+func (a *audit) isAsItWas(ctx context.Context, file fileStat, moment time.Time) (bool, error) {
 	dir, err := a.actual.RunDir(ctx)
 	if err != nil {
 		return false, err
@@ -144,7 +144,7 @@ func (a *audit) isAsItWas(ctx context.Context, file stamp, moment time.Time) (bo
 }
 
 // isForeign reports whether someone else has changed a file since a moment, for all that can be told without reading it.
-func (a *audit) isForeign(ctx context.Context, file stamp, since time.Time) (bool, error) {
+func (a *audit) isForeign(ctx context.Context, file fileStat, since time.Time) (bool, error) {
 	if !file.changed.After(since) {
 		return false, nil
 	}

@@ -63,7 +63,7 @@ func (p pod) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned,
 	}
 	// A rollback must be able to bring back a pod that is down.
 	if a.running != nil || req.Direction == engine.Forward {
-		if err := a.rivals(ctx, p, next); err != nil {
+		if err := a.duplicateManifests(ctx, p, next); err != nil {
 			return nil, err
 		}
 	}
@@ -76,8 +76,9 @@ func (p pod) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned,
 	return a.found, nil
 }
 
-// rivals finds the other files from which the kubelet would run the same pod. It reads all whose names do not start with a dot.
-func (a *audit) rivals(ctx context.Context, p pod, m manifest) error {
+// duplicateManifests finds the other files from which the kubelet would run the same pod.
+// It reads all whose names do not start with a dot.
+func (a *audit) duplicateManifests(ctx context.Context, p pod, m manifest) error {
 	name := string(p)
 	if !path.IsAbs(name) {
 		name = m.file.Path
@@ -87,8 +88,8 @@ func (a *audit) rivals(ctx context.Context, p pod, m manifest) error {
 		if path.Base(other) == path.Base(string(p)) {
 			continue
 		}
-		rival := manifest{file: engine.File{Content: a.planned(ctx, other)}}
-		if rival.parse() != nil || rival.identity() != m.identity() {
+		duplicate := manifest{file: engine.File{Content: a.planned(ctx, other)}}
+		if duplicate.parse() != nil || duplicate.identity() != m.identity() {
 			continue
 		}
 		a.found = append(a.found, engine.Unplanned{
@@ -115,9 +116,9 @@ case $now in *"${runs##*:}"*) ;; *) echo "$now" ;; esac`
 func (a *audit) manifest(ctx context.Context, p pod) error {
 	m, err := p.read(ctx, a.actual)
 	if err != nil {
-		return nil //nolint:nilerr // the run is about to write it, or to mend it
+		return nil //nolint:nilerr // the run is about to write it, or to fix it
 	}
-	found, err := stamps(ctx, a.actual, []string{m.file.Path})
+	found, err := statFiles(ctx, a.actual, []string{m.file.Path})
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (a *audit) binaries(ctx context.Context, command []string, scripts []script
 	for i, name := range names {
 		names[i] = a.onHost(name)
 	}
-	found, err := stamps(ctx, a.actual, names)
+	found, err := statFiles(ctx, a.actual, names)
 	if err != nil {
 		return err
 	}

@@ -76,16 +76,16 @@ func (m mention) reread(program string) bool {
 		(strings.HasPrefix(program, "kube-") && rereadByKube.MatchString(m.setting))
 }
 
-// reading is the files of settings that a daemon has, as the host names them.
-type reading struct {
+// settingsFiles is the files of settings that a daemon has, as the host names them.
+type settingsFiles struct {
 	files       []string
 	directories []string             // each file in these is one
 	exempt      []string             // it reads these again by itself, or writes them
 	since       map[string]time.Time // for a file that it writes while it starts
 }
 
-func (a *audit) reading(ctx context.Context, command []string) (reading, error) {
-	r := reading{since: map[string]time.Time{}}
+func (a *audit) settingsFiles(ctx context.Context, command []string) (settingsFiles, error) {
+	r := settingsFiles{since: map[string]time.Time{}}
 	for i, p := range a.processes {
 		args, program := p.args, p.program()
 		if len(args) == 1 || isLauncher(program) { // it has made a title of its command line, or has one in a word
@@ -153,7 +153,7 @@ func (a *audit) aboutToBeEdited() (names []string) {
 
 // settings finds the files that have changed since the daemon read them.
 func (a *audit) settings(ctx context.Context, command []string, scripts []script) error {
-	r, err := a.reading(ctx, command)
+	r, err := a.settingsFiles(ctx, command)
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (a *audit) settings(ctx context.Context, command []string, scripts []script
 	for _, s := range scripts {
 		names, r.since[s.name] = append(names, s.name), a.started
 	}
-	found, err := stamps(ctx, a.actual, slices.Compact(slices.Sorted(slices.Values(names))))
+	found, err := statFiles(ctx, a.actual, slices.Compact(slices.Sorted(slices.Values(names))))
 	if err != nil {
 		return err
 	}

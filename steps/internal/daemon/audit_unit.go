@@ -125,16 +125,16 @@ func (a unitAudit) definition(ctx context.Context) error {
 	for _, name := range slices.Concat(a.disk.Directories, a.loaded.EnvironmentFiles) {
 		directories = append(directories, path.Dir(name))
 	}
-	found, err := stamps(ctx, a.actual, slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, directories)))))
+	found, err := statFiles(ctx, a.actual, slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, directories)))))
 	if err != nil {
 		return err
 	}
 
-	var own, foreign []stamp
+	var own, foreign []fileStat
 	for _, name := range names {
 		file, exists := found[name]
 		if !exists {
-			file = stamp{name: name, real: name, changed: latest(found[path.Dir(name)].changed, found[path.Dir(path.Dir(name))].changed)}
+			file = fileStat{name: name, real: name, changed: latest(found[path.Dir(name)].changed, found[path.Dir(path.Dir(name))].changed)}
 		}
 		if !a.first(file) || (!slices.Contains(unloaded, name) && (!exists || !file.changed.After(a.started))) {
 			continue
@@ -167,7 +167,7 @@ func (a unitAudit) definition(ctx context.Context) error {
 }
 
 // judge reports a file of the definition that someone else has touched, unless the process is seen to have what it says.
-func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []stamp) error {
+func (a unitAudit) judge(ctx context.Context, file fileStat, unloaded bool, own []fileStat) error {
 	switch {
 	case !unloaded && a.clearedBefore(file, own):
 		return nil
@@ -201,13 +201,13 @@ func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []s
 
 // clearedBefore reports whether a file is as it was when this restart was audited before the run's edits.
 // It was judged then, and those edits now stand in the way of a comparison.
-func (a unitAudit) clearedBefore(file stamp, own []stamp) bool {
+func (a unitAudit) clearedBefore(file fileStat, own []fileStat) bool {
 	earlier := a.req.Owed
 	if a.req.Direction == engine.Forward && a.req.Incomplete {
 		earlier = a.req.Prior
 	}
-	seen, err := undo.Decode[unitSighting](earlier)
-	return err == nil && seen.Audited && slices.ContainsFunc(own, func(edited stamp) bool { return edited.changed.After(file.changed) })
+	seen, err := undo.Decode[unitObservation](earlier)
+	return err == nil && seen.Audited && slices.ContainsFunc(own, func(edited fileStat) bool { return edited.changed.After(file.changed) })
 }
 
 // startedFromFiles reports whether the unit's files are seen to say what the process was started from.
@@ -226,7 +226,7 @@ func (a unitAudit) startedFromFiles(ctx context.Context) (bool, error) {
 var vendorFile = regexp.MustCompile(`^(/usr(/local)?)?/lib/systemd/`)
 
 // unexplained reports what no file's time shows: one that is gone, or an edit from before the start that systemd never loaded.
-func (a unitAudit) unexplained(ctx context.Context, fragment stamp, removal time.Time, touched bool) {
+func (a unitAudit) unexplained(ctx context.Context, fragment fileStat, removal time.Time, touched bool) {
 	removed := removal.After(a.started) && !a.byCommand(removal)
 	if !removed && !a.loaded.NeedsReload {
 		return
@@ -270,7 +270,7 @@ var given = regexp.MustCompile(`^(PATH|LANG|LANGUAGE|LC_\w+|HOME|LOGNAME|USER|SH
 
 // compare holds the files against the process, less what the run's own edits account for.
 // known is false if either cannot be read.
-func (a unitAudit) compare(ctx context.Context, own []stamp) (d difference, known bool) {
+func (a unitAudit) compare(ctx context.Context, own []fileStat) (d difference, known bool) {
 	main := a.processes[0]
 	written, err := a.reread.Command(ctx, a.actual)
 	inherited, inheritedErr := a.actual.Query(ctx, engine.Command{Script: "systemctl show-environment"})

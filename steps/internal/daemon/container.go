@@ -12,8 +12,8 @@ import (
 	"github.com/migrate/migrate/engine"
 )
 
-// recipe is what we need of a request to create a container, which has Config's fields and HostConfig.
-type recipe struct {
+// spec is what we need of a request to create a container, which has Config's fields and HostConfig.
+type spec struct {
 	Image           string
 	Entrypoint, Cmd []string
 	Env             []string
@@ -31,10 +31,10 @@ type recipe struct {
 	}
 }
 
-func (r recipe) words() string { return digest(slices.Concat(r.Entrypoint, r.Cmd)...) }
+func (r spec) words() string { return digest(slices.Concat(r.Entrypoint, r.Cmd)...) }
 
 // policy is as docker update takes it.
-func (r recipe) policy() string {
+func (r spec) policy() string {
 	switch p := r.HostConfig.RestartPolicy; {
 	case p.Name == "":
 		return "no"
@@ -55,8 +55,8 @@ type inspection struct {
 	Mounts             []struct{ Type, Name, Source, Destination string }
 	Config, HostConfig map[string]json.RawMessage
 
-	recipe recipe
-	text   []byte // the request that would make it again
+	spec spec
+	text []byte // the request that would make it again
 }
 
 const inspectScript = `
@@ -97,11 +97,11 @@ func parseInspection(output string) (i inspection, err error) {
 		return i, err
 	}
 	// A new container would get new, empty volumes in place of those that have no name of their own.
-	binds := i.recipe.HostConfig.Binds
+	binds := i.spec.HostConfig.Binds
 	for _, mount := range i.Mounts {
-		_, declared := i.recipe.Volumes[mount.Destination]
+		_, declared := i.spec.Volumes[mount.Destination]
 		bound := slices.ContainsFunc(binds, func(bind string) bool { return strings.HasPrefix(bind, mount.Name+":") })
-		if mount.Type == "volume" && declared && !bound && !slices.Contains(i.recipe.HostConfig.Mounts, struct{ Target string }{mount.Destination}) {
+		if mount.Type == "volume" && declared && !bound && !slices.Contains(i.spec.HostConfig.Mounts, struct{ Target string }{mount.Destination}) {
 			binds = append(binds, mount.Name+":"+mount.Destination)
 		}
 	}
@@ -113,12 +113,12 @@ func (i *inspection) compose() (err error) {
 	if i.Config["HostConfig"], err = json.Marshal(i.HostConfig); err == nil {
 		i.text, err = json.MarshalIndent(i.Config, "", "  ")
 	}
-	return errors.Join(err, json.Unmarshal(i.text, &i.recipe))
+	return errors.Join(err, json.Unmarshal(i.text, &i.spec))
 }
 
-// draft returns the file in the run's folder that holds the container as it is to be. A container cannot be edited,
+// draft returns the file in the run's directory that holds the container as it is to be. A container cannot be edited,
 // so an edit goes there, and the restart that follows makes a new one from it.
-func (d docker) draft(ctx context.Context, host *engine.Reader) (file engine.File, r recipe, err error) {
+func (d docker) draft(ctx context.Context, host *engine.Reader) (file engine.File, r spec, err error) {
 	dir, err := host.RunDir(ctx)
 	if err == nil {
 		file, err = host.ReadFile(ctx, path.Join(dir, "docker-"+path.Base(string(d))+".json"))
@@ -143,7 +143,7 @@ func (d docker) Define(ctx context.Context, host *engine.Reader) (Definition, er
 	}
 	c := &Container{File: file, Idle: file.Path, Text: file.Content, Env: map[string]string{}, Mounts: map[string]string{}}
 	if !file.Exists {
-		if r, c.Text = now.recipe, now.text; now.ID == "" {
+		if r, c.Text = now.spec, now.text; now.ID == "" {
 			return Definition{}, d.missing()
 		}
 	}

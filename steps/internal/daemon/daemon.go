@@ -48,9 +48,9 @@ func Named(name string) Daemon {
 
 // Goal is the state that a daemon should be in.
 type Goal struct {
-	Run     bool
-	Patient bool // wait on while the manager starts it again after a crash
-	Reload  bool // after edits, in place of a restart. See [Reloadable]
+	Run              bool
+	ToleratesCrashes bool // wait on while the manager starts it again after a crash
+	Reload           bool // after edits, in place of a restart. See [Reloadable]
 }
 
 // Advice holds shell commands.

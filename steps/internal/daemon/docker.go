@@ -29,8 +29,8 @@ func (d docker) locate(context.Context, *engine.Reader) (engine.Command, error) 
 	return engine.Command{Script: `pid=$(docker container inspect --format '{{.State.Pid}}' "$NAME" 2>/dev/null)`, Env: map[string]string{"NAME": string(d)}}, nil
 }
 
-// dockerSighting is a container as a Plan found it.
-type dockerSighting struct {
+// dockerObservation is a container as a Plan found it.
+type dockerObservation struct {
 	ID      string `json:"id"`
 	Words   string `json:"words"` // a digest of its command line
 	Policy  string `json:"policy"`
@@ -39,8 +39,8 @@ type dockerSighting struct {
 }
 
 type dockerUndo struct {
-	First  dockerSighting `json:"first"`
-	Latest dockerSighting `json:"latest"` // when the attempt began
+	First  dockerObservation `json:"first"`
+	Latest dockerObservation `json:"latest"` // when the attempt began
 }
 
 // dockerScript can be cut off anywhere, and run again. Docker's command line cannot create a container from
@@ -96,9 +96,9 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 		return change, work, err
 	}
 	foreign := !strings.Contains(string(ours.Content), found.ID)
-	var now dockerSighting
+	var now dockerObservation
 	if found.ID != "" {
-		now = dockerSighting{found.ID, found.recipe.words(), found.recipe.policy(), found.State.Status == "running", found.State.StartedAt}
+		now = dockerObservation{found.ID, found.spec.words(), found.spec.policy(), found.State.Status == "running", found.State.StartedAt}
 	}
 	if record.Latest = now; req.Prior == nil {
 		record.First = now
@@ -113,7 +113,7 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	switch {
 	case req.Direction == engine.Rollback:
 		goal.Run, stale = record.First.Running, stale && now.Started != record.First.Started
-		if verb, err = d.wayBack(record.First, now, foreign && !req.Force); err != nil {
+		if verb, err = d.rollbackVerb(record.First, now, foreign && !req.Force); err != nil {
 			return change, work, err
 		}
 	case !goal.Run:
@@ -159,7 +159,7 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	if verb == "recreate" && record.First.ID != "" {
 		change.Summary, change.Reversal = change.Summary+", and keep the old container", "bring back the old container of "+d.String()
 	}
-	if req.Attempt != nil && verb == "start" && !goal.Patient {
+	if req.Attempt != nil && verb == "start" && !goal.ToleratesCrashes {
 		change.Stuck = d.String() + " did not start" + logOf(ctx, req.Host, d)
 	}
 	change.Undo, err = undo.Encode(record)
@@ -169,8 +169,8 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	}}, err
 }
 
-// wayBack is the verb that brings back the first container, if another has its place.
-func (d docker) wayBack(first, now dockerSighting, conflict bool) (string, error) {
+// rollbackVerb is the verb that brings back the first container, if another has its place.
+func (d docker) rollbackVerb(first, now dockerObservation, conflict bool) (string, error) {
 	switch {
 	case now.Words == first.Words:
 		return "", nil

@@ -33,7 +33,7 @@ func (p pod) Advice() Advice {
 	}
 }
 
-// The kubelet mounts a file from the pod's folder into each container. Only a static pod's UID has no dashes.
+// The kubelet mounts a file from the pod's directory into each container. Only a static pod's UID has no dashes.
 const locatePod = `
 found=$(for group in $(grep -l kubepods /proc/[0-9]*/cgroup 2>/dev/null); do
 	process=${group%/cgroup}
@@ -53,8 +53,8 @@ func (p pod) locate(ctx context.Context, host *engine.Reader) (engine.Command, e
 	return engine.Command{Script: locatePod, Env: map[string]string{"CONTAINER": m.Spec.Containers[0].Name}}, nil
 }
 
-// podSighting is the pod as a Plan found it.
-type podSighting struct {
+// podObservation is the pod as a Plan found it.
+type podObservation struct {
 	Wanted   bool   `json:"wanted"`   // the kubelet has its manifest
 	Manifest string `json:"manifest"` // the meaning of that
 	UID      string `json:"uid"`      // which differs for each manifest
@@ -63,8 +63,8 @@ type podSighting struct {
 	args []string
 }
 
-func (p pod) look(ctx context.Context, host *engine.Reader, m manifest) (podSighting, error) {
-	seen := podSighting{Wanted: !m.stopped, Manifest: m.meaning}
+func (p pod) look(ctx context.Context, host *engine.Reader, m manifest) (podObservation, error) {
+	seen := podObservation{Wanted: !m.stopped, Manifest: m.meaning}
 	output, err := WithProcess(ctx, host, p, `echo "$pid@$started $uid"; cat "/proc/$pid/cmdline" 2>/dev/null || true`)
 	if errors.Is(err, ErrNotRunning) {
 		return seen, nil
@@ -82,8 +82,8 @@ func (p pod) Plan(ctx context.Context, req engine.Request, goal Goal) (change en
 		return change, work, err
 	}
 	now, err := p.look(ctx, req.Host, m)
-	first, firstErr := undo.Decode[podSighting](req.Prior)
-	before, beforeErr := undo.Decode[podSighting](req.Owed)
+	first, firstErr := undo.Decode[podObservation](req.Prior)
+	before, beforeErr := undo.Decode[podObservation](req.Owed)
 	if err := errors.Join(err, firstErr, beforeErr); err != nil {
 		return change, work, err
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // A reload leaves the process as it was, and systemd forgets it at the next
-// daemon-reload. So each one that succeeds adds a mark to a tally in the run's folder.
+// daemon-reload. So each one that succeeds adds a mark to a tally in the run's directory.
 const (
 	tallyScript = `[ ! -e "$TALLY" ] || cat "$TALLY"`
 

@@ -46,8 +46,8 @@ type missing string
 func (m missing) Error() string { return string(m) }
 func (missing) Unwrap() error   { return fs.ErrNotExist }
 
-// unitSighting is the unit as a Plan found it.
-type unitSighting struct {
+// unitObservation is the unit as a Plan found it.
+type unitObservation struct {
 	Running bool   `json:"running"`
 	Process string `json:"process"`
 	Audited bool   `json:"audited,omitempty"` // for pending changes
@@ -85,16 +85,16 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		}
 		now.Process += marks
 	}
-	first, err := undo.Decode[unitSighting](req.Prior)
+	first, err := undo.Decode[unitObservation](req.Prior)
 	if err != nil {
 		return change, work, err
 	}
-	attempted, err := undo.Decode[unitSighting](req.Attempt)
+	attempted, err := undo.Decode[unitObservation](req.Attempt)
 	if err != nil {
 		return change, work, err
 	}
 
-	seen, run := unitSighting{Running: !now.Down(), Process: now.Process, Audited: req.Own != nil}, goal.Run
+	seen, run := unitObservation{Running: !now.Down(), Process: now.Process, Audited: req.Own != nil}, goal.Run
 	stale := req.Owed != nil
 	if req.Attempt != nil {
 		// Only a process that started after the attempt, and so after the edits, will do.
@@ -154,7 +154,7 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 	}
 	if req.Attempt != nil {
 		change.Summary += fmt.Sprintf(" (it is %s)", now.ActiveState)
-		if run && (now.Down() || (now.SubState == "auto-restart" && !goal.Patient)) {
+		if run && (now.Down() || (now.SubState == "auto-restart" && !goal.ToleratesCrashes)) {
 			change.Stuck = string(u) + " did not start" + logOf(ctx, req.Host, u)
 		} else if now.Busy {
 			verb = "" // it is on its way

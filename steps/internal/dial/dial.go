@@ -17,8 +17,8 @@ import (
 	"github.com/migrate/migrate/engine"
 )
 
-// Patience bounds one attempt, so that a dropped packet does not use up a check's whole timeout.
-const Patience = 5 * time.Second
+// Timeout bounds one attempt, so that a dropped packet does not use up a check's whole timeout.
+const Timeout = 5 * time.Second
 
 // Address is host:port.
 type Address string
@@ -39,7 +39,7 @@ func TCP(ctx context.Context, host *engine.Reader, address string) (net.Conn, er
 	if _, err := host.RunDir(ctx); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	conn, err := host.Dial(ctx, address)
 	switch {
@@ -61,7 +61,7 @@ func Redacted(target string) string {
 // Get requests a URL over HTTP/1.1 from a host, and returns the status and the start of the body.
 func Get(ctx context.Context, host *engine.Reader, config *tls.Config, target string, headers map[string]string) (int, string, error) {
 	const longestBody = 1 << 20
-	ctx, cancel := context.WithTimeout(ctx, 2*Patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {

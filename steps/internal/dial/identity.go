@@ -90,7 +90,7 @@ func Served(ctx context.Context, host *engine.Reader, address string, config *tl
 	}
 	client := tls.Client(conn, config)
 	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	if err := client.HandshakeContext(ctx); len(chain) == 0 {
 		return nil, fmt.Errorf("no TLS handshake with %s: %w", address, err)

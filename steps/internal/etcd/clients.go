@@ -58,13 +58,13 @@ func (c *Clients) Read(ctx context.Context, req engine.Request) error {
 		return err
 	}
 	own = append(own, localhost, netip.IPv6Loopback())
-	hearsItself := c.hearsItself(last)
+	seesOwnProbes := c.seesOwnProbes(last)
 	held := slices.Concat(first.established, last.established)
 	for _, conn := range slices.Concat(held, begun) {
 		toMember := slices.Contains(own, conn.local.Addr()) && last.covers(conn.local) && slices.Contains(c.ports(), conn.local.Port())
 		gateway := slices.Contains(held, connection{conn.remote, conn.local}) // etcd's JSON gateway is its own client
 		lasting := slices.Contains(first.established, conn) && slices.Contains(last.established, conn)
-		probe := hearsItself && !lasting && slices.Contains(own, conn.remote.Addr())
+		probe := seesOwnProbes && !lasting && slices.Contains(own, conn.remote.Addr())
 		if toMember && !gateway && !probe && !slices.Contains(c.Except, conn.local.Addr()) {
 			c.Addresses = append(c.Addresses, conn.remote.Addr().String())
 		}
@@ -78,8 +78,9 @@ func (c *Clients) ports() []uint16 {
 	return ports(slices.Concat(c.Member.ListenClientURLs, c.Member.sideListeners()))
 }
 
-// hearsItself reports whether the run's own probes, which come from the member's host, use an address that is watched.
-func (c *Clients) hearsItself(s sockets) bool {
+// seesOwnProbes reports whether the run's own probes, which come from the member's host, use an address that is
+// watched.
+func (c *Clients) seesOwnProbes(s sockets) bool {
 	listener, _ := c.Member.clientListener(s.listening)
 	address, _ := netip.ParseAddrPort(dialable(listener.address))
 	return !slices.Contains(c.Except, address.Addr())

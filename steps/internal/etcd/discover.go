@@ -146,7 +146,7 @@ func (m *Member) Identify(ctx context.Context, host *engine.Reader) error {
 }
 
 func (m *Member) identify(ctx context.Context, host *engine.Reader) (status *pb.StatusResponse, listed *pb.Member, err error) {
-	err = new(Routes).with(ctx, host, *m, 2*dial.Patience, func(ctx context.Context, c client) (err error) {
+	err = new(Routes).with(ctx, host, *m, 2*dial.Timeout, func(ctx context.Context, c client) (err error) {
 		if status, err = c.Status(ctx, &pb.StatusRequest{}); err != nil {
 			return failure("asking etcd for its status", err)
 		}

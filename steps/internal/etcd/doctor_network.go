@@ -18,8 +18,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
-// deadEnds resolves a URL on a host, and dials each of its addresses from there.
-func deadEnds(ctx context.Context, host *engine.Reader, text string) (dead []string, live bool, err error) {
+// unreachableAddresses resolves a URL on a host, and dials each of its addresses from there.
+func unreachableAddresses(ctx context.Context, host *engine.Reader, text string) (dead []string, live bool, err error) {
 	parsed, err := url.Parse(text)
 	if err != nil {
 		return nil, false, err
@@ -38,21 +38,21 @@ func deadEnds(ctx context.Context, host *engine.Reader, text string) (dead []str
 }
 
 // client looks at etcd as the programs on a host do.
-func (d *Doctor) client(ctx context.Context, host *engine.Reader, patients []*patient) error {
+func (d *Doctor) client(ctx context.Context, host *engine.Reader, members []*memberStatus) error {
 	var api APIServer
 	if err := api.find(ctx, host); err != nil {
 		return err
 	}
 	urls := api.urls
-	for _, p := range patients {
-		if urls = append(urls, p.ClientURLs...); slices.ContainsFunc(patients, func(p *patient) bool { return p.Host == host.Name() }) {
-			urls = append(urls, p.PeerURLs...)
+	for _, m := range members {
+		if urls = append(urls, m.ClientURLs...); slices.ContainsFunc(members, func(m *memberStatus) bool { return m.Host == host.Name() }) {
+			urls = append(urls, m.PeerURLs...)
 		}
 	}
 	seen := map[string]bool{}
 	for _, url := range urls {
 		if _, err := netip.ParseAddr(hostOf(url)); err != nil && !seen[hostOf(url)] && hostOf(url) != "localhost" {
-			if seen[hostOf(url)], err = d.name(ctx, host, url, patients); err != nil {
+			if seen[hostOf(url)], err = d.name(ctx, host, url, members); err != nil {
 				return err
 			}
 		}
@@ -60,19 +60,19 @@ func (d *Doctor) client(ctx context.Context, host *engine.Reader, patients []*pa
 	if len(api.Units) == 0 || !api.address.IsValid() {
 		return nil
 	}
-	return d.clash(ctx, host, []netip.AddrPort{api.address}, "the API server", api.Units[0], "kube-apiserver", "openshift", "hyper")
+	return d.portConflict(ctx, host, []netip.AddrPort{api.address}, "the API server", api.Units[0], "kube-apiserver", "openshift", "hyper")
 }
 
 // name finds a name that leads to where a running member does not listen.
-func (d *Doctor) name(ctx context.Context, host *engine.Reader, url string, patients []*patient) (found bool, err error) {
+func (d *Doctor) name(ctx context.Context, host *engine.Reader, url string, members []*memberStatus) (found bool, err error) {
 	name := hostOf(url)
-	dead, live, err := deadEnds(ctx, host, url)
+	dead, live, err := unreachableAddresses(ctx, host, url)
 	if err != nil || (live && len(dead) == 0) {
 		return false, err
 	}
 	short, _, _ := strings.Cut(name, ".")
-	i := slices.IndexFunc(patients, func(p *patient) bool { return p.has(name) || p.has(short) || slices.ContainsFunc(dead, p.has) })
-	if i >= 0 && patients[i].in.stopped != nil {
+	i := slices.IndexFunc(members, func(m *memberStatus) bool { return m.has(name) || m.has(short) || slices.ContainsFunc(dead, m.has) })
+	if i >= 0 && members[i].in.stopped != nil {
 		return false, nil
 	}
 	finding := diagnosis.Finding{
@@ -83,29 +83,30 @@ func (d *Doctor) name(ctx context.Context, host *engine.Reader, url string, pati
 		finding.Evidence = fmt.Sprintf("Here %s resolves to %s, where nothing answers for %s.", name, strings.Join(dead, " and "), url)
 	}
 	if finding.Cure = "getent ahosts " + shell.Word(name); i >= 0 {
-		right := hostOf(patients[i].ListenClientURL)
-		if address, _ := netip.ParseAddr(right); address.IsUnspecified() && len(patients[i].addresses) > 0 {
-			right = patients[i].addresses[0]
+		right := hostOf(members[i].ListenClientURL)
+		if address, _ := netip.ParseAddr(right); address.IsUnspecified() && len(members[i].addresses) > 0 {
+			right = members[i].addresses[0]
 		}
-		finding.Evidence += fmt.Sprintf(" %s listens on %s.", patients[i].Host, strings.Join(patients[i].ListenClientURLs, ", "))
+		finding.Evidence += fmt.Sprintf(" %s listens on %s.", members[i].Host, strings.Join(members[i].ListenClientURLs, ", "))
 		finding.Cure = fmt.Sprintf("sed -i -E %s /etc/hosts && echo %s >>/etc/hosts", shell.Word(`s/[[:space:]]`+regexp.QuoteMeta(name)+`([[:space:]]|$)/\1/g`), shell.Word(right+" "+name))
 	}
 	d.add(finding)
 	return true, nil
 }
 
-func (d *Doctor) ports(ctx context.Context, p *patient) error {
+func (d *Doctor) ports(ctx context.Context, m *memberStatus) error {
 	var wanted []netip.AddrPort
-	for _, e := range endpoints(slices.Concat(p.ListenClientURLs, p.ListenPeerURLs)) {
-		if !p.listening.covers(e.address) {
+	for _, e := range endpoints(slices.Concat(m.ListenClientURLs, m.ListenPeerURLs)) {
+		if !m.listening.covers(e.address) {
 			wanted = append(wanted, e.address)
 		}
 	}
-	return d.clash(ctx, p.host, wanted, "etcd", p.Unit, "etcd")
+	return d.portConflict(ctx, m.host, wanted, "etcd", m.Unit, "etcd")
 }
 
-// clash finds a process that holds one of a program's ports, and is in another unit or has a name that does not start as the program's may.
-func (d *Doctor) clash(ctx context.Context, host *engine.Reader, wanted []netip.AddrPort, program, unit string, names ...string) error {
+// portConflict finds a process that holds one of a program's ports, and is in another unit or has a name that does not
+// start as the program's may.
+func (d *Doctor) portConflict(ctx context.Context, host *engine.Reader, wanted []netip.AddrPort, program, unit string, names ...string) error {
 	if len(wanted) == 0 {
 		return nil
 	}

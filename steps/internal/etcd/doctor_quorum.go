@@ -11,47 +11,47 @@ import (
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
-// seat is a member as the cluster lists it, whether or not the inventory does.
-type seat struct {
+// listedMember is a member as the cluster lists it, whether or not the inventory does.
+type listedMember struct {
 	ID        uint64
 	Name      string
 	PeerURLs  []string
 	IsLearner bool
 }
 
-func (s seat) String() string {
+func (s listedMember) String() string {
 	return strings.TrimSpace(fmt.Sprintf("%s (ID %s, at %s)", s.Name, hexID(s.ID), strings.Join(s.PeerURLs, ", ")))
 }
 
-// seats returns the cluster's members, and a running one that knows them. There are none if no member tells.
-func seats(ctx context.Context, patients []*patient) (all []seat, witness *patient) {
-	for _, p := range patients {
-		for _, m := range p.roster {
-			all = append(all, seat{m.ID, m.Name, m.PeerURLs, m.IsLearner})
+// listMembers returns the cluster's members, and a running one that knows them. There are none if no member tells.
+func listMembers(ctx context.Context, members []*memberStatus) (all []listedMember, reporter *memberStatus) {
+	for _, m := range members {
+		for _, listed := range m.memberList {
+			all = append(all, listedMember{listed.ID, listed.Name, listed.PeerURLs, listed.IsLearner})
 		}
 		if len(all) > 0 {
-			return all, p
+			return all, m
 		}
 	}
 	// A member that has had no quorum since it started answers only on its peer port.
-	for _, p := range patients {
-		config, err := p.peerTLS(ctx, p.host)
-		if err != nil || p.in.stopped != nil || len(p.PeerURLs) == 0 {
+	for _, m := range members {
+		config, err := m.peerTLS(ctx, m.host)
+		if err != nil || m.in.stopped != nil || len(m.PeerURLs) == 0 {
 			continue
 		}
-		_, body, err := dial.Get(ctx, p.host, config, strings.TrimSuffix(p.PeerURLs[0], "/")+"/members", nil)
+		_, body, err := dial.Get(ctx, m.host, config, strings.TrimSuffix(m.PeerURLs[0], "/")+"/members", nil)
 		if err == nil && json.Unmarshal([]byte(body), &all) == nil && len(all) > 0 {
-			return all, p
+			return all, m
 		}
 	}
 	return nil, nil
 }
 
 // quorum finds the members that are down and not among the hosts, and a cluster with too few voters left.
-func (d *Doctor) quorum(ctx context.Context, patients []*patient) {
-	all, witness := seats(ctx, patients)
-	serving := slices.ContainsFunc(patients, func(p *patient) bool { return p.in.stopped == nil && p.silent == nil })
-	if witness == nil {
+func (d *Doctor) quorum(ctx context.Context, members []*memberStatus) {
+	all, reporter := listMembers(ctx, members)
+	serving := slices.ContainsFunc(members, func(m *memberStatus) bool { return m.in.stopped == nil && m.noAnswer == nil })
+	if reporter == nil {
 		d.examined("", "etcd's quorum: no member tells who belongs to the cluster")
 		return
 	}
@@ -61,7 +61,7 @@ func (d *Doctor) quorum(ctx context.Context, patients []*patient) {
 		if !s.IsLearner {
 			voters++
 		}
-		if !d.isUp(ctx, s, witness, patients) && !s.IsLearner {
+		if !d.isUp(ctx, s, reporter, members) && !s.IsLearner {
 			down = append(down, s.String())
 		}
 	}
@@ -74,7 +74,7 @@ func (d *Doctor) quorum(ctx context.Context, patients []*patient) {
 	d.examined("", "etcd's quorum: it is lost. "+tally)
 	if up < needed { // otherwise the cause is another finding
 		d.add(diagnosis.Finding{
-			Kind: "no-quorum", Host: witness.Host, Evidence: fmt.Sprintf("Only %s. Down: %s.", tally, strings.Join(down, "; ")),
+			Kind: "no-quorum", Host: reporter.Host, Evidence: fmt.Sprintf("Only %s. Down: %s.", tally, strings.Join(down, "; ")),
 			Cause: "The quorum is lost, so the cluster serves nobody, and no member can be added or removed. " +
 				"Bring voters back with their data. If too many are gone for good, restore a snapshot.",
 			Cure: "migrate doctor -i " + d.Inventory,
@@ -83,16 +83,16 @@ func (d *Doctor) quorum(ctx context.Context, patients []*patient) {
 }
 
 // isUp reports whether a member runs. One that does not, and is on none of the hosts, is a finding.
-func (d *Doctor) isUp(ctx context.Context, s seat, witness *patient, patients []*patient) bool {
-	i := slices.IndexFunc(patients, func(p *patient) bool {
-		return p.ID == hexID(s.ID) || (p.ID == "" && (p.Name == s.Name || sameSet(p.PeerURLs, s.PeerURLs)))
+func (d *Doctor) isUp(ctx context.Context, s listedMember, reporter *memberStatus, members []*memberStatus) bool {
+	i := slices.IndexFunc(members, func(m *memberStatus) bool {
+		return m.ID == hexID(s.ID) || (m.ID == "" && (m.Name == s.Name || sameSet(m.PeerURLs, s.PeerURLs)))
 	})
 	if i >= 0 {
-		return patients[i].in.stopped == nil
+		return members[i].in.stopped == nil
 	}
 	var err error
 	for _, url := range s.PeerURLs {
-		if err = witness.knockOn(ctx, witness.host, url); err == nil {
+		if err = reporter.probePeer(ctx, reporter.host, url); err == nil {
 			d.examined("", "the etcd member "+s.String()+" is on no host that was examined. Only its peer port was tried, and that answers")
 			return true
 		}
@@ -102,10 +102,10 @@ func (d *Doctor) isUp(ctx context.Context, s seat, witness *patient, patients []
 		role, cause = "learner", "It has no vote, but it keeps another learner from joining. "
 	}
 	d.add(diagnosis.Finding{
-		Kind: "dead-member", Warning: s.IsLearner, Host: witness.Host,
+		Kind: "dead-member", Warning: s.IsLearner, Host: reporter.Host,
 		Evidence: fmt.Sprintf("The cluster has the %s %s, which is on no host that was examined, and does not answer: %v", role, s, err),
 		Cause:    cause + "If it is meant to run, add its host to the group etcd and look again. Remove it only if it is gone for good.",
-		Cure:     witness.etcdctl() + " member remove " + hexID(s.ID), CureHost: witness.Host,
+		Cure:     reporter.etcdctl() + " member remove " + hexID(s.ID), CureHost: reporter.Host,
 	})
 	return false
 }

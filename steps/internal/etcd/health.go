@@ -27,7 +27,7 @@ func (h *Health) Check(ctx context.Context, req engine.Request) error {
 		return h.health(ctx, req.Host)
 	}
 	// A joiner's ID is known only to the cluster.
-	r, err := h.roster(ctx, req.Host)
+	r, err := h.memberList(ctx, req.Host)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (h *Health) Check(ctx context.Context, req engine.Request) error {
 
 func (c Cluster) health(ctx context.Context, from *engine.Reader) error {
 	return c.each(func(m Member) error {
-		return c.with(ctx, from, m, dial.Patience, func(ctx context.Context, client client) error { return c.examine(ctx, m, client) })
+		return c.with(ctx, from, m, dial.Timeout, func(ctx context.Context, client client) error { return c.examine(ctx, m, client) })
 	}).err()
 }
 
@@ -102,16 +102,16 @@ func (q *Quorum) Check(ctx context.Context, req engine.Request) error {
 		return engine.Permanent(fmt.Errorf("stopping %d of %d members loses the quorum of %d. Use a smaller batch, or accept an outage with allow_outage", leaving, len(q.Members), q.quorum()))
 	}
 	if req.Open {
-		return q.mayMend(ctx, req, min(staying, q.quorum()))
+		return q.mayRepair(ctx, req, min(staying, q.quorum()))
 	}
 	return q.health(ctx, req.Host)
 }
 
-// mayMend judges a batch that may be broken. Changing it is fine if enough of
+// mayRepair judges a batch that may be broken. Changing it is fine if enough of
 // the others serve, or if none does and there is no quorum to lose. What is left
 // is the case in which the batch is what keeps the quorum.
-func (q *Quorum) mayMend(ctx context.Context, req engine.Request, enough int) error {
-	down := q.each(func(m Member) error { return q.serves(ctx, req.Host, m, dial.Patience) })
+func (q *Quorum) mayRepair(ctx context.Context, req engine.Request, enough int) error {
+	down := q.each(func(m Member) error { return q.serves(ctx, req.Host, m, dial.Timeout) })
 	if len(down) == len(q.Members) {
 		return q.confirmDown(ctx, req)
 	}
@@ -139,7 +139,7 @@ func (q *Quorum) confirmDown(ctx context.Context, req engine.Request) error {
 		if _, err := req.Host.Other(m.Host).Query(ctx, engine.Command{Script: "true"}); err != nil {
 			return err
 		}
-		if q.serves(ctx, req.Host, m, dial.Patience) == nil {
+		if q.serves(ctx, req.Host, m, dial.Timeout) == nil {
 			return errors.New("it serves again, so the quorum may depend on it")
 		}
 		// gRPC can report a deadline just before the context does.
@@ -159,7 +159,7 @@ type Read struct {
 
 // Check implements engine.Check.
 func (r *Read) Check(ctx context.Context, req engine.Request) error {
-	hosts, down := r.hosts(), faults{}
+	hosts, down := r.hosts(), errorsByHost{}
 	for range hosts {
 		host := hosts[r.last%len(hosts)]
 		if down[host] = r.serves(ctx, req.Host, r.Members[host], time.Second); down[host] == nil {

@@ -22,18 +22,18 @@ import (
 
 // Join is the data that works out how hosts can join a cluster. Each is modelled on one of its members.
 type Join struct {
-	Ward
+	MemberOverrides
 	Joining map[string]netip.Addr `arg:"joining,required" doc:"The address of each joiner, by host."`
 
-	Members   map[string]Member   `out:"members,volatile" doc:"The members as they will be, by host."`
-	IDs       map[string]string   `out:"ids" doc:"The IDs of the present ones."`
-	Model     string              `out:"model" doc:"The host that joiners are copied from."`
-	Installer string              `out:"installer" doc:"What set that one up."`
-	Hosts     map[string]Prospect `out:"hosts" doc:"The URLs and certificates of each host, also of those that have left."`
+	Members   map[string]Member        `out:"members,volatile" doc:"The members as they will be, by host."`
+	IDs       map[string]string        `out:"ids" doc:"The IDs of the present ones."`
+	Model     string                   `out:"model" doc:"The host that joiners are copied from."`
+	Installer string                   `out:"installer" doc:"What set that one up."`
+	Hosts     map[string]JoinCandidate `out:"hosts" doc:"The URLs and certificates of each host, also of those that have left."`
 }
 
-// Prospect is what a join needs to know of one host.
-type Prospect struct {
+// JoinCandidate is what a join needs to know of one host.
+type JoinCandidate struct {
 	Name      string   `json:"name"`
 	Unit      string   `json:"unit"`
 	DataDir   string   `json:"data_dir"`
@@ -52,24 +52,24 @@ func (j *Join) Read(ctx context.Context, req engine.Request) error {
 	if err := unexaminedErrors(all); err != nil {
 		return err
 	}
-	j.Members, j.IDs, j.Hosts = map[string]Member{}, map[string]string{}, map[string]Prospect{}
-	var present []*patient
-	for _, p := range all {
-		if _, joins := j.Joining[p.Host]; joins {
-			return fmt.Errorf("%s is both a member and joining. Take it out of one group", p.Host)
+	j.Members, j.IDs, j.Hosts = map[string]Member{}, map[string]string{}, map[string]JoinCandidate{}
+	var present []*memberStatus
+	for _, m := range all {
+		if _, joins := j.Joining[m.Host]; joins {
+			return fmt.Errorf("%s is both a member and joining. Take it out of one group", m.Host)
 		}
-		j.Hosts[p.Host] = Prospect{
-			Name: p.Name, Unit: p.Unit, DataDir: p.in.path("data-dir"), PeerURL: cmp.Or(p.PeerURLs...), ClientURL: cmp.Or(p.ClientURLs...),
-			ReachedAt: slices.Concat(p.ClientURLs, p.ListenClientURLs), Certificates: map[string]Repair{},
+		j.Hosts[m.Host] = JoinCandidate{
+			Name: m.Name, Unit: m.Unit, DataDir: m.in.path("data-dir"), PeerURL: cmp.Or(m.PeerURLs...), ClientURL: cmp.Or(m.ClientURLs...),
+			ReachedAt: slices.Concat(m.ClientURLs, m.ListenClientURLs), Certificates: map[string]Repair{},
 		}
-		if p.in.stopped == nil && !p.registered {
-			return fmt.Errorf("the etcd that runs on %s is not a member of the others' cluster. Check the host's address in the inventory", p.Host)
+		if m.in.stopped == nil && !m.registered {
+			return fmt.Errorf("the etcd that runs on %s is not a member of the others' cluster. Check the host's address in the inventory", m.Host)
 		}
-		if p.registered {
-			if err := cmp.Or(p.in.stopped, p.silent); err != nil {
-				return fmt.Errorf("the member on %s is unwell: %w. migrate doctor says more", p.Host, err)
+		if m.registered {
+			if err := cmp.Or(m.in.stopped, m.noAnswer); err != nil {
+				return fmt.Errorf("the member on %s is unwell: %w. migrate doctor says more", m.Host, err)
 			}
-			present, j.Members[p.Host], j.IDs[p.Host] = append(present, p), p.Member, p.ID
+			present, j.Members[m.Host], j.IDs[m.Host] = append(present, m), m.Member, m.ID
 		}
 	}
 	if len(present) == 0 {
@@ -94,7 +94,7 @@ func withHost(text string, host netip.Addr) string {
 	return parsed.String()
 }
 
-func (j *Join) plan(ctx context.Context, host *engine.Reader, model *patient, present []*patient) error {
+func (j *Join) plan(ctx context.Context, host *engine.Reader, model *memberStatus, present []*memberStatus) error {
 	address, m := j.Joining[host.Name()], model.Member
 	m.Host, m.Name, m.ID, m.ClientCert, m.ClientKey = host.Name(), host.Name(), "", m.CertFile, model.in.path("key-file")
 	renames := map[string]string{}
@@ -120,27 +120,27 @@ func (j *Join) plan(ctx context.Context, host *engine.Reader, model *patient, pr
 		e, _ := parseEndpoint(text)
 		return !isLocalhost(e.address.Addr())
 	}), m.ListenClientURL)
-	for _, listed := range model.roster {
+	for _, listed := range model.memberList {
 		if slices.Contains(listed.PeerURLs, m.PeerURL) && !listed.IsLearner {
 			m.ID, m.Name, j.IDs[m.Host] = hexID(listed.ID), listed.Name, hexID(listed.ID)
 		} else if listed.Name == m.Name {
 			return fmt.Errorf("the cluster has another member named %s. Give the host another name in the inventory", m.Name)
 		}
 	}
-	own := Prospect{Name: m.Name, Unit: m.Unit, DataDir: model.in.path("data-dir"), PeerURL: m.PeerURL, ClientURL: m.ListenClientURL, ReachedAt: m.ListenClientURLs, Renames: renames, Certificates: map[string]Repair{}}
+	own := JoinCandidate{Name: m.Name, Unit: m.Unit, DataDir: model.in.path("data-dir"), PeerURL: m.PeerURL, ClientURL: m.ListenClientURL, ReachedAt: m.ListenClientURLs, Renames: renames, Certificates: map[string]Repair{}}
 	j.Members[m.Host], j.Hosts[m.Host] = m, own
 
 	sources := []string{address.String()}
-	for _, p := range present {
-		outward, err := sourceToward(ctx, host, j.Hosts[p.Host].PeerURL)
-		inward, inwardErr := sourceToward(ctx, p.host, m.PeerURL)
+	for _, other := range present {
+		outward, err := sourceToward(ctx, host, j.Hosts[other.Host].PeerURL)
+		inward, inwardErr := sourceToward(ctx, other.host, m.PeerURL)
 		if err := errors.Join(err, inwardErr); err != nil {
 			return err
 		}
 		sources = append(sources, outward)
-		if file := p.PeerClientCertFile; file != "" && len(pki.SANs(p.leaves[file])) > 0 && p.leaves[file].VerifyHostname(inward) != nil {
-			names := slices.Concat(j.Hosts[p.Host].Certificates[file].AddSANs, []string{inward})
-			j.Hosts[p.Host].Certificates[file] = Repair{Certificate: signer(p.Certificates[file], present), AddSANs: slices.Compact(slices.Sorted(slices.Values(names)))}
+		if file := other.PeerClientCertFile; file != "" && len(pki.SANs(other.leaves[file])) > 0 && other.leaves[file].VerifyHostname(inward) != nil {
+			names := slices.Concat(j.Hosts[other.Host].Certificates[file].AddSANs, []string{inward})
+			j.Hosts[other.Host].Certificates[file] = Repair{Certificate: signer(other.Certificates[file], present), AddSANs: slices.Compact(slices.Sorted(slices.Values(names)))}
 		}
 	}
 	if m.ID != "" {
@@ -166,10 +166,10 @@ func (j *Join) plan(ctx context.Context, host *engine.Reader, model *patient, pr
 }
 
 // renamed is a joiner's name for one of the member's files. RKE puts the address in those, and kubespray the host.
-func (p *patient) renamed(file, host string, address netip.Addr) string {
+func (m *memberStatus) renamed(file, host string, address netip.Addr) string {
 	dashed := strings.NewReplacer(".", "-", ":", "-").Replace
-	swaps := [][2]string{{p.Host, host}}
-	for _, own := range p.addresses {
+	swaps := [][2]string{{m.Host, host}}
+	for _, own := range m.addresses {
 		swaps = append(swaps, [2]string{dashed(own), dashed(address.String())})
 	}
 	for _, swap := range swaps {
@@ -191,21 +191,21 @@ func sourceToward(ctx context.Context, host *engine.Reader, url string) (string,
 }
 
 // fits refuses a joiner that lacks this member's release of etcd, or that runs an etcd of its own.
-func (p *patient) fits(ctx context.Context, host *engine.Reader) error {
-	if _, err := inspectProcess(ctx, host, p.Unit); err == nil {
-		return fmt.Errorf("%s is running there, and is no voter of this cluster. See that nothing needs it, and stop it", p.Unit)
+func (m *memberStatus) fits(ctx context.Context, host *engine.Reader) error {
+	if _, err := inspectProcess(ctx, host, m.Unit); err == nil {
+		return fmt.Errorf("%s is running there, and is no voter of this cluster. See that nothing needs it, and stop it", m.Unit)
 	}
-	if p.in.Container != nil {
-		return p.in.Container.Fits(ctx, host)
+	if m.in.Container != nil {
+		return m.in.Container.Fits(ctx, host)
 	}
-	program, err := inProcess(ctx, p.host, p.Unit, `readlink exe`)
+	program, err := inProcess(ctx, m.host, m.Unit, `readlink exe`)
 	if err != nil {
 		return err
 	}
 	program = strings.TrimSuffix(strings.TrimSpace(program), " (deleted)")
 	version, err := host.Query(ctx, engine.Command{Script: `"$PROGRAM" --version`, Env: map[string]string{"PROGRAM": program}})
-	if series := p.Version[:strings.LastIndex(p.Version, ".")+1]; err != nil || !strings.Contains(version, "etcd Version: "+series) {
-		return errors.Join(fmt.Errorf("install etcd %sx there as %s, as on %s", series, program, p.Host), err)
+	if series := m.Version[:strings.LastIndex(m.Version, ".")+1]; err != nil || !strings.Contains(version, "etcd Version: "+series) {
+		return errors.Join(fmt.Errorf("install etcd %sx there as %s, as on %s", series, program, m.Host), err)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ type LeaderTransfer struct {
 	member, successor Member
 }
 
-// Plan implements engine.Step. A member that does not answer is not leading, and must be free to be mended.
+// Plan implements engine.Step. A member that does not answer is not leading, and must be free to be repaired.
 func (l *LeaderTransfer) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
 	if l.member, err = l.subject(req); err != nil || req.Direction == engine.Rollback {
 		return change, err
@@ -32,7 +32,7 @@ func (l *LeaderTransfer) Plan(ctx context.Context, req engine.Request) (change e
 		}
 	}
 	leads := false
-	_ = l.with(ctx, req.Host, l.member, dial.Patience, func(ctx context.Context, c client) error {
+	_ = l.with(ctx, req.Host, l.member, dial.Timeout, func(ctx context.Context, c client) error {
 		status, err := c.Status(ctx, &pb.StatusRequest{})
 		leads = err == nil && status.Leader == status.Header.MemberId
 		return err
@@ -45,7 +45,7 @@ func (l *LeaderTransfer) Plan(ctx context.Context, req engine.Request) (change e
 	i := slices.Index(hosts, req.Subject)
 	for _, host := range slices.Backward(slices.Concat(hosts[i+1:], hosts[:i])) {
 		l.successor = l.Members[host]
-		if l.serves(ctx, req.Host, l.successor, dial.Patience) == nil {
+		if l.serves(ctx, req.Host, l.successor, dial.Timeout) == nil {
 			change.Pending = true
 			break
 		}
@@ -59,7 +59,7 @@ func (l *LeaderTransfer) Apply(ctx context.Context, host *engine.Host, _ engine.
 	if err != nil {
 		return err
 	}
-	return l.with(ctx, host.Reader, l.member, 2*dial.Patience, func(ctx context.Context, c client) error {
+	return l.with(ctx, host.Reader, l.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
 		_, err := c.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: id})
 		if errors.Is(rpctypes.Error(err), rpctypes.ErrNotLeader) {
 			return nil

@@ -80,7 +80,7 @@ func (c Cluster) subject(req engine.Request) (Member, error) {
 }
 
 // each asks about every member at once, and returns the errors by host.
-func (c Cluster) each(ask func(Member) error) faults {
+func (c Cluster) each(ask func(Member) error) errorsByHost {
 	hosts := c.hosts()
 	errs := make([]error, len(hosts))
 	var group sync.WaitGroup
@@ -88,7 +88,7 @@ func (c Cluster) each(ask func(Member) error) faults {
 		group.Go(func() { errs[i] = ask(c.Members[host]) })
 	}
 	group.Wait()
-	found := faults{}
+	found := errorsByHost{}
 	for i, err := range errs {
 		if err != nil {
 			found[hosts[i]] = err
@@ -97,10 +97,10 @@ func (c Cluster) each(ask func(Member) error) faults {
 	return found
 }
 
-// faults is what is wrong with members, by host.
-type faults map[string]error
+// errorsByHost is what is wrong with members, by host.
+type errorsByHost map[string]error
 
-func (f faults) err() error {
+func (f errorsByHost) err() error {
 	var all []error
 	for _, host := range slices.Sorted(maps.Keys(f)) {
 		all = append(all, fmt.Errorf("%s: %w", host, f[host]))

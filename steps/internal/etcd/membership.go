@@ -22,7 +22,7 @@ type Membership struct {
 	State string `arg:"state,required" words:"learner voter absent" doc:"What the host must be."`
 
 	member Member
-	change func(context.Context, *engine.Reader, roster) error
+	change func(context.Context, *engine.Reader, memberList) error
 }
 
 // Plan implements engine.Step.
@@ -30,7 +30,7 @@ func (m *Membership) Plan(ctx context.Context, req engine.Request) (change engin
 	if m.member, err = m.subject(req); err != nil || (req.Direction == engine.Rollback && m.State == "absent") {
 		return change, err
 	}
-	r, err := m.roster(ctx, req.Host)
+	r, err := m.memberList(ctx, req.Host)
 	if err != nil {
 		return change, err
 	}
@@ -79,7 +79,7 @@ func refusal(what string, err error) error {
 // Apply implements engine.Step.
 func (m *Membership) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
 	return wait.While(ctx, math.MaxInt64, func(err error) bool { return errors.Is(err, errTooSoon) }, func() error {
-		r, err := m.roster(ctx, host.Reader)
+		r, err := m.memberList(ctx, host.Reader)
 		if err != nil {
 			return err
 		}
@@ -87,14 +87,14 @@ func (m *Membership) Apply(ctx context.Context, host *engine.Host, _ engine.Chan
 	})
 }
 
-func (m *Membership) add(ctx context.Context, from *engine.Reader, r roster) error {
+func (m *Membership) add(ctx context.Context, from *engine.Reader, r memberList) error {
 	return r.through(ctx, from, "", func(ctx context.Context, c client) error {
 		_, err := c.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{m.member.PeerURL}, IsLearner: true})
 		return refusal("adding the learner", err)
 	})
 }
 
-func (m *Membership) promote(ctx context.Context, from *engine.Reader, r roster) error {
+func (m *Membership) promote(ctx context.Context, from *engine.Reader, r memberList) error {
 	listed := r.listed[m.member.Host]
 	if listed == nil {
 		return errors.New(`only a learner can be promoted, so put a step with state = "learner" first`)
@@ -106,7 +106,7 @@ func (m *Membership) promote(ctx context.Context, from *engine.Reader, r roster)
 }
 
 // remove first makes sure that a quorum of the voters who stay is there, and that none of them has to be elected.
-func (m *Membership) remove(ctx context.Context, from *engine.Reader, r roster) error {
+func (m *Membership) remove(ctx context.Context, from *engine.Reader, r memberList) error {
 	listed := r.listed[m.member.Host]
 	if listed == nil {
 		return nil
@@ -115,13 +115,13 @@ func (m *Membership) remove(ctx context.Context, from *engine.Reader, r roster) 
 	for _, host := range without(r.voters.hosts(), []string{m.member.Host}) {
 		staying.Members[host] = r.voters.Members[host]
 	}
-	down := staying.each(func(other Member) error { return m.serves(ctx, from, other, dial.Patience) })
+	down := staying.each(func(other Member) error { return m.serves(ctx, from, other, dial.Timeout) })
 	serving := slices.DeleteFunc(staying.hosts(), func(host string) bool { return down[host] != nil })
 	if len(serving) < staying.quorum() {
 		return errors.Join(errors.New("the members that would stay are too few for a quorum"), down.err())
 	}
 	if listed.ID == r.leader {
-		err := m.with(ctx, from, m.member, 2*dial.Patience, func(ctx context.Context, c client) error {
+		err := m.with(ctx, from, m.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
 			_, err := c.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: r.listed[serving[0]].ID})
 			return outcome("handing over leadership", err)
 		})
@@ -129,7 +129,7 @@ func (m *Membership) remove(ctx context.Context, from *engine.Reader, r roster) 
 			return err
 		}
 	}
-	return m.with(ctx, from, staying.Members[serving[0]], 3*dial.Patience, func(ctx context.Context, c client) error {
+	return m.with(ctx, from, staying.Members[serving[0]], 3*dial.Timeout, func(ctx context.Context, c client) error {
 		_, err := c.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: listed.ID})
 		return refusal("removing the member", err)
 	})

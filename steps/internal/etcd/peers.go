@@ -37,9 +37,9 @@ func (p *Peers) Check(ctx context.Context, req engine.Request) error {
 }
 
 func (c Cluster) registered(ctx context.Context, from *engine.Reader) (map[string][]string, error) {
-	urls, down := map[string][]string{}, faults{}
+	urls, down := map[string][]string{}, errorsByHost{}
 	for _, host := range c.hosts() {
-		down[host] = c.with(ctx, from, c.Members[host], dial.Patience, func(ctx context.Context, client client) error {
+		down[host] = c.with(ctx, from, c.Members[host], dial.Timeout, func(ctx context.Context, client client) error {
 			for host, m := range c.Members {
 				listed, err := client.listed(ctx, m.ID)
 				if err != nil {
@@ -69,7 +69,7 @@ func (c Cluster) probe(ctx context.Context, from *engine.Reader, urls map[string
 			if target == m.Host && len(c.Members) > 1 {
 				continue
 			}
-			if err := m.knock(ctx, from.Other(m.Host), config, urls[target]...); err != nil {
+			if err := m.probeURLs(ctx, from.Other(m.Host), config, urls[target]...); err != nil {
 				errs = append(errs, fmt.Errorf("cannot reach its peer %s: %w", target, err))
 			}
 		}
@@ -81,25 +81,25 @@ func (m Member) peerTLS(ctx context.Context, host *engine.Reader) (*tls.Config, 
 	return dial.Identity{CACert: m.PeerTrustedCAFile, ClientCert: m.PeerClientCertFile, ClientKey: m.PeerClientKeyFile}.Config(ctx, host)
 }
 
-// knockOn is knock for a single peer.
-func (m Member) knockOn(ctx context.Context, host *engine.Reader, urls ...string) error {
+// probePeer is probeURLs for a single peer.
+func (m Member) probePeer(ctx context.Context, host *engine.Reader, urls ...string) error {
 	config, err := m.peerTLS(ctx, host)
 	if err != nil {
 		return err
 	}
-	return m.knock(ctx, host, config, urls...)
+	return m.probeURLs(ctx, host, config, urls...)
 }
 
-func (m Member) knock(ctx context.Context, host *engine.Reader, config *tls.Config, urls ...string) error {
+func (m Member) probeURLs(ctx context.Context, host *engine.Reader, config *tls.Config, urls ...string) error {
 	var errs []error
 	for _, url := range urls {
-		errs = append(errs, m.knockAt(ctx, host, config, url))
+		errs = append(errs, m.probeURL(ctx, host, config, url))
 	}
 	return errors.Join(errs...)
 }
 
-// knockAt must read an answer: a peer that refuses the source address completes the handshake first.
-func (m Member) knockAt(ctx context.Context, host *engine.Reader, config *tls.Config, url string) error {
+// probeURL must read an answer: a peer that refuses the source address completes the handshake first.
+func (m Member) probeURL(ctx context.Context, host *engine.Reader, config *tls.Config, url string) error {
 	status, _, err := dial.Get(ctx, host, config, strings.TrimSuffix(url, "/")+"/version", nil)
 	if err == nil && status != http.StatusOK {
 		return fmt.Errorf("%s answered with status %d", url, status)

@@ -14,7 +14,7 @@ import (
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
-// enterProcess goes to the folder in /proc of a daemon's etcd: its main process, or a child of a wrapper.
+// enterProcess goes to the directory in /proc of a daemon's etcd: its main process, or a child of a wrapper.
 const enterProcess = `
 { read -r name <"/proc/$pid/comm"; } 2>/dev/null
 case $name in

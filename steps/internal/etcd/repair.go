@@ -33,7 +33,7 @@ type Repair struct {
 
 // Repairs is the data on the certificates that need one. It needs neither a quorum nor a running etcd.
 type Repairs struct {
-	Ward
+	MemberOverrides
 	RenewWithin wait.Duration `arg:"renew_within" doc:"A certificate that ends this soon needs renewing."`
 
 	Repairs    map[string]map[string]Repair `out:"repairs" doc:"Arguments for certificate steps, by host and then by path."`
@@ -53,16 +53,16 @@ func (r *Repairs) Read(ctx context.Context, req engine.Request) (err error) {
 		return err
 	}
 	r.Repairs, r.Running, r.PeerURLs = map[string]map[string]Repair{}, map[string]Member{}, map[string][]string{}
-	for _, p := range all {
-		if !slices.Contains(r.Installers, p.Installer) {
-			r.Installers = append(r.Installers, p.Installer)
+	for _, m := range all {
+		if !slices.Contains(r.Installers, m.Installer) {
+			r.Installers = append(r.Installers, m.Installer)
 		}
-		if r.PeerURLs[p.Host] = p.PeerURLs; p.in.stopped == nil {
-			r.Running[p.Host] = p.Member
+		if r.PeerURLs[m.Host] = m.PeerURLs; m.in.stopped == nil {
+			r.Running[m.Host] = m.Member
 		}
-		r.EndingCAs = append(r.EndingCAs, p.endingCAs(ctx, time.Duration(r.RenewWithin))...)
-		if r.Repairs[p.Host], err = p.repairs(ctx, all, time.Duration(r.RenewWithin)); err != nil {
-			return fmt.Errorf("%s: %w", p.Host, err)
+		r.EndingCAs = append(r.EndingCAs, m.endingCAs(ctx, time.Duration(r.RenewWithin))...)
+		if r.Repairs[m.Host], err = m.repairs(ctx, all, time.Duration(r.RenewWithin)); err != nil {
+			return fmt.Errorf("%s: %w", m.Host, err)
 		}
 	}
 	r.EndingCAs = slices.Compact(slices.Sorted(slices.Values(r.EndingCAs)))
@@ -70,9 +70,9 @@ func (r *Repairs) Read(ctx context.Context, req engine.Request) (err error) {
 }
 
 // endingCAs describes the CAs above the member's certificates that end within margin.
-func (p *patient) endingCAs(ctx context.Context, margin time.Duration) (all []string) {
-	for path, leaf := range p.leaves {
-		given, _ := dial.Certificates(ctx, p.host, p.Certificates[path].CACert) // it may be on another host
+func (m *memberStatus) endingCAs(ctx context.Context, margin time.Duration) (all []string) {
+	for path, leaf := range m.leaves {
+		given, _ := dial.Certificates(ctx, m.host, m.Certificates[path].CACert) // it may be on another host
 		issuers, _ := pki.Issuers([]*x509.Certificate{leaf}, given)
 		for _, ca := range issuers {
 			if time.Until(ca.NotAfter) < margin {
@@ -85,18 +85,18 @@ func (p *patient) endingCAs(ctx context.Context, margin time.Duration) (all []st
 
 // inspection is one certificate being judged.
 type inspection struct {
-	*patient
+	*memberStatus
 	Repair
 	path   string
 	leaf   *x509.Certificate
-	others []*patient
+	others []*memberStatus
 }
 
-func (p *patient) repairs(ctx context.Context, all []*patient, margin time.Duration) (map[string]Repair, error) {
+func (m *memberStatus) repairs(ctx context.Context, all []*memberStatus, margin time.Duration) (map[string]Repair, error) {
 	found := map[string]Repair{}
-	others := slices.DeleteFunc(slices.Clone(all), func(other *patient) bool { return other == p })
-	for _, path := range slices.Sorted(maps.Keys(p.leaves)) {
-		i := inspection{patient: p, path: path, leaf: p.leaves[path], others: others, Repair: Repair{Key: p.keyOf(path), Certificate: signer(p.Certificates[path], others)}}
+	others := slices.DeleteFunc(slices.Clone(all), func(other *memberStatus) bool { return other == m })
+	for _, path := range slices.Sorted(maps.Keys(m.leaves)) {
+		i := inspection{memberStatus: m, path: path, leaf: m.leaves[path], others: others, Repair: Repair{Key: m.keyOf(path), Certificate: signer(m.Certificates[path], others)}}
 		i.judgeUsages()
 		i.judgeDates(margin)
 		if err := errors.Join(i.judgeKey(ctx), i.judgeNames(ctx)); err != nil {
@@ -110,7 +110,7 @@ func (p *patient) repairs(ctx context.Context, all []*patient, margin time.Durat
 }
 
 // signer borrows the CA's key from another member's host, if this one lacks it.
-func signer(own Certificate, others []*patient) Certificate {
+func signer(own Certificate, others []*memberStatus) Certificate {
 	for _, other := range others {
 		for _, path := range slices.Sorted(maps.Keys(other.Certificates)) {
 			if c := other.Certificates[path]; own.CAKey == "" && c.Issuer == own.Issuer && c.CAKey != "" {
@@ -219,7 +219,7 @@ func (i *inspection) sharesKeyFile() bool {
 }
 
 // copiedFrom returns the member that a certificate is really for. One that is shared and fits them all is no copy.
-func (i *inspection) copiedFrom() *patient {
+func (i *inspection) copiedFrom() *memberStatus {
 	if len(i.AddSANs) == 0 || slices.ContainsFunc(pki.SANs(i.leaf), i.has) {
 		return nil
 	}
@@ -234,7 +234,7 @@ func (i *inspection) copiedFrom() *patient {
 }
 
 // refusedSource returns the address that this member connects to a peer from, if the peer would refuse it.
-func (i *inspection) refusedSource(ctx context.Context, peer *patient, url string) (string, error) {
+func (i *inspection) refusedSource(ctx context.Context, peer *memberStatus, url string) (string, error) {
 	if !strings.HasPrefix(url, "https:") || peer.in.value("peer-skip-client-san-verification") == "true" || peer.in.value("experimental-peer-skip-client-san-verification") == "true" {
 		return "", nil
 	}
@@ -254,7 +254,7 @@ func (i *inspection) refusedSource(ctx context.Context, peer *patient, url strin
 	}
 	// A firewall may rewrite the source, so a connection that works outranks all of this. A dead URL is another fault.
 	if peer.in.stopped == nil {
-		if err := i.knockOn(ctx, i.host, url); err == nil || errors.Is(err, engine.ErrRefused) {
+		if err := i.probePeer(ctx, i.host, url); err == nil || errors.Is(err, engine.ErrRefused) {
 			return "", nil
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
-// A trial is a request that takes the same right as a change, and that etcd then refuses for its arguments.
-type trial func(context.Context, client) error
+// A rightsTest is a request that takes the same right as a change, and that etcd then refuses for its arguments.
+type rightsTest func(context.Context, client) error
 
 // tryAdministering stands for a change of members. It asks for the hash of a revision that does not exist.
 func tryAdministering(ctx context.Context, c client) error {
@@ -30,16 +30,16 @@ func tryMovingLeader(ctx context.Context, c client) error {
 }
 
 // denies reports whether a member says that the client lacks a right. One that does not answer is left to the checks.
-func (m Member) denies(ctx context.Context, from *engine.Reader, try trial) bool {
-	refusal, answered := status.FromError(new(Routes).with(ctx, from, m, dial.Patience, try))
+func (m Member) denies(ctx context.Context, from *engine.Reader, try rightsTest) bool {
+	refusal, answered := status.FromError(new(Routes).with(ctx, from, m, dial.Timeout, try))
 	// Older releases give these with no code of their own, and after "auth:" in place of "etcdserver:".
 	_, reason, _ := strings.Cut(refusal.Message(), ": ")
 	return answered && slices.Contains([]string{"permission denied", "user name is empty", "user not found", "user name not found"}, reason)
 }
 
 // requireRight is for the Plan of each step that changes the cluster through a member, so that a missing
-// right stops the plan and not the run. A run that has begun is not held up, since its way back may not need the right.
-func (m Member) requireRight(ctx context.Context, req engine.Request, try trial) error {
+// right stops the plan and not the run. A run that has begun is not held up, since its rollback may not need the right.
+func (m Member) requireRight(ctx context.Context, req engine.Request, try rightsTest) error {
 	const notBegun = "RUN"
 	if req.Run != notBegun || !m.denies(ctx, req.Host, try) {
 		return nil
@@ -50,23 +50,23 @@ func (m Member) requireRight(ctx context.Context, req engine.Request, try trial)
 
 // inheritRoot gives a joiner the model's client certificate, if its own would not do.
 // A joiner can become the leader, and the cluster is then changed through it.
-func (p *patient) inheritRoot(ctx context.Context, host *engine.Reader, joiner *Member) error {
-	asServer := p.Member
-	asServer.ClientCert, asServer.ClientKey = p.CertFile, p.in.path("key-file")
-	if p.ClientCert == asServer.ClientCert || !asServer.denies(ctx, p.host, tryAdministering) {
+func (m *memberStatus) inheritRoot(ctx context.Context, host *engine.Reader, joiner *Member) error {
+	asServer := m.Member
+	asServer.ClientCert, asServer.ClientKey = m.CertFile, m.in.path("key-file")
+	if m.ClientCert == asServer.ClientCert || !asServer.denies(ctx, m.host, tryAdministering) {
 		return nil
 	}
-	joiner.ClientCert, joiner.ClientKey = p.ClientCert, p.ClientKey
-	if _, err := (dial.Identity{ClientCert: p.ClientCert, ClientKey: p.ClientKey}).Config(ctx, host); err != nil {
-		return fmt.Errorf("etcd's authentication is on, so a joiner needs root's certificate and key where %s has them: %w", p.Host, err)
+	joiner.ClientCert, joiner.ClientKey = m.ClientCert, m.ClientKey
+	if _, err := (dial.Identity{ClientCert: m.ClientCert, ClientKey: m.ClientKey}).Config(ctx, host); err != nil {
+		return fmt.Errorf("etcd's authentication is on, so a joiner needs root's certificate and key where %s has them: %w", m.Host, err)
 	}
-	theirs, err := dial.Certificates(ctx, p.host, p.ClientCert)
+	theirs, err := dial.Certificates(ctx, m.host, m.ClientCert)
 	if err != nil {
 		return err
 	}
-	own, err := dial.Certificates(ctx, host, p.ClientCert)
+	own, err := dial.Certificates(ctx, host, m.ClientCert)
 	if err == nil && own[0].Subject.CommonName != theirs[0].Subject.CommonName {
-		return fmt.Errorf("%s is for the user %q, and on %s for %q. Put root's there", p.ClientCert, own[0].Subject.CommonName, p.Host, theirs[0].Subject.CommonName)
+		return fmt.Errorf("%s is for the user %q, and on %s for %q. Put root's there", m.ClientCert, own[0].Subject.CommonName, m.Host, theirs[0].Subject.CommonName)
 	}
 	return err
 }

@@ -72,7 +72,7 @@ func (s *Settings) warnOfClosing(ctx context.Context, req engine.Request, before
 	for _, e := range endpoints(after) {
 		kept = append(kept, e.address.Addr())
 	}
-	neighbours, _ := s.Member.neighbours(ctx, req.Host, kept) // a member that is down must be free to be mended
+	neighbours, _ := s.Member.neighbours(ctx, req.Host, kept) // a member that is down must be free to be repaired
 	for _, neighbour := range neighbours {
 		warnings = append(warnings, neighbour+", and stays there. To move it too, run again with its unit in the host's vars")
 	}

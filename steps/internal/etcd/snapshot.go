@@ -18,7 +18,7 @@ import (
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
-// Snapshot is the step that saves the database in the run's folder on the
+// Snapshot is the step that saves the database in the run's directory on the
 // member's host. It holds the cluster's secrets, so it only passes through the
 // controller's memory. No rollback restores or removes it.
 type Snapshot struct {
@@ -51,7 +51,7 @@ func (s *Snapshot) Plan(ctx context.Context, req engine.Request) (engine.Change,
 		return engine.Change{}, fmt.Errorf("cannot tell the free space in %s: %w", dir, err)
 	}
 	// Starting one shows its size, and that we have the right.
-	err = new(Routes).with(ctx, req.Host, s.Member, 2*dial.Patience, func(ctx context.Context, c client) error {
+	err = new(Routes).with(ctx, req.Host, s.Member, 2*dial.Timeout, func(ctx context.Context, c client) error {
 		stream, err := c.Snapshot(ctx, &pb.SnapshotRequest{})
 		if err != nil {
 			return failure("starting a snapshot", err)

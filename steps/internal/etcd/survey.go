@@ -19,8 +19,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/system"
 )
 
-// A patient is a member as far as it can be known when it may be stopped, or have no quorum.
-type patient struct {
+// A memberStatus is a member as far as it can be known when it may be stopped, or have no quorum.
+type memberStatus struct {
 	Discovery
 	in        *installation
 	host      *engine.Reader
@@ -29,98 +29,98 @@ type patient struct {
 	listening sockets
 
 	unexamined error // nothing above is known
-	silent     error // it runs, and does not say who it is
-	roster     []*pb.Member
+	noAnswer   error // it runs, and does not say who it is
+	memberList []*pb.Member
 	registered bool // PeerURLs and ClientURLs come from the cluster, and not from its settings
 }
 
-// Ward is the argument of the kinds that need no quorum: the members' overrides, by host.
-type Ward struct {
+// MemberOverrides is the argument of the kinds that need no quorum: the members' overrides, by host.
+type MemberOverrides struct {
 	Overrides map[string]Override `arg:"overrides,required" doc:"The overrides of each member, as for etcd_member, by host. Its keys say which hosts are looked at."`
 	CAHosts   []string            `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
 }
 
 // survey returns the members in the order of their hosts' names.
-func (w Ward) survey(ctx context.Context, from *engine.Reader) []*patient {
-	var all []*patient
+func (o MemberOverrides) survey(ctx context.Context, from *engine.Reader) []*memberStatus {
+	var all []*memberStatus
 	var group errgroup.Group
-	for _, host := range slices.Sorted(maps.Keys(w.Overrides)) {
-		p := &patient{Discovery: Discovery{Override: w.Overrides[host], CAHosts: w.CAHosts, Member: Member{Host: host}}, host: from.Other(host)}
-		all = append(all, p)
+	for _, host := range slices.Sorted(maps.Keys(o.Overrides)) {
+		m := &memberStatus{Discovery: Discovery{Override: o.Overrides[host], CAHosts: o.CAHosts, Member: Member{Host: host}}, host: from.Other(host)}
+		all = append(all, m)
 		group.Go(func() error {
-			p.unexamined = p.examine(ctx)
+			m.unexamined = m.examine(ctx)
 			return nil
 		})
 	}
 	_ = group.Wait() // each has its own error
 
 	var cluster string
-	var roster []*pb.Member
-	for _, p := range all {
-		if roster == nil {
-			cluster, roster = p.ClusterID, p.roster
+	var listed []*pb.Member
+	for _, m := range all {
+		if listed == nil {
+			cluster, listed = m.ClusterID, m.memberList
 		}
 	}
-	for _, p := range examined(all) {
-		p.place(cluster, roster)
+	for _, m := range examined(all) {
+		m.place(cluster, listed)
 	}
 	return all
 }
 
-func examined(all []*patient) []*patient {
-	return slices.DeleteFunc(slices.Clone(all), func(p *patient) bool { return p.unexamined != nil })
+func examined(all []*memberStatus) []*memberStatus {
+	return slices.DeleteFunc(slices.Clone(all), func(m *memberStatus) bool { return m.unexamined != nil })
 }
 
-func (p *patient) examine(ctx context.Context) (err error) {
-	if p.in, err = inspectInstallation(ctx, p.host, p.Override); err != nil {
+func (m *memberStatus) examine(ctx context.Context) (err error) {
+	if m.in, err = inspectInstallation(ctx, m.host, m.Override); err != nil {
 		return err
 	}
-	p.Unit, p.Name = p.in.Name, cmp.Or(p.in.value("name"), "default")
+	m.Unit, m.Name = m.in.Name, cmp.Or(m.in.value("name"), "default")
 	own := system.Addresses{}
-	if err := cmp.Or(p.readSettings(ctx, p.host, p.in), p.readTLS(ctx, p.host, p.in), p.readInstaller(ctx, p.host, p.in), own.Read(ctx, engine.Request{Host: p.host})); err != nil {
+	if err := cmp.Or(m.readSettings(ctx, m.host, m.in), m.readTLS(ctx, m.host, m.in), m.readInstaller(ctx, m.host, m.in), own.Read(ctx, engine.Request{Host: m.host})); err != nil {
 		return err
 	}
-	p.addresses, p.leaves = own.IPs, map[string]*x509.Certificate{}
-	for _, path := range []string{p.CertFile, p.PeerCertFile, p.PeerClientCertFile} {
-		if path != "" && p.leaves[path] == nil {
-			chain, err := dial.Certificates(ctx, p.host, path)
+	m.addresses, m.leaves = own.IPs, map[string]*x509.Certificate{}
+	for _, path := range []string{m.CertFile, m.PeerCertFile, m.PeerClientCertFile} {
+		if path != "" && m.leaves[path] == nil {
+			chain, err := dial.Certificates(ctx, m.host, path)
 			if err != nil {
 				return err
 			}
-			p.leaves[path] = chain[0]
+			m.leaves[path] = chain[0]
 		}
 	}
-	if p.in.stopped != nil {
+	if m.in.stopped != nil {
 		return nil
 	}
-	if p.listening, err = p.sockets(ctx, p.host); err != nil {
-		p.in.stopped = err // just now
+	if m.listening, err = m.sockets(ctx, m.host); err != nil {
+		m.in.stopped = err // just now
 		return nil
 	}
-	if p.silent = p.readIdentity(ctx, p.host, p.in); p.silent == nil {
-		p.silent = new(Routes).with(ctx, p.host, p.Member, dial.Patience, p.ask)
+	if m.noAnswer = m.readIdentity(ctx, m.host, m.in); m.noAnswer == nil {
+		m.noAnswer = new(Routes).with(ctx, m.host, m.Member, dial.Timeout, m.ask)
 	}
 	return nil
 }
 
-func (p *patient) ask(ctx context.Context, c client) error {
+func (m *memberStatus) ask(ctx context.Context, c client) error {
 	status, err := c.Status(ctx, &pb.StatusRequest{})
 	if err != nil {
 		return failure("asking for its status", err)
 	}
-	p.ID, p.ClusterID, p.Version = hexID(status.Header.MemberId), hexID(status.Header.ClusterId), status.Version
+	m.ID, m.ClusterID, m.Version = hexID(status.Header.MemberId), hexID(status.Header.ClusterId), status.Version
 	if list, err := c.MemberList(ctx, &pb.MemberListRequest{}); err == nil { // a learner does not tell
-		p.roster = list.Members
+		m.memberList = list.Members
 	}
 	return nil
 }
 
 // place finds the URLs by which the others know the member.
-func (p *patient) place(cluster string, roster []*pb.Member) {
-	p.PeerURLs, p.ClientURLs = splitList(p.Settings["initial-advertise-peer-urls"]), splitList(p.Settings["advertise-client-urls"])
-	for _, m := range roster {
-		if (hexID(m.ID) == p.ID && p.ClusterID == cluster) || (p.ID == "" && m.Name == p.Name) {
-			p.ID, p.PeerURLs, p.ClientURLs, p.registered = hexID(m.ID), m.PeerURLs, m.ClientURLs, true
+func (m *memberStatus) place(cluster string, all []*pb.Member) {
+	m.PeerURLs, m.ClientURLs = splitList(m.Settings["initial-advertise-peer-urls"]), splitList(m.Settings["advertise-client-urls"])
+	for _, listed := range all {
+		if (hexID(listed.ID) == m.ID && m.ClusterID == cluster) || (m.ID == "" && listed.Name == m.Name) {
+			m.ID, m.PeerURLs, m.ClientURLs, m.registered = hexID(listed.ID), listed.PeerURLs, listed.ClientURLs, true
 		}
 	}
 }
@@ -134,33 +134,33 @@ func hostOf(text string) string {
 }
 
 // has reports whether a name in a certificate is this member's host.
-func (p *patient) has(name string) bool {
+func (m *memberStatus) has(name string) bool {
 	if address, err := netip.ParseAddr(name); (err == nil && isLocalhost(address)) || name == "localhost" {
 		return false
 	}
-	names := slices.Concat(p.addresses, []string{p.Name, p.Host})
-	for _, text := range slices.Concat(p.PeerURLs, p.ClientURLs) {
+	names := slices.Concat(m.addresses, []string{m.Name, m.Host})
+	for _, text := range slices.Concat(m.PeerURLs, m.ClientURLs) {
 		names = append(names, hostOf(text))
 	}
 	return slices.ContainsFunc(names, func(own string) bool { return strings.EqualFold(own, name) })
 }
 
 // keyOf returns the key file that goes with one of the member's certificates.
-func (p *patient) keyOf(certificate string) string {
+func (m *memberStatus) keyOf(certificate string) string {
 	switch certificate {
-	case p.CertFile:
-		return p.in.path("key-file")
-	case p.PeerCertFile:
-		return p.in.path("peer-key-file")
+	case m.CertFile:
+		return m.in.path("key-file")
+	case m.PeerCertFile:
+		return m.in.path("peer-key-file")
 	}
-	return p.PeerClientKeyFile
+	return m.PeerClientKeyFile
 }
 
-func unexaminedErrors(all []*patient) error {
-	found := faults{}
-	for _, p := range all {
-		if p.unexamined != nil {
-			found[p.Host] = fmt.Errorf("cannot be examined: %w", p.unexamined)
+func unexaminedErrors(all []*memberStatus) error {
+	found := errorsByHost{}
+	for _, m := range all {
+		if m.unexamined != nil {
+			found[m.Host] = fmt.Errorf("cannot be examined: %w", m.unexamined)
 		}
 	}
 	return found.err()

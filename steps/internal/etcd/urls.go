@@ -39,7 +39,7 @@ func (p *PeerURLs) Plan(ctx context.Context, req engine.Request) (change engine.
 		return change, engine.Permanent(errors.New("urls must be one or more URLs with a port, such as https://10.0.0.1:2380"))
 	}
 	var listed *pb.Member
-	err = p.with(ctx, req.Host, p.member, 2*dial.Patience, func(ctx context.Context, c client) error {
+	err = p.with(ctx, req.Host, p.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
 		// The read makes sure that an update whose reply was lost shows in the list.
 		if err = c.read(ctx); err == nil {
 			listed, err = c.listed(ctx, p.member.ID)
@@ -86,7 +86,7 @@ func (p *PeerURLs) Apply(ctx context.Context, host *engine.Host, _ engine.Change
 	if err != nil {
 		return err
 	}
-	return p.with(ctx, host.Reader, p.member, 3*dial.Patience, func(ctx context.Context, c client) error {
+	return p.with(ctx, host.Reader, p.member, 3*dial.Timeout, func(ctx context.Context, c client) error {
 		_, err := c.MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: p.target})
 		return outcome("updating the member", err)
 	})
@@ -110,7 +110,7 @@ type Listed struct {
 // Check implements engine.Check.
 func (l *Listed) Check(ctx context.Context, req engine.Request) error {
 	return l.each(func(m Member) error {
-		return l.with(ctx, req.Host, m, dial.Patience, func(ctx context.Context, c client) error {
+		return l.with(ctx, req.Host, m, dial.Timeout, func(ctx context.Context, c client) error {
 			for _, host := range l.hosts() {
 				listed, err := c.listed(ctx, l.Members[host].ID)
 				if err != nil {

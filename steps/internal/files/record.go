@@ -18,16 +18,16 @@ import (
 type entry struct {
 	Path    string    `json:"path"`
 	Link    bool      `json:"link,omitempty"`    // Path is a symbolic link that was removed
-	Missing string    `json:"missing,omitempty"` // the outermost folder that had to be made
+	Missing string    `json:"missing,omitempty"` // the outermost directory that had to be made
 	Backup  string    `json:"backup,omitempty"`
 	Before  version   `json:"before"`
 	After   []version `json:"after"`           // one for each attempt, because a new certificate differs each time
 	Mixed   []version `json:"mixed,omitempty"` // what the run has written on top of a change by someone else
 
 	// Format 1 has none of these.
-	Receipt string `json:"receipt,omitempty"`
-	Folder  string `json:"folder,omitempty"` // the keyed digest of nothing, which differs if the run's folder has been lost
-	Private bool   `json:"private,omitempty"`
+	Receipt   string `json:"receipt,omitempty"`
+	Directory string `json:"folder,omitempty"` // keyed digest of nothing, which differs if the run's directory was lost
+	Private   bool   `json:"private,omitempty"`
 }
 
 // version identifies a state of a file. The zero value is its absence.
@@ -114,8 +114,8 @@ func (e entry) traces(ctx context.Context, req engine.Request) (engine.Traces, e
 	if err != nil {
 		return traces, err
 	}
-	folder, err := req.Host.KeyedDigest(ctx, nil)
-	if folder != e.Folder {
+	directory, err := req.Host.KeyedDigest(ctx, nil)
+	if directory != e.Directory {
 		traces.Made = traces.BackedUp || e.Backup == "" || !req.Incomplete
 	}
 	if e.Receipt == "" && e.Backup == "" {
@@ -131,7 +131,7 @@ func newEntry(ctx context.Context, host *engine.Reader, old seen, write engine.F
 		Receipt: "made." + rand.Text(), Private: private,
 	}
 	var err error
-	if e.Folder, err = host.KeyedDigest(ctx, nil); err != nil {
+	if e.Directory, err = host.KeyedDigest(ctx, nil); err != nil {
 		return e, err
 	}
 	if write.Remove {

@@ -32,7 +32,7 @@ func transient(err error) bool {
 
 // read tries again for a while, because one of the servers behind a balancer may be restarting.
 func read(ctx context.Context, request func() *rest.Request) (body json.RawMessage, err error) {
-	err = wait.While(ctx, 2*dial.Patience, transient, func() error {
+	err = wait.While(ctx, 2*dial.Timeout, transient, func() error {
 		result := request().Do(ctx)
 		body, _ = result.Raw()
 		return result.Error()
@@ -137,29 +137,29 @@ func (r Reference) locate(ctx context.Context, host *engine.Reader, name string)
 	return a, "", engine.Permanent(fmt.Errorf("%s has no kind %q. Check kind and api_version with: kubectl api-resources", r.APIVersion, r.Kind))
 }
 
-// held is an object as a Plan has read it, for its Apply to write.
-type held struct {
+// fetched is an object as a Plan has read it, for its Apply to write.
+type fetched struct {
 	api    api
 	at     string
 	object json.RawMessage
 }
 
-func (r Reference) hold(ctx context.Context, host *engine.Reader, name string) (h held, err error) {
+func (r Reference) fetch(ctx context.Context, host *engine.Reader, name string) (f fetched, err error) {
 	if name == "" {
-		return h, engine.Permanent(errors.New("the name is empty"))
+		return f, engine.Permanent(errors.New("the name is empty"))
 	}
-	if h.api, h.at, err = r.locate(ctx, host, name); err == nil {
-		h.object, err = get[json.RawMessage](ctx, h.api, h.at)
+	if f.api, f.at, err = r.locate(ctx, host, name); err == nil {
+		f.object, err = get[json.RawMessage](ctx, f.api, f.at)
 	}
-	return h, err
+	return f, err
 }
 
 // Apply implements engine.Step.
-func (h *held) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
-	if h.object == nil {
+func (f *fetched) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
+	if f.object == nil {
 		return nil
 	}
-	return h.api.replace(ctx, h.at, h.object)
+	return f.api.replace(ctx, f.at, f.object)
 }
 
 type metadata struct{ Name, Namespace string }

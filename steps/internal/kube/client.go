@@ -45,7 +45,7 @@ func (a Access) connect(ctx context.Context, host *engine.Reader) (api, error) {
 	if err != nil {
 		return api{}, err
 	}
-	client, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), &http.Client{Transport: transport, Timeout: 3 * dial.Patience})
+	client, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), &http.Client{Transport: transport, Timeout: 3 * dial.Timeout})
 	return api{client}, err
 }
 

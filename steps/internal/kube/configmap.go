@@ -23,7 +23,7 @@ type ConfigMap struct {
 	Add       map[string][]string        `arg:"add" doc:"Items that a list must have, by key."`
 	Remove    map[string][]string        `arg:"remove" doc:"Those that it must not have."`
 
-	held
+	fetched
 }
 
 type configMap struct{ Data map[string]string }
@@ -39,7 +39,7 @@ func (c *ConfigMap) subject() string {
 
 // Plan implements engine.Step.
 func (c *ConfigMap) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
-	if c.held, err = (Reference{c.Access, "v1", "ConfigMap", c.Namespace}).hold(ctx, req.Host, c.Name); err != nil {
+	if c.fetched, err = (Reference{c.Access, "v1", "ConfigMap", c.Namespace}).fetch(ctx, req.Host, c.Name); err != nil {
 		return change, err
 	}
 	key := field{{key: "data"}, {key: c.Key}}

@@ -40,17 +40,17 @@ func (o *Object) Read(ctx context.Context, req engine.Request) error {
 	if o.Name == "" {
 		return o.readAll(ctx, req.Host)
 	}
-	h, err := o.hold(ctx, req.Host, o.Name)
+	found, err := o.fetch(ctx, req.Host, o.Name)
 	if o.Exists = err == nil; err != nil && (o.Required || !apierrors.IsNotFound(err)) {
 		return err
 	}
 	if o.Exists && len(o.Fields) == 0 {
 		for _, key := range []string{"managedFields", "resourceVersion"} {
-			h.object, _ = field{{key: "metadata"}, {key: key}}.set(h.object, nil) // every object has metadata
+			found.object, _ = field{{key: "metadata"}, {key: key}}.set(found.object, nil) // every object has metadata
 		}
-		o.JSON = string(h.object)
+		o.JSON = string(found.object)
 	}
-	o.Values, err = o.pick(h.object)
+	o.Values, err = o.pick(found.object)
 	return err
 }
 

@@ -26,7 +26,7 @@ type Patch struct {
 	Set      map[string]json.RawMessage `arg:"set,required" doc:"Values by key. null removes the field."`
 	Disrupts bool                       `arg:"disrupts" doc:"Marks an interruption of service."`
 
-	held
+	fetched
 }
 
 type fieldChange struct {
@@ -46,8 +46,8 @@ func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 		change.Summary, work = change.Reversal, p.backward
 	}
 	var changes []fieldChange
-	err = wait.While(ctx, dial.Patience, apierrors.IsConflict, func() (err error) {
-		if p.held, err = p.hold(ctx, req.Host, p.Name); err == nil {
+	err = wait.While(ctx, dial.Timeout, apierrors.IsConflict, func() (err error) {
+		if p.fetched, err = p.fetch(ctx, req.Host, p.Name); err == nil {
 			changes, err = work(ctx, req)
 		}
 		return err
@@ -91,7 +91,7 @@ func (p *Patch) forward(ctx context.Context, _ engine.Request) (changes []fieldC
 	case transient(err) || apierrors.IsConflict(err):
 		return nil, err
 	}
-	return changes, nil // Plan asks for the right, and an earlier step may cure another refusal
+	return changes, nil // Plan asks for the right, and an earlier step may fix another refusal
 }
 
 func (p *Patch) backward(_ context.Context, req engine.Request) ([]fieldChange, error) {

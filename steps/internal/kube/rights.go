@@ -55,8 +55,8 @@ func (a api) require(ctx context.Context, rights ...right) error {
 }
 
 // requireWrite is for the Plan of a step that has work, and will write the object.
-func (h *held) requireWrite(ctx context.Context) error {
-	return h.api.require(ctx, updateOf(h.at))
+func (f *fetched) requireWrite(ctx context.Context) error {
+	return f.api.require(ctx, updateOf(f.at))
 }
 
 // updateOf is the right to write the object at a path: /api/VERSION or /apis/GROUP/VERSION, perhaps namespaces/NAME, and RESOURCE/NAME.

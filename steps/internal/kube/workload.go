@@ -63,18 +63,18 @@ type RolledOut struct{ Workload }
 
 // Check implements engine.Check.
 func (r *RolledOut) Check(ctx context.Context, req engine.Request) error {
-	h, err := r.reference().hold(ctx, req.Host, r.Name)
+	f, err := r.reference().fetch(ctx, req.Host, r.Name)
 	if err != nil {
 		return err
 	}
-	return rollout(h.object)
+	return rollout(f.object)
 }
 
 // Restart is the step that replaces a workload's pods after edits, as kubectl rollout restart does, and waits for them.
 type Restart struct {
 	Workload
 
-	held
+	fetched
 }
 
 // Plan implements engine.Step.
@@ -82,7 +82,7 @@ func (r *Restart) Plan(ctx context.Context, req engine.Request) (change engine.C
 	if req.Owed == nil {
 		return change, nil
 	}
-	r.held, err = r.reference().hold(ctx, req.Host, r.Name)
+	r.fetched, err = r.reference().fetch(ctx, req.Host, r.Name)
 	stamp, _ := parseField(`spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]`)
 	now := plain(stamp.get(r.object))
 	before, undoErr := undo.Decode[string](req.Attempt)

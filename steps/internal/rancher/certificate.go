@@ -72,7 +72,7 @@ func (c *Certificate) Plan(ctx context.Context, req engine.Request) (engine.Chan
 
 const (
 	startScript = `systemctl reset-failed -- "$UNIT" 2>/dev/null; systemctl start --no-block -- "$UNIT"`
-	// The cache holds a key, so it goes to the run's private folder. The unit starts whatever becomes of that.
+	// The cache holds a key, so it goes to the run's private directory. The unit starts whatever becomes of that.
 	dropCacheScript = `systemctl stop -- "$UNIT" && { [ ! -e "$CACHE" ] || mv -f "$CACHE" "$MIGRATE_RUN_DIR/"; }; status=$?; ` + startScript + ` && exit $status`
 )
 

@@ -50,7 +50,7 @@ func (c client) get(ctx context.Context, address, path string) (*x509.Certificat
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, dial.Patience)
+	ctx, cancel := context.WithTimeout(ctx, dial.Timeout)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = raw.Close() })
 	config := c.config.Clone()

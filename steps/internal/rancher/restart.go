@@ -25,13 +25,13 @@ type Restart struct {
 
 var _ engine.Sketcher = (*Restart)(nil)
 
-const onlyIfUnwell = ", but only if it did not come back healthy"
+const onlyIfUnhealthy = ", but only if it did not come back healthy"
 
 // Sketch implements engine.Sketcher.
 func (r *Restart) Sketch() engine.Change {
 	change := engine.Change{Summary: "restart " + r.Node.Unit, Reversal: "restart " + r.Node.Unit, Disrupts: true}
 	if r.Node.IsServer && r.Server == "" {
-		change.Reversal, change.Leaves = change.Reversal+onlyIfUnwell, staysForGood("the new name")
+		change.Reversal, change.Leaves = change.Reversal+onlyIfUnhealthy, staysForGood("the new name")
 	}
 	return change
 }
@@ -55,10 +55,10 @@ func (r *Restart) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 		}
 	}
 	// RKE2 can exit once while its pods are being replaced, and recovers at its next start.
-	r.service = system.Service{Unit: r.Node.Unit, State: "running", Patient: true}
+	r.service = system.Service{Unit: r.Node.Unit, State: "running", ToleratesCrashes: true}
 	change, err := r.service.Plan(ctx, req)
 	if change.Pending && req.Direction == engine.Forward && len(r.Names) > 0 {
-		change.Reversal, change.Leaves = change.Reversal+onlyIfUnwell, staysForGood(join(r.Names))
+		change.Reversal, change.Leaves = change.Reversal+onlyIfUnhealthy, staysForGood(join(r.Names))
 	}
 	return change, err
 }

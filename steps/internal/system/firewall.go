@@ -60,7 +60,7 @@ printf %s "$NEW" | nft -c -f - || exit
 [ ! -e "$FILE" ] || systemctl is-enabled --quiet "$TABLE.service" 2>/dev/null || echo altered
 [ ! -e "$TRIAL" ] || echo tried`
 
-	// Whoever makes the folder "verdict" first decides: the timer, or the controller.
+	// Whoever makes the directory "verdict" first decides: the timer, or the controller.
 	tryScript = `set -e
 [ -z "$BEGUN" ] || [ ! -e "$TRIAL/verdict/reverted" ] || exit 0
 systemctl stop "$TIMER.timer" 2>/dev/null || true

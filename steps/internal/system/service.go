@@ -15,8 +15,8 @@ type Service struct {
 
 	Reload bool `arg:"reload" doc:"Has systemd reload a running unit after the edits, in place of a restart. Follow it with a check that the new settings are in use."`
 
-	// Patient waits on while a unit that has crashed is started again.
-	Patient bool
+	// ToleratesCrashes waits on while a unit that has crashed is started again.
+	ToleratesCrashes bool
 
 	work engine.Command
 }
@@ -43,7 +43,7 @@ func (s *Service) Plan(ctx context.Context, req engine.Request) (change engine.C
 	if err := s.Validate(); err != nil {
 		return change, engine.Permanent(err)
 	}
-	change, s.work, err = daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", Patient: s.Patient, Reload: s.Reload})
+	change, s.work, err = daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", ToleratesCrashes: s.ToleratesCrashes, Reload: s.Reload})
 	return change, err
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/migrate/migrate/engine"
 )
 
-// stamp is what the file system says of a path. Its times are by the host's clock.
-type stamp struct {
+// fileStat is what the file system says of a path. Its times are by the host's clock.
+type fileStat struct {
 	name, real string // as it was asked for, and with links resolved
 	isDir      bool
 	modified   time.Time // which cp -p and package managers set as they please
@@ -20,8 +20,8 @@ type stamp struct {
 	version    string
 }
 
-// stampScript prints, for each path that exists, a line for the file and one for everything on the way to it.
-const stampScript = `
+// statScript prints, for each path that exists, a line for the file and one for everything on the way to it.
+const statScript = `
 export TZ=UTC0 LC_ALL=C
 while IFS= read -r name; do
 	[ -f "$name" ] || [ -d "$name" ] && real=$(readlink -f "$name") || continue
@@ -37,19 +37,19 @@ while IFS= read -r name; do
 	stat -c '%f|%y|%z|%i %s' -- "$@" 2>/dev/null
 done; true`
 
-// stamps describes those of some absolute paths that are regular files or directories.
-func stamps(ctx context.Context, host *engine.Reader, names []string) (map[string]stamp, error) {
-	output, err := host.Query(ctx, engine.Command{Script: stampScript, Stdin: asLines(names)})
+// statFiles describes those of some absolute paths that are regular files or directories.
+func statFiles(ctx context.Context, host *engine.Reader, names []string) (map[string]fileStat, error) {
+	output, err := host.Query(ctx, engine.Command{Script: statScript, Stdin: asLines(names)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell when its files were changed: %w", err)
 	}
-	all := map[string]stamp{}
+	all := map[string]fileStat{}
 	lines := strings.Split(output, "\n")
 	for i := 0; i+2 < len(lines); i++ {
 		if !strings.HasPrefix(lines[i], "=") || !strings.HasPrefix(lines[i+1], "=") || strings.HasPrefix(lines[i+2], "=") {
 			continue
 		}
-		s := stamp{name: lines[i][1:], real: lines[i+1][1:]}
+		s := fileStat{name: lines[i][1:], real: lines[i+1][1:]}
 		for _, line := range lines[i+2:] {
 			if !s.add(line) {
 				break
@@ -63,7 +63,7 @@ func stamps(ctx context.Context, host *engine.Reader, names []string) (map[strin
 }
 
 // add takes in a line of stat, and reports whether it was one. The first is of the file itself.
-func (s *stamp) add(line string) bool {
+func (s *fileStat) add(line string) bool {
 	const typeBits, directory, link = 0xf000, 0x4000, 0xa000
 	fields := strings.Split(line, "|")
 	mode, err := strconv.ParseUint(fields[0], 16, 32)

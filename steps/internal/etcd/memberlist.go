@@ -12,9 +12,9 @@ import (
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
-// roster is a cluster whose membership is changing, as it is now. Of the members that
+// memberList is a cluster whose membership is changing, as it is now. Of the members that
 // a kind is given, some may have left, and those that are yet to join go by their PeerURL.
-type roster struct {
+type memberList struct {
 	voters, learners Cluster
 	listed           map[string]*pb.Member // by host
 	leader           uint64
@@ -22,14 +22,14 @@ type roster struct {
 	version          string // of the member that told
 }
 
-func (c Cluster) roster(ctx context.Context, from *engine.Reader) (r roster, err error) {
+func (c Cluster) memberList(ctx context.Context, from *engine.Reader) (r memberList, err error) {
 	var list []*pb.Member
-	down := faults{}
+	down := errorsByHost{}
 	// Those that were there from the start are the likeliest to answer.
 	hosts := c.hosts()
 	slices.SortStableFunc(hosts, func(a, b string) int { return len(c.Members[b].ID) - len(c.Members[a].ID) })
 	for _, host := range hosts {
-		down[host] = c.with(ctx, from, c.Members[host], dial.Patience, func(ctx context.Context, client client) error {
+		down[host] = c.with(ctx, from, c.Members[host], dial.Timeout, func(ctx context.Context, client client) error {
 			status, err := client.Status(ctx, &pb.StatusRequest{})
 			if err != nil {
 				return failure("asking for its status", err)
@@ -51,7 +51,7 @@ func (c Cluster) roster(ctx context.Context, from *engine.Reader) (r roster, err
 	return r, fmt.Errorf("no member has a quorum:\n%w", down.err())
 }
 
-func (r *roster) match(c Cluster, list []*pb.Member) error {
+func (r *memberList) match(c Cluster, list []*pb.Member) error {
 	r.voters, r.learners, r.listed = Cluster{map[string]Member{}, c.Routes}, Cluster{map[string]Member{}, c.Routes}, map[string]*pb.Member{}
 	hosts := c.hosts()
 	for _, listed := range list {
@@ -71,13 +71,13 @@ func (r *roster) match(c Cluster, list []*pb.Member) error {
 }
 
 // through makes a request of a voter other than the one on a host.
-func (r *roster) through(ctx context.Context, from *engine.Reader, except string, request func(context.Context, client) error) error {
+func (r *memberList) through(ctx context.Context, from *engine.Reader, except string, request func(context.Context, client) error) error {
 	others := without(r.voters.hosts(), []string{except})
 	if len(others) == 0 {
 		return engine.Permanent(fmt.Errorf("%s is the only voter", except))
 	}
 	i := max(0, slices.IndexFunc(others, func(host string) bool { return r.listed[host].ID == r.leader }))
-	return r.voters.with(ctx, from, r.voters.Members[others[i]], 3*dial.Patience, request)
+	return r.voters.with(ctx, from, r.voters.Members[others[i]], 3*dial.Timeout, request)
 }
 
 // Sound is the check for a cluster whose membership is changing: every voter is healthy,
@@ -86,7 +86,7 @@ type Sound struct{ Cluster }
 
 // Check implements engine.Check.
 func (s *Sound) Check(ctx context.Context, req engine.Request) error {
-	r, err := s.roster(ctx, req.Host)
+	r, err := s.memberList(ctx, req.Host)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (s *Sound) Check(ctx context.Context, req engine.Request) error {
 		return err
 	}
 	return judged.each(func(m Member) error {
-		return all.with(ctx, req.Host, m, dial.Patience, func(ctx context.Context, c client) error {
+		return all.with(ctx, req.Host, m, dial.Timeout, func(ctx context.Context, c client) error {
 			if !r.listed[m.Host].IsLearner {
 				return all.examine(ctx, m, c)
 			}
