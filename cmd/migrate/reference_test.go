@@ -121,7 +121,7 @@ func TestEverythingIsExplained(t *testing.T) {
 
 func TestBundledPlaybooksAreTidy(t *testing.T) {
 	t.Parallel()
-	printed(t, "fmt", "--check", repository+"/playbooks", repository+"/steps/manual", repository+"/docs", ".")
+	printed(t, "fmt", "--check", repository+"/playbooks", repository+"/docs", ".")
 	for _, topic := range allTopics(t) {
 		if topic.Family == "playbook" {
 			printed(t, "validate", "--strict", topic.Name)

@@ -21,7 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Account is the data that says where the other kinds work. It is journalled, so that a
@@ -39,8 +39,25 @@ type Login struct {
 	Account
 }
 
-// Read implements engine.Data.
-func (l *Login) Read(ctx context.Context, _ engine.Request) (err error) {
+// LoginKind defines the data "aws_account".
+func LoginKind() kind.Kind {
+	return kind.Kind{
+		Name:  "aws_account",
+		Data:  &Login{},
+		Scope: kind.Resource,
+		Summary: "The account and region that the SDK's usual settings lead to. " +
+			"The other AWS kinds take it, and a run refuses credentials for another.",
+		Example: accountExample,
+	}
+}
+
+const accountExample = `data "aws_account" "aws" {
+  via = "local"
+}
+`
+
+// Read implements kind.Data.
+func (l *Login) Read(ctx context.Context, _ kind.Request) (err error) {
 	l.Account, _, err = login(ctx, l.WantRegion, l.WantProfile)
 	return err
 }
@@ -62,14 +79,14 @@ func retryer() sdk.Retryer {
 func login(ctx context.Context, region, profile string) (Account, *clients, error) {
 	c, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(profile), config.WithRetryer(retryer))
 	if err != nil {
-		return Account{}, nil, engine.Permanent(fmt.Errorf("cannot load the AWS settings: %w", err))
+		return Account{}, nil, kind.Permanent(fmt.Errorf("cannot load the AWS settings: %w", err))
 	}
 	if c.Region == "" {
-		return Account{}, nil, engine.Permanent(errors.New("no AWS region is set. Set AWS_REGION, or give the profile one"))
+		return Account{}, nil, kind.Permanent(errors.New("no AWS region is set. Set AWS_REGION, or give the profile one"))
 	}
 	identity, err := sts.NewFromConfig(c).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
-		return Account{}, nil, engine.Permanent(fmt.Errorf("cannot log in to AWS. See that \"aws sts get-caller-identity\" works here: %w", err))
+		return Account{}, nil, kind.Permanent(fmt.Errorf("cannot log in to AWS. See that \"aws sts get-caller-identity\" works here: %w", err))
 	}
 	return Account{sdk.ToString(identity.Account), c.Region, profile},
 		&clients{ec2.NewFromConfig(c), autoscaling.NewFromConfig(c), elb.NewFromConfig(c), elbv2.NewFromConfig(c), route53.NewFromConfig(c)}, nil
@@ -99,7 +116,7 @@ func (a *API) connect(ctx context.Context) error {
 		return err
 	}
 	if found.ID != a.Account.ID {
-		return engine.Permanent(fmt.Errorf("the run works in the AWS account %s, but these credentials are for %s. Log in to the first", a.Account.ID, found.ID))
+		return kind.Permanent(fmt.Errorf("the run works in the AWS account %s, but these credentials are for %s. Log in to the first", a.Account.ID, found.ID))
 	}
 	if a.open == nil {
 		a.open = map[Account]*clients{}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
@@ -18,6 +18,27 @@ type Attachment struct {
 	want, inProgress bool
 }
 
+// AttachmentKind defines the step "aws_attachment".
+func AttachmentKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_attachment",
+		Step:    &Attachment{Pool: Pool{API: API{Sessions: sessions}}, Attached: true},
+		Scope:   kind.Resource,
+		OneOf:   [][]string{{"clb", "target_group"}},
+		Summary: "Attaches a CLB or a target group to an Auto Scaling group, or detaches it.",
+		Example: accountExample + `
+step "aws_attachment" "attach" {
+  via          = "local"
+  account      = data.aws
+  group        = "servers"
+  target_group = "api"
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Attachment)(nil)
+
 func (a *Attachment) words(attach bool) string {
 	if attach {
 		return fmt.Sprintf("attach %s to %s", a.pool, a.Group)
@@ -25,8 +46,8 @@ func (a *Attachment) words(attach bool) string {
 	return fmt.Sprintf("detach %s from %s", a.pool, a.Group)
 }
 
-// Plan implements engine.Step.
-func (a *Attachment) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step.
+func (a *Attachment) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if a.pool, err = a.open(ctx); err != nil {
 		return change, err
 	}
@@ -34,7 +55,7 @@ func (a *Attachment) Plan(ctx context.Context, req engine.Request) (change engin
 	if err != nil {
 		return change, err
 	}
-	if a.want = a.Attached; req.Direction == engine.Rollback {
+	if a.want = a.Attached; req.Direction == kind.Rollback {
 		if a.want, err = undo.Decode[bool](req.Prior); err != nil {
 			return change, err
 		}
@@ -49,8 +70,8 @@ func (a *Attachment) Plan(ctx context.Context, req engine.Request) (change engin
 	return change, err
 }
 
-// Apply implements engine.Step.
-func (a *Attachment) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (a *Attachment) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 	if a.inProgress {
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Balancer is what the data on either sort of balancer have in common.
@@ -42,6 +42,23 @@ type CLBData struct {
 	InstancePorts map[string]int `out:"instance_ports" doc:"The instances' port, by the balancer's."`
 }
 
+// CLBDataKind defines the data "aws_clb".
+func CLBDataKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_clb",
+		Data:    &CLBData{Balancer: Balancer{API: API{Sessions: sessions}, Required: true}},
+		Summary: "A Classic Load Balancer.",
+		Example: accountExample + "\n" + clbExample,
+	}
+}
+
+const clbExample = `data "aws_clb" "old" {
+  via     = "local"
+  account = data.aws
+  name    = "api"
+}
+`
+
 func (c *clients) clb(ctx context.Context, name Name) (types.LoadBalancerDescription, error) {
 	out, err := c.classic.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerNames: []string{string(name)}})
 	if err != nil {
@@ -53,8 +70,8 @@ func (c *clients) clb(ctx context.Context, name Name) (types.LoadBalancerDescrip
 	return out.LoadBalancerDescriptions[0], nil
 }
 
-// Read implements engine.Data.
-func (d *CLBData) Read(ctx context.Context, _ engine.Request) error {
+// Read implements kind.Data.
+func (d *CLBData) Read(ctx context.Context, _ kind.Request) error {
 	if err := d.connect(ctx); err != nil {
 		return err
 	}
@@ -78,8 +95,25 @@ type NLBData struct {
 	Targets      []string `out:"targets" doc:"The instances in any of them."`
 }
 
-// Read implements engine.Data.
-func (d *NLBData) Read(ctx context.Context, _ engine.Request) error {
+// NLBDataKind defines the data "aws_nlb".
+func NLBDataKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_nlb",
+		Data:    &NLBData{Balancer: Balancer{API: API{Sessions: sessions}, Required: true}},
+		Summary: "A Network Load Balancer.",
+		Example: accountExample + `
+data "aws_nlb" "existing" {
+  via      = "local"
+  account  = data.aws
+  name     = "api"
+  required = false
+}
+`,
+	}
+}
+
+// Read implements kind.Data.
+func (d *NLBData) Read(ctx context.Context, _ kind.Request) error {
 	if err := d.connect(ctx); err != nil {
 		return err
 	}
@@ -115,20 +149,39 @@ type DeleteCLB struct {
 	Name Name `arg:"name,required" doc:"The balancer's name."`
 }
 
-// Plan implements engine.Step.
-func (d *DeleteCLB) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
-	if err := d.connect(ctx); err != nil || req.Direction == engine.Rollback {
-		return engine.Change{}, err
+// DeleteCLBKind defines the step "aws_delete_clb".
+func DeleteCLBKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_delete_clb",
+		Step:    &DeleteCLB{API: API{Sessions: sessions}},
+		Scope:   kind.Resource,
+		Summary: "Deletes a Classic Load Balancer. It is irreversible.",
+		Example: accountExample + `
+step "aws_delete_clb" "delete" {
+  via     = "local"
+  account = data.aws
+  name    = "api"
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*DeleteCLB)(nil)
+
+// Plan implements kind.Step.
+func (d *DeleteCLB) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	if err := d.connect(ctx); err != nil || req.Direction == kind.Rollback {
+		return kind.Change{}, err
 	}
 	b, err := d.clb(ctx, d.Name)
 	if err != nil {
-		return engine.Change{}, unlessAbsent(err)
+		return kind.Change{}, unlessAbsent(err)
 	}
-	return engine.Change{Pending: true, Irreversible: true, Summary: fmt.Sprintf("delete the CLB %s, whose name %s can never be had again", d.Name, sdk.ToString(b.DNSName))}, nil
+	return kind.Change{Pending: true, Irreversible: true, Summary: fmt.Sprintf("delete the CLB %s, whose name %s can never be had again", d.Name, sdk.ToString(b.DNSName))}, nil
 }
 
-// Apply implements engine.Step.
-func (d *DeleteCLB) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (d *DeleteCLB) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 	_, err := d.classic.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: new(string(d.Name))})
 	return outcome(err)
 }

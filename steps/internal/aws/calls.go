@@ -12,7 +12,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
 
@@ -41,7 +41,7 @@ func eventually(ctx context.Context, call func() error) error {
 func outcome(err error) error {
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	if errors.As(err, new(*smithyhttp.RequestSendError)) || (answered && response.HTTPStatusCode() >= http.StatusInternalServerError) {
-		return fmt.Errorf("%w: %w", engine.ErrUnknownOutcome, err)
+		return fmt.Errorf("%w: %w", kind.ErrUnknownOutcome, err)
 	}
 	return err
 }

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
@@ -20,13 +20,36 @@ type Drain struct {
 	back, inProgress bool
 }
 
+// DrainKind defines the step "aws_drain".
+func DrainKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:  "aws_drain",
+		Step:  &Drain{Pool: Pool{API: API{Sessions: sessions}}},
+		Scope: kind.Resource,
+		OneOf: [][]string{{"clb", "target_group"}},
+		Summary: "Deregisters an instance, and waits until it has drained. " +
+			"Undone, it is back and as healthy as it was.",
+		Example: accountExample + `
+step "aws_drain" "drain" {
+  via          = "local"
+  temporary    = true
+  account      = data.aws
+  target_group = "api"
+  instance     = "i-0123456789abcdef0"
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Drain)(nil)
+
 type targetState struct {
 	Serving bool `json:"serving"`
 	Healthy bool `json:"healthy"`
 }
 
-// Plan implements engine.Step. A pool that does not exist sends no traffic.
-func (d *Drain) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step. A pool that does not exist sends no traffic.
+func (d *Drain) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if d.pool, err = d.open(ctx); err != nil {
 		return change, err
 	}
@@ -41,7 +64,7 @@ func (d *Drain) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 	if err != nil {
 		return change, err
 	}
-	if d.back = req.Direction == engine.Rollback; d.back {
+	if d.back = req.Direction == kind.Rollback; d.back {
 		change.Summary, change.Pending, d.inProgress = change.Reversal, (was.Serving && !serving) || (was.Healthy && state != healthy), serving
 	} else {
 		change.Pending, d.inProgress, change.AmendsUndo = registered, !serving, true
@@ -53,8 +76,8 @@ func (d *Drain) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 	return change, err
 }
 
-// Apply implements engine.Step.
-func (d *Drain) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (d *Drain) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 	if d.inProgress {
 		return nil
 	}
@@ -67,8 +90,30 @@ type Health struct {
 	Instances []string `arg:"instances" doc:"IDs that must be among the targets."`
 }
 
-// Check implements engine.Check.
-func (h *Health) Check(ctx context.Context, _ engine.Request) error {
+// HealthKind defines the check "aws_target_health".
+func HealthKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_target_health",
+		Check:   &Health{Pool: Pool{API: API{Sessions: sessions}}},
+		OneOf:   [][]string{{"clb", "target_group"}},
+		Summary: "Holds when the CLB or the target group has targets, and all are healthy.",
+		Example: accountExample + `
+check "aws_target_health" "healthy" {
+  via          = "local"
+  account      = data.aws
+  target_group = "api"
+}
+`,
+	}
+}
+
+var _ kind.Gate = (*Health)(nil)
+
+// GateTiming implements kind.Gate.
+func (*Health) GateTiming() kind.GateTiming { return kind.GateTiming{AfterTemporary: true} }
+
+// Check implements kind.Check.
+func (h *Health) Check(ctx context.Context, _ kind.Request) error {
 	pool, err := h.open(ctx)
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // GroupData is the data on one Auto Scaling group: the one that is named, or else the one behind the balancers.
@@ -28,6 +28,22 @@ type GroupData struct {
 	Refreshing bool                `out:"refreshing" doc:"Whether an instance refresh is under way."`
 }
 
+// GroupDataKind defines the data "aws_autoscaling_group".
+func GroupDataKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_autoscaling_group",
+		Data:    &GroupData{API: API{Sessions: sessions}},
+		Summary: "An Auto Scaling group and its instances.",
+		Example: accountExample + `
+data "aws_autoscaling_group" "servers" {
+  via     = "local"
+  account = data.aws
+  clb     = "api"
+}
+`,
+	}
+}
+
 func (c *clients) groups(ctx context.Context, names ...string) ([]types.AutoScalingGroup, error) {
 	return all(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names}),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
@@ -41,7 +57,7 @@ func (c *clients) group(ctx context.Context, name string) (types.AutoScalingGrou
 		return types.AutoScalingGroup{}, err
 	}
 	if len(groups) == 0 {
-		return types.AutoScalingGroup{}, engine.Permanent(fmt.Errorf("there is no Auto Scaling group named %q. Check the name and the region", name))
+		return types.AutoScalingGroup{}, kind.Permanent(fmt.Errorf("there is no Auto Scaling group named %q. Check the name and the region", name))
 	}
 	return groups[0], nil
 }
@@ -58,8 +74,8 @@ func (c *clients) instances(ctx context.Context, ids []string) (instances []ec2t
 	return instances, err
 }
 
-// Read implements engine.Data.
-func (d *GroupData) Read(ctx context.Context, _ engine.Request) error {
+// Read implements kind.Data.
+func (d *GroupData) Read(ctx context.Context, _ kind.Request) error {
 	if err := d.connect(ctx); err != nil {
 		return err
 	}

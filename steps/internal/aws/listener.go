@@ -9,7 +9,7 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Listener is the step that forwards a TCP port of an NLB to a target group.
@@ -20,8 +20,29 @@ type Listener struct {
 	TargetGroup Name `arg:"target_group,required" doc:"The name of the group to forward to."`
 }
 
-// Plan implements engine.Step.
-func (l *Listener) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// ListenerKind defines the step "aws_listener".
+func ListenerKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_listener",
+		Step:    &Listener{Managed: Managed{API: API{Sessions: sessions}}},
+		Scope:   kind.Resource,
+		Summary: "Creates a TCP listener.",
+		Example: accountExample + `
+step "aws_listener" "listener" {
+  via          = "local"
+  account      = data.aws
+  nlb          = "api"
+  port         = 6443
+  target_group = "api"
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Listener)(nil)
+
+// Plan implements kind.Step.
+func (l *Listener) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return l.plan(ctx, req, l, nil)
 }
 

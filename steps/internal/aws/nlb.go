@@ -11,7 +11,7 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Name is that of a balancer or a target group.
@@ -40,10 +40,32 @@ type NLB struct {
 	ZoneID  string `out:"zone_id" doc:"The hosted zone of that name, for an alias."`
 }
 
-// Plan implements engine.Step.
-func (n *NLB) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// NLBKind defines the step "aws_nlb".
+func NLBKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_nlb",
+		Step:    &NLB{Managed: Managed{API: API{Sessions: sessions}}},
+		Scope:   kind.Resource,
+		Summary: "Creates an NLB, and waits until it is active.",
+		Example: accountExample + "\n" + nlbExample,
+	}
+}
+
+const nlbExample = `step "aws_nlb" "nlb" {
+  via      = "local"
+  account  = data.aws
+  name     = "api"
+  subnets  = ["subnet-0123456789abcdef0"]
+  internal = true
+}
+`
+
+var _ kind.Applier = (*NLB)(nil)
+
+// Plan implements kind.Step.
+func (n *NLB) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	if strings.HasPrefix(string(n.Name), "internal-") {
-		return engine.Change{}, engine.Permanent(errors.New(`AWS refuses a balancer's name that starts with "internal-". Choose another`))
+		return kind.Change{}, kind.Permanent(errors.New(`AWS refuses a balancer's name that starts with "internal-". Choose another`))
 	}
 	return n.plan(ctx, req, n, n.Attributes)
 }

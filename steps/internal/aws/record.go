@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Records is the arguments that name the CNAME and alias records of a name.
@@ -119,8 +119,24 @@ type RecordData struct {
 	TTL     int      `out:"ttl" doc:"The longest, in seconds."`
 }
 
-// Read implements engine.Data.
-func (d *RecordData) Read(ctx context.Context, _ engine.Request) error {
+// RecordDataKind defines the data "aws_record".
+func RecordDataKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_record",
+		Data:    &RecordData{Records: Records{API: API{Sessions: sessions}}},
+		Summary: "The Route 53 records of a name.",
+		Example: accountExample + `
+data "aws_record" "api" {
+  via     = "local"
+  account = data.aws
+  name    = "api.example.test"
+}
+`,
+	}
+}
+
+// Read implements kind.Data.
+func (d *RecordData) Read(ctx context.Context, _ kind.Request) error {
 	found, err := d.find(ctx)
 	for _, r := range found {
 		d.Targets, d.TTL = sorted(append(d.Targets, plainName(r.target().Name))), max(d.TTL, int(r.ttl().Seconds()))

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
@@ -28,17 +28,40 @@ type Repoint struct {
 	expires time.Time
 }
 
-var _ engine.Sketcher = (*Repoint)(nil)
+// RepointKind defines the step "aws_record".
+func RepointKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_record",
+		Step:    &Repoint{Records: Records{API: API{Sessions: sessions}}},
+		Scope:   kind.Resource,
+		Summary: "Repoints a name's CNAME and alias records. It waits for Route 53, and then for the TTL.",
+		Example: accountExample + "\n" + clbExample + "\n" + nlbExample + `
+step "aws_record" "cutover" {
+  via        = "local"
+  account    = data.aws
+  name       = "api.example.test"
+  from       = [data.old.dns_name]
+  to         = step.nlb.dns_name
+  to_zone_id = step.nlb.zone_id
+}
+`,
+	}
+}
 
-// Sketch implements engine.Sketcher.
-func (r *Repoint) Sketch() engine.Change {
-	return engine.Change{Summary: "repoint " + r.Name + " and wait for its TTL", Reversal: r.reversal()}
+var (
+	_ kind.Applier        = (*Repoint)(nil)
+	_ kind.PartialPlanner = (*Repoint)(nil)
+)
+
+// PartialPlan implements kind.PartialPlanner.
+func (r *Repoint) PartialPlan() kind.Change {
+	return kind.Change{Summary: "repoint " + r.Name + " and wait for its TTL", Reversal: r.reversal()}
 }
 
 func (r *Repoint) reversal() string { return "point " + r.Name + " back, and wait for its TTL" }
 
-// Plan implements engine.Step.
-func (r *Repoint) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step.
+func (r *Repoint) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if r.sent {
 		return r.settle(ctx)
 	}
@@ -54,16 +77,16 @@ func (r *Repoint) Plan(ctx context.Context, req engine.Request) (change engine.C
 	for _, now := range found {
 		next, err := r.next(req, now, before)
 		if err != nil {
-			return change, engine.Permanent(err)
+			return change, kind.Permanent(err)
 		}
 		// A change that was never seen to settle is sent again, for an ID to wait on.
 		if _, ours := before[now.key()]; ours && (req.Attempt != nil || !now.pointsAt(next.target().Name)) {
 			r.work = append(r.work, next)
-			change.Diff = append(change.Diff, engine.Difference{Key: now.key(), Before: new(now.target().Name), After: new(next.target().Name)})
+			change.Diff = append(change.Diff, kind.Difference{Key: now.key(), Before: new(now.target().Name), After: new(next.target().Name)})
 		}
 	}
-	if req.Direction == engine.Forward && len(r.work) == 0 && !slices.ContainsFunc(found, func(now record) bool { return now.pointsAt(r.To) }) {
-		return change, engine.Permanent(fmt.Errorf("%s points at %s, and not at %s. Repoint it by hand, or check the name", r.Name, found[0].target().Name, list(r.From)))
+	if req.Direction == kind.Forward && len(r.work) == 0 && !slices.ContainsFunc(found, func(now record) bool { return now.pointsAt(r.To) }) {
+		return change, kind.Permanent(fmt.Errorf("%s points at %s, and not at %s. Repoint it by hand, or check the name", r.Name, found[0].target().Name, list(r.From)))
 	}
 	change.Pending, change.Summary, change.Reversal, change.AmendsUndo = len(r.work) > 0, fmt.Sprintf("repoint %s and wait %s for its TTL", r.Name, r.ttl()), r.reversal(), true
 	change.Undo, err = undo.Encode(before)
@@ -71,18 +94,18 @@ func (r *Repoint) Plan(ctx context.Context, req engine.Request) (change engine.C
 }
 
 // next returns a record as it should be, and notes in before what it replaces.
-func (r *Repoint) next(req engine.Request, now record, before map[string]target) (record, error) {
+func (r *Repoint) next(req kind.Request, now record, before map[string]target) (record, error) {
 	old, ours := before[now.key()]
 	switch {
-	case req.Direction == engine.Forward && slices.ContainsFunc(r.From, now.pointsAt):
+	case req.Direction == kind.Forward && slices.ContainsFunc(r.From, now.pointsAt):
 		if before[now.key()] = now.target(); now.AliasTarget != nil && r.ToZoneID == "" {
 			return now, fmt.Errorf("%s is an alias, so give to_zone_id", r.Name)
 		}
 		return now.pointedAt(target{r.To, r.ToZoneID}), nil
-	case req.Direction == engine.Forward || !ours:
+	case req.Direction == kind.Forward || !ours:
 		return now, nil
 	case !now.pointsAt(r.To) && !now.pointsAt(old.Name) && !req.Force:
-		return now, &engine.ConflictError{Subject: r.Name, Now: now.target().Name + "\n", Restored: old.Name + "\n"}
+		return now, &kind.ConflictError{Subject: r.Name, Now: now.target().Name + "\n", Restored: old.Name + "\n"}
 	}
 	return now.pointedAt(old), nil
 }
@@ -94,8 +117,8 @@ func (r *Repoint) ttl() (longest time.Duration) {
 	return longest
 }
 
-// Apply implements engine.Step. The records of one zone change together.
-func (r *Repoint) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier. The records of one zone change together.
+func (r *Repoint) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 	batches := map[string][]types.Change{}
 	for _, one := range r.work {
 		batches[one.zone] = append(batches[one.zone], types.Change{Action: types.ChangeActionUpsert, ResourceRecordSet: &one.ResourceRecordSet})
@@ -111,13 +134,13 @@ func (r *Repoint) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) er
 	return nil
 }
 
-func (r *Repoint) settle(ctx context.Context) (engine.Change, error) {
+func (r *Repoint) settle(ctx context.Context) (kind.Change, error) {
 	for len(r.syncing) > 0 {
 		out, err := r.dns.GetChange(ctx, &route53.GetChangeInput{Id: r.syncing[0]})
 		if err != nil || out.ChangeInfo.Status != types.ChangeStatusInsync {
-			return engine.Change{Pending: true, Summary: "Route 53 is not yet in sync"}, err
+			return kind.Change{Pending: true, Summary: "Route 53 is not yet in sync"}, err
 		}
 		r.syncing, r.expires = r.syncing[1:], time.Now().Add(r.ttl())
 	}
-	return engine.Change{Pending: time.Now().Before(r.expires), Summary: "resolvers may have the old answer until " + r.expires.UTC().Format(time.TimeOnly)}, nil
+	return kind.Change{Pending: time.Now().Before(r.expires), Summary: "resolvers may have the old answer until " + r.expires.UTC().Format(time.TimeOnly)}, nil
 }

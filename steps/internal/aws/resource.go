@@ -11,7 +11,7 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/undo"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
@@ -54,11 +54,11 @@ type priorState struct {
 	Asked      time.Time         `json:"asked"`
 }
 
-func (m *Managed) plan(ctx context.Context, req engine.Request, r resource, attributes map[string]string) (change engine.Change, err error) {
+func (m *Managed) plan(ctx context.Context, req kind.Request, r resource, attributes map[string]string) (change kind.Change, err error) {
 	if err := m.connect(ctx); err != nil {
 		return change, err
 	}
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		return m.planUndo(ctx, req, r, attributes)
 	}
 	name, settings := r.describe()
@@ -71,7 +71,7 @@ func (m *Managed) plan(ctx context.Context, req engine.Request, r resource, attr
 			}
 			return configure(ctx, r, arn, attributes)
 		}
-		change = engine.Change{Pending: true, Creates: true, Summary: "create " + name, Reversal: "delete " + name}
+		change = kind.Change{Pending: true, Creates: true, Summary: "create " + name, Reversal: "delete " + name}
 		change.Diff = slices.Concat(differences(nil, settings), differences(nil, attributes))
 		change.Undo, err = undo.Encode(priorState{Asked: time.Now()})
 		return change, err
@@ -81,7 +81,7 @@ func (m *Managed) plan(ctx context.Context, req engine.Request, r resource, attr
 	}
 	for _, key := range slices.Sorted(maps.Keys(found.settings)) {
 		if found.settings[key] != settings[key] {
-			return change, engine.Permanent(fmt.Errorf("%s exists, but its %s is %s and not %s. Delete it, or choose another name", name, key, found.settings[key], settings[key]))
+			return change, kind.Permanent(fmt.Errorf("%s exists, but its %s is %s and not %s. Delete it, or choose another name", name, key, found.settings[key], settings[key]))
 		}
 	}
 
@@ -99,13 +99,13 @@ func (m *Managed) plan(ctx context.Context, req engine.Request, r resource, attr
 	return change, err
 }
 
-func (m *Managed) planAttributes(r resource, found observation, want map[string]string) engine.Change {
+func (m *Managed) planAttributes(r resource, found observation, want map[string]string) kind.Change {
 	name, _ := r.describe()
 	m.apply = func(ctx context.Context) error { return configure(ctx, r, found.arn, want) }
 	if diff := differences(found.attributes, want); len(diff) > 0 {
-		return engine.Change{Pending: true, Summary: "set attributes of " + name, Diff: diff}
+		return kind.Change{Pending: true, Summary: "set attributes of " + name, Diff: diff}
 	}
-	return engine.Change{}
+	return kind.Change{}
 }
 
 func configure(ctx context.Context, r resource, arn string, attributes map[string]string) error {
@@ -115,14 +115,16 @@ func configure(ctx context.Context, r resource, arn string, attributes map[strin
 	return eventually(ctx, func() error { return r.configure(ctx, arn, attributes) })
 }
 
-func (m *Managed) planUndo(ctx context.Context, req engine.Request, r resource, attributes map[string]string) (change engine.Change, err error) {
+func (m *Managed) planUndo(ctx context.Context, req kind.Request, r resource, attributes map[string]string) (change kind.Change, err error) {
 	was, err := undo.Decode[priorState](req.Prior)
 	if err != nil {
 		return change, err
 	}
 	// A create whose reply was never seen may be yet to show.
 	var found observation
-	mayShow := func(err error) bool { return notFound(err) && req.Incomplete && req.Attempt == nil && !was.Existed }
+	mayShow := func(err error) bool {
+		return notFound(err) && req.Phase == kind.Begun && req.Attempt == nil && !was.Existed
+	}
 	err = wait.While(ctx, min(lag, time.Until(was.Asked.Add(lag))), mayShow, func() (err error) {
 		found, err = r.find(ctx)
 		return err
@@ -137,7 +139,7 @@ func (m *Managed) planUndo(ctx context.Context, req engine.Request, r resource, 
 	if was.Existed {
 		for key, old := range was.Attributes {
 			if now := found.attributes[key]; now != old && now != attributes[key] && !req.Force {
-				return change, engine.Permanent(&engine.ConflictError{Subject: key + " of " + name, Now: now + "\n", Restored: old + "\n"})
+				return change, kind.Permanent(&kind.ConflictError{Subject: key + " of " + name, Now: now + "\n", Restored: old + "\n"})
 			}
 		}
 		return m.planAttributes(r, found, was.Attributes), nil
@@ -150,11 +152,11 @@ func (m *Managed) planUndo(ctx context.Context, req engine.Request, r resource, 
 	case m.ARN == "" || creator != "":
 		return change, nil // someone else made this one
 	case !req.Force:
-		return change, engine.Permanent(fmt.Errorf("%s has lost the tag %s, as it does when Terraform imports it, so it may be someone else's now. "+
+		return change, kind.Permanent(fmt.Errorf("%s has lost the tag %s, as it does when Terraform imports it, so it may be someone else's now. "+
 			"Take it out of Terraform's state, and delete it with: migrate rollback --force. To keep it, roll back --to a later checkpoint", name, runTag))
 	}
 	m.apply = func(ctx context.Context) error { return unlessAbsent(r.remove(ctx, found.arn)) }
-	return engine.Change{Pending: true, Summary: "delete " + name}, nil
+	return kind.Change{Pending: true, Summary: "delete " + name}, nil
 }
 
 func (m *Managed) creator(ctx context.Context, arn string) (run string, err error) {
@@ -172,18 +174,18 @@ func (m *Managed) creator(ctx context.Context, arn string) (run string, err erro
 	return run, nil
 }
 
-// Apply implements engine.Step.
-func (m *Managed) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (m *Managed) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 	return outcome(m.apply(ctx))
 }
 
 // differences lists the wanted values that are not the present ones.
-func differences(have, want map[string]string) (diff []engine.Difference) {
+func differences(have, want map[string]string) (diff []kind.Difference) {
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		if now, set := have[key]; !set {
-			diff = append(diff, engine.Difference{Key: key, After: new(want[key])})
+			diff = append(diff, kind.Difference{Key: key, After: new(want[key])})
 		} else if now != want[key] {
-			diff = append(diff, engine.Difference{Key: key, Before: &now, After: new(want[key])})
+			diff = append(diff, kind.Difference{Key: key, Before: &now, After: new(want[key])})
 		}
 	}
 	return diff

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // SecurityGroups is the step that adds groups to an instance's primary interface.
@@ -21,8 +21,28 @@ type SecurityGroups struct {
 	next ec2.ModifyNetworkInterfaceAttributeInput // the call replaces the whole list
 }
 
-// Plan implements engine.Step.
-func (s *SecurityGroups) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// SecurityGroupsKind defines the step "aws_security_groups".
+func SecurityGroupsKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_security_groups",
+		Step:    &SecurityGroups{API: API{Sessions: sessions}},
+		Scope:   kind.Resource,
+		Summary: "Adds security groups to an instance's primary interface. Undo takes off only those.",
+		Example: accountExample + `
+step "aws_security_groups" "open" {
+  via      = "local"
+  account  = data.aws
+  instance = "i-0123456789abcdef0"
+  add      = ["sg-0123456789abcdef0"]
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*SecurityGroups)(nil)
+
+// Plan implements kind.Step.
+func (s *SecurityGroups) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if err := s.connect(ctx); err != nil {
 		return change, err
 	}
@@ -36,13 +56,13 @@ func (s *SecurityGroups) Plan(ctx context.Context, req engine.Request) (change e
 	}
 	work, change, err := added(req, have, s.Add)
 	want := sorted(slices.Concat(have, work))
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		want = without(have, work)
 	}
 	s.next = ec2.ModifyNetworkInterfaceAttributeInput{NetworkInterfaceId: primary.NetworkInterfaceId, Groups: want}
 	if change.Summary = "set the security groups of " + s.Instance; change.Pending {
 		change.Reversal = fmt.Sprintf("take %s off %s", list(work), s.Instance)
-		change.Diff = []engine.Difference{{Key: "security groups", Before: new(list(have)), After: new(list(want))}}
+		change.Diff = []kind.Difference{{Key: "security groups", Before: new(list(have)), After: new(list(want))}}
 	}
 	return change, err
 }
@@ -64,8 +84,8 @@ func (s *SecurityGroups) primaryInterface(ctx context.Context) (types.NetworkInt
 	return types.NetworkInterface{}, fmt.Errorf("the instance %s has no network interface. Check its ID", s.Instance)
 }
 
-// Apply implements engine.Step.
-func (s *SecurityGroups) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (s *SecurityGroups) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 	_, err := s.ec2.ModifyNetworkInterfaceAttribute(ctx, &s.next)
 	return outcome(err)
 }

@@ -9,7 +9,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
@@ -23,24 +23,46 @@ type Suspend struct {
 	resume bool
 }
 
+// SuspendKind defines the step "aws_suspend".
+func SuspendKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:  "aws_suspend",
+		Step:  &Suspend{API: API{Sessions: sessions}},
+		Scope: kind.Resource,
+		Summary: "Suspends scaling processes. " +
+			"Undo resumes only those that it suspended, and not while that would replace an instance.",
+		Example: accountExample + `
+step "aws_suspend" "hold" {
+  via       = "local"
+  temporary = true
+  account   = data.aws
+  group     = "servers"
+  processes = ["ReplaceUnhealthy"]
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Suspend)(nil)
+
 // added plans putting items in a set, or taking out again those that the run has put there.
-func added(req engine.Request, have, want []string) (work []string, change engine.Change, err error) {
+func added(req kind.Request, have, want []string) (work []string, change kind.Change, err error) {
 	ours, err := undo.Decode[[]string](req.Prior)
 	if err != nil {
 		return nil, change, err
 	}
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		work = without(ours, without(ours, have))
-		return work, engine.Change{Pending: len(work) > 0}, nil
+		return work, kind.Change{Pending: len(work) > 0}, nil
 	}
 	work = without(want, have)
-	change = engine.Change{Pending: len(work) > 0, AmendsUndo: true}
+	change = kind.Change{Pending: len(work) > 0, AmendsUndo: true}
 	change.Undo, err = undo.Encode(sorted(slices.Concat(ours, work)))
 	return work, change, err
 }
 
-// Plan implements engine.Step.
-func (s *Suspend) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step.
+func (s *Suspend) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if err := s.connect(ctx); err != nil {
 		return change, err
 	}
@@ -54,7 +76,7 @@ func (s *Suspend) Plan(ctx context.Context, req engine.Request) (change engine.C
 	}
 	s.work, change, err = added(req, suspended, s.Processes)
 	change.Summary, change.Reversal = fmt.Sprintf("suspend %s in %s", list(s.work), s.Group), fmt.Sprintf("resume %s in %s", list(s.work), s.Group)
-	if s.resume = req.Direction == engine.Rollback; s.resume {
+	if s.resume = req.Direction == kind.Rollback; s.resume {
 		change.Summary = change.Reversal
 		for _, instance := range group.Instances {
 			if slices.Contains(s.work, "ReplaceUnhealthy") && !strings.EqualFold(sdk.ToString(instance.HealthStatus), "Healthy") {
@@ -68,8 +90,8 @@ func (s *Suspend) Plan(ctx context.Context, req engine.Request) (change engine.C
 	return change, err
 }
 
-// Apply implements engine.Step.
-func (s *Suspend) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) (err error) {
+// Apply implements kind.Applier.
+func (s *Suspend) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) (err error) {
 	if s.resume {
 		_, err = s.scaling.ResumeProcesses(ctx, &autoscaling.ResumeProcessesInput{AutoScalingGroupName: &s.Group, ScalingProcesses: s.work})
 	} else {

@@ -10,7 +10,7 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
 
@@ -23,8 +23,29 @@ type TargetGroup struct {
 	Attributes map[string]string `arg:"attributes" doc:"Target group attributes, by key."`
 }
 
-// Plan implements engine.Step.
-func (g *TargetGroup) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// TargetGroupKind defines the step "aws_target_group".
+func TargetGroupKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:    "aws_target_group",
+		Step:    &TargetGroup{Managed: Managed{API: API{Sessions: sessions}}},
+		Scope:   kind.Resource,
+		Summary: "Creates a TCP group of instances.",
+		Example: accountExample + `
+step "aws_target_group" "group" {
+  via     = "local"
+  account = data.aws
+  name    = "api"
+  port    = 6443
+  vpc     = "vpc-0123456789abcdef0"
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*TargetGroup)(nil)
+
+// Plan implements kind.Step.
+func (g *TargetGroup) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return g.plan(ctx, req, g, g.Attributes)
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // UserData is the check that no instance can be launched with a text in its user data. It looks
@@ -28,8 +28,25 @@ type UserData struct {
 	Message string `arg:"message" doc:"What to do if it is."`
 }
 
-// Check implements engine.Check.
-func (u *UserData) Check(ctx context.Context, _ engine.Request) error {
+// UserDataKind defines the check "aws_user_data".
+func UserDataKind(sessions *Sessions) kind.Kind {
+	return kind.Kind{
+		Name:  "aws_user_data",
+		Check: &UserData{API: API{Sessions: sessions}},
+		Summary: "Holds when a text is in no user data that can be launched: what each Auto Scaling group uses, and " +
+			"the latest version of any other launch template. It looks through base64 and gzip.",
+		Example: accountExample + "\n" + clbExample + `
+check "aws_user_data" "templates" {
+  via     = "local"
+  account = data.aws
+  lacks   = data.old.dns_name
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (u *UserData) Check(ctx context.Context, _ kind.Request) error {
 	if err := u.connect(ctx); err != nil {
 		return err
 	}
@@ -43,7 +60,7 @@ func (u *UserData) Check(ctx context.Context, _ engine.Request) error {
 	}
 	inConfigurations, err := u.configurations(ctx, groups)
 	if found := slices.Concat(inTemplates, inConfigurations); len(found) > 0 {
-		return engine.Permanent(fmt.Errorf("%s is still in the user data of %s. %s", u.Lacks, list(found), cmp.Or(u.Message, "Take it out")))
+		return kind.Permanent(fmt.Errorf("%s is still in the user data of %s. %s", u.Lacks, list(found), cmp.Or(u.Message, "Take it out")))
 	}
 	return err
 }

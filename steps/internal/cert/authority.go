@@ -8,19 +8,19 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
 
-func (c *Certificate) signer(host *engine.Reader) *engine.Reader {
+func (c *Certificate) signer(host kind.Reader) kind.Reader {
 	return host.Other(cmp.Or(c.CAHost, host.Name()))
 }
 
 // issuers returns the CAs above chain[0], nearest first, and refuses a certificate that is not from ca_cert.
 // That file counts as the signer has it. A signer that has only the key leaves it to the certificate's host.
-func (c *Certificate) issuers(ctx context.Context, host *engine.Reader, chain []*x509.Certificate) ([]*x509.Certificate, error) {
+func (c *Certificate) issuers(ctx context.Context, host kind.Reader, chain []*x509.Certificate) ([]*x509.Certificate, error) {
 	holder := c.signer(host)
 	given, err := dial.Certificates(ctx, holder, c.CACert)
 	if err != nil && holder.Name() != host.Name() {
@@ -41,7 +41,7 @@ func (c *Certificate) issuers(ctx context.Context, host *engine.Reader, chain []
 }
 
 // authority returns the one of issuers that signed leaf, with its key.
-func (c *Certificate) authority(ctx context.Context, host *engine.Reader, leaf *x509.Certificate, issuers []*x509.Certificate) (pki.Authority, error) {
+func (c *Certificate) authority(ctx context.Context, host kind.Reader, leaf *x509.Certificate, issuers []*x509.Certificate) (pki.Authority, error) {
 	if c.CAKey == "" {
 		return pki.Authority{}, errors.New("no key of the CA that signed it is known. Say where that key is")
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -38,6 +38,28 @@ type Certificate struct {
 	warnings []string
 }
 
+// CertificateKind defines the step "certificate".
+func CertificateKind() kind.Kind {
+	return kind.Kind{
+		Name:  "certificate",
+		Step:  &Certificate{},
+		Scope: kind.Files,
+		Summary: "Reissues a certificate, by default with its key, subject, dates and extensions kept. " +
+			"It is signed on the controller.",
+		Example: `step "certificate" "name" {
+  hosts    = group.app
+  path     = "/etc/app/tls.crt"
+  ca_cert  = "/etc/app/ca.crt"
+  ca_key   = "/etc/app/ca.key"
+  ca_host  = group.app[0].name
+  add_sans = ["app.example.test", host.address]
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Certificate)(nil)
+
 // Model is a certificate on another host.
 type Model struct {
 	Host string `json:"host"`
@@ -47,8 +69,8 @@ type Model struct {
 	KeyOwner string `json:"key_owner"`
 }
 
-// Plan implements engine.Step.
-func (c *Certificate) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// Plan implements kind.Step.
+func (c *Certificate) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	c.warnings = nil
 	change, err := files.Plan(ctx, req, func() ([]files.Edit, error) { return c.reissue(ctx, req.Host) })
 	change.Summary = strings.Replace(change.Summary, "edit ", "reissue ", 2)
@@ -56,10 +78,10 @@ func (c *Certificate) Plan(ctx context.Context, req engine.Request) (engine.Chan
 	return change, err
 }
 
-func (c *Certificate) reissue(ctx context.Context, host *engine.Reader) ([]files.Edit, error) {
+func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Edit, error) {
 	changes := pki.Changes{AddSANs: c.AddSANs, RemoveSANs: c.RemoveSANs, AddUsages: c.AddUsages}
 	if err := changes.Validate(); err != nil {
-		return nil, engine.Permanent(err)
+		return nil, kind.Permanent(err)
 	}
 	if c.RenewWithin > 0 {
 		changes.ValidUntil = time.Now().Add(time.Duration(c.RenewWithin))
@@ -71,7 +93,7 @@ func (c *Certificate) reissue(ctx context.Context, host *engine.Reader) ([]files
 	write, model := files.Edit{Old: file}, file
 	if !file.Exists {
 		if c.Like.Host != "" && c.Key == "" {
-			return nil, engine.Permanent(errors.New("with like, give the key's file too"))
+			return nil, kind.Permanent(errors.New("with like, give the key's file too"))
 		}
 		if model, err = files.Read(ctx, host.Other(cmp.Or(c.Like.Host, host.Name())), cmp.Or(c.Like.Path, c.Path)); err != nil {
 			return nil, err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
@@ -18,8 +18,23 @@ type Data struct {
 	Expires string   `out:"expires" doc:"When it ends, in RFC 3339."`
 }
 
-// Read implements engine.Data.
-func (d *Data) Read(ctx context.Context, req engine.Request) error {
+// DataKind defines the data "certificate".
+func DataKind() kind.Kind {
+	return kind.Kind{
+		Name:    "certificate",
+		Data:    &Data{},
+		Scope:   kind.WholeHost,
+		Summary: "The first certificate in a file.",
+		Example: `data "certificate" "current" {
+  hosts = group.app
+  path  = "/etc/app/tls.crt"
+}
+`,
+	}
+}
+
+// Read implements kind.Data.
+func (d *Data) Read(ctx context.Context, req kind.Request) error {
 	chain, err := dial.Certificates(ctx, req.Host, d.Path)
 	if err == nil {
 		d.SANs, d.Usages, d.Expires = pki.SANs(chain[0]), pki.Usages(chain[0]), chain[0].NotAfter.UTC().Format(time.RFC3339)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -15,7 +15,7 @@ import (
 
 // key returns the key to certify, and the edit that writes it if it is new.
 // If a certificate does not go with its key, it is made to fit that.
-func (c *Certificate) key(ctx context.Context, host *engine.Reader, leaf *x509.Certificate) (crypto.PublicKey, []files.Edit, error) {
+func (c *Certificate) key(ctx context.Context, host kind.Reader, leaf *x509.Certificate) (crypto.PublicKey, []files.Edit, error) {
 	if c.Key == "" {
 		return nil, nil, nil
 	}
@@ -38,7 +38,7 @@ func (c *Certificate) key(ctx context.Context, host *engine.Reader, leaf *x509.C
 		write.Owner = c.Like.KeyOwner
 	}
 	if _, err := pki.Certificates(old.Content); err == nil {
-		return nil, nil, engine.Permanent(fmt.Errorf("%s holds both a key and a certificate, so the key cannot be replaced. Split it first", c.Key))
+		return nil, nil, kind.Permanent(fmt.Errorf("%s holds both a key and a certificate, so the key cannot be replaced. Split it first", c.Key))
 	}
 	key, text, err := pki.NewKey(leaf.PublicKey)
 	if err != nil {

@@ -9,20 +9,21 @@ import (
 	"path"
 	"slices"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 //go:embed pair.sh
 var pairScript string
 
-// Apply implements engine.Step. A key and its certificate change at one moment, in either direction,
+// Apply implements kind.Applier. A key and its certificate change at one moment, in either direction,
 // because a program that loads one of each may exit.
-func (c *Certificate) Apply(ctx context.Context, host *engine.Host, change engine.Change) error {
-	createsOrRemoves := func(write engine.FileChange) bool { return !write.Old.Exists || write.Remove }
-	if len(change.Files) != 2 || slices.ContainsFunc(change.Files, createsOrRemoves) {
+func (c *Certificate) Apply(ctx context.Context, host *kind.Host, change kind.Change) error {
+	createsOrRemoves := func(write kind.FileChange) bool { return !write.Old.Exists || write.Remove }
+	writes := change.Files()
+	if len(writes) != 2 || slices.ContainsFunc(writes, createsOrRemoves) {
 		return c.Writer.Apply(ctx, host, change)
 	}
-	key, certificate := change.Files[0], change.Files[1]
+	key, certificate := writes[0], writes[1]
 	if !bytes.Contains(key.Content, []byte("PRIVATE KEY")) {
 		key, certificate = certificate, key
 	}
@@ -31,7 +32,7 @@ func (c *Certificate) Apply(ctx context.Context, host *engine.Host, change engin
 		return err
 	}
 	env := map[string]string{}
-	for role, write := range map[string]engine.FileChange{"KEY": key, "CERT": certificate} {
+	for role, write := range map[string]kind.FileChange{"KEY": key, "CERT": certificate} {
 		draft := path.Join(dir, "pair."+role)
 		if err := writeDraft(ctx, host, write, draft); err != nil {
 			return err
@@ -41,15 +42,15 @@ func (c *Certificate) Apply(ctx context.Context, host *engine.Host, change engin
 		env[role+"_RECEIPT"] = write.Receipt
 		env["NEW_"+role] = draft
 	}
-	if _, err := host.Run(ctx, engine.Command{Script: pairScript, Env: env}); err != nil {
+	if _, err := host.Run(ctx, kind.Command{Script: pairScript, Env: env}); err != nil {
 		return fmt.Errorf("cannot replace %s and %s: %w", key.Old.Path, certificate.Old.Path, err)
 	}
 	return nil
 }
 
 // writeDraft makes a write, with its backup, to a copy of the file.
-func writeDraft(ctx context.Context, host *engine.Host, write engine.FileChange, draft string) error {
-	_, err := host.Run(ctx, engine.Command{
+func writeDraft(ctx context.Context, host *kind.Host, write kind.FileChange, draft string) error {
+	_, err := host.Run(ctx, kind.Command{
 		Script: `rm -f "$DRAFT" && cp -a "$FILE" "$DRAFT"`,
 		Env:    map[string]string{"FILE": write.Old.Path, "DRAFT": draft},
 	})

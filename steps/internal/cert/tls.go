@@ -8,7 +8,7 @@ import (
 	"net"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
@@ -21,8 +21,24 @@ type TLS struct {
 	CertFile string       `arg:"cert_file" doc:"The served certificate must be the very one in this file. It then needs no default name, and no trusted root."`
 }
 
-// Check implements engine.Check.
-func (t *TLS) Check(ctx context.Context, req engine.Request) error {
+// TLSKind defines the check "tls".
+func TLSKind() kind.Kind {
+	return kind.Kind{
+		Name:    "tls",
+		Check:   &TLS{},
+		Summary: "Holds when the served certificate is trusted and valid for the names, or is the one in a file.",
+		Example: `check "tls" "served" {
+  hosts   = group.app
+  address = "127.0.0.1:8443"
+  ca_cert = "/etc/app/ca.crt"
+  names   = ["app.example.test"]
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (t *TLS) Check(ctx context.Context, req kind.Request) error {
 	config, err := t.Config(ctx, req.Host)
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
@@ -24,24 +24,24 @@ const (
 // A file is suspect if it has changed since the process started. It is cleared if the run made that change,
 // or if something shows that the process has the same content.
 type audit struct {
-	req          engine.Request
-	actual, next *engine.Reader // the host as it is, and as it will be at the start
+	req          kind.Request
+	actual, next kind.Reader // the host as it is, and as it will be at the start
 	name         string
 	container    *Container    // nil for a unit
 	*running                   // nil if it has no process
 	reloaded     time.Duration // how long after its start it last read its settings again
 
 	judged map[string]bool // real paths
-	found  []engine.Unplanned
+	found  []kind.Unplanned
 }
 
-func newAudit(req engine.Request, name string) *audit {
+func newAudit(req kind.Request, name string) *audit {
 	return &audit{req: req, actual: req.Host.Actual(), next: req.Host.After(req.Own.Writes), name: name, judged: map[string]bool{}}
 }
 
 // stoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart it.
-func stoppedByPlan(req engine.Request, d Daemon) bool {
-	return req.Own != nil && slices.ContainsFunc(req.Own.Planned, func(c engine.Change) bool { return c.Summary == "stop "+d.String() })
+func stoppedByPlan(req kind.Request, d Daemon) bool {
+	return req.Own != nil && slices.ContainsFunc(req.Own.Planned, func(c kind.Change) bool { return c.Summary == "stop "+d.String() })
 }
 
 // onHost turns a path of the program's into the host's, or "" if it is inside a container's image.
@@ -62,13 +62,13 @@ func (a *audit) pending(subject, version, problem string) {
 	if wouldReset(a.found) {
 		cure = fmt.Sprintf("Do not restart %s while it is set to remove the other members.", a.name)
 	}
-	a.found = append(a.found, engine.Unplanned{
+	a.found = append(a.found, kind.Unplanned{
 		Kind: pendingChange, Subject: subject, Version: version, Problem: problem + ", so a restart would bring that in.", Cure: cure,
 	})
 }
 
-func wouldReset(found []engine.Unplanned) bool {
-	return slices.ContainsFunc(found, func(u engine.Unplanned) bool { return u.Kind == forceNewCluster })
+func wouldReset(found []kind.Unplanned) bool {
+	return slices.ContainsFunc(found, func(u kind.Unplanned) bool { return u.Kind == forceNewCluster })
 }
 
 // changedFile reports a file that nothing has cleared. detail may be empty.
@@ -88,7 +88,7 @@ func (a *audit) first(file fileStat) bool {
 
 // byCommand reports whether something happened while a step of the run was at work that may change anything.
 func (a *audit) byCommand(moment time.Time) bool {
-	return slices.ContainsFunc(a.req.Own.Deeds, func(deed engine.Deed) bool { return deed.Opaque && a.within(moment, deed.From, deed.To) })
+	return slices.ContainsFunc(a.req.Own.Attempts, func(attempt kind.Attempt) bool { return attempt.Opaque && a.within(moment, attempt.From, attempt.To) })
 }
 
 // isOwn reports whether the run has made a file what it is, or is about to put it back.
@@ -97,9 +97,9 @@ func (a *audit) isOwn(ctx context.Context, file fileStat) (bool, error) {
 		return true, nil
 	}
 	written := false
-	for _, deed := range a.req.Own.Deeds {
-		if slices.Contains(deed.Paths, file.real) || slices.Contains(deed.Paths, file.name) {
-			if deed.Restores {
+	for _, attempt := range a.req.Own.Attempts {
+		if slices.Contains(attempt.Paths, file.real) || slices.Contains(attempt.Paths, file.name) {
+			if attempt.Restores {
 				return true, nil // or else the undoing reports a conflict
 			}
 			written = true
@@ -131,7 +131,7 @@ func (a *audit) isAsItWas(ctx context.Context, file fileStat, moment time.Time) 
 	if err != nil {
 		return false, err
 	}
-	output, err := a.actual.Query(ctx, engine.Command{Script: copiesScript, Env: map[string]string{
+	output, err := a.actual.Query(ctx, kind.Command{Script: copiesScript, Env: map[string]string{
 		"FILE": file.real, "STATE": path.Dir(dir), "PID": a.processes[0].pid, "CHANGED": file.changed.Format(statTime),
 	}})
 	for line := range strings.Lines(output) {

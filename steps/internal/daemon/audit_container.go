@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Audit has no image to compare, because a container is started again, or made again, from the one that it has.
-func (d docker) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned, error) {
+func (d docker) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned, error) {
 	a := newAudit(req, d.String())
 	defined, err := d.Define(ctx, a.next)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -48,11 +48,11 @@ func (a *audit) inContainer(ctx context.Context, d Daemon, c *Container) (err er
 var manifestDirectory = regexp.MustCompile(`/(etc/kubernetes/manifests|agent/pod-manifests|etc/origin/node/pods)$`)
 
 // ReplacesPod reports whether a kubelet takes a write for the manifest of a pod to start.
-func ReplacesPod(write engine.FileChange) bool {
+func ReplacesPod(write kind.FileChange) bool {
 	return !write.Remove && manifestDirectory.MatchString(path.Dir(write.Old.Path)) && !strings.HasPrefix(path.Base(write.Old.Path), ".")
 }
 
-func (p pod) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned, error) {
+func (p pod) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned, error) {
 	a := newAudit(req, p.String())
 	next, err := p.read(ctx, a.next)
 	if err != nil {
@@ -62,7 +62,7 @@ func (p pod) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned,
 		return nil, err
 	}
 	// A rollback must be able to bring back a pod that is down.
-	if a.running != nil || req.Direction == engine.Forward {
+	if a.running != nil || req.Direction == kind.Forward {
 		if err := a.duplicateManifests(ctx, p, next); err != nil {
 			return nil, err
 		}
@@ -88,11 +88,11 @@ func (a *audit) duplicateManifests(ctx context.Context, p pod, m manifest) error
 		if path.Base(other) == path.Base(string(p)) {
 			continue
 		}
-		duplicate := manifest{file: engine.File{Content: a.planned(ctx, other)}}
+		duplicate := manifest{file: kind.File{Content: a.planned(ctx, other)}}
 		if duplicate.parse() != nil || duplicate.identity() != m.identity() {
 			continue
 		}
-		a.found = append(a.found, engine.Unplanned{
+		a.found = append(a.found, kind.Unplanned{
 			Kind: secondManifest, Subject: other, Forbidden: true,
 			Problem: fmt.Sprintf("%s is a second manifest for the pod of %s, and the kubelet may run either.", other, string(p)),
 			Cure:    "Move the one that is not wanted out of that directory.",
@@ -130,7 +130,7 @@ func (a *audit) manifest(ctx context.Context, p pod) error {
 		a.pending(file.name, file.version, fmt.Sprintf("%s has flags that its container lacks", file.name))
 	}
 	image := m.Spec.Containers[0].Image
-	now, err := a.actual.Query(ctx, engine.Command{Script: podImageScript, Env: map[string]string{"PID": a.processes[0].pid, "IMAGE": image}})
+	now, err := a.actual.Query(ctx, kind.Command{Script: podImageScript, Env: map[string]string{"PID": a.processes[0].pid, "IMAGE": image}})
 	if now != "" {
 		a.movedTag(image, now)
 	}

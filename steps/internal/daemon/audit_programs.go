@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // script is a wrapper that starts the program, or a file that one sources.
@@ -36,7 +36,7 @@ func (a *audit) wrappers(ctx context.Context, command []string) (all []script, e
 		names[i] = a.onHost(name)
 	}
 	if lines := asLines(names); len(lines) > 0 {
-		output, err := a.actual.Query(ctx, engine.Command{Script: scriptsScript, Stdin: lines})
+		output, err := a.actual.Query(ctx, kind.Command{Script: scriptsScript, Stdin: lines})
 		if err != nil {
 			return nil, err
 		}
@@ -95,7 +95,7 @@ func (a *audit) binaries(ctx context.Context, command []string, scripts []script
 		if !exists || file.isDir || !suspect || !a.first(file) {
 			continue
 		}
-		same, err := a.actual.Query(ctx, engine.Command{Script: sameScript, Env: map[string]string{"FILE": name, "PIDS": strings.Join(pids, " ")}})
+		same, err := a.actual.Query(ctx, kind.Command{Script: sameScript, Env: map[string]string{"FILE": name, "PIDS": strings.Join(pids, " ")}})
 		if err != nil {
 			return err
 		}
@@ -127,7 +127,7 @@ func (a *audit) images(ctx context.Context) error {
 		if !slices.Contains([]string{"docker", "podman", "nerdctl"}, p.program()) || !slices.Contains(p.args, "run") || name == "" {
 			continue
 		}
-		output, err := a.actual.Query(ctx, engine.Command{Script: imageScript, Env: map[string]string{"TOOL": p.program(), "NAME": name}})
+		output, err := a.actual.Query(ctx, kind.Command{Script: imageScript, Env: map[string]string{"TOOL": p.program(), "NAME": name}})
 		if err != nil {
 			return err
 		}
@@ -140,7 +140,7 @@ func (a *audit) images(ctx context.Context) error {
 
 // movedTag reports an image. A tag has no time, so it is taken to be the run's own once the run has run a command.
 func (a *audit) movedTag(tag, id string) {
-	if !slices.ContainsFunc(a.req.Own.Deeds, func(deed engine.Deed) bool { return deed.Opaque }) {
+	if !slices.ContainsFunc(a.req.Own.Attempts, func(attempt kind.Attempt) bool { return attempt.Opaque }) {
 		a.pending(tag, id, fmt.Sprintf("the image %s is not the one that %s runs", tag, a.name))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/edit"
 )
@@ -64,10 +64,10 @@ func (a *audit) resets(ctx context.Context, args []string, env map[string]string
 			return nil
 		}
 	}
-	if a.req.Direction == engine.Forward && a.setByRun() {
+	if a.req.Direction == kind.Forward && a.setByRun() {
 		return nil
 	}
-	a.found = append(a.found, engine.Unplanned{
+	a.found = append(a.found, kind.Unplanned{
 		Kind: forceNewCluster, Subject: a.name, Version: where, Forbidden: certain,
 		Problem: fmt.Sprintf("%s has %s, so its next start would remove every other member from the cluster, for good.", a.name, where),
 		Cure:    "Take that setting out. It was meant for one start only.",
@@ -83,15 +83,15 @@ func (a *audit) setByRun() bool {
 		}
 	}
 	changes := slices.Clone(a.req.Own.Planned)
-	for _, deed := range a.req.Own.Deeds {
-		if deed.Direction == engine.Forward {
-			changes = append(changes, deed.Change)
+	for _, attempt := range a.req.Own.Attempts {
+		if attempt.Direction == kind.Forward {
+			changes = append(changes, attempt.Change)
 		}
 	}
-	return slices.ContainsFunc(changes, func(c engine.Change) bool { return slices.ContainsFunc(c.Diff, setsReset) })
+	return slices.ContainsFunc(changes, func(c kind.Change) bool { return slices.ContainsFunc(c.Diff, setsReset) })
 }
 
-func setsReset(d engine.Difference) bool {
+func setsReset(d kind.Difference) bool {
 	text := map[byte]string{}
 	for line := range strings.Lines(d.Unified) {
 		text[line[0]] += line[1:]
@@ -199,7 +199,7 @@ func distribution(args []string) string {
 }
 
 // rancherFiles returns the config files that RKE2 or K3s reads without being told to, in their order.
-func rancherFiles(ctx context.Context, host *engine.Reader, args []string, env map[string]string) ([]string, error) {
+func rancherFiles(ctx context.Context, host kind.Reader, args []string, env map[string]string) ([]string, error) {
 	name := distribution(args)
 	if name == "" {
 		return nil, nil

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/systemd"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
-func (u unit) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned, error) {
+func (u unit) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned, error) {
 	now, err := systemd.Show(ctx, req.Host, string(u))
 	if err != nil || !now.Loaded {
 		return nil, err
@@ -25,7 +25,7 @@ func (u unit) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned
 }
 
 // sideEffects adds to a change what its verb does besides acting on the unit.
-func sideEffects(ctx context.Context, req engine.Request, now systemd.Unit, verb string, change *engine.Change) (err error) {
+func sideEffects(ctx context.Context, req kind.Request, now systemd.Unit, verb string, change *kind.Change) (err error) {
 	var others []systemd.Unit
 	switch verb {
 	case "start":
@@ -66,7 +66,7 @@ type unitAudit struct {
 }
 
 // auditUnit looks at a start or, with reload, at what a process reads when it is told to.
-func auditUnit(ctx context.Context, req engine.Request, now systemd.Unit, reload bool) (found []engine.Unplanned, err error) {
+func auditUnit(ctx context.Context, req kind.Request, now systemd.Unit, reload bool) (found []kind.Unplanned, err error) {
 	a := unitAudit{audit: newAudit(req, now.Name), loaded: now, reread: now}
 	a.reloaded = now.ReloadedAfter
 	if a.disk, err = now.OnDisk(ctx, a.actual); err != nil {
@@ -94,7 +94,7 @@ func auditUnit(ctx context.Context, req engine.Request, now systemd.Unit, reload
 		}
 	}
 	// A rollback must be able to bring back a unit that has not come up.
-	if a.running == nil || (req.Direction == engine.Rollback && !now.Active()) {
+	if a.running == nil || (req.Direction == kind.Rollback && !now.Active()) {
 		return a.found, nil
 	}
 	if reload {
@@ -202,8 +202,8 @@ func (a unitAudit) judge(ctx context.Context, file fileStat, unloaded bool, own 
 // clearedBefore reports whether a file is as it was when this restart was audited before the run's edits.
 // It was judged then, and those edits now stand in the way of a comparison.
 func (a unitAudit) clearedBefore(file fileStat, own []fileStat) bool {
-	earlier := a.req.Owed
-	if a.req.Direction == engine.Forward && a.req.Incomplete {
+	earlier := a.req.PendingRestart
+	if a.req.Direction == kind.Forward && a.req.Phase == kind.Begun {
 		earlier = a.req.Prior
 	}
 	seen, err := undo.Decode[unitObservation](earlier)
@@ -273,7 +273,7 @@ var given = regexp.MustCompile(`^(PATH|LANG|LANGUAGE|LC_\w+|HOME|LOGNAME|USER|SH
 func (a unitAudit) compare(ctx context.Context, own []fileStat) (d difference, known bool) {
 	main := a.processes[0]
 	written, err := a.reread.Command(ctx, a.actual)
-	inherited, inheritedErr := a.actual.Query(ctx, engine.Command{Script: "systemctl show-environment"})
+	inherited, inheritedErr := a.actual.Query(ctx, kind.Command{Script: "systemctl show-environment"})
 	if err != nil || inheritedErr != nil || main.env["PATH"] == "" {
 		return d, false
 	}

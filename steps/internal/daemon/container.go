@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // spec is what we need of a request to create a container, which has Config's fields and HostConfig.
@@ -64,8 +64,8 @@ found=$(docker container inspect "$NAME" 2>/dev/null) || { docker version >/dev/
 printf '%s\n' "$found"
 docker image inspect --format '"{{.Id}}"' "$(printf %s "$found" | sed -n 's/^ *"Image": "\(.*\)",$/\1/p' | tail -n 1)" 2>/dev/null || true`
 
-func (d docker) inspect(ctx context.Context, host *engine.Reader) (inspection, error) {
-	output, err := host.Query(ctx, engine.Command{Script: inspectScript, Env: map[string]string{"NAME": string(d)}})
+func (d docker) inspect(ctx context.Context, host kind.Reader) (inspection, error) {
+	output, err := host.Query(ctx, kind.Command{Script: inspectScript, Env: map[string]string{"NAME": string(d)}})
 	if err != nil {
 		return inspection{}, fmt.Errorf("cannot ask Docker about %s: %w", string(d), err)
 	}
@@ -118,7 +118,7 @@ func (i *inspection) compose() (err error) {
 
 // draft returns the file in the run's directory that holds the container as it is to be. A container cannot be edited,
 // so an edit goes there, and the restart that follows makes a new one from it.
-func (d docker) draft(ctx context.Context, host *engine.Reader) (file engine.File, r spec, err error) {
+func (d docker) draft(ctx context.Context, host kind.Reader) (file kind.File, r spec, err error) {
 	dir, err := host.RunDir(ctx)
 	if err == nil {
 		file, err = host.ReadFile(ctx, path.Join(dir, "docker-"+path.Base(string(d))+".json"))
@@ -135,7 +135,7 @@ func (d docker) missing() error {
 	return missing(fmt.Sprintf("Docker has no container named %s. Check the name with: docker ps --all", string(d)))
 }
 
-func (d docker) Define(ctx context.Context, host *engine.Reader) (Definition, error) {
+func (d docker) Define(ctx context.Context, host kind.Reader) (Definition, error) {
 	now, err := d.inspect(ctx, host)
 	file, r, draftErr := d.draft(ctx, host)
 	if err := errors.Join(err, draftErr); err != nil {
@@ -147,7 +147,7 @@ func (d docker) Define(ctx context.Context, host *engine.Reader) (Definition, er
 			return Definition{}, d.missing()
 		}
 	}
-	c.prerequisites = engine.Command{
+	c.prerequisites = kind.Command{
 		Script: `docker image inspect "$IMAGE" >/dev/null 2>&1 || echo "Docker lacks the image there. Get it with: docker pull $IMAGE"`, Env: map[string]string{"IMAGE": r.Image},
 	}
 	c.Labels, c.Lists = r.Labels, []Words{{"Entrypoint", r.Entrypoint}, {"Cmd", r.Cmd}}

@@ -10,23 +10,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Daemon is a program under a manager. Its String is what Named takes.
 type Daemon interface {
 	fmt.Stringer
 	// Define says how the next start would run it. The error wraps fs.ErrNotExist if the manager does not know it.
-	Define(context.Context, *engine.Reader) (Definition, error)
+	Define(context.Context, kind.Reader) (Definition, error)
 	// Plan is that of a step that reaches the goal, or undoes it. The command does the work.
-	Plan(context.Context, engine.Request, Goal) (engine.Change, engine.Command, error)
+	Plan(context.Context, kind.Request, Goal) (kind.Change, kind.Command, error)
 	// Audit says what its next start would bring in, besides the work in the request's Own, which must be set.
-	Audit(context.Context, engine.Request) ([]engine.Unplanned, error)
+	Audit(context.Context, kind.Request) ([]kind.Unplanned, error)
 	// Advice is for an operator to run on the host.
 	Advice() Advice
 
 	// locate returns a script that sets pid to the main process, or to nothing.
-	locate(context.Context, *engine.Reader) (engine.Command, error)
+	locate(context.Context, kind.Reader) (kind.Command, error)
 }
 
 // The prefixes of the names that are not systemd's.
@@ -67,7 +67,7 @@ type Definition struct {
 // Container is a static pod's first container, or one of Docker's.
 type Container struct {
 	// File is where an edit of Text goes, and need not exist yet. Idle is where a Text goes that must not start by itself.
-	File engine.File
+	File kind.File
 	Idle string
 	Text []byte
 
@@ -76,11 +76,11 @@ type Container struct {
 	Labels map[string]string // for a pod, its annotations
 	Mounts map[string]string // the host's paths, by the container's
 
-	prerequisites engine.Command // prints what a host lacks to run it
+	prerequisites kind.Command // prints what a host lacks to run it
 }
 
 // Fits returns nil if another host could run the container.
-func (c *Container) Fits(ctx context.Context, host *engine.Reader) error {
+func (c *Container) Fits(ctx context.Context, host kind.Reader) error {
 	lacks, err := host.Query(ctx, c.prerequisites)
 	if err == nil && lacks != "" {
 		return errors.New(strings.TrimSpace(lacks))
@@ -120,7 +120,7 @@ func (c *Container) OnHost(name string) string {
 var ErrNotRunning = errors.New("is not running")
 
 // WithProcess runs a read-only script with pid set to the daemon's main process, and UNIT to its name.
-func WithProcess(ctx context.Context, host *engine.Reader, d Daemon, script string) (string, error) {
+func WithProcess(ctx context.Context, host kind.Reader, d Daemon, script string) (string, error) {
 	const notRunning = 86
 	command, err := d.locate(ctx, host)
 	if err != nil {
@@ -129,7 +129,7 @@ func WithProcess(ctx context.Context, host *engine.Reader, d Daemon, script stri
 	command.Script += fmt.Sprintf("\n[ -d \"/proc/${pid:-0}\" ] || exit %d\n%s", notRunning, script)
 	command.Env = with(command.Env, "UNIT", d.String())
 	output, err := host.Query(ctx, command)
-	if exit, ok := errors.AsType[*engine.ExitError](err); ok && exit.Code == notRunning {
+	if exit, ok := errors.AsType[*kind.ExitError](err); ok && exit.Code == notRunning {
 		return "", fmt.Errorf("%s %w", d, ErrNotRunning)
 	} else if ok && exit.Stderr != "" {
 		return "", errors.New(strings.TrimSpace(exit.Stderr))
@@ -138,7 +138,7 @@ func WithProcess(ctx context.Context, host *engine.Reader, d Daemon, script stri
 }
 
 // Started returns a moment that is no earlier than the start of the daemon's process, and the time now, by the host's clock.
-func Started(ctx context.Context, host *engine.Reader, d Daemon) (started, now time.Time, err error) {
+func Started(ctx context.Context, host kind.Reader, d Daemon) (started, now time.Time, err error) {
 	const rounding = 2 // of the boot's time and of the ticks
 	output, err := WithProcess(ctx, host, d, `set -- $(sed 's/.*) //' "/proc/$pid/stat") && echo $(($(sed -n 's/^btime //p' /proc/stat) + ${20} / 100)) "$(date +%s)"`)
 	var from, to int64
@@ -155,8 +155,8 @@ func with(env map[string]string, name, value string) map[string]string {
 }
 
 // logOf returns a daemon's last lines as a clause for an error, or "" if they cannot be had.
-func logOf(ctx context.Context, host *engine.Reader, d Daemon) string {
-	output, err := host.Query(ctx, engine.Command{Script: "{ " + d.Advice().Log + "; } 2>&1"})
+func logOf(ctx context.Context, host kind.Reader, d Daemon) string {
+	output, err := host.Query(ctx, kind.Command{Script: "{ " + d.Advice().Log + "; } 2>&1"})
 	if output = strings.TrimSpace(output); err != nil || output == "" {
 		return ""
 	}

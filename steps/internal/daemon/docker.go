@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
@@ -25,8 +25,8 @@ func (d docker) Advice() Advice {
 	}
 }
 
-func (d docker) locate(context.Context, *engine.Reader) (engine.Command, error) {
-	return engine.Command{Script: `pid=$(docker container inspect --format '{{.State.Pid}}' "$NAME" 2>/dev/null)`, Env: map[string]string{"NAME": string(d)}}, nil
+func (d docker) locate(context.Context, kind.Reader) (kind.Command, error) {
+	return kind.Command{Script: `pid=$(docker container inspect --format '{{.State.Pid}}' "$NAME" 2>/dev/null)`, Env: map[string]string{"NAME": string(d)}}, nil
 }
 
 // dockerObservation is a container as a Plan found it.
@@ -83,7 +83,7 @@ esac
 docker update --restart="$POLICY" "$NAME"
 [ -z "$RUN" ] || docker start "$NAME"`
 
-func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change engine.Change, work engine.Command, err error) {
+func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, work kind.Command, err error) {
 	found, err := d.inspect(ctx, req.Host)
 	draft, wanted, draftErr := d.draft(ctx, req.Host)
 	record, priorErr := undo.Decode[dockerUndo](req.Prior)
@@ -103,7 +103,7 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	if record.Latest = now; req.Prior == nil {
 		record.First = now
 	}
-	stale := req.Owed != nil
+	stale := req.PendingRestart != nil
 	if req.Attempt != nil {
 		record.Latest, stale = attempt.Latest, stale && now.Started == attempt.Latest.Started
 	}
@@ -111,7 +111,7 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	var verb string
 	policy, kept := record.First.Policy, fmt.Sprintf("%s-before-%s-%s", string(d), req.Run, req.ID)
 	switch {
-	case req.Direction == engine.Rollback:
+	case req.Direction == kind.Rollback:
 		goal.Run, stale = record.First.Running, stale && now.Started != record.First.Started
 		if verb, err = d.rollbackVerb(record.First, now, foreign && !req.Force); err != nil {
 			return change, work, err
@@ -119,10 +119,10 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	case !goal.Run:
 		policy = "no"
 	case draft.Exists && ours.Exists && foreign && req.Prior == nil:
-		return change, work, engine.Permanent(fmt.Errorf("someone else has replaced %s since this run did, and going on would undo that. Run migrate abandon, and apply afresh", d))
+		return change, work, kind.Permanent(fmt.Errorf("someone else has replaced %s since this run did, and going on would undo that. Run migrate abandon, and apply afresh", d))
 	case draft.Exists && wanted.words() != now.Words:
 		if mode := wanted.HostConfig.NetworkMode; mode != "host" || wanted.HostConfig.AutoRemove {
-			return change, work, engine.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's network, and one without --rm", d))
+			return change, work, kind.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's network, and one without --rm", d))
 		}
 		verb, policy = "recreate", wanted.policy()
 	case draft.Exists:
@@ -141,7 +141,7 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	case policy != now.Policy:
 		verb = "set the restart policy of"
 	}
-	var bringsIn []engine.Unplanned
+	var bringsIn []kind.Unplanned
 	acts := verb != "" && !strings.HasPrefix(verb, "set")
 	if req.Own != nil && goal.Run && (acts || stoppedByPlan(req, d)) {
 		if bringsIn, err = d.Audit(ctx, req); err != nil {
@@ -149,10 +149,10 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 		}
 	}
 	if verb == "" {
-		return engine.Change{BringsIn: bringsIn}, work, nil
+		return kind.Change{BringsIn: bringsIn}, work, nil
 	}
 
-	change = engine.Change{
+	change = kind.Change{
 		Pending: true, Disrupts: now.Running && acts, BringsIn: bringsIn,
 		Summary: verb + " " + d.String(), Reversal: reversal(record.First.Running, goal.Run) + " " + d.String(),
 	}
@@ -163,7 +163,7 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 		change.Stuck = d.String() + " did not start" + logOf(ctx, req.Host, d)
 	}
 	change.Undo, err = undo.Encode(record)
-	return change, engine.Command{Script: dockerScript, Stdin: found.text, Env: map[string]string{
+	return change, kind.Command{Script: dockerScript, Stdin: found.text, Env: map[string]string{
 		"VERB": verb, "NAME": string(d), "NEXT": string(d) + "-next-" + req.Run, "KEPT": kept, "FIRST": record.First.ID, "POLICY": policy,
 		"RUN": map[bool]string{true: "yes"}[goal.Run], "DRAFT": draft.Path, "OURS": ours.Path, "STEM": path.Join(path.Dir(draft.Path), req.ID),
 	}}, err
@@ -175,7 +175,7 @@ func (d docker) rollbackVerb(first, now dockerObservation, conflict bool) (strin
 	case now.Words == first.Words:
 		return "", nil
 	case conflict:
-		return "", engine.Permanent(&engine.ConflictError{Subject: d.String()})
+		return "", kind.Permanent(&kind.ConflictError{Subject: d.String()})
 	case first.ID == "":
 		return "remove", nil
 	}

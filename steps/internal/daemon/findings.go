@@ -4,14 +4,14 @@ import (
 	"context"
 	"path"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/internal/shell"
 )
 
 // Findings is an audit as doctor reports it. What a run could be allowed to bring in is a warning.
-func Findings(ctx context.Context, host *engine.Reader, d Daemon) ([]diagnosis.Finding, error) {
-	changes, err := d.Audit(ctx, engine.Request{Host: host, Direction: engine.Forward, Own: &engine.OwnWork{}})
+func Findings(ctx context.Context, host kind.Reader, d Daemon) ([]diagnosis.Finding, error) {
+	changes, err := d.Audit(ctx, kind.Request{Host: host, Direction: kind.Forward, Own: &kind.OwnWork{}})
 	var all []diagnosis.Finding
 	for _, change := range changes {
 		f := diagnosis.Finding{

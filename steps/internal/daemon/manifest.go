@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
@@ -31,7 +31,7 @@ type manifest struct {
 		}
 	}
 
-	file    engine.File
+	file    kind.File
 	stopped bool   // file is the one that the kubelet does not see
 	meaning string // a digest that comments and spacing do not change
 }
@@ -62,7 +62,7 @@ func (p pod) idle() string {
 	return path.Join(path.Dir(string(p)), "."+path.Base(string(p))+".stopped")
 }
 
-func (p pod) read(ctx context.Context, host *engine.Reader) (m manifest, err error) {
+func (p pod) read(ctx context.Context, host kind.Reader) (m manifest, err error) {
 	if m.file, err = host.ReadFile(ctx, string(p)); err == nil && !m.file.Exists {
 		m.stopped = true
 		m.file, err = host.ReadFile(ctx, p.idle())
@@ -108,13 +108,13 @@ func digest(words ...string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", words)))[:16]
 }
 
-func (p pod) Define(ctx context.Context, host *engine.Reader) (Definition, error) {
+func (p pod) Define(ctx context.Context, host kind.Reader) (Definition, error) {
 	m, err := p.read(ctx, host)
 	if err != nil {
 		return Definition{}, err
 	}
 	c := m.container()
-	c.Idle, c.prerequisites = p.idle(), engine.Command{Env: map[string]string{"MANIFEST": string(p)}, Script: `
+	c.Idle, c.prerequisites = p.idle(), kind.Command{Env: map[string]string{"MANIFEST": string(p)}, Script: `
 grep -qx kubelet /proc/[0-9]*/comm 2>/dev/null || echo "no kubelet runs there. Join the host to the cluster as a node first"
 [ ! -e "$MANIFEST" ] || echo "$MANIFEST is there already. See that nothing needs it, and move it away"`}
 	return Definition{Name: p.String(), Container: c}, nil

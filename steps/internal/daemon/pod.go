@@ -11,7 +11,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/undo"
@@ -43,14 +43,14 @@ done 2>/dev/null | sort -n | head -n 1)
 set -- $found
 started=$1 pid=$2 uid=$3`
 
-func (p pod) locate(ctx context.Context, host *engine.Reader) (engine.Command, error) {
+func (p pod) locate(ctx context.Context, host kind.Reader) (kind.Command, error) {
 	m, err := p.read(ctx, host)
 	if errors.Is(err, fs.ErrNotExist) {
-		return engine.Command{Script: "pid="}, nil
+		return kind.Command{Script: "pid="}, nil
 	} else if err != nil {
-		return engine.Command{}, err
+		return kind.Command{}, err
 	}
-	return engine.Command{Script: locatePod, Env: map[string]string{"CONTAINER": m.Spec.Containers[0].Name}}, nil
+	return kind.Command{Script: locatePod, Env: map[string]string{"CONTAINER": m.Spec.Containers[0].Name}}, nil
 }
 
 // podObservation is the pod as a Plan found it.
@@ -63,7 +63,7 @@ type podObservation struct {
 	args []string
 }
 
-func (p pod) look(ctx context.Context, host *engine.Reader, m manifest) (podObservation, error) {
+func (p pod) look(ctx context.Context, host kind.Reader, m manifest) (podObservation, error) {
 	seen := podObservation{Wanted: !m.stopped, Manifest: m.meaning}
 	output, err := WithProcess(ctx, host, p, `echo "$pid@$started $uid"; cat "/proc/$pid/cmdline" 2>/dev/null || true`)
 	if errors.Is(err, ErrNotRunning) {
@@ -75,26 +75,26 @@ func (p pod) look(ctx context.Context, host *engine.Reader, m manifest) (podObse
 	return seen, err
 }
 
-func (p pod) Plan(ctx context.Context, req engine.Request, goal Goal) (change engine.Change, work engine.Command, err error) {
+func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, work kind.Command, err error) {
 	// The edits that it restarts on may make the manifest, or their undoing remove it.
 	m, err := p.read(ctx, req.Host)
-	if err != nil && (!errors.Is(err, fs.ErrNotExist) || (req.Owed == nil && req.Direction == engine.Forward)) {
+	if err != nil && (!errors.Is(err, fs.ErrNotExist) || (req.PendingRestart == nil && req.Direction == kind.Forward)) {
 		return change, work, err
 	}
 	now, err := p.look(ctx, req.Host, m)
 	first, firstErr := undo.Decode[podObservation](req.Prior)
-	before, beforeErr := undo.Decode[podObservation](req.Owed)
+	before, beforeErr := undo.Decode[podObservation](req.PendingRestart)
 	if err := errors.Join(err, firstErr, beforeErr); err != nil {
 		return change, work, err
 	}
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		goal.Run = first.Wanted
 	}
 
 	// For a changed manifest the kubelet replaces the pod, and the old one answers for some seconds more.
 	// If an edit is undone before it has had an effect, there is no telling whether it is about to, so we restart.
-	replaced := now.Manifest != before.Manifest && (req.Direction == engine.Forward || before.Process != first.Process)
-	stale := req.Owed != nil && (req.Owed.Undo == nil || now.Process == before.Process || (replaced && now.UID == before.UID))
+	replaced := now.Manifest != before.Manifest && (req.Direction == kind.Forward || before.Process != first.Process)
+	stale := req.PendingRestart != nil && (req.PendingRestart.Undo == nil || now.Process == before.Process || (replaced && now.UID == before.UID))
 
 	var verb, state string
 	work.Env = map[string]string{"MANIFEST": string(p), "IDLE": p.idle()}
@@ -115,15 +115,15 @@ func (p pod) Plan(ctx context.Context, req engine.Request, goal Goal) (change en
 	case stoppedByPlan(req, p):
 		change.BringsIn, err = p.Audit(ctx, req)
 		return change, work, err
-	case req.Owed == nil && req.Attempt == nil:
+	case req.PendingRestart == nil && req.Attempt == nil:
 		return change, work, nil
 	default:
-		if verb, state = "restart", unready(ctx, req.Host, m.probeURL(req.Owed != nil)); state == "" {
+		if verb, state = "restart", unready(ctx, req.Host, m.probeURL(req.PendingRestart != nil)); state == "" {
 			return change, work, nil
 		}
 	}
 	work.Script = cmp.Or(work.Script, ": the kubelet does it")
-	change = engine.Change{Pending: true, Disrupts: verb != "start", Summary: verb + " " + p.String(), Reversal: reversal(now.Wanted, goal.Run) + " " + p.String()}
+	change = kind.Change{Pending: true, Disrupts: verb != "start", Summary: verb + " " + p.String(), Reversal: reversal(now.Wanted, goal.Run) + " " + p.String()}
 	if req.Attempt != nil {
 		// A container that crashes cannot be told from one that the kubelet has yet to start, except by its log.
 		if goal.Run && now.Process == "" {
@@ -141,7 +141,7 @@ func (p pod) Plan(ctx context.Context, req engine.Request, goal Goal) (change en
 }
 
 // unready says why the container does not pass its own probe.
-func unready(ctx context.Context, host *engine.Reader, url string) string {
+func unready(ctx context.Context, host kind.Reader, url string) string {
 	if url == "" {
 		return ""
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // process is a program as it runs. What the login may not look into is empty.
@@ -58,7 +58,7 @@ set -- ${stat##*) } && echo "${20}"
 describe "$pid" 2>/dev/null; true`
 
 // lookAt returns nil if the daemon has no process.
-func lookAt(ctx context.Context, host *engine.Reader, d Daemon) (*running, error) {
+func lookAt(ctx context.Context, host kind.Reader, d Daemon) (*running, error) {
 	const tick = 10 * time.Millisecond
 	r := &running{asked: time.Now()}
 	output, err := WithProcess(ctx, host, d, processScript)

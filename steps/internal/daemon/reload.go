@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/systemd"
 )
 
@@ -27,27 +27,27 @@ func Reloadable(d Daemon) bool {
 }
 
 // reloads returns the tally of a step's reloads, and where it is kept.
-func (u unit) reloads(ctx context.Context, req engine.Request, now systemd.Unit) (marks, file string, err error) {
+func (u unit) reloads(ctx context.Context, req kind.Request, now systemd.Unit) (marks, file string, err error) {
 	if now.Loaded && !now.CanReload {
-		return "", "", engine.Permanent(fmt.Errorf("%s has no way to reload. Remove reload = true, to have it restarted", u))
+		return "", "", kind.Permanent(fmt.Errorf("%s has no way to reload. Remove reload = true, to have it restarted", u))
 	}
 	dir, err := req.Host.RunDir(ctx)
 	if err != nil {
 		return "", "", err
 	}
 	file = path.Join(dir, "reloads."+req.ID)
-	marks, err = req.Host.Query(ctx, engine.Command{Script: tallyScript, Env: map[string]string{"TALLY": file}})
+	marks, err = req.Host.Query(ctx, kind.Command{Script: tallyScript, Env: map[string]string{"TALLY": file}})
 	return marks, file, err
 }
 
 // beyondReload warns of each file that the plan edits, and that only a new process would read.
-func beyondReload(ctx context.Context, host *engine.Reader, u systemd.Unit) (warnings []string, err error) {
+func beyondReload(ctx context.Context, host kind.Reader, u systemd.Unit) (warnings []string, err error) {
 	for _, name := range slices.Concat(u.Files, u.EnvironmentFiles) {
 		planned, err := host.ReadFile(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		actual, err := host.Query(ctx, engine.Command{Script: `[ ! -e "$FILE" ] || cat "$FILE"`, Env: map[string]string{"FILE": name}})
+		actual, err := host.Query(ctx, kind.Command{Script: `[ ! -e "$FILE" ] || cat "$FILE"`, Env: map[string]string{"FILE": name}})
 		if err != nil {
 			return nil, err
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // fileStat is what the file system says of a path. Its times are by the host's clock.
@@ -38,8 +38,8 @@ while IFS= read -r name; do
 done; true`
 
 // statFiles describes those of some absolute paths that are regular files or directories.
-func statFiles(ctx context.Context, host *engine.Reader, names []string) (map[string]fileStat, error) {
-	output, err := host.Query(ctx, engine.Command{Script: statScript, Stdin: asLines(names)})
+func statFiles(ctx context.Context, host kind.Reader, names []string) (map[string]fileStat, error) {
+	output, err := host.Query(ctx, kind.Command{Script: statScript, Stdin: asLines(names)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell when its files were changed: %w", err)
 	}
@@ -109,7 +109,7 @@ func asLines(names []string) (text []byte) {
 }
 
 // glob returns the regular files that match shell patterns, in their order.
-func glob(ctx context.Context, host *engine.Reader, patterns ...string) ([]string, error) {
+func glob(ctx context.Context, host kind.Reader, patterns ...string) ([]string, error) {
 	const script = `IFS=
 while read -r pattern; do
 	for file in $pattern; do [ ! -f "$file" ] || printf '%s\0' "$file"; done
@@ -117,7 +117,7 @@ done`
 	if len(patterns) == 0 {
 		return nil, nil
 	}
-	output, err := host.Query(ctx, engine.Command{Script: script, Stdin: asLines(patterns)})
+	output, err := host.Query(ctx, kind.Command{Script: script, Stdin: asLines(patterns)})
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
 }
 

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/systemd"
 	"github.com/migrate/migrate/steps/internal/undo"
@@ -25,11 +25,11 @@ func (u unit) Advice() Advice {
 	}
 }
 
-func (unit) locate(context.Context, *engine.Reader) (engine.Command, error) {
-	return engine.Command{Script: `pid=$(systemctl show --property=MainPID -- "$UNIT") || exit; pid=${pid#MainPID=}`}, nil
+func (unit) locate(context.Context, kind.Reader) (kind.Command, error) {
+	return kind.Command{Script: `pid=$(systemctl show --property=MainPID -- "$UNIT") || exit; pid=${pid#MainPID=}`}, nil
 }
 
-func (u unit) Define(ctx context.Context, host *engine.Reader) (Definition, error) {
+func (u unit) Define(ctx context.Context, host kind.Reader) (Definition, error) {
 	shown, err := systemd.Show(ctx, host, string(u))
 	if err == nil && !shown.Loaded {
 		err = u.missing()
@@ -69,7 +69,7 @@ start | restart | stop) systemctl "$VERB" --no-block -- "$UNIT" ;;
 esac
 for other in $OTHERS; do systemctl start --no-block -- "$other"; done`
 
-func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change engine.Change, work engine.Command, err error) {
+func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, work kind.Command, err error) {
 	now, err := systemd.Show(ctx, req.Host, string(u))
 	if err == nil {
 		err = u.exists(ctx, req, now)
@@ -77,7 +77,7 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 	if err != nil {
 		return change, work, err
 	}
-	work = engine.Command{Script: unitScript, Env: map[string]string{"UNIT": string(u)}}
+	work = kind.Command{Script: unitScript, Env: map[string]string{"UNIT": string(u)}}
 	if goal.Reload {
 		var marks string
 		if marks, work.Env["TALLY"], err = u.reloads(ctx, req, now); err != nil {
@@ -95,12 +95,12 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 	}
 
 	seen, run := unitObservation{Running: !now.Down(), Process: now.Process, Audited: req.Own != nil}, goal.Run
-	stale := req.Owed != nil
+	stale := req.PendingRestart != nil
 	if req.Attempt != nil {
 		// Only a process that started after the attempt, and so after the edits, will do.
 		seen, stale = attempted, stale && now.Process == attempted.Process
 	}
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		// The process from before the edits has never seen them, unless a reload has failed part-way.
 		run, stale = first.Running, stale && (goal.Reload || now.Process != first.Process)
 	}
@@ -127,11 +127,11 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 		}
 	case run && (stale || missed || !now.Active()):
 		verb, change.Disrupts = "restart", true
-	case req.Owed != nil && (now.NeedsReload || len(unloaded) > 0):
+	case req.PendingRestart != nil && (now.NeedsReload || len(unloaded) > 0):
 		verb = "reload the definition of"
 	case run && stoppedByPlan(req, u):
 		err = sideEffects(ctx, req, now, "restart", &change)
-		return engine.Change{BringsIn: change.BringsIn}, work, err
+		return kind.Change{BringsIn: change.BringsIn}, work, err
 	default:
 		return change, work, nil
 	}
@@ -168,13 +168,13 @@ func (u unit) Plan(ctx context.Context, req engine.Request, goal Goal) (change e
 }
 
 // takenDown reports whether the step's first attempt may have left other units stopped, which this verb makes good.
-func takenDown(req engine.Request, verb string) bool {
-	return req.Direction == engine.Rollback && (verb == "start" || verb == "stop" || (verb == "restart" && req.Incomplete))
+func takenDown(req kind.Request, verb string) bool {
+	return req.Direction == kind.Rollback && (verb == "start" || verb == "stop" || (verb == "restart" && req.Phase == kind.Begun))
 }
 
 // unloaded lists the files that systemd has yet to take in after the edits, whatever it says itself.
-func (u unit) unloaded(ctx context.Context, req engine.Request, now systemd.Unit) ([]string, error) {
-	if !now.Loaded || now.Busy || (req.Owed == nil && !now.Down()) {
+func (u unit) unloaded(ctx context.Context, req kind.Request, now systemd.Unit) ([]string, error) {
+	if !now.Loaded || now.Busy || (req.PendingRestart == nil && !now.Down()) {
 		return nil, nil
 	}
 	disk, err := now.OnDisk(ctx, req.Host)
@@ -183,8 +183,8 @@ func (u unit) unloaded(ctx context.Context, req engine.Request, now systemd.Unit
 
 // exists accepts a unit that systemd has yet to load: one whose file an earlier
 // step has written, or the edits that it restarts on are about to.
-func (u unit) exists(ctx context.Context, req engine.Request, now systemd.Unit) error {
-	if now.Loaded || req.Direction == engine.Rollback || (req.Owed != nil && req.Prior == nil) {
+func (u unit) exists(ctx context.Context, req kind.Request, now systemd.Unit) error {
+	if now.Loaded || req.Direction == kind.Rollback || (req.PendingRestart != nil && req.Prior == nil) {
 		return nil
 	}
 	if file, err := req.Host.ReadFile(ctx, "/etc/systemd/system/"+now.Name); err != nil || file.Exists {

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Timeout bounds one attempt, so that a dropped packet does not use up a check's whole timeout.
@@ -34,7 +34,7 @@ func (a *Address) UnmarshalText(text []byte) error {
 }
 
 // TCP connects from a host.
-func TCP(ctx context.Context, host *engine.Reader, address string) (net.Conn, error) {
+func TCP(ctx context.Context, host kind.Reader, address string) (net.Conn, error) {
 	// Logging in is not part of the attempt.
 	if _, err := host.RunDir(ctx); err != nil {
 		return nil, err
@@ -43,8 +43,8 @@ func TCP(ctx context.Context, host *engine.Reader, address string) (net.Conn, er
 	defer cancel()
 	conn, err := host.Dial(ctx, address)
 	switch {
-	case errors.Is(err, engine.ErrRefused):
-		return nil, fmt.Errorf("nothing listens on %s: %w", address, engine.ErrRefused)
+	case errors.Is(err, kind.ErrRefused):
+		return nil, fmt.Errorf("nothing listens on %s: %w", address, kind.ErrRefused)
 	case err != nil && ctx.Err() != nil:
 		return nil, fmt.Errorf("%s does not answer %s. Is there a route, and does the firewall let it through?", address, host.Name())
 	}
@@ -59,13 +59,13 @@ func Redacted(target string) string {
 }
 
 // Get requests a URL over HTTP/1.1 from a host, and returns the status and the start of the body.
-func Get(ctx context.Context, host *engine.Reader, config *tls.Config, target string, headers map[string]string) (int, string, error) {
+func Get(ctx context.Context, host kind.Reader, config *tls.Config, target string, headers map[string]string) (int, string, error) {
 	const longestBody = 1 << 20
 	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
-		return 0, "", engine.Permanent(fmt.Errorf("%q is not a URL that starts with http:// or https://", Redacted(target)))
+		return 0, "", kind.Permanent(fmt.Errorf("%q is not a URL that starts with http:// or https://", Redacted(target)))
 	}
 	if user := request.URL.User; user != nil {
 		password, _ := user.Password()

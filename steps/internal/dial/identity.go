@@ -7,7 +7,7 @@ import (
 	"crypto/x509"
 	"fmt"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
@@ -23,7 +23,7 @@ type Identity struct {
 }
 
 // Config reads the files into memory.
-func (id Identity) Config(ctx context.Context, host *engine.Reader) (*tls.Config, error) {
+func (id Identity) Config(ctx context.Context, host kind.Reader) (*tls.Config, error) {
 	config := &tls.Config{ServerName: id.ServerName, InsecureSkipVerify: id.Insecure}
 	if id.CACert != "" {
 		roots, err := Certificates(ctx, host, id.CACert)
@@ -53,7 +53,7 @@ func (id Identity) Config(ctx context.Context, host *engine.Reader) (*tls.Config
 }
 
 // Certificates reads those in a PEM file. There is at least one.
-func Certificates(ctx context.Context, host *engine.Reader, path string) ([]*x509.Certificate, error) {
+func Certificates(ctx context.Context, host kind.Reader, path string) ([]*x509.Certificate, error) {
 	file, err := files.Read(ctx, host, path)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func Pool(certificates []*x509.Certificate) *x509.CertPool {
 }
 
 // Served returns a server's chain, even if the server goes on to refuse the client. config may be nil.
-func Served(ctx context.Context, host *engine.Reader, address string, config *tls.Config) (chain []*x509.Certificate, err error) {
+func Served(ctx context.Context, host kind.Reader, address string, config *tls.Config) (chain []*x509.Certificate, err error) {
 	conn, err := TCP(ctx, host, address)
 	if err != nil {
 		return nil, err

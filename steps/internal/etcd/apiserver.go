@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/edit"
@@ -32,6 +32,22 @@ type APIServer struct {
 	overrideURLs []string
 	address      netip.AddrPort
 }
+
+// APIServerKind defines the data "etcd_api_server".
+func APIServerKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_api_server",
+		Data:    &APIServer{},
+		Summary: "The host's Kubernetes or OpenShift API server, and which members it names.",
+		Example: memberExample + "\n" + apiServerExample,
+	}
+}
+
+const apiServerExample = `data "etcd_api_server" "api" {
+  hosts       = group.etcd
+  client_urls = { for name, member in data.member : name => member.client_urls }
+}
+`
 
 // Server is where one of an API server's URLs leads.
 type Server struct {
@@ -58,8 +74,8 @@ for role in -api "" -controllers; do
 done`
 )
 
-// Read implements engine.Data.
-func (a *APIServer) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (a *APIServer) Read(ctx context.Context, req kind.Request) error {
 	if err := a.find(ctx, req.Host); err != nil || len(a.Units) == 0 {
 		return err
 	}
@@ -97,7 +113,7 @@ func (a *APIServer) Read(ctx context.Context, req engine.Request) error {
 	return nil
 }
 
-func resolve(ctx context.Context, host *engine.Reader, url string) (ends []netip.AddrPort, err error) {
+func resolve(ctx context.Context, host kind.Reader, url string) (ends []netip.AddrPort, err error) {
 	e, ok := parseEndpoint(url)
 	if !ok {
 		return nil, nil
@@ -109,8 +125,8 @@ func resolve(ctx context.Context, host *engine.Reader, url string) (ends []netip
 	return ends, err
 }
 
-func (a *APIServer) find(ctx context.Context, host *engine.Reader) error {
-	output, err := host.Query(ctx, engine.Command{Script: apiScript})
+func (a *APIServer) find(ctx context.Context, host kind.Reader) error {
+	output, err := host.Query(ctx, kind.Command{Script: apiScript})
 	if err != nil {
 		return fmt.Errorf("cannot look for an API server: %w", err)
 	}
@@ -136,7 +152,7 @@ func (a *APIServer) servesAt(address, path string) {
 	a.ReadyURL = "https://" + dialable(a.address) + path
 }
 
-func (a *APIServer) readKubernetes(ctx context.Context, host *engine.Reader) error {
+func (a *APIServer) readKubernetes(ctx context.Context, host kind.Reader) error {
 	in, err := readInstallation(ctx, host, a.Units[0], nil)
 	if err != nil {
 		return err

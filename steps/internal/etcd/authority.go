@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
@@ -25,7 +25,7 @@ type Certificate struct {
 }
 
 // certificates finds the CA of each of the member's certificates. Its key may be on one of caHosts.
-func (in *installation) certificates(ctx context.Context, host *engine.Reader, caHosts []string) (map[string]Certificate, error) {
+func (in *installation) certificates(ctx context.Context, host kind.Reader, caHosts []string) (map[string]Certificate, error) {
 	all := map[string]Certificate{}
 	for _, setting := range []string{"cert-file", "peer-cert-file", "peer-client-cert-file"} {
 		file := in.path(setting)
@@ -53,7 +53,7 @@ func (in *installation) certificates(ctx context.Context, host *engine.Reader, c
 
 // complete looks for what was not given, in the places where installers put it.
 // Only a certificate that signed leaf, and a key that matches, will do.
-func (c *Certificate) complete(ctx context.Context, host *engine.Reader, caHosts []string, file string, leaf *x509.Certificate, trusted ...string) error {
+func (c *Certificate) complete(ctx context.Context, host kind.Reader, caHosts []string, file string, leaf *x509.Certificate, trusted ...string) error {
 	dir := path.Dir(file)
 	candidates, err := existing(ctx, host, slices.Concat([]string{c.CACert}, trusted, []string{dir + "/ca.crt", dir + "/ca.pem", file}))
 	if err != nil {
@@ -91,7 +91,7 @@ func (c *Certificate) complete(ctx context.Context, host *engine.Reader, caHosts
 }
 
 // keyAmong returns the first of paths that holds the issuer's key, if any.
-func keyAmong(ctx context.Context, host *engine.Reader, paths []string, leaf, issuer *x509.Certificate) (string, error) {
+func keyAmong(ctx context.Context, host kind.Reader, paths []string, leaf, issuer *x509.Certificate) (string, error) {
 	candidates, err := existing(ctx, host, paths)
 	for _, candidate := range candidates {
 		file, err := host.ReadFile(ctx, candidate)
@@ -107,8 +107,8 @@ func keyAmong(ctx context.Context, host *engine.Reader, paths []string, leaf, is
 }
 
 // existing returns those of paths that are readable files.
-func existing(ctx context.Context, host *engine.Reader, paths []string) ([]string, error) {
-	output, err := host.Query(ctx, engine.Command{
+func existing(ctx context.Context, host kind.Reader, paths []string) ([]string, error) {
+	output, err := host.Query(ctx, kind.Command{
 		Script: `while IFS= read -r file; do if [ -f "$file" ] && [ -r "$file" ]; then printf '%s\n' "$file"; fi; done`,
 		Stdin:  []byte(strings.Join(paths, "\n") + "\n"),
 	})
@@ -116,7 +116,7 @@ func existing(ctx context.Context, host *engine.Reader, paths []string) ([]strin
 }
 
 // clientIdentity picks a certificate on the host that the client port will accept.
-func (in *installation) clientIdentity(ctx context.Context, host *engine.Reader) (certificate, key string, err error) {
+func (in *installation) clientIdentity(ctx context.Context, host kind.Reader) (certificate, key string, err error) {
 	trusted := in.path("trusted-ca-file")
 	if given := in.override["client_cert"]; given != "" || trusted == "" {
 		return given, in.override["client_key"], nil

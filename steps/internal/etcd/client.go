@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // client talks to one member. It uses the generated stubs, because etcd's own
@@ -26,7 +26,7 @@ type client struct {
 }
 
 // with connects to a member for the length of use, which gets limit to do its work.
-func (r *Routes) with(ctx context.Context, from *engine.Reader, m Member, limit time.Duration, use func(context.Context, client) error) error {
+func (r *Routes) with(ctx context.Context, from kind.Reader, m Member, limit time.Duration, use func(context.Context, client) error) error {
 	// Dialling first keeps the cause of a failure whole.
 	raw, way, err := r.dial(ctx, from.Other(m.Host), m)
 	if err != nil {
@@ -54,7 +54,7 @@ func (r *Routes) with(ctx context.Context, from *engine.Reader, m Member, limit 
 }
 
 // serves returns nil if a member answers a linearizable read.
-func (r *Routes) serves(ctx context.Context, from *engine.Reader, m Member, limit time.Duration) error {
+func (r *Routes) serves(ctx context.Context, from kind.Reader, m Member, limit time.Duration) error {
 	return r.with(ctx, from, m, limit, func(ctx context.Context, c client) error { return c.read(ctx) })
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
 
@@ -22,6 +22,26 @@ type Clients struct {
 
 	Addresses []string `out:"addresses" doc:"The addresses of the clients that were seen."`
 }
+
+// ClientsKind defines the data "etcd_clients".
+func ClientsKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_clients",
+		Data:    &Clients{Watch: wait.Duration(10 * time.Second)},
+		Summary: "Who connects to a member's ports for clients and metrics, during a watch of some seconds.",
+		Example: memberExample + `
+data "etcd_clients" "clients" {
+  hosts  = group.etcd
+  member = data.member[host.name]
+}
+`,
+	}
+}
+
+var _ kind.Volatile = (*Clients)(nil)
+
+// ChangesByItself implements kind.Volatile.
+func (*Clients) ChangesByItself() {}
 
 // watchScript prints the connections on some ports that the kernel knows of at first, a NUL, and those that
 // it knows of at any time during the watch. Connection tracking, where it is on, remembers even the shortest.
@@ -38,8 +58,8 @@ end=$((now + CENTISECONDS))
 	tracked
 } | sort -u`
 
-// Read implements engine.Data.
-func (c *Clients) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (c *Clients) Read(ctx context.Context, req kind.Request) error {
 	host := req.Host.Other(c.Member.Host)
 	own, err := addressesOf(ctx, host)
 	if err != nil {
@@ -87,7 +107,7 @@ func (c *Clients) seesOwnProbes(s sockets) bool {
 }
 
 // watch returns the connections that begin while it lasts.
-func (c *Clients) watch(ctx context.Context, host *engine.Reader) ([]connection, error) {
+func (c *Clients) watch(ctx context.Context, host kind.Reader) ([]connection, error) {
 	var hex, decimal []string
 	for _, port := range c.ports() {
 		hex, decimal = append(hex, fmt.Sprintf("%04X", port)), append(decimal, fmt.Sprint(port))

@@ -14,7 +14,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -34,6 +34,22 @@ type Discovery struct {
 	Unapplied     []string               `out:"unapplied" doc:"Those of its URL settings that were edited after it started."`
 	ClockOffset   float64                `out:"clock_offset,volatile" doc:"Seconds ahead of the controller, to within one."`
 }
+
+// DiscoveryKind defines the data "etcd_member".
+func DiscoveryKind() kind.Kind {
+	return kind.Kind{
+		Name: "etcd_member",
+		Data: &Discovery{},
+		Summary: "The host's member as it really runs, under systemd, a kubelet or Docker. " +
+			"The other etcd kinds take its results.",
+		Example: memberExample,
+	}
+}
+
+const memberExample = `data "etcd_member" "member" {
+  hosts = group.etcd
+}
+`
 
 // addressSettings are the settings that name the member's addresses.
 func addressSettings() []string {
@@ -60,8 +76,8 @@ func (o *Override) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Read implements engine.Data.
-func (d *Discovery) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 	in, err := inspectInstallation(ctx, req.Host, d.Override)
 	if err != nil {
 		return err
@@ -70,7 +86,7 @@ func (d *Discovery) Read(ctx context.Context, req engine.Request) error {
 		return fmt.Errorf("%w. Bring the member back first. If etcd runs under another unit: %s", in.stopped, overrideHint("unit"))
 	}
 	d.Host, d.Unit = req.Host.Name(), in.Name
-	for _, step := range []func(context.Context, *engine.Reader, *installation) error{d.readSettings, d.readTLS, d.readIdentity, d.askCluster, d.compare, d.readClock, d.readInstaller} {
+	for _, step := range []func(context.Context, kind.Reader, *installation) error{d.readSettings, d.readTLS, d.readIdentity, d.askCluster, d.compare, d.readClock, d.readInstaller} {
 		if err := step(ctx, req.Host, in); err != nil {
 			return err
 		}
@@ -78,7 +94,7 @@ func (d *Discovery) Read(ctx context.Context, req engine.Request) error {
 	return nil
 }
 
-func (d *Discovery) readSettings(_ context.Context, _ *engine.Reader, in *installation) error {
+func (d *Discovery) readSettings(_ context.Context, _ kind.Reader, in *installation) error {
 	d.Settings, d.Sources = map[string]string{}, map[string]Source{}
 	for _, setting := range addressSettings() {
 		if value := in.value(setting); value != "" {
@@ -111,7 +127,7 @@ func principal(urls []string) (url, address string) {
 	return url, address
 }
 
-func (d *Discovery) readTLS(ctx context.Context, host *engine.Reader, in *installation) (err error) {
+func (d *Discovery) readTLS(ctx context.Context, host kind.Reader, in *installation) (err error) {
 	d.CertFile, d.PeerCertFile, d.PeerTrustedCAFile = in.path("cert-file"), in.path("peer-cert-file"), in.path("peer-trusted-ca-file")
 	d.PeerClientCertFile = cmp.Or(in.path("peer-client-cert-file"), d.PeerCertFile)
 	d.PeerClientKeyFile = cmp.Or(in.path("peer-client-key-file"), in.path("peer-key-file"))
@@ -124,14 +140,14 @@ func (d *Discovery) readTLS(ctx context.Context, host *engine.Reader, in *instal
 	return err
 }
 
-func (d *Discovery) readIdentity(ctx context.Context, host *engine.Reader, in *installation) (err error) {
+func (d *Discovery) readIdentity(ctx context.Context, host kind.Reader, in *installation) (err error) {
 	if d.CertFile != "" {
 		d.ClientCert, d.ClientKey, err = in.clientIdentity(ctx, host)
 	}
 	return err
 }
 
-func (d *Discovery) askCluster(ctx context.Context, host *engine.Reader, _ *installation) error {
+func (d *Discovery) askCluster(ctx context.Context, host kind.Reader, _ *installation) error {
 	status, listed, err := d.identify(ctx, host)
 	if err == nil {
 		d.Version, d.PeerURLs, d.ClientURLs = status.Version, listed.PeerURLs, listed.ClientURLs
@@ -140,12 +156,12 @@ func (d *Discovery) askCluster(ctx context.Context, host *engine.Reader, _ *inst
 }
 
 // Identify asks a member that can be reached who it is.
-func (m *Member) Identify(ctx context.Context, host *engine.Reader) error {
+func (m *Member) Identify(ctx context.Context, host kind.Reader) error {
 	_, _, err := m.identify(ctx, host)
 	return err
 }
 
-func (m *Member) identify(ctx context.Context, host *engine.Reader) (status *pb.StatusResponse, listed *pb.Member, err error) {
+func (m *Member) identify(ctx context.Context, host kind.Reader) (status *pb.StatusResponse, listed *pb.Member, err error) {
 	err = new(Routes).with(ctx, host, *m, 2*dial.Timeout, func(ctx context.Context, c client) (err error) {
 		if status, err = c.Status(ctx, &pb.StatusRequest{}); err != nil {
 			return failure("asking etcd for its status", err)
@@ -164,7 +180,7 @@ func (m *Member) identify(ctx context.Context, host *engine.Reader) (status *pb.
 
 // compare also holds the settings against what the process does, which is all
 // that can be known of a config file that has changed since it was read.
-func (d *Discovery) compare(ctx context.Context, host *engine.Reader, in *installation) error {
+func (d *Discovery) compare(ctx context.Context, host kind.Reader, in *installation) error {
 	d.Unapplied = in.unapplied(d.Sources)
 	sockets, err := d.sockets(ctx, host)
 	for _, setting := range []string{"listen-peer-urls", "listen-client-urls"} {
@@ -178,9 +194,9 @@ func (d *Discovery) compare(ctx context.Context, host *engine.Reader, in *instal
 	return err
 }
 
-func (d *Discovery) readClock(ctx context.Context, host *engine.Reader, _ *installation) error {
+func (d *Discovery) readClock(ctx context.Context, host kind.Reader, _ *installation) error {
 	before := time.Now().Unix()
-	output, err := host.Query(ctx, engine.Command{Script: "date +%s"})
+	output, err := host.Query(ctx, kind.Command{Script: "date +%s"})
 	if err != nil {
 		return fmt.Errorf("cannot read the clock: %w", err)
 	}

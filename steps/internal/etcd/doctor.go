@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/daemon"
@@ -29,8 +29,27 @@ type Doctor struct {
 	diagnosis.Diagnosis `out:"diagnosis" doc:"What doctor prints."`
 }
 
-// Read implements engine.Data.
-func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
+// DoctorKind defines the data "etcd_diagnosis".
+func DoctorKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_diagnosis",
+		Data:    &Doctor{Inventory: "INVENTORY"},
+		Summary: "What is wrong with a cluster.",
+		Example: `data "etcd_diagnosis" "diagnosis" {
+  via       = "local"
+  overrides = { for h in group.etcd : h.name => {} }
+}
+`,
+	}
+}
+
+var _ kind.Volatile = (*Doctor)(nil)
+
+// ChangesByItself implements kind.Volatile.
+func (*Doctor) ChangesByItself() {}
+
+// Read implements kind.Data.
+func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	d.Diagnosis = diagnosis.Diagnosis{Members: []diagnosis.Member{}, Probes: []diagnosis.Probe{}, Findings: []diagnosis.Finding{}, Examined: []diagnosis.Examined{}}
 	all := d.survey(ctx, req.Host)
 	members := examined(all)

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/daemon"
@@ -19,7 +19,7 @@ import (
 )
 
 // unreachableAddresses resolves a URL on a host, and dials each of its addresses from there.
-func unreachableAddresses(ctx context.Context, host *engine.Reader, text string) (dead []string, live bool, err error) {
+func unreachableAddresses(ctx context.Context, host kind.Reader, text string) (dead []string, live bool, err error) {
 	parsed, err := url.Parse(text)
 	if err != nil {
 		return nil, false, err
@@ -38,7 +38,7 @@ func unreachableAddresses(ctx context.Context, host *engine.Reader, text string)
 }
 
 // client looks at etcd as the programs on a host do.
-func (d *Doctor) client(ctx context.Context, host *engine.Reader, members []*memberStatus) error {
+func (d *Doctor) client(ctx context.Context, host kind.Reader, members []*memberStatus) error {
 	var api APIServer
 	if err := api.find(ctx, host); err != nil {
 		return err
@@ -64,7 +64,7 @@ func (d *Doctor) client(ctx context.Context, host *engine.Reader, members []*mem
 }
 
 // name finds a name that leads to where a running member does not listen.
-func (d *Doctor) name(ctx context.Context, host *engine.Reader, url string, members []*memberStatus) (found bool, err error) {
+func (d *Doctor) name(ctx context.Context, host kind.Reader, url string, members []*memberStatus) (found bool, err error) {
 	name := hostOf(url)
 	dead, live, err := unreachableAddresses(ctx, host, url)
 	if err != nil || (live && len(dead) == 0) {
@@ -106,11 +106,11 @@ func (d *Doctor) ports(ctx context.Context, m *memberStatus) error {
 
 // portConflict finds a process that holds one of a program's ports, and is in another unit or has a name that does not
 // start as the program's may.
-func (d *Doctor) portConflict(ctx context.Context, host *engine.Reader, wanted []netip.AddrPort, program, unit string, names ...string) error {
+func (d *Doctor) portConflict(ctx context.Context, host kind.Reader, wanted []netip.AddrPort, program, unit string, names ...string) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	tables, err := host.Query(ctx, engine.Command{Script: `cat /proc/net/tcp /proc/net/tcp6 2>/dev/null; true`})
+	tables, err := host.Query(ctx, kind.Command{Script: `cat /proc/net/tcp /proc/net/tcp6 2>/dev/null; true`})
 	if err != nil {
 		return err
 	}
@@ -156,8 +156,8 @@ const holderScript = `
 pid=$(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -e '^/proc/' -e "socket:\[$INODE\]" | grep -B 1 -m 1 socket: | sed -n 's|^/proc/\([0-9]*\)/fd:$|\1|p')
 echo "$pid" && cat "/proc/$pid/comm" "/proc/$pid/cgroup"`
 
-func holderOf(ctx context.Context, host *engine.Reader, inode string) (holder, error) {
-	output, err := host.Query(ctx, engine.Command{Script: holderScript, Env: map[string]string{"INODE": inode}})
+func holderOf(ctx context.Context, host kind.Reader, inode string) (holder, error) {
+	output, err := host.Query(ctx, kind.Command{Script: holderScript, Env: map[string]string{"INODE": inode}})
 	lines := strings.SplitN(output, "\n", 3)
 	if err != nil || len(lines) < 3 {
 		return holder{}, errors.Join(errors.New("cannot tell which process holds a port. The login needs sudo = true"), err)

@@ -11,7 +11,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -20,8 +20,24 @@ var errLearner = errors.New("the member is a learner. Promote it or remove it fi
 // Health is the check that every member is a healthy voter, and that there are no others.
 type Health struct{ Cluster }
 
-// Check implements engine.Check.
-func (h *Health) Check(ctx context.Context, req engine.Request) error {
+// HealthKind defines the check "etcd_health".
+func HealthKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:  "etcd_health",
+		Check: &Health{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds when every member is a voter that answers a linearizable read and has not lost its data, and " +
+			"the cluster has no others.",
+		Example: memberExample + `
+check "etcd_health" "healthy" {
+  via     = "local"
+  members = data.member
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (h *Health) Check(ctx context.Context, req kind.Request) error {
 	hasNoID := func(m Member) bool { return m.ID == "" }
 	if !slices.ContainsFunc(slices.Collect(maps.Values(h.Members)), hasNoID) {
 		return h.health(ctx, req.Host)
@@ -37,7 +53,7 @@ func (h *Health) Check(ctx context.Context, req engine.Request) error {
 	return r.voters.health(ctx, req.Host)
 }
 
-func (c Cluster) health(ctx context.Context, from *engine.Reader) error {
+func (c Cluster) health(ctx context.Context, from kind.Reader) error {
 	return c.each(func(m Member) error {
 		return c.with(ctx, from, m, dial.Timeout, func(ctx context.Context, client client) error { return c.examine(ctx, m, client) })
 	}).err()
@@ -49,7 +65,7 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 	case err != nil:
 		return failure("asking for its status", err)
 	case hexID(status.Header.MemberId) != m.ID || hexID(status.Header.ClusterId) != m.ClusterID:
-		return engine.Permanent(fmt.Errorf("it was member %s of cluster %s, and is now member %x of cluster %x", m.ID, m.ClusterID, status.Header.MemberId, status.Header.ClusterId))
+		return kind.Permanent(fmt.Errorf("it was member %s of cluster %s, and is now member %x of cluster %x", m.ID, m.ClusterID, status.Header.MemberId, status.Header.ClusterId))
 	case status.IsLearner:
 		return errLearner
 	case len(status.Errors) > 0:
@@ -67,7 +83,7 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 		return failure("asking for its status", err)
 	}
 	if revision := status.Header.Revision; revision < m.Revision {
-		return engine.Permanent(fmt.Errorf("it was at revision %d, and is now at %d, so it has lost its data. See that it still uses its old data folder", m.Revision, revision))
+		return kind.Permanent(fmt.Errorf("it was at revision %d, and is now at %d, so it has lost its data. See that it still uses its old data folder", m.Revision, revision))
 	}
 	known := map[string]bool{}
 	for _, other := range c.Members {
@@ -75,11 +91,11 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 	}
 	for _, listed := range list.Members {
 		if !known[hexID(listed.ID)] {
-			return engine.Permanent(fmt.Errorf("its cluster has the member %q at %s, which is on none of the hosts given. Add its host to the inventory", listed.Name, strings.Join(listed.PeerURLs, ",")))
+			return kind.Permanent(fmt.Errorf("its cluster has the member %q at %s, which is on none of the hosts given. Add its host to the inventory", listed.Name, strings.Join(listed.PeerURLs, ",")))
 		}
 	}
 	if len(list.Members) != len(c.Members) {
-		return engine.Permanent(fmt.Errorf("its cluster has %d members, but %d hosts are given. They must be the members of one cluster, once each", len(list.Members), len(c.Members)))
+		return kind.Permanent(fmt.Errorf("its cluster has %d members, but %d hosts are given. They must be the members of one cluster, once each", len(list.Members), len(c.Members)))
 	}
 	return nil
 }
@@ -91,17 +107,37 @@ type Quorum struct {
 	AllowOutage bool `arg:"allow_outage" doc:"Accepts a cluster that is too small to spare the batch. It must still be healthy."`
 }
 
-// Check implements engine.Check.
-func (q *Quorum) Check(ctx context.Context, req engine.Request) error {
+// QuorumKind defines the check "etcd_quorum".
+func QuorumKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_quorum",
+		Check:   &Quorum{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds when the cluster is healthy and, as a gate, can spare the whole batch.",
+		Example: memberExample + `
+check "etcd_quorum" "quorum" {
+  hosts   = group.etcd
+  members = data.member
+}
+`,
+	}
+}
+
+var _ kind.Gate = (*Quorum)(nil)
+
+// GateTiming implements kind.Gate.
+func (*Quorum) GateTiming() kind.GateTiming { return kind.GateTiming{BeforeRetry: true} }
+
+// Check implements kind.Check.
+func (q *Quorum) Check(ctx context.Context, req kind.Request) error {
 	leaving := 1
 	if req.Batch != nil {
 		leaving = len(slices.DeleteFunc(q.hosts(), func(host string) bool { return !slices.Contains(req.Batch, host) }))
 	}
 	staying := len(q.Members) - leaving
 	if staying < q.quorum() && !q.AllowOutage {
-		return engine.Permanent(fmt.Errorf("stopping %d of %d members loses the quorum of %d. Use a smaller batch, or accept an outage with allow_outage", leaving, len(q.Members), q.quorum()))
+		return kind.Permanent(fmt.Errorf("stopping %d of %d members loses the quorum of %d. Use a smaller batch, or accept an outage with allow_outage", leaving, len(q.Members), q.quorum()))
 	}
-	if req.Open {
+	if req.Phase == kind.Begun {
 		return q.mayRepair(ctx, req, min(staying, q.quorum()))
 	}
 	return q.health(ctx, req.Host)
@@ -110,7 +146,7 @@ func (q *Quorum) Check(ctx context.Context, req engine.Request) error {
 // mayRepair judges a batch that may be broken. Changing it is fine if enough of
 // the others serve, or if none does and there is no quorum to lose. What is left
 // is the case in which the batch is what keeps the quorum.
-func (q *Quorum) mayRepair(ctx context.Context, req engine.Request, enough int) error {
+func (q *Quorum) mayRepair(ctx context.Context, req kind.Request, enough int) error {
 	down := q.each(func(m Member) error { return q.serves(ctx, req.Host, m, dial.Timeout) })
 	if len(down) == len(q.Members) {
 		return q.confirmDown(ctx, req)
@@ -131,12 +167,12 @@ func (q *Quorum) mayRepair(ctx context.Context, req engine.Request, enough int) 
 
 // confirmDown asks the batch again once its hosts have answered. Silence from
 // all members is also what a deadline, an election or a lost connection gives.
-func (q *Quorum) confirmDown(ctx context.Context, req engine.Request) error {
+func (q *Quorum) confirmDown(ctx context.Context, req kind.Request) error {
 	return q.each(func(m Member) error {
 		if !slices.Contains(req.Batch, m.Host) {
 			return nil
 		}
-		if _, err := req.Host.Other(m.Host).Query(ctx, engine.Command{Script: "true"}); err != nil {
+		if _, err := req.Host.Other(m.Host).Query(ctx, kind.Command{Script: "true"}); err != nil {
 			return err
 		}
 		if q.serves(ctx, req.Host, m, dial.Timeout) == nil {
@@ -157,8 +193,23 @@ type Read struct {
 	last int // the member that answered last is asked first
 }
 
-// Check implements engine.Check.
-func (r *Read) Check(ctx context.Context, req engine.Request) error {
+// ReadKind defines the check "etcd_read".
+func ReadKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_read",
+		Check:   &Read{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds when some member answers a linearizable read. It suits a watch.",
+		Example: memberExample + `
+check "etcd_read" "reads" {
+  via     = "local"
+  members = data.member
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (r *Read) Check(ctx context.Context, req kind.Request) error {
 	hosts, down := r.hosts(), errorsByHost{}
 	for range hosts {
 		host := hosts[r.last%len(hosts)]

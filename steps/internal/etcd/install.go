@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
@@ -25,8 +25,26 @@ type Install struct {
 	Renames        map[string]string `arg:"renames" doc:"New paths, by the old, of files that the settings name."`
 }
 
-// Plan implements engine.Step.
-func (i *Install) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// InstallKind defines the step "etcd_install".
+func InstallKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_install",
+		Step:    &Install{},
+		Scope:   kind.Files,
+		Summary: "Gives a joiner the unit, settings and CA of another member, without starting it.",
+		Example: joinExample + `
+step "etcd_install" "install" {
+  hosts           = group.joining
+  member          = data.join.members[host.name]
+  like_host       = data.join.model
+  initial_cluster = ["cp1=https://10.0.0.11:2380", "cp2=https://10.0.0.12:2380"]
+}
+`,
+	}
+}
+
+// Plan implements kind.Step.
+func (i *Install) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return files.Plan(ctx, req, func() (edits []files.Edit, err error) {
 		model := req.Host.Other(i.Like)
 		in, err := inspectInstallation(ctx, model, i.Override)
@@ -72,12 +90,12 @@ func (i *Install) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 }
 
 // ownerOf returns a file's owner as another host needs it. A unit runs as a user's name, and a container as a number.
-func ownerOf(ctx context.Context, host *engine.Reader, unit, path string) (string, error) {
+func ownerOf(ctx context.Context, host kind.Reader, unit, path string) (string, error) {
 	format := "%u:%g"
 	if strings.HasSuffix(unit, ".service") {
 		format = "%U:%G"
 	}
-	owner, err := host.Query(ctx, engine.Command{Script: `stat -L -c "$FORMAT" "$FILE"`, Env: map[string]string{"FORMAT": format, "FILE": path}})
+	owner, err := host.Query(ctx, kind.Command{Script: `stat -L -c "$FORMAT" "$FILE"`, Env: map[string]string{"FORMAT": format, "FILE": path}})
 	return strings.TrimSpace(owner), err
 }
 
@@ -110,11 +128,11 @@ func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 		}
 	}
 	if in.value("force-new-cluster") == "true" {
-		return engine.Permanent(fmt.Errorf("%s runs with force-new-cluster, which a joiner must not inherit. Take that out first", i.Like))
+		return kind.Permanent(fmt.Errorf("%s runs with force-new-cluster, which a joiner must not inherit. Take that out first", i.Like))
 	}
 	beside, found := in.source("listen-peer-urls")
 	if !found {
-		return engine.Permanent(fmt.Errorf("cannot find where %s sets listen-peer-urls. %s", i.Like, overrideHint("environment_file")))
+		return kind.Permanent(fmt.Errorf("cannot find where %s sets listen-peer-urls. %s", i.Like, overrideHint("environment_file")))
 	}
 	for _, setting := range slices.Sorted(maps.Keys(settings)) {
 		source, found := in.source(setting)

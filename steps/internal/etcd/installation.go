@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
@@ -38,7 +38,7 @@ type definition struct {
 }
 
 // readInstallation knows a program from its files alone.
-func readInstallation(ctx context.Context, host *engine.Reader, unit string, override map[string]string) (in *installation, err error) {
+func readInstallation(ctx context.Context, host kind.Reader, unit string, override map[string]string) (in *installation, err error) {
 	in = &installation{override: override, contents: map[string][]byte{}, variables: map[string]definition{}}
 	if in.Definition, err = daemon.Named(unit).Define(ctx, host); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func readInstallation(ctx context.Context, host *engine.Reader, unit string, ove
 }
 
 // inspectInstallation finds the host's etcd, and prefers what its process has to what its files say.
-func inspectInstallation(ctx context.Context, host *engine.Reader, override map[string]string) (*installation, error) {
+func inspectInstallation(ctx context.Context, host kind.Reader, override map[string]string) (*installation, error) {
 	unit, err := findEtcd(ctx, host, override["unit"])
 	if err != nil {
 		return nil, err

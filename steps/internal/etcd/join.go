@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/cert"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -32,6 +32,23 @@ type Join struct {
 	Hosts     map[string]JoinCandidate `out:"hosts" doc:"The URLs and certificates of each host, also of those that have left."`
 }
 
+// JoinKind defines the data "etcd_join".
+func JoinKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_join",
+		Data:    &Join{},
+		Summary: "A cluster as it will be once some hosts have joined it.",
+		Example: joinExample,
+	}
+}
+
+const joinExample = `data "etcd_join" "join" {
+  via       = "local"
+  overrides = { for h in group.etcd : h.name => {} }
+  joining   = { for h in group.joining : h.name => h.vars.private_ip }
+}
+`
+
 // JoinCandidate is what a join needs to know of one host.
 type JoinCandidate struct {
 	Name      string   `json:"name"`
@@ -46,8 +63,8 @@ type JoinCandidate struct {
 	Certificates map[string]Repair `json:"certificates"`
 }
 
-// Read implements engine.Data.
-func (j *Join) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (j *Join) Read(ctx context.Context, req kind.Request) error {
 	all := j.survey(ctx, req.Host)
 	if err := unexaminedErrors(all); err != nil {
 		return err
@@ -94,7 +111,7 @@ func withHost(text string, host netip.Addr) string {
 	return parsed.String()
 }
 
-func (j *Join) plan(ctx context.Context, host *engine.Reader, model *memberStatus, present []*memberStatus) error {
+func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, present []*memberStatus) error {
 	address, m := j.Joining[host.Name()], model.Member
 	m.Host, m.Name, m.ID, m.ClientCert, m.ClientKey = host.Name(), host.Name(), "", m.CertFile, model.in.path("key-file")
 	renames := map[string]string{}
@@ -178,7 +195,7 @@ func (m *memberStatus) renamed(file, host string, address netip.Addr) string {
 	return file
 }
 
-func sourceToward(ctx context.Context, host *engine.Reader, url string) (string, error) {
+func sourceToward(ctx context.Context, host kind.Reader, url string) (string, error) {
 	targets, err := dial.Resolve(ctx, host, hostOf(url))
 	var source netip.Addr
 	if err == nil && len(targets) > 0 {
@@ -191,7 +208,7 @@ func sourceToward(ctx context.Context, host *engine.Reader, url string) (string,
 }
 
 // fits refuses a joiner that lacks this member's release of etcd, or that runs an etcd of its own.
-func (m *memberStatus) fits(ctx context.Context, host *engine.Reader) error {
+func (m *memberStatus) fits(ctx context.Context, host kind.Reader) error {
 	if _, err := inspectProcess(ctx, host, m.Unit); err == nil {
 		return fmt.Errorf("%s is running there, and is no voter of this cluster. See that nothing needs it, and stop it", m.Unit)
 	}
@@ -203,7 +220,7 @@ func (m *memberStatus) fits(ctx context.Context, host *engine.Reader) error {
 		return err
 	}
 	program = strings.TrimSuffix(strings.TrimSpace(program), " (deleted)")
-	version, err := host.Query(ctx, engine.Command{Script: `"$PROGRAM" --version`, Env: map[string]string{"PROGRAM": program}})
+	version, err := host.Query(ctx, kind.Command{Script: `"$PROGRAM" --version`, Env: map[string]string{"PROGRAM": program}})
 	if series := m.Version[:strings.LastIndex(m.Version, ".")+1]; err != nil || !strings.Contains(version, "etcd Version: "+series) {
 		return errors.Join(fmt.Errorf("install etcd %sx there as %s, as on %s", series, program, m.Host), err)
 	}

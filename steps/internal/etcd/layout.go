@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
@@ -33,11 +33,11 @@ true`
 var serviceName = regexp.MustCompile(`(?m)/([^/\n]+\.service)$`)
 
 // findEtcd returns the name of the daemon that is the host's etcd.
-func findEtcd(ctx context.Context, host *engine.Reader, given string) (string, error) {
+func findEtcd(ctx context.Context, host kind.Reader, given string) (string, error) {
 	if given != "" {
 		return given, nil
 	}
-	output, err := host.Query(ctx, engine.Command{Script: surveyScript})
+	output, err := host.Query(ctx, kind.Command{Script: surveyScript})
 	if err != nil {
 		return "", fmt.Errorf("cannot look for etcd: %w", err)
 	}
@@ -46,7 +46,7 @@ func findEtcd(ctx context.Context, host *engine.Reader, given string) (string, e
 		return "", fmt.Errorf("the unit etcd runs beside %s, and may hold its ports. If it is only a package's, end it with: systemctl disable --now etcd. Or say which counts. %s", rival, overrideHint("unit"))
 	}
 	if distribution, ok := strings.CutPrefix(output, "embedded "); ok {
-		return "", engine.Permanent(fmt.Errorf(`this etcd is embedded in %[1]s, which keeps its settings, certificates and members itself, and does not support a change of address in place.
+		return "", kind.Permanent(fmt.Errorf(`this etcd is embedded in %[1]s, which keeps its settings, certificates and members itself, and does not support a change of address in place.
 Replace the servers one at a time instead. Take a snapshot, keep a copy of /var/lib/rancher/%[1]s/server/token, and drain one.
 While it still runs, run kubectl delete node on another server. Then stop it, run %[1]s-killall.sh, and move /var/lib/rancher/%[1]s/server/db aside.
 In its config.yaml set node-ip, token, and server to another server's URL, without which it would found a new cluster. Then start it.
@@ -66,7 +66,7 @@ For a single server, stop it, set node-ip and run: %[1]s server --cluster-reset`
 }
 
 // readInstaller names what set the member up, by the marks that it leaves.
-func (d *Discovery) readInstaller(ctx context.Context, host *engine.Reader, in *installation) error {
+func (d *Discovery) readInstaller(ctx context.Context, host kind.Reader, in *installation) error {
 	var labels map[string]string
 	if in.Container != nil {
 		labels = in.Container.Labels
@@ -77,11 +77,11 @@ func (d *Discovery) readInstaller(ctx context.Context, host *engine.Reader, in *
 	case in.contents["/etc/etcd.env"] != nil:
 		d.Installer = "kubespray"
 	case strings.HasPrefix(in.Name, daemon.PodPrefix+"/etc/kubernetes/"):
-		marked, err := host.Query(ctx, engine.Command{Script: `! grep -qF apiserver.cluster.local /etc/hosts && [ ! -d /var/lib/sealos ] || printf sealos`})
+		marked, err := host.Query(ctx, kind.Command{Script: `! grep -qF apiserver.cluster.local /etc/hosts && [ ! -d /var/lib/sealos ] || printf sealos`})
 		d.Installer = cmp.Or(marked, "kubeadm")
 		return err
 	case in.contents["/etc/etcd/etcd.conf"] != nil:
-		marked, err := host.Query(ctx, engine.Command{Script: `[ ! -d /etc/origin ] && [ ! -d /etc/etcd/generated_certs ] || printf openshift`})
+		marked, err := host.Query(ctx, kind.Command{Script: `[ ! -d /etc/origin ] && [ ! -d /etc/etcd/generated_certs ] || printf openshift`})
 		d.Installer = marked
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -20,9 +20,38 @@ type LeaderTransfer struct {
 	member, successor Member
 }
 
-// Plan implements engine.Step. A member that does not answer is not leading, and must be free to be repaired.
-func (l *LeaderTransfer) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
-	if l.member, err = l.subject(req); err != nil || req.Direction == engine.Rollback {
+// LeaderTransferKind defines the step "etcd_leader_transfer".
+func LeaderTransferKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_leader_transfer",
+		Step:    &LeaderTransfer{Cluster: Cluster{Routes: routes}},
+		Scope:   kind.Resource,
+		Summary: "Takes leadership away from the member, if a later step has work.",
+		Example: memberExample + `
+step "etcd_leader_transfer" "step_down" {
+  hosts     = group.etcd[0]
+  temporary = true
+  members   = data.member
+}
+`,
+	}
+}
+
+var (
+	_ kind.Applier  = (*LeaderTransfer)(nil)
+	_ kind.Preparer = (*LeaderTransfer)(nil)
+	_ kind.Volatile = (*LeaderTransfer)(nil)
+)
+
+// Prepares implements kind.Preparer.
+func (*LeaderTransfer) Prepares() {}
+
+// ChangesByItself implements kind.Volatile.
+func (*LeaderTransfer) ChangesByItself() {}
+
+// Plan implements kind.Step. A member that does not answer is not leading, and must be free to be repaired.
+func (l *LeaderTransfer) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
+	if l.member, err = l.subject(req); err != nil || req.Direction == kind.Rollback {
 		return change, err
 	}
 	change.Summary = "hand over leadership, if this member has it"
@@ -53,8 +82,8 @@ func (l *LeaderTransfer) Plan(ctx context.Context, req engine.Request) (change e
 	return change, nil
 }
 
-// Apply implements engine.Step.
-func (l *LeaderTransfer) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (l *LeaderTransfer) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	id, err := strconv.ParseUint(l.successor.ID, 16, 64)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Member is one member as it was found. The data kind yields it, and the other kinds take it.
@@ -71,10 +71,10 @@ func (c Cluster) quorum() int {
 }
 
 // subject returns the member on the host that a block is repeated for.
-func (c Cluster) subject(req engine.Request) (Member, error) {
+func (c Cluster) subject(req kind.Request) (Member, error) {
 	m, ok := c.Members[req.Subject]
 	if !ok {
-		return m, engine.Permanent(fmt.Errorf("this block must be repeated for hosts that are among the members: %s", strings.Join(c.hosts(), ", ")))
+		return m, kind.Permanent(fmt.Errorf("this block must be repeated for hosts that are among the members: %s", strings.Join(c.hosts(), ", ")))
 	}
 	return m, nil
 }

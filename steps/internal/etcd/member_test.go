@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 func addresses(list string) (all []netip.AddrPort) {
@@ -103,7 +103,7 @@ func TestOverride(t *testing.T) {
 func TestACallThatTimedOutMayHaveWorked(t *testing.T) {
 	for code, unknown := range map[codes.Code]bool{codes.OK: false, codes.NotFound: false, codes.Unavailable: true, codes.DeadlineExceeded: true} {
 		err := outcome("updating", status.Error(code, "reason"))
-		if errors.Is(err, engine.ErrUnknownOutcome) != unknown || (err == nil) != (code == codes.OK) {
+		if errors.Is(err, kind.ErrUnknownOutcome) != unknown || (err == nil) != (code == codes.OK) {
 			t.Errorf("%v: %v", code, err)
 		}
 	}

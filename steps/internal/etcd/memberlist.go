@@ -8,7 +8,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -22,7 +22,7 @@ type memberList struct {
 	version          string // of the member that told
 }
 
-func (c Cluster) memberList(ctx context.Context, from *engine.Reader) (r memberList, err error) {
+func (c Cluster) memberList(ctx context.Context, from kind.Reader) (r memberList, err error) {
 	var list []*pb.Member
 	down := errorsByHost{}
 	// Those that were there from the start are the likeliest to answer.
@@ -59,7 +59,7 @@ func (r *memberList) match(c Cluster, list []*pb.Member) error {
 			return c.Members[host].ID == hexID(listed.ID) || slices.Contains(listed.PeerURLs, c.Members[host].PeerURL)
 		})
 		if i < 0 {
-			return engine.Permanent(fmt.Errorf("the cluster has the member %x at %s, which is on none of the hosts given. Add its host to the inventory, or remove it", listed.ID, strings.Join(listed.PeerURLs, ",")))
+			return kind.Permanent(fmt.Errorf("the cluster has the member %x at %s, which is on none of the hosts given. Add its host to the inventory, or remove it", listed.ID, strings.Join(listed.PeerURLs, ",")))
 		}
 		m, sort := c.Members[hosts[i]], r.voters
 		if m.ID, r.listed[m.Host] = hexID(listed.ID), listed; listed.IsLearner {
@@ -71,10 +71,10 @@ func (r *memberList) match(c Cluster, list []*pb.Member) error {
 }
 
 // through makes a request of a voter other than the one on a host.
-func (r *memberList) through(ctx context.Context, from *engine.Reader, except string, request func(context.Context, client) error) error {
+func (r *memberList) through(ctx context.Context, from kind.Reader, except string, request func(context.Context, client) error) error {
 	others := without(r.voters.hosts(), []string{except})
 	if len(others) == 0 {
-		return engine.Permanent(fmt.Errorf("%s is the only voter", except))
+		return kind.Permanent(fmt.Errorf("%s is the only voter", except))
 	}
 	i := max(0, slices.IndexFunc(others, func(host string) bool { return r.listed[host].ID == r.leader }))
 	return r.voters.with(ctx, from, r.voters.Members[others[i]], 3*dial.Timeout, request)
@@ -84,8 +84,24 @@ func (r *memberList) through(ctx context.Context, from *engine.Reader, except st
 // every learner has applied all that was committed, and every member can open a new connection to every other.
 type Sound struct{ Cluster }
 
-// Check implements engine.Check.
-func (s *Sound) Check(ctx context.Context, req engine.Request) error {
+// SoundKind defines the check "etcd_sound".
+func SoundKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:  "etcd_sound",
+		Check: &Sound{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds, while members come and go, when every voter is healthy, every learner has caught up, and " +
+			"every pair connects.",
+		Example: joinExample + `
+check "etcd_sound" "sound" {
+  via     = "local"
+  members = data.join.members
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (s *Sound) Check(ctx context.Context, req kind.Request) error {
 	r, err := s.memberList(ctx, req.Host)
 	if err != nil {
 		return err
@@ -95,7 +111,7 @@ func (s *Sound) Check(ctx context.Context, req engine.Request) error {
 		m := s.Members[host]
 		m.ID = hexID(listed.ID)
 		// A rollback must be free to take out a joiner that has died.
-		if all.Members[host] = m; req.Direction == engine.Forward || !slices.Contains(req.Batch, host) {
+		if all.Members[host] = m; req.Direction == kind.Forward || !slices.Contains(req.Batch, host) {
 			judged.Members[host], urls[host] = m, listed.PeerURLs
 		}
 	}
@@ -113,7 +129,7 @@ func (s *Sound) Check(ctx context.Context, req engine.Request) error {
 			case err != nil:
 				return failure("asking for its status", err)
 			case hexID(status.Header.ClusterId) != m.ClusterID:
-				return engine.Permanent(fmt.Errorf("it is in another cluster, %x", status.Header.ClusterId))
+				return kind.Permanent(fmt.Errorf("it is in another cluster, %x", status.Header.ClusterId))
 			case status.RaftAppliedIndex < r.committed:
 				return fmt.Errorf("it has applied %d of %d entries", status.RaftAppliedIndex, r.committed)
 			}

@@ -10,7 +10,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
@@ -22,12 +22,32 @@ type Membership struct {
 	State string `arg:"state,required" words:"learner voter absent" doc:"What the host must be."`
 
 	member Member
-	change func(context.Context, *engine.Reader, memberList) error
+	change func(context.Context, kind.Reader, memberList) error
 }
 
-// Plan implements engine.Step.
-func (m *Membership) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
-	if m.member, err = m.subject(req); err != nil || (req.Direction == engine.Rollback && m.State == "absent") {
+// MembershipKind defines the step "etcd_membership".
+func MembershipKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:  "etcd_membership",
+		Step:  &Membership{Cluster: Cluster{Routes: routes}},
+		Scope: kind.Resource,
+		Summary: "Adds a learner, promotes it once it has caught up, or removes a member. " +
+			"The first two are undone by removing it, and the last is irreversible.",
+		Example: joinExample + `
+step "etcd_membership" "learner" {
+  hosts   = group.joining[0]
+  members = data.join.members
+  state   = "learner"
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Membership)(nil)
+
+// Plan implements kind.Step.
+func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
+	if m.member, err = m.subject(req); err != nil || (req.Direction == kind.Rollback && m.State == "absent") {
 		return change, err
 	}
 	r, err := m.memberList(ctx, req.Host)
@@ -36,16 +56,16 @@ func (m *Membership) Plan(ctx context.Context, req engine.Request) (change engin
 	}
 	listed, removal := r.listed[m.member.Host], "remove the member "+m.member.Name
 	switch {
-	case req.Direction == engine.Rollback:
-		m.change, change = m.remove, engine.Change{Pending: listed != nil, Summary: removal}
+	case req.Direction == kind.Rollback:
+		m.change, change = m.remove, kind.Change{Pending: listed != nil, Summary: removal}
 	case m.State == "absent":
-		m.change, change = m.remove, engine.Change{Pending: listed != nil, Summary: removal + " for good", Irreversible: true, Disrupts: true}
+		m.change, change = m.remove, kind.Change{Pending: listed != nil, Summary: removal + " for good", Irreversible: true, Disrupts: true}
 	case m.State == "voter":
-		m.change, change = m.promote, engine.Change{Pending: listed == nil || listed.IsLearner, Summary: "promote the member " + m.member.Name, Reversal: removal}
+		m.change, change = m.promote, kind.Change{Pending: listed == nil || listed.IsLearner, Summary: "promote the member " + m.member.Name, Reversal: removal}
 	case listed != nil && listed.IsLearner && req.Prior == nil:
-		return change, engine.Permanent(fmt.Errorf("someone else has added a learner at %s. Remove it first: etcdctl member remove %x", m.member.PeerURL, listed.ID))
+		return change, kind.Permanent(fmt.Errorf("someone else has added a learner at %s. Remove it first: etcdctl member remove %x", m.member.PeerURL, listed.ID))
 	default:
-		m.change, change = m.add, engine.Change{Pending: listed == nil, Summary: "add a learner at " + m.member.PeerURL, Reversal: removal}
+		m.change, change = m.add, kind.Change{Pending: listed == nil, Summary: "add a learner at " + m.member.PeerURL, Reversal: removal}
 		if change.Pending {
 			err = knowsLearners(r.version)
 		}
@@ -61,7 +81,7 @@ func (m *Membership) Plan(ctx context.Context, req engine.Request) (change engin
 func knowsLearners(version string) error {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 3 || (major == 3 && minor < 4) {
-		return engine.Permanent(fmt.Errorf("etcd %s has no learners, and would count the joiner as a voter before it runs. Upgrade to 3.4 or later first", version))
+		return kind.Permanent(fmt.Errorf("etcd %s has no learners, and would count the joiner as a voter before it runs. Upgrade to 3.4 or later first", version))
 	}
 	return nil
 }
@@ -76,8 +96,8 @@ func refusal(what string, err error) error {
 	return outcome(what, err)
 }
 
-// Apply implements engine.Step.
-func (m *Membership) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (m *Membership) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	return wait.While(ctx, math.MaxInt64, func(err error) bool { return errors.Is(err, errTooSoon) }, func() error {
 		r, err := m.memberList(ctx, host.Reader)
 		if err != nil {
@@ -87,14 +107,14 @@ func (m *Membership) Apply(ctx context.Context, host *engine.Host, _ engine.Chan
 	})
 }
 
-func (m *Membership) add(ctx context.Context, from *engine.Reader, r memberList) error {
+func (m *Membership) add(ctx context.Context, from kind.Reader, r memberList) error {
 	return r.through(ctx, from, "", func(ctx context.Context, c client) error {
 		_, err := c.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{m.member.PeerURL}, IsLearner: true})
 		return refusal("adding the learner", err)
 	})
 }
 
-func (m *Membership) promote(ctx context.Context, from *engine.Reader, r memberList) error {
+func (m *Membership) promote(ctx context.Context, from kind.Reader, r memberList) error {
 	listed := r.listed[m.member.Host]
 	if listed == nil {
 		return errors.New(`only a learner can be promoted, so put a step with state = "learner" first`)
@@ -106,7 +126,7 @@ func (m *Membership) promote(ctx context.Context, from *engine.Reader, r memberL
 }
 
 // remove first makes sure that a quorum of the voters who stay is there, and that none of them has to be elected.
-func (m *Membership) remove(ctx context.Context, from *engine.Reader, r memberList) error {
+func (m *Membership) remove(ctx context.Context, from kind.Reader, r memberList) error {
 	listed := r.listed[m.member.Host]
 	if listed == nil {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/system"
 )
 
@@ -28,7 +28,7 @@ done
 true`
 
 // neighbours describes each other etcd on the member's host that listens on more than loopback and the kept addresses.
-func (m Member) neighbours(ctx context.Context, from *engine.Reader, kept []netip.Addr) ([]string, error) {
+func (m Member) neighbours(ctx context.Context, from kind.Reader, kept []netip.Addr) ([]string, error) {
 	host := from.Other(m.Host)
 	output, err := inProcess(ctx, host, m.Unit, neighbourScript)
 	if err != nil {
@@ -68,9 +68,9 @@ func describeNeighbour(name, cgroup string) string {
 }
 
 // addressesOf returns a host's addresses, less loopback.
-func addressesOf(ctx context.Context, host *engine.Reader) ([]netip.Addr, error) {
+func addressesOf(ctx context.Context, host kind.Reader) ([]netip.Addr, error) {
 	var found system.Addresses
-	err := found.Read(ctx, engine.Request{Host: host})
+	err := found.Read(ctx, kind.Request{Host: host})
 	return parseAddresses(found.IPs), err
 }
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
@@ -24,8 +24,23 @@ type Peers struct {
 	URLs map[string][]string `arg:"urls" doc:"The peer URLs to try, by host. By default the registered ones."`
 }
 
-// Check implements engine.Check.
-func (p *Peers) Check(ctx context.Context, req engine.Request) error {
+// PeersKind defines the check "etcd_peers".
+func PeersKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_peers",
+		Check:   &Peers{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds when every member can open a new connection to every other with its own certificate.",
+		Example: memberExample + `
+check "etcd_peers" "peers" {
+  via     = "local"
+  members = data.member
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (p *Peers) Check(ctx context.Context, req kind.Request) error {
 	urls := p.URLs
 	if urls == nil {
 		var err error
@@ -36,7 +51,7 @@ func (p *Peers) Check(ctx context.Context, req engine.Request) error {
 	return p.probe(ctx, req.Host, urls)
 }
 
-func (c Cluster) registered(ctx context.Context, from *engine.Reader) (map[string][]string, error) {
+func (c Cluster) registered(ctx context.Context, from kind.Reader) (map[string][]string, error) {
 	urls, down := map[string][]string{}, errorsByHost{}
 	for _, host := range c.hosts() {
 		down[host] = c.with(ctx, from, c.Members[host], dial.Timeout, func(ctx context.Context, client client) error {
@@ -58,7 +73,7 @@ func (c Cluster) registered(ctx context.Context, from *engine.Reader) (map[strin
 
 // probe asks for each URL from every other member, with that member's own peer
 // certificate. A member that is alone asks itself.
-func (c Cluster) probe(ctx context.Context, from *engine.Reader, urls map[string][]string) error {
+func (c Cluster) probe(ctx context.Context, from kind.Reader, urls map[string][]string) error {
 	return c.each(func(m Member) error {
 		config, err := m.peerTLS(ctx, from.Other(m.Host))
 		if err != nil {
@@ -77,12 +92,12 @@ func (c Cluster) probe(ctx context.Context, from *engine.Reader, urls map[string
 	}).err()
 }
 
-func (m Member) peerTLS(ctx context.Context, host *engine.Reader) (*tls.Config, error) {
+func (m Member) peerTLS(ctx context.Context, host kind.Reader) (*tls.Config, error) {
 	return dial.Identity{CACert: m.PeerTrustedCAFile, ClientCert: m.PeerClientCertFile, ClientKey: m.PeerClientKeyFile}.Config(ctx, host)
 }
 
 // probePeer is probeURLs for a single peer.
-func (m Member) probePeer(ctx context.Context, host *engine.Reader, urls ...string) error {
+func (m Member) probePeer(ctx context.Context, host kind.Reader, urls ...string) error {
 	config, err := m.peerTLS(ctx, host)
 	if err != nil {
 		return err
@@ -90,7 +105,7 @@ func (m Member) probePeer(ctx context.Context, host *engine.Reader, urls ...stri
 	return m.probeURLs(ctx, host, config, urls...)
 }
 
-func (m Member) probeURLs(ctx context.Context, host *engine.Reader, config *tls.Config, urls ...string) error {
+func (m Member) probeURLs(ctx context.Context, host kind.Reader, config *tls.Config, urls ...string) error {
 	var errs []error
 	for _, url := range urls {
 		errs = append(errs, m.probeURL(ctx, host, config, url))
@@ -99,7 +114,7 @@ func (m Member) probeURLs(ctx context.Context, host *engine.Reader, config *tls.
 }
 
 // probeURL must read an answer: a peer that refuses the source address completes the handshake first.
-func (m Member) probeURL(ctx context.Context, host *engine.Reader, config *tls.Config, url string) error {
+func (m Member) probeURL(ctx context.Context, host kind.Reader, config *tls.Config, url string) error {
 	status, _, err := dial.Get(ctx, host, config, strings.TrimSuffix(url, "/")+"/version", nil)
 	if err == nil && status != http.StatusOK {
 		return fmt.Errorf("%s answered with status %d", url, status)

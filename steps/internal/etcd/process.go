@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
@@ -29,7 +29,7 @@ esac
 cd "/proc/$pid" || exit
 `
 
-func inProcess(ctx context.Context, host *engine.Reader, unit, script string) (string, error) {
+func inProcess(ctx context.Context, host kind.Reader, unit, script string) (string, error) {
 	return daemon.WithProcess(ctx, host, daemon.Named(unit), enterProcess+script)
 }
 
@@ -40,7 +40,7 @@ type process struct {
 	dir  string
 }
 
-func inspectProcess(ctx context.Context, host *engine.Reader, unit string) (process, error) {
+func inspectProcess(ctx context.Context, host kind.Reader, unit string) (process, error) {
 	const divider = "\x00\x01\x00"
 	output, err := inProcess(ctx, host, unit, `readlink cwd && printf '\0\1\0' && cat cmdline && printf '\0\1\0' && cat environ`)
 	if err != nil {
@@ -69,7 +69,7 @@ type connection struct{ local, remote netip.AddrPort }
 
 // The kernel lists a table piece by piece, and can skip a row while others come
 // and go. Reading it twice makes up for that.
-func (m Member) sockets(ctx context.Context, from *engine.Reader) (sockets, error) {
+func (m Member) sockets(ctx context.Context, from kind.Reader) (sockets, error) {
 	output, err := inProcess(ctx, from.Other(m.Host), m.Unit, `ls -l fd 2>/dev/null; cat net/tcp net/tcp6 net/tcp net/tcp6 2>/dev/null; true`)
 	return parseSockets(output), err
 }

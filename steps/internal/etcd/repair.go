@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/steps/internal/cert"
 	"github.com/migrate/migrate/steps/internal/dial"
@@ -43,11 +43,27 @@ type Repairs struct {
 	EndingCAs  []string                     `out:"ending_cas,volatile" doc:"Each CA that ends within renew_within, with its date, in words."`
 }
 
+// RepairsKind defines the data "etcd_repairs".
+func RepairsKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_repairs",
+		Data:    &Repairs{RenewWithin: RenewalMargin},
+		Summary: "What is wrong with the members' certificates. It needs no quorum.",
+		Example: repairsExample,
+	}
+}
+
+const repairsExample = `data "etcd_repairs" "repairs" {
+  via       = "local"
+  overrides = { for h in group.etcd : h.name => {} }
+}
+`
+
 // RenewalMargin is how long before its end a certificate is due.
 const RenewalMargin = wait.Duration(30 * 24 * time.Hour)
 
-// Read implements engine.Data.
-func (r *Repairs) Read(ctx context.Context, req engine.Request) (err error) {
+// Read implements kind.Data.
+func (r *Repairs) Read(ctx context.Context, req kind.Request) (err error) {
 	all := r.survey(ctx, req.Host)
 	if err := unexaminedErrors(all); err != nil {
 		return err
@@ -121,8 +137,8 @@ func signer(own Certificate, others []*memberStatus) Certificate {
 	return own
 }
 
-func (i *inspection) find(kind string, warning bool, evidence, cause string) {
-	i.findings = append(i.findings, diagnosis.Finding{Kind: kind, Warning: warning, Host: i.Host, Evidence: i.path + " " + evidence, Cause: cause})
+func (i *inspection) find(findingKind string, warning bool, evidence, cause string) {
+	i.findings = append(i.findings, diagnosis.Finding{Kind: findingKind, Warning: warning, Host: i.Host, Evidence: i.path + " " + evidence, Cause: cause})
 }
 
 func (i *inspection) judgeUsages() {
@@ -254,7 +270,7 @@ func (i *inspection) refusedSource(ctx context.Context, peer *memberStatus, url 
 	}
 	// A firewall may rewrite the source, so a connection that works outranks all of this. A dead URL is another fault.
 	if peer.in.stopped == nil {
-		if err := i.probePeer(ctx, i.host, url); err == nil || errors.Is(err, engine.ErrRefused) {
+		if err := i.probePeer(ctx, i.host, url); err == nil || errors.Is(err, kind.ErrRefused) {
 			return "", nil
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc/status"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -30,7 +30,7 @@ func tryMovingLeader(ctx context.Context, c client) error {
 }
 
 // denies reports whether a member says that the client lacks a right. One that does not answer is left to the checks.
-func (m Member) denies(ctx context.Context, from *engine.Reader, try rightsTest) bool {
+func (m Member) denies(ctx context.Context, from kind.Reader, try rightsTest) bool {
 	refusal, answered := status.FromError(new(Routes).with(ctx, from, m, dial.Timeout, try))
 	// Older releases give these with no code of their own, and after "auth:" in place of "etcdserver:".
 	_, reason, _ := strings.Cut(refusal.Message(), ": ")
@@ -39,18 +39,18 @@ func (m Member) denies(ctx context.Context, from *engine.Reader, try rightsTest)
 
 // requireRight is for the Plan of each step that changes the cluster through a member, so that a missing
 // right stops the plan and not the run. A run that has begun is not held up, since its rollback may not need the right.
-func (m Member) requireRight(ctx context.Context, req engine.Request, try rightsTest) error {
+func (m Member) requireRight(ctx context.Context, req kind.Request, try rightsTest) error {
 	const notBegun = "RUN"
 	if req.Run != notBegun || !m.denies(ctx, req.Host, try) {
 		return nil
 	}
-	return engine.Permanent(fmt.Errorf("etcd's authentication is on, and the client certificate on %s is not root's. "+
+	return kind.Permanent(fmt.Errorf("etcd's authentication is on, and the client certificate on %s is not root's. "+
 		"Every member's host needs one that is. %s, and likewise client_key", m.Host, overrideHint("client_cert")))
 }
 
 // inheritRoot gives a joiner the model's client certificate, if its own would not do.
 // A joiner can become the leader, and the cluster is then changed through it.
-func (m *memberStatus) inheritRoot(ctx context.Context, host *engine.Reader, joiner *Member) error {
+func (m *memberStatus) inheritRoot(ctx context.Context, host kind.Reader, joiner *Member) error {
 	asServer := m.Member
 	asServer.ClientCert, asServer.ClientKey = m.CertFile, m.in.path("key-file")
 	if m.ClientCert == asServer.ClientCert || !asServer.denies(ctx, m.host, tryAdministering) {

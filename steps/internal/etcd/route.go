@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -62,7 +62,7 @@ func (r *Routes) forget(m Member) {
 }
 
 // dial connects to a member from its own host.
-func (r *Routes) dial(ctx context.Context, host *engine.Reader, m Member) (net.Conn, route, error) {
+func (r *Routes) dial(ctx context.Context, host kind.Reader, m Member) (net.Conn, route, error) {
 	if way, ok := r.recall(m); ok {
 		if conn, err := dial.TCP(ctx, host, way.address); err == nil {
 			return conn, way, nil
@@ -79,7 +79,7 @@ func (r *Routes) dial(ctx context.Context, host *engine.Reader, m Member) (net.C
 }
 
 // route asks the process where it listens, because that changes during a move.
-func (m Member) route(ctx context.Context, host *engine.Reader) (route, error) {
+func (m Member) route(ctx context.Context, host kind.Reader) (route, error) {
 	const lastResortFor = 3 * time.Second
 	if m.Address != "" {
 		config, err := m.clientTLS(ctx, host)
@@ -153,7 +153,7 @@ func (m Member) clientListener(listening []netip.AddrPort) (endpoint, bool) {
 
 // clientTLS trusts the key in the member's own certificate file. A name proves
 // nothing here, because the address may be one that is yet to be added to it.
-func (m Member) clientTLS(ctx context.Context, host *engine.Reader) (*tls.Config, error) {
+func (m Member) clientTLS(ctx context.Context, host kind.Reader) (*tls.Config, error) {
 	own, err := dial.Certificates(ctx, host, m.CertFile)
 	if err != nil {
 		return nil, err

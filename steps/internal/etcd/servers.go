@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 )
@@ -19,8 +19,30 @@ type Servers struct {
 	Remove []string `arg:"remove" doc:"Those that it must not have."`
 }
 
-// Plan implements engine.Step.
-func (s *Servers) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// ServersKind defines the step "etcd_api_server".
+func ServersKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_api_server",
+		Step:    &Servers{},
+		Scope:   kind.Files,
+		Summary: "Edits an API server's list of etcd's URLs.",
+		Example: memberExample + "\n" + apiServerExample + `
+step "etcd_api_server" "servers" {
+  hosts  = group.etcd
+  source = data.api[host.name].source
+  add    = ["https://10.0.0.11:2379"]
+}
+`,
+	}
+}
+
+var _ kind.SettingsEditor = (*Servers)(nil)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*Servers) EditsSettings() {}
+
+// Plan implements kind.Step.
+func (s *Servers) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return files.Plan(ctx, req, func() ([]files.Edit, error) {
 		file, err := s.Source.open(ctx, req.Host)
 		if err != nil {
@@ -63,7 +85,7 @@ func (s *Servers) editOverrides(file *files.Edit) error {
 		if staying := without(urls, s.Remove); len(staying) < len(urls) {
 			staying = append(staying, without(without(s.Add, s.Remove), staying)...)
 			if len(staying) == 0 {
-				return engine.Permanent(fmt.Errorf("%s would have no server", resource))
+				return kind.Permanent(fmt.Errorf("%s would have no server", resource))
 			}
 			items[i] = resource + "#" + strings.Join(staying, ";")
 		}

@@ -9,7 +9,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -20,8 +20,25 @@ type Serving struct {
 	Running []string `arg:"running,required" doc:"The hosts whose members must serve."`
 }
 
-// Check implements engine.Check.
-func (s *Serving) Check(ctx context.Context, req engine.Request) error {
+// ServingKind defines the check "etcd_serving".
+func ServingKind() kind.Kind {
+	return kind.Kind{
+		Name:  "etcd_serving",
+		Check: &Serving{},
+		Summary: "Holds when those members run, show the certificates that are on disk, and answer a read if enough " +
+			"run for a quorum.",
+		Example: repairsExample + `
+check "etcd_serving" "serving" {
+  via       = "local"
+  overrides = { for h in group.etcd : h.name => {} }
+  running   = keys(data.repairs.running)
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (s *Serving) Check(ctx context.Context, req kind.Request) error {
 	all := s.survey(ctx, req.Host)
 	size, running := len(all), 0
 	for _, m := range examined(all) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 )
@@ -24,15 +24,37 @@ type Settings struct {
 	Remove map[string][]string `arg:"remove" doc:"Those that it must not have."`
 }
 
-// Plan implements engine.Step.
-func (s *Settings) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// SettingsKind defines the step "etcd_settings".
+func SettingsKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_settings",
+		Step:    &Settings{},
+		Scope:   kind.Files,
+		Summary: "Edits lists of URLs, each where it is really set.",
+		Example: memberExample + `
+step "etcd_settings" "listen" {
+  hosts  = group.etcd
+  member = data.member[host.name]
+  add    = { listen-peer-urls = ["https://${hostport(host.vars.private_ip, 2380)}"] }
+}
+`,
+	}
+}
+
+var _ kind.SettingsEditor = (*Settings)(nil)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*Settings) EditsSettings() {}
+
+// Plan implements kind.Step.
+func (s *Settings) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	change, err := files.Plan(ctx, req, func() (edits []files.Edit, err error) {
 		names := slices.Concat(slices.Collect(maps.Keys(s.Set)), slices.Collect(maps.Keys(s.Add)), slices.Collect(maps.Keys(s.Remove)))
 		opened := map[string]int{}
 		for _, setting := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			source, err := s.source(setting)
 			if err != nil {
-				return nil, engine.Permanent(err)
+				return nil, kind.Permanent(err)
 			}
 			if _, ok := opened[source.File]; !ok {
 				file, err := source.open(ctx, req.Host)
@@ -56,10 +78,10 @@ func (s *Settings) Plan(ctx context.Context, req engine.Request) (engine.Change,
 }
 
 // warnOfClosing says what a reviewer should know if client listeners go.
-func (s *Settings) warnOfClosing(ctx context.Context, req engine.Request, before, after []string) (warnings []string) {
+func (s *Settings) warnOfClosing(ctx context.Context, req kind.Request, before, after []string) (warnings []string) {
 	closed := without(before, after)
 	// Going forward, a playbook asks before it closes a listener. A rollback asks nothing.
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		for _, url := range closed {
 			warnings = append(warnings, "clients that use "+url+" will lose this member. Point them back first")
 		}
@@ -120,7 +142,7 @@ func (s *Settings) edit(file *files.Edit, source Source, setting string) error {
 		return nil
 	}
 	if len(after) == 0 {
-		return engine.Permanent(errors.New("the list would be empty"))
+		return kind.Permanent(errors.New("the list would be empty"))
 	}
 	value := strings.Join(after, ",")
 	file.Keys = append(file.Keys, edit.Change{Key: setting, Before: &written, After: &value})

@@ -14,7 +14,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -26,29 +26,54 @@ type Snapshot struct {
 	Path   string `out:"path" doc:"Where it is on the member's host."`
 }
 
+// SnapshotKind defines the step "etcd_snapshot".
+func SnapshotKind() kind.Kind {
+	return kind.Kind{
+		Name:  "etcd_snapshot",
+		Step:  &Snapshot{},
+		Scope: kind.Resource,
+		Summary: "Saves the database in the run's folder on the member's host, if a later step has work. " +
+			"A rollback neither restores nor removes it.",
+		Example: memberExample + `
+step "etcd_snapshot" "snapshot" {
+  hosts  = group.etcd[0]
+  member = data.member[host.name]
+}
+`,
+	}
+}
+
+var (
+	_ kind.Applier  = (*Snapshot)(nil)
+	_ kind.Preparer = (*Snapshot)(nil)
+)
+
+// Prepares implements kind.Preparer.
+func (*Snapshot) Prepares() {}
+
 // spaceScript prints "saved", or the free kibibytes where the file would go.
 const spaceScript = `
 [ ! -e "$FILE" ] || exec echo saved
 until [ -e "$FILE" ]; do FILE=$(dirname "$FILE"); done
 df -Pk "$FILE" | { read -r _ && read -r _ _ _ free _ && echo "$free"; }`
 
-// Plan implements engine.Step.
-func (s *Snapshot) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// Plan implements kind.Step.
+func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	dir, err := req.Host.RunDir(ctx)
-	if err != nil || req.Direction == engine.Rollback {
-		return engine.Change{}, err
+	if err != nil || req.Direction == kind.Rollback {
+		return kind.Change{}, err
 	}
 	if req.Host.Name() != s.Member.Host {
-		return engine.Change{}, engine.Permanent(fmt.Errorf("a snapshot holds secrets, so it stays on the member's own host. Run this step on %s", s.Member.Host))
+		return kind.Change{}, kind.Permanent(fmt.Errorf("a snapshot holds secrets, so it stays on the member's own host. Run this step on %s", s.Member.Host))
 	}
 	s.Path = path.Join(dir, req.ID+".db")
-	output, err := req.Host.Query(ctx, engine.Command{Script: spaceScript, Env: map[string]string{"FILE": s.Path}})
+	output, err := req.Host.Query(ctx, kind.Command{Script: spaceScript, Env: map[string]string{"FILE": s.Path}})
 	if output = strings.TrimSpace(output); err != nil || output == "saved" {
-		return engine.Change{}, err
+		return kind.Change{}, err
 	}
 	free, err := strconv.ParseUint(output, 10, 64)
 	if err != nil {
-		return engine.Change{}, fmt.Errorf("cannot tell the free space in %s: %w", dir, err)
+		return kind.Change{}, fmt.Errorf("cannot tell the free space in %s: %w", dir, err)
 	}
 	// Starting one shows its size, and that we have the right.
 	err = new(Routes).with(ctx, req.Host, s.Member, 2*dial.Timeout, func(ctx context.Context, c client) error {
@@ -65,13 +90,13 @@ func (s *Snapshot) Plan(ctx context.Context, req engine.Request) (engine.Change,
 		}
 		return nil
 	})
-	return engine.Change{Pending: true, Keep: true, Summary: "save a snapshot as " + s.Path}, err
+	return kind.Change{Pending: true, Keep: true, Summary: "save a snapshot as " + s.Path}, err
 }
 
-// Apply implements engine.Step.
-func (s *Snapshot) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (s *Snapshot) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	run := func(script string, input []byte) (string, error) {
-		return host.Run(ctx, engine.Command{Script: "set -e; umask 077; " + script, Env: map[string]string{"FILE": s.Path}, Stdin: input})
+		return host.Run(ctx, kind.Command{Script: "set -e; umask 077; " + script, Env: map[string]string{"FILE": s.Path}, Stdin: input})
 	}
 	if _, err := run(`: >"$FILE.part"`, nil); err != nil {
 		return err
@@ -89,7 +114,7 @@ func (s *Snapshot) Apply(ctx context.Context, host *engine.Host, _ engine.Change
 [ "${sum%%%% *}" = %x ] || { echo "the snapshot did not arrive whole" >&2; exit 1; }
 sync "$FILE.part"; mv "$FILE.part" "$FILE"; sync "$MIGRATE_RUN_DIR"`, whole.Sum(nil)), nil)
 	}
-	if err != nil && !errors.Is(err, engine.ErrUnknownOutcome) {
+	if err != nil && !errors.Is(err, kind.ErrUnknownOutcome) {
 		_, _ = run(`rm -f "$FILE.part"`, nil) // the first error is the one to report
 	}
 	return err

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Confined is the check that the members use the given addresses only: they have no
@@ -16,8 +16,24 @@ type Confined struct {
 	Addresses []netip.Addr `arg:"addresses,required" doc:"The only ones that may be in use, beside loopback."`
 }
 
-// Check implements engine.Check.
-func (c *Confined) Check(ctx context.Context, req engine.Request) error {
+// ConfinedKind defines the check "etcd_confined".
+func ConfinedKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_confined",
+		Check:   &Confined{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds when no listener of etcd, and no connection on its ports, uses another address.",
+		Example: memberExample + `
+check "etcd_confined" "private" {
+  hosts     = group.etcd
+  members   = data.member
+  addresses = [for h in group.etcd : h.vars.private_ip]
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (c *Confined) Check(ctx context.Context, req kind.Request) error {
 	var etcdPorts []uint16
 	for _, m := range c.Members {
 		etcdPorts = slices.Concat(etcdPorts, ports(m.ListenPeerURLs), ports(m.ListenClientURLs), ports(m.sideListeners()))

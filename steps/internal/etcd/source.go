@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
@@ -36,7 +36,7 @@ const (
 )
 
 // open returns an edit that changes nothing yet.
-func (s Source) open(ctx context.Context, host *engine.Reader) (files.Edit, error) {
+func (s Source) open(ctx context.Context, host kind.Reader) (files.Edit, error) {
 	if s.Format != formatContainer {
 		file, err := files.Read(ctx, host, s.File)
 		return files.Edit{Old: file, Content: file.Content}, err

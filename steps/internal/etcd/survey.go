@@ -14,7 +14,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/system"
 )
@@ -23,7 +23,7 @@ import (
 type memberStatus struct {
 	Discovery
 	in        *installation
-	host      *engine.Reader
+	host      kind.Reader
 	addresses []string
 	leaves    map[string]*x509.Certificate // by path
 	listening sockets
@@ -41,7 +41,7 @@ type MemberOverrides struct {
 }
 
 // survey returns the members in the order of their hosts' names.
-func (o MemberOverrides) survey(ctx context.Context, from *engine.Reader) []*memberStatus {
+func (o MemberOverrides) survey(ctx context.Context, from kind.Reader) []*memberStatus {
 	var all []*memberStatus
 	var group errgroup.Group
 	for _, host := range slices.Sorted(maps.Keys(o.Overrides)) {
@@ -77,7 +77,7 @@ func (m *memberStatus) examine(ctx context.Context) (err error) {
 	}
 	m.Unit, m.Name = m.in.Name, cmp.Or(m.in.value("name"), "default")
 	own := system.Addresses{}
-	if err := cmp.Or(m.readSettings(ctx, m.host, m.in), m.readTLS(ctx, m.host, m.in), m.readInstaller(ctx, m.host, m.in), own.Read(ctx, engine.Request{Host: m.host})); err != nil {
+	if err := cmp.Or(m.readSettings(ctx, m.host, m.in), m.readTLS(ctx, m.host, m.in), m.readInstaller(ctx, m.host, m.in), own.Read(ctx, kind.Request{Host: m.host})); err != nil {
 		return err
 	}
 	m.addresses, m.leaves = own.IPs, map[string]*x509.Certificate{}

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
@@ -25,18 +25,37 @@ type PeerURLs struct {
 	target []string
 }
 
+// PeerURLsKind defines the step "etcd_peer_urls".
+func PeerURLsKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_peer_urls",
+		Step:    &PeerURLs{Cluster: Cluster{Routes: routes}},
+		Scope:   kind.Resource,
+		Summary: "Registers the member's peer URLs, after every other member has reached them.",
+		Example: memberExample + `
+step "etcd_peer_urls" "register" {
+  hosts   = group.etcd
+  members = data.member
+  urls    = ["https://${hostport(host.vars.private_ip, 2380)}"]
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*PeerURLs)(nil)
+
 type urlChange struct {
 	Before []string `json:"before"`
 	After  []string `json:"after"`
 }
 
-// Plan implements engine.Step.
-func (p *PeerURLs) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step.
+func (p *PeerURLs) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if p.member, err = p.subject(req); err != nil {
 		return change, err
 	}
 	if len(p.URLs) == 0 || len(endpoints(p.URLs)) != len(p.URLs) {
-		return change, engine.Permanent(errors.New("urls must be one or more URLs with a port, such as https://10.0.0.1:2380"))
+		return change, kind.Permanent(errors.New("urls must be one or more URLs with a port, such as https://10.0.0.1:2380"))
 	}
 	var listed *pb.Member
 	err = p.with(ctx, req.Host, p.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
@@ -50,17 +69,17 @@ func (p *PeerURLs) Plan(ctx context.Context, req engine.Request) (change engine.
 		return change, err
 	}
 	if listed.IsLearner {
-		return change, engine.Permanent(errLearner) // an update makes some releases list it as a voter
+		return change, kind.Permanent(errLearner) // an update makes some releases list it as a voter
 	}
 
 	prior, err := undo.Decode[urlChange](req.Prior)
 	if err != nil {
 		return change, err
 	}
-	if p.target = p.URLs; req.Direction == engine.Rollback {
+	if p.target = p.URLs; req.Direction == kind.Rollback {
 		p.target = prior.Before
 		if !sameSet(listed.PeerURLs, prior.Before) && !sameSet(listed.PeerURLs, prior.After) && !req.Force {
-			return change, engine.Permanent(&engine.ConflictError{
+			return change, kind.Permanent(&kind.ConflictError{
 				Subject: "the peer URL of " + p.member.Name, Now: strings.Join(listed.PeerURLs, "\n") + "\n", Restored: strings.Join(prior.Before, "\n") + "\n",
 			})
 		}
@@ -71,14 +90,14 @@ func (p *PeerURLs) Plan(ctx context.Context, req engine.Request) (change engine.
 		}
 		change.Summary = fmt.Sprintf("update member %s (%s)", p.member.Name, p.member.ID)
 		change.Reversal = fmt.Sprintf("register member %s at %s again", p.member.Name, strings.Join(listed.PeerURLs, ","))
-		change.Diff = []engine.Difference{{Key: "peer URLs", Before: new(strings.Join(listed.PeerURLs, ",")), After: new(strings.Join(p.target, ","))}}
+		change.Diff = []kind.Difference{{Key: "peer URLs", Before: new(strings.Join(listed.PeerURLs, ",")), After: new(strings.Join(p.target, ","))}}
 	}
 	change.Undo, err = undo.Encode(urlChange{listed.PeerURLs, p.target})
 	return change, err
 }
 
-// Apply implements engine.Step. etcd accepts a URL that nobody listens on, so we try it first.
-func (p *PeerURLs) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier. etcd accepts a URL that nobody listens on, so we try it first.
+func (p *PeerURLs) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	if err := p.probe(ctx, host.Reader, map[string][]string{p.member.Host: p.target}); err != nil {
 		return fmt.Errorf("the URL was not registered, because it does not work:\n%w", err)
 	}
@@ -95,7 +114,7 @@ func (p *PeerURLs) Apply(ctx context.Context, host *engine.Host, _ engine.Change
 // outcome words the error of a call that changes the cluster. One that timed out may have worked.
 func outcome(what string, err error) error {
 	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded {
-		return fmt.Errorf("%w: %w", engine.ErrUnknownOutcome, failure(what, err))
+		return fmt.Errorf("%w: %w", kind.ErrUnknownOutcome, failure(what, err))
 	}
 	return failure(what, err)
 }
@@ -107,8 +126,24 @@ type Listed struct {
 	ClientURLs map[string][]string `arg:"client_urls" doc:"Likewise."`
 }
 
-// Check implements engine.Check.
-func (l *Listed) Check(ctx context.Context, req engine.Request) error {
+// ListedKind defines the check "etcd_urls".
+func ListedKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_urls",
+		Check:   &Listed{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds when every member lists those URLs.",
+		Example: memberExample + `
+check "etcd_urls" "listed" {
+  via       = "local"
+  members   = data.member
+  peer_urls = { for h in group.etcd : h.name => ["https://${hostport(h.vars.private_ip, 2380)}"] }
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (l *Listed) Check(ctx context.Context, req kind.Request) error {
 	return l.each(func(m Member) error {
 		return l.with(ctx, req.Host, m, dial.Timeout, func(ctx context.Context, c client) error {
 			for _, host := range l.hosts() {

@@ -12,13 +12,13 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 )
 
 // Edit is a file as it should be.
 type Edit struct {
-	Old     engine.File
+	Old     kind.File
 	Content []byte
 	Mode    *uint32 // nil keeps the old mode
 	Owner   string  // empty keeps the old owner
@@ -58,8 +58,8 @@ func Asked(edits edit.Edits, keys []edit.Change) map[string]string {
 type Writer struct{}
 
 // Apply writes the files of a change.
-func (Writer) Apply(ctx context.Context, host *engine.Host, change engine.Change) error {
-	for _, file := range change.Files {
+func (Writer) Apply(ctx context.Context, host *kind.Host, change kind.Change) error {
+	for _, file := range change.Files() {
 		if err := host.WriteFile(ctx, file); err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (Writer) Apply(ctx context.Context, host *engine.Host, change engine.Change
 }
 
 // Read reads a file that must exist.
-func Read(ctx context.Context, host *engine.Reader, name string) (engine.File, error) {
+func Read(ctx context.Context, host kind.Reader, name string) (kind.File, error) {
 	file, err := host.ReadFile(ctx, name)
 	if err == nil && !file.Exists {
 		return file, fmt.Errorf("cannot read %s on %s: %w", name, host.Name(), fs.ErrNotExist)
@@ -85,19 +85,19 @@ func Unquoted(err error) error {
 
 // Plan returns the change that makes the edits, or the one that undoes them.
 // edits is not called for a rollback.
-func Plan(ctx context.Context, req engine.Request, edits func() ([]Edit, error)) (engine.Change, error) {
+func Plan(ctx context.Context, req kind.Request, edits func() ([]Edit, error)) (kind.Change, error) {
 	entries, err := decode(req.Prior)
 	if err != nil {
-		return engine.Change{}, err
+		return kind.Change{}, err
 	}
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		return restore(ctx, req, entries)
 	}
 	wanted, err := edits()
 	if err != nil {
-		return engine.Change{}, err
+		return kind.Change{}, err
 	}
-	change := engine.Change{AmendsUndo: true}
+	change := kind.Change{AmendsUndo: true}
 	var summaries, reversals []string
 	for _, e := range wanted {
 		write := e.write(req.Sensitive)
@@ -108,7 +108,8 @@ func Plan(ctx context.Context, req engine.Request, edits func() ([]Edit, error))
 		if entries, err = remember(ctx, req, entries, &write, e.Private); err != nil {
 			return change, err
 		}
-		change.Pending, change.Files = true, append(change.Files, write)
+		change.Pending = true
+		change.Work = append(change.Work, write)
 		change.Disrupts = change.Disrupts || isManifest(e.Old)
 		summary, diff := describe(write, e)
 		summaries, change.Diff = append(summaries, summary), append(change.Diff, diff...)
@@ -120,7 +121,7 @@ func Plan(ctx context.Context, req engine.Request, edits func() ([]Edit, error))
 }
 
 // isManifest reports whether the kubelet will replace a pod as soon as the file changes.
-func isManifest(file engine.File) bool {
+func isManifest(file kind.File) bool {
 	return file.Exists && strings.HasSuffix(path.Dir(file.Path), "/etc/kubernetes/manifests") && !strings.HasPrefix(path.Base(file.Path), ".")
 }
 
@@ -128,11 +129,11 @@ const othersRead = 0o004
 
 var privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY`)
 
-func (e Edit) write(sensitive bool) engine.FileChange {
+func (e Edit) write(sensitive bool) kind.FileChange {
 	if e.Remove {
-		return engine.FileChange{Old: e.Old, Remove: true}
+		return kind.FileChange{Old: e.Old, Remove: true}
 	}
-	write := engine.FileChange{Old: e.Old, Content: e.Content, Owner: e.Owner}
+	write := kind.FileChange{Old: e.Old, Content: e.Content, Owner: e.Owner}
 	switch {
 	case e.Mode != nil:
 		write.Mode = *e.Mode
@@ -146,7 +147,7 @@ func (e Edit) write(sensitive bool) engine.FileChange {
 	return write
 }
 
-func needed(write engine.FileChange) bool {
+func needed(write kind.FileChange) bool {
 	old := write.Old
 	if write.Remove {
 		return old.Exists
@@ -154,7 +155,7 @@ func needed(write engine.FileChange) bool {
 	return !old.Exists || !bytes.Equal(old.Content, write.Content) || old.Mode != write.Mode || !owns(write.Owner, old)
 }
 
-func reversal(old engine.File) string {
+func reversal(old kind.File) string {
 	if old.Exists {
 		return "restore " + old.Path
 	}
@@ -163,27 +164,27 @@ func reversal(old engine.File) string {
 
 const modeKey, ownerKey = "(mode)", "(owner)"
 
-func describe(write engine.FileChange, e Edit) (string, []engine.Difference) {
+func describe(write kind.FileChange, e Edit) (string, []kind.Difference) {
 	old := write.Old
 	if write.Remove {
 		name := old.Path
 		if old.Link != "" {
 			name = old.Link
 		}
-		return "remove " + name, []engine.Difference{{Subject: name, Key: "sha256", Before: new(old.Digest()), Private: e.Private}}
+		return "remove " + name, []kind.Difference{{Subject: name, Key: "sha256", Before: new(old.Digest()), Private: e.Private}}
 	}
-	var diff []engine.Difference
+	var diff []kind.Difference
 	for _, key := range e.Keys {
-		diff = append(diff, engine.Difference{
+		diff = append(diff, kind.Difference{
 			Subject: old.Path, Key: key.Key, Before: key.Before, After: key.After,
 			Private: e.Private && e.Asked != nil, Given: e.Asked[key.Key],
 		})
 	}
 	if before, after := string(old.Content), string(write.Content); len(e.Keys) == 0 && before != after {
-		diff = append(diff, engine.Difference{Subject: old.Path, Before: &before, After: &after, Private: e.Private, Given: e.Given})
+		diff = append(diff, kind.Difference{Subject: old.Path, Before: &before, After: &after, Private: e.Private, Given: e.Given})
 	}
-	mode := engine.Difference{Subject: old.Path, Key: modeKey, After: new(fmt.Sprintf("%04o", write.Mode))}
-	owner := engine.Difference{Subject: old.Path, Key: ownerKey, After: &write.Owner}
+	mode := kind.Difference{Subject: old.Path, Key: modeKey, After: new(fmt.Sprintf("%04o", write.Mode))}
+	owner := kind.Difference{Subject: old.Path, Key: ownerKey, After: &write.Owner}
 	verb := "create "
 	if old.Exists {
 		verb, mode.Before, owner.Before = "edit ", new(fmt.Sprintf("%04o", old.Mode)), new(old.User+":"+old.Group)

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // AsTheRunLeftIt reports whether the run has written a file, and that is as the run found it or made it. req.Own must be set.
-func AsTheRunLeftIt(ctx context.Context, req engine.Request, name string) (bool, error) {
+func AsTheRunLeftIt(ctx context.Context, req kind.Request, name string) (bool, error) {
 	actual, err := req.Host.Actual().ReadFile(ctx, name)
 	if err != nil {
 		return false, err
@@ -17,11 +17,11 @@ func AsTheRunLeftIt(ctx context.Context, req engine.Request, name string) (bool,
 	if err != nil {
 		return false, err
 	}
-	return slices.ContainsFunc(req.Own.Deeds, func(deed engine.Deed) bool {
-		if deed.Direction != engine.Forward || !slices.Contains(deed.Paths, file.Path) {
+	return slices.ContainsFunc(req.Own.Attempts, func(attempt kind.Attempt) bool {
+		if attempt.Direction != kind.Forward || !slices.Contains(attempt.Paths, file.Path) {
 			return false
 		}
-		entries, err := decode(&deed.Change)
+		entries, err := decode(&attempt.Change)
 		if err != nil || len(entries) == 0 {
 			return true // the kind keeps its own sort of record
 		}

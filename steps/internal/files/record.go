@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
@@ -49,7 +49,7 @@ func encode(entries []entry) (json.RawMessage, error) {
 	return json.Marshal(envelope{format, entries})
 }
 
-func decode(prior *engine.Change) ([]entry, error) {
+func decode(prior *kind.Change) ([]entry, error) {
 	var stored envelope
 	if prior != nil && json.Unmarshal(prior.Undo, &stored) == nil && stored.Version == format {
 		return stored.Data, nil
@@ -59,11 +59,11 @@ func decode(prior *engine.Change) ([]entry, error) {
 
 // seen is a file that can be compared with a version.
 type seen struct {
-	engine.File
+	kind.File
 	keyed string
 }
 
-func see(ctx context.Context, host *engine.Reader, file engine.File) (seen, error) {
+func see(ctx context.Context, host kind.Reader, file kind.File) (seen, error) {
 	if !file.Exists {
 		return seen{File: file}, nil
 	}
@@ -82,7 +82,7 @@ func (s seen) backupName() string {
 	if !s.Exists {
 		return ""
 	}
-	name := engine.File{Exists: true, Content: fmt.Append(nil, s.Path, s.Link, s.version())}.Digest()
+	name := kind.File{Exists: true, Content: fmt.Append(nil, s.Path, s.Link, s.version())}.Digest()
 	return fmt.Sprintf("%.12s-%.50s", name, path.Base(s.Path))
 }
 
@@ -98,7 +98,7 @@ func (v version) matches(file seen) bool {
 }
 
 // owns reports whether a chown to owner would leave the file as it is.
-func owns(owner string, file engine.File) bool {
+func owns(owner string, file kind.File) bool {
 	user, group, _ := strings.Cut(owner, ":")
 	return slices.Contains([]string{"", file.User, strconv.Itoa(file.UID)}, user) &&
 		slices.Contains([]string{"", file.Group, strconv.Itoa(file.GID)}, group)
@@ -109,14 +109,14 @@ func (e entry) wrote(file seen) bool {
 }
 
 // traces asks the host what came of the entry's write. Made is as good a guess as there is if no receipt can tell.
-func (e entry) traces(ctx context.Context, req engine.Request) (engine.Traces, error) {
+func (e entry) traces(ctx context.Context, req kind.Request) (kind.Traces, error) {
 	traces, err := req.Host.Traces(ctx, e.Path, e.Backup, e.Receipt)
 	if err != nil {
 		return traces, err
 	}
 	directory, err := req.Host.KeyedDigest(ctx, nil)
 	if directory != e.Directory {
-		traces.Made = traces.BackedUp || e.Backup == "" || !req.Incomplete
+		traces.Made = traces.BackedUp || e.Backup == "" || req.Phase != kind.Begun
 	}
 	if e.Receipt == "" && e.Backup == "" {
 		traces.Attributes, traces.Written = "", "" // there is nothing to compare them with
@@ -125,7 +125,7 @@ func (e entry) traces(ctx context.Context, req engine.Request) (engine.Traces, e
 }
 
 // newEntry describes a write that is about to be made.
-func newEntry(ctx context.Context, host *engine.Reader, old seen, write engine.FileChange, private bool) (entry, error) {
+func newEntry(ctx context.Context, host kind.Reader, old seen, write kind.FileChange, private bool) (entry, error) {
 	e := entry{
 		Path: old.Path, Missing: old.Missing, Backup: old.backupName(), Before: old.version(), After: []version{{}},
 		Receipt: "made." + rand.Text(), Private: private,
@@ -150,7 +150,7 @@ func newEntry(ctx context.Context, host *engine.Reader, old seen, write engine.F
 }
 
 // remember adds a write to the undo data, which an earlier attempt may have begun, and names its backup and receipt.
-func remember(ctx context.Context, req engine.Request, entries []entry, write *engine.FileChange, private bool) ([]entry, error) {
+func remember(ctx context.Context, req kind.Request, entries []entry, write *kind.FileChange, private bool) ([]entry, error) {
 	old, err := see(ctx, req.Host, write.Old)
 	if err != nil {
 		return nil, err

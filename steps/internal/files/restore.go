@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // restore plans putting files back as they were.
-func restore(ctx context.Context, req engine.Request, entries []entry) (engine.Change, error) {
-	var change engine.Change
+func restore(ctx context.Context, req kind.Request, entries []entry) (kind.Change, error) {
+	var change kind.Change
 	var summaries []string
 	for _, e := range slices.Backward(entries) {
 		file, err := req.Host.ReadFile(ctx, e.Path)
@@ -37,7 +37,8 @@ func restore(ctx context.Context, req engine.Request, entries []entry) (engine.C
 				diff = keys
 			}
 		}
-		change.Pending, change.Files = true, append(change.Files, *write)
+		change.Pending = true
+		change.Work = append(change.Work, *write)
 		summaries, change.Diff = append(summaries, summary), append(change.Diff, diff...)
 	}
 	change.Summary = strings.Join(summaries, ", ")
@@ -49,7 +50,7 @@ func (e entry) private(now seen) bool {
 }
 
 // reversed turns the file's journalled diff round, if it is all keys.
-func (e entry) reversed(diff []engine.Difference, now seen) (keys []engine.Difference) {
+func (e entry) reversed(diff []kind.Difference, now seen) (keys []kind.Difference) {
 	for _, d := range diff {
 		if d.Subject != e.Path {
 			continue
@@ -66,7 +67,7 @@ func (e entry) reversed(diff []engine.Difference, now seen) (keys []engine.Diffe
 }
 
 // undo returns the write that restores the file, or nil if there is no need.
-func (e entry) undo(ctx context.Context, req engine.Request, now seen) (*engine.FileChange, error) {
+func (e entry) undo(ctx context.Context, req kind.Request, now seen) (*kind.FileChange, error) {
 	if e.Before.matches(now) || (e.Link && now.Link != "") {
 		return nil, nil
 	}
@@ -74,7 +75,7 @@ func (e entry) undo(ctx context.Context, req engine.Request, now seen) (*engine.
 	if err != nil || !traces.Made {
 		return nil, err // the difference is someone else's
 	}
-	write := &engine.FileChange{Old: now.File, Restore: e.Backup, Mode: e.Before.Mode, Owner: e.Before.Owner}
+	write := &kind.FileChange{Old: now.File, Restore: e.Backup, Mode: e.Before.Mode, Owner: e.Before.Owner}
 	if e.Backup == "" {
 		write.Remove, write.Prune, write.Void = true, e.Missing, e.Receipt
 	} else if write.Content, err = e.backup(ctx, req); err != nil {
@@ -87,15 +88,15 @@ func (e entry) undo(ctx context.Context, req engine.Request, now seen) (*engine.
 	case conflict == nil:
 		return write, nil
 	case !req.Force:
-		return nil, engine.Permanent(conflict)
+		return nil, kind.Permanent(conflict)
 	}
 	write.Backup = now.backupName()
 	return write, nil
 }
 
 // conflict says what someone else has changed since the write, if anything.
-func (e entry) conflict(ctx context.Context, req engine.Request, now seen, traces engine.Traces, restored []byte) (*engine.ConflictError, error) {
-	conflict := &engine.ConflictError{Subject: e.Path, Private: e.private(now)}
+func (e entry) conflict(ctx context.Context, req kind.Request, now seen, traces kind.Traces, restored []byte) (*kind.ConflictError, error) {
+	conflict := &kind.ConflictError{Subject: e.Path, Private: e.private(now)}
 	switch {
 	case !slices.ContainsFunc(e.After, func(v version) bool { return v.sameContent(now) }):
 		conflict.Now, conflict.Restored = string(now.Content), string(restored)
@@ -122,7 +123,7 @@ func (e entry) conflict(ctx context.Context, req engine.Request, now seen, trace
 	return conflict, nil
 }
 
-func (e entry) backup(ctx context.Context, req engine.Request) ([]byte, error) {
+func (e entry) backup(ctx context.Context, req kind.Request) ([]byte, error) {
 	dir, err := req.Host.RunDir(ctx)
 	if err != nil || e.Link {
 		return nil, err
@@ -134,7 +135,7 @@ func (e entry) backup(ctx context.Context, req engine.Request) ([]byte, error) {
 	}
 	backup, err := see(ctx, req.Host, file)
 	if err == nil && !e.Before.sameContent(backup) {
-		err = engine.Permanent(fmt.Errorf("the backup %s is missing or altered. Put it back, or restore %s by hand", name, e.Path))
+		err = kind.Permanent(fmt.Errorf("the backup %s is missing or altered. Put it back, or restore %s by hand", name, e.Path))
 	}
 	return backup.Content, err
 }

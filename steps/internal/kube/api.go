@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
@@ -84,7 +84,7 @@ func (a api) replace(ctx context.Context, at string, object json.RawMessage) err
 	case err == nil:
 		return nil
 	case transient(err) || apierrors.IsConflict(err):
-		return fmt.Errorf("%w: writing %s failed: %w", engine.ErrUnknownOutcome, at, err)
+		return fmt.Errorf("%w: writing %s failed: %w", kind.ErrUnknownOutcome, at, err)
 	}
 	return fmt.Errorf("the API refused the change to %s: %w", at, err)
 }
@@ -102,9 +102,9 @@ func (r Reference) describe(name string) string {
 }
 
 // locate asks the server for the path of an object or, with no name, of all of its kind.
-func (r Reference) locate(ctx context.Context, host *engine.Reader, name string) (api, string, error) {
+func (r Reference) locate(ctx context.Context, host kind.Reader, name string) (api, string, error) {
 	if problems := append(rest.IsValidPathSegmentName(name), rest.IsValidPathSegmentName(r.Namespace)...); len(problems) > 0 {
-		return api{}, "", engine.Permanent(fmt.Errorf("a name or a namespace %s", problems[0]))
+		return api{}, "", kind.Permanent(fmt.Errorf("a name or a namespace %s", problems[0]))
 	}
 	a, err := r.connect(ctx, host)
 	if err != nil {
@@ -129,12 +129,12 @@ func (r Reference) locate(ctx context.Context, host *engine.Reader, name string)
 		case resource.Namespaced && r.Namespace != "":
 			return a, path.Join(group, "namespaces", r.Namespace, resource.Name, name), nil
 		case resource.Namespaced && name != "":
-			return a, "", engine.Permanent(fmt.Errorf("a %s is in a namespace, so give that too", r.Kind))
+			return a, "", kind.Permanent(fmt.Errorf("a %s is in a namespace, so give that too", r.Kind))
 		default:
 			return a, path.Join(group, resource.Name, name), nil
 		}
 	}
-	return a, "", engine.Permanent(fmt.Errorf("%s has no kind %q. Check kind and api_version with: kubectl api-resources", r.APIVersion, r.Kind))
+	return a, "", kind.Permanent(fmt.Errorf("%s has no kind %q. Check kind and api_version with: kubectl api-resources", r.APIVersion, r.Kind))
 }
 
 // fetched is an object as a Plan has read it, for its Apply to write.
@@ -144,9 +144,9 @@ type fetched struct {
 	object json.RawMessage
 }
 
-func (r Reference) fetch(ctx context.Context, host *engine.Reader, name string) (f fetched, err error) {
+func (r Reference) fetch(ctx context.Context, host kind.Reader, name string) (f fetched, err error) {
 	if name == "" {
-		return f, engine.Permanent(errors.New("the name is empty"))
+		return f, kind.Permanent(errors.New("the name is empty"))
 	}
 	if f.api, f.at, err = r.locate(ctx, host, name); err == nil {
 		f.object, err = get[json.RawMessage](ctx, f.api, f.at)
@@ -154,8 +154,8 @@ func (r Reference) fetch(ctx context.Context, host *engine.Reader, name string) 
 	return f, err
 }
 
-// Apply implements engine.Step.
-func (f *fetched) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (f *fetched) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 	if f.object == nil {
 		return nil
 	}

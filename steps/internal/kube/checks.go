@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
@@ -17,8 +17,21 @@ type Ready struct {
 	Times int `arg:"times" doc:"How many new connections in a row must get that answer."`
 }
 
-// Check implements engine.Check.
-func (r *Ready) Check(ctx context.Context, req engine.Request) error {
+// ReadyKind defines the check "kube_ready".
+func ReadyKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kube_ready",
+		Check:   &Ready{Times: 1},
+		Summary: "Holds when `/readyz` answers.",
+		Example: `check "kube_ready" "api" {
+  hosts = group.control_plane
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (r *Ready) Check(ctx context.Context, req kind.Request) error {
 	a, err := r.connect(ctx, req.Host)
 	for i := 0; i < r.Times && err == nil; i++ {
 		err = a.Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
@@ -53,8 +66,24 @@ type Node struct {
 	Unit    string     `arg:"unit" doc:"What runs its kubelet, on the host that the block is repeated for. The lease must then be from after its start."`
 }
 
-// Check implements engine.Check.
-func (n *Node) Check(ctx context.Context, req engine.Request) error {
+// NodeKind defines the check "kube_node".
+func NodeKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kube_node",
+		Check:   &Node{},
+		Summary: "Holds when a Node has a fresh lease, and is as asked.",
+		Example: `check "kube_node" "moved" {
+  hosts   = group.nodes
+  via     = group.control_plane[0]
+  name    = host.name
+  address = host.vars.private_ip
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (n *Node) Check(ctx context.Context, req kind.Request) error {
 	a, err := n.connect(ctx, req.Host)
 	if err != nil {
 		return err
@@ -97,8 +126,23 @@ type Kubelet struct {
 	Name string `arg:"name,required" doc:"The Node's name."`
 }
 
-// Check implements engine.Check.
-func (k *Kubelet) Check(ctx context.Context, req engine.Request) error {
+// KubeletKind defines the check "kube_kubelet".
+func KubeletKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kube_kubelet",
+		Check:   &Kubelet{},
+		Summary: "Holds when the API server reaches the Node's kubelet, as it must for logs and exec.",
+		Example: `check "kube_kubelet" "reached" {
+  hosts = group.nodes
+  via   = group.control_plane[0]
+  name  = host.name
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (k *Kubelet) Check(ctx context.Context, req kind.Request) error {
 	a, err := k.connect(ctx, req.Host)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -27,7 +27,7 @@ type Access struct {
 
 const adminKubeconfig = "/etc/kubernetes/admin.conf"
 
-func (a Access) connect(ctx context.Context, host *engine.Reader) (api, error) {
+func (a Access) connect(ctx context.Context, host kind.Reader) (api, error) {
 	name := cmp.Or(a.Kubeconfig, adminKubeconfig)
 	config, err := readConfig(ctx, host, name, a.Server)
 	if err != nil {
@@ -50,13 +50,13 @@ func (a Access) connect(ctx context.Context, host *engine.Reader) (api, error) {
 }
 
 // readNow is blind to the edits of a plan, which must not send it to a server that is yet to be made ready.
-func readNow(ctx context.Context, host *engine.Reader, name string) ([]byte, error) {
-	text, err := host.Query(ctx, engine.Command{Script: `cat -- "$FILE"`, Env: map[string]string{"FILE": name}})
+func readNow(ctx context.Context, host kind.Reader, name string) ([]byte, error) {
+	text, err := host.Query(ctx, kind.Command{Script: `cat -- "$FILE"`, Env: map[string]string{"FILE": name}})
 	return []byte(text), err
 }
 
 // readConfig reads the files that a kubeconfig names from its own host. Left to client-go, they would be read here.
-func readConfig(ctx context.Context, host *engine.Reader, name, server string) (*rest.Config, error) {
+func readConfig(ctx context.Context, host kind.Reader, name, server string) (*rest.Config, error) {
 	text, err := readNow(ctx, host, name)
 	if err != nil {
 		return nil, err

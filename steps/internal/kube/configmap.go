@@ -8,7 +8,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
@@ -26,6 +26,29 @@ type ConfigMap struct {
 	fetched
 }
 
+// ConfigMapKind defines the step "kube_configmap".
+func ConfigMapKind() kind.Kind {
+	return kind.Kind{
+		Name:  "kube_configmap",
+		Step:  &ConfigMap{},
+		Scope: kind.Resource,
+		Summary: "Edits the YAML under a key, as the `yaml` step edits a file. " +
+			"Undo keeps what others have done to other lines. The journal holds that text.",
+		Example: configMapExample,
+	}
+}
+
+const configMapExample = `step "kube_configmap" "proxy" {
+  via       = group.control_plane[0]
+  namespace = "kube-system"
+  name      = "kube-proxy"
+  key       = "config.conf"
+  set       = { mode = "ipvs" }
+}
+`
+
+var _ kind.Applier = (*ConfigMap)(nil)
+
 type configMap struct{ Data map[string]string }
 
 type textChange struct {
@@ -37,8 +60,8 @@ func (c *ConfigMap) subject() string {
 	return fmt.Sprintf("%s in the ConfigMap %s/%s", c.Key, c.Namespace, c.Name)
 }
 
-// Plan implements engine.Step.
-func (c *ConfigMap) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step.
+func (c *ConfigMap) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if c.fetched, err = (Reference{c.Access, "v1", "ConfigMap", c.Namespace}).fetch(ctx, req.Host, c.Name); err != nil {
 		return change, err
 	}
@@ -48,16 +71,16 @@ func (c *ConfigMap) Plan(ctx context.Context, req engine.Request) (change engine
 	}
 	now := plain(key.get(c.object))
 	var text string
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		prior, err := undo.Decode[textChange](req.Prior)
 		if err != nil {
 			return change, err
 		}
 		var clean bool
 		if text, clean = prior.reverse(now); !clean && !req.Force {
-			return change, engine.Permanent(&engine.ConflictError{Subject: c.subject(), Now: now, Restored: text, Private: true})
+			return change, kind.Permanent(&kind.ConflictError{Subject: c.subject(), Now: now, Restored: text, Private: true})
 		}
-		change.Summary, change.Diff = "restore "+c.subject(), []engine.Difference{{Before: &now, After: &text, Private: true}}
+		change.Summary, change.Diff = "restore "+c.subject(), []kind.Difference{{Before: &now, After: &text, Private: true}}
 		if clean {
 			change.Diff = reversed(req.Prior.Diff)
 		}
@@ -67,7 +90,7 @@ func (c *ConfigMap) Plan(ctx context.Context, req engine.Request) (change engine
 			return change, fmt.Errorf("cannot edit %s: %w", c.subject(), err)
 		}
 		for _, key := range keys {
-			change.Diff = append(change.Diff, engine.Difference{Key: key.Key, Before: key.Before, After: key.After})
+			change.Diff = append(change.Diff, kind.Difference{Key: key.Key, Before: key.Before, After: key.After})
 		}
 		text, change.Summary, change.Reversal = string(edited), "edit "+c.subject(), "restore "+c.subject()
 	}
@@ -82,7 +105,7 @@ func (c *ConfigMap) Plan(ctx context.Context, req engine.Request) (change engine
 	return change, err
 }
 
-func reversed(diff []engine.Difference) []engine.Difference {
+func reversed(diff []kind.Difference) []kind.Difference {
 	diff = slices.Clone(diff)
 	for i, d := range diff {
 		diff[i].Before, diff[i].After = d.After, d.Before

@@ -13,7 +13,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/dial"
@@ -35,6 +35,25 @@ type Doctor struct {
 	uses     []use
 }
 
+// DoctorKind defines the data "kube_diagnosis".
+func DoctorKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kube_diagnosis",
+		Data:    &Doctor{Inventory: "INVENTORY"},
+		Summary: "What is wrong with a cluster's addresses.",
+		Example: `data "kube_diagnosis" "diagnosis" {
+  via = "local"
+  in  = group.nodes[*].name
+}
+`,
+	}
+}
+
+var _ kind.Volatile = (*Doctor)(nil)
+
+// ChangesByItself implements kind.Volatile.
+func (*Doctor) ChangesByItself() {}
+
 // use is a place that names a server.
 type use struct {
 	host, place string
@@ -42,8 +61,8 @@ type use struct {
 	own         bool // it is the API server on that very host
 }
 
-// Read implements engine.Data.
-func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	d.hosts = map[string]Host{}
 	for _, name := range slices.Sorted(slices.Values(d.In)) {
 		if err := d.examine(ctx, req.Host.Other(name)); err != nil {
@@ -95,13 +114,13 @@ func (d *Doctor) cannotExamine(host string, warning bool, err error) {
 	})
 }
 
-func (d *Doctor) examine(ctx context.Context, host *engine.Reader) error {
+func (d *Doctor) examine(ctx context.Context, host kind.Reader) error {
 	var h Host
 	var own system.Addresses
-	if err := h.Read(ctx, engine.Request{Host: host}); err != nil || h.Installer == "" {
+	if err := h.Read(ctx, kind.Request{Host: host}); err != nil || h.Installer == "" {
 		return err
 	}
-	if err := own.Read(ctx, engine.Request{Host: host}); err != nil {
+	if err := own.Read(ctx, kind.Request{Host: host}); err != nil {
 		return err
 	}
 	d.hosts[host.Name()] = h
@@ -115,7 +134,7 @@ func (d *Doctor) examine(ctx context.Context, host *engine.Reader) error {
 	return nil
 }
 
-func (d *Doctor) askCluster(ctx context.Context, host *engine.Reader, h Host) error {
+func (d *Doctor) askCluster(ctx context.Context, host kind.Reader, h Host) error {
 	access := Access{Kubeconfig: h.AdminKubeconfig}
 	a, err := access.connect(ctx, host)
 	if err != nil {
@@ -171,7 +190,7 @@ func (d *Doctor) judgeNodes(nodes []node) {
 }
 
 // judgeCertificate asks each server itself, because a balancer hides the one that was left out.
-func (d *Doctor) judgeCertificate(ctx context.Context, host *engine.Reader, server *APIServer) {
+func (d *Doctor) judgeCertificate(ctx context.Context, host kind.Reader, server *APIServer) {
 	chain, err := dial.Served(ctx, host, net.JoinHostPort(cmp.Or(server.BindAddress, "127.0.0.1"), server.Port), nil)
 	if err != nil {
 		d.cannotExamine(host.Name(), true, err)

@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/daemon"
@@ -30,7 +30,7 @@ done`
 )
 
 // examineKubeadm looks at the certificates and the programs that kubeadm has put on a host.
-func (d *Doctor) examineKubeadm(ctx context.Context, host *engine.Reader, h Host) error {
+func (d *Doctor) examineKubeadm(ctx context.Context, host kind.Reader, h Host) error {
 	ends, err := certificateEnds(ctx, host, h)
 	if err != nil {
 		return err
@@ -56,8 +56,8 @@ func (d *Doctor) examineKubeadm(ctx context.Context, host *engine.Reader, h Host
 }
 
 // certificateEnds returns when the certificate in each file or kubeconfig ends.
-func certificateEnds(ctx context.Context, host *engine.Reader, h Host) (map[string]time.Time, error) {
-	listing, err := host.Query(ctx, engine.Command{Script: certificatesScript})
+func certificateEnds(ctx context.Context, host kind.Reader, h Host) (map[string]time.Time, error) {
+	listing, err := host.Query(ctx, kind.Command{Script: certificatesScript})
 	if err != nil {
 		return nil, err
 	}

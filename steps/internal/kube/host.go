@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/edit"
 )
@@ -24,6 +24,19 @@ type Host struct {
 	SealosAddress   string            `out:"sealos_address" doc:"What /etc/hosts has for apiserver.cluster.local."`
 	APIServer       *APIServer        `out:"api_server" doc:"kubeadm's static pod, or null."`
 	Kubelet         *KubeletSetup     `out:"kubelet" doc:"kubeadm's kubelet, or null if that does not run."`
+}
+
+// HostKind defines the data "kube_host".
+func HostKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kube_host",
+		Data:    &Host{},
+		Summary: "How a host takes part in a cluster. It uses no API.",
+		Example: `data "kube_host" "host" {
+  hosts = group.nodes
+}
+`,
+	}
 }
 
 // APIServer is kubeadm's static pod.
@@ -57,9 +70,9 @@ for file in /etc/kubernetes/admin.conf /etc/kubernetes/*.conf /root/.kube/config
 done`
 )
 
-// Read implements engine.Data.
-func (h *Host) Read(ctx context.Context, req engine.Request) error {
-	output, err := req.Host.Query(ctx, engine.Command{Script: hostScript})
+// Read implements kind.Data.
+func (h *Host) Read(ctx context.Context, req kind.Request) error {
+	output, err := req.Host.Query(ctx, kind.Command{Script: hostScript})
 	if err != nil {
 		return err
 	}
@@ -100,7 +113,7 @@ func serverOf(kubeconfig []byte) string {
 }
 
 // podFlags returns a static pod's container, which is nil if there is none, and a way to read its flags.
-func podFlags(ctx context.Context, host *engine.Reader, manifest string) (*daemon.Container, func(string) string, error) {
+func podFlags(ctx context.Context, host kind.Reader, manifest string) (*daemon.Container, func(string) string, error) {
 	defined, err := daemon.Named(daemon.PodPrefix+manifest).Define(ctx, host)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && defined.Container.File.Path == defined.Container.Idle) {
 		return nil, func(string) string { return "" }, nil
@@ -111,7 +124,7 @@ func podFlags(ctx context.Context, host *engine.Reader, manifest string) (*daemo
 	}, err
 }
 
-func (h *Host) readAPIServer(ctx context.Context, host *engine.Reader) error {
+func (h *Host) readAPIServer(ctx context.Context, host kind.Reader) error {
 	const manifest = manifests + "kube-apiserver.yaml"
 	pod, flag, err := podFlags(ctx, host, manifest)
 	_, etcdFlag, etcdErr := podFlags(ctx, host, manifests+"etcd.yaml")

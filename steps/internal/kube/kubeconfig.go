@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -28,15 +28,32 @@ type Kubeconfig struct {
 	Required bool      `arg:"required" doc:"Refuses a file with no cluster on any of these hosts."`
 }
 
-var _ engine.Sketcher = (*Kubeconfig)(nil)
-
-// Sketch implements engine.Sketcher.
-func (k *Kubeconfig) Sketch() engine.Change {
-	return engine.Change{Summary: "repoint " + k.Path, Reversal: "restore " + k.Path}
+// KubeconfigKind defines the step "kubeconfig".
+func KubeconfigKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kubeconfig",
+		Step:    &Kubeconfig{Required: true},
+		Scope:   kind.Files,
+		Summary: "Points the clusters of a kubeconfig at another server.",
+		Example: `step "kubeconfig" "admin" {
+  hosts = group.control_plane
+  path  = "/etc/kubernetes/admin.conf"
+  from  = ["203.0.113.11"]
+  to    = "api.example.test"
+}
+`,
+	}
 }
 
-// Plan implements engine.Step.
-func (k *Kubeconfig) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+var _ kind.PartialPlanner = (*Kubeconfig)(nil)
+
+// PartialPlan implements kind.PartialPlanner.
+func (k *Kubeconfig) PartialPlan() kind.Change {
+	return kind.Change{Summary: "repoint " + k.Path, Reversal: "restore " + k.Path}
+}
+
+// Plan implements kind.Step.
+func (k *Kubeconfig) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return files.Plan(ctx, req, func() ([]files.Edit, error) {
 		old, err := files.Read(ctx, req.Host, k.Path)
 		if err != nil {

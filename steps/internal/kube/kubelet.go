@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -34,7 +34,7 @@ type KubeletSetup struct {
 
 const nodeIPFlag = "--node-ip"
 
-func (h *Host) readKubelet(ctx context.Context, host *engine.Reader) error {
+func (h *Host) readKubelet(ctx context.Context, host kind.Reader) error {
 	kubelet := daemon.Named("kubelet")
 	output, err := daemon.WithProcess(ctx, host, kubelet, `cat "/proc/$pid/cmdline"`)
 	if errors.Is(err, daemon.ErrNotRunning) {
@@ -67,7 +67,7 @@ func (k *KubeletSetup) readName(certificate []byte) error {
 }
 
 // findFlag takes the last variable that has the flag, and otherwise kubeadm's own.
-func (k *KubeletSetup) findFlag(ctx context.Context, host *engine.Reader, kubelet daemon.Daemon) error {
+func (k *KubeletSetup) findFlag(ctx context.Context, host kind.Reader, kubelet daemon.Daemon) error {
 	defined, err := kubelet.Define(ctx, host)
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (k *KubeletSetup) findFlag(ctx context.Context, host *engine.Reader, kubele
 	return nil
 }
 
-func (k *KubeletSetup) readServing(ctx context.Context, host *engine.Reader, flag func(string) string) error {
+func (k *KubeletSetup) readServing(ctx context.Context, host kind.Reader, flag func(string) string) error {
 	config, err := host.ReadFile(ctx, cmp.Or(flag("--config"), "/var/lib/kubelet/config.yaml"))
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (k *KubeletSetup) readServing(ctx context.Context, host *engine.Reader, fla
 	}
 	// If no request has ever been approved, nothing depends on it.
 	current := path.Join(cmp.Or(flag("--cert-dir"), "/var/lib/kubelet/pki"), "kubelet-server-current.pem")
-	k.RequestedCert, err = host.Query(ctx, engine.Command{Script: `[ ! -e "$FILE" ] || printf %s "$FILE"`, Env: map[string]string{"FILE": current}})
+	k.RequestedCert, err = host.Query(ctx, kind.Command{Script: `[ ! -e "$FILE" ] || printf %s "$FILE"`, Env: map[string]string{"FILE": current}})
 	return err
 }
 

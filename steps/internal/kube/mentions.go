@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Mentions is the data that lists the files of some hosts, and the objects of a cluster, that have an address in them.
@@ -22,17 +22,37 @@ type Mentions struct {
 	Places []string `out:"places" doc:"Each in words."`
 }
 
+// MentionsKind defines the data "kube_mentions".
+func MentionsKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kube_mentions",
+		Data:    &Mentions{},
+		Summary: "The files, ConfigMaps and workloads that name an address.",
+		Example: `data "kube_mentions" "left" {
+  via     = group.control_plane[0]
+  address = "old.example.test"
+  in      = group.nodes[*].name
+}
+`,
+	}
+}
+
+var _ kind.Volatile = (*Mentions)(nil)
+
+// ChangesByItself implements kind.Volatile.
+func (*Mentions) ChangesByItself() {}
+
 // Certificates hide their names from a search.
 const mentionScript = `
 find -L /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig /etc/hosts /etc/haproxy /etc/nginx /etc/keepalived \
 	/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /root/.kube/config /home/*/.kube/config \
 	-path /etc/kubernetes/tmp -prune -o -type f -size -2048 -exec grep -lE -e "$PATTERN" {} + 2>/dev/null | sort`
 
-// Read implements engine.Data.
-func (m *Mentions) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (m *Mentions) Read(ctx context.Context, req kind.Request) error {
 	pattern := `(^|[^[:alnum:].-])` + regexp.QuoteMeta(m.Address) + `($|[^[:alnum:].-])`
 	for _, host := range m.In {
-		output, err := req.Host.Other(host).Query(ctx, engine.Command{Script: mentionScript, Env: map[string]string{"PATTERN": pattern}})
+		output, err := req.Host.Other(host).Query(ctx, kind.Command{Script: mentionScript, Env: map[string]string{"PATTERN": pattern}})
 		if err != nil {
 			return err
 		}

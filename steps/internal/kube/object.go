@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/yaml"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Object is the data on one object or, with no name, on all of a kind. With Fields it yields only those,
@@ -27,15 +27,32 @@ type Object struct {
 	Items  map[string]map[string]string `out:"items" doc:"With no name, the values of each object."`
 }
 
-// Private implements engine.PrivateData. A whole object, or a container's environment, often holds a password.
+// ObjectKind defines the data "kube_object".
+func ObjectKind() kind.Kind {
+	return kind.Kind{
+		Name: "kube_object",
+		Data: &Object{Reference: Reference{APIVersion: "v1"}, Required: true},
+		Summary: "Any object, or all of a kind. Prefer `fields` to `json`: a saved plan is held to all that was " +
+			"read, and the journal keeps it. A Secret can be read only through `fields`, and with `sensitive = " +
+			"true`.",
+		Example: `data "kube_object" "nodes" {
+  via    = group.control_plane[0]
+  kind   = "Node"
+  fields = { ready = "status.conditions[\"type=Ready\"].status" }
+}
+`,
+	}
+}
+
+// Private implements kind.PrivateData. A whole object, or a container's environment, often holds a password.
 func (o *Object) Private() bool {
 	return o.JSON != "" || slices.ContainsFunc(slices.Collect(maps.Values(o.Fields)), mayHoldSecret)
 }
 
-// Read implements engine.Data.
-func (o *Object) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (o *Object) Read(ctx context.Context, req kind.Request) error {
 	if fields := len(o.Fields) > 0; o.Kind == "Secret" && (fields || o.Name != "") && (!fields || !req.Sensitive) {
-		return engine.Permanent(errors.New("name the fields of a Secret that you need, and set sensitive = true"))
+		return kind.Permanent(errors.New("name the fields of a Secret that you need, and set sensitive = true"))
 	}
 	if o.Name == "" {
 		return o.readAll(ctx, req.Host)
@@ -54,7 +71,7 @@ func (o *Object) Read(ctx context.Context, req engine.Request) error {
 	return err
 }
 
-func (o *Object) readAll(ctx context.Context, host *engine.Reader) error {
+func (o *Object) readAll(ctx context.Context, host kind.Reader) error {
 	a, at, err := o.locate(ctx, host, "")
 	if err != nil {
 		return err
@@ -78,7 +95,7 @@ func (o *Object) pick(object json.RawMessage) (map[string]string, error) {
 	for name, key := range o.Fields {
 		f, err := parseField(key)
 		if err != nil {
-			return nil, engine.Permanent(err)
+			return nil, kind.Permanent(err)
 		}
 		value := object
 		for i := range f {

@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/undo"
 	"github.com/migrate/migrate/steps/internal/wait"
@@ -29,6 +29,28 @@ type Patch struct {
 	fetched
 }
 
+// PatchKind defines the step "kube_patch".
+func PatchKind() kind.Kind {
+	return kind.Kind{
+		Name:  "kube_patch",
+		Step:  &Patch{Reference: Reference{APIVersion: "v1"}},
+		Scope: kind.Resource,
+		Summary: "Sets fields of any object but a Secret. Undo restores those alone, and reports a conflict if " +
+			"someone has changed one since. The journal holds their old values.",
+		Example: `step "kube_patch" "log_level" {
+  via         = group.control_plane[0]
+  api_version = "apps/v1"
+  kind        = "Deployment"
+  namespace   = "shop"
+  name        = "web"
+  set         = { "spec.template.spec.containers[0].env[\"name=LOG\"].value" = "debug" }
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Patch)(nil)
+
 type fieldChange struct {
 	Key    string          `json:"key"`
 	Before json.RawMessage `json:"before,omitempty"`
@@ -36,13 +58,13 @@ type fieldChange struct {
 	Depth  int             `json:"depth"` // how much of the way to it there was
 }
 
-// Plan implements engine.Step.
-func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step.
+func (p *Patch) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if p.Kind == "Secret" {
-		return change, engine.Permanent(errors.New("undoing a change to a Secret would need a copy of its old value outside the cluster. Make a new Secret, and patch what refers to it"))
+		return change, kind.Permanent(errors.New("undoing a change to a Secret would need a copy of its old value outside the cluster. Make a new Secret, and patch what refers to it"))
 	}
 	subject, work := p.describe(p.Name), p.forward
-	if change.Summary, change.Reversal = "patch "+subject, "restore those fields of "+subject; req.Direction == engine.Rollback {
+	if change.Summary, change.Reversal = "patch "+subject, "restore those fields of "+subject; req.Direction == kind.Rollback {
 		change.Summary, work = change.Reversal, p.backward
 	}
 	var changes []fieldChange
@@ -56,8 +78,8 @@ func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 		return change, err
 	}
 	for _, c := range changes {
-		d := engine.Difference{Key: c.Key, Before: shown(c.Before), After: shown(c.After), Private: c.isPrivate()}
-		if req.Direction == engine.Forward {
+		d := kind.Difference{Key: c.Key, Before: shown(c.Before), After: shown(c.After), Private: c.isPrivate()}
+		if req.Direction == kind.Forward {
 			d.Given = plain(p.Set[c.Key])
 		}
 		change.Diff = append(change.Diff, d)
@@ -74,9 +96,9 @@ func (p *Patch) Plan(ctx context.Context, req engine.Request) (change engine.Cha
 }
 
 // forward asks the server what it would store, because it writes 0.5 as 500m, drops a false, and adds defaults.
-func (p *Patch) forward(ctx context.Context, _ engine.Request) (changes []fieldChange, err error) {
+func (p *Patch) forward(ctx context.Context, _ kind.Request) (changes []fieldChange, err error) {
 	if p.object, changes, err = patch(p.object, p.Set); err != nil {
-		return nil, engine.Permanent(err)
+		return nil, kind.Permanent(err)
 	} else if len(changes) == 0 {
 		return nil, nil
 	}
@@ -94,13 +116,13 @@ func (p *Patch) forward(ctx context.Context, _ engine.Request) (changes []fieldC
 	return changes, nil // Plan asks for the right, and an earlier step may fix another refusal
 }
 
-func (p *Patch) backward(_ context.Context, req engine.Request) ([]fieldChange, error) {
+func (p *Patch) backward(_ context.Context, req kind.Request) ([]fieldChange, error) {
 	changes, err := undo.Decode[[]fieldChange](req.Prior)
 	if err == nil {
 		p.object, changes, err = unpatch(p.object, changes, p.describe(p.Name), req.Force)
 	}
 	if err != nil {
-		return nil, engine.Permanent(err)
+		return nil, kind.Permanent(err)
 	}
 	return changes, nil
 }
@@ -153,7 +175,7 @@ func unpatch(object json.RawMessage, done []fieldChange, subject string, force b
 			continue
 		}
 		if !equal(now, c.After) && !force {
-			return nil, nil, &engine.ConflictError{Subject: c.Key + " of " + subject, Now: plain(now) + "\n", Restored: plain(c.Before) + "\n", Private: c.isPrivate()}
+			return nil, nil, &kind.ConflictError{Subject: c.Key + " of " + subject, Now: plain(now) + "\n", Restored: plain(c.Before) + "\n", Private: c.isPrivate()}
 		}
 		if object, err = f.set(object, c.Before); err != nil {
 			return nil, nil, fmt.Errorf("cannot restore %s: %w", c.Key, err)

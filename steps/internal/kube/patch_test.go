@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 const pod = `{"metadata": {"name": "a"}, "spec": {"replicas": 9007199254740993, "containers": [{"name": "c", "image": "old", "args": ["x"]}]}}`
@@ -42,7 +42,7 @@ func TestAPatchIsUndoneFieldByField(t *testing.T) {
 		theirs, _, _ := patch(patched, jsonMap{c.key: []byte(c.value)})
 		restored, _, err := unpatch(theirs, changes, "it", false)
 		if c.want == "" {
-			if !errors.As(err, new(*engine.ConflictError)) {
+			if !errors.As(err, new(*kind.ConflictError)) {
 				t.Errorf("%s: no conflict: %v", name, err)
 			}
 			c.want = pod

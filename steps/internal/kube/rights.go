@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // right is something that a login may or may not do, as the API's access reviews take it.
@@ -48,7 +48,7 @@ func (a api) require(ctx context.Context, rights ...right) error {
 			return fmt.Errorf("cannot ask whether the login may %s: %w", r, err)
 		}
 		if !answer.Status.Allowed {
-			return engine.Permanent(fmt.Errorf("the kubeconfig's login may not %s. Grant that, or use another kubeconfig", r))
+			return kind.Permanent(fmt.Errorf("the kubeconfig's login may not %s. Grant that, or use another kubeconfig", r))
 		}
 	}
 	return nil
@@ -81,8 +81,24 @@ type Allowed struct {
 	Name      string `arg:"name" doc:"The object's name. By default, all."`
 }
 
-// Check implements engine.Check.
-func (c *Allowed) Check(ctx context.Context, req engine.Request) error {
+// AllowedKind defines the check "kube_allowed".
+func AllowedKind() kind.Kind {
+	return kind.Kind{
+		Name:  "kube_allowed",
+		Check: &Allowed{},
+		Summary: "Holds when the login has a right. " +
+			"Steps ask for their own, so this is for what a later check or data block needs.",
+		Example: `check "kube_allowed" "logs" {
+  via      = group.control_plane[0]
+  verb     = "get"
+  resource = "nodes/proxy"
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (c *Allowed) Check(ctx context.Context, req kind.Request) error {
 	a, err := c.connect(ctx, req.Host)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 	"github.com/migrate/migrate/steps/internal/undo"
@@ -31,8 +31,29 @@ type Serving struct {
 	allowed []string
 }
 
-// Plan implements engine.Step.
-func (s *Serving) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// ServingKind defines the step "kube_serving_certificate".
+func ServingKind() kind.Kind {
+	return kind.Kind{
+		Name:     "kube_serving_certificate",
+		Step:     &Serving{},
+		Scope:    kind.Resource,
+		Restarts: true,
+		Summary:  "Approves a Node's request for a serving certificate with that address, until its kubelet has one.",
+		Example: `step "kube_serving_certificate" "approve" {
+  hosts   = group.nodes
+  via     = group.control_plane[0]
+  name    = host.name
+  path    = "/var/lib/kubelet/pki/kubelet-server-current.pem"
+  address = host.vars.private_ip
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Serving)(nil)
+
+// Plan implements kind.Step.
+func (s *Serving) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	s.host = req.Subject
 	leaf, err := s.certificate(ctx, req.Host)
 	first, undoErr := undo.Decode[[]string](req.Prior)
@@ -42,13 +63,13 @@ func (s *Serving) Plan(ctx context.Context, req engine.Request) (change engine.C
 	if req.Prior == nil {
 		first = pki.SANs(leaf)
 	}
-	if s.want = []string{s.Address.String()}; req.Direction == engine.Rollback {
+	if s.want = []string{s.Address.String()}; req.Direction == kind.Rollback {
 		s.want = first
 	}
 	s.allowed = slices.Concat(first, []string{s.Address.String(), s.Name})
 	change.Pending, change.Summary = s.lacking(leaf) != nil, "approve the kubelet's request for a serving certificate with its new address"
 	change.Reversal = "approve the kubelet's request for a serving certificate with its old address"
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		change.Summary = change.Reversal
 	}
 	if change.Pending && req.Prior == nil {
@@ -60,7 +81,7 @@ func (s *Serving) Plan(ctx context.Context, req engine.Request) (change engine.C
 	return change, err
 }
 
-func (s *Serving) requireApproval(ctx context.Context, host *engine.Reader) error {
+func (s *Serving) requireApproval(ctx context.Context, host kind.Reader) error {
 	const group, requests = "certificates.k8s.io", "certificatesigningrequests"
 	a, err := s.connect(ctx, host)
 	if err != nil {
@@ -79,7 +100,7 @@ func (s *Serving) requireApproval(ctx context.Context, host *engine.Reader) erro
 	return a.require(ctx, right{Verb: "approve", Group: group, Resource: "signers", Name: "kubernetes.io/kubelet-serving"})
 }
 
-func (s *Serving) certificate(ctx context.Context, from *engine.Reader) (*x509.Certificate, error) {
+func (s *Serving) certificate(ctx context.Context, from kind.Reader) (*x509.Certificate, error) {
 	chain, err := dial.Certificates(ctx, from.Other(s.host), s.Path)
 	if err != nil {
 		return nil, err
@@ -96,13 +117,13 @@ func (s *Serving) lacking(leaf *x509.Certificate) error {
 	return nil
 }
 
-// Apply implements engine.Step.
-func (s *Serving) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (s *Serving) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	a, err := s.connect(ctx, host.Reader)
 	if err != nil {
 		return err
 	}
-	return wait.While(ctx, math.MaxInt64, func(err error) bool { return transient(err) || errors.Is(err, engine.ErrUnknownOutcome) }, func() error {
+	return wait.While(ctx, math.MaxInt64, func(err error) bool { return transient(err) || errors.Is(err, kind.ErrUnknownOutcome) }, func() error {
 		leaf, err := s.certificate(ctx, host.Reader)
 		if err != nil || s.lacking(leaf) == nil {
 			return err

@@ -9,17 +9,30 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Signatures is the check that cluster-info is signed as it now is, with every token that a node could join with.
 // The controller manager signs it again after a change.
 type Signatures struct{ Access }
 
+// SignaturesKind defines the check "kube_signatures".
+func SignaturesKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kube_signatures",
+		Check:   &Signatures{},
+		Summary: "Holds when `cluster-info` is signed with every live bootstrap token.",
+		Example: `check "kube_signatures" "signed" {
+  via = group.control_plane[0]
+}
+`,
+	}
+}
+
 const clusterInfo = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
 
-// Check implements engine.Check.
-func (s *Signatures) Check(ctx context.Context, req engine.Request) error {
+// Check implements kind.Check.
+func (s *Signatures) Check(ctx context.Context, req kind.Request) error {
 	a, err := s.connect(ctx, req.Host)
 	if err != nil {
 		return err

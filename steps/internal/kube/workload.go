@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
@@ -47,7 +47,7 @@ func rollout(object json.RawMessage) error {
 	}
 	switch {
 	case w.Spec.Paused || w.Spec.UpdateStrategy.Type == "OnDelete":
-		return engine.Permanent(errManual)
+		return kind.Permanent(errManual)
 	case s.ObservedGeneration < w.Metadata.Generation:
 		return errors.New("its controller has yet to see the change")
 	case updated < want || available < want:
@@ -61,8 +61,24 @@ var errManual = errors.New("it is paused or has the strategy OnDelete, so it doe
 // RolledOut is the check that a workload's pods all have its latest template, and are available.
 type RolledOut struct{ Workload }
 
-// Check implements engine.Check.
-func (r *RolledOut) Check(ctx context.Context, req engine.Request) error {
+// RolledOutKind defines the check "kube_rolled_out".
+func RolledOutKind() kind.Kind {
+	return kind.Kind{
+		Name:    "kube_rolled_out",
+		Check:   &RolledOut{},
+		Summary: "Holds when all the workload's pods have its latest template, and are available.",
+		Example: `check "kube_rolled_out" "web" {
+  via       = group.control_plane[0]
+  kind      = "Deployment"
+  namespace = "shop"
+  name      = "web"
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (r *RolledOut) Check(ctx context.Context, req kind.Request) error {
 	f, err := r.reference().fetch(ctx, req.Host, r.Name)
 	if err != nil {
 		return err
@@ -77,9 +93,31 @@ type Restart struct {
 	fetched
 }
 
-// Plan implements engine.Step.
-func (r *Restart) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
-	if req.Owed == nil {
+// RestartKind defines the step "kube_restart".
+func RestartKind() kind.Kind {
+	return kind.Kind{
+		Name:     "kube_restart",
+		Step:     &Restart{},
+		Scope:    kind.Resource,
+		Restarts: true,
+		Summary:  "After edits, replaces the pods of a workload, and waits for them.",
+		Example: configMapExample + `
+step "kube_restart" "restart" {
+  via        = group.control_plane[0]
+  kind       = "DaemonSet"
+  namespace  = "kube-system"
+  name       = "kube-proxy"
+  restart_on = [step.proxy]
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Restart)(nil)
+
+// Plan implements kind.Step.
+func (r *Restart) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
+	if req.PendingRestart == nil {
 		return change, nil
 	}
 	r.fetched, err = r.reference().fetch(ctx, req.Host, r.Name)
@@ -90,7 +128,7 @@ func (r *Restart) Plan(ctx context.Context, req engine.Request) (change engine.C
 		return change, err
 	}
 	summary := "restart " + r.reference().describe(r.Name)
-	change = engine.Change{Pending: true, Disrupts: true, Summary: summary, Reversal: summary, Leaves: "the time of the restart, in an annotation of " + r.reference().describe(r.Name)}
+	change = kind.Change{Pending: true, Disrupts: true, Summary: summary, Reversal: summary, Leaves: "the time of the restart, in an annotation of " + r.reference().describe(r.Name)}
 	switch progress := rollout(r.object); {
 	case errors.Is(progress, errManual):
 		return change, progress
@@ -103,7 +141,7 @@ func (r *Restart) Plan(ctx context.Context, req engine.Request) (change engine.C
 	case progress != nil:
 		r.object, change.Summary = nil, fmt.Sprintf("%s (%v)", summary, progress)
 	default:
-		return engine.Change{}, nil
+		return kind.Change{}, nil
 	}
 	change.Undo, undoErr = undo.Encode(before)
 	return change, errors.Join(err, undoErr)

@@ -8,7 +8,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -26,29 +26,51 @@ type Certificate struct {
 	forward, down bool
 }
 
-var _ engine.Sketcher = (*Certificate)(nil)
+// CertificateKind defines the step "rancher_certificate".
+func CertificateKind() kind.Kind {
+	return kind.Kind{
+		Name:     "rancher_certificate",
+		Step:     &Certificate{Patience: wait.Duration(30 * time.Second)},
+		Scope:    kind.Resource,
+		Restarts: true,
+		Summary: "Asks the supervisor for the names until it serves them. " +
+			"If that takes too long, it restarts the node without its cached certificate, and asks again.",
+		Example: nodeExample + `
+step "rancher_certificate" "served" {
+  hosts = group.servers[0]
+  node  = data.node[host.name]
+  names = ["api.example.test"]
+}
+`,
+	}
+}
 
-// Sketch implements engine.Sketcher.
-func (c *Certificate) Sketch() engine.Change { return c.describe("the new name") }
+var (
+	_ kind.Applier        = (*Certificate)(nil)
+	_ kind.PartialPlanner = (*Certificate)(nil)
+)
 
-func (c *Certificate) describe(names string) engine.Change {
-	return engine.Change{
+// PartialPlan implements kind.PartialPlanner.
+func (c *Certificate) PartialPlan() kind.Change { return c.describe("the new name") }
+
+func (c *Certificate) describe(names string) kind.Change {
+	return kind.Change{
 		Summary:  fmt.Sprintf("ask the supervisor for %s, and only if it stays stale restart %s without its cache", names, c.Node.Unit),
 		Reversal: "see that " + c.Node.Unit + " is running", Leaves: staysForGood(names), Disrupts: true,
 	}
 }
 
-// Plan implements engine.Step.
-func (c *Certificate) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// Plan implements kind.Step.
+func (c *Certificate) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	unit, err := systemd.Show(ctx, req.Host, c.Node.Unit)
 	if err != nil {
-		return engine.Change{}, err
+		return kind.Change{}, err
 	}
-	if c.forward, c.down = req.Direction == engine.Forward, unit.Down(); !unit.Active() {
-		return engine.Change{Pending: true, Summary: fmt.Sprintf("start %s (it is %s)", c.Node.Unit, unit.ActiveState)}, nil
+	if c.forward, c.down = req.Direction == kind.Forward, unit.Down(); !unit.Active() {
+		return kind.Change{Pending: true, Summary: fmt.Sprintf("start %s (it is %s)", c.Node.Unit, unit.ActiveState)}, nil
 	}
 	if !c.forward {
-		return engine.Change{}, nil
+		return kind.Change{}, nil
 	}
 	supervisor, err := c.Node.client(ctx, req.Host)
 	if err == nil {
@@ -56,11 +78,11 @@ func (c *Certificate) Plan(ctx context.Context, req engine.Request) (engine.Chan
 	}
 	stale, isStale := errors.AsType[*staleError](err)
 	if !isStale {
-		return engine.Change{}, err
+		return kind.Change{}, err
 	}
 	own, err := dial.Certificates(ctx, req.Host, c.Node.apiCertificate())
 	if err != nil {
-		return engine.Change{}, err
+		return kind.Change{}, err
 	}
 	change := c.describe(join(stale.missing))
 	change.Pending, change.Maybe = true, len(lacking(own[0], c.Names)) > 0 // the restart that is still to come may be enough
@@ -76,11 +98,11 @@ const (
 	dropCacheScript = `systemctl stop -- "$UNIT" && { [ ! -e "$CACHE" ] || mv -f "$CACHE" "$MIGRATE_RUN_DIR/"; }; status=$?; ` + startScript + ` && exit $status`
 )
 
-// Apply implements engine.Step.
-func (c *Certificate) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (c *Certificate) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	env := map[string]string{"UNIT": c.Node.Unit, "CACHE": c.Node.supervisorCache()}
 	if c.down {
-		if _, err := host.Run(ctx, engine.Command{Script: startScript, Env: env}); err != nil {
+		if _, err := host.Run(ctx, kind.Command{Script: startScript, Env: env}); err != nil {
 			return err
 		}
 	}
@@ -90,7 +112,7 @@ func (c *Certificate) Apply(ctx context.Context, host *engine.Host, _ engine.Cha
 	if err := c.ask(ctx, host.Reader); !errors.As(err, new(*staleError)) {
 		return err
 	}
-	if _, err := host.Run(ctx, engine.Command{Script: dropCacheScript, Env: env}); err != nil {
+	if _, err := host.Run(ctx, kind.Command{Script: dropCacheScript, Env: env}); err != nil {
 		return err
 	}
 	if err := c.ask(ctx, host.Reader); err != nil {
@@ -100,7 +122,7 @@ func (c *Certificate) Apply(ctx context.Context, host *engine.Host, _ engine.Cha
 }
 
 // ask waits for the unit, and then sends each missing name until it is served or patience runs out.
-func (c *Certificate) ask(ctx context.Context, host *engine.Reader) error {
+func (c *Certificate) ask(ctx context.Context, host kind.Reader) error {
 	always := func(error) bool { return true }
 	if err := wait.While(ctx, math.MaxInt64, always, func() error { return c.Node.active(ctx, host) }); err != nil {
 		return err

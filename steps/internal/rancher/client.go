@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
@@ -21,14 +21,14 @@ import (
 // client trusts the cluster's CA, and leaves names to its caller. It sends none unless
 // it is asked to, because a supervisor may add to its certificate each name that it is sent.
 type client struct {
-	from   *engine.Reader
+	from   kind.Reader
 	config *tls.Config
 
 	serverName, hostHeader string
 }
 
 // client dials from a host. On a server it has the administrator's certificate.
-func (n Node) client(ctx context.Context, from *engine.Reader) (client, error) {
+func (n Node) client(ctx context.Context, from kind.Reader) (client, error) {
 	identity := dial.Identity{CACert: path.Join(n.DataDir, "agent/server-ca.crt"), Insecure: true}
 	if n.IsServer {
 		identity.CACert, identity.ClientCert, identity.ClientKey = n.tlsFile("server-ca.crt"), n.tlsFile("client-admin.crt"), n.tlsFile("client-admin.key")

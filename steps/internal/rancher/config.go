@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/systemd"
 )
@@ -31,7 +31,7 @@ const dropInScript = `for file in "$FOLDER"/* "$FOLDER"/.*; do [ ! -f "$file" ] 
 // ownDropIn sorts after the names that people and installers choose.
 const ownDropIn = "zz-migrate.yaml"
 
-func readConfig(ctx context.Context, host *engine.Reader, distribution string, unit systemd.Unit) (c config, err error) {
+func readConfig(ctx context.Context, host kind.Reader, distribution string, unit systemd.Unit) (c config, err error) {
 	if c.Command, err = unit.Command(ctx, host); err != nil {
 		return c, err
 	}
@@ -40,7 +40,7 @@ func readConfig(ctx context.Context, host *engine.Reader, distribution string, u
 	if strings.Contains(c.main, "://") {
 		return c, fmt.Errorf("%s reads its config from a URL, so it has no drop-ins. Give it a file", unit.Name)
 	}
-	listing, err := host.Query(ctx, engine.Command{Script: dropInScript, Env: map[string]string{"FOLDER": c.main + ".d"}})
+	listing, err := host.Query(ctx, kind.Command{Script: dropInScript, Env: map[string]string{"FOLDER": c.main + ".d"}})
 	if err != nil {
 		return c, err
 	}

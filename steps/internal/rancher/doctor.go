@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/diagnosis"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/daemon"
@@ -27,8 +27,26 @@ type Doctor struct {
 	Examined []diagnosis.Examined `out:"examined" doc:"What it looked at."`
 }
 
-// Read implements engine.Data.
-func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
+// DoctorKind defines the data "rancher_diagnosis".
+func DoctorKind() kind.Kind {
+	return kind.Kind{
+		Name:    "rancher_diagnosis",
+		Data:    &Doctor{Inventory: "INVENTORY"},
+		Summary: "Whether a server's supervisor serves a stale certificate.",
+		Example: `data "rancher_diagnosis" "diagnosis" {
+  hosts = group.servers
+}
+`,
+	}
+}
+
+var _ kind.Volatile = (*Doctor)(nil)
+
+// ChangesByItself implements kind.Volatile.
+func (*Doctor) ChangesByItself() {}
+
+// Read implements kind.Data.
+func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	err := d.examine(ctx, req)
 	f := diagnosis.Finding{Kind: "unexamined", Host: req.Host.Name(), Cause: "What is wrong there is not known. Mend that, and look again.", Cure: "migrate doctor -i " + d.Inventory}
 	if stale, ok := errors.AsType[*staleError](err); ok {
@@ -43,7 +61,7 @@ func (d *Doctor) Read(ctx context.Context, req engine.Request) error {
 	return nil
 }
 
-func (d *Doctor) examined(host *engine.Reader, what string) {
+func (d *Doctor) examined(host kind.Reader, what string) {
 	d.Examined = append(d.Examined, diagnosis.Examined{Host: host.Name(), What: what})
 }
 
@@ -55,8 +73,8 @@ set -- rke2-server.service rke2-agent.service 'k3s*.service'
 systemctl list-units --plain --no-legend --state=active,activating "$@" | grep . ||
 	systemctl list-unit-files --no-legend --state=enabled "$@" || true`
 
-func (d *Doctor) examine(ctx context.Context, req engine.Request) error {
-	found, err := req.Host.Query(ctx, engine.Command{Script: nodeScript, Env: map[string]string{"UNIT": d.Unit}})
+func (d *Doctor) examine(ctx context.Context, req kind.Request) error {
+	found, err := req.Host.Query(ctx, kind.Command{Script: nodeScript, Env: map[string]string{"UNIT": d.Unit}})
 	if err != nil || found == "" {
 		return err
 	}
@@ -86,7 +104,7 @@ func (d *Doctor) examine(ctx context.Context, req engine.Request) error {
 }
 
 // joinURL finds a server whose name leads nowhere. A node that has joined runs on without it, so nothing else shows that.
-func (d *Doctor) joinURL(ctx context.Context, host *engine.Reader, unit systemd.Unit) error {
+func (d *Doctor) joinURL(ctx context.Context, host kind.Reader, unit systemd.Unit) error {
 	distribution := k3s
 	if strings.Contains(unit.Name, rke2) {
 		distribution = rke2
@@ -124,7 +142,7 @@ func (d *Doctor) joinURL(ctx context.Context, host *engine.Reader, unit systemd.
 	return nil
 }
 
-func (d *Doctor) supervisor(ctx context.Context, req engine.Request) error {
+func (d *Doctor) supervisor(ctx context.Context, req kind.Request) error {
 	server := Discovery{WantUnit: d.Unit}
 	if err := server.Read(ctx, req); err != nil || !server.IsServer {
 		return err

@@ -16,7 +16,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/etcd"
 	"github.com/migrate/migrate/steps/internal/pki"
@@ -65,8 +65,24 @@ type Discovery struct {
 	EtcdID       string       `out:"etcd_id" doc:"That member's ID."`
 }
 
-// Read implements engine.Data.
-func (d *Discovery) Read(ctx context.Context, req engine.Request) error {
+// DiscoveryKind defines the data "rancher_node".
+func DiscoveryKind() kind.Kind {
+	return kind.Kind{
+		Name:    "rancher_node",
+		Data:    &Discovery{},
+		Scope:   kind.WholeHost,
+		Summary: "The RKE2 or K3s node of a host. The other Rancher kinds take its results.",
+		Example: nodeExample,
+	}
+}
+
+const nodeExample = `data "rancher_node" "node" {
+  hosts = group.servers
+}
+`
+
+// Read implements kind.Data.
+func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 	unit, err := findUnit(ctx, req.Host, d.WantUnit)
 	if err != nil {
 		return err
@@ -100,9 +116,9 @@ func (d *Discovery) Read(ctx context.Context, req engine.Request) error {
 	return d.readServer(ctx, req.Host, c.value(merged, "disable-etcd") != "true")
 }
 
-func findUnit(ctx context.Context, host *engine.Reader, name string) (systemd.Unit, error) {
+func findUnit(ctx context.Context, host kind.Reader, name string) (systemd.Unit, error) {
 	if name == "" {
-		output, err := host.Query(ctx, engine.Command{Script: `systemctl list-units --plain --no-legend --type=service --state=active,activating rke2-server.service rke2-agent.service 'k3s*'`})
+		output, err := host.Query(ctx, kind.Command{Script: `systemctl list-units --plain --no-legend --type=service --state=active,activating rke2-server.service rke2-agent.service 'k3s*'`})
 		if err != nil {
 			return systemd.Unit{}, fmt.Errorf("cannot ask systemd for its units: %w", err)
 		}
@@ -125,12 +141,12 @@ func findUnit(ctx context.Context, host *engine.Reader, name string) (systemd.Un
 var release = regexp.MustCompile(`version (v1\.(\d+)\S*)`)
 
 // readVersion leaves it empty behind a wrapper, which might not know the flag.
-func (d *Discovery) readVersion(ctx context.Context, host *engine.Reader, program string) error {
+func (d *Discovery) readVersion(ctx context.Context, host kind.Reader, program string) error {
 	const firstWithDropIns = 21
 	if path.Base(program) != d.Distribution {
 		return nil
 	}
-	output, err := host.Query(ctx, engine.Command{Script: `"$PROGRAM" --version`, Env: map[string]string{"PROGRAM": program}})
+	output, err := host.Query(ctx, kind.Command{Script: `"$PROGRAM" --version`, Env: map[string]string{"PROGRAM": program}})
 	if match := release.FindStringSubmatch(output); match != nil {
 		d.Version = match[1]
 		if minor, _ := strconv.Atoi(match[2]); minor < firstWithDropIns {
@@ -176,7 +192,7 @@ const serverScript = `
 ! grep -q '"listener.cattle.io/static" *: *"true"' "$CACHE" 2>/dev/null || echo static
 [ ! -d "$DATA/server/db/etcd/member" ] || echo etcd`
 
-func (d *Discovery) readServer(ctx context.Context, host *engine.Reader, mayHaveEtcd bool) error {
+func (d *Discovery) readServer(ctx context.Context, host kind.Reader, mayHaveEtcd bool) error {
 	own, err := dial.Certificates(ctx, host, d.apiCertificate())
 	if err != nil {
 		return fmt.Errorf("%w. The login needs sudo = true", err)
@@ -187,7 +203,7 @@ func (d *Discovery) readServer(ctx context.Context, host *engine.Reader, mayHave
 			d.Names = append(d.Names, name)
 		}
 	}
-	found, err := host.Query(ctx, engine.Command{Script: serverScript, Env: map[string]string{"CACHE": d.supervisorCache(), "DATA": d.DataDir}})
+	found, err := host.Query(ctx, kind.Command{Script: serverScript, Env: map[string]string{"CACHE": d.supervisorCache(), "DATA": d.DataDir}})
 	if d.Static = strings.Contains(found, "static"); err != nil || !mayHaveEtcd || !strings.Contains(found, "etcd") {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"net/url"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Nodes is the data that lists the cluster's Nodes, whether or not the inventory has them.
@@ -14,8 +14,23 @@ type Nodes struct {
 	Names []string `out:"names" doc:"Of all the cluster's Nodes."`
 }
 
-// Read implements engine.Data.
-func (n *Nodes) Read(ctx context.Context, req engine.Request) error {
+// NodesKind defines the data "rancher_cluster".
+func NodesKind() kind.Kind {
+	return kind.Kind{
+		Name:    "rancher_cluster",
+		Data:    &Nodes{},
+		Summary: "The Nodes of its cluster.",
+		Example: nodeExample + `
+data "rancher_cluster" "nodes" {
+  via = "local"
+  api = data.node[group.servers[0].name]
+}
+`,
+	}
+}
+
+// Read implements kind.Data.
+func (n *Nodes) Read(ctx context.Context, req kind.Request) error {
 	c, err := n.API.client(ctx, req.Host.Other(n.API.Host))
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/kube"
@@ -26,7 +26,23 @@ type Ready struct {
 	Server string    `arg:"server" doc:"The URL that an agent must have joined through."`
 }
 
-func (n Node) active(ctx context.Context, host *engine.Reader) error {
+// ReadyKind defines the check "rancher_ready".
+func ReadyKind() kind.Kind {
+	return kind.Kind{
+		Name:  "rancher_ready",
+		Check: &Ready{},
+		Summary: "Holds when the unit is active, and the Node is Ready with a lease from after its start. " +
+			"A server must also have replaced its pods, and pass `/readyz`.",
+		Example: nodeExample + `
+check "rancher_ready" "ready" {
+  hosts = group.servers
+  node  = data.node[host.name]
+}
+`,
+	}
+}
+
+func (n Node) active(ctx context.Context, host kind.Reader) error {
 	unit, err := systemd.Show(ctx, host, n.Unit)
 	if err == nil && !unit.Active() {
 		err = fmt.Errorf("%s is %s on %s", n.Unit, unit.ActiveState, n.Host)
@@ -34,11 +50,11 @@ func (n Node) active(ctx context.Context, host *engine.Reader) error {
 	return err
 }
 
-// Check implements engine.Check.
-func (r *Ready) Check(ctx context.Context, req engine.Request) error {
+// Check implements kind.Check.
+func (r *Ready) Check(ctx context.Context, req kind.Request) error {
 	n, api, host := r.Node, cmp.Or(r.API, &r.Node), req.Host.Other(r.Node.Host)
 	if !api.IsServer {
-		return engine.Permanent(fmt.Errorf("%s is an agent, so give a server as api", api.Host))
+		return kind.Permanent(fmt.Errorf("%s is an agent, so give a server as api", api.Host))
 	}
 	if err := n.active(ctx, host); err != nil {
 		return err
@@ -62,7 +78,7 @@ func (r *Ready) Check(ctx context.Context, req engine.Request) error {
 	return n.reports(ctx, c, api.local(api.apiPort()), started, now)
 }
 
-func (r *Ready) serves(ctx context.Context, host *engine.Reader) error {
+func (r *Ready) serves(ctx context.Context, host kind.Reader) error {
 	c, err := r.Node.client(ctx, host)
 	if err != nil {
 		return err
@@ -86,7 +102,7 @@ func (n Node) eachPort(try func(port int, path string) error) error {
 	return nil
 }
 
-func (r *Ready) joined(ctx context.Context, host *engine.Reader) error {
+func (r *Ready) joined(ctx context.Context, host kind.Reader) error {
 	joined, err := r.Node.joinedThrough(ctx, host)
 	if err == nil && !strings.EqualFold(joined, r.Server) {
 		err = fmt.Errorf("the agent joins through %s, and not %s", joined, r.Server)
@@ -111,7 +127,7 @@ replaced() {
 replaced kube-apiserver "$API"
 [ ! -d "$MEMBER" ] || replaced etcd "$ETCD"`
 
-func (n Node) started(ctx context.Context, host *engine.Reader) (started, now time.Time, err error) {
+func (n Node) started(ctx context.Context, host kind.Reader) (started, now time.Time, err error) {
 	unit := daemon.Named(n.Unit)
 	if n.Distribution == rke2 && n.IsServer {
 		paths := fmt.Sprintf("API=%s ETCD=%s MEMBER=%s\n", shell.Word(n.apiCertificate()), shell.Word(n.tlsFile("etcd/server-client.crt")), shell.Word(n.DataDir+"/server/db/etcd/member"))
@@ -153,8 +169,25 @@ type Endpoint struct {
 	Times   int      `arg:"times" doc:"How many times in a row each port must answer."`
 }
 
-// Check implements engine.Check.
-func (e *Endpoint) Check(ctx context.Context, req engine.Request) error {
+// EndpointKind defines the check "rancher_endpoint".
+func EndpointKind() kind.Kind {
+	return kind.Kind{
+		Name:  "rancher_endpoint",
+		Check: &Endpoint{Times: 10},
+		Summary: "Holds when each of the cluster's ports at that address has a trusted certificate, and answers. " +
+			"It sends no SNI.",
+		Example: nodeExample + `
+check "rancher_endpoint" "balancer" {
+  hosts   = group.servers
+  node    = data.node[host.name]
+  address = "api.example.test"
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (e *Endpoint) Check(ctx context.Context, req kind.Request) error {
 	c, err := e.Node.client(ctx, req.Host)
 	names := []pki.SAN{*cmp.Or(e.Name, &e.Address)}
 	for i := 0; i < e.Times && err == nil; i++ {

@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 	"github.com/migrate/migrate/steps/internal/system"
@@ -23,13 +23,31 @@ type Restart struct {
 	service system.Service
 }
 
-var _ engine.Sketcher = (*Restart)(nil)
+// RestartKind defines the step "rancher_restart".
+func RestartKind() kind.Kind {
+	return kind.Kind{
+		Name:     "rancher_restart",
+		Step:     &Restart{},
+		Scope:    kind.WholeHost,
+		Restarts: true,
+		Summary:  "Restarts the node after edits, or if it has yet to take in those names or that server.",
+		Example: nodeExample + "\n" + settingExample + `
+step "rancher_restart" "restart" {
+  hosts      = group.servers[0]
+  node       = data.node[host.name]
+  restart_on = [step.name]
+}
+`,
+	}
+}
+
+var _ kind.PartialPlanner = (*Restart)(nil)
 
 const onlyIfUnhealthy = ", but only if it did not come back healthy"
 
-// Sketch implements engine.Sketcher.
-func (r *Restart) Sketch() engine.Change {
-	change := engine.Change{Summary: "restart " + r.Node.Unit, Reversal: "restart " + r.Node.Unit, Disrupts: true}
+// PartialPlan implements kind.PartialPlanner.
+func (r *Restart) PartialPlan() kind.Change {
+	change := kind.Change{Summary: "restart " + r.Node.Unit, Reversal: "restart " + r.Node.Unit, Disrupts: true}
 	if r.Node.IsServer && r.Server == "" {
 		change.Reversal, change.Leaves = change.Reversal+onlyIfUnhealthy, staysForGood("the new name")
 	}
@@ -40,30 +58,31 @@ func staysForGood(names string) string {
 	return "the SAN stays in the certificates, where it does no harm (" + names + ")"
 }
 
-// Plan implements engine.Step.
-func (r *Restart) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// Plan implements kind.Step.
+func (r *Restart) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	unverified := req.Phase == kind.Begun || req.Phase == kind.Ungated
 	switch {
-	case req.Direction == engine.Rollback && len(r.Names) > 0 && !req.Open:
-		req.Owed = nil // a restart would not take the names out again
-	case req.Direction == engine.Forward && req.Owed == nil:
+	case req.Direction == kind.Rollback && len(r.Names) > 0 && !unverified:
+		req.PendingRestart = nil // a restart would not take the names out again
+	case req.Direction == kind.Forward && req.PendingRestart == nil:
 		behind, err := r.behind(ctx, req.Host)
 		if err != nil {
-			return engine.Change{}, err
+			return kind.Change{}, err
 		}
 		if behind || req.Attempt != nil {
-			req.Owed = &engine.Change{}
+			req.PendingRestart = &kind.Change{}
 		}
 	}
 	// RKE2 can exit once while its pods are being replaced, and recovers at its next start.
 	r.service = system.Service{Unit: r.Node.Unit, State: "running", ToleratesCrashes: true}
 	change, err := r.service.Plan(ctx, req)
-	if change.Pending && req.Direction == engine.Forward && len(r.Names) > 0 {
+	if change.Pending && req.Direction == kind.Forward && len(r.Names) > 0 {
 		change.Reversal, change.Leaves = change.Reversal+onlyIfUnhealthy, staysForGood(join(r.Names))
 	}
 	return change, err
 }
 
-func (r *Restart) behind(ctx context.Context, host *engine.Reader) (bool, error) {
+func (r *Restart) behind(ctx context.Context, host kind.Reader) (bool, error) {
 	if len(r.Names) > 0 {
 		own, err := dial.Certificates(ctx, host, r.Node.apiCertificate())
 		if err != nil || len(lacking(own[0], r.Names)) > 0 {
@@ -77,16 +96,16 @@ func (r *Restart) behind(ctx context.Context, host *engine.Reader) (bool, error)
 	return !strings.EqualFold(joined, r.Server), err
 }
 
-// Apply implements engine.Step.
-func (r *Restart) Apply(ctx context.Context, host *engine.Host, change engine.Change) error {
+// Apply implements kind.Applier.
+func (r *Restart) Apply(ctx context.Context, host *kind.Host, change kind.Change) error {
 	return r.service.Apply(ctx, host, change)
 }
 
 // joinedThrough returns the URL that an agent was started with. The file also lists
 // the servers of the day, so it is not read as one that a plan is held to.
-func (n Node) joinedThrough(ctx context.Context, host *engine.Reader) (string, error) {
+func (n Node) joinedThrough(ctx context.Context, host kind.Reader) (string, error) {
 	file := path.Join(n.DataDir, "agent/etc", n.Distribution+"-agent-load-balancer.json")
-	text, err := host.Query(ctx, engine.Command{Script: `cat "$FILE"`, Env: map[string]string{"FILE": file}})
+	text, err := host.Query(ctx, kind.Command{Script: `cat "$FILE"`, Env: map[string]string{"FILE": file}})
 	var cache struct{ ServerURL string }
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &cache)

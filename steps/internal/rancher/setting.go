@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/systemd"
@@ -22,15 +22,39 @@ type Setting struct {
 	Add  map[string][]string `arg:"add" doc:"Items that a list must have, by key."`
 }
 
-var _ engine.Sketcher = (*Setting)(nil)
-
-// Sketch implements engine.Sketcher.
-func (s *Setting) Sketch() engine.Change {
-	return engine.Change{Summary: "write the drop-in " + ownDropIn, Reversal: "take that out of the drop-in again"}
+// SettingKind defines the step "rancher_config".
+func SettingKind() kind.Kind {
+	return kind.Kind{
+		Name:    "rancher_config",
+		Step:    &Setting{},
+		Scope:   kind.Files,
+		Summary: "Changes the merged configuration through a drop-in, and verifies the merged result.",
+		Example: nodeExample + "\n" + settingExample,
+	}
 }
 
-// Plan implements engine.Step.
-func (s *Setting) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+const settingExample = `step "rancher_config" "name" {
+  hosts = group.servers[0]
+  node  = data.node[host.name]
+  add   = { tls-san = ["api.example.test"] }
+}
+`
+
+var (
+	_ kind.SettingsEditor = (*Setting)(nil)
+	_ kind.PartialPlanner = (*Setting)(nil)
+)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*Setting) EditsSettings() {}
+
+// PartialPlan implements kind.PartialPlanner.
+func (s *Setting) PartialPlan() kind.Change {
+	return kind.Change{Summary: "write the drop-in " + ownDropIn, Reversal: "take that out of the drop-in again"}
+}
+
+// Plan implements kind.Step.
+func (s *Setting) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return files.Plan(ctx, req, func() ([]files.Edit, error) {
 		unit, err := systemd.Show(ctx, req.Host, s.Node.Unit)
 		if err != nil {
@@ -109,7 +133,7 @@ func (s *Setting) verify(c *config, before settings, want map[string]string) (ke
 		}
 		change := edit.Change{Key: key, After: new(read(after))}
 		if *change.After != want[key] {
-			return nil, engine.Permanent(fmt.Errorf("a drop-in would not give %s that value. Look for a --%[1]s flag in: systemctl cat %s, and move it to %s", key, s.Node.Unit, c.main))
+			return nil, kind.Permanent(fmt.Errorf("a drop-in would not give %s that value. Look for a --%[1]s flag in: systemctl cat %s, and move it to %s", key, s.Node.Unit, c.main))
 		}
 		if read(before) != "" {
 			change.Before = new(read(before))

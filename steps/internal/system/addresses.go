@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Addresses is the data that lists a host's IP addresses, less those of lo and link-local ones.
@@ -18,9 +18,23 @@ type Addresses struct {
 	Loopback []string `out:"loopback,volatile" doc:"127.0.0.1, and ::1 if the host has it."`
 }
 
-// Read implements engine.Data.
-func (a *Addresses) Read(ctx context.Context, req engine.Request) error {
-	output, err := req.Host.Query(ctx, engine.Command{Script: `
+// AddressesKind defines the data "addresses".
+func AddressesKind() kind.Kind {
+	return kind.Kind{
+		Name:    "addresses",
+		Data:    &Addresses{},
+		Scope:   kind.WholeHost,
+		Summary: "The host's IP addresses.",
+		Example: `data "addresses" "own" {
+  hosts = group.app
+}
+`,
+	}
+}
+
+// Read implements kind.Data.
+func (a *Addresses) Read(ctx context.Context, req kind.Request) error {
+	output, err := req.Host.Query(ctx, kind.Command{Script: `
 if command -v ip >/dev/null; then exec ip -o addr show; fi
 cat /proc/net/fib_trie && { [ ! -e /proc/net/if_inet6 ] || cat /proc/net/if_inet6; }`})
 	if err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Assert is the check that an expression holds.
@@ -13,10 +13,25 @@ type Assert struct {
 	Message   string `arg:"message,required" doc:"What is wrong if it is not, and what to do."`
 }
 
-// Check implements engine.Check.
-func (a *Assert) Check(context.Context, engine.Request) error {
+// AssertKind defines the check "assert".
+func AssertKind() kind.Kind {
+	return kind.Kind{
+		Name:    "assert",
+		Check:   &Assert{},
+		Summary: "Holds when an expression is true. It is not polled.",
+		Example: `check "assert" "enough" {
+  via       = "local"
+  condition = length(group.app) >= 2
+  message   = "One host would mean an outage. Add another to the group app."
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (a *Assert) Check(context.Context, kind.Request) error {
 	if a.Condition {
 		return nil
 	}
-	return engine.Permanent(errors.New(a.Message))
+	return kind.Permanent(errors.New(a.Message))
 }

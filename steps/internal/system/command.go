@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/shell"
 )
 
@@ -23,17 +23,36 @@ type Command struct {
 	Env      map[string]string `arg:"env" doc:"Variables for all three. Values stay text."`
 	Disrupts bool              `arg:"disrupts" doc:"Marks an interruption of service."`
 
-	next  engine.Command
+	next  kind.Command
 	ended time.Time // when run or undo last succeeded, if it has
+}
+
+// CommandKind defines the step "command".
+func CommandKind() kind.Kind {
+	return kind.Kind{
+		Name:  "command",
+		Step:  &Command{},
+		OneOf: [][]string{{"undo", "irreversible", "rollback"}},
+		Summary: "Runs commands of your own. " +
+			"`done_when` is asked in the plan, before `run`, and after it until it holds.",
+		Example: `step "command" "register" {
+  hosts     = group.app
+  env       = { NODE = host.name }
+  done_when = "registry has \"$NODE\""
+  run       = "registry add \"$NODE\""
+  undo      = "registry remove \"$NODE\""
+}
+`,
+	}
 }
 
 // A shell's exit codes for a command that it cannot start.
 const notExecutable, notFound = 126, 127
 
-var _ engine.Sketcher = (*Command)(nil)
+var _ kind.PartialPlanner = (*Command)(nil)
 
-// Sketch implements engine.Sketcher.
-func (c *Command) Sketch() engine.Change { return engine.Change{Disrupts: c.Disrupts} }
+// PartialPlan implements kind.PartialPlanner.
+func (c *Command) PartialPlan() kind.Change { return kind.Change{Disrupts: c.Disrupts} }
 
 // A file on the host marks that run has started and is not undone. Neither the journal nor done_when can say that: an
 // intent may come to nothing, and done_when may be broken, or hold through someone else's work.
@@ -59,36 +78,36 @@ const needless = "migrate:needless"
 // undoGrace is for an undo that only sets something off, as kill does.
 const undoGrace = 3 * time.Second
 
-// Plan implements engine.Step.
-func (c *Command) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// Plan implements kind.Step.
+func (c *Command) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	dir, err := req.Host.RunDir(ctx)
 	if err != nil {
-		return engine.Change{}, err
+		return kind.Change{}, err
 	}
 	env := maps.Collect(maps.All(c.Env))
 	env["MIGRATE_MARK"] = path.Join(dir, req.ID+".started")
-	mark := func() (string, error) { return req.Host.Query(ctx, engine.Command{Script: lookForMark, Env: env}) }
+	mark := func() (string, error) { return req.Host.Query(ctx, kind.Command{Script: lookForMark, Env: env}) }
 
-	if req.Direction == engine.Rollback && c.Undo == "" {
+	if req.Direction == kind.Rollback && c.Undo == "" {
 		found, err := mark()
 		if found == "" {
-			return engine.Change{}, err
+			return kind.Change{}, err
 		}
-		return engine.Change{Leaves: "whatever this did before it failed: " + req.Prior.Summary}, nil
+		return kind.Change{Leaves: "whatever this did before it failed: " + req.Prior.Summary}, nil
 	}
 	_, notDone := req.Host.Query(ctx, c.DoneWhen.command(c.Env))
-	if notDone != nil && !errors.As(notDone, new(*engine.ExitError)) {
-		return engine.Change{}, fmt.Errorf("done_when: %w", notDone)
+	if notDone != nil && !errors.As(notDone, new(*kind.ExitError)) {
+		return kind.Change{}, fmt.Errorf("done_when: %w", notDone)
 	}
-	if exit, ok := errors.AsType[*engine.ExitError](notDone); ok {
+	if exit, ok := errors.AsType[*kind.ExitError](notDone); ok {
 		exit.Stdout = "" // which may be private, and would be journalled
 	}
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		found, err := mark()
 		return c.planUndo(req, env, found, notDone == nil), err
 	}
 	change := c.planRun(req, env, notDone)
-	if req.Incomplete && !change.Pending && c.ended.IsZero() {
+	if req.Phase == kind.Begun && !change.Pending && c.ended.IsZero() {
 		found, err := mark()
 		change.Void = found == ""
 		return change, err
@@ -96,7 +115,7 @@ func (c *Command) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 	return change, nil
 }
 
-func (c *Command) planRun(req engine.Request, env map[string]string, notDone error) engine.Change {
+func (c *Command) planRun(req kind.Request, env map[string]string, notDone error) kind.Change {
 	c.next = c.Run.command(env)
 	c.next.Script = c.guard() + runScript + c.next.Script
 	change := c.describe("run", c.Run)
@@ -104,7 +123,7 @@ func (c *Command) planRun(req engine.Request, env map[string]string, notDone err
 	if change.Pending && req.Attempt != nil {
 		change.Summary += fmt.Sprintf(" (done_when gave %v)", notDone)
 	}
-	if exit, ok := errors.AsType[*engine.ExitError](notDone); ok && (exit.Code == notExecutable || exit.Code == notFound) {
+	if exit, ok := errors.AsType[*kind.ExitError](notDone); ok && (exit.Code == notExecutable || exit.Code == notFound) {
 		change.Warnings = []string{fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", exit)}
 	}
 	if c.Undo != "" {
@@ -113,9 +132,9 @@ func (c *Command) planRun(req engine.Request, env map[string]string, notDone err
 	return change
 }
 
-func (c *Command) planUndo(req engine.Request, env map[string]string, mark string, holds bool) engine.Change {
+func (c *Command) planUndo(req kind.Request, env map[string]string, mark string, holds bool) kind.Change {
 	env["MIGRATE_UNDO"] = c.Undo.command(nil).Script
-	c.next = engine.Command{Script: c.guard() + undoScript, Env: env, Tail: true}
+	c.next = kind.Command{Script: c.guard() + undoScript, Env: env, Tail: true}
 	change := c.describe("undo with", c.Undo)
 	switch {
 	case mark == "started":
@@ -130,7 +149,7 @@ func (c *Command) planUndo(req engine.Request, env map[string]string, mark strin
 		}
 	case req.Attempt != nil:
 		change.Leaves = "what makes done_when hold again since this was undone: " + req.Prior.Summary
-	case req.Host.Name() == "local" && !req.Incomplete:
+	case req.Host.Name() == "local" && req.Phase != kind.Begun:
 		change.Pending = true // it was seen to be done, and its mark is on the controller that has been taken over
 	}
 	return change
@@ -141,16 +160,16 @@ func (c *Command) guard() string {
 	return "migrate_done_when=" + shell.Quote(c.DoneWhen.command(nil).Script)
 }
 
-func (c *Command) describe(verb string, script Script) engine.Change {
-	change := engine.Change{Summary: verb + ": " + strings.TrimSpace(string(script)), Disrupts: c.Disrupts}
+func (c *Command) describe(verb string, script Script) kind.Change {
+	change := kind.Change{Summary: verb + ": " + strings.TrimSpace(string(script)), Disrupts: c.Disrupts}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		change.Diff = append(change.Diff, engine.Difference{Key: "$" + name, After: new(c.Env[name])})
+		change.Diff = append(change.Diff, kind.Difference{Key: "$" + name, After: new(c.Env[name])})
 	}
 	return change
 }
 
-// Apply implements engine.Step.
-func (c *Command) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (c *Command) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	output, err := host.Run(ctx, c.next)
 	if err == nil && output != needless {
 		c.ended = time.Now()
@@ -164,8 +183,27 @@ type Query struct {
 	Env map[string]string `arg:"env" doc:"Its variables. Values stay text."`
 }
 
-// Check implements engine.Check.
-func (q *Query) Check(ctx context.Context, req engine.Request) error {
+// QueryKind defines the check "command".
+func QueryKind() kind.Kind {
+	return kind.Kind{
+		Name:    "command",
+		Check:   &Query{},
+		Summary: "Holds when a read-only command exits with 0.",
+		Example: `check "command" "healthy" {
+  hosts = group.app
+  run   = "appctl status"
+}
+`,
+	}
+}
+
+var _ kind.Scripted = (*Query)(nil)
+
+// ScriptArgument implements kind.Scripted.
+func (*Query) ScriptArgument() string { return "run" }
+
+// Check implements kind.Check.
+func (q *Query) Check(ctx context.Context, req kind.Request) error {
 	_, err := req.Host.Query(ctx, q.Run.command(q.Env))
 	return err
 }
@@ -176,11 +214,27 @@ type CommandData struct {
 	Stdout string `out:"stdout" doc:"Less its final newlines."`
 }
 
-// Private implements engine.PrivateData, because nothing tells where a command has its output from.
+// CommandDataKind defines the data "command".
+func CommandDataKind() kind.Kind {
+	return kind.Kind{
+		Name:    "command",
+		Data:    &CommandData{},
+		Summary: "What a read-only command prints.",
+		Example: `data "command" "version" {
+  hosts = group.app
+  run   = ["appctl", "--version"]
+}
+`,
+	}
+}
+
+var _ kind.Scripted = (*CommandData)(nil)
+
+// Private implements kind.PrivateData, because nothing tells where a command has its output from.
 func (*CommandData) Private() bool { return true }
 
-// Read implements engine.Data. Like a shell's $(...), it drops final newlines.
-func (c *CommandData) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data. Like a shell's $(...), it drops final newlines.
+func (c *CommandData) Read(ctx context.Context, req kind.Request) error {
 	command := c.Run.command(c.Env)
 	command.Tail = false
 	output, err := req.Host.Query(ctx, command)

@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"regexp"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
-var _, _ engine.Validator = (*Keys)(nil), (*Line)(nil)
+var _, _ kind.Validator = (*Keys)(nil), (*Line)(nil)
 
 // Target is the file that an editing step changes.
 type Target struct {
@@ -25,7 +25,7 @@ type Target struct {
 // An editor returns the edit of a text, less its Old.
 type editor func(src []byte) (files.Edit, error)
 
-func (t *Target) plan(ctx context.Context, req engine.Request, apply editor) (engine.Change, error) {
+func (t *Target) plan(ctx context.Context, req kind.Request, apply editor) (kind.Change, error) {
 	return files.Plan(ctx, req, func() ([]files.Edit, error) {
 		old, err := req.Host.ReadFile(ctx, t.Path)
 		if err != nil {
@@ -65,7 +65,7 @@ func (k *Keys) editor(format func([]byte, edit.Edits) ([]byte, []edit.Change, er
 	}
 }
 
-// Validate implements engine.Validator.
+// Validate implements kind.Validator.
 func (k *Keys) Validate() error { return k.edits().Validate() }
 
 // Env is the step that edits an environment file.
@@ -74,8 +74,31 @@ type Env struct {
 	Syntax edit.Syntax `arg:"syntax" words:"auto systemd shell" doc:"Who reads the file. auto refuses a line that the two read differently."`
 }
 
-// Plan implements engine.Step.
-func (e *Env) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// EnvKind defines the step "env".
+func EnvKind() kind.Kind {
+	return kind.Kind{
+		Name:    "env",
+		Step:    &Env{},
+		Scope:   kind.Files,
+		Summary: "Edits `NAME=value` lines, and flags inside a value.",
+		Example: `step "env" "port" {
+  hosts     = group.app
+  path      = "/etc/default/app"
+  set       = { PORT = 8443, "APP_ARGS[\"--log\"]" = "debug" }
+  add       = { PEERS = ["10.0.0.12"] }
+  separator = ","
+}
+`,
+	}
+}
+
+var _ kind.SettingsEditor = (*Env)(nil)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*Env) EditsSettings() {}
+
+// Plan implements kind.Step.
+func (e *Env) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return e.plan(ctx, req, e.editor(func(src []byte, edits edit.Edits) ([]byte, []edit.Change, error) {
 		return edit.Env(src, e.Syntax, edits)
 	}))
@@ -84,16 +107,59 @@ func (e *Env) Plan(ctx context.Context, req engine.Request) (engine.Change, erro
 // YAML is the step that edits a YAML or JSON file.
 type YAML struct{ Keys }
 
-// Plan implements engine.Step.
-func (y *YAML) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// YAMLKind defines the step "yaml".
+func YAMLKind() kind.Kind {
+	return kind.Kind{
+		Name:    "yaml",
+		Step:    &YAML{},
+		Scope:   kind.Files,
+		Summary: "Edits YAML or JSON, and flags in a list of arguments.",
+		Example: `step "yaml" "config" {
+  hosts = group.app
+  path  = "/etc/app/config.yaml"
+  set   = { "server.port" = 8443 }
+  add   = { "server.names" = ["app.example.test"] }
+}
+`,
+	}
+}
+
+var _ kind.SettingsEditor = (*YAML)(nil)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*YAML) EditsSettings() {}
+
+// Plan implements kind.Step.
+func (y *YAML) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return y.plan(ctx, req, y.editor(edit.YAML))
 }
 
 // Unit is the step that edits a systemd unit file or drop-in.
 type Unit struct{ Keys }
 
-// Plan implements engine.Step.
-func (u *Unit) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// UnitKind defines the step "unit".
+func UnitKind() kind.Kind {
+	return kind.Kind{
+		Name:    "unit",
+		Step:    &Unit{},
+		Scope:   kind.Files,
+		Summary: "Edits a systemd unit file or drop-in. A bare key is in `[Service]`.",
+		Example: `step "unit" "flags" {
+  hosts = group.app
+  path  = "/etc/systemd/system/app.service"
+  set   = { Restart = "always", "ExecStart[\"--port\"]" = 8443 }
+}
+`,
+	}
+}
+
+var _ kind.SettingsEditor = (*Unit)(nil)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*Unit) EditsSettings() {}
+
+// Plan implements kind.Step.
+func (u *Unit) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return u.plan(ctx, req, u.editor(edit.Unit))
 }
 
@@ -106,7 +172,30 @@ type Line struct {
 	Absent bool           `arg:"absent" doc:"Removes the line, or all that match."`
 }
 
-// Validate implements engine.Validator.
+// LineKind defines the step "line".
+func LineKind() kind.Kind {
+	return kind.Kind{
+		Name:  "line",
+		Step:  &Line{},
+		Scope: kind.Files,
+		Summary: "Replaces the line that `match` finds, or appends `line`. " +
+			"With `value` it replaces a part of the line.",
+		Example: `step "line" "timeout" {
+  hosts = group.app
+  path  = "/etc/app/app.conf"
+  match = "^timeout "
+  line  = "timeout 30s"
+}
+`,
+	}
+}
+
+var _ kind.SettingsEditor = (*Line)(nil)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*Line) EditsSettings() {}
+
+// Validate implements kind.Validator.
 func (l *Line) Validate() error {
 	switch {
 	case l.Value != nil && (l.Line != "" || l.Absent):
@@ -119,10 +208,10 @@ func (l *Line) Validate() error {
 	return nil
 }
 
-// Plan implements engine.Step.
-func (l *Line) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// Plan implements kind.Step.
+func (l *Line) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	if err := l.Validate(); err != nil {
-		return engine.Change{}, engine.Permanent(err)
+		return kind.Change{}, kind.Permanent(err)
 	}
 	return l.plan(ctx, req, func(src []byte) (files.Edit, error) {
 		if l.Value != nil {

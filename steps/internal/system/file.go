@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
@@ -20,6 +20,24 @@ type File struct {
 	Absent  bool    `arg:"absent" doc:"Moves it to the backups."`
 	Mode    *Mode   `arg:"mode" doc:"Such as 0644, in quotes."`
 	Owner   string  `arg:"owner" doc:"USER or USER:GROUP."`
+}
+
+// FileKind defines the step "file".
+func FileKind() kind.Kind {
+	return kind.Kind{
+		Name:    "file",
+		Step:    &File{},
+		Scope:   kind.Files,
+		OneOf:   [][]string{{"content", "absent"}},
+		Summary: "Gives a file its whole content, or moves it to the backups.",
+		Example: `step "file" "motd" {
+  hosts   = group.app
+  path    = "/etc/motd"
+  content = "This is ${host.name}.\n"
+  mode    = "0644"
+}
+`,
+	}
 }
 
 // Mode is permissions in octal.
@@ -34,21 +52,21 @@ func (m *Mode) UnmarshalText(text []byte) error {
 	return nil
 }
 
-var _ engine.Sketcher = (*File)(nil)
+var _ kind.PartialPlanner = (*File)(nil)
 
-// Sketch implements engine.Sketcher.
-func (f *File) Sketch() engine.Change {
+// PartialPlan implements kind.PartialPlanner.
+func (f *File) PartialPlan() kind.Change {
 	if f.Path == "" || f.Content != nil || f.Absent || f.Mode != nil || f.Owner != "" {
-		return engine.Change{} // so that the plan lists those too
+		return kind.Change{} // so that the plan lists those too
 	}
-	return engine.Change{Summary: "write " + f.Path, Reversal: "restore or remove " + f.Path}
+	return kind.Change{Summary: "write " + f.Path, Reversal: "restore or remove " + f.Path}
 }
 
-// Plan implements engine.Step.
-func (f *File) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// Plan implements kind.Step.
+func (f *File) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return files.Plan(ctx, req, func() ([]files.Edit, error) {
 		if f.Content == nil && !f.Absent {
-			return nil, engine.Permanent(errors.New("give the file a content, or set absent = true"))
+			return nil, kind.Permanent(errors.New("give the file a content, or set absent = true"))
 		}
 		old, err := req.Host.ReadFile(ctx, f.Path)
 		edit := files.Edit{Old: old, Remove: f.Absent, Mode: (*uint32)(f.Mode), Owner: f.Owner}
@@ -73,11 +91,26 @@ type FileData struct {
 	private bool
 }
 
-// Private implements engine.PrivateData.
+// FileDataKind defines the data "file".
+func FileDataKind() kind.Kind {
+	return kind.Kind{
+		Name:    "file",
+		Data:    &FileData{Required: true},
+		Scope:   kind.WholeHost,
+		Summary: "A file on the host.",
+		Example: `data "file" "release" {
+  hosts = group.app
+  path  = "/etc/os-release"
+}
+`,
+	}
+}
+
+// Private implements kind.PrivateData.
 func (f *FileData) Private() bool { return f.private }
 
-// Read implements engine.Data.
-func (f *FileData) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (f *FileData) Read(ctx context.Context, req kind.Request) error {
 	file, err := req.Host.ReadFile(ctx, f.Path)
 	switch {
 	case err != nil || (!file.Exists && !f.Required):

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/undo"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
@@ -25,6 +25,31 @@ type Firewall struct {
 	trial bool
 	begun bool // this process has begun a trial, so a verdict is not that of an earlier one which was killed
 }
+
+// FirewallKind defines the step "firewall".
+func FirewallKind() kind.Kind {
+	return kind.Kind{
+		Name:  "firewall",
+		Step:  &Firewall{},
+		Scope: kind.Resource,
+		Summary: "Loads an nftables table of its own, now and at each boot. No other table is touched, and only " +
+			"confirmed rules are kept for the next boot. It needs `nft` and systemd.",
+		Example: `step "firewall" "close" {
+  hosts        = group.app
+  table        = "app"
+  revert_after = "1m"
+  rules        = <<-END
+    chain input {
+      type filter hook input priority 0
+      tcp dport 8080 drop
+    }
+  END
+}
+`,
+	}
+}
+
+var _ kind.Applier = (*Firewall)(nil)
 
 // TableName is safe in a file's name, a unit's and nft's syntax.
 type TableName string
@@ -98,8 +123,8 @@ type tableState struct {
 	After  string `json:"after"`
 }
 
-// Plan implements engine.Step.
-func (f *Firewall) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step.
+func (f *Firewall) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	dir, err := req.Host.RunDir(ctx)
 	if err != nil {
 		return change, err
@@ -114,20 +139,20 @@ func (f *Firewall) Plan(ctx context.Context, req engine.Request) (change engine.
 		state.Before = string(file.Content)
 	}
 	now, want := state.Before, state.After
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		if state, err = undo.Decode[tableState](req.Prior); err != nil {
 			return change, err
 		}
 		if want = state.Before; now != state.Before && now != state.After && !req.Force {
-			return change, engine.Permanent(&engine.ConflictError{Subject: file.Path, Now: now, Restored: want})
+			return change, kind.Permanent(&kind.ConflictError{Subject: file.Path, Now: now, Restored: want})
 		}
 	}
-	f.trial = f.RevertAfter > 0 && req.Direction == engine.Forward
+	f.trial = f.RevertAfter > 0 && req.Direction == kind.Forward
 	f.env = map[string]string{
 		"TABLE": f.table(), "FILE": file.Path, "OLD": now, "NEW": want, "REMOVE": map[bool]string{true: "yes"}[want == none],
 		"TRIAL": path.Join(dir, req.ID+".trial"), "TIMER": f.table() + "-revert", "SECONDS_LEFT": fmt.Sprint(time.Duration(f.RevertAfter).Milliseconds(), "ms"),
 	}
-	found, err := req.Host.Query(ctx, engine.Command{Script: lookScript, Env: f.env})
+	found, err := req.Host.Query(ctx, kind.Command{Script: lookScript, Env: f.env})
 	if err != nil {
 		return change, fmt.Errorf("cannot use these rules: %w", err)
 	}
@@ -138,7 +163,7 @@ func (f *Firewall) Plan(ctx context.Context, req engine.Request) (change engine.
 		change.Summary += fmt.Sprintf(", which the host undoes after %s unless a new login works", time.Duration(f.RevertAfter))
 	}
 	if before, after := strings.TrimPrefix(now, none), strings.TrimPrefix(want, none); before != after {
-		change.Diff = []engine.Difference{{Before: &before, After: &after}}
+		change.Diff = []kind.Difference{{Before: &before, After: &after}}
 	}
 	change.Undo, err = undo.Encode(state)
 	return change, err
@@ -151,9 +176,9 @@ func (f *Firewall) describe(script string) string {
 	return "load the nftables table " + f.table()
 }
 
-// Apply implements engine.Step. Only rules that have passed their trial are kept for the next boot.
-func (f *Firewall) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
-	run := func(script string) (string, error) { return host.Run(ctx, engine.Command{Script: script, Env: f.env}) }
+// Apply implements kind.Applier. Only rules that have passed their trial are kept for the next boot.
+func (f *Firewall) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
+	run := func(script string) (string, error) { return host.Run(ctx, kind.Command{Script: script, Env: f.env}) }
 	if f.trial {
 		f.env["BEGUN"], f.begun = map[bool]string{true: "yes"}[f.begun], true
 		if _, err := run(tryScript); err != nil {

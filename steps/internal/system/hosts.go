@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
@@ -24,8 +24,26 @@ type HostsEntry struct {
 	Absent  bool    `arg:"absent" doc:"Takes the name out."`
 }
 
-// Plan implements engine.Step.
-func (h *HostsEntry) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// HostsEntryKind defines the step "hosts_entry".
+func HostsEntryKind() kind.Kind {
+	return kind.Kind{
+		Name:  "hosts_entry",
+		Step:  &HostsEntry{Path: "/etc/hosts"},
+		Scope: kind.Files,
+		OneOf: [][]string{{"address", "absent"}},
+		Summary: "Gives a name one address in `/etc/hosts`, and leaves the other IP family alone; or takes it out. " +
+			"It warns if cloud-init owns the file.",
+		Example: `step "hosts_entry" "api" {
+  hosts   = group.app
+  name    = "api.example.test"
+  address = "10.0.0.10"
+}
+`,
+	}
+}
+
+// Plan implements kind.Step.
+func (h *HostsEntry) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	var warnings []string
 	change, err := files.Plan(ctx, req, func() ([]files.Edit, error) {
 		old, err := files.Read(ctx, req.Host, h.Path)
@@ -63,9 +81,9 @@ func (h *HostsEntry) Plan(ctx context.Context, req engine.Request) (engine.Chang
 
 // addresses returns what to write: "" for none, or one address. Another name
 // that has both families also gives one of the second, if the file has an entry of that.
-func (h *HostsEntry) addresses(ctx context.Context, host *engine.Reader, present []string) ([]string, error) {
+func (h *HostsEntry) addresses(ctx context.Context, host kind.Reader, present []string) ([]string, error) {
 	if _, err := netip.ParseAddr(h.Name.String()); err == nil || h.Absent == (h.Address != pki.SAN{}) {
-		return nil, engine.Permanent(errors.New("give a DNS name as name, and either an address or absent = true"))
+		return nil, kind.Permanent(errors.New("give a DNS name as name, and either an address or absent = true"))
 	}
 	if h.Absent {
 		return []string{""}, nil

@@ -3,9 +3,10 @@ package system
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -18,8 +19,23 @@ type HTTP struct {
 	Headers  map[string]string `arg:"headers" doc:"To send."`
 }
 
-// Check implements engine.Check.
-func (h *HTTP) Check(ctx context.Context, req engine.Request) error {
+// HTTPKind defines the check "http".
+func HTTPKind() kind.Kind {
+	return kind.Kind{
+		Name:    "http",
+		Check:   &HTTP{Status: http.StatusOK},
+		Summary: "Holds when a GET gives that status. It follows no redirect.",
+		Example: `check "http" "ready" {
+  hosts    = group.app
+  url      = "http://127.0.0.1:8080/ready"
+  contains = "ok"
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (h *HTTP) Check(ctx context.Context, req kind.Request) error {
 	config, err := h.Config(ctx, req.Host)
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/shell"
 )
 
@@ -42,6 +42,6 @@ func (s *Script) UnmarshalJSON(data []byte) error {
 }
 
 // command stops at the first line that fails, because a later success must not hide it.
-func (s Script) command(env map[string]string) engine.Command {
-	return engine.Command{Script: "set -e; " + string(s), Env: env, Authored: string(s), Tail: true}
+func (s Script) command(env map[string]string) kind.Command {
+	return kind.Command{Script: "set -e; " + string(s), Env: env, Authored: string(s), Tail: true}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
@@ -18,19 +18,37 @@ type Service struct {
 	// ToleratesCrashes waits on while a unit that has crashed is started again.
 	ToleratesCrashes bool
 
-	work engine.Command
+	work kind.Command
+}
+
+// ServiceKind defines the step "service".
+func ServiceKind() kind.Kind {
+	return kind.Kind{
+		Name:     "service",
+		Step:     &Service{State: "running"},
+		Scope:    kind.WholeHost,
+		Restarts: true,
+		Summary: "Starts or stops a service, and restarts or reloads it after edits. It is done when a new process " +
+			"runs. Undone, it is in its earlier state, and restarts after the edits have been undone.",
+		Example: `step "service" "app" {
+  hosts = group.app
+  unit  = "app"
+  state = "running"
+}
+`,
+	}
 }
 
 var (
-	_ engine.Sketcher  = (*Service)(nil)
-	_ engine.Validator = (*Service)(nil)
-	_ engine.Reactor   = (*Service)(nil)
+	_ kind.PartialPlanner = (*Service)(nil)
+	_ kind.Validator      = (*Service)(nil)
+	_ kind.Reactor        = (*Service)(nil)
 )
 
-// Sketch implements engine.Sketcher.
-func (s *Service) Sketch() engine.Change { return engine.Change{Disrupts: true} }
+// PartialPlan implements kind.PartialPlanner.
+func (s *Service) PartialPlan() kind.Change { return kind.Change{Disrupts: true} }
 
-// Validate implements engine.Validator.
+// Validate implements kind.Validator.
 func (s *Service) Validate() error {
 	if s.Reload && !daemon.Reloadable(daemon.Named(s.Unit)) {
 		return errors.New("only a systemd unit can be reloaded. Remove reload = true, to have it restarted")
@@ -38,25 +56,25 @@ func (s *Service) Validate() error {
 	return nil
 }
 
-// Plan implements engine.Step.
-func (s *Service) Plan(ctx context.Context, req engine.Request) (change engine.Change, err error) {
+// Plan implements kind.Step.
+func (s *Service) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if err := s.Validate(); err != nil {
-		return change, engine.Permanent(err)
+		return change, kind.Permanent(err)
 	}
 	change, s.work, err = daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", ToleratesCrashes: s.ToleratesCrashes, Reload: s.Reload})
 	return change, err
 }
 
-// ReactsTo implements engine.Reactor. The edit of a static pod's manifest is a restart, with or without this step.
-func (*Service) ReactsTo(write engine.FileChange) bool { return daemon.ReplacesPod(write) }
+// ReactsTo implements kind.Reactor. The edit of a static pod's manifest is a restart, with or without this step.
+func (*Service) ReactsTo(write kind.FileChange) bool { return daemon.ReplacesPod(write) }
 
-// React implements engine.Reactor.
-func (*Service) React(ctx context.Context, req engine.Request, write engine.FileChange) ([]engine.Unplanned, error) {
+// React implements kind.Reactor.
+func (*Service) React(ctx context.Context, req kind.Request, write kind.FileChange) ([]kind.Unplanned, error) {
 	return daemon.Named(daemon.PodPrefix+write.Old.Path).Audit(ctx, req)
 }
 
-// Apply implements engine.Step.
-func (s *Service) Apply(ctx context.Context, host *engine.Host, _ engine.Change) error {
+// Apply implements kind.Applier.
+func (s *Service) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	_, err := host.Run(ctx, s.work)
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -15,11 +15,25 @@ type TCP struct {
 	Expect  string       `arg:"expect" words:"open closed reachable" doc:"reachable is open or closed, as against no answer."`
 }
 
-// Check implements engine.Check.
-func (t *TCP) Check(ctx context.Context, req engine.Request) error {
+// TCPKind defines the check "tcp".
+func TCPKind() kind.Kind {
+	return kind.Kind{
+		Name:    "tcp",
+		Check:   &TCP{Expect: "open"},
+		Summary: "Holds when a port is as expected, seen from the host.",
+		Example: `check "tcp" "listening" {
+  hosts   = group.app
+  address = hostport(host.address, 8443)
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (t *TCP) Check(ctx context.Context, req kind.Request) error {
 	conn, err := dial.TCP(ctx, req.Host, string(t.Address))
 	if err != nil {
-		if t.Expect != "open" && errors.Is(err, engine.ErrRefused) {
+		if t.Expect != "open" && errors.Is(err, kind.ErrRefused) {
 			return nil
 		}
 		return err

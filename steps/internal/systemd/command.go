@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 )
 
@@ -18,7 +18,7 @@ type Command struct {
 }
 
 // Command reads the unit's files. It serves where the process cannot be asked, as when it rewrites its own arguments.
-func (u Unit) Command(ctx context.Context, host *engine.Reader) (Command, error) {
+func (u Unit) Command(ctx context.Context, host kind.Reader) (Command, error) {
 	c := Command{Env: map[string]string{}}
 	for i, name := range append(u.Files[:len(u.Files):len(u.Files)], u.EnvironmentFiles...) {
 		file, err := host.ReadFile(ctx, name)

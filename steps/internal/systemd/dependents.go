@@ -5,20 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Dependents returns the running units that systemd stops or restarts with this one, directly or through others, by name.
-func (u Unit) Dependents(ctx context.Context, host *engine.Reader) ([]Unit, error) {
+func (u Unit) Dependents(ctx context.Context, host kind.Reader) ([]Unit, error) {
 	return u.following(ctx, host, u.Followers)
 }
 
 // Displaced returns the running units that systemd stops when this one starts, by name.
-func (u Unit) Displaced(ctx context.Context, host *engine.Reader) ([]Unit, error) {
+func (u Unit) Displaced(ctx context.Context, host kind.Reader) ([]Unit, error) {
 	return u.following(ctx, host, u.Conflicts)
 }
 
-func (u Unit) following(ctx context.Context, host *engine.Reader, names []string) (running []Unit, err error) {
+func (u Unit) following(ctx context.Context, host kind.Reader, names []string) (running []Unit, err error) {
 	// Nearly every unit conflicts with shutdown.target.
 	seen := map[string]bool{u.Name: true, "shutdown.target": true}
 	queue := slices.Clone(names)

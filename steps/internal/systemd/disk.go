@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Disk is a unit's files as systemd would find them at its next reload.
@@ -38,9 +38,9 @@ done`
 
 // OnDisk looks for the unit's files. NeedDaemonReload does not tell of a first drop-in before systemd 257,
 // nor of a unit file that overrides the loaded one.
-func (u Unit) OnDisk(ctx context.Context, host *engine.Reader) (Disk, error) {
+func (u Unit) OnDisk(ctx context.Context, host kind.Reader) (Disk, error) {
 	own, shared := u.dropInNames()
-	command := engine.Command{Script: diskScript, Env: map[string]string{"NAMES": strings.Join(slices.Concat(own, shared), " ")}}
+	command := kind.Command{Script: diskScript, Env: map[string]string{"NAMES": strings.Join(slices.Concat(own, shared), " ")}}
 	output, err := host.Query(ctx, command)
 	if err != nil {
 		return Disk{}, fmt.Errorf("cannot look for the files of %s: %w", u.Name, err)

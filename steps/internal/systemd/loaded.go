@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // A unit that does not exist shows what each property is when nothing sets it.
@@ -16,8 +16,8 @@ const loadedScript = `systemctl show -- "$UNIT" && printf '\0' && systemctl show
 // StartedFrom reports whether the texts of a unit's files, in their order, are seen to say what its process was started from.
 // That can be seen only until systemd next reloads. Any setting that cannot be compared makes it false.
 // Environment is left to the caller, who can compare it with the process.
-func (u Unit) StartedFrom(ctx context.Context, host *engine.Reader, texts []string) (bool, error) {
-	output, err := host.Query(ctx, engine.Command{Script: loadedScript, Env: map[string]string{"UNIT": u.Name}})
+func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string) (bool, error) {
+	output, err := host.Query(ctx, kind.Command{Script: loadedScript, Env: map[string]string{"UNIT": u.Name}})
 	parts := strings.Split(output, "\x00")
 	if err != nil || len(parts) != 3 {
 		return false, err

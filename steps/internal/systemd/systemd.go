@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Unit is what systemd says of a service.
@@ -40,8 +40,8 @@ const showScript = `systemctl show --property=Id,Names,LoadState,ActiveState,Sub
 	`FragmentPath,DropInPaths,EnvironmentFiles,Conflicts,ConflictedBy,` + followers + ` -- "$UNIT"`
 
 // Show describes a unit, which need not exist.
-func Show(ctx context.Context, host *engine.Reader, name string) (Unit, error) {
-	output, err := host.Query(ctx, engine.Command{Script: showScript, Env: map[string]string{"UNIT": name}})
+func Show(ctx context.Context, host kind.Reader, name string) (Unit, error) {
+	output, err := host.Query(ctx, kind.Command{Script: showScript, Env: map[string]string{"UNIT": name}})
 	if err != nil {
 		return Unit{}, fmt.Errorf("cannot ask systemd about %s: %w", name, err)
 	}

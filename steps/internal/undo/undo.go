@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 const version = 1
@@ -21,13 +21,13 @@ func Encode[T any](data T) (json.RawMessage, error) {
 }
 
 // Decode returns the undo data of a change, or the zero value if there is none.
-func Decode[T any](change *engine.Change) (T, error) {
+func Decode[T any](change *kind.Change) (T, error) {
 	var e envelope[T]
 	if change == nil || change.Undo == nil {
 		return e.Data, nil
 	}
 	if err := json.Unmarshal(change.Undo, &e); err != nil || e.Version != version {
-		return e.Data, engine.Permanent(fmt.Errorf("the journal's undo data has format %d, and this release reads format %d. Use the release that wrote it, or a later one", e.Version, version))
+		return e.Data, kind.Permanent(fmt.Errorf("the journal's undo data has format %d, and this release reads format %d. Use the release that wrote it, or a later one", e.Version, version))
 	}
 	return e.Data, nil
 }
