@@ -21,7 +21,6 @@ import (
 // Certificate is the step that reissues a certificate with other names, usages,
 // dates or key. It is signed on the controller, and its own key is read only if Key is given.
 type Certificate struct {
-	files.Writer
 	Path       string      `arg:"path,required" doc:"The certificate's file."`
 	CACert     string      `arg:"ca_cert,required" doc:"The file with the CA's certificate. A certificate from another CA is refused."`
 	CAKey      string      `arg:"ca_key,required" doc:"The file with the CA's key."`

@@ -21,7 +21,7 @@ func (c *Certificate) Apply(ctx context.Context, host *kind.Host, change kind.Ch
 	createsOrRemoves := func(write kind.FileChange) bool { return !write.Old.Exists || write.Remove }
 	writes := change.Files()
 	if len(writes) != 2 || slices.ContainsFunc(writes, createsOrRemoves) {
-		return c.Writer.Apply(ctx, host, change)
+		return writeEach(ctx, host, writes)
 	}
 	key, certificate := writes[0], writes[1]
 	if !bytes.Contains(key.Content, []byte("PRIVATE KEY")) {
@@ -44,6 +44,15 @@ func (c *Certificate) Apply(ctx context.Context, host *kind.Host, change kind.Ch
 	}
 	if _, err := host.Run(ctx, kind.Command{Script: pairScript, Env: env}); err != nil {
 		return fmt.Errorf("cannot replace %s and %s: %w", key.Old.Path, certificate.Old.Path, err)
+	}
+	return nil
+}
+
+func writeEach(ctx context.Context, host *kind.Host, writes []kind.FileChange) error {
+	for _, write := range writes {
+		if err := host.WriteFile(ctx, write); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ type Daemon interface {
 	fmt.Stringer
 	// Define says how the next start would run it. The error wraps fs.ErrNotExist if the manager does not know it.
 	Define(context.Context, kind.Reader) (Definition, error)
-	// Plan is that of a step that reaches the goal, or undoes it. The command does the work.
-	Plan(context.Context, kind.Request, Goal) (kind.Change, kind.Command, error)
+	// Plan is that of a step that reaches the goal, or undoes it.
+	Plan(context.Context, kind.Request, Goal) (kind.Change, error)
 	// Audit says what its next start would bring in, besides the work in the request's Own, which must be set.
 	Audit(context.Context, kind.Request) ([]kind.Unplanned, error)
 	// Advice is for an operator to run on the host.

@@ -83,17 +83,17 @@ esac
 docker update --restart="$POLICY" "$NAME"
 [ -z "$RUN" ] || docker start "$NAME"`
 
-func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, work kind.Command, err error) {
+func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, err error) {
 	found, err := d.inspect(ctx, req.Host)
 	draft, wanted, draftErr := d.draft(ctx, req.Host)
 	record, priorErr := undo.Decode[dockerUndo](req.Prior)
 	attempt, attemptErr := undo.Decode[dockerUndo](req.Attempt)
 	if err := errors.Join(err, draftErr, priorErr, attemptErr); err != nil {
-		return change, work, err
+		return change, err
 	}
 	ours, err := req.Host.ReadFile(ctx, draft.Path+".ids") // of the containers that this run has made or replaced
 	if err != nil {
-		return change, work, err
+		return change, err
 	}
 	foreign := !strings.Contains(string(ours.Content), found.ID)
 	var now dockerObservation
@@ -114,21 +114,21 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	case req.Direction == kind.Rollback:
 		goal.Run, stale = record.First.Running, stale && now.Started != record.First.Started
 		if verb, err = d.rollbackVerb(record.First, now, foreign && !req.Force); err != nil {
-			return change, work, err
+			return change, err
 		}
 	case !goal.Run:
 		policy = "no"
 	case draft.Exists && ours.Exists && foreign && req.Prior == nil:
-		return change, work, kind.Permanent(fmt.Errorf("someone else has replaced %s since this run did, and going on would undo that. Run migrate abandon, and apply afresh", d))
+		return change, kind.Permanent(fmt.Errorf("someone else has replaced %s since this run did, and going on would undo that. Run migrate abandon, and apply afresh", d))
 	case draft.Exists && wanted.words() != now.Words:
 		if mode := wanted.HostConfig.NetworkMode; mode != "host" || wanted.HostConfig.AutoRemove {
-			return change, work, kind.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's network, and one without --rm", d))
+			return change, kind.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's network, and one without --rm", d))
 		}
 		verb, policy = "recreate", wanted.policy()
 	case draft.Exists:
 		policy = wanted.policy()
 	case now.ID == "":
-		return change, work, d.missing()
+		return change, d.missing()
 	}
 	switch {
 	case verb != "" || now.ID == "":
@@ -145,11 +145,11 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	acts := verb != "" && !strings.HasPrefix(verb, "set")
 	if req.Own != nil && goal.Run && (acts || stoppedByPlan(req, d)) {
 		if bringsIn, err = d.Audit(ctx, req); err != nil {
-			return change, work, err
+			return change, err
 		}
 	}
 	if verb == "" {
-		return kind.Change{BringsIn: bringsIn}, work, nil
+		return kind.Change{BringsIn: bringsIn}, nil
 	}
 
 	change = kind.Change{
@@ -162,11 +162,21 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	if req.Attempt != nil && verb == "start" && !goal.ToleratesCrashes {
 		change.Stuck = d.String() + " did not start" + logOf(ctx, req.Host, d)
 	}
+	env := map[string]string{
+		"VERB":   verb,
+		"NAME":   string(d),
+		"NEXT":   string(d) + "-next-" + req.Run,
+		"KEPT":   kept,
+		"FIRST":  record.First.ID,
+		"POLICY": policy,
+		"RUN":    map[bool]string{true: "yes"}[goal.Run],
+		"DRAFT":  draft.Path,
+		"OURS":   ours.Path,
+		"STEM":   path.Join(path.Dir(draft.Path), req.ID),
+	}
+	change.Work = []kind.Operation{kind.Command{Script: dockerScript, Stdin: found.text, Env: env}}
 	change.Undo, err = undo.Encode(record)
-	return change, kind.Command{Script: dockerScript, Stdin: found.text, Env: map[string]string{
-		"VERB": verb, "NAME": string(d), "NEXT": string(d) + "-next-" + req.Run, "KEPT": kept, "FIRST": record.First.ID, "POLICY": policy,
-		"RUN": map[bool]string{true: "yes"}[goal.Run], "DRAFT": draft.Path, "OURS": ours.Path, "STEM": path.Join(path.Dir(draft.Path), req.ID),
-	}}, err
+	return change, err
 }
 
 // rollbackVerb is the verb that brings back the first container, if another has its place.

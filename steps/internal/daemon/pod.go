@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -75,17 +74,23 @@ func (p pod) look(ctx context.Context, host kind.Reader, m manifest) (podObserva
 	return seen, err
 }
 
-func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, work kind.Command, err error) {
+const (
+	stopPodScript  = `[ ! -e "$MANIFEST" ] || mv "$MANIFEST" "$IDLE"`
+	startPodScript = `[ -e "$MANIFEST" ] || mv "$IDLE" "$MANIFEST"`
+	killPodScript  = `kill "$PID" || true`
+)
+
+func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, err error) {
 	// The edits that it restarts on may make the manifest, or their undoing remove it.
 	m, err := p.read(ctx, req.Host)
 	if err != nil && (!errors.Is(err, fs.ErrNotExist) || (req.PendingRestart == nil && req.Direction == kind.Forward)) {
-		return change, work, err
+		return change, err
 	}
 	now, err := p.look(ctx, req.Host, m)
 	first, firstErr := undo.Decode[podObservation](req.Prior)
 	before, beforeErr := undo.Decode[podObservation](req.PendingRestart)
 	if err := errors.Join(err, firstErr, beforeErr); err != nil {
-		return change, work, err
+		return change, err
 	}
 	if req.Direction == kind.Rollback {
 		goal.Run = first.Wanted
@@ -97,33 +102,38 @@ func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind
 	stale := req.PendingRestart != nil && (req.PendingRestart.Undo == nil || now.Process == before.Process || (replaced && now.UID == before.UID))
 
 	var verb, state string
-	work.Env = map[string]string{"MANIFEST": string(p), "IDLE": p.idle()}
+	work := kind.Command{Env: map[string]string{"MANIFEST": string(p), "IDLE": p.idle()}}
 	switch {
 	case !goal.Run && (now.Wanted || now.Process != ""):
-		verb, state, work.Script = "stop", "it still runs", `[ ! -e "$MANIFEST" ] || mv "$MANIFEST" "$IDLE"`
+		verb, state = "stop", "it still runs"
+		work.Script = stopPodScript
 	case !goal.Run:
-		return change, work, nil
+		return change, nil
 	case !now.Wanted:
-		verb, state, work.Script = "start", "it has no manifest", `[ -e "$MANIFEST" ] || mv "$IDLE" "$MANIFEST"`
+		verb, state = "start", "it has no manifest"
+		work.Script = startPodScript
 	case now.Process == "":
 		verb, state = "restart", "no container runs"
 	case stale && !replaced:
 		work.Env["PID"], _, _ = strings.Cut(now.Process, "@")
-		verb, state, work.Script = "restart", "the old container still runs", `kill "$PID" || true`
+		verb, state = "restart", "the old container still runs"
+		work.Script = killPodScript
 	case stale || !m.runsAs(now.args):
 		verb, state = "restart", "the old container still runs"
 	case stoppedByPlan(req, p):
 		change.BringsIn, err = p.Audit(ctx, req)
-		return change, work, err
+		return change, err
 	case req.PendingRestart == nil && req.Attempt == nil:
-		return change, work, nil
+		return change, nil
 	default:
 		if verb, state = "restart", unready(ctx, req.Host, m.probeURL(req.PendingRestart != nil)); state == "" {
-			return change, work, nil
+			return change, nil
 		}
 	}
-	work.Script = cmp.Or(work.Script, ": the kubelet does it")
 	change = kind.Change{Pending: true, Disrupts: verb != "start", Summary: verb + " " + p.String(), Reversal: reversal(now.Wanted, goal.Run) + " " + p.String()}
+	if work.Script != "" { // otherwise the kubelet does it
+		change.Work = []kind.Operation{work}
+	}
 	if req.Attempt != nil {
 		// A container that crashes cannot be told from one that the kubelet has yet to start, except by its log.
 		if goal.Run && now.Process == "" {
@@ -133,11 +143,11 @@ func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind
 	}
 	if req.Own != nil && goal.Run {
 		if change.BringsIn, err = p.Audit(ctx, req); err != nil {
-			return change, work, err
+			return change, err
 		}
 	}
 	change.Undo, err = undo.Encode(now)
-	return change, work, err
+	return change, err
 }
 
 // unready says why the container does not pass its own probe.

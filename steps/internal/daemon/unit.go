@@ -69,29 +69,29 @@ start | restart | stop) systemctl "$VERB" --no-block -- "$UNIT" ;;
 esac
 for other in $OTHERS; do systemctl start --no-block -- "$other"; done`
 
-func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, work kind.Command, err error) {
+func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, err error) {
 	now, err := systemd.Show(ctx, req.Host, string(u))
 	if err == nil {
 		err = u.exists(ctx, req, now)
 	}
 	if err != nil {
-		return change, work, err
+		return change, err
 	}
-	work = kind.Command{Script: unitScript, Env: map[string]string{"UNIT": string(u)}}
+	work := kind.Command{Script: unitScript, Env: map[string]string{"UNIT": string(u)}}
 	if goal.Reload {
 		var marks string
 		if marks, work.Env["TALLY"], err = u.reloads(ctx, req, now); err != nil {
-			return change, work, err
+			return change, err
 		}
 		now.Process += marks
 	}
 	first, err := undo.Decode[unitObservation](req.Prior)
 	if err != nil {
-		return change, work, err
+		return change, err
 	}
 	attempted, err := undo.Decode[unitObservation](req.Attempt)
 	if err != nil {
-		return change, work, err
+		return change, err
 	}
 
 	seen, run := unitObservation{Running: !now.Down(), Process: now.Process, Audited: req.Own != nil}, goal.Run
@@ -107,7 +107,7 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 
 	unloaded, err := u.unloaded(ctx, req, now)
 	if err != nil {
-		return change, work, err
+		return change, err
 	}
 	work.Env["UNLOADED"] = strings.Join(unloaded, " ")
 	// A new process that systemd started from the old files has not seen the edits either.
@@ -123,7 +123,7 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 		verb, change.Disrupts = "reload", true
 		work.Script += reloadScript
 		if change.Warnings, err = beyondReload(ctx, req.Host, now); err != nil {
-			return change, work, err
+			return change, err
 		}
 	case run && (stale || missed || !now.Active()):
 		verb, change.Disrupts = "restart", true
@@ -131,13 +131,13 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 		verb = "reload the definition of"
 	case run && stoppedByPlan(req, u):
 		err = sideEffects(ctx, req, now, "restart", &change)
-		return kind.Change{BringsIn: change.BringsIn}, work, err
+		return kind.Change{BringsIn: change.BringsIn}, err
 	default:
-		return change, work, nil
+		return change, nil
 	}
 	if req.Own != nil && now.Loaded {
 		if err := sideEffects(ctx, req, now, verb, &change); err != nil {
-			return change, work, err
+			return change, err
 		}
 	}
 	change.Pending, change.Summary, change.Reversal = true, verb+" "+string(u), reversal(seen.Running, run)+" "+string(u)
@@ -164,7 +164,8 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 	}
 	change.Undo, err = undo.Encode(seen)
 	work.Env["VERB"] = verb
-	return change, work, err
+	change.Work = []kind.Operation{work}
+	return change, err
 }
 
 // takenDown reports whether the step's first attempt may have left other units stopped, which this verb makes good.

@@ -17,7 +17,6 @@ import (
 // Install is the step that gives a joiner the unit, the settings and the CA of
 // a member, with its own name and URLs. They tell etcd to join, so that it can never found a cluster.
 type Install struct {
-	files.Writer
 	Member         Member            `arg:"member,required" doc:"The joiner, from the members of an etcd_join block."`
 	Like           string            `arg:"like_host,required" doc:"The host of the member to copy."`
 	Override       Override          `arg:"override" doc:"That member's overrides."`

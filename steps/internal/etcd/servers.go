@@ -13,7 +13,6 @@ import (
 
 // Servers is the step that edits an API server's list of etcd's URLs.
 type Servers struct {
-	files.Writer
 	Source Source   `arg:"source,required" doc:"The source from an etcd_api_server block."`
 	Add    []string `arg:"add" doc:"URLs that the list must have."`
 	Remove []string `arg:"remove" doc:"Those that it must not have."`

@@ -17,7 +17,6 @@ import (
 // Settings is the step that edits a member's lists of URLs, each where it is
 // really set. Keys are flags without their dashes. The order of a list is no difference.
 type Settings struct {
-	files.Writer
 	Member Member              `arg:"member,required" doc:"One result of an etcd_member block."`
 	Set    map[string][]string `arg:"set" doc:"The URLs of each setting, by its flag's name."`
 	Add    map[string][]string `arg:"add" doc:"URLs that a setting must have."`

@@ -54,19 +54,6 @@ func Asked(edits edit.Edits, keys []edit.Change) map[string]string {
 	return asked
 }
 
-// Writer gives a step kind its Apply.
-type Writer struct{}
-
-// Apply writes the files of a change.
-func (Writer) Apply(ctx context.Context, host *kind.Host, change kind.Change) error {
-	for _, file := range change.Files() {
-		if err := host.WriteFile(ctx, file); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Read reads a file that must exist.
 func Read(ctx context.Context, host kind.Reader, name string) (kind.File, error) {
 	file, err := host.ReadFile(ctx, name)

@@ -19,7 +19,6 @@ import (
 
 // Kubeconfig is the step that points the clusters of a kubeconfig at another server.
 type Kubeconfig struct {
-	files.Writer
 	Path     string    `arg:"path,required" doc:"The kubeconfig's file."`
 	From     []pki.SAN `arg:"from,required" doc:"Clusters on other hosts than these are left alone."`
 	FromPort int       `arg:"from_port" doc:"So are those on another port, if this is given."`

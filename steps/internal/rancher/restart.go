@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
-	"github.com/migrate/migrate/steps/internal/system"
 )
 
 // Restart is the service step for a node. It also restarts one whose config
@@ -19,8 +19,6 @@ type Restart struct {
 	Node   Node      `arg:"node,required" doc:"One result of a rancher_node block."`
 	Names  []pki.SAN `arg:"names" doc:"Names that it must have taken in. With these, a rollback restarts only a node that did not come back healthy."`
 	Server string    `arg:"server" doc:"The URL that it must have joined through."`
-
-	service system.Service
 }
 
 // RestartKind defines the step "rancher_restart".
@@ -74,8 +72,7 @@ func (r *Restart) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		}
 	}
 	// RKE2 can exit once while its pods are being replaced, and recovers at its next start.
-	r.service = system.Service{Unit: r.Node.Unit, State: "running", ToleratesCrashes: true}
-	change, err := r.service.Plan(ctx, req)
+	change, err := daemon.Named(r.Node.Unit).Plan(ctx, req, daemon.Goal{Run: true, ToleratesCrashes: true})
 	if change.Pending && req.Direction == kind.Forward && len(r.Names) > 0 {
 		change.Reversal, change.Leaves = change.Reversal+onlyIfUnhealthy, staysForGood(join(r.Names))
 	}
@@ -94,11 +91,6 @@ func (r *Restart) behind(ctx context.Context, host kind.Reader) (bool, error) {
 	}
 	joined, err := r.Node.joinedThrough(ctx, host)
 	return !strings.EqualFold(joined, r.Server), err
-}
-
-// Apply implements kind.Applier.
-func (r *Restart) Apply(ctx context.Context, host *kind.Host, change kind.Change) error {
-	return r.service.Apply(ctx, host, change)
 }
 
 // joinedThrough returns the URL that an agent was started with. The file also lists

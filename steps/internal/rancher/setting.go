@@ -16,7 +16,6 @@ import (
 
 // Setting is the step that changes the merged configuration through a drop-in of its own, and touches no other file.
 type Setting struct {
-	files.Writer
 	Node Node                `arg:"node,required" doc:"One result of a rancher_node block."`
 	Set  map[string]string   `arg:"set" doc:"Values by key."`
 	Add  map[string][]string `arg:"add" doc:"Items that a list must have, by key."`

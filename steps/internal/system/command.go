@@ -22,9 +22,6 @@ type Command struct {
 	Undo     Script            `arg:"undo" argv:"list" doc:"Takes it back. It must make done_when false, and cope with work that is half done or undone already."`
 	Env      map[string]string `arg:"env" doc:"Variables for all three. Values stay text."`
 	Disrupts bool              `arg:"disrupts" doc:"Marks an interruption of service."`
-
-	next  kind.Command
-	ended time.Time // when run or undo last succeeded, if it has
 }
 
 // CommandKind defines the step "command".
@@ -107,7 +104,7 @@ func (c *Command) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		return c.planUndo(req, env, found, notDone == nil), err
 	}
 	change := c.planRun(req, env, notDone)
-	if req.Phase == kind.Begun && !change.Pending && c.ended.IsZero() {
+	if req.Phase == kind.Begun && !change.Pending && !succeeded(req) {
 		found, err := mark()
 		change.Void = found == ""
 		return change, err
@@ -116,9 +113,10 @@ func (c *Command) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 }
 
 func (c *Command) planRun(req kind.Request, env map[string]string, notDone error) kind.Change {
-	c.next = c.Run.command(env)
-	c.next.Script = c.guard() + runScript + c.next.Script
+	run := c.Run.command(env)
+	run.Script = c.guard() + runScript + run.Script
 	change := c.describe("run", c.Run)
+	change.Work = []kind.Operation{run}
 	change.Pending = notDone != nil
 	if change.Pending && req.Attempt != nil {
 		change.Summary += fmt.Sprintf(" (done_when gave %v)", notDone)
@@ -134,8 +132,8 @@ func (c *Command) planRun(req kind.Request, env map[string]string, notDone error
 
 func (c *Command) planUndo(req kind.Request, env map[string]string, mark string, holds bool) kind.Change {
 	env["MIGRATE_UNDO"] = c.Undo.command(nil).Script
-	c.next = kind.Command{Script: c.guard() + undoScript, Env: env, Tail: true}
 	change := c.describe("undo with", c.Undo)
+	change.Work = []kind.Operation{kind.Command{Script: c.guard() + undoScript, Env: env, Tail: true}}
 	switch {
 	case mark == "started":
 		change.Pending = true
@@ -143,7 +141,7 @@ func (c *Command) planUndo(req kind.Request, env map[string]string, mark string,
 	case mark == "undone":
 		change.Pending = true
 		change.Summary += " (done_when still holds)"
-		if !c.ended.IsZero() && time.Since(c.ended) > undoGrace {
+		if succeeded(req) && time.Since(req.Outcome.Ended) > undoGrace {
 			change.Stuck = "the undo has ended, and done_when still holds. The undo must make done_when false. " +
 				"Mend it, and then: migrate rollback --reload"
 		}
@@ -153,6 +151,11 @@ func (c *Command) planUndo(req kind.Request, env map[string]string, mark string,
 		change.Pending = true // it was seen to be done, and its mark is on the controller that has been taken over
 	}
 	return change
+}
+
+// succeeded reports whether this process has taken run or undo to its end, and did not find it needless.
+func succeeded(req kind.Request) bool {
+	return req.Outcome != nil && req.Outcome.Output != needless
 }
 
 // guard hands done_when to runScript and undoScript.
@@ -166,15 +169,6 @@ func (c *Command) describe(verb string, script Script) kind.Change {
 		change.Diff = append(change.Diff, kind.Difference{Key: "$" + name, After: new(c.Env[name])})
 	}
 	return change
-}
-
-// Apply implements kind.Applier.
-func (c *Command) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
-	output, err := host.Run(ctx, c.next)
-	if err == nil && output != needless {
-		c.ended = time.Now()
-	}
-	return err
 }
 
 // Query is a read-only command of the author's.

@@ -17,7 +17,6 @@ var _, _ kind.Validator = (*Keys)(nil), (*Line)(nil)
 
 // Target is the file that an editing step changes.
 type Target struct {
-	files.Writer
 	Path   string `arg:"path,required" doc:"The file. A symbolic link is followed."`
 	Create bool   `arg:"create" doc:"Starts from an empty file if there is none."`
 }

@@ -14,7 +14,6 @@ import (
 
 // File is the step that gives a file its whole content, or moves it aside.
 type File struct {
-	files.Writer
 	Path    string  `arg:"path,required" doc:"The file. Missing folders are made."`
 	Content *string `arg:"content" doc:"Its whole text."`
 	Absent  bool    `arg:"absent" doc:"Moves it to the backups."`

@@ -17,7 +17,6 @@ import (
 
 // HostsEntry is the step that gives a name one address of a family in /etc/hosts, or none at all.
 type HostsEntry struct {
-	files.Writer
 	Path    string  `arg:"path" doc:"The hosts file."`
 	Name    pki.SAN `arg:"name,required" doc:"The name."`
 	Address pki.SAN `arg:"address" doc:"Its address, or another name, for the address that that has on the host now. An entry of the other IP family stays."`

@@ -14,11 +14,6 @@ type Service struct {
 	State string `arg:"state" words:"running stopped" doc:"What it must be."`
 
 	Reload bool `arg:"reload" doc:"Has systemd reload a running unit after the edits, in place of a restart. Follow it with a check that the new settings are in use."`
-
-	// ToleratesCrashes waits on while a unit that has crashed is started again.
-	ToleratesCrashes bool
-
-	work kind.Command
 }
 
 // ServiceKind defines the step "service".
@@ -57,12 +52,11 @@ func (s *Service) Validate() error {
 }
 
 // Plan implements kind.Step.
-func (s *Service) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
+func (s *Service) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	if err := s.Validate(); err != nil {
-		return change, kind.Permanent(err)
+		return kind.Change{}, kind.Permanent(err)
 	}
-	change, s.work, err = daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", ToleratesCrashes: s.ToleratesCrashes, Reload: s.Reload})
-	return change, err
+	return daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", Reload: s.Reload})
 }
 
 // ReactsTo implements kind.Reactor. The edit of a static pod's manifest is a restart, with or without this step.
@@ -71,10 +65,4 @@ func (*Service) ReactsTo(write kind.FileChange) bool { return daemon.ReplacesPod
 // React implements kind.Reactor.
 func (*Service) React(ctx context.Context, req kind.Request, write kind.FileChange) ([]kind.Unplanned, error) {
 	return daemon.Named(daemon.PodPrefix+write.Old.Path).Audit(ctx, req)
-}
-
-// Apply implements kind.Applier.
-func (s *Service) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
-	_, err := host.Run(ctx, s.work)
-	return err
 }
