@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
-	"github.com/migrate/migrate/steps/internal/wait"
 )
 
 // Membership is the step that makes a host a learner, a voter or no member at all.
@@ -86,25 +84,23 @@ func knowsLearners(version string) error {
 	return nil
 }
 
-// errTooSoon is etcd's refusal of a change for some seconds after another, or while a member is down or behind.
-var errTooSoon = errors.New("etcd refuses")
-
+// refusal words the error of a change of members, and says whether to try again.
+// etcd refuses such a change for some seconds after another, or while a member is down or behind.
 func refusal(what string, err error) error {
 	if cause := rpctypes.Error(err); errors.Is(cause, rpctypes.ErrUnhealthy) || errors.Is(cause, rpctypes.ErrMemberLearnerNotReady) || errors.Is(cause, rpctypes.ErrMemberNotEnoughStarted) {
-		return fmt.Errorf("%w %s: %w. migrate doctor says whether a member is unwell", errTooSoon, what, cause)
+		refused := fmt.Errorf("etcd refuses %s: %w. migrate doctor says whether a member is unwell", what, cause)
+		return kind.TryAgain(refused)
 	}
 	return outcome(what, err)
 }
 
 // Apply implements kind.Applier.
 func (m *Membership) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
-	return wait.While(ctx, math.MaxInt64, func(err error) bool { return errors.Is(err, errTooSoon) }, func() error {
-		r, err := m.memberList(ctx, host.Reader)
-		if err != nil {
-			return err
-		}
-		return m.change(ctx, host.Reader, r)
-	})
+	r, err := m.memberList(ctx, host.Reader)
+	if err != nil {
+		return err
+	}
+	return m.change(ctx, host.Reader, r)
 }
 
 func (m *Membership) add(ctx context.Context, from kind.Reader, r memberList) error {

@@ -7,7 +7,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"math"
 	"net/netip"
 	"slices"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/pki"
 	"github.com/migrate/migrate/steps/internal/undo"
-	"github.com/migrate/migrate/steps/internal/wait"
 )
 
 // Serving is the step that approves the certificate which a kubelet asks for when its address has changed, in either direction.
@@ -29,6 +27,7 @@ type Serving struct {
 	host    string
 	want    []string
 	allowed []string
+	api     api // kept from one call of Apply to the next
 }
 
 // ServingKind defines the step "kube_serving_certificate".
@@ -119,20 +118,30 @@ func (s *Serving) lacking(leaf *x509.Certificate) error {
 
 // Apply implements kind.Applier.
 func (s *Serving) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
-	a, err := s.connect(ctx, host.Reader)
-	if err != nil {
+	if s.api.RESTClient == nil {
+		var err error
+		s.api, err = s.connect(ctx, host.Reader)
+		if err != nil {
+			return err
+		}
+	}
+	err := s.obtain(ctx, host.Reader)
+	if err != nil && (transient(err) || errors.Is(err, kind.ErrUnknownOutcome)) {
+		return kind.TryAgain(err)
+	}
+	return err
+}
+
+// obtain approves the kubelet's request, if it has made one. It fails until the kubelet has the certificate.
+func (s *Serving) obtain(ctx context.Context, from kind.Reader) error {
+	leaf, err := s.certificate(ctx, from)
+	if err != nil || s.lacking(leaf) == nil {
 		return err
 	}
-	return wait.While(ctx, math.MaxInt64, func(err error) bool { return transient(err) || errors.Is(err, kind.ErrUnknownOutcome) }, func() error {
-		leaf, err := s.certificate(ctx, host.Reader)
-		if err != nil || s.lacking(leaf) == nil {
-			return err
-		}
-		if err := s.approve(ctx, a); err != nil {
-			return err
-		}
-		return s.lacking(leaf)
-	})
+	if err := s.approve(ctx, s.api); err != nil {
+		return err
+	}
+	return s.lacking(leaf)
 }
 
 func (s *Serving) approve(ctx context.Context, a api) error {
