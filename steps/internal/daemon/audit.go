@@ -41,7 +41,18 @@ func newAudit(req kind.Request, name string) *audit {
 
 // stoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart it.
 func stoppedByPlan(req kind.Request, d Daemon) bool {
-	return req.Own != nil && slices.ContainsFunc(req.Own.Planned, func(c kind.Change) bool { return c.Summary == "stop "+d.String() })
+	if req.Own == nil {
+		return false
+	}
+	for _, change := range req.Own.Planned {
+		for _, operation := range change.Work {
+			command, ok := operation.(kind.Command)
+			if ok && d.stoppedBy(command) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // onHost turns a path of the program's into the host's, or "" if it is inside a container's image.

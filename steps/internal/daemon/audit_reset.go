@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/edit"
@@ -91,16 +93,29 @@ func (a *audit) setByRun() bool {
 	return slices.ContainsFunc(changes, func(c kind.Change) bool { return slices.ContainsFunc(c.Diff, setsReset) })
 }
 
+// setsReset reports whether a difference turns the setting on. Of a text only the changed lines count, so that the
+// whole texts of a plan give the same answer as the journal's unified diff.
 func setsReset(d kind.Difference) bool {
-	text := map[byte]string{}
-	for line := range strings.Lines(d.Unified) {
-		text[line[0]] += line[1:]
-	}
 	if resetName.MatchString(d.Key) {
 		return d.After != nil && (*d.After == "" || switchedOn.MatchString(*d.After))
 	}
-	before, after := *cmp.Or(d.Before, new(text['-'])), *cmp.Or(d.After, new(text['+']))
+	before, after := d.Texts()
+	if d.Key == "" {
+		before, after = changedLines(cmp.Or(d.Unified, udiff.Unified("", "", before, after)))
+	}
+	if d.Private && !resetText.MatchString(d.Given) {
+		return false // the journal will have no other text than that
+	}
 	return resetText.MatchString(after) && !resetText.MatchString(before)
+}
+
+// changedLines returns what a unified diff removes and adds.
+func changedLines(unified string) (removed, added string) {
+	bySign := map[byte]string{}
+	for line := range strings.Lines(unified) {
+		bySign[line[0]] += line[1:]
+	}
+	return bySign['-'], bySign['+']
 }
 
 // etcdSettings is what etcd is started with. With a config file it ignores the rest.

@@ -3,6 +3,8 @@ package daemon
 import (
 	"strings"
 	"testing"
+
+	"github.com/migrate/migrate/engine/kind"
 )
 
 func TestWhichFilesAreReadAtTheStart(t *testing.T) {
@@ -62,6 +64,48 @@ func TestResetsInConfigFiles(t *testing.T) {
 		where, _ := etcdSettings{config: []byte(text)}.reset([]string{"etcd", "--force-new-cluster"}, nil, nil)
 		if (where != "") != want {
 			t.Errorf("%q gives %q", text, where)
+		}
+	}
+}
+
+func TestWhichDifferencesSetAReset(t *testing.T) {
+	const name, reset, flag = "name: a\n", "force-new-cluster: true\n", "args: --force-new-cluster\n"
+	for what, c := range map[string]struct {
+		diff kind.Difference
+		want bool
+	}{
+		"added":            {kind.Difference{Before: new(name), After: new(name + reset)}, true},
+		"kept":             {kind.Difference{Before: new(reset), After: new(reset + name)}, false},
+		"removed":          {kind.Difference{Before: new(name + reset), After: new(name)}, false},
+		"added to another": {kind.Difference{Before: new(flag), After: new(flag + reset)}, true},
+		"journalled":       {kind.Difference{Unified: "@@ -1 +1,2 @@\n " + name + "+" + reset}, true},
+		"context":          {kind.Difference{Unified: "@@ -1 +1,2 @@\n " + reset + "+" + name}, false},
+		"private":          {kind.Difference{After: new(reset), Private: true}, false},
+		"private, given":   {kind.Difference{After: new(reset), Private: true, Given: reset}, true},
+		"key":              {kind.Difference{Key: resetVariable, After: new("true")}, true},
+		"key, off":         {kind.Difference{Key: resetVariable, After: new("false")}, false},
+		"in a value":       {kind.Difference{Key: "OPTIONS", After: new("--force-new-cluster")}, true},
+	} {
+		if got := setsReset(c.diff); got != c.want {
+			t.Errorf("%s: sets a reset = %t", what, got)
+		}
+	}
+}
+
+func TestAPlannedStopIsKnownByItsWork(t *testing.T) {
+	stops := map[string]kind.Command{
+		"app":           {Script: unitScript, Env: map[string]string{"VERB": "stop", "UNIT": "app"}},
+		"docker:app":    {Script: dockerScript, Env: map[string]string{"VERB": "stop", "NAME": "app"}},
+		"pod:/app.yaml": {Script: stopPodScript, Env: map[string]string{"MANIFEST": "/app.yaml"}},
+		"nothing":       {Script: unitScript, Env: map[string]string{"VERB": "restart", "UNIT": "app"}},
+	}
+	for stopped, command := range stops {
+		planned := kind.Change{Summary: "stop other", Work: []kind.Operation{command}}
+		req := kind.Request{Own: &kind.OwnWork{Planned: []kind.Change{planned}}}
+		for _, name := range []string{"app", "docker:app", "pod:/app.yaml", "other"} {
+			if got := stoppedByPlan(req, Named(name)); got != (name == stopped) {
+				t.Errorf("after a stop of %s, %s is stopped = %t", stopped, name, got)
+			}
 		}
 	}
 }

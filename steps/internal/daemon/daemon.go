@@ -27,6 +27,8 @@ type Daemon interface {
 
 	// locate returns a script that sets pid to the main process, or to nothing.
 	locate(context.Context, kind.Reader) (kind.Command, error)
+	// stoppedBy reports whether a command is the work with which Plan stops it.
+	stoppedBy(kind.Command) bool
 }
 
 // The prefixes of the names that are not systemd's.

@@ -179,6 +179,10 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	return change, err
 }
 
+func (d docker) stoppedBy(command kind.Command) bool {
+	return command.Script == dockerScript && command.Env["VERB"] == "stop" && command.Env["NAME"] == string(d)
+}
+
 // rollbackVerb is the verb that brings back the first container, if another has its place.
 func (d docker) rollbackVerb(first, now dockerObservation, conflict bool) (string, error) {
 	switch {

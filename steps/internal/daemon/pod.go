@@ -150,6 +150,10 @@ func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind
 	return change, err
 }
 
+func (p pod) stoppedBy(command kind.Command) bool {
+	return command.Script == stopPodScript && command.Env["MANIFEST"] == string(p)
+}
+
 // unready says why the container does not pass its own probe.
 func unready(ctx context.Context, host kind.Reader, url string) string {
 	if url == "" {

@@ -168,6 +168,10 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 	return change, err
 }
 
+func (u unit) stoppedBy(command kind.Command) bool {
+	return command.Script == unitScript && command.Env["VERB"] == "stop" && command.Env["UNIT"] == string(u)
+}
+
 // takenDown reports whether the step's first attempt may have left other units stopped, which this verb makes good.
 func takenDown(req kind.Request, verb string) bool {
 	return req.Direction == kind.Rollback && (verb == "start" || verb == "stop" || (verb == "restart" && req.Phase == kind.Begun))
