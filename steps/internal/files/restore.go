@@ -59,8 +59,11 @@ func (e entry) reversed(diff []kind.Difference, now seen) (keys []kind.Differenc
 			return nil
 		}
 		d.Before, d.After = d.After, d.Before
-		// Format 1 journalled the old values of private files too.
-		d.Private = e.Receipt == "" && e.private(now) && d.Key != modeKey && d.Key != ownerKey
+		d.Given = "" // it words the forward change
+		// Format 1 journalled the old values of private files too. A change that is only planned is marked already.
+		if e.Receipt == "" && e.private(now) && d.Key != modeKey && d.Key != ownerKey {
+			d.Private = true
+		}
 		keys = append(keys, d)
 	}
 	return keys
