@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/edit"
 )
@@ -64,10 +66,10 @@ func (a *audit) resets(ctx context.Context, args []string, env map[string]string
 			return nil
 		}
 	}
-	if a.req.Direction == engine.Forward && a.setByRun() {
+	if a.req.Direction == kind.Forward && a.setByRun() {
 		return nil
 	}
-	a.found = append(a.found, engine.Unplanned{
+	a.found = append(a.found, kind.Unplanned{
 		Kind: forceNewCluster, Subject: a.name, Version: where, Forbidden: certain,
 		Problem: fmt.Sprintf("%s has %s, so its next start would remove every other member from the cluster, for good.", a.name, where),
 		Cure:    "Take that setting out. It was meant for one start only.",
@@ -83,24 +85,37 @@ func (a *audit) setByRun() bool {
 		}
 	}
 	changes := slices.Clone(a.req.Own.Planned)
-	for _, deed := range a.req.Own.Deeds {
-		if deed.Direction == engine.Forward {
-			changes = append(changes, deed.Change)
+	for _, attempt := range a.req.Own.Attempts {
+		if attempt.Direction == kind.Forward {
+			changes = append(changes, attempt.Change)
 		}
 	}
-	return slices.ContainsFunc(changes, func(c engine.Change) bool { return slices.ContainsFunc(c.Diff, setsReset) })
+	return slices.ContainsFunc(changes, func(c kind.Change) bool { return slices.ContainsFunc(c.Diff, setsReset) })
 }
 
-func setsReset(d engine.Difference) bool {
-	text := map[byte]string{}
-	for line := range strings.Lines(d.Unified) {
-		text[line[0]] += line[1:]
-	}
+// setsReset reports whether a difference turns the setting on. Of a text only the changed lines count, so that the
+// whole texts of a plan give the same answer as the journal's unified diff.
+func setsReset(d kind.Difference) bool {
 	if resetName.MatchString(d.Key) {
 		return d.After != nil && (*d.After == "" || switchedOn.MatchString(*d.After))
 	}
-	before, after := *cmp.Or(d.Before, new(text['-'])), *cmp.Or(d.After, new(text['+']))
+	before, after := d.Texts()
+	if d.Key == "" {
+		before, after = changedLines(cmp.Or(d.Unified, udiff.Unified("", "", before, after)))
+	}
+	if d.Private && !resetText.MatchString(d.Given) {
+		return false // the journal will have no other text than that
+	}
 	return resetText.MatchString(after) && !resetText.MatchString(before)
+}
+
+// changedLines returns what a unified diff removes and adds.
+func changedLines(unified string) (removed, added string) {
+	bySign := map[byte]string{}
+	for line := range strings.Lines(unified) {
+		bySign[line[0]] += line[1:]
+	}
+	return bySign['-'], bySign['+']
 }
 
 // etcdSettings is what etcd is started with. With a config file it ignores the rest.
@@ -199,7 +214,7 @@ func distribution(args []string) string {
 }
 
 // rancherFiles returns the config files that RKE2 or K3s reads without being told to, in their order.
-func rancherFiles(ctx context.Context, host *engine.Reader, args []string, env map[string]string) ([]string, error) {
+func rancherFiles(ctx context.Context, host kind.Reader, args []string, env map[string]string) ([]string, error) {
 	name := distribution(args)
 	if name == "" {
 		return nil, nil

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/systemd"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
-func (u unit) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned, error) {
+func (u unit) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned, error) {
 	now, err := systemd.Show(ctx, req.Host, string(u))
 	if err != nil || !now.Loaded {
 		return nil, err
@@ -25,7 +25,7 @@ func (u unit) Audit(ctx context.Context, req engine.Request) ([]engine.Unplanned
 }
 
 // sideEffects adds to a change what its verb does besides acting on the unit.
-func sideEffects(ctx context.Context, req engine.Request, now systemd.Unit, verb string, change *engine.Change) (err error) {
+func sideEffects(ctx context.Context, req kind.Request, now systemd.Unit, verb string, change *kind.Change) (err error) {
 	var others []systemd.Unit
 	switch verb {
 	case "start":
@@ -66,7 +66,7 @@ type unitAudit struct {
 }
 
 // auditUnit looks at a start or, with reload, at what a process reads when it is told to.
-func auditUnit(ctx context.Context, req engine.Request, now systemd.Unit, reload bool) (found []engine.Unplanned, err error) {
+func auditUnit(ctx context.Context, req kind.Request, now systemd.Unit, reload bool) (found []kind.Unplanned, err error) {
 	a := unitAudit{audit: newAudit(req, now.Name), loaded: now, reread: now}
 	a.reloaded = now.ReloadedAfter
 	if a.disk, err = now.OnDisk(ctx, a.actual); err != nil {
@@ -94,7 +94,7 @@ func auditUnit(ctx context.Context, req engine.Request, now systemd.Unit, reload
 		}
 	}
 	// A rollback must be able to bring back a unit that has not come up.
-	if a.running == nil || (req.Direction == engine.Rollback && !now.Active()) {
+	if a.running == nil || (req.Direction == kind.Rollback && !now.Active()) {
 		return a.found, nil
 	}
 	if reload {
@@ -125,16 +125,16 @@ func (a unitAudit) definition(ctx context.Context) error {
 	for _, name := range slices.Concat(a.disk.Directories, a.loaded.EnvironmentFiles) {
 		directories = append(directories, path.Dir(name))
 	}
-	found, err := stamps(ctx, a.actual, slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, directories)))))
+	found, err := statFiles(ctx, a.actual, slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, directories)))))
 	if err != nil {
 		return err
 	}
 
-	var own, foreign []stamp
+	var own, foreign []fileStat
 	for _, name := range names {
 		file, exists := found[name]
 		if !exists {
-			file = stamp{name: name, real: name, changed: latest(found[path.Dir(name)].changed, found[path.Dir(path.Dir(name))].changed)}
+			file = fileStat{name: name, real: name, changed: latest(found[path.Dir(name)].changed, found[path.Dir(path.Dir(name))].changed)}
 		}
 		if !a.first(file) || (!slices.Contains(unloaded, name) && (!exists || !file.changed.After(a.started))) {
 			continue
@@ -167,7 +167,7 @@ func (a unitAudit) definition(ctx context.Context) error {
 }
 
 // judge reports a file of the definition that someone else has touched, unless the process is seen to have what it says.
-func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []stamp) error {
+func (a unitAudit) judge(ctx context.Context, file fileStat, unloaded bool, own []fileStat) error {
 	switch {
 	case !unloaded && a.clearedBefore(file, own):
 		return nil
@@ -201,13 +201,13 @@ func (a unitAudit) judge(ctx context.Context, file stamp, unloaded bool, own []s
 
 // clearedBefore reports whether a file is as it was when this restart was audited before the run's edits.
 // It was judged then, and those edits now stand in the way of a comparison.
-func (a unitAudit) clearedBefore(file stamp, own []stamp) bool {
-	earlier := a.req.Owed
-	if a.req.Direction == engine.Forward && a.req.Incomplete {
+func (a unitAudit) clearedBefore(file fileStat, own []fileStat) bool {
+	earlier := a.req.PendingRestart
+	if a.req.Direction == kind.Forward && a.req.Phase == kind.Begun {
 		earlier = a.req.Prior
 	}
-	seen, err := undo.Decode[unitSighting](earlier)
-	return err == nil && seen.Audited && slices.ContainsFunc(own, func(edited stamp) bool { return edited.changed.After(file.changed) })
+	seen, err := undo.Decode[unitObservation](earlier)
+	return err == nil && seen.Audited && slices.ContainsFunc(own, func(edited fileStat) bool { return edited.changed.After(file.changed) })
 }
 
 // startedFromFiles reports whether the unit's files are seen to say what the process was started from.
@@ -226,7 +226,7 @@ func (a unitAudit) startedFromFiles(ctx context.Context) (bool, error) {
 var vendorFile = regexp.MustCompile(`^(/usr(/local)?)?/lib/systemd/`)
 
 // unexplained reports what no file's time shows: one that is gone, or an edit from before the start that systemd never loaded.
-func (a unitAudit) unexplained(ctx context.Context, fragment stamp, removal time.Time, touched bool) {
+func (a unitAudit) unexplained(ctx context.Context, fragment fileStat, removal time.Time, touched bool) {
 	removed := removal.After(a.started) && !a.byCommand(removal)
 	if !removed && !a.loaded.NeedsReload {
 		return
@@ -270,10 +270,10 @@ var given = regexp.MustCompile(`^(PATH|LANG|LANGUAGE|LC_\w+|HOME|LOGNAME|USER|SH
 
 // compare holds the files against the process, less what the run's own edits account for.
 // known is false if either cannot be read.
-func (a unitAudit) compare(ctx context.Context, own []stamp) (d difference, known bool) {
+func (a unitAudit) compare(ctx context.Context, own []fileStat) (d difference, known bool) {
 	main := a.processes[0]
 	written, err := a.reread.Command(ctx, a.actual)
-	inherited, inheritedErr := a.actual.Query(ctx, engine.Command{Script: "systemctl show-environment"})
+	inherited, inheritedErr := a.actual.Query(ctx, kind.Command{Script: "systemctl show-environment"})
 	if err != nil || inheritedErr != nil || main.env["PATH"] == "" {
 		return d, false
 	}

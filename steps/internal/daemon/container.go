@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
-// recipe is what we need of a request to create a container, which has Config's fields and HostConfig.
-type recipe struct {
+// spec is what we need of a request to create a container, which has Config's fields and HostConfig.
+type spec struct {
 	Image           string
 	Entrypoint, Cmd []string
 	Env             []string
@@ -31,10 +31,10 @@ type recipe struct {
 	}
 }
 
-func (r recipe) words() string { return digest(slices.Concat(r.Entrypoint, r.Cmd)...) }
+func (r spec) words() string { return digest(slices.Concat(r.Entrypoint, r.Cmd)...) }
 
 // policy is as docker update takes it.
-func (r recipe) policy() string {
+func (r spec) policy() string {
 	switch p := r.HostConfig.RestartPolicy; {
 	case p.Name == "":
 		return "no"
@@ -55,8 +55,8 @@ type inspection struct {
 	Mounts             []struct{ Type, Name, Source, Destination string }
 	Config, HostConfig map[string]json.RawMessage
 
-	recipe recipe
-	text   []byte // the request that would make it again
+	spec spec
+	text []byte // the request that would make it again
 }
 
 const inspectScript = `
@@ -64,8 +64,8 @@ found=$(docker container inspect "$NAME" 2>/dev/null) || { docker version >/dev/
 printf '%s\n' "$found"
 docker image inspect --format '"{{.Id}}"' "$(printf %s "$found" | sed -n 's/^ *"Image": "\(.*\)",$/\1/p' | tail -n 1)" 2>/dev/null || true`
 
-func (d docker) inspect(ctx context.Context, host *engine.Reader) (inspection, error) {
-	output, err := host.Query(ctx, engine.Command{Script: inspectScript, Env: map[string]string{"NAME": string(d)}})
+func (d docker) inspect(ctx context.Context, host kind.Reader) (inspection, error) {
+	output, err := host.Query(ctx, kind.Command{Script: inspectScript, Env: map[string]string{"NAME": string(d)}})
 	if err != nil {
 		return inspection{}, fmt.Errorf("cannot ask Docker about %s: %w", string(d), err)
 	}
@@ -97,11 +97,11 @@ func parseInspection(output string) (i inspection, err error) {
 		return i, err
 	}
 	// A new container would get new, empty volumes in place of those that have no name of their own.
-	binds := i.recipe.HostConfig.Binds
+	binds := i.spec.HostConfig.Binds
 	for _, mount := range i.Mounts {
-		_, declared := i.recipe.Volumes[mount.Destination]
+		_, declared := i.spec.Volumes[mount.Destination]
 		bound := slices.ContainsFunc(binds, func(bind string) bool { return strings.HasPrefix(bind, mount.Name+":") })
-		if mount.Type == "volume" && declared && !bound && !slices.Contains(i.recipe.HostConfig.Mounts, struct{ Target string }{mount.Destination}) {
+		if mount.Type == "volume" && declared && !bound && !slices.Contains(i.spec.HostConfig.Mounts, struct{ Target string }{mount.Destination}) {
 			binds = append(binds, mount.Name+":"+mount.Destination)
 		}
 	}
@@ -113,12 +113,12 @@ func (i *inspection) compose() (err error) {
 	if i.Config["HostConfig"], err = json.Marshal(i.HostConfig); err == nil {
 		i.text, err = json.MarshalIndent(i.Config, "", "  ")
 	}
-	return errors.Join(err, json.Unmarshal(i.text, &i.recipe))
+	return errors.Join(err, json.Unmarshal(i.text, &i.spec))
 }
 
-// draft returns the file in the run's folder that holds the container as it is to be. A container cannot be edited,
+// draft returns the file in the run's directory that holds the container as it is to be. A container cannot be edited,
 // so an edit goes there, and the restart that follows makes a new one from it.
-func (d docker) draft(ctx context.Context, host *engine.Reader) (file engine.File, r recipe, err error) {
+func (d docker) draft(ctx context.Context, host kind.Reader) (file kind.File, r spec, err error) {
 	dir, err := host.RunDir(ctx)
 	if err == nil {
 		file, err = host.ReadFile(ctx, path.Join(dir, "docker-"+path.Base(string(d))+".json"))
@@ -135,7 +135,7 @@ func (d docker) missing() error {
 	return missing(fmt.Sprintf("Docker has no container named %s. Check the name with: docker ps --all", string(d)))
 }
 
-func (d docker) Define(ctx context.Context, host *engine.Reader) (Definition, error) {
+func (d docker) Define(ctx context.Context, host kind.Reader) (Definition, error) {
 	now, err := d.inspect(ctx, host)
 	file, r, draftErr := d.draft(ctx, host)
 	if err := errors.Join(err, draftErr); err != nil {
@@ -143,11 +143,11 @@ func (d docker) Define(ctx context.Context, host *engine.Reader) (Definition, er
 	}
 	c := &Container{File: file, Idle: file.Path, Text: file.Content, Env: map[string]string{}, Mounts: map[string]string{}}
 	if !file.Exists {
-		if r, c.Text = now.recipe, now.text; now.ID == "" {
+		if r, c.Text = now.spec, now.text; now.ID == "" {
 			return Definition{}, d.missing()
 		}
 	}
-	c.prerequisites = engine.Command{
+	c.prerequisites = kind.Command{
 		Script: `docker image inspect "$IMAGE" >/dev/null 2>&1 || echo "Docker lacks the image there. Get it with: docker pull $IMAGE"`, Env: map[string]string{"IMAGE": r.Image},
 	}
 	c.Labels, c.Lists = r.Labels, []Words{{"Entrypoint", r.Entrypoint}, {"Cmd", r.Cmd}}

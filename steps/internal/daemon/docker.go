@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
@@ -25,12 +25,12 @@ func (d docker) Advice() Advice {
 	}
 }
 
-func (d docker) locate(context.Context, *engine.Reader) (engine.Command, error) {
-	return engine.Command{Script: `pid=$(docker container inspect --format '{{.State.Pid}}' "$NAME" 2>/dev/null)`, Env: map[string]string{"NAME": string(d)}}, nil
+func (d docker) locate(context.Context, kind.Reader) (kind.Command, error) {
+	return kind.Command{Script: `pid=$(docker container inspect --format '{{.State.Pid}}' "$NAME" 2>/dev/null)`, Env: map[string]string{"NAME": string(d)}}, nil
 }
 
-// dockerSighting is a container as a Plan found it.
-type dockerSighting struct {
+// dockerObservation is a container as a Plan found it.
+type dockerObservation struct {
 	ID      string `json:"id"`
 	Words   string `json:"words"` // a digest of its command line
 	Policy  string `json:"policy"`
@@ -39,8 +39,8 @@ type dockerSighting struct {
 }
 
 type dockerUndo struct {
-	First  dockerSighting `json:"first"`
-	Latest dockerSighting `json:"latest"` // when the attempt began
+	First  dockerObservation `json:"first"`
+	Latest dockerObservation `json:"latest"` // when the attempt began
 }
 
 // dockerScript can be cut off anywhere, and run again. Docker's command line cannot create a container from
@@ -83,27 +83,27 @@ esac
 docker update --restart="$POLICY" "$NAME"
 [ -z "$RUN" ] || docker start "$NAME"`
 
-func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change engine.Change, work engine.Command, err error) {
+func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, err error) {
 	found, err := d.inspect(ctx, req.Host)
 	draft, wanted, draftErr := d.draft(ctx, req.Host)
 	record, priorErr := undo.Decode[dockerUndo](req.Prior)
 	attempt, attemptErr := undo.Decode[dockerUndo](req.Attempt)
 	if err := errors.Join(err, draftErr, priorErr, attemptErr); err != nil {
-		return change, work, err
+		return change, err
 	}
 	ours, err := req.Host.ReadFile(ctx, draft.Path+".ids") // of the containers that this run has made or replaced
 	if err != nil {
-		return change, work, err
+		return change, err
 	}
 	foreign := !strings.Contains(string(ours.Content), found.ID)
-	var now dockerSighting
+	var now dockerObservation
 	if found.ID != "" {
-		now = dockerSighting{found.ID, found.recipe.words(), found.recipe.policy(), found.State.Status == "running", found.State.StartedAt}
+		now = dockerObservation{found.ID, found.spec.words(), found.spec.policy(), found.State.Status == "running", found.State.StartedAt}
 	}
 	if record.Latest = now; req.Prior == nil {
 		record.First = now
 	}
-	stale := req.Owed != nil
+	stale := req.PendingRestart != nil
 	if req.Attempt != nil {
 		record.Latest, stale = attempt.Latest, stale && now.Started == attempt.Latest.Started
 	}
@@ -111,24 +111,24 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	var verb string
 	policy, kept := record.First.Policy, fmt.Sprintf("%s-before-%s-%s", string(d), req.Run, req.ID)
 	switch {
-	case req.Direction == engine.Rollback:
+	case req.Direction == kind.Rollback:
 		goal.Run, stale = record.First.Running, stale && now.Started != record.First.Started
-		if verb, err = d.wayBack(record.First, now, foreign && !req.Force); err != nil {
-			return change, work, err
+		if verb, err = d.rollbackVerb(record.First, now, foreign && !req.Force); err != nil {
+			return change, err
 		}
 	case !goal.Run:
 		policy = "no"
 	case draft.Exists && ours.Exists && foreign && req.Prior == nil:
-		return change, work, engine.Permanent(fmt.Errorf("someone else has replaced %s since this run did, and going on would undo that. Run migrate abandon, and apply afresh", d))
+		return change, kind.Permanent(fmt.Errorf("someone else has replaced %s since this run did, and going on would undo that. Run migrate abandon, and apply afresh", d))
 	case draft.Exists && wanted.words() != now.Words:
 		if mode := wanted.HostConfig.NetworkMode; mode != "host" || wanted.HostConfig.AutoRemove {
-			return change, work, engine.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's network, and one without --rm", d))
+			return change, kind.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's network, and one without --rm", d))
 		}
 		verb, policy = "recreate", wanted.policy()
 	case draft.Exists:
 		policy = wanted.policy()
 	case now.ID == "":
-		return change, work, d.missing()
+		return change, d.missing()
 	}
 	switch {
 	case verb != "" || now.ID == "":
@@ -141,41 +141,55 @@ func (d docker) Plan(ctx context.Context, req engine.Request, goal Goal) (change
 	case policy != now.Policy:
 		verb = "set the restart policy of"
 	}
-	var bringsIn []engine.Unplanned
+	var bringsIn []kind.Unplanned
 	acts := verb != "" && !strings.HasPrefix(verb, "set")
 	if req.Own != nil && goal.Run && (acts || stoppedByPlan(req, d)) {
 		if bringsIn, err = d.Audit(ctx, req); err != nil {
-			return change, work, err
+			return change, err
 		}
 	}
 	if verb == "" {
-		return engine.Change{BringsIn: bringsIn}, work, nil
+		return kind.Change{BringsIn: bringsIn}, nil
 	}
 
-	change = engine.Change{
+	change = kind.Change{
 		Pending: true, Disrupts: now.Running && acts, BringsIn: bringsIn,
 		Summary: verb + " " + d.String(), Reversal: reversal(record.First.Running, goal.Run) + " " + d.String(),
 	}
 	if verb == "recreate" && record.First.ID != "" {
 		change.Summary, change.Reversal = change.Summary+", and keep the old container", "bring back the old container of "+d.String()
 	}
-	if req.Attempt != nil && verb == "start" && !goal.Patient {
+	if req.Attempt != nil && verb == "start" && !goal.ToleratesCrashes {
 		change.Stuck = d.String() + " did not start" + logOf(ctx, req.Host, d)
 	}
+	env := map[string]string{
+		"VERB":   verb,
+		"NAME":   string(d),
+		"NEXT":   string(d) + "-next-" + req.Run,
+		"KEPT":   kept,
+		"FIRST":  record.First.ID,
+		"POLICY": policy,
+		"RUN":    map[bool]string{true: "yes"}[goal.Run],
+		"DRAFT":  draft.Path,
+		"OURS":   ours.Path,
+		"STEM":   path.Join(path.Dir(draft.Path), req.ID),
+	}
+	change.Work = []kind.Operation{kind.Command{Script: dockerScript, Stdin: found.text, Env: env}}
 	change.Undo, err = undo.Encode(record)
-	return change, engine.Command{Script: dockerScript, Stdin: found.text, Env: map[string]string{
-		"VERB": verb, "NAME": string(d), "NEXT": string(d) + "-next-" + req.Run, "KEPT": kept, "FIRST": record.First.ID, "POLICY": policy,
-		"RUN": map[bool]string{true: "yes"}[goal.Run], "DRAFT": draft.Path, "OURS": ours.Path, "STEM": path.Join(path.Dir(draft.Path), req.ID),
-	}}, err
+	return change, err
 }
 
-// wayBack is the verb that brings back the first container, if another has its place.
-func (d docker) wayBack(first, now dockerSighting, conflict bool) (string, error) {
+func (d docker) stoppedBy(command kind.Command) bool {
+	return command.Script == dockerScript && command.Env["VERB"] == "stop" && command.Env["NAME"] == string(d)
+}
+
+// rollbackVerb is the verb that brings back the first container, if another has its place.
+func (d docker) rollbackVerb(first, now dockerObservation, conflict bool) (string, error) {
 	switch {
 	case now.Words == first.Words:
 		return "", nil
 	case conflict:
-		return "", engine.Permanent(&engine.ConflictError{Subject: d.String()})
+		return "", kind.Permanent(&kind.ConflictError{Subject: d.String()})
 	case first.ID == "":
 		return "remove", nil
 	}

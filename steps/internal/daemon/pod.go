@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -11,7 +10,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/undo"
@@ -33,7 +32,7 @@ func (p pod) Advice() Advice {
 	}
 }
 
-// The kubelet mounts a file from the pod's folder into each container. Only a static pod's UID has no dashes.
+// The kubelet mounts a file from the pod's directory into each container. Only a static pod's UID has no dashes.
 const locatePod = `
 found=$(for group in $(grep -l kubepods /proc/[0-9]*/cgroup 2>/dev/null); do
 	process=${group%/cgroup}
@@ -43,18 +42,18 @@ done 2>/dev/null | sort -n | head -n 1)
 set -- $found
 started=$1 pid=$2 uid=$3`
 
-func (p pod) locate(ctx context.Context, host *engine.Reader) (engine.Command, error) {
+func (p pod) locate(ctx context.Context, host kind.Reader) (kind.Command, error) {
 	m, err := p.read(ctx, host)
 	if errors.Is(err, fs.ErrNotExist) {
-		return engine.Command{Script: "pid="}, nil
+		return kind.Command{Script: "pid="}, nil
 	} else if err != nil {
-		return engine.Command{}, err
+		return kind.Command{}, err
 	}
-	return engine.Command{Script: locatePod, Env: map[string]string{"CONTAINER": m.Spec.Containers[0].Name}}, nil
+	return kind.Command{Script: locatePod, Env: map[string]string{"CONTAINER": m.Spec.Containers[0].Name}}, nil
 }
 
-// podSighting is the pod as a Plan found it.
-type podSighting struct {
+// podObservation is the pod as a Plan found it.
+type podObservation struct {
 	Wanted   bool   `json:"wanted"`   // the kubelet has its manifest
 	Manifest string `json:"manifest"` // the meaning of that
 	UID      string `json:"uid"`      // which differs for each manifest
@@ -63,8 +62,8 @@ type podSighting struct {
 	args []string
 }
 
-func (p pod) look(ctx context.Context, host *engine.Reader, m manifest) (podSighting, error) {
-	seen := podSighting{Wanted: !m.stopped, Manifest: m.meaning}
+func (p pod) look(ctx context.Context, host kind.Reader, m manifest) (podObservation, error) {
+	seen := podObservation{Wanted: !m.stopped, Manifest: m.meaning}
 	output, err := WithProcess(ctx, host, p, `echo "$pid@$started $uid"; cat "/proc/$pid/cmdline" 2>/dev/null || true`)
 	if errors.Is(err, ErrNotRunning) {
 		return seen, nil
@@ -75,55 +74,66 @@ func (p pod) look(ctx context.Context, host *engine.Reader, m manifest) (podSigh
 	return seen, err
 }
 
-func (p pod) Plan(ctx context.Context, req engine.Request, goal Goal) (change engine.Change, work engine.Command, err error) {
+const (
+	stopPodScript  = `[ ! -e "$MANIFEST" ] || mv "$MANIFEST" "$IDLE"`
+	startPodScript = `[ -e "$MANIFEST" ] || mv "$IDLE" "$MANIFEST"`
+	killPodScript  = `kill "$PID" || true`
+)
+
+func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, err error) {
 	// The edits that it restarts on may make the manifest, or their undoing remove it.
 	m, err := p.read(ctx, req.Host)
-	if err != nil && (!errors.Is(err, fs.ErrNotExist) || (req.Owed == nil && req.Direction == engine.Forward)) {
-		return change, work, err
+	if err != nil && (!errors.Is(err, fs.ErrNotExist) || (req.PendingRestart == nil && req.Direction == kind.Forward)) {
+		return change, err
 	}
 	now, err := p.look(ctx, req.Host, m)
-	first, firstErr := undo.Decode[podSighting](req.Prior)
-	before, beforeErr := undo.Decode[podSighting](req.Owed)
+	first, firstErr := undo.Decode[podObservation](req.Prior)
+	before, beforeErr := undo.Decode[podObservation](req.PendingRestart)
 	if err := errors.Join(err, firstErr, beforeErr); err != nil {
-		return change, work, err
+		return change, err
 	}
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		goal.Run = first.Wanted
 	}
 
 	// For a changed manifest the kubelet replaces the pod, and the old one answers for some seconds more.
 	// If an edit is undone before it has had an effect, there is no telling whether it is about to, so we restart.
-	replaced := now.Manifest != before.Manifest && (req.Direction == engine.Forward || before.Process != first.Process)
-	stale := req.Owed != nil && (req.Owed.Undo == nil || now.Process == before.Process || (replaced && now.UID == before.UID))
+	replaced := now.Manifest != before.Manifest && (req.Direction == kind.Forward || before.Process != first.Process)
+	stale := req.PendingRestart != nil && (req.PendingRestart.Undo == nil || now.Process == before.Process || (replaced && now.UID == before.UID))
 
 	var verb, state string
-	work.Env = map[string]string{"MANIFEST": string(p), "IDLE": p.idle()}
+	work := kind.Command{Env: map[string]string{"MANIFEST": string(p), "IDLE": p.idle()}}
 	switch {
 	case !goal.Run && (now.Wanted || now.Process != ""):
-		verb, state, work.Script = "stop", "it still runs", `[ ! -e "$MANIFEST" ] || mv "$MANIFEST" "$IDLE"`
+		verb, state = "stop", "it still runs"
+		work.Script = stopPodScript
 	case !goal.Run:
-		return change, work, nil
+		return change, nil
 	case !now.Wanted:
-		verb, state, work.Script = "start", "it has no manifest", `[ -e "$MANIFEST" ] || mv "$IDLE" "$MANIFEST"`
+		verb, state = "start", "it has no manifest"
+		work.Script = startPodScript
 	case now.Process == "":
 		verb, state = "restart", "no container runs"
 	case stale && !replaced:
 		work.Env["PID"], _, _ = strings.Cut(now.Process, "@")
-		verb, state, work.Script = "restart", "the old container still runs", `kill "$PID" || true`
+		verb, state = "restart", "the old container still runs"
+		work.Script = killPodScript
 	case stale || !m.runsAs(now.args):
 		verb, state = "restart", "the old container still runs"
 	case stoppedByPlan(req, p):
 		change.BringsIn, err = p.Audit(ctx, req)
-		return change, work, err
-	case req.Owed == nil && req.Attempt == nil:
-		return change, work, nil
+		return change, err
+	case req.PendingRestart == nil && req.Attempt == nil:
+		return change, nil
 	default:
-		if verb, state = "restart", unready(ctx, req.Host, m.probeURL(req.Owed != nil)); state == "" {
-			return change, work, nil
+		if verb, state = "restart", unready(ctx, req.Host, m.probeURL(req.PendingRestart != nil)); state == "" {
+			return change, nil
 		}
 	}
-	work.Script = cmp.Or(work.Script, ": the kubelet does it")
-	change = engine.Change{Pending: true, Disrupts: verb != "start", Summary: verb + " " + p.String(), Reversal: reversal(now.Wanted, goal.Run) + " " + p.String()}
+	change = kind.Change{Pending: true, Disrupts: verb != "start", Summary: verb + " " + p.String(), Reversal: reversal(now.Wanted, goal.Run) + " " + p.String()}
+	if work.Script != "" { // otherwise the kubelet does it
+		change.Work = []kind.Operation{work}
+	}
 	if req.Attempt != nil {
 		// A container that crashes cannot be told from one that the kubelet has yet to start, except by its log.
 		if goal.Run && now.Process == "" {
@@ -133,15 +143,19 @@ func (p pod) Plan(ctx context.Context, req engine.Request, goal Goal) (change en
 	}
 	if req.Own != nil && goal.Run {
 		if change.BringsIn, err = p.Audit(ctx, req); err != nil {
-			return change, work, err
+			return change, err
 		}
 	}
 	change.Undo, err = undo.Encode(now)
-	return change, work, err
+	return change, err
+}
+
+func (p pod) stoppedBy(command kind.Command) bool {
+	return command.Script == stopPodScript && command.Env["MANIFEST"] == string(p)
 }
 
 // unready says why the container does not pass its own probe.
-func unready(ctx context.Context, host *engine.Reader, url string) string {
+func unready(ctx context.Context, host kind.Reader, url string) string {
 	if url == "" {
 		return ""
 	}

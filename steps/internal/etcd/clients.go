@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
 
@@ -22,6 +22,26 @@ type Clients struct {
 
 	Addresses []string `out:"addresses" doc:"The addresses of the clients that were seen."`
 }
+
+// ClientsKind defines the data "etcd_clients".
+func ClientsKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_clients",
+		Data:    &Clients{Watch: wait.Duration(10 * time.Second)},
+		Summary: "Who connects to a member's ports for clients and metrics, during a watch of some seconds.",
+		Example: memberExample + `
+data "etcd_clients" "clients" {
+  hosts  = group.etcd
+  member = data.member[host.name]
+}
+`,
+	}
+}
+
+var _ kind.Volatile = (*Clients)(nil)
+
+// ChangesByItself implements kind.Volatile.
+func (*Clients) ChangesByItself() {}
 
 // watchScript prints the connections on some ports that the kernel knows of at first, a NUL, and those that
 // it knows of at any time during the watch. Connection tracking, where it is on, remembers even the shortest.
@@ -38,8 +58,8 @@ end=$((now + CENTISECONDS))
 	tracked
 } | sort -u`
 
-// Read implements engine.Data.
-func (c *Clients) Read(ctx context.Context, req engine.Request) error {
+// Read implements kind.Data.
+func (c *Clients) Read(ctx context.Context, req kind.Request) error {
 	host := req.Host.Other(c.Member.Host)
 	own, err := addressesOf(ctx, host)
 	if err != nil {
@@ -58,13 +78,13 @@ func (c *Clients) Read(ctx context.Context, req engine.Request) error {
 		return err
 	}
 	own = append(own, localhost, netip.IPv6Loopback())
-	hearsItself := c.hearsItself(last)
+	seesOwnProbes := c.seesOwnProbes(last)
 	held := slices.Concat(first.established, last.established)
 	for _, conn := range slices.Concat(held, begun) {
 		toMember := slices.Contains(own, conn.local.Addr()) && last.covers(conn.local) && slices.Contains(c.ports(), conn.local.Port())
 		gateway := slices.Contains(held, connection{conn.remote, conn.local}) // etcd's JSON gateway is its own client
 		lasting := slices.Contains(first.established, conn) && slices.Contains(last.established, conn)
-		probe := hearsItself && !lasting && slices.Contains(own, conn.remote.Addr())
+		probe := seesOwnProbes && !lasting && slices.Contains(own, conn.remote.Addr())
 		if toMember && !gateway && !probe && !slices.Contains(c.Except, conn.local.Addr()) {
 			c.Addresses = append(c.Addresses, conn.remote.Addr().String())
 		}
@@ -78,15 +98,16 @@ func (c *Clients) ports() []uint16 {
 	return ports(slices.Concat(c.Member.ListenClientURLs, c.Member.sideListeners()))
 }
 
-// hearsItself reports whether the run's own probes, which come from the member's host, use an address that is watched.
-func (c *Clients) hearsItself(s sockets) bool {
+// seesOwnProbes reports whether the run's own probes, which come from the member's host, use an address that is
+// watched.
+func (c *Clients) seesOwnProbes(s sockets) bool {
 	listener, _ := c.Member.clientListener(s.listening)
 	address, _ := netip.ParseAddrPort(dialable(listener.address))
 	return !slices.Contains(c.Except, address.Addr())
 }
 
 // watch returns the connections that begin while it lasts.
-func (c *Clients) watch(ctx context.Context, host *engine.Reader) ([]connection, error) {
+func (c *Clients) watch(ctx context.Context, host kind.Reader) ([]connection, error) {
 	var hex, decimal []string
 	for _, port := range c.ports() {
 		hex, decimal = append(hex, fmt.Sprintf("%04X", port)), append(decimal, fmt.Sprint(port))

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Member is one member as it was found. The data kind yields it, and the other kinds take it.
@@ -71,16 +71,16 @@ func (c Cluster) quorum() int {
 }
 
 // subject returns the member on the host that a block is repeated for.
-func (c Cluster) subject(req engine.Request) (Member, error) {
+func (c Cluster) subject(req kind.Request) (Member, error) {
 	m, ok := c.Members[req.Subject]
 	if !ok {
-		return m, engine.Permanent(fmt.Errorf("this block must be repeated for hosts that are among the members: %s", strings.Join(c.hosts(), ", ")))
+		return m, kind.Permanent(fmt.Errorf("this block must be repeated for hosts that are among the members: %s", strings.Join(c.hosts(), ", ")))
 	}
 	return m, nil
 }
 
 // each asks about every member at once, and returns the errors by host.
-func (c Cluster) each(ask func(Member) error) faults {
+func (c Cluster) each(ask func(Member) error) errorsByHost {
 	hosts := c.hosts()
 	errs := make([]error, len(hosts))
 	var group sync.WaitGroup
@@ -88,7 +88,7 @@ func (c Cluster) each(ask func(Member) error) faults {
 		group.Go(func() { errs[i] = ask(c.Members[host]) })
 	}
 	group.Wait()
-	found := faults{}
+	found := errorsByHost{}
 	for i, err := range errs {
 		if err != nil {
 			found[hosts[i]] = err
@@ -97,10 +97,10 @@ func (c Cluster) each(ask func(Member) error) faults {
 	return found
 }
 
-// faults is what is wrong with members, by host.
-type faults map[string]error
+// errorsByHost is what is wrong with members, by host.
+type errorsByHost map[string]error
 
-func (f faults) err() error {
+func (f errorsByHost) err() error {
 	var all []error
 	for _, host := range slices.Sorted(maps.Keys(f)) {
 		all = append(all, fmt.Errorf("%s: %w", host, f[host]))

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 )
@@ -17,22 +17,43 @@ import (
 // Settings is the step that edits a member's lists of URLs, each where it is
 // really set. Keys are flags without their dashes. The order of a list is no difference.
 type Settings struct {
-	files.Writer
 	Member Member              `arg:"member,required" doc:"One result of an etcd_member block."`
 	Set    map[string][]string `arg:"set" doc:"The URLs of each setting, by its flag's name."`
 	Add    map[string][]string `arg:"add" doc:"URLs that a setting must have."`
 	Remove map[string][]string `arg:"remove" doc:"Those that it must not have."`
 }
 
-// Plan implements engine.Step.
-func (s *Settings) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+// SettingsKind defines the step "etcd_settings".
+func SettingsKind() kind.Kind {
+	return kind.Kind{
+		Name:    "etcd_settings",
+		Step:    &Settings{},
+		Scope:   kind.Files,
+		Summary: "Edits lists of URLs, each where it is really set.",
+		Example: memberExample + `
+step "etcd_settings" "listen" {
+  hosts  = group.etcd
+  member = data.member[host.name]
+  add    = { listen-peer-urls = ["https://${hostport(host.vars.private_ip, 2380)}"] }
+}
+`,
+	}
+}
+
+var _ kind.SettingsEditor = (*Settings)(nil)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*Settings) EditsSettings() {}
+
+// Plan implements kind.Step.
+func (s *Settings) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	change, err := files.Plan(ctx, req, func() (edits []files.Edit, err error) {
 		names := slices.Concat(slices.Collect(maps.Keys(s.Set)), slices.Collect(maps.Keys(s.Add)), slices.Collect(maps.Keys(s.Remove)))
 		opened := map[string]int{}
 		for _, setting := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			source, err := s.source(setting)
 			if err != nil {
-				return nil, engine.Permanent(err)
+				return nil, kind.Permanent(err)
 			}
 			if _, ok := opened[source.File]; !ok {
 				file, err := source.open(ctx, req.Host)
@@ -56,10 +77,10 @@ func (s *Settings) Plan(ctx context.Context, req engine.Request) (engine.Change,
 }
 
 // warnOfClosing says what a reviewer should know if client listeners go.
-func (s *Settings) warnOfClosing(ctx context.Context, req engine.Request, before, after []string) (warnings []string) {
+func (s *Settings) warnOfClosing(ctx context.Context, req kind.Request, before, after []string) (warnings []string) {
 	closed := without(before, after)
 	// Going forward, a playbook asks before it closes a listener. A rollback asks nothing.
-	if req.Direction == engine.Rollback {
+	if req.Direction == kind.Rollback {
 		for _, url := range closed {
 			warnings = append(warnings, "clients that use "+url+" will lose this member. Point them back first")
 		}
@@ -72,7 +93,7 @@ func (s *Settings) warnOfClosing(ctx context.Context, req engine.Request, before
 	for _, e := range endpoints(after) {
 		kept = append(kept, e.address.Addr())
 	}
-	neighbours, _ := s.Member.neighbours(ctx, req.Host, kept) // a member that is down must be free to be mended
+	neighbours, _ := s.Member.neighbours(ctx, req.Host, kept) // a member that is down must be free to be repaired
 	for _, neighbour := range neighbours {
 		warnings = append(warnings, neighbour+", and stays there. To move it too, run again with its unit in the host's vars")
 	}
@@ -120,7 +141,7 @@ func (s *Settings) edit(file *files.Edit, source Source, setting string) error {
 		return nil
 	}
 	if len(after) == 0 {
-		return engine.Permanent(errors.New("the list would be empty"))
+		return kind.Permanent(errors.New("the list would be empty"))
 	}
 	value := strings.Join(after, ",")
 	file.Keys = append(file.Keys, edit.Change{Key: setting, Before: &written, After: &value})

@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/wait"
 )
@@ -32,7 +32,7 @@ func transient(err error) bool {
 
 // read tries again for a while, because one of the servers behind a balancer may be restarting.
 func read(ctx context.Context, request func() *rest.Request) (body json.RawMessage, err error) {
-	err = wait.While(ctx, 2*dial.Patience, transient, func() error {
+	err = wait.While(ctx, 2*dial.Timeout, transient, func() error {
 		result := request().Do(ctx)
 		body, _ = result.Raw()
 		return result.Error()
@@ -84,7 +84,7 @@ func (a api) replace(ctx context.Context, at string, object json.RawMessage) err
 	case err == nil:
 		return nil
 	case transient(err) || apierrors.IsConflict(err):
-		return fmt.Errorf("%w: writing %s failed: %w", engine.ErrUnknownOutcome, at, err)
+		return fmt.Errorf("%w: writing %s failed: %w", kind.ErrUnknownOutcome, at, err)
 	}
 	return fmt.Errorf("the API refused the change to %s: %w", at, err)
 }
@@ -102,9 +102,9 @@ func (r Reference) describe(name string) string {
 }
 
 // locate asks the server for the path of an object or, with no name, of all of its kind.
-func (r Reference) locate(ctx context.Context, host *engine.Reader, name string) (api, string, error) {
+func (r Reference) locate(ctx context.Context, host kind.Reader, name string) (api, string, error) {
 	if problems := append(rest.IsValidPathSegmentName(name), rest.IsValidPathSegmentName(r.Namespace)...); len(problems) > 0 {
-		return api{}, "", engine.Permanent(fmt.Errorf("a name or a namespace %s", problems[0]))
+		return api{}, "", kind.Permanent(fmt.Errorf("a name or a namespace %s", problems[0]))
 	}
 	a, err := r.connect(ctx, host)
 	if err != nil {
@@ -129,37 +129,37 @@ func (r Reference) locate(ctx context.Context, host *engine.Reader, name string)
 		case resource.Namespaced && r.Namespace != "":
 			return a, path.Join(group, "namespaces", r.Namespace, resource.Name, name), nil
 		case resource.Namespaced && name != "":
-			return a, "", engine.Permanent(fmt.Errorf("a %s is in a namespace, so give that too", r.Kind))
+			return a, "", kind.Permanent(fmt.Errorf("a %s is in a namespace, so give that too", r.Kind))
 		default:
 			return a, path.Join(group, resource.Name, name), nil
 		}
 	}
-	return a, "", engine.Permanent(fmt.Errorf("%s has no kind %q. Check kind and api_version with: kubectl api-resources", r.APIVersion, r.Kind))
+	return a, "", kind.Permanent(fmt.Errorf("%s has no kind %q. Check kind and api_version with: kubectl api-resources", r.APIVersion, r.Kind))
 }
 
-// held is an object as a Plan has read it, for its Apply to write.
-type held struct {
+// fetched is an object as a Plan has read it, for its Apply to write.
+type fetched struct {
 	api    api
 	at     string
 	object json.RawMessage
 }
 
-func (r Reference) hold(ctx context.Context, host *engine.Reader, name string) (h held, err error) {
+func (r Reference) fetch(ctx context.Context, host kind.Reader, name string) (f fetched, err error) {
 	if name == "" {
-		return h, engine.Permanent(errors.New("the name is empty"))
+		return f, kind.Permanent(errors.New("the name is empty"))
 	}
-	if h.api, h.at, err = r.locate(ctx, host, name); err == nil {
-		h.object, err = get[json.RawMessage](ctx, h.api, h.at)
+	if f.api, f.at, err = r.locate(ctx, host, name); err == nil {
+		f.object, err = get[json.RawMessage](ctx, f.api, f.at)
 	}
-	return h, err
+	return f, err
 }
 
-// Apply implements engine.Step.
-func (h *held) Apply(ctx context.Context, _ *engine.Host, _ engine.Change) error {
-	if h.object == nil {
+// Apply implements kind.Applier.
+func (f *fetched) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
+	if f.object == nil {
 		return nil
 	}
-	return h.api.replace(ctx, h.at, h.object)
+	return f.api.replace(ctx, f.at, f.object)
 }
 
 type metadata struct{ Name, Namespace string }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -27,7 +27,7 @@ type Access struct {
 
 const adminKubeconfig = "/etc/kubernetes/admin.conf"
 
-func (a Access) connect(ctx context.Context, host *engine.Reader) (api, error) {
+func (a Access) connect(ctx context.Context, host kind.Reader) (api, error) {
 	name := cmp.Or(a.Kubeconfig, adminKubeconfig)
 	config, err := readConfig(ctx, host, name, a.Server)
 	if err != nil {
@@ -45,18 +45,18 @@ func (a Access) connect(ctx context.Context, host *engine.Reader) (api, error) {
 	if err != nil {
 		return api{}, err
 	}
-	client, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), &http.Client{Transport: transport, Timeout: 3 * dial.Patience})
+	client, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), &http.Client{Transport: transport, Timeout: 3 * dial.Timeout})
 	return api{client}, err
 }
 
 // readNow is blind to the edits of a plan, which must not send it to a server that is yet to be made ready.
-func readNow(ctx context.Context, host *engine.Reader, name string) ([]byte, error) {
-	text, err := host.Query(ctx, engine.Command{Script: `cat -- "$FILE"`, Env: map[string]string{"FILE": name}})
+func readNow(ctx context.Context, host kind.Reader, name string) ([]byte, error) {
+	text, err := host.Query(ctx, kind.Command{Script: `cat -- "$FILE"`, Env: map[string]string{"FILE": name}})
 	return []byte(text), err
 }
 
 // readConfig reads the files that a kubeconfig names from its own host. Left to client-go, they would be read here.
-func readConfig(ctx context.Context, host *engine.Reader, name, server string) (*rest.Config, error) {
+func readConfig(ctx context.Context, host kind.Reader, name, server string) (*rest.Config, error) {
 	text, err := readNow(ctx, host, name)
 	if err != nil {
 		return nil, err

@@ -8,13 +8,13 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
-// roster is a cluster whose membership is changing, as it is now. Of the members that
+// memberList is a cluster whose membership is changing, as it is now. Of the members that
 // a kind is given, some may have left, and those that are yet to join go by their PeerURL.
-type roster struct {
+type memberList struct {
 	voters, learners Cluster
 	listed           map[string]*pb.Member // by host
 	leader           uint64
@@ -22,14 +22,14 @@ type roster struct {
 	version          string // of the member that told
 }
 
-func (c Cluster) roster(ctx context.Context, from *engine.Reader) (r roster, err error) {
+func (c Cluster) memberList(ctx context.Context, from kind.Reader) (r memberList, err error) {
 	var list []*pb.Member
-	down := faults{}
+	down := errorsByHost{}
 	// Those that were there from the start are the likeliest to answer.
 	hosts := c.hosts()
 	slices.SortStableFunc(hosts, func(a, b string) int { return len(c.Members[b].ID) - len(c.Members[a].ID) })
 	for _, host := range hosts {
-		down[host] = c.with(ctx, from, c.Members[host], dial.Patience, func(ctx context.Context, client client) error {
+		down[host] = c.with(ctx, from, c.Members[host], dial.Timeout, func(ctx context.Context, client client) error {
 			status, err := client.Status(ctx, &pb.StatusRequest{})
 			if err != nil {
 				return failure("asking for its status", err)
@@ -51,7 +51,7 @@ func (c Cluster) roster(ctx context.Context, from *engine.Reader) (r roster, err
 	return r, fmt.Errorf("no member has a quorum:\n%w", down.err())
 }
 
-func (r *roster) match(c Cluster, list []*pb.Member) error {
+func (r *memberList) match(c Cluster, list []*pb.Member) error {
 	r.voters, r.learners, r.listed = Cluster{map[string]Member{}, c.Routes}, Cluster{map[string]Member{}, c.Routes}, map[string]*pb.Member{}
 	hosts := c.hosts()
 	for _, listed := range list {
@@ -59,7 +59,7 @@ func (r *roster) match(c Cluster, list []*pb.Member) error {
 			return c.Members[host].ID == hexID(listed.ID) || slices.Contains(listed.PeerURLs, c.Members[host].PeerURL)
 		})
 		if i < 0 {
-			return engine.Permanent(fmt.Errorf("the cluster has the member %x at %s, which is on none of the hosts given. Add its host to the inventory, or remove it", listed.ID, strings.Join(listed.PeerURLs, ",")))
+			return kind.Permanent(fmt.Errorf("the cluster has the member %x at %s, which is on none of the hosts given. Add its host to the inventory, or remove it", listed.ID, strings.Join(listed.PeerURLs, ",")))
 		}
 		m, sort := c.Members[hosts[i]], r.voters
 		if m.ID, r.listed[m.Host] = hexID(listed.ID), listed; listed.IsLearner {
@@ -71,22 +71,38 @@ func (r *roster) match(c Cluster, list []*pb.Member) error {
 }
 
 // through makes a request of a voter other than the one on a host.
-func (r *roster) through(ctx context.Context, from *engine.Reader, except string, request func(context.Context, client) error) error {
+func (r *memberList) through(ctx context.Context, from kind.Reader, except string, request func(context.Context, client) error) error {
 	others := without(r.voters.hosts(), []string{except})
 	if len(others) == 0 {
-		return engine.Permanent(fmt.Errorf("%s is the only voter", except))
+		return kind.Permanent(fmt.Errorf("%s is the only voter", except))
 	}
 	i := max(0, slices.IndexFunc(others, func(host string) bool { return r.listed[host].ID == r.leader }))
-	return r.voters.with(ctx, from, r.voters.Members[others[i]], 3*dial.Patience, request)
+	return r.voters.with(ctx, from, r.voters.Members[others[i]], 3*dial.Timeout, request)
 }
 
 // Sound is the check for a cluster whose membership is changing: every voter is healthy,
 // every learner has applied all that was committed, and every member can open a new connection to every other.
 type Sound struct{ Cluster }
 
-// Check implements engine.Check.
-func (s *Sound) Check(ctx context.Context, req engine.Request) error {
-	r, err := s.roster(ctx, req.Host)
+// SoundKind defines the check "etcd_sound".
+func SoundKind(routes *Routes) kind.Kind {
+	return kind.Kind{
+		Name:  "etcd_sound",
+		Check: &Sound{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds, while members come and go, when every voter is healthy, every learner has caught up, and " +
+			"every pair connects.",
+		Example: joinExample + `
+check "etcd_sound" "sound" {
+  via     = "local"
+  members = data.join.members
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (s *Sound) Check(ctx context.Context, req kind.Request) error {
+	r, err := s.memberList(ctx, req.Host)
 	if err != nil {
 		return err
 	}
@@ -95,7 +111,7 @@ func (s *Sound) Check(ctx context.Context, req engine.Request) error {
 		m := s.Members[host]
 		m.ID = hexID(listed.ID)
 		// A rollback must be free to take out a joiner that has died.
-		if all.Members[host] = m; req.Direction == engine.Forward || !slices.Contains(req.Batch, host) {
+		if all.Members[host] = m; req.Direction == kind.Forward || !slices.Contains(req.Batch, host) {
 			judged.Members[host], urls[host] = m, listed.PeerURLs
 		}
 	}
@@ -104,7 +120,7 @@ func (s *Sound) Check(ctx context.Context, req engine.Request) error {
 		return err
 	}
 	return judged.each(func(m Member) error {
-		return all.with(ctx, req.Host, m, dial.Patience, func(ctx context.Context, c client) error {
+		return all.with(ctx, req.Host, m, dial.Timeout, func(ctx context.Context, c client) error {
 			if !r.listed[m.Host].IsLearner {
 				return all.examine(ctx, m, c)
 			}
@@ -113,7 +129,7 @@ func (s *Sound) Check(ctx context.Context, req engine.Request) error {
 			case err != nil:
 				return failure("asking for its status", err)
 			case hexID(status.Header.ClusterId) != m.ClusterID:
-				return engine.Permanent(fmt.Errorf("it is in another cluster, %x", status.Header.ClusterId))
+				return kind.Permanent(fmt.Errorf("it is in another cluster, %x", status.Header.ClusterId))
 			case status.RaftAppliedIndex < r.committed:
 				return fmt.Errorf("it has applied %d of %d entries", status.RaftAppliedIndex, r.committed)
 			}
