@@ -5,9 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/migrate/migrate/engine/internal/hcltext"
-	"github.com/migrate/migrate/engine/internal/playbook"
 )
 
 func TestAProgramThatEmbedsTheEngineHasItsLimits(t *testing.T) {
@@ -20,4 +17,3 @@ func TestAProgramThatEmbedsTheEngineHasItsLimits(t *testing.T) {
 		t.Errorf("got %v, %v", problems, err)
 	}
 }
-

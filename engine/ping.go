@@ -78,8 +78,8 @@ func whoAmI(ctx context.Context, conn host.Conn) (user, port string, err error) 
 
 // ping logs in without sudo first, so that a failure of either is known for what it is.
 func (s *session) ping(ctx context.Context, network host.Network, h inventory.Host) *Ping {
-	if h.Barred != "" {
-		skipped := Trial{TrialSkipped, h.Barred}
+	if h.UnsupportedConnection != "" {
+		skipped := Trial{TrialSkipped, h.UnsupportedConnection}
 		return &Ping{skipped, skipped, skipped}
 	}
 	unelevated := h

@@ -1,13 +1,13 @@
 package engine
 
 import (
-"github.com/migrate/migrate/engine/internal/rehearsal"
 	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
+	"github.com/migrate/migrate/engine/internal/rehearsal"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/plan"
 )

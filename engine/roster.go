@@ -32,14 +32,14 @@ type RosterGroup struct {
 
 // RosterHost is one host of a [Roster].
 type RosterHost struct {
-	Name     string                     `json:"name"`
-	Groups   []string                   `json:"groups"` // by name, and without all
-	SSH      Login                      `json:"ssh"`
-	Jumps    []Login                    `json:"jumps,omitempty"`  // in the order of passing through them
-	Barred   string                     `json:"barred,omitempty"` // why no playbook can reach the host
-	Vars     map[string]json.RawMessage `json:"vars"`
-	Unusable []UnusableVar              `json:"unusable_vars,omitempty"`
-	Ping     *Ping                      `json:"ping,omitempty"` // only from [Engine.Ping]
+	Name                  string                     `json:"name"`
+	Groups                []string                   `json:"groups"` // by name, and without all
+	SSH                   Login                      `json:"ssh"`
+	Jumps                 []Login                    `json:"jumps,omitempty"`  // in the order of passing through them
+	UnsupportedConnection string                     `json:"barred,omitempty"` // why no playbook can reach the host
+	Vars                  map[string]json.RawMessage `json:"vars"`
+	Unusable              []UnusableVar              `json:"unusable_vars,omitempty"`
+	Ping                  *Ping                      `json:"ping,omitempty"` // only from [Engine.Ping]
 }
 
 // Login is the SSH settings that an inventory gives. For the rest, ssh_config and the defaults apply.
@@ -97,11 +97,11 @@ func readRoster(loader *load.Loader, source string, groups Groups) (*Roster, err
 func showHost(h inventory.Host, secrets *secret.Set) (RosterHost, error) {
 	groups := sets.Filter(sets.Union(h.Groups), func(group string) bool { return group != "all" })
 	shown := RosterHost{
-		Name:   h.Name,
-		Groups: append([]string{}, groups...),
-		SSH:    showLogin(withoutSealed(h), secrets),
-		Barred: h.Barred,
-		Vars:   map[string]json.RawMessage{},
+		Name:                  h.Name,
+		Groups:                append([]string{}, groups...),
+		SSH:                   showLogin(withoutSealed(h), secrets),
+		UnsupportedConnection: h.UnsupportedConnection,
+		Vars:                  map[string]json.RawMessage{},
 	}
 	for jump := h.SSH.Jump; jump != nil; jump = jump.Jump {
 		shown.Jumps = slices.Insert(shown.Jumps, 0, showLogin(*jump, secrets))

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 	"github.com/migrate/migrate/internal/shell"
 )
 
@@ -64,8 +65,8 @@ func inputFlags(cmd *cobra.Command, in *engine.Input, saved **engine.Plan) {
 		return nil
 	})
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
-		switch *saved, err = engine.ReadPlan(in.Playbook); {
-		case !errors.Is(err, engine.ErrNoPlanFile):
+		switch *saved, err = plan.Read(in.Playbook); {
+		case !errors.Is(err, plan.ErrNoFile):
 			return err
 		case in.Inventory == "":
 			return usageError(cmd, errors.New(in.Playbook+" is not a saved plan. If it is a playbook, name the inventory with -i"))

@@ -8,12 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 	"github.com/migrate/migrate/internal/report"
 )
 
 func (a *app) planCommand() *cobra.Command {
 	var in engine.Input
-	var plan *engine.Plan
+	var planned *engine.Plan
 	var out string
 	var detailed bool
 	var format report.Format
@@ -21,24 +22,24 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan {PLAYBOOK -i INVENTORY | PLANFILE}",
 		Short: "Show what apply would do, and change nothing",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if plan == nil {
-				plan, err = a.engine(false).Plan(cmd.Context(), in)
+			if planned == nil {
+				planned, err = a.engine(false).Plan(cmd.Context(), in)
 			} else if in.Inventory != "" || len(in.Groups)+len(in.Variables.Files)+len(in.Variables.Values) > 0 {
 				err = usageError(cmd, errors.New("a saved plan is shown as it was made, so leave out the inventory and the variables"))
 			}
 			if err == nil && out != "" {
-				err = save(plan, out)
+				err = save(planned, out)
 			}
 			if err != nil {
 				return err
 			}
-			if detailed && plan.HasChanges() {
+			if detailed && planned.HasChanges() {
 				a.exit = exitChanges
 			}
-			return report.Plan(a.stdout, format, plan)
+			return report.Plan(a.stdout, format, planned)
 		},
 	}
-	inputFlags(cmd, &in, &plan)
+	inputFlags(cmd, &in, &planned)
 	pendingFlag(cmd, &in.Approved)
 	cmd.Flags().StringVar(&out, "out", "", "also save the plan in this `file`, for apply")
 	formatFlag(cmd, &format)
@@ -51,13 +52,13 @@ func pendingFlag(cmd *cobra.Command, names *[]string) {
 }
 
 // save replaces only an earlier plan, because a slip could name the playbook or the inventory.
-func save(plan *engine.Plan, path string) error {
+func save(planned *engine.Plan, path string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		if _, err := engine.ReadPlan(path); err != nil {
+		if _, err := plan.Read(path); err != nil {
 			return fmt.Errorf("%s exists and is not a sound saved plan, so it was left alone. Remove it, or give --out another name", path)
 		}
 	}
-	content, err := plan.Encode()
+	content, err := planned.Encode()
 	if err == nil {
 		err = replaceFile(path, content, 0o600)
 	}

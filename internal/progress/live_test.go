@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 )
 
 func TestLiveAreaFollowsTheRunAndLeavesOnlyFinishedLines(t *testing.T) {
@@ -179,7 +180,7 @@ func TestOnlyOurOwnEscapesReachTheTerminal(t *testing.T) {
 		t.Setenv("NO_COLOR", noColor)
 		screen := newScreen(200, 24)
 		play(t, screen, func(s scene) {
-			s.Expect(&engine.Plan{Items: []engine.Item{step("step.a"), checkpoint("c", hostile)}})
+			s.Expect(&engine.Plan{Items: []plan.Item{step("step.a"), checkpoint("c", hostile)}})
 			s.send(engine.EventSession, "", "")
 			s.change(hostile+" "+hostile, hostile)
 			s.wait("check.c n1", hostile)

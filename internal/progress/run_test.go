@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 )
 
 // scene is a console that is following a run, on the clock of a synctest bubble.
@@ -46,7 +47,7 @@ func (s scene) pass(d time.Duration) {
 
 // begin starts a run of two phases.
 func (s scene) begin() {
-	s.Expect(&engine.Plan{Direction: engine.Forward, Items: []engine.Item{
+	s.Expect(&engine.Plan{Direction: engine.Forward, Items: []plan.Item{
 		step("step.a"), checkpoint("ready", "Get ready"), step("step.b"), checkpoint("moved", "Move the app to its new port"),
 	}})
 	s.send(engine.EventSession, "", "")
@@ -76,12 +77,12 @@ func (s scene) expect(got, want string) {
 	}
 }
 
-func step(address string) engine.Item {
-	return engine.Item{Place: engine.Place{Block: address}, Family: "step", Outlook: engine.WillChange}
+func step(address string) plan.Item {
+	return plan.Item{Place: engine.Place{Block: address}, Family: "step", Outlook: plan.WillChange}
 }
 
-func checkpoint(name, description string) engine.Item {
-	return engine.Item{Place: engine.Place{Block: "checkpoint." + name}, Family: "checkpoint", Name: name, Description: description}
+func checkpoint(name, description string) plan.Item {
+	return plan.Item{Place: engine.Place{Block: "checkpoint." + name}, Family: "checkpoint", Name: name, Description: description}
 }
 
 // record keeps what is written to it.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 	"github.com/migrate/migrate/internal/report/doc"
 )
 
@@ -134,7 +135,7 @@ func (r review) outage() []doc.Line {
 	if len(r.summary.Restarts) == 0 {
 		lines = append(lines, doc.Words("No step is marked as interrupting a service."))
 	}
-	if slices.ContainsFunc(r.Items, func(i engine.Item) bool { return i.Outlook == engine.MayChange && !i.Temporary && !i.Disrupts }) {
+	if slices.ContainsFunc(r.Items, func(i plan.Item) bool { return i.Outlook == plan.MayChange && !i.Temporary && !i.Disrupts }) {
 		lines = append(lines, doc.Words("Steps that may change are settled during the run, and could disrupt more."))
 	}
 	for _, watch := range r.summary.Watches {

@@ -55,8 +55,8 @@ func hostFacts(host engine.RosterHost) doc.Facts {
 		unusable = append(unusable, doc.Code(v.Name).Words(" "+v.Reason+", at ").Code(v.File+":"+strconv.Itoa(v.Line)))
 	}
 	login := loginLine(host.SSH)
-	if host.Barred != "" {
-		login = doc.Words("none: " + host.Barred + ".")
+	if host.UnsupportedConnection != "" {
+		login = doc.Words("none: " + host.UnsupportedConnection + ".")
 	}
 	return doc.Facts{
 		fact("Login", login),
@@ -126,7 +126,7 @@ func pingBlocks(hosts []engine.RosterHost) []doc.Block {
 		table.Rows = append(table.Rows, row)
 	}
 	verdict := "Every host is ready."
-	if barred := filter(hosts, func(host engine.RosterHost) bool { return host.Barred != "" }); len(barred) > 0 {
+	if barred := filter(hosts, func(host engine.RosterHost) bool { return host.UnsupportedConnection != "" }); len(barred) > 0 {
 		verdict = "Ready: " + strconv.Itoa(len(hosts)-len(barred)) + " of " + doc.Count(len(hosts), "host") + ". The rest have no login that migrate can use."
 	}
 	if failing := filter(hosts, func(host engine.RosterHost) bool { return host.Ping.Failed() }); len(failing) > 0 {

@@ -5,41 +5,42 @@ import (
 	"slices"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 	"github.com/migrate/migrate/internal/report/doc"
 )
 
 // sign is a mark before an item or a tag after it, and its line in the legend.
 type sign struct {
 	text, meaning string
-	applies       func(engine.Item) bool
+	applies       func(plan.Item) bool
 }
 
 // An item has the first mark that applies.
 var marks = []sign{
-	{"■", "checkpoint: a safe place to stop. A later failure rolls back to it", func(i engine.Item) bool { return i.Family == familyCheckpoint }},
-	{"↻", "rolling: hosts take turns. Gates are checks that must hold before and after each turn", func(i engine.Item) bool { return i.Family == familyRolling }},
-	{"~", "will change", func(i engine.Item) bool { return i.Outlook == engine.WillChange }},
-	{"?", "may change: only the run itself can tell", func(i engine.Item) bool { return i.Outlook == engine.MayChange }},
-	{"✓", "checked for this plan, and holds", func(i engine.Item) bool { return i.Outlook == engine.Holds }},
-	{"✗", "checked for this plan, and is not so", func(i engine.Item) bool { return i.Outlook == engine.Fails }},
-	{"–", "a check that is skipped", func(i engine.Item) bool { return i.Outlook == engine.Skipped }},
-	{"○", "left for the run itself to check or do", func(i engine.Item) bool { return i.Outlook == engine.Later && i.Family != familyWatch }},
+	{"■", "checkpoint: a safe place to stop. A later failure rolls back to it", func(i plan.Item) bool { return i.Family == familyCheckpoint }},
+	{"↻", "rolling: hosts take turns. Gates are checks that must hold before and after each turn", func(i plan.Item) bool { return i.Family == familyRolling }},
+	{"~", "will change", func(i plan.Item) bool { return i.Outlook == plan.WillChange }},
+	{"?", "may change: only the run itself can tell", func(i plan.Item) bool { return i.Outlook == plan.MayChange }},
+	{"✓", "checked for this plan, and holds", func(i plan.Item) bool { return i.Outlook == plan.Holds }},
+	{"✗", "checked for this plan, and is not so", func(i plan.Item) bool { return i.Outlook == plan.Fails }},
+	{"–", "a check that is skipped", func(i plan.Item) bool { return i.Outlook == plan.Skipped }},
+	{"○", "left for the run itself to check or do", func(i plan.Item) bool { return i.Outlook == plan.Later && i.Family != familyWatch }},
 }
 
 // A tag with no meaning explains itself.
 var tags = []sign{
-	{"may change", "", func(i engine.Item) bool { return i.Outlook == engine.MayChange }},
-	{"provisional", "an earlier step may alter this diff", func(i engine.Item) bool { return i.Provisional }},
-	{"temporary", "undone again when its block or phase ends", func(i engine.Item) bool { return i.Temporary && !i.Undo }},
-	{"ends the temporary step", "", func(i engine.Item) bool { return i.Temporary && i.Undo }},
-	{"disrupts", "interrupts a service on that host", func(i engine.Item) bool { return i.Disrupts }},
-	{"stays after a rollback", "", func(i engine.Item) bool { return i.Keep }},
-	{"IRREVERSIBLE", "", func(i engine.Item) bool { return i.Irreversible }},
-	{"asks first", "", func(i engine.Item) bool { return i.Asks && i.Family == familyStep }},
-	{"does not hold, and is not required", "", func(i engine.Item) bool { return i.Outlook == engine.Fails }},
+	{"may change", "", func(i plan.Item) bool { return i.Outlook == plan.MayChange }},
+	{"provisional", "an earlier step may alter this diff", func(i plan.Item) bool { return i.Provisional }},
+	{"temporary", "undone again when its block or phase ends", func(i plan.Item) bool { return i.Temporary && !i.Undo }},
+	{"ends the temporary step", "", func(i plan.Item) bool { return i.Temporary && i.Undo }},
+	{"disrupts", "interrupts a service on that host", func(i plan.Item) bool { return i.Disrupts }},
+	{"stays after a rollback", "", func(i plan.Item) bool { return i.Keep }},
+	{"IRREVERSIBLE", "", func(i plan.Item) bool { return i.Irreversible }},
+	{"asks first", "", func(i plan.Item) bool { return i.Asks && i.Family == familyStep }},
+	{"does not hold, and is not required", "", func(i plan.Item) bool { return i.Outlook == plan.Fails }},
 }
 
-func markOf(item engine.Item) string {
+func markOf(item plan.Item) string {
 	for _, mark := range marks {
 		if mark.applies(item) {
 			return mark.text
@@ -48,7 +49,7 @@ func markOf(item engine.Item) string {
 	return ""
 }
 
-func tagsOf(item engine.Item) (all []string) {
+func tagsOf(item plan.Item) (all []string) {
 	for _, tag := range tags {
 		if tag.applies(item) {
 			all = append(all, tag.text)
@@ -60,8 +61,8 @@ func tagsOf(item engine.Item) (all []string) {
 // legend explains the signs that this plan uses.
 func (r review) legend() doc.List {
 	items := slices.Concat(r.Items, r.Rollback)
-	items = filter(items, func(i engine.Item) bool {
-		return i.Outlook != engine.NoChange && (i.Family != familyCheckpoint || r.Direction == engine.Forward)
+	items = filter(items, func(i plan.Item) bool {
+		return i.Outlook != plan.NoChange && (i.Family != familyCheckpoint || r.Direction == engine.Forward)
 	})
 	list, used := doc.List{Title: "Legend"}, set(distinct(items, markOf))
 	for _, mark := range marks {
@@ -130,20 +131,20 @@ func (b block) entries() []doc.Entry {
 
 // checkEntries has a line for each outlook. Only a check that fails is worth naming its keys.
 func (b block) checkEntries() (entries []doc.Entry) {
-	key := func(item engine.Item) engine.Place {
-		if item.Outlook == engine.Fails {
+	key := func(item plan.Item) engine.Place {
+		if item.Outlook == plan.Fails {
 			return engine.Place{Block: item.Block, Key: item.Key}
 		}
 		return engine.Place{Block: item.Block}
 	}
-	for _, same := range groupBy(b, func(item engine.Item) string { return markOf(item) + Instance(key(item)) }) {
+	for _, same := range groupBy(b, func(item plan.Item) string { return markOf(item) + Instance(key(item)) }) {
 		at := key(same[0])
 		at.Host = hostList(distinct(same, hostOf))
 		line := place(at)
 		if description := unwrapped(same[0].Description); description != "" {
 			line = doc.Words(description + " (").Add(line).Words(")")
 		}
-		if same[0].Outlook == engine.Skipped {
+		if same[0].Outlook == plan.Skipped {
 			line = line.Words(": skipped, because " + same[0].Summary)
 		}
 		entries = append(entries, doc.Entry{Mark: markOf(same[0]), Line: line, Tags: tagsOf(same[0])})
@@ -151,7 +152,7 @@ func (b block) checkEntries() (entries []doc.Entry) {
 	return entries
 }
 
-func checkpointEntry(item engine.Item) doc.Entry {
+func checkpointEntry(item plan.Item) doc.Entry {
 	entry := doc.Entry{Mark: markOf(item), Line: doc.Words("checkpoint " + item.Name)}
 	if item.Irreversible {
 		entry.Tags = []string{"point of no return"}

@@ -31,12 +31,12 @@ type choice struct{ purpose, verb, options string }
 func choices(status *engine.Status) []choice {
 	resume, abandon := choice{"To go on", "resume", ""}, choice{"To give up", "abandon", ""}
 	switch status.Cause {
-	case engine.ShutOut:
+	case engine.Fenced:
 		return []choice{{"To see where it stands", "status", " -i INVENTORY"}}
 	case engine.LeftSavedPlan, engine.LostWork:
 		resume = choice{"To go on with a new plan", "resume", " --replan"}
 	}
-	all := []choice{resume, {"To undo", "rollback", prefixed(" --to ", status.Floor)}}
+	all := []choice{resume, {"To undo", "rollback", prefixed(" --to ", status.PointOfNoReturn)}}
 	switch status.State {
 	case engine.Running, engine.RolledBack, engine.Abandoned, engine.Unreadable:
 		return nil
@@ -53,7 +53,7 @@ func choices(status *engine.Status) []choice {
 			return []choice{{"To finish it", "resume", ""}, {"To turn round", "resume", " --forward"}, abandon}
 		}
 	}
-	if status.Irreversible && status.Floor == "" {
+	if status.Irreversible && status.PointOfNoReturn == "" {
 		return slices.DeleteFunc(all, func(c choice) bool { return c.verb == "rollback" })
 	}
 	return all

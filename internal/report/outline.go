@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 )
 
 // The families of items.
@@ -16,26 +17,26 @@ const (
 
 // phase is the items between two checkpoints, regrouped for a reader.
 type phase struct {
-	checkpoint *engine.Item // the one that ends it going forward, if any
+	checkpoint *plan.Item // the one that ends it going forward, if any
 	parts      []part
 }
 
 // part is a rolling block, or else one block for all its hosts.
 type part struct {
-	batches []engine.Item // of a rolling block
+	batches []plan.Item // of a rolling block
 	blocks  []block
 }
 
 // block is the items of one block of the playbook. It is never empty.
-type block []engine.Item
+type block []plan.Item
 
 // outline cuts items into phases, and leaves out the watches.
-func outline(items []engine.Item, direction engine.Direction) []phase {
+func outline(items []plan.Item, direction engine.Direction) []phase {
 	var phases []phase
 	var current phase
-	items = filter(items, func(item engine.Item) bool { return item.Family != familyWatch })
+	items = filter(items, func(item plan.Item) bool { return item.Family != familyWatch })
 	for {
-		end := slices.IndexFunc(items, func(item engine.Item) bool { return item.Family == familyCheckpoint })
+		end := slices.IndexFunc(items, func(item plan.Item) bool { return item.Family == familyCheckpoint })
 		if end < 0 {
 			break
 		}
@@ -53,7 +54,7 @@ func outline(items []engine.Item, direction engine.Direction) []phase {
 	return filter(append(phases, current), func(p phase) bool { return p.checkpoint != nil || len(p.parts) > 0 })
 }
 
-func parts(items []engine.Item) []part {
+func parts(items []plan.Item) []part {
 	var all []part
 	for _, run := range runsOf(items, rollingOf) {
 		if rollingOf(run[0]) != "" {
@@ -72,7 +73,7 @@ func parts(items []engine.Item) []part {
 
 func withoutIdle(blocks []block) (busy []block) {
 	for _, b := range blocks {
-		if b = filter(b, func(item engine.Item) bool { return item.Outlook != engine.NoChange }); len(b) > 0 {
+		if b = filter(b, func(item plan.Item) bool { return item.Outlook != plan.NoChange }); len(b) > 0 {
 			busy = append(busy, b)
 		}
 	}
@@ -80,7 +81,7 @@ func withoutIdle(blocks []block) (busy []block) {
 }
 
 // rollingPart merges the batches into one list of blocks, in which each batch's own order still holds.
-func rollingPart(items []engine.Item) part {
+func rollingPart(items []plan.Item) part {
 	var p part
 	next := 0
 	for _, run := range runsOf(items, blockKeyOf) {
@@ -99,7 +100,7 @@ func rollingPart(items []engine.Item) part {
 	return p
 }
 
-func rollingOf(item engine.Item) string {
+func rollingOf(item plan.Item) string {
 	if item.Family == familyRolling {
 		return item.Block
 	}
@@ -112,11 +113,11 @@ type blockKey struct {
 	undo            bool
 }
 
-func blockKeyOf(item engine.Item) blockKey { return blockKey{item.Block, item.Family, item.Undo} }
+func blockKeyOf(item plan.Item) blockKey { return blockKey{item.Block, item.Family, item.Undo} }
 
 // runsOf cuts items wherever the key changes.
-func runsOf[K comparable](items []engine.Item, key func(engine.Item) K) [][]engine.Item {
-	var runs [][]engine.Item
+func runsOf[K comparable](items []plan.Item, key func(plan.Item) K) [][]plan.Item {
+	var runs [][]plan.Item
 	for from, to := 0, 1; from < len(items); from, to = to, to+1 {
 		for to < len(items) && key(items[to]) == key(items[from]) {
 			to++
@@ -126,7 +127,7 @@ func runsOf[K comparable](items []engine.Item, key func(engine.Item) K) [][]engi
 	return runs
 }
 
-func (p phase) items() (all []engine.Item) {
+func (p phase) items() (all []plan.Item) {
 	for _, part := range p.parts {
 		all = append(all, slices.Concat(part.blocks...)...)
 	}
@@ -141,8 +142,8 @@ func (p part) order() [][]string {
 	return order
 }
 
-func changes(item engine.Item) bool {
-	return item.Outlook == engine.WillChange || item.Outlook == engine.MayChange
+func changes(item plan.Item) bool {
+	return item.Outlook == plan.WillChange || item.Outlook == plan.MayChange
 }
 
-func hostOf(item engine.Item) string { return item.Host }
+func hostOf(item plan.Item) string { return item.Host }

@@ -8,17 +8,18 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 	"github.com/migrate/migrate/internal/report/doc"
 )
 
 // Plan writes a plan as a document to approve or reject. The same plan gives the same bytes.
-func Plan(w io.Writer, format Format, plan *engine.Plan) error {
-	value := PlanJSON(plan)
-	r := review{Plan: plan, summary: value.Summary, phases: outline(plan.Items, plan.Direction)}
+func Plan(w io.Writer, format Format, planned *engine.Plan) error {
+	value := PlanJSON(planned)
+	r := review{Plan: planned, summary: value.Summary, phases: outline(planned.Items, planned.Direction)}
 	document := r.document()
-	if format == Text && plan.HasChanges() {
+	if format == Text && planned.HasChanges() {
 		// On a terminal the summary has scrolled away by the time that apply asks.
-		document.Body = append(document.Body, doc.Words("Plan "+plan.Digest+": "+r.totals()))
+		document.Body = append(document.Body, doc.Words("Plan "+planned.Digest+": "+r.totals()))
 	}
 	return write(w, format, document, value)
 }
@@ -104,8 +105,8 @@ func (r review) work() (blocks []doc.Block) {
 
 // checked is what a plan with no changes has to show for itself.
 func (r review) checked() doc.List {
-	ran := filter(r.Items, func(item engine.Item) bool {
-		return slices.Contains([]engine.Outlook{engine.Holds, engine.Fails, engine.Skipped}, item.Outlook)
+	ran := filter(r.Items, func(item plan.Item) bool {
+		return slices.Contains([]plan.Outlook{plan.Holds, plan.Fails, plan.Skipped}, item.Outlook)
 	})
 	return doc.List{Title: "Checks", Entries: phase{parts: parts(ran)}.entries()}
 }
@@ -127,7 +128,7 @@ func (r review) addresses() []doc.Block {
 }
 
 func (r review) commands() []doc.Block {
-	list := func(title, verb string, commands []engine.ReadOnlyCommand) []doc.Block {
+	list := func(title, verb string, commands []plan.ReadOnlyCommand) []doc.Block {
 		all := make([]engine.Effect, len(commands))
 		for i, command := range commands {
 			all[i] = engine.Effect{Place: command.Place, Summary: verb + ": " + strings.TrimSpace(command.Command)}

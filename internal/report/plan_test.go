@@ -7,27 +7,28 @@ import (
 	"testing"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 	"github.com/migrate/migrate/internal/report/doc"
 )
 
 // fleetPlan has one step that gives each of so many hosts a diff.
 func fleetPlan(hosts int, diff func(host int) string) *engine.Plan {
-	plan := &engine.Plan{Digest: "0123456789abcdef0123", Playbook: "p.hcl", Direction: engine.Forward}
+	planned := &engine.Plan{Digest: "0123456789abcdef0123", Playbook: "p.hcl", Direction: engine.Forward}
 	for n := 1; n <= hosts; n++ {
 		name := fmt.Sprint("n", n)
-		plan.Hosts = append(plan.Hosts, engine.Target{Name: name, Address: fmt.Sprintf("10.0.%d.%d", n/250, n%250)})
-		plan.Items = append(plan.Items, engine.Item{
-			Place: engine.Place{Block: "step.motd", Host: name}, Family: familyStep, Outlook: engine.WillChange,
+		planned.Hosts = append(planned.Hosts, plan.Target{Name: name, Address: fmt.Sprintf("10.0.%d.%d", n/250, n%250)})
+		planned.Items = append(planned.Items, plan.Item{
+			Place: engine.Place{Block: "step.motd", Host: name}, Family: familyStep, Outlook: plan.WillChange,
 			Summary: "write /etc/motd", Diff: []engine.Difference{{Unified: diff(n)}},
 		})
 	}
-	return plan
+	return planned
 }
 
-func render(t *testing.T, format Format, plan *engine.Plan) string {
+func render(t *testing.T, format Format, planned *engine.Plan) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Plan(&out, format, plan); err != nil {
+	if err := Plan(&out, format, planned); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -43,22 +44,22 @@ func wantCounts(t *testing.T, text string, counts map[string]int) {
 }
 
 func TestIdenticalChangesAreShownOnce(t *testing.T) {
-	plan := fleetPlan(500, func(host int) string {
+	planned := fleetPlan(500, func(host int) string {
 		if host == 250 {
 			return "+odd\n"
 		}
 		return "+usual\n"
 	})
 	for _, format := range []Format{Text, Markdown} {
-		wantCounts(t, render(t, format, plan), map[string]int{
+		wantCounts(t, render(t, format, planned), map[string]int{
 			"+usual": 1, "on n1 to n249, n251 to n500:": 1, "+odd": 1, "on n250:": 1, "Cut to fit": 0,
 		})
 	}
 }
 
 func TestLongDiffsAreFolded(t *testing.T) {
-	plan := fleetPlan(2, func(host int) string { return strings.Repeat("+line\n", 15+host) })
-	wantCounts(t, render(t, Markdown, plan), map[string]int{"<details>": 1, "<summary>17 lines</summary>": 1, "+line": 33})
+	planned := fleetPlan(2, func(host int) string { return strings.Repeat("+line\n", 15+host) })
+	wantCounts(t, render(t, Markdown, planned), map[string]int{"<details>": 1, "<summary>17 lines</summary>": 1, "+line": 33})
 }
 
 func TestMarkdownFitsACommentAndSaysWhatItCut(t *testing.T) {
@@ -70,13 +71,13 @@ func TestMarkdownFitsACommentAndSaysWhatItCut(t *testing.T) {
 		{40, 300, "all or part of 41 blocks of diffs"}, // the addresses are one
 		{5000, 1, "rows of lists and tables"},
 	} {
-		plan := fleetPlan(c.hosts, func(host int) string { return strings.Repeat(fmt.Sprintf("+é of host %d\n", host), c.lines) })
-		text, markdown := render(t, Text, plan), render(t, Markdown, plan)
+		planned := fleetPlan(c.hosts, func(host int) string { return strings.Repeat(fmt.Sprintf("+é of host %d\n", host), c.lines) })
+		text, markdown := render(t, Text, planned), render(t, Markdown, planned)
 		if len(text) <= doc.MarkdownLimit || len(markdown) > doc.MarkdownLimit {
 			t.Errorf("%+v: the text has %d bytes, and the Markdown %d", c, len(text), len(markdown))
 		}
 		wantCounts(t, text, map[string]int{"+é": c.hosts * c.lines})
-		wantCounts(t, markdown, map[string]int{c.cut: 1, "--format text": 1, plan.Digest: 1, "Point of no return": 1})
+		wantCounts(t, markdown, map[string]int{c.cut: 1, "--format text": 1, planned.Digest: 1, "Point of no return": 1})
 	}
 }
 
@@ -113,11 +114,11 @@ func TestDifference(t *testing.T) {
 }
 
 func TestRollbackDoesNotClaimThePhaseThatItStopsAt(t *testing.T) {
-	plan := fleetPlan(1, func(int) string { return "-new\n" })
-	checkpoint := func(name string) []engine.Item {
-		return []engine.Item{{Family: familyCheckpoint, Name: name, Description: name}}
+	planned := fleetPlan(1, func(int) string { return "-new\n" })
+	checkpoint := func(name string) []plan.Item {
+		return []plan.Item{{Family: familyCheckpoint, Name: name, Description: name}}
 	}
-	plan.Run, plan.Direction, plan.Checkpoint = "run", engine.Rollback, "kept"
-	plan.Items = slices.Concat(checkpoint("undone"), plan.Items, checkpoint("kept"))
-	wantCounts(t, render(t, Markdown, plan), map[string]int{"Undo#58; undone": 1, "Undo#58; kept": 0})
+	planned.Run, planned.Direction, planned.Checkpoint = "run", engine.Rollback, "kept"
+	planned.Items = slices.Concat(checkpoint("undone"), planned.Items, checkpoint("kept"))
+	wantCounts(t, render(t, Markdown, planned), map[string]int{"Undo#58; undone": 1, "Undo#58; kept": 0})
 }

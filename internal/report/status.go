@@ -54,8 +54,8 @@ func statusFacts(status *engine.Status) doc.Facts {
 		fact("Locked", doc.Words(hostList(status.Locked))),
 	}
 	switch {
-	case status.Irreversible && status.Floor != "":
-		facts = append(facts, fact("Rollback", doc.Words("Goes back no further than "+CheckpointOrStart(status.Floor)+".")))
+	case status.Irreversible && status.PointOfNoReturn != "":
+		facts = append(facts, fact("Rollback", doc.Words("Goes back no further than "+CheckpointOrStart(status.PointOfNoReturn)+".")))
 	case status.Irreversible:
 		facts = append(facts, fact("Rollback", doc.Words("Not possible: a step that cannot be undone has run, and nothing was changed since.")))
 	}
@@ -70,10 +70,10 @@ func statusFacts(status *engine.Status) doc.Facts {
 
 func unfinished(status *engine.Status) []doc.Block {
 	open := doc.List{Title: "Not yet seen to be healthy"}
-	for _, at := range status.Open {
+	for _, at := range status.InProgress {
 		open.Entries = append(open.Entries, doc.Entry{Line: doc.Words(at.Host + ", in ").Code(at.Block)})
 	}
-	return []doc.Block{effects("Half done", status.HalfDone), effects("Restarts still owed", status.Owed), open}
+	return []doc.Block{effects("Half done", status.HalfDone), effects("Restarts still owed", status.PendingRestarts), open}
 }
 
 func results(status *engine.Status) []doc.Block {
@@ -107,7 +107,7 @@ func standing(status *engine.Status) string {
 		during = " of a rollback"
 	}
 	during += prefixed(", after checkpoint ", status.Checkpoint)
-	if status.Cause == engine.ShutOut {
+	if status.Cause == engine.Fenced {
 		return "is no longer this controller's"
 	}
 	switch status.State {

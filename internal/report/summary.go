@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/plan"
 )
 
 // PlanSummary is what follows from a plan's items. Its lists are never nil.
@@ -66,17 +67,17 @@ type Stop struct {
 	checkpoint bool
 }
 
-func summarize(plan *engine.Plan) PlanSummary {
+func summarize(planned *engine.Plan) PlanSummary {
 	s := PlanSummary{
-		Tally: tally(plan.Items), ChangedHosts: distinct(filter(plan.Items, changes), hostOf),
-		Phases: []PhaseSummary{}, Restarts: []Restart{}, Watches: watches(plan.Items), Questions: []Stop{}, Irreversible: []Stop{}, Warnings: []engine.Effect{},
+		Tally: tally(planned.Items), ChangedHosts: distinct(filter(planned.Items, changes), hostOf),
+		Phases: []PhaseSummary{}, Restarts: []Restart{}, Watches: watches(planned.Items), Questions: []Stop{}, Irreversible: []Stop{}, Warnings: []engine.Effect{},
 	}
-	for i, p := range outline(plan.Items, plan.Direction) {
+	for i, p := range outline(planned.Items, planned.Direction) {
 		summary := PhaseSummary{Tally: tally(p.items())}
 		for _, part := range p.parts {
 			for _, b := range part.blocks {
 				s.noteStops(b, i+1)
-				s.noteRestart(part, b, i+1, len(plan.Hosts))
+				s.noteRestart(part, b, i+1, len(planned.Hosts))
 			}
 		}
 		if c := p.checkpoint; c != nil {
@@ -85,7 +86,7 @@ func summarize(plan *engine.Plan) PlanSummary {
 		}
 		s.Phases = append(s.Phases, summary)
 	}
-	for _, item := range plan.Items {
+	for _, item := range planned.Items {
 		for _, warning := range item.Warnings {
 			s.Warnings = append(s.Warnings, engine.Effect{Place: item.Place, Summary: warning})
 		}
@@ -93,10 +94,10 @@ func summarize(plan *engine.Plan) PlanSummary {
 	return s
 }
 
-func tally(items []engine.Item) (t Tally) {
+func tally(items []plan.Item) (t Tally) {
 	for _, item := range filter(items, changes) {
 		all, disruptive := &t.Changes, &t.Disruptions
-		if item.Outlook == engine.MayChange {
+		if item.Outlook == plan.MayChange {
 			all, disruptive = &t.PossibleChanges, &t.PossibleDisruptions
 		}
 		*all++
@@ -108,30 +109,30 @@ func tally(items []engine.Item) (t Tally) {
 	return t
 }
 
-func watches(items []engine.Item) []Watch {
+func watches(items []plan.Item) []Watch {
 	type key struct {
 		block  string
 		maxGap time.Duration
 	}
 	all := []Watch{}
-	items = filter(items, func(item engine.Item) bool { return item.Family == familyWatch })
-	for _, same := range groupBy(items, func(item engine.Item) key { return key{item.Block, item.MaxGap} }) {
+	items = filter(items, func(item plan.Item) bool { return item.Family == familyWatch })
+	for _, same := range groupBy(items, func(item plan.Item) key { return key{item.Block, item.MaxGap} }) {
 		all = append(all, Watch{same[0].Block, same[0].Description, distinct(same, hostOf), same[0].MaxGap})
 	}
 	return all
 }
 
 func (s *PlanSummary) noteStops(b block, phase int) {
-	note := func(stops *[]Stop, applies func(engine.Item) bool) {
+	note := func(stops *[]Stop, applies func(plan.Item) bool) {
 		if i := slices.IndexFunc(b, applies); i >= 0 {
 			*stops = append(*stops, Stop{b[i].Block, b[i].Name, phase, b[i].Summary, b[i].Family == familyCheckpoint})
 		}
 	}
-	note(&s.Questions, func(item engine.Item) bool { return item.Asks })
-	note(&s.Irreversible, func(item engine.Item) bool { return item.Irreversible })
+	note(&s.Questions, func(item plan.Item) bool { return item.Asks })
+	note(&s.Irreversible, func(item plan.Item) bool { return item.Irreversible })
 }
 
-func disrupts(item engine.Item) bool { return item.Disrupts && changes(item) }
+func disrupts(item plan.Item) bool { return item.Disrupts && changes(item) }
 
 func (s *PlanSummary) noteRestart(p part, b block, phase, hosts int) {
 	if b = filter(b, disrupts); len(b) == 0 {
@@ -139,7 +140,7 @@ func (s *PlanSummary) noteRestart(p part, b block, phase, hosts int) {
 	}
 	own := distinct(b, hostOf)
 	r := Restart{Block: b[0].Block, Phase: phase, Order: [][]string{own}, AtOnce: len(own), Of: hosts, Gates: []string{}}
-	if summaries := distinct(b, func(item engine.Item) string { return item.Summary }); len(summaries) == 1 {
+	if summaries := distinct(b, func(item plan.Item) string { return item.Summary }); len(summaries) == 1 {
 		r.Summary = summaries[0]
 	}
 	for _, item := range b {

@@ -58,8 +58,8 @@ func NewPool(config PoolConfig, run string) *Pool {
 	p.hosts[playbook.Local] = &Host{Conn: p.network.Local(config.WorkDir), name: playbook.Local, pool: p}
 	for _, host := range config.Hosts {
 		h := &Host{name: host.Name, pool: p}
-		if host.Barred != "" {
-			h.unsupported = &ConnectError{host.Name, kind.Permanent(errors.New(host.Barred))}
+		if host.UnsupportedConnection != "" {
+			h.unsupported = &ConnectError{host.Name, kind.Permanent(errors.New(host.UnsupportedConnection))}
 		} else {
 			h.Conn = p.network.Conn(host)
 		}

@@ -38,7 +38,7 @@ func (r Reader) fromAnsible(project *ansible.Project, sources []source, form For
 		imports[i] = m
 		login := m.login()
 		reading.Hosts = append(reading.Hosts, Host{
-			Name: host.Name, Address: login.Address, SSH: login, Barred: m.barred, Sealed: m.sealed,
+			Name: host.Name, Address: login.Address, SSH: login, UnsupportedConnection: m.unsupportedConnection, Sealed: m.sealed,
 			HasPassword: login.Password != "" || login.SudoPassword != "", Imported: true, Listed: form == AnsibleJSON,
 		})
 		if m.diags != nil && !reported[*m.diags[0].Subject] { // a group's mistake is told of its first host
@@ -87,12 +87,12 @@ type importer struct {
 	filler   *ansible.Filler
 	verbatim bool
 
-	settings     map[string]bool // the variables that are about the connection
-	inPasswords  []string        // the variables that a password is made of
-	sealed       []LoginPart
-	loginSecrets []string // the secrets in those parts
-	barred       string
-	diags        hcl.Diagnostics
+	settings              map[string]bool // the variables that are about the connection
+	inPasswords           []string        // the variables that a password is made of
+	sealed                []LoginPart
+	loginSecrets          []string // the secrets in those parts
+	unsupportedConnection string
+	diags                 hcl.Diagnostics
 }
 
 // fillWanted decrypts the variables for which the vault password is worth a question.

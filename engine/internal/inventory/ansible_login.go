@@ -40,7 +40,7 @@ func (m *importer) bar(s setting, detail string) {
 	if s.At.Start.Line > 0 {
 		place = fmt.Sprintf("at %s:%d", s.At.Filename, s.At.Start.Line)
 	}
-	m.barred = cmp.Or(m.barred, fmt.Sprintf("%s is %s %s, and %s", s.Name, value, place, detail))
+	m.unsupportedConnection = cmp.Or(m.unsupportedConnection, fmt.Sprintf("%s is %s %s, and %s", s.Name, value, place, detail))
 }
 
 // setting returns the value that wins among an option's spellings.

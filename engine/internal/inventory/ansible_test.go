@@ -135,9 +135,9 @@ app ansible_become=1 ansible_become_user=app
 plain ansible_become_user=app ansible_ssh_args="-o PasswordAuthentication=no -o 'ProxyCommand=tunnel --token $TOKEN %h'"`)).Hosts
 	same(t, "members", members(hosts)["g"], "localhost win su app plain")
 	for i, want := range []string{`via = "local"`, `ansible_connection is "winrm" at `, "only sudo", "only root"} {
-		if !strings.Contains(hosts[i].Barred, want) {
-			t.Errorf("%s is barred for %q, want %q", hosts[i].Name, hosts[i].Barred, want)
+		if !strings.Contains(hosts[i].UnsupportedConnection, want) {
+			t.Errorf("%s cannot be reached because of %q, want %q", hosts[i].Name, hosts[i].UnsupportedConnection, want)
 		}
 	}
-	same(t, "the rest", []string{hosts[1].Address, vars(hosts)["win"], hosts[4].Barred}, []string{"192.0.2.5", "{}", ""})
+	same(t, "the rest", []string{hosts[1].Address, vars(hosts)["win"], hosts[4].UnsupportedConnection}, []string{"192.0.2.5", "{}", ""})
 }

@@ -30,8 +30,8 @@ type Host struct {
 	HasPassword bool `json:"has_password,omitempty"`
 	// Sealed names the parts of the login that are secrets. Where the host is stored, they are empty.
 	Sealed []LoginPart `json:"sealed,omitempty"`
-	// Barred says why no connection can be made with the settings that the inventory gives.
-	Barred string `json:"barred,omitempty"`
+	// UnsupportedConnection says why no connection can be made with the settings that the inventory gives.
+	UnsupportedConnection string `json:"barred,omitempty"`
 
 	// Imported says that the vars are Ansible's. [Inventory.For] moves the names
 	// of those that are Unusable, or not used, to Omitted.
@@ -102,7 +102,7 @@ func (inv Inventory) Reconnect(newer Inventory, needed []string) (Inventory, err
 		}
 		result[i].takeSealed(replacement.SSH) // for an address that was not stored
 		result[i].SSH, result[i].HasPassword = replacement.SSH, replacement.HasPassword
-		result[i].Barred, result[i].Sealed = replacement.Barred, replacement.Sealed
+		result[i].UnsupportedConnection, result[i].Sealed = replacement.UnsupportedConnection, replacement.Sealed
 		if err := result[i].takeWithheld(replacement); err != nil {
 			return nil, err
 		}

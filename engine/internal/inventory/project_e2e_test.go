@@ -146,7 +146,7 @@ func TestLoginsAgreeWithAnsible(t *testing.T) {
 				same(t, "the login of "+host.Name, effective(t, r.Dir, commandLine(host)), effective(t, r.Dir, theirs[:len(theirs)-1]))
 				same(t, "sudo on "+host.Name, host.SSH.Sudo, strings.Contains(command, "sudo "))
 				same(t, "the passwords of "+host.Name, []string{host.SSH.Password, host.SSH.SudoPassword}, []string{noted("login"), noted("sudo")})
-				same(t, "the bar on "+host.Name, host.Barred, "")
+				same(t, "the bar on "+host.Name, host.UnsupportedConnection, "")
 			}
 		})
 	}

@@ -67,7 +67,7 @@ func TestASettingThatCannotBeFollowedBarsTheHostByName(t *testing.T) {
 		"ansible_become_exe is set": withHosts("a ansible_become=1 ansible_become_exe='env TOKEN=hunter2 sudo'"),
 	} {
 		reading, diags := p.read(t)
-		if diags != nil || !strings.HasPrefix(reading.Hosts[0].Barred, want) || strings.Contains(reading.Hosts[0].Barred, "hunter2") {
+		if diags != nil || !strings.HasPrefix(reading.Hosts[0].UnsupportedConnection, want) || strings.Contains(reading.Hosts[0].UnsupportedConnection, "hunter2") {
 			t.Errorf("%s: got %+v, %v", want, reading.Hosts, diags)
 		}
 	}
@@ -84,7 +84,7 @@ func TestHarmlessSettingsBarNothing(t *testing.T) {
 		withHosts("a ansible_user=app ansible_become=1 ansible_become_user=app"),
 		withHosts("a ansible_sudo=true ansible_become=false"),
 	} {
-		if reading, diags := p.read(t); diags != nil || reading.Hosts[0].Barred != "" {
+		if reading, diags := p.read(t); diags != nil || reading.Hosts[0].UnsupportedConnection != "" {
 			t.Errorf("%q: got %+v, %v", p.files, reading.Hosts, diags)
 		}
 	}
@@ -175,7 +175,7 @@ func TestASealedLoginIsNotStoredAndComesBack(t *testing.T) {
 	var stored Inventory
 	must(t, json.Unmarshal(encoded, &stored))
 	same(t, "the stored login", stored[0].SSH, sshconn.Config{})
-	if stored[0].Address != "" || stored[0].Barred == "" || !stored.Withholds() {
+	if stored[0].Address != "" || stored[0].UnsupportedConnection == "" || !stored.Withholds() {
 		t.Errorf("the stored host could be dialled: %s", encoded)
 	}
 	recalled, err := stored.WithSecrets(hosts)
@@ -184,7 +184,7 @@ func TestASealedLoginIsNotStoredAndComesBack(t *testing.T) {
 	must(t, err)
 	for _, again := range []Host{recalled[0], reconnected[0]} {
 		same(t, "the login", again.SSH, hosts[0].SSH)
-		same(t, "the address and the bar", again.Address+again.Barred, "192.0.2.1")
+		same(t, "the address and the bar", again.Address+again.UnsupportedConnection, "192.0.2.1")
 	}
 	must(t, stored.Same(hosts))
 }

@@ -46,7 +46,7 @@ func (h *Host) withholdLogin() {
 		return
 	}
 	h.takeSealed(sshconn.Config{})
-	h.Barred = "its login holds a secret, so it was not stored. Name the inventory with -i, and give its vault password"
+	h.UnsupportedConnection = "its login holds a secret, so it was not stored. Name the inventory with -i, and give its vault password"
 }
 
 // WithSecrets returns inv with what was not stored, from the inventory as it reads now: withheld vars, sealed parts of
@@ -68,7 +68,7 @@ func (inv Inventory) WithSecrets(newer Inventory) (Inventory, error) {
 		}
 		if len(host.Sealed) > 0 {
 			host.takeSealed(now.SSH)
-			host.Barred = now.Barred
+			host.UnsupportedConnection = now.UnsupportedConnection
 		}
 	}
 	return result.WithPasswords(newer), nil

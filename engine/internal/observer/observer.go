@@ -27,7 +27,7 @@ type Env struct {
 	Hosts     *host.Pool
 	Platform  platform.Platform
 	Events    *events.Stream
-	Reporter problem.Reporter
+	Reporter  problem.Reporter
 	Approvals *approval.Ledger
 	Trace     bool
 	// Interrupt ends when the operator asks the session to stop at the next safe point.

@@ -1,8 +1,8 @@
 package sched
 
 import (
-	"math"
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/migrate/migrate/engine/internal/playbook"

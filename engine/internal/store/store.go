@@ -45,7 +45,7 @@ type Store struct {
 
 	controller string
 	created    bool // by this session
-	closed bool
+	closed     bool
 	reserve    host.Reserve
 	claims     map[string]*claim
 	earlier    []*state.History // nil until EarlierRuns has looked
