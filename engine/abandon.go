@@ -37,7 +37,8 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Status) error) (*Status, error) {
 	status := s.store.Status(false)
 	if len(s.store.State.Locked()) == 0 && status.State != Interrupted {
-		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", status.Run, status.State)
+		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", status.Run,
+			status.State)
 	}
 	if run.Inventory == "" {
 		_ = s.loader.RecallHostSecrets() // no var is needed, and a host whose login is missing says so
@@ -73,7 +74,8 @@ func (e *Engine) freeHosts(
 	}
 	held, unreadable := s.store.HeldBy(ctx, run.Run)
 	if len(held) == 0 {
-		return nil, s.fail(fmt.Errorf("no host of the inventory that answered is locked by a run named %q", run.Run), unreadable)
+		return nil, s.fail(fmt.Errorf("no host of the inventory that answered is locked by a run named %q", run.Run),
+			unreadable)
 	}
 	if err := confirm(&Status{Run: run.Run, State: Interrupted, Locked: held}); err != nil {
 		return nil, err

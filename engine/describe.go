@@ -92,12 +92,21 @@ func (e *Engine) Topics() ([]Topic, error) {
 	}
 	entries, err := functions.Manual()
 	for _, f := range entries {
-		topics = append(topics, Topic{Family: "function", Name: f.Name, Subject: f.Subject, Summary: f.Summary, Signature: f.Signature, Example: f.Example, Result: f.Result})
+		topics = append(topics, Topic{
+			Family:    "function",
+			Name:      f.Name,
+			Subject:   f.Subject,
+			Summary:   f.Summary,
+			Signature: f.Signature,
+			Example:   f.Example,
+			Result:    f.Result,
+		})
 	}
 	return topics, err
 }
 
-// Describe returns the topics with a name, which may be narrowed as in "step.file", or else that of the playbook at that path.
+// Describe returns the topics with a name, which may be narrowed as in "step.file", or else that of the playbook at
+// that path.
 func (e *Engine) Describe(name string) ([]Topic, error) {
 	topics, err := e.Topics()
 	if err != nil {
@@ -113,21 +122,37 @@ func (e *Engine) Describe(name string) ([]Topic, error) {
 	if len(topics) > 0 {
 		return topics, nil
 	}
-	sources := playbook.Sources{}
-	if saved, err := plan.Read(name); err == nil {
-		sources = saved.Saved().Setup.Sources
-	} else if sources[""], err = e.finder().Find(name); err != nil && !strings.ContainsAny(name, "/.") {
+	sources, err := e.sourcesAt(name)
+	if err != nil && !strings.ContainsAny(name, "/.") {
+		suggestion := hcltext.Suggest(name, names)
 		return nil, fmt.Errorf("no playbook, kind or function is named %q.%s To see them all: migrate describe\n"+
-			"Blocks such as rolling, and arguments such as when, are in docs/language.md", name, hcltext.Suggest(name, names))
-	} else if err != nil {
+			"Blocks such as rolling, and arguments such as when, are in docs/language.md", name, suggestion)
+	}
+	if err != nil {
 		return nil, err
 	}
 	topic, err := e.playbookTopic(name, sources)
 	return []Topic{topic}, err
 }
 
+// sourcesAt reads a playbook, or that of a saved plan.
+func (e *Engine) sourcesAt(name string) (playbook.Sources, error) {
+	if p, err := plan.Read(name); err == nil {
+		return p.Saved().Setup.Sources, nil
+	}
+	source, err := e.finder().Find(name)
+	return playbook.Sources{"": source}, err
+}
+
 func kindTopic(kind Kind, spec *schema.Spec) Topic {
-	topic := Topic{Family: string(task.FamilyOf(kind)), Name: kind.Name, Subject: kind.Subject, Summary: kind.Summary, Example: kind.Example, OneOf: kind.OneOf}
+	topic := Topic{
+		Family:  string(task.FamilyOf(kind)),
+		Name:    kind.Name,
+		Subject: kind.Subject,
+		Summary: kind.Summary,
+		Example: kind.Example,
+		OneOf:   kind.OneOf,
+	}
 	for _, f := range spec.Arguments {
 		field := Field{Name: f.Name, Type: typeName(f.Type), Required: f.Required, Description: f.Doc}
 		if value, has := spec.Default(f); has {
@@ -139,7 +164,11 @@ func kindTopic(kind Kind, spec *schema.Spec) Topic {
 		topic.Inputs = append(topic.Inputs, field)
 	}
 	if kind.Restarts {
-		topic.Inputs = append(topic.Inputs, Field{Name: "restart_on", Type: "list(step)", Description: "The edits that it must follow. They come directly before it."})
+		topic.Inputs = append(topic.Inputs, Field{
+			Name:        "restart_on",
+			Type:        "list(step)",
+			Description: "The edits that it must follow. They come directly before it.",
+		})
 	}
 	for _, f := range spec.Outputs {
 		topic.Outputs = append(topic.Outputs, Field{Name: f.Name, Type: typeName(f.Type), Description: f.Doc})
@@ -170,7 +199,13 @@ func (e *Engine) playbookTopic(name string, sources playbook.Sources) (Topic, er
 		return Topic{}, loader.Reporter.Error(diags)
 	}
 	root := loader.Program.Root
-	topic := Topic{Family: "playbook", Name: name, Subject: "Playbooks", Summary: root.Description, Example: "migrate plan " + name + " -i INVENTORY"}
+	topic := Topic{
+		Family:  "playbook",
+		Name:    name,
+		Subject: "Playbooks",
+		Summary: root.Description,
+		Example: "migrate plan " + name + " -i INVENTORY",
+	}
 	asWritten := func(a, b *playbook.Variable) int {
 		return cmp.Or(strings.Compare(a.Range.Filename, b.Range.Filename), a.Range.Start.Byte-b.Range.Start.Byte)
 	}
@@ -179,7 +214,8 @@ func (e *Engine) playbookTopic(name string, sources playbook.Sources) (Topic, er
 		if value, has := v.Default(); has && !v.Sensitive {
 			field.Default = hcltext.Literal(value)
 		}
-		if topic.Inputs = append(topic.Inputs, field); v.Required() {
+		topic.Inputs = append(topic.Inputs, field)
+		if v.Required() {
 			form := " --var %s=%s"
 			if ty := v.Type(); ty.IsListType() || ty.IsSetType() {
 				form = ` --var '%s=["%s"]'`

@@ -41,11 +41,13 @@ func TestASavedPlanIsHeldToValuesAndNotToSentences(t *testing.T) {
 	}
 
 	value = "other"
-	if _, err := build("create").ApplyPlan(t.Context(), engine.PlanInput{Plan: plan}, engine.ApplyOptions{}); err == nil {
+	if _, err := build("create").ApplyPlan(t.Context(), engine.PlanInput{Plan: plan},
+		engine.ApplyOptions{}); err == nil {
 		t.Fatal("a plan was applied although the value had changed")
 	}
 	value = "old"
-	if _, err := build("make").ApplyPlan(t.Context(), engine.PlanInput{Plan: plan}, engine.ApplyOptions{Until: "first"}); err != nil {
+	if _, err := build("make").ApplyPlan(t.Context(), engine.PlanInput{Plan: plan},
+		engine.ApplyOptions{Until: "first"}); err != nil {
 		t.Fatalf("a build with other words refuses the plan: %v", err)
 	}
 	status, err := build("write").Resume(t.Context(), engine.Reopening{}, engine.ApplyOptions{})

@@ -41,7 +41,8 @@ const (
 
 // Failed reports whether any part has. A nil Ping has not.
 func (p *Ping) Failed() bool {
-	return p != nil && (p.Login.Result == TrialFailed || p.Sudo.Result == TrialFailed || p.Forwarding.Result == TrialFailed)
+	return p != nil &&
+		(p.Login.Result == TrialFailed || p.Sudo.Result == TrialFailed || p.Forwarding.Result == TrialFailed)
 }
 
 // Ping is [Engine.Roster] with every host tried, all at once. It changes nothing. A host that fails is no error.

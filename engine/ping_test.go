@@ -20,9 +20,18 @@ func TestPingTellsSudoFromForwarding(t *testing.T) {
 		want         [3]TrialResult
 		advice       string
 	}{
-		"all is well":   {sudo: `exec /bin/sh`, want: [3]TrialResult{TrialPassed, TrialPassed, TrialPassed}},
-		"not a sudoer":  {sudo: `echo "ops is not in the sudoers file" >&2; exit 1`, want: [3]TrialResult{TrialPassed, TrialFailed, TrialPassed}, advice: "sudoers"},
-		"no forwarding": {sudo: `exec /bin/sh`, noForwarding: true, want: [3]TrialResult{TrialPassed, TrialPassed, TrialFailed}, advice: "AllowTcpForwarding"},
+		"all is well": {sudo: `exec /bin/sh`, want: [3]TrialResult{TrialPassed, TrialPassed, TrialPassed}},
+		"not a sudoer": {
+			sudo:   `echo "ops is not in the sudoers file" >&2; exit 1`,
+			want:   [3]TrialResult{TrialPassed, TrialFailed, TrialPassed},
+			advice: "sudoers",
+		},
+		"no forwarding": {
+			sudo:         `exec /bin/sh`,
+			noForwarding: true,
+			want:         [3]TrialResult{TrialPassed, TrialPassed, TrialFailed},
+			advice:       "AllowTcpForwarding",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -31,7 +40,10 @@ func TestPingTellsSudoFromForwarding(t *testing.T) {
 				t.Fatal(err)
 			}
 			server, err := sshtest.Start(sshtest.Config{
-				AuthorizedKeys: []ssh.PublicKey{key.PublicKey()}, Dir: dir, Env: []string{"PATH=" + dir + ":" + os.Getenv("PATH")}, NoForwarding: c.noForwarding,
+				AuthorizedKeys: []ssh.PublicKey{key.PublicKey()},
+				Dir:            dir,
+				Env:            []string{"PATH=" + dir + ":" + os.Getenv("PATH")},
+				NoForwarding:   c.noForwarding,
 			})
 			if err != nil {
 				t.Fatal(err)
@@ -40,7 +52,8 @@ func TestPingTellsSudoFromForwarding(t *testing.T) {
 			address, port, _ := net.SplitHostPort(server.Addr())
 			for name, content := range map[string]string{
 				"key": string(private), "sudo": "#!/bin/sh\n" + c.sudo + "\n", "known_hosts": server.KnownHostsLine(),
-				"inventory": fmt.Sprintf("ssh {\nidentity_file = \"key\"\nknown_hosts_file = \"known_hosts\"\nsudo = true\nport = %s\n}\nhost %q {}", port, address),
+				"inventory": fmt.Sprintf("ssh {\nidentity_file = \"key\"\nknown_hosts_file = \"known_hosts\"\n"+
+					"sudo = true\nport = %s\n}\nhost %q {}", port, address),
 			} {
 				if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700); err != nil {
 					t.Fatal(err)
@@ -52,7 +65,8 @@ func TestPingTellsSudoFromForwarding(t *testing.T) {
 			}
 			ping := roster.Hosts[0].Ping
 			if got := [3]TrialResult{ping.Login.Result, ping.Sudo.Result, ping.Forwarding.Result}; got != c.want ||
-				ping.Failed() != (c.advice != "") || !strings.Contains(ping.Sudo.Detail+ping.Forwarding.Detail, c.advice) {
+				ping.Failed() != (c.advice != "") ||
+				!strings.Contains(ping.Sudo.Detail+ping.Forwarding.Detail, c.advice) {
 				t.Errorf("got %+v", ping)
 			}
 		})

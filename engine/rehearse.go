@@ -99,7 +99,9 @@ func (s *session) planReversible(ctx context.Context, in Input, approved []strin
 }
 
 // planIgnoringLocks is the plan that a new run would have, if the hosts were free.
-func (e *Engine) planIgnoringLocks(ctx context.Context, in Input, pipes hcltext.Pipes, goal state.Goal) (*plan.Draft, error) {
+func (e *Engine) planIgnoringLocks(
+	ctx context.Context, in Input, pipes hcltext.Pipes, goal state.Goal,
+) (*plan.Draft, error) {
 	s, err := e.newSession(pipes)
 	if err != nil {
 		return nil, err

@@ -55,7 +55,8 @@ func (e *Engine) withRun(
 	return e.withRun(ctx, run, pipes, verb)
 }
 
-// meantRun lets the hosts say which run is meant, as they do for a status, if none is named and the latest here is over.
+// meantRun lets the hosts say which run is meant, as they do for a status, if none is named and the latest here is
+// over.
 func (e *Engine) meantRun(ctx context.Context, run Reopening, pipes hcltext.Pipes) string {
 	if run.Run != "" || run.Inventory == "" {
 		return run.Run
@@ -136,7 +137,9 @@ func (s *session) changedHosts() []string {
 }
 
 // continueRun plans a further session of a run, and carries it out if that is accepted.
-func (s *session) continueRun(ctx context.Context, run Reopening, goal state.Goal, options ApplyOptions) (*Status, error) {
+func (s *session) continueRun(
+	ctx context.Context, run Reopening, goal state.Goal, options ApplyOptions,
+) (*Status, error) {
 	if goal.Direction == Rollback {
 		s.store.SpendReserve()
 	}
@@ -190,7 +193,11 @@ func (s *session) planOnward(ctx context.Context, run Reopening, goal state.Goal
 	}
 	var err error
 	if goal.Direction == Forward {
-		p.redo, err = r.LostWork(runner.Review{Restarts: options.Replan, Reloaded: run.Reload, NewSecrets: s.newSecrets})
+		p.redo, err = r.LostWork(runner.Review{
+			Restarts:   options.Replan,
+			Reloaded:   run.Reload,
+			NewSecrets: s.newSecrets,
+		})
 		if options.Replan || run.Reload {
 			err = nil // the operator wants it done again
 		}

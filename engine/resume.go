@@ -56,7 +56,9 @@ func (e *Engine) Rollback(ctx context.Context, run Reopening, options RollbackOp
 	return e.rollback(ctx, run, hcltext.Pipes{}, options)
 }
 
-func (e *Engine) rollback(ctx context.Context, run Reopening, pipes hcltext.Pipes, options RollbackOptions) (*Status, error) {
+func (e *Engine) rollback(
+	ctx context.Context, run Reopening, pipes hcltext.Pipes, options RollbackOptions,
+) (*Status, error) {
 	return e.withRun(ctx, run, pipes, func(s *session, run Reopening) (*Status, error) {
 		return s.rollBack(ctx, run, options)
 	})

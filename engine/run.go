@@ -108,7 +108,12 @@ func (s *session) conclude(ctx context.Context, r *runner.Runner, options ApplyO
 	if revertErr != nil {
 		return state.Ending{State: Stopped, Problems: s.problems(err, revertErr)}
 	}
-	return state.Ending{State: Reverted, Released: back.Checkpoint == "", UndoneTo: s.undoneTo(back), Problems: s.problems(err)}
+	return state.Ending{
+		State:    Reverted,
+		Released: back.Checkpoint == "",
+		UndoneTo: s.undoneTo(back),
+		Problems: s.problems(err),
+	}
 }
 
 // undoneTo is the irreversible step at which a goal ends, if it does.

@@ -33,7 +33,8 @@ func (h *Host) Isolate(ctx context.Context) error {
 
 // DropReplies lets commands reach a real host's sshd, and nothing come back.
 func (h *Host) DropReplies(ctx context.Context) error {
-	return h.nft(ctx, "add chain inet lab output { type filter hook output priority 0; }; add rule inet lab output tcp sport 22 drop")
+	return h.nft(ctx, "add chain inet lab output { type filter hook output priority 0; }; "+
+		"add rule inet lab output tcp sport 22 drop")
 }
 
 // OpenFirewall undoes all of these.
@@ -42,7 +43,8 @@ func (h *Host) OpenFirewall(ctx context.Context) error {
 }
 
 func (h *Host) drop(ctx context.Context, match string) error {
-	return h.nft(ctx, "add chain inet lab input { type filter hook input priority 0; }; add rule inet lab input "+match+" drop")
+	return h.nft(ctx, "add chain inet lab input { type filter hook input priority 0; }; add rule inet lab input "+
+		match+" drop")
 }
 
 func (h *Host) nft(ctx context.Context, commands string) error {

@@ -77,7 +77,8 @@ func (h *Host) Run(ctx context.Context, script string) (string, error) {
 
 // WriteFile creates or replaces the file at a conventional path, and any folders that it needs.
 func (h *Host) WriteFile(ctx context.Context, path string, content []byte, mode fs.FileMode) error {
-	script := fmt.Sprintf(`file=%s; mkdir -p "${file%%/*}" && cat >"$file" && chmod %o "$file"`, Quote(h.Path(path)), mode)
+	script := fmt.Sprintf(`file=%s; mkdir -p "${file%%/*}" && cat >"$file" && chmod %o "$file"`,
+		Quote(h.Path(path)), mode)
 	return h.Feed(ctx, script, bytes.NewReader(content))
 }
 
@@ -100,7 +101,8 @@ func (h *Host) Feed(ctx context.Context, script string, stdin io.Reader) error {
 func (h *Host) run(ctx context.Context, script string, stdin io.Reader) (string, error) {
 	var stderr bytes.Buffer
 	cmd := h.Shell(ctx, script)
-	cmd.Stdin, cmd.Stderr = stdin, &stderr
+	cmd.Stdin = stdin
+	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("%s: %s: %w: %s", h.Name, script, err, bytes.TrimSpace(stderr.Bytes()))

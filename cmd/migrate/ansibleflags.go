@@ -27,7 +27,8 @@ func (a *app) ansibleFlags(root *cobra.Command) {
 			continue
 		}
 		inventory.Value = oneInventory{inventory.Value}
-		flags.StringArrayVar(&a.vault.files, "vault-password-file", nil, "`file` or script with the password of an Ansible vault")
+		flags.StringArrayVar(&a.vault.files, "vault-password-file", nil,
+			"`file` or script with the password of an Ansible vault")
 		flags.StringArrayVar(&a.vault.ids, "vault-id", nil, "the same as `LABEL@FILE`, or LABEL@prompt")
 		flags.BoolVar(&a.vault.ask, "ask-vault-pass", false, "ask for the password of an Ansible vault")
 	}
@@ -38,7 +39,8 @@ type oneInventory struct{ pflag.Value }
 
 func (o oneInventory) Set(source string) error {
 	if o.String() != "" && o.String() != source {
-		return errors.New("there is one inventory at a time. Put Ansible's inventories, or links to them, in a directory and name that")
+		return errors.New("there is one inventory at a time. Put Ansible's inventories, or links to them, " +
+			"in a directory and name that")
 	}
 	return o.Value.Set(source)
 }

@@ -67,7 +67,8 @@ func (s *site) startApp() error {
 func (s *site) issueCertificates() error {
 	var errs []error
 	save := func(host, name, label string, der []byte, err error) {
-		errs = append(errs, err, s.write(host, "pki/"+name, string(pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der})), 0o600))
+		errs = append(errs, err,
+			s.write(host, "pki/"+name, string(pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der})), 0o600))
 	}
 	newKey := func(host, name string) ed25519.PrivateKey {
 		key := ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize])

@@ -22,7 +22,13 @@ func (a *app) applyCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case saved != nil:
-				plan := engine.PlanInput{Plan: saved, Digest: digest, Variables: in.Variables, Inventory: in.Inventory, Groups: in.Groups}
+				plan := engine.PlanInput{
+					Plan:      saved,
+					Digest:    digest,
+					Variables: in.Variables,
+					Inventory: in.Inventory,
+					Groups:    in.Groups,
+				}
 				return a.conclude(a.conductor(yes).ApplyPlan(cmd.Context(), plan, options))
 			case cmd.Flags().Changed("digest"):
 				return usageError(cmd, errors.New("--digest names a saved plan, and "+in.Playbook+" is not one"))
@@ -32,7 +38,8 @@ func (a *app) applyCommand() *cobra.Command {
 	}
 	inputFlags(cmd, &in, &saved)
 	cmd.Flags().Func("digest", "refuse a saved plan that does not have this `digest`", func(given string) error {
-		if digest = strings.TrimSpace(given); digest == "" {
+		digest = strings.TrimSpace(given)
+		if digest == "" {
 			return errors.New("it is empty, which would let any plan through")
 		}
 		return nil

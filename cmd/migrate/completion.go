@@ -9,7 +9,8 @@ import (
 	"github.com/migrate/migrate/engine"
 )
 
-// A suggester lists words for the shell, given the arguments so far. It has no way to report an error, so it then lists nothing.
+// A suggester lists words for the shell, given the arguments so far. It has no way to report an error, so it then lists
+// nothing.
 type suggester func(args []string) []cobra.Completion
 
 // complete teaches a command to suggest names, going by its usage line and its flags.
@@ -17,7 +18,8 @@ func (a *app) complete(cmd *cobra.Command) {
 	checkpoints := a.runCheckpoints
 	switch {
 	case strings.Contains(cmd.Use, "PLAYBOOK"):
-		cmd.ValidArgsFunction, checkpoints = firstArgument(a.playbookNames, cobra.ShellCompDirectiveDefault), a.playbookCheckpoints
+		cmd.ValidArgsFunction = firstArgument(a.playbookNames, cobra.ShellCompDirectiveDefault)
+		checkpoints = a.playbookCheckpoints
 	case strings.Contains(cmd.Use, "RUN"):
 		cmd.ValidArgsFunction = firstArgument(a.runNames, cobra.ShellCompDirectiveNoFileComp)
 	case strings.Contains(cmd.Use, "NAME"):
@@ -33,7 +35,8 @@ func (a *app) complete(cmd *cobra.Command) {
 		if flag == "var" || flag == "group" {
 			directive |= cobra.ShellCompDirectiveNoSpace
 		}
-		_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, args []string, typed string) (
+			[]cobra.Completion, cobra.ShellCompDirective) {
 			return startingWith(typed, suggest(args)), directive
 		}) // fails for a flag that this command lacks
 	}

@@ -54,9 +54,13 @@ func controller() {
 }
 
 func (h hook) matches(event engine.Event) bool {
-	facts := []string{strconv.Itoa(event.Seq), string(event.Type), string(event.Direction), event.Block, event.Host, event.Key}
+	facts := []string{
+		strconv.Itoa(event.Seq), string(event.Type), string(event.Direction), event.Block, event.Host, event.Key,
+	}
 	facts = append(facts, strings.Fields(event.Message)...)
-	return !slices.ContainsFunc(strings.Fields(h.Event), func(word string) bool { return !slices.Contains(facts, word) })
+	return !slices.ContainsFunc(strings.Fields(h.Event), func(word string) bool {
+		return !slices.Contains(facts, word)
+	})
 }
 
 func (h hook) act(heard acknowledger) {
@@ -69,7 +73,8 @@ func (h hook) act(heard acknowledger) {
 		<-heard
 	default:
 		cmd := exec.Command("/bin/sh", "-c", h.Action)
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
 		must(cmd.Run())
 	}
 }

@@ -28,7 +28,8 @@ func TestKillAnywhere(t *testing.T) {
 	applied := whole.records()
 	whole.migrate("rollback")
 	whole.mustBeAsBefore()
-	forward, backward := pointsOf(applied), pointsOf(whole.records()[len(applied):])
+	forward := pointsOf(applied)
+	backward := pointsOf(whole.records()[len(applied):])
 
 	type ending struct {
 		at      point
@@ -148,7 +149,8 @@ func (r *trial) migrate(command string, hooks ...hook) {
 	encoded, err := json.Marshal(hooks)
 	r.check(err)
 	cmd := exec.Command("migrate", append([]string{command, "--yes", "--var", "token=" + token}, args...)...)
-	cmd.Dir, cmd.Env = r.site.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.site.dir, hooksVariable + "=" + string(encoded)}
+	cmd.Dir = r.site.dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.site.dir, hooksVariable + "=" + string(encoded)}
 	output, err := cmd.CombinedOutput()
 	code, err := exitCode(err)
 	r.check(err)
@@ -161,7 +163,8 @@ func (r *trial) migrate(command string, hooks ...hook) {
 	if code != want {
 		r.Fatalf("the exit code of %s is %d, want %d", command, code, want)
 	}
-	if written := string(output) + strings.Join(r.lines(), ""); strings.Contains(written, token) || strings.Contains(written, salt) {
+	if written := string(output) + strings.Join(r.lines(), ""); strings.Contains(written, token) ||
+		strings.Contains(written, salt) {
 		r.Fatalf("%s has put a secret in its output or its journal", command)
 	}
 }

@@ -75,7 +75,8 @@ func TestExamplesInTheDocs(t *testing.T) {
 					printed(t, "validate", file("example.hcl", playbook))
 				}
 			}
-			if filepath.Base(path) == "tutorial.md" && playbook != textOf(t, repository+"/docs/examples/haproxy-backends/main.hcl") {
+			if filepath.Base(path) == "tutorial.md" &&
+				playbook != textOf(t, repository+"/docs/examples/haproxy-backends/main.hcl") {
 				t.Error("the parts do not add up to the example")
 			}
 		})
@@ -84,7 +85,9 @@ func TestExamplesInTheDocs(t *testing.T) {
 
 func TestLinksInTheDocs(t *testing.T) {
 	t.Parallel()
-	link, heading, dropped := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`), regexp.MustCompile(`[^\w -]`)
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading := regexp.MustCompile(`(?m)^#+ (.*)$`)
+	dropped := regexp.MustCompile(`[^\w -]`)
 	pages, anchors := manual(t), map[string]bool{}
 	for path, page := range pages {
 		pages[path] = fence.ReplaceAllString(page, "")

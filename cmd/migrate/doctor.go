@@ -26,10 +26,12 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:  positional(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if in.Inventory == "" {
-				return usageError(cmd, errors.New("name the inventory with -i. Doctor looks at its groups etcd, control_plane, nodes, servers and agents, which --group maps to yours"))
+				return usageError(cmd, errors.New("name the inventory with -i. Doctor looks at its groups etcd, "+
+					"control_plane, nodes, servers and agents, which --group maps to yours"))
 			}
 			e := a.engine(false)
-			e.Bundled, in.Variables.Values = doctorPlaybook, []string{"inventory=" + shell.Word(in.Inventory) + sameGroups(in.Groups)}
+			e.Bundled = doctorPlaybook
+			in.Variables.Values = []string{"inventory=" + shell.Word(in.Inventory) + sameGroups(in.Groups)}
 			plan, err := e.Plan(cmd.Context(), in)
 			if err != nil {
 				return err
@@ -39,7 +41,8 @@ func (a *app) doctorCommand() *cobra.Command {
 				return fmt.Errorf("the diagnosis holds a secret, so it cannot be shown: %w", err)
 			}
 			if len(found.Examined)+len(found.Findings) == 0 {
-				return errors.New("no host has etcd, kubeadm, RKE2 or K3s, so nothing was examined. Check the inventory's groups, and that the login has sudo")
+				return errors.New("no host has etcd, kubeadm, RKE2 or K3s, so nothing was examined. " +
+					"Check the inventory's groups, and that the login has sudo")
 			}
 			if found.HasFault() {
 				a.exit = exitChanges

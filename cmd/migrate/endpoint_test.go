@@ -39,7 +39,11 @@ func (s *story) aws(args []string) error {
 	server := httptest.NewServer(e)
 	s.Defer(server.Close)
 	for name, value := range map[string]string{
-		"ENDPOINT_URL": server.URL, "EC2_METADATA_DISABLED": "true", "REGION": "us-east-1", "ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test",
+		"ENDPOINT_URL":          server.URL,
+		"EC2_METADATA_DISABLED": "true",
+		"REGION":                "us-east-1",
+		"ACCESS_KEY_ID":         "test",
+		"SECRET_ACCESS_KEY":     "test",
 	} {
 		s.Setenv("AWS_"+name, value)
 	}
@@ -51,16 +55,19 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer e.mu.Unlock()
 	body, _ := io.ReadAll(r.Body)
 	form, _ := url.ParseQuery(string(body))
-	action := cmp.Or(form.Get("Action"), r.Method+":"+strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, "/2013-04-01/"), "/"))
+	action := cmp.Or(form.Get("Action"),
+		r.Method+":"+strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, "/2013-04-01/"), "/"))
 	call := action + " " + r.URL.RawQuery + string(body)
 	reply := e.answer(action, call)
-	e.calls, e.tag = append(e.calls, call), cmp.Or(form.Get("Tags.member.1.Value"), e.tag)
+	e.calls = append(e.calls, call)
+	e.tag = cmp.Or(form.Get("Tags.member.1.Value"), e.tag)
 	_ = os.WriteFile(e.log, []byte(strings.Join(e.calls, "\n")+"\n"), 0o600) // a story that needs it fails without it
 
 	if code, fails := strings.CutPrefix(reply, "error "); fails {
 		http.Error(w, "<ErrorResponse><Error><Code>"+code+"</Code></Error></ErrorResponse>", http.StatusBadRequest)
 	} else if form.Has("Action") {
-		_, _ = fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult>%s</%[1]sResult></%[1]sResponse>", action, strings.ReplaceAll(reply, "$TAG", e.tag))
+		_, _ = fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult>%s</%[1]sResult></%[1]sResponse>", action,
+			strings.ReplaceAll(reply, "$TAG", e.tag))
 	} else {
 		_, _ = fmt.Fprintf(w, "<Response>%s</Response>", reply)
 	}

@@ -21,26 +21,31 @@ func variableFlags(cmd *cobra.Command, variables *engine.Variables) {
 }
 
 func inventoryFlags(cmd *cobra.Command, in *engine.Input) {
-	cmd.Flags().StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts (native, Ansible or RKE), or the hosts with commas between them")
+	cmd.Flags().StringVarP(&in.Inventory, "inventory", "i", "",
+		"`file` that lists the hosts (native, Ansible or RKE), or the hosts with commas between them")
 	groupFlag(cmd, &in.Groups)
 }
 
 func groupFlag(cmd *cobra.Command, groups *engine.Groups) {
-	cmd.Flags().Func("group", "let a playbook's group stand for one or more of yours, as `NAME=GROUP,...`", func(pair string) error {
-		name, list, _ := strings.Cut(pair, "=")
-		sources := strings.Split(list, ",")
-		for i := range sources {
-			sources[i] = strings.TrimSpace(sources[i])
-		}
-		if name = strings.TrimSpace(name); name == "" || slices.Contains(sources, "") || strings.Contains(list, "=") {
-			return errors.New("write the playbook's group and then yours, as etcd=masters or nodes=masters,workers. Repeat the flag for another")
-		}
-		if *groups == nil {
-			*groups = engine.Groups{}
-		}
-		(*groups)[name] = append((*groups)[name], sources...)
-		return nil
-	})
+	cmd.Flags().Func("group", "let a playbook's group stand for one or more of yours, as `NAME=GROUP,...`",
+		func(pair string) error {
+			name, list, _ := strings.Cut(pair, "=")
+			sources := strings.Split(list, ",")
+			for i := range sources {
+				sources[i] = strings.TrimSpace(sources[i])
+			}
+			name = strings.TrimSpace(name)
+			if name == "" || slices.Contains(sources, "") || strings.Contains(list, "=") {
+				return errors.New("write the playbook's group and then yours, " +
+					"as etcd=masters or nodes=masters,workers. " +
+					"Repeat the flag for another")
+			}
+			if *groups == nil {
+				*groups = engine.Groups{}
+			}
+			(*groups)[name] = append((*groups)[name], sources...)
+			return nil
+		})
 }
 
 // sameGroups is the flags, if any, that a suggested command needs to see the same groups.
@@ -59,17 +64,20 @@ func inputFlags(cmd *cobra.Command, in *engine.Input, saved **engine.Plan) {
 	variableFlags(cmd, &in.Variables)
 	cmd.Args = positional(func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
-			return errors.New("name one playbook (a file, a folder with main.hcl, or one from migrate list) or one saved plan")
+			return errors.New("name one playbook (a file, a folder with main.hcl, " +
+				"or one from migrate list) or one saved plan")
 		}
 		in.Playbook = args[0]
 		return nil
 	})
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
-		switch *saved, err = plan.Read(in.Playbook); {
+		*saved, err = plan.Read(in.Playbook)
+		switch {
 		case !errors.Is(err, plan.ErrNoFile):
 			return err
 		case in.Inventory == "":
-			return usageError(cmd, errors.New(in.Playbook+" is not a saved plan. If it is a playbook, name the inventory with -i"))
+			return usageError(cmd,
+				errors.New(in.Playbook+" is not a saved plan. If it is a playbook, name the inventory with -i"))
 		}
 		return nil
 	}
@@ -91,9 +99,11 @@ func runArgument(cmd *cobra.Command, run *string) {
 // reopeningFlags sets up a command that takes a run further.
 func reopeningFlags(cmd *cobra.Command, run *engine.Reopening) {
 	runArgument(cmd, &run.Run)
-	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "`file` with the run's hosts: for new connection details, or to take over a run that is not in the state folder")
+	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "`file` with the run's hosts: "+
+		"for new connection details, or to take over a run that is not in the state folder")
 	groupFlag(cmd, &run.Groups)
-	cmd.Flags().BoolVar(&run.Reload, "reload", false, "take a mended playbook, other values of variables, and the hosts' vars from -i")
+	cmd.Flags().BoolVar(&run.Reload, "reload", false,
+		"take a mended playbook, other values of variables, and the hosts' vars from -i")
 	variableFlags(cmd, &run.Variables)
 }
 
@@ -102,7 +112,8 @@ func yesFlag(cmd *cobra.Command, yes *bool) {
 }
 
 func applyFlags(cmd *cobra.Command, options *engine.ApplyOptions) {
-	cmd.Flags().StringSliceVar(&options.Approved, "approve", nil, "approve a checkpoint, an irreversible step or a pending change by `name`; all covers only the first two")
+	cmd.Flags().StringSliceVar(&options.Approved, "approve", nil,
+		"approve a checkpoint, an irreversible step or a pending change by `name`; all covers only the first two")
 	cmd.Flags().StringVar(&options.Until, "until", "", "stop at this `checkpoint`")
 	cmd.Flags().Var((*onFailure)(&options.StopOnFailure), "on-failure", "rollback to the last checkpoint, or stop")
 }
@@ -119,7 +130,8 @@ func (f *onFailure) String() string {
 }
 
 func (f *onFailure) Set(word string) error {
-	if *f = word == "stop"; word != f.String() {
+	*f = word == "stop"
+	if word != f.String() {
 		return errors.New("choose rollback or stop")
 	}
 	return nil

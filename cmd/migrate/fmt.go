@@ -20,7 +20,8 @@ func (a *app) fmtCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fmt [PATH...]",
 		Short: "Lay out playbooks and inventories in the standard way",
-		Long:  "Lay out files of HCL in the standard way, and list those that change. A folder, by default the current one, means every .hcl file in or below it.",
+		Long: "Lay out files of HCL in the standard way, and list those that change. " +
+			"A folder, by default the current one, means every .hcl file in or below it.",
 		RunE: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				paths = []string{"."}
@@ -68,14 +69,16 @@ const largestFormatted = 64 << 20
 
 func formatFile(path string, write bool) (changes bool, err error) {
 	if info, err := os.Stat(path); err == nil && (info.Size() > largestFormatted || info.Mode()&fs.ModeDevice != 0) {
-		return false, fmt.Errorf("%s is not a file within the limit of %d MiB. Check that it is the right one", path, largestFormatted>>20)
+		return false, fmt.Errorf("%s is not a file within the limit of %d MiB. Check that it is the right one", path,
+			largestFormatted>>20)
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return false, err
 	}
 	formatted, err := engine.Format(path, content)
-	if changes = err == nil && !bytes.Equal(formatted, content); changes && write {
+	changes = err == nil && !bytes.Equal(formatted, content)
+	if changes && write {
 		err = replaceFile(path, formatted, fs.ModePerm)
 	}
 	return changes, err

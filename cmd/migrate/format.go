@@ -21,7 +21,9 @@ func formatFlag(cmd *cobra.Command, format *report.Format, allowed ...report.For
 		choice.names = append(choice.names, string(one))
 	}
 	cmd.Flags().Var(choice, "format", "write "+choice.choices())
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(choice.names, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("format",
+		cobra.FixedCompletions(choice.names, cobra.ShellCompDirectiveNoFileComp))
 }
 
 type formatChoice struct {

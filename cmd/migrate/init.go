@@ -23,8 +23,9 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init DIR",
 		Short: "Start a playbook of your own",
-		Long:  "Write a small working playbook into a folder, or with --from a copy of a bundled one. No file is overwritten.",
-		Args:  positional(cobra.ExactArgs(1)),
+		Long: "Write a small working playbook into a folder, or with --from a copy of a bundled one. " +
+			"No file is overwritten.",
+		Args: positional(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			source, err := fs.Sub(starter, "starter")
 			if cmd.Flags().Changed("from") {
@@ -37,7 +38,8 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			dir := report.Printable(shell.Word(args[0]))
-			_, err = fmt.Fprintf(a.stdout, "Wrote %s. Edit it, and then:\n\n    migrate validate %s\n    migrate plan %[2]s -i INVENTORY\n    migrate rehearse %[2]s -i STAGING\n",
+			_, err = fmt.Fprintf(a.stdout, "Wrote %s. Edit it, and then:\n\n    migrate validate %s\n"+
+				"    migrate plan %[2]s -i INVENTORY\n    migrate rehearse %[2]s -i STAGING\n",
 				report.Printable(filepath.Join(args[0], "main.hcl")), dir)
 			return err
 		},

@@ -38,7 +38,8 @@ func (a *app) inventoryCommand() *cobra.Command {
 		},
 	}
 	inventoryFlags(cmd, &in)
-	cmd.Flags().BoolVar(&ping, "ping", false, "test login, sudo and forwarding on each host, and exit with 2 if any fails")
+	cmd.Flags().
+		BoolVar(&ping, "ping", false, "test login, sudo and forwarding on each host, and exit with 2 if any fails")
 	formatFlag(cmd, &format)
 	return cmd
 }

@@ -54,7 +54,15 @@ func run(args []string, stdin *os.File, stdout, stderr io.Writer, observe func(e
 	ctx, stop, release := onSignals(context.Background(), console.Stderr())
 	defer release()
 	defer console.Close(stop)
-	a := &app{console: console, stdout: console.Stdout(), stderr: console.Stderr(), prompt: newPrompt(stdin, console, stop), observe: observe, stop: stop, ssh: builtinSSH}
+	a := &app{
+		console: console,
+		stdout:  console.Stdout(),
+		stderr:  console.Stderr(),
+		prompt:  newPrompt(stdin, console, stop),
+		observe: observe,
+		stop:    stop,
+		ssh:     builtinSSH,
+	}
 
 	root := &cobra.Command{
 		Use:   "migrate",
@@ -72,8 +80,11 @@ Exit codes:
 	}
 	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`folder` that holds the journals")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")
-	root.PersistentFlags().Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
-	_ = root.RegisterFlagCompletionFunc("ssh", cobra.FixedCompletions([]cobra.Completion{"builtin", "openssh"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	root.PersistentFlags().
+		Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
+	// the flag exists
+	_ = root.RegisterFlagCompletionFunc("ssh",
+		cobra.FixedCompletions([]cobra.Completion{"builtin", "openssh"}, cobra.ShellCompDirectiveNoFileComp))
 	root.AddCommand(append(a.commands(), manpagesCommand())...)
 	a.ansibleFlags(root)
 	root.SetFlagErrorFunc(usageError)

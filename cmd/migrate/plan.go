@@ -25,7 +25,8 @@ func (a *app) planCommand() *cobra.Command {
 			if planned == nil {
 				planned, err = a.engine(false).Plan(cmd.Context(), in)
 			} else if in.Inventory != "" || len(in.Groups)+len(in.Variables.Files)+len(in.Variables.Values) > 0 {
-				err = usageError(cmd, errors.New("a saved plan is shown as it was made, so leave out the inventory and the variables"))
+				err = usageError(cmd,
+					errors.New("a saved plan is shown as it was made, so leave out the inventory and the variables"))
 			}
 			if err == nil && out != "" {
 				err = save(planned, out)
@@ -48,14 +49,16 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func pendingFlag(cmd *cobra.Command, names *[]string) {
-	cmd.Flags().StringSliceVar(names, "approve", nil, "let a restart bring in a pending change, by the `name` that its refusal gives")
+	cmd.Flags().StringSliceVar(names, "approve", nil,
+		"let a restart bring in a pending change, by the `name` that its refusal gives")
 }
 
 // save replaces only an earlier plan, because a slip could name the playbook or the inventory.
 func save(planned *engine.Plan, path string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		if _, err := plan.Read(path); err != nil {
-			return fmt.Errorf("%s exists and is not a sound saved plan, so it was left alone. Remove it, or give --out another name", path)
+			return fmt.Errorf("%s exists and is not a sound saved plan, so it was left alone. "+
+				"Remove it, or give --out another name", path)
 		}
 	}
 	content, err := planned.Encode()

@@ -48,8 +48,10 @@ func (d desk) write(name, content string) {
 // migrate runs a command on p.hcl, which must end with a code and say a phrase.
 func (d desk) migrate(code int, phrase, command string, flags ...string) {
 	d.Helper()
-	cmd := exec.CommandContext(d.Context(), "migrate", append([]string{command, "p.hcl", "-i", "inventory.hcl"}, flags...)...)
-	cmd.Dir, cmd.Env = d.dir, append(os.Environ(), "HOME="+d.dir, "MIGRATE_HOST_DIR="+filepath.Join(d.dir, "host"))
+	cmd := exec.CommandContext(d.Context(), "migrate",
+		append([]string{command, "p.hcl", "-i", "inventory.hcl"}, flags...)...)
+	cmd.Dir = d.dir
+	cmd.Env = append(os.Environ(), "HOME="+d.dir, "MIGRATE_HOST_DIR="+filepath.Join(d.dir, "host"))
 	output, err := cmd.CombinedOutput()
 	got, err := exitCode(err)
 	d.check(err)
@@ -117,7 +119,8 @@ step "certificate" "app" {
 	d.migrate(1, "its CA ended on", "plan")
 }
 
-// fakeCluster serves one DaemonSet and one ConfigMap, and denies the right that is named, as "VERB RESOURCE.GROUP NAMESPACE".
+// fakeCluster serves one DaemonSet and one ConfigMap, and denies the right that is named, as "VERB RESOURCE.GROUP
+// NAMESPACE".
 func fakeCluster(denied *atomic.Value) http.Handler {
 	mux := http.NewServeMux()
 	for path, body := range map[string]string{
@@ -129,7 +132,8 @@ func fakeCluster(denied *atomic.Value) http.Handler {
 	} {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) })
 	}
-	mux.HandleFunc("POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews", func(w http.ResponseWriter,
+		r *http.Request) {
 		var review struct {
 			Spec struct{ ResourceAttributes map[string]string }
 		}

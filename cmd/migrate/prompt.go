@@ -26,7 +26,8 @@ type prompt struct {
 
 func newPrompt(in *os.File, console *progress.Console, stop <-chan struct{}) *prompt {
 	p := &prompt{fd: int(in.Fd()), in: bufio.NewReader(in), console: console, stop: stop}
-	if p.terminal = term.IsTerminal(p.fd); p.terminal {
+	p.terminal = term.IsTerminal(p.fd)
+	if p.terminal {
 		p.logins = engine.NewPrompter(p.secret, p.confirm)
 	}
 	return p
@@ -56,7 +57,8 @@ func (p *prompt) secret(question string) string {
 		return ""
 	}
 	defer func() { _ = unix.IoctlSetTermios(p.fd, setTermios, usual) }()
-	answer, whole := strings.CutSuffix(p.console.Ask(question, "Type it (it is not shown), or Ctrl-D to go without: ", p.read), "\n")
+	answer, whole := strings.CutSuffix(p.console.Ask(question, "Type it (it is not shown), or Ctrl-D to go without: ",
+		p.read), "\n")
 	if !whole {
 		return ""
 	}

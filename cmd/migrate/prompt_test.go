@@ -47,7 +47,11 @@ func startGuarded(dir string) (server *sshtest.Server, port string, err error) {
 		return nil, "", err
 	}
 	_, port, err = net.SplitHostPort(server.Addr())
-	for name, content := range map[string][]byte{"key": key, "locked": pem.EncodeToMemory(locked), "guarded_hosts": []byte(server.KnownHostsLine())} {
+	for name, content := range map[string][]byte{
+		"key":           key,
+		"locked":        pem.EncodeToMemory(locked),
+		"guarded_hosts": []byte(server.KnownHostsLine()),
+	} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	return server, port, err
@@ -74,7 +78,8 @@ func TestLoginsAskOnATerminal(t *testing.T) {
 	}{
 		"nothing to ask": {ssh: known + `identity_file = "key"`},
 		"everything": {ssh: "sudo = true", answers: []typist.Answer{
-			say("is unknown: ssh-ed25519 SHA256:", "yes"), say("password of ops@127.0.0.1", loginPassword), say("sudo password of ops@", sudoPassword),
+			say("is unknown: ssh-ed25519 SHA256:", "yes"), say("password of ops@127.0.0.1", loginPassword),
+			say("sudo password of ops@", sudoPassword),
 		}},
 		"passphrase": {ssh: known + `identity_file = "locked"`, answers: []typist.Answer{
 			say("passphrase of the key", "s3cret but wrong"), say("That was not accepted", passphrase),
@@ -82,9 +87,22 @@ func TestLoginsAskOnATerminal(t *testing.T) {
 		"password in place of a passphrase": {ssh: known + `identity_file = "locked"`, answers: []typist.Answer{
 			{To: "passphrase", Keys: typist.CtrlD}, say("password of ops@", loginPassword),
 		}},
-		"host key refused": {answers: []typist.Answer{say("is unknown", "y")}, exit: exitError, shows: "the answer was not yes"},
-		"wrong password":   {ssh: known, answers: []typist.Answer{wrong, wrong, wrong}, exit: exitError, shows: "the password was refused"},
-		"interrupted":      {ssh: known, answers: []typist.Answer{{To: "password", Keys: "s3cret" + typist.CtrlC}}, exit: exitError},
+		"host key refused": {
+			answers: []typist.Answer{say("is unknown", "y")},
+			exit:    exitError,
+			shows:   "the answer was not yes",
+		},
+		"wrong password": {
+			ssh:     known,
+			answers: []typist.Answer{wrong, wrong, wrong},
+			exit:    exitError,
+			shows:   "the password was refused",
+		},
+		"interrupted": {
+			ssh:     known,
+			answers: []typist.Answer{{To: "password", Keys: "s3cret" + typist.CtrlC}},
+			exit:    exitError,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -94,17 +112,23 @@ func TestLoginsAskOnATerminal(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer func() { _ = server.Close() }()
-			inventory := fmt.Sprintf("ssh {\nuser = \"ops\"\nport = %s\n%s\n}\nhost \"n1\" { address = \"127.0.0.1\" }\n", port, c.ssh)
+			inventory := fmt.Sprintf("ssh {\nuser = \"ops\"\nport = %s\n%s\n}\n"+
+				"host \"n1\" { address = \"127.0.0.1\" }\n", port, c.ssh)
 			const playbook = "step \"file\" \"a\" {\nvia = \"n1\"\npath = \"a\"\ncontent = \"\"\n}\n"
-			cmd := exec.Command("sh", "-c", `trap : INT; migrate apply p.hcl -i i.hcl --yes --verbose; code=$?; stty -a; exit $code`)
-			cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TERM=xterm"}
-			if err := errors.Join(os.WriteFile(dir+"/i.hcl", []byte(inventory), 0o600), os.WriteFile(dir+"/p.hcl", []byte(playbook), 0o600)); err != nil {
+			cmd := exec.Command("sh", "-c",
+				`trap : INT; migrate apply p.hcl -i i.hcl --yes --verbose; code=$?; stty -a; exit $code`)
+			cmd.Dir = dir
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TERM=xterm"}
+			if err := errors.Join(os.WriteFile(dir+"/i.hcl", []byte(inventory), 0o600),
+				os.WriteFile(dir+"/p.hcl", []byte(playbook), 0o600)); err != nil {
 				t.Fatal(err)
 			}
 
 			screen, err := typist.Run(cmd, c.answers...)
-			if err != nil || cmd.ProcessState.ExitCode() != c.exit || !strings.Contains(screen, c.shows) || strings.Contains(screen, secretMark) {
-				t.Fatalf("%v, %v; want exit code %d, %q and no secret:\n%s", err, cmd.ProcessState, c.exit, c.shows, screen)
+			if err != nil || cmd.ProcessState.ExitCode() != c.exit || !strings.Contains(screen, c.shows) ||
+				strings.Contains(screen, secretMark) {
+				t.Fatalf("%v, %v; want exit code %d, %q and no secret:\n%s", err, cmd.ProcessState, c.exit,
+					c.shows, screen)
 			}
 			if !slices.Contains(strings.Fields(screen), "echo") {
 				t.Errorf("echo was left off:\n%s", screen)

@@ -65,7 +65,9 @@ func reference(t *testing.T) map[string]string {
 	for _, topic := range allTopics(t) {
 		file, title := pageOf(topic)
 		if pages[file] == "" {
-			pages[file], rows[file], files = "# "+title+"\n", fmt.Sprintf("| [%s](%s) |", title, file), append(files, file)
+			pages[file] = "# " + title + "\n"
+			rows[file] = fmt.Sprintf("| [%s](%s) |", title, file)
+			files = append(files, file)
 		}
 		var text strings.Builder
 		if err := report.Topics(&text, report.Markdown, []engine.Topic{topic}); err != nil {
@@ -78,7 +80,8 @@ func reference(t *testing.T) map[string]string {
 		}
 		rows[file] += fmt.Sprintf(" [%s](%s#%s-%s),", label, file, topic.Family, topic.Name)
 	}
-	pages["README.md"] = "# Reference\n\n`migrate describe NAME` and `migrate COMMAND --help` print the same text.\n\n| Page | Entries |\n| --- | --- |\n| [Commands](commands.md) | Each command and its flags |\n"
+	pages["README.md"] = "# Reference\n\n`migrate describe NAME` and `migrate COMMAND --help` print the same text.\n" +
+		"\n| Page | Entries |\n| --- | --- |\n| [Commands](commands.md) | Each command and its flags |\n"
 	for _, file := range files {
 		pages["README.md"] += strings.TrimSuffix(rows[file], ",") + " |\n"
 	}
@@ -87,7 +90,8 @@ func reference(t *testing.T) map[string]string {
 
 func TestReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
-	dir, pages := filepath.Join(repository, "docs", "reference"), reference(t)
+	dir := filepath.Join(repository, "docs", "reference")
+	pages := reference(t)
 	if *update {
 		_ = os.RemoveAll(dir) // whatever fails here, the comparison shows
 		_ = os.Mkdir(dir, 0o755)

@@ -22,7 +22,8 @@ It applies the playbook, requires an empty plan, rolls back, and requires the fi
 is declared as kept. It stops short of anything irreversible. It exits with 2 if it finds a fault.`,
 		Args: positional(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if in.Playbook = args[0]; in.Inventory == "" {
+			in.Playbook = args[0]
+			if in.Inventory == "" {
 				return usageError(cmd, errors.New("name the inventory with -i"))
 			}
 			e := a.conductor(true)
@@ -34,14 +35,16 @@ is declared as kept. It stops short of anything irreversible. It exits with 2 if
 				if err := a.showPlan(plan, !yes); err != nil {
 					return err
 				}
-				return a.consent(yes, "A rehearsal makes these changes for real, and then undoes them. Are these hosts for staging?")
+				return a.consent(yes,
+					"A rehearsal makes these changes for real, and then undoes them. Are these hosts for staging?")
 			}
 			rehearsal, err := e.Rehearse(cmd.Context(), in, approved)
 			if rehearsal == nil {
 				return err
 			}
 			err = a.conclude(rehearsal.Status, err)
-			if report.Rehearsal(a.stdout, rehearsal); a.exit == exitOK && rehearsal.Failed() {
+			report.Rehearsal(a.stdout, rehearsal)
+			if a.exit == exitOK && rehearsal.Failed() {
 				a.exit = exitChanges
 			}
 			return err

@@ -105,7 +105,8 @@ func isMounted(path string) bool {
 		if len(fields) < 5 {
 			continue
 		}
-		source, target := unescape.Replace(fields[3]), unescape.Replace(fields[4])
+		source := unescape.Replace(fields[3])
+		target := unescape.Replace(fields[4])
 		if name := filepath.Base(path); filepath.Base(source) != name && filepath.Base(target) != name {
 			continue
 		}

@@ -20,8 +20,10 @@ func (a *app) resumeCommand() *cobra.Command {
 	}
 	reopeningFlags(cmd, &run)
 	applyFlags(cmd, &options)
-	cmd.Flags().BoolVar(&options.Replan, "replan", false, "also make changes that the run's saved plan did not announce, and redo finished steps that have work again")
-	cmd.Flags().BoolVar(&options.Forward, "forward", false, "give up a rollback that was cut short, and go forward again")
+	cmd.Flags().BoolVar(&options.Replan, "replan", false,
+		"also make changes that the run's saved plan did not announce, and redo finished steps that have work again")
+	cmd.Flags().BoolVar(&options.Forward, "forward", false,
+		"give up a rollback that was cut short, and go forward again")
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format, report.Text, report.JSON)
 	return cmd

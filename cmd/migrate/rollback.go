@@ -17,8 +17,10 @@ func (a *app) rollbackCommand() *cobra.Command {
 		Use:   "rollback [RUN]",
 		Short: "Undo a run, finished or not",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if options.DryRun = a.dryRun; a.format == report.Markdown && !a.dryRun {
-				return usageError(cmd, errors.New("--format markdown is for --dry-run. Afterwards, migrate report writes the run as Markdown"))
+			options.DryRun = a.dryRun
+			if a.format == report.Markdown && !a.dryRun {
+				return usageError(cmd, errors.New("--format markdown is for --dry-run. "+
+					"Afterwards, migrate report writes the run as Markdown"))
 			}
 			return a.conclude(a.conductor(yes).Rollback(cmd.Context(), run, options))
 		},
@@ -27,8 +29,10 @@ func (a *app) rollbackCommand() *cobra.Command {
 	pendingFlag(cmd, &options.Approved)
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format)
-	cmd.Flags().StringVar(&options.To, "to", "", "go back only as far as this `checkpoint`, or this irreversible step, as step.NAME")
+	cmd.Flags().StringVar(&options.To, "to", "",
+		"go back only as far as this `checkpoint`, or this irreversible step, as step.NAME")
 	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "show what would be undone, and change nothing")
-	cmd.Flags().BoolVar(&options.Force, "force", false, "go on although someone else or a later run has changed things since; files are backed up first")
+	cmd.Flags().BoolVar(&options.Force, "force", false,
+		"go on although someone else or a later run has changed things since; files are backed up first")
 	return cmd
 }

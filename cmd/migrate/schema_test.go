@@ -93,7 +93,8 @@ func TestJSONKeepsToItsSchemas(t *testing.T) {
 		}
 	}
 
-	if err := os.WriteFile(latestJournal(filepath.Join(dir, defaultStateDir)), []byte("damaged\nall through\n"), 0o600); err != nil {
+	if err := os.WriteFile(latestJournal(filepath.Join(dir, defaultStateDir)), []byte("damaged\nall through\n"),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	document("runs", "runs")
@@ -113,7 +114,8 @@ func compileSchema(t *testing.T, name string) *jsonschema.Schema {
 func printJSON(t *testing.T, dir, args string, exit int) string {
 	t.Helper()
 	cmd := exec.Command("migrate", append(strings.Fields(args), "--format", "json")...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "HOME="+dir)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "HOME="+dir)
 	output, err := cmd.Output()
 	if code, err := exitCode(err); err != nil || code != exit {
 		t.Fatalf("%s: exit code %d, %v:\n%s", args, code, err, output)

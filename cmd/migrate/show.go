@@ -28,7 +28,8 @@ func (a *app) showPlan(plan *engine.Plan, asking bool) error {
 	a.console.Expect(plan)
 	reader := a.stdout
 	if a.streams() {
-		if a.stream().Plan(plan); !asking || !a.prompt.terminal {
+		a.stream().Plan(plan)
+		if !asking || !a.prompt.terminal {
 			return nil
 		}
 		reader = a.stderr
@@ -58,13 +59,15 @@ func (a *app) gap() {
 }
 
 func (a *app) showError(err error) {
-	if report.Error(a.stderr, err); a.streams() {
+	report.Error(a.stderr, err)
+	if a.streams() {
 		a.stream().Error(err)
 	}
 }
 
 func (a *app) showOutcome(status *engine.Status) {
-	switch a.status = status; {
+	a.status = status
+	switch {
 	case a.dryRun && a.format != report.Text:
 		report.Outcome(a.stderr, status, a.sameStateDir())
 	case !a.streams():

@@ -20,12 +20,15 @@ func TestOnlyADeliberateSecondSignalAborts(t *testing.T) {
 		{[]os.Signal{hup, hup, term}, true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			signals, stops, aborted := make(chan os.Signal), 0, false
+			signals := make(chan os.Signal)
+			stops := 0
+			aborted := false
 			go escalate(t.Context(), signals, func() { stops++ }, func() { aborted = true })
 			for _, signal := range c.signals {
 				signals <- signal
 			}
-			if synctest.Wait(); stops != 1 || aborted != c.aborts {
+			synctest.Wait()
+			if stops != 1 || aborted != c.aborts {
 				t.Errorf("%v: stopped %d times, aborted %t", c.signals, stops, aborted)
 			}
 		})

@@ -28,7 +28,8 @@ var (
 
 func build(packages ...string) error {
 	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", ".bin/"}, packages...)...)
-	cmd.Dir, cmd.Env = labModule, append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir = labModule
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building %v: %w\n%s", packages, err, output)
 	}
@@ -59,7 +60,11 @@ func startSite(dir string, flags ...string) (*site, error) {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return nil, err
 	}
-	s := &site{dir: dir, facts: map[string]string{}, close: func() error { return errors.Join(stdin.Close(), cmd.Wait()) }}
+	s := &site{
+		dir:   dir,
+		facts: map[string]string{},
+		close: func() error { return errors.Join(stdin.Close(), cmd.Wait()) },
+	}
 	if !s.learn(stdout) {
 		err := s.close()
 		return nil, errors.Join(err, fmt.Errorf("the lab did not start: %s", &stderr))
@@ -114,7 +119,11 @@ func (s *site) run(host, script string) (string, error) {
 	if err := errors.Join(keyErr, knownErr); err != nil {
 		return "", err
 	}
-	client, err := ssh.Dial("tcp", s.fact(host, "SSH"), &ssh.ClientConfig{User: "ops", Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyCallback: known})
+	client, err := ssh.Dial("tcp", s.fact(host, "SSH"), &ssh.ClientConfig{
+		User:            "ops",
+		Auth:            []ssh.AuthMethod{ssh.PublicKeys(signer)},
+		HostKeyCallback: known,
+	})
 	if err != nil {
 		return "", err
 	}

@@ -35,7 +35,8 @@ func (s *site) snapshot() (snapshot, error) {
 				return err
 			}
 			stat := info.Sys().(*syscall.Stat_t)
-			fmt.Fprintf(&writes, "%s/%s %s inode %d at %d\n", host, name, info.Mode(), stat.Ino, info.ModTime().UnixNano())
+			fmt.Fprintf(&writes, "%s/%s %s inode %d at %d\n", host, name, info.Mode(), stat.Ino,
+				info.ModTime().UnixNano())
 			if name == "var" || strings.HasPrefix(name, "var/") {
 				return nil
 			}

@@ -14,7 +14,8 @@ func (c *sshClient) String() string { return string(*c) }
 func (*sshClient) Type() string     { return "client" }
 
 func (c *sshClient) Set(name string) error {
-	if *c = sshClient(name); *c != builtinSSH && *c != openSSH {
+	*c = sshClient(name)
+	if *c != builtinSSH && *c != openSSH {
 		return errors.New("it must be builtin or openssh")
 	}
 	return nil

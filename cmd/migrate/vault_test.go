@@ -29,17 +29,22 @@ func TestAVaultPasswordIsAskedForOnATerminal(t *testing.T) {
 		answers                  []typist.Answer
 		exit                     int
 	}{
-		"a login needs it":    {"ansible_user", "inventory", "(sensitive)@n1", []typist.Answer{wrong, right}, exitOK},
-		"three tries":         {"ansible_user", "inventory", "does not open it", []typist.Answer{wrong, wrong, wrong}, exitError},
+		"a login needs it": {"ansible_user", "inventory", "(sensitive)@n1", []typist.Answer{wrong, right}, exitOK},
+		"three tries": {
+			"ansible_user", "inventory", "does not open it", []typist.Answer{wrong, wrong, wrong}, exitError,
+		},
 		"a playbook needs it": {"word", validate, "", []typist.Answer{right}, exitOK},
 		"nothing needs it":    {"word", "inventory", "word is encrypted", nil, exitOK},
-		"the flag asks":       {"word", "inventory --ask-vault-pass", `word = "(sensitive)"`, []typist.Answer{right}, exitOK},
+		"the flag asks": {
+			"word", "inventory --ask-vault-pass", `word = "(sensitive)"`, []typist.Answer{right}, exitOK,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			for name, text := range map[string]string{
-				"hosts": "all:\n hosts:\n  n1:\n   " + c.variable + ": !vault |" + strings.ReplaceAll("\n"+vaultedWord, "\n", "\n    "),
+				"hosts": "all:\n hosts:\n  n1:\n   " + c.variable + ": !vault |" +
+					strings.ReplaceAll("\n"+vaultedWord, "\n", "\n    "),
 				"p.hcl": "step \"file\" \"a\" {\nhosts = group.all\npath = \"a\"\ncontent = host.vars.word\n}\n",
 			} {
 				if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
@@ -47,11 +52,13 @@ func TestAVaultPasswordIsAskedForOnATerminal(t *testing.T) {
 				}
 			}
 			cmd := exec.Command("migrate", strings.Fields(c.command+" -i hosts")...)
-			cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TERM=xterm"}
+			cmd.Dir = dir
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TERM=xterm"}
 			screen, err := typist.Run(cmd, c.answers...)
 			leaks := strings.Contains(screen, secretMark) || strings.Contains(screen, "sesame")
 			if err != nil || cmd.ProcessState.ExitCode() != c.exit || !strings.Contains(screen, c.shows) || leaks {
-				t.Fatalf("%v, %v; want exit code %d, %q and no secret:\n%s", err, cmd.ProcessState, c.exit, c.shows, screen)
+				t.Fatalf("%v, %v; want exit code %d, %q and no secret:\n%s", err, cmd.ProcessState, c.exit,
+					c.shows, screen)
 			}
 		})
 	}

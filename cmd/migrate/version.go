@@ -22,7 +22,8 @@ func (a *app) versionCommand() *cobra.Command {
 			if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
 				version = build.Main.Version
 			}
-			_, err := fmt.Fprintf(a.stdout, "migrate %s %s %s/%s\n", cmp.Or(release, version), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(a.stdout, "migrate %s %s %s/%s\n", cmp.Or(release, version), runtime.Version(),
+				runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

@@ -37,8 +37,10 @@ func (a *app) engine(yes bool) *engine.Engine {
 			return a.consent(yes, "Go ahead?")
 		},
 		TakeOver: func(status *engine.Status) error {
-			return a.consent(yes, fmt.Sprintf("Run %s of %s is on the hosts. %s last worked on it at %s, and it is %s.\nTake it over, and shut that controller out?",
-				status.Run, status.Playbook, status.Holder, status.Updated.UTC().Format(time.RFC3339), strings.Replace(string(status.State), string(engine.Interrupted), "running or interrupted", 1)))
+			return a.consent(yes, fmt.Sprintf("Run %s of %s is on the hosts. %s last worked on it at %s, "+
+				"and it is %s.\nTake it over, and shut that controller out?",
+				status.Run, status.Playbook, status.Holder, status.Updated.UTC().Format(time.RFC3339),
+				strings.Replace(string(status.State), string(engine.Interrupted), "running or interrupted", 1)))
 		},
 		Approve: func(question engine.Question) bool { return a.prompt.confirm(question.Text) },
 	}

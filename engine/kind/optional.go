@@ -51,7 +51,8 @@ type Gate interface {
 
 // GateTiming is how a [Gate] differs from the others.
 type GateTiming struct {
-	// BeforeRetry has it asked even before hosts that an earlier attempt left half-changed. Its request is then [Begun].
+	// BeforeRetry has it asked even before hosts that an earlier attempt left half-changed. Its request is then
+	// [Begun].
 	BeforeRetry bool
 	// AfterTemporary has it asked only once the temporary steps are undone, as after_temporary = true does.
 	AfterTemporary bool

@@ -33,7 +33,9 @@ func (p *Plan) Encode() ([]byte, error) {
 	if p.saved == nil {
 		return nil, ErrNotNew
 	}
-	content, err := json.MarshalIndent(file{fileType, p.saved.version, p.Digest, p.saved.dir, p.saved.encoded}, "", "  ")
+	content, err := json.MarshalIndent(file{
+		fileType, p.saved.version, p.Digest, p.saved.dir, p.saved.encoded,
+	}, "", "  ")
 	return append(content, '\n'), err
 }
 

@@ -10,13 +10,16 @@ import (
 
 func withDigest(content []byte) []byte {
 	encoded, _ := json.Marshal(json.RawMessage(content)) // what is not JSON is refused whatever its digest
-	return []byte(`{"format":"` + fileType + `","version":1,"digest":"` + digest.OfBytes(encoded) + `","content":` + string(content) + `}`)
+	return []byte(`{"format":"` + fileType + `","version":1,"digest":"` + digest.OfBytes(encoded) + `","content":` +
+		string(content) + `}`)
 }
 
 // FuzzPlanFile requires that any file is refused, or is a plan that can be saved again and not edited afterwards.
 // Content also gets a right digest, so that it is read.
 func FuzzPlanFile(f *testing.F) {
-	seed := []byte(`{"plan":{"playbook":"p&q","items":[{"block":"step.a","host":"n1"}]},"setup":{"sources":{"":{"origin":"p","files":[{"name":"p","text":""}]}},"inventory":[{"name":"n1"}]}}`)
+	seed := []byte(`{"plan":{"playbook":"p&q","items":[{"block":"step.a",` +
+		`"host":"n1"}]},"setup":{"sources":{"":{"origin":"p","files":[{"name":"p",` +
+		`"text":""}]}},"inventory":[{"name":"n1"}]}}`)
 	if _, err := decode(withDigest(seed)); err != nil {
 		f.Fatal("the seed is refused, so nothing is tested:", err)
 	}

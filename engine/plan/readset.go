@@ -86,7 +86,8 @@ func (o Observation) differences(earlier map[string]string) string {
 	names := sets.Union(slices.Collect(maps.Keys(earlier)), slices.Collect(maps.Keys(o.Values))...)
 	for _, name := range names {
 		if !o.agrees(earlier, name) {
-			was, now := cmp.Or(earlier[name], "absent"), cmp.Or(o.Values[name], "absent")
+			was := cmp.Or(earlier[name], "absent")
+			now := cmp.Or(o.Values[name], "absent")
 			fmt.Fprintf(&detail, "%s was %s, and is now %s\n", name, was, now)
 		}
 	}

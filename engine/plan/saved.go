@@ -79,7 +79,8 @@ func (s *Saved) RequireUnused(past map[string]string, own string) error {
 	for _, run := range s.runsAmong(past) {
 		if run != own && !slices.Contains(s.After, run) {
 			return fmt.Errorf("this plan has already run, as run %s, and a plan runs only once.\n"+
-				"To see where that stands: migrate status %[1]s -i INVENTORY. To do the work again, make a new plan", run)
+				"To see where that stands: migrate status %[1]s -i INVENTORY. "+
+				"To do the work again, make a new plan", run)
 		}
 	}
 	return nil

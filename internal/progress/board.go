@@ -44,14 +44,16 @@ type watch struct {
 // take brings the board up to date, and returns the lines that the event leaves behind.
 func (b *board) take(event engine.Event) []entry {
 	if b.tasks == nil {
-		b.tasks, b.changes = map[engine.Place]*task{}, map[engine.Place]string{}
+		b.tasks = map[engine.Place]*task{}
+		b.changes = map[engine.Place]string{}
 	}
 	line, worded := b.entryFor(event)
 	b.track(event)
 	switch {
 	case !worded:
 		return nil
-	case b.heading != b.headed && event.Block != "" && event.Type != engine.EventWatch && event.Type != engine.EventApproval:
+	case b.heading != b.headed && event.Block != "" && event.Type != engine.EventWatch &&
+		event.Type != engine.EventApproval:
 		b.headed = b.heading
 		return []entry{{tone: title, text: b.heading}, line}
 	}
@@ -62,12 +64,15 @@ func (b *board) track(event engine.Event) {
 	at := event.Place
 	switch event.Type {
 	case engine.EventSession:
-		b.since, b.running, b.route.behind = event.Time, true, event.Behind
+		b.since = event.Time
+		b.running = true
+		b.route.behind = event.Behind
 		b.heading = b.route.first()
 	case engine.EventPass, engine.EventRetreat:
 		b.heading = cmp.Or(b.route.beyond(event.Block), b.heading)
 	case engine.EventFailure:
-		b.route, b.heading = route{}, "Rolling back to "+report.CheckpointOrStart(event.Message)
+		b.route = route{}
+		b.heading = "Rolling back to " + report.CheckpointOrStart(event.Message)
 		clear(b.changes)
 	case engine.EventEnd:
 		b.ended = true
@@ -111,7 +116,8 @@ func (b *board) busy() []*task {
 		return 1
 	}
 	return slices.SortedFunc(maps.Values(b.tasks), func(x, y *task) int {
-		return cmp.Or(rank(x)-rank(y), strings.Compare(x.Block, y.Block), len(x.Host)-len(y.Host), strings.Compare(x.Host, y.Host), strings.Compare(x.Key, y.Key))
+		return cmp.Or(rank(x)-rank(y), strings.Compare(x.Block, y.Block), len(x.Host)-len(y.Host),
+			strings.Compare(x.Host, y.Host), strings.Compare(x.Key, y.Key))
 	})
 }
 

@@ -50,7 +50,8 @@ type view interface {
 // NewConsole returns one that shows no progress yet. It must be closed.
 func NewConsole(stdout, stderr io.Writer) *Console {
 	c := &Console{closed: make(chan struct{})}
-	c.stdout, c.stderr = output{&spool{to: stdout}, windowOf(stdout)}, output{&spool{to: stderr}, windowOf(stderr)}
+	c.stdout = output{&spool{to: stdout}, windowOf(stdout)}
+	c.stderr = output{&spool{to: stderr}, windowOf(stderr)}
 	if sameFile(stdout, stderr) {
 		c.stderr = c.stdout
 	}
@@ -91,7 +92,9 @@ func (c *Console) follow(target output) {
 		return
 	}
 	now := time.Now()
-	c.target, c.board.since, c.view = target, now, &plain{last: now}
+	c.target = target
+	c.board.since = now
+	c.view = &plain{last: now}
 	// If stdout is a pipe, a pager at its other end may be using the screen.
 	if target.window != nil && c.stdout.window != nil {
 		c.view = &live{window: target.window, colour: os.Getenv("NO_COLOR") == ""}
@@ -157,7 +160,8 @@ func (c *Console) Ask(question, prompt string, read func() string) string {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.prompt = ""; !strings.HasSuffix(answer, "\n") {
+	c.prompt = ""
+	if !strings.HasSuffix(answer, "\n") {
 		c.stderr.print("\n")
 	}
 	return answer

@@ -67,7 +67,8 @@ func (l layout) tasks(height int) []string {
 			rows = append(rows, row+"  "+l.paint(worrying, waiting))
 		default:
 			below := l.below(waiting, min(spare, reasonRows))
-			rows, spare = append(append(rows, row), below...), spare-len(below)
+			rows = append(append(rows, row), below...)
+			spare = spare - len(below)
 		}
 	}
 	if hidden := tasks[len(shown):]; len(hidden) > 0 && height > 0 {
@@ -99,7 +100,8 @@ func (l layout) below(text string, height int) []string {
 
 func (l layout) others(tasks []*task) string {
 	row := fmt.Sprintf("  and %d more", len(tasks))
-	if waiting := len(slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.reason == "" })); waiting > 0 {
+	if waiting := len(slices.DeleteFunc(slices.Clone(tasks),
+		func(t *task) bool { return t.reason == "" })); waiting > 0 {
 		row += fmt.Sprintf(", %d of them waiting", waiting)
 	}
 	return row
@@ -118,7 +120,8 @@ func (l layout) watches(height int) []string {
 	for _, w := range shown {
 		tone, state := good, "holds"
 		if !w.holds {
-			tone, state = bad, "failing for "+span(l.now.Sub(w.since))
+			tone = bad
+			state = "failing for " + span(l.now.Sub(w.since))
 		}
 		name := cut(oneLine(place(w.Place)), l.width-len("    "+state))
 		rows = append(rows, "  "+name+"  "+l.paint(tone, state))

@@ -45,7 +45,8 @@ func draw(rows []string) string {
 	if len(rows) == 0 {
 		return ""
 	}
-	return ansi.ResetModeAutoWrap + "\r\n" + strings.Join(rows, "\r\n") + "\r" + ansi.CursorUp(len(rows)) + ansi.SetModeAutoWrap
+	return ansi.ResetModeAutoWrap + "\r\n" + strings.Join(rows, "\r\n") + "\r" + ansi.CursorUp(len(rows)) +
+		ansi.SetModeAutoWrap
 }
 
 func (l *live) clear() string {

@@ -184,7 +184,9 @@ func TestOnlyOurOwnEscapesReachTheTerminal(t *testing.T) {
 			s.send(engine.EventSession, "", "")
 			s.change(hostile+" "+hostile, hostile)
 			s.wait("check.c n1", hostile)
-			for _, kind := range []engine.EventType{engine.EventCommand, engine.EventWatch, engine.EventWarning, engine.EventFailure} {
+			for _, kind := range []engine.EventType{
+				engine.EventCommand, engine.EventWatch, engine.EventWarning, engine.EventFailure,
+			} {
 				s.send(kind, hostile, hostile)
 				s.pass(time.Second)
 			}

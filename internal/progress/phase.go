@@ -23,7 +23,8 @@ type phase struct {
 }
 
 func routeOf(plan *engine.Plan) route {
-	r, items := route{back: plan.Direction == engine.Rollback}, slices.Clone(plan.Items)
+	r := route{back: plan.Direction == engine.Rollback}
+	items := slices.Clone(plan.Items)
 	if r.back {
 		slices.Reverse(items)
 	}
@@ -33,7 +34,8 @@ func routeOf(plan *engine.Plan) route {
 		case item.Family == "step":
 			open = true
 		case item.Family == "checkpoint" && (!r.back || item.Name != plan.Checkpoint):
-			r.phases, open = append(r.phases, phase{item.Block, cmp.Or(item.Description, item.Name)}), false
+			r.phases = append(r.phases, phase{item.Block, cmp.Or(item.Description, item.Name)})
+			open = false
 		}
 	}
 	if open {

@@ -48,7 +48,8 @@ func (s scene) pass(d time.Duration) {
 // begin starts a run of two phases.
 func (s scene) begin() {
 	s.Expect(&engine.Plan{Direction: engine.Forward, Items: []plan.Item{
-		step("step.a"), checkpoint("ready", "Get ready"), step("step.b"), checkpoint("moved", "Move the app to its new port"),
+		step("step.a"), checkpoint("ready", "Get ready"), step("step.b"),
+		checkpoint("moved", "Move the app to its new port"),
 	}})
 	s.send(engine.EventSession, "", "")
 }
@@ -72,7 +73,9 @@ func (s scene) expect(got, want string) {
 	s.t.Helper()
 	// The bubble's clock starts at this time.
 	got = strings.ReplaceAll(got, time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).Local().Format("15:04:"), "00:00:")
-	if got, want = strings.Trim(got, "\n"), strings.Trim(want, "\n"); got != want {
+	got = strings.Trim(got, "\n")
+	want = strings.Trim(want, "\n")
+	if got != want {
 		s.t.Errorf("got:\n%s\n\nwant:\n%s", got, want)
 	}
 }
@@ -82,7 +85,12 @@ func step(address string) plan.Item {
 }
 
 func checkpoint(name, description string) plan.Item {
-	return plan.Item{Place: engine.Place{Block: "checkpoint." + name}, Family: "checkpoint", Name: name, Description: description}
+	return plan.Item{
+		Place:       engine.Place{Block: "checkpoint." + name},
+		Family:      "checkpoint",
+		Name:        name,
+		Description: description,
+	}
 }
 
 // record keeps what is written to it.

@@ -29,7 +29,8 @@ func (s *spool) Write(text []byte) (int, error) {
 	if s.err != nil {
 		return 0, s.err
 	}
-	if s.backlog = append(s.backlog, text...); s.drained == nil {
+	s.backlog = append(s.backlog, text...)
+	if s.drained == nil {
 		s.drained = make(chan struct{})
 		go s.deliver()
 	}
@@ -60,7 +61,9 @@ func (s *spool) deliver() {
 		s.err = err
 	}
 	close(s.drained)
-	s.backlog, s.drained, s.stalled = nil, nil, false
+	s.backlog = nil
+	s.drained = nil
+	s.stalled = false
 }
 
 func (s *spool) isStalled() bool {

@@ -36,7 +36,9 @@ func TestSignalEndsTheWaitForAStalledReader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader, writer := io.Pipe()
 		defer func() { _ = reader.Close() }()
-		c, hurry, start := NewConsole(writer, io.Discard), make(chan struct{}), time.Now()
+		c := NewConsole(writer, io.Discard)
+		hurry := make(chan struct{})
+		start := time.Now()
 		_, _ = io.WriteString(c.Stdout(), "unread")
 		time.AfterFunc(time.Hour, func() { close(hurry) })
 		c.Close(hurry)

@@ -14,7 +14,8 @@ func TestWhatCountsAsAWindow(t *testing.T) {
 	}
 	defer func() { _ = tty.Close() }()
 	for name, want := range map[string]bool{"xterm": true, "dumb": false, "": false} {
-		if t.Setenv("TERM", name); (windowOf(tty) != nil) != want {
+		t.Setenv("TERM", name)
+		if (windowOf(tty) != nil) != want {
 			t.Errorf("with TERM=%s, a window: want %t", name, want)
 		}
 	}

@@ -20,7 +20,8 @@ func Validation(w io.Writer, format Format, playbook string, found engine.Proble
 	warnings := len(slices.DeleteFunc(slices.Clone(found), func(p engine.Problem) bool { return !p.Warning }))
 	verdict := doc.Code(playbook).Words(" is valid.")
 	if len(found) > 0 {
-		verdict = doc.Code(playbook).Words(fmt.Sprintf(" has %s and %s.", doc.Count(len(found)-warnings, "error"), doc.Count(warnings, "warning")))
+		verdict = doc.Code(playbook).Words(fmt.Sprintf(" has %s and %s.", doc.Count(len(found)-warnings, "error"),
+			doc.Count(warnings, "warning")))
 	}
 	value := validationValue{envelope{FormatVersion, "validation"}, valid, append(engine.Problems{}, found...)}
 	return write(w, format, doc.Document{Body: append(problems(found), verdict)}, value)
@@ -33,18 +34,24 @@ func Rehearsal(w io.Writer, r *engine.Rehearsal) {
 	case r.Failed():
 		blocks = append(blocks, doc.Words("The rehearsal found "+doc.Count(len(r.Faults), "fault")+"."))
 	case r.Status.State == engine.Paused:
-		blocks = append(blocks, doc.Words("The rehearsal did not get to its end. Roll it back, and rehearse again with ").Code("--approve "+question(r.Status).Name).Words("."))
+		blocks = append(blocks,
+			doc.Words("The rehearsal did not get to its end. Roll it back, and rehearse again with ").
+				Code("--approve "+question(r.Status).Name).Words("."))
 	case r.Status.State != engine.RolledBack:
 		blocks = append(blocks, doc.Words("The rehearsal did not get to its end."))
 	case len(r.Faults) > 0:
-		blocks = append(blocks, doc.Words("The rehearsal found no sure fault. See for yourself whether what is left behind accounts for the differences above."))
+		blocks = append(blocks, doc.Words("The rehearsal found no sure fault. "+
+			"See for yourself whether what is left behind accounts for the differences above."))
 	case len(r.Status.LeftBehind) > 0:
-		blocks = append(blocks, doc.Words("The rehearsal passed. After the apply the plan was empty, and after the rollback it was as at first, less what is left behind."))
+		blocks = append(blocks, doc.Words("The rehearsal passed. After the apply the plan was empty, "+
+			"and after the rollback it was as at first, less what is left behind."))
 	default:
-		blocks = append(blocks, doc.Words("The rehearsal passed. After the apply the plan was empty, and after the rollback it was as at first."))
+		blocks = append(blocks, doc.Words("The rehearsal passed. After the apply the plan was empty, "+
+			"and after the rollback it was as at first."))
 	}
 	if r.StoppedBefore != "" {
-		blocks = append(blocks, doc.Words("Not rehearsed, because it cannot be undone: ").Code(r.StoppedBefore).Words(" and all that follows."))
+		blocks = append(blocks, doc.Words("Not rehearsed, because it cannot be undone: ").Code(r.StoppedBefore).
+			Words(" and all that follows."))
 	}
 	_, _ = io.WriteString(w, "\n") // as in tell
 	tell(w, blocks...)

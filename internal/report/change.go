@@ -42,10 +42,12 @@ func changeEntry(same []change) doc.Entry {
 	case found && !strings.Contains(c.summary, "\n"):
 		entry.Line = entry.Line.Words(": " + verb + ": ").Code(exact)
 	case found && !strings.Contains(verb, "\n"):
-		entry.Line, entry.Verbatim = entry.Line.Words(": "+verb+":"), doc.Split(exact)
+		entry.Line = entry.Line.Words(": " + verb + ":")
+		entry.Verbatim = doc.Split(exact)
 	default:
 		first, rest, _ := strings.Cut(c.summary, "\n")
-		entry.Line, entry.Verbatim = entry.Line.Words(prefixed(": ", first)), doc.Split(rest)
+		entry.Line = entry.Line.Words(prefixed(": ", first))
+		entry.Verbatim = doc.Split(rest)
 	}
 	for _, warning := range c.warnings {
 		entry.Notes = append(entry.Notes, doc.Lines("Warning: "+warning)...)

@@ -27,7 +27,8 @@ func Diagnosis(w io.Writer, format Format, d diagnosis.Diagnosis) error {
 		state = append(state, doc.Heading{Level: 2, Text: "New connections between peers"}, probeMatrix(d))
 	}
 	state = append(state, section("Examined", nil, examined(d.Examined))...)
-	title, findings := doc.Heading{Level: 1, Text: "Diagnosis"}, findingBlocks(d.Findings)
+	title := doc.Heading{Level: 1, Text: "Diagnosis"}
+	findings := findingBlocks(d.Findings)
 	document := doc.Document{Summary: append([]doc.Block{title}, findings...), Body: state}
 	if format == Text { // on a terminal, the last lines are the ones that are seen
 		document = doc.Document{Body: slices.Concat([]doc.Block{title}, state, findings)}
@@ -38,7 +39,9 @@ func Diagnosis(w io.Writer, format Format, d diagnosis.Diagnosis) error {
 func examined(all []diagnosis.Examined) (list doc.List) {
 	for _, same := range groupBy(all, func(e diagnosis.Examined) string { return e.What }) {
 		hosts := hostList(distinct(same, func(e diagnosis.Examined) string { return e.Host }))
-		list.Entries = append(list.Entries, doc.Entry{Line: doc.Words(cmp.Or(hosts, "The cluster") + ": " + same[0].What + ".")})
+		list.Entries = append(list.Entries, doc.Entry{
+			Line: doc.Words(cmp.Or(hosts, "The cluster") + ": " + same[0].What + "."),
+		})
 	}
 	return list
 }
@@ -49,7 +52,8 @@ func memberFacts(m diagnosis.Member) doc.Facts {
 		settings = append(settings, doc.Code(name+"="+m.Settings[name]))
 	}
 	facts := doc.Facts{
-		fact("State", doc.Words(m.State+prefixed(", as ", m.Name)+prefixed(", ID ", m.ID)+prefixed(", etcd ", m.Version))),
+		fact("State",
+			doc.Words(m.State+prefixed(", as ", m.Name)+prefixed(", ID ", m.ID)+prefixed(", etcd ", m.Version))),
 		fact("Flags", settings...),
 		fact("Registered", orElse(codeLines(slices.Concat(m.PeerURLs, m.ClientURLs)), "Not known.")...),
 		fact("Listens on", orElse(codeLines(m.Listeners), "Nothing.")...),
@@ -63,7 +67,8 @@ func memberFacts(m diagnosis.Member) doc.Facts {
 		}
 		facts = append(facts, fact(strings.ToUpper(c.Port[:1])+c.Port[1:]+" certificate",
 			doc.Code(c.Path),
-			doc.Words("for "+cmp.Or(strings.Join(c.SANs, ", "), "no name")+"; "+cmp.Or(strings.Join(c.Usages, ", "), "any usage")+"; until "+c.Expires),
+			doc.Words("for "+cmp.Or(strings.Join(c.SANs, ", "), "no name")+"; "+
+				cmp.Or(strings.Join(c.Usages, ", "), "any usage")+"; until "+c.Expires),
 			doc.Words("serial "+c.Serial+", "+served)))
 	}
 	return facts
@@ -82,7 +87,9 @@ func probeMatrix(d diagnosis.Diagnosis) doc.Table {
 		table.Columns = append(table.Columns, "to "+from.Host)
 		row := []doc.Line{doc.Words(from.Host)}
 		for _, to := range d.Members {
-			switch i := slices.IndexFunc(d.Probes, func(p diagnosis.Probe) bool { return p.From == from.Host && p.To == to.Host }); {
+			switch i := slices.IndexFunc(d.Probes, func(p diagnosis.Probe) bool {
+				return p.From == from.Host && p.To == to.Host
+			}); {
 			case i < 0:
 				row = append(row, nil)
 			case d.Probes[i].Error == "":
@@ -103,8 +110,9 @@ func findingBlocks(all []diagnosis.Finding) []doc.Block {
 	for _, f := range slices.Concat(faults, warnings) {
 		severity := map[bool]string{false: "Fault", true: "Warning"}[f.Warning]
 		blocks = append(blocks, doc.List{Entries: []doc.Entry{{
-			Line:     doc.Words(fmt.Sprintf("%s on %s: %s", severity, f.Host, f.Kind)),
-			Notes:    slices.Concat(doc.Lines("Evidence: "+f.Evidence), doc.Lines("Cause: "+f.Cause), doc.Lines("Cure"+prefixed(", as root on ", f.CureHost)+":")),
+			Line: doc.Words(fmt.Sprintf("%s on %s: %s", severity, f.Host, f.Kind)),
+			Notes: slices.Concat(doc.Lines("Evidence: "+f.Evidence), doc.Lines("Cause: "+f.Cause),
+				doc.Lines("Cure"+prefixed(", as root on ", f.CureHost)+":")),
 			Verbatim: []string{f.Cure},
 		}}})
 	}

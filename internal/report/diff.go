@@ -70,7 +70,9 @@ func listItems(text string) []string {
 		text = text[1 : len(text)-1]
 	}
 	items := strings.Split(strings.ReplaceAll(text, ", ", ","), ",")
-	if slices.ContainsFunc(items, func(item string) bool { return item == "" || strings.ContainsAny(item, " \t\n{}") }) {
+	if slices.ContainsFunc(items, func(item string) bool {
+		return item == "" || strings.ContainsAny(item, " \t\n{}")
+	}) {
 		return nil
 	}
 	return items
@@ -87,11 +89,15 @@ func listDifference(before, after []string) []string {
 	for len(before)+len(after) > 0 {
 		switch {
 		case len(before) > 0 && !is[before[0]]:
-			lines, before = append(lines, signed("-", before[:1])...), before[1:]
+			lines = append(lines, signed("-", before[:1])...)
+			before = before[1:]
 		case len(after) > 0 && !was[after[0]]:
-			lines, after = append(lines, signed("+", after[:1])...), after[1:]
+			lines = append(lines, signed("+", after[:1])...)
+			after = after[1:]
 		case len(before) > 0 && len(after) > 0 && before[0] == after[0]:
-			lines, before, after = append(lines, signed(" ", after[:1])...), before[1:], after[1:]
+			lines = append(lines, signed(" ", after[:1])...)
+			before = before[1:]
+			after = after[1:]
 		default:
 			return nil
 		}

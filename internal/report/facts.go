@@ -27,7 +27,8 @@ func (r review) facts() doc.Facts {
 		fact("Expected outage", r.outage()...),
 	)
 	if r.Direction == engine.Rollback {
-		return append(facts, fact("Left behind", orElse(effectLines(r.LeftBehind), "Nothing.")...), fact("Warnings", effectLines(r.summary.Warnings)...))
+		return append(facts, fact("Left behind", orElse(effectLines(r.LeftBehind), "Nothing.")...),
+			fact("Warnings", effectLines(r.summary.Warnings)...))
 	}
 	reversible := "None."
 	if r.Run != "" {
@@ -135,7 +136,9 @@ func (r review) outage() []doc.Line {
 	if len(r.summary.Restarts) == 0 {
 		lines = append(lines, doc.Words("No step is marked as interrupting a service."))
 	}
-	if slices.ContainsFunc(r.Items, func(i plan.Item) bool { return i.Outlook == plan.MayChange && !i.Temporary && !i.Disrupts }) {
+	if slices.ContainsFunc(r.Items, func(i plan.Item) bool {
+		return i.Outlook == plan.MayChange && !i.Temporary && !i.Disrupts
+	}) {
 		lines = append(lines, doc.Words("Steps that may change are settled during the run, and could disrupt more."))
 	}
 	for _, watch := range r.summary.Watches {
@@ -143,7 +146,8 @@ func (r review) outage() []doc.Line {
 		if watch.Description != "" {
 			line = line.Words(" (" + strings.TrimSpace(watch.Description) + ")")
 		}
-		switch line = line.Words(" is probed throughout. "); {
+		line = line.Words(" is probed throughout. ")
+		switch {
 		case r.Direction == engine.Rollback:
 			line = line.Words("No gap stops a rollback.")
 		case watch.MaxGap == 0:
@@ -190,7 +194,8 @@ func (r review) pointsOfNoReturn() (lines []doc.Line) {
 		line := r.inPhase(stop.Phase).Code(stop.Block).Words(" is irreversible. Once it has run, ")
 		switch floor := r.summary.Phases[stop.Phase-1].Checkpoint; {
 		case stop.checkpoint:
-			line = r.inPhase(stop.Phase).Words("checkpoint " + stop.Name + " is irreversible. Once the run is beyond it, a rollback goes back no further.")
+			line = r.inPhase(stop.Phase).Words("checkpoint " + stop.Name +
+				" is irreversible. Once the run is beyond it, a rollback goes back no further.")
 		case floor == "":
 			line = line.Words("the run cannot be rolled back.")
 		default:
@@ -209,10 +214,12 @@ func (r review) flow() (flow doc.Flow) {
 			stage.Detail = upTo(p.Changes, p.PossibleChanges, "change")
 		}
 		if p.Disruptions+p.PossibleDisruptions > 0 {
-			stage.Detail, stage.Look = stage.Detail+", "+upTo(p.Disruptions, p.PossibleDisruptions, "disruption"), doc.Risky
+			stage.Detail = stage.Detail + ", " + upTo(p.Disruptions, p.PossibleDisruptions, "disruption")
+			stage.Look = doc.Risky
 		}
 		if slices.ContainsFunc(r.summary.Irreversible, func(s Stop) bool { return s.Phase == i+1 && !s.checkpoint }) {
-			stage.Detail, stage.Look = stage.Detail+", irreversible", doc.Final
+			stage.Detail = stage.Detail + ", irreversible"
+			stage.Look = doc.Final
 		}
 		flow = append(flow, stage)
 		if c := r.phases[i].checkpoint; c != nil && c.Asks {

@@ -20,12 +20,21 @@ type inventoryValue struct {
 // Inventory writes what was understood of an inventory, and how its hosts answered if they were tried.
 func Inventory(w io.Writer, format Format, roster *engine.Roster) error {
 	form := map[string]string{
-		"native": "the native form", "ansible-ini": "Ansible's INI form", "ansible-yaml": "Ansible's YAML form", "ansible-json": "the JSON of ansible-inventory",
-		"ansible-folder": "a folder of Ansible's inventories", "rke": "RKE's cluster.yml", "host-list": "a list of hosts",
+		"native":         "the native form",
+		"ansible-ini":    "Ansible's INI form",
+		"ansible-yaml":   "Ansible's YAML form",
+		"ansible-json":   "the JSON of ansible-inventory",
+		"ansible-folder": "a folder of Ansible's inventories",
+		"rke":            "RKE's cluster.yml",
+		"host-list":      "a list of hosts",
 	}[roster.Form]
-	title := []doc.Block{doc.Heading{Level: 1, Text: "Inventory"}, doc.Words(doc.Count(len(roster.Hosts), "host") + ", read as " + form + ".")}
+	title := []doc.Block{
+		doc.Heading{Level: 1, Text: "Inventory"},
+		doc.Words(doc.Count(len(roster.Hosts), "host") + ", read as " + form + "."),
+	}
 	if roster.Form == "ansible-json" {
-		title = append(title, doc.Words("Any value in it may be out of a vault, so only addresses, switches and small numbers are shown."))
+		title = append(title, doc.Words("Any value in it may be out of a vault, so only addresses, "+
+			"switches and small numbers are shown."))
 	}
 	var details []doc.Block
 	for _, host := range roster.Hosts {
@@ -120,14 +129,20 @@ func pingBlocks(hosts []engine.RosterHost) []doc.Block {
 				row = append(row, doc.Words("not tried"))
 			default:
 				row = append(row, doc.Words("FAILS"))
-				failures.Entries = append(failures.Entries, doc.Entry{Line: doc.Words(table.Columns[i+1] + " on " + host.Name + ":"), Notes: doc.Lines(trial.Detail)})
+				failures.Entries = append(failures.Entries, doc.Entry{
+					Line:  doc.Words(table.Columns[i+1] + " on " + host.Name + ":"),
+					Notes: doc.Lines(trial.Detail),
+				})
 			}
 		}
 		table.Rows = append(table.Rows, row)
 	}
 	verdict := "Every host is ready."
-	if barred := filter(hosts, func(host engine.RosterHost) bool { return host.UnsupportedConnection != "" }); len(barred) > 0 {
-		verdict = "Ready: " + strconv.Itoa(len(hosts)-len(barred)) + " of " + doc.Count(len(hosts), "host") + ". The rest have no login that migrate can use."
+	if barred := filter(hosts, func(host engine.RosterHost) bool {
+		return host.UnsupportedConnection != ""
+	}); len(barred) > 0 {
+		verdict = "Ready: " + strconv.Itoa(len(hosts)-len(barred)) + " of " + doc.Count(len(hosts), "host") +
+			". The rest have no login that migrate can use."
 	}
 	if failing := filter(hosts, func(host engine.RosterHost) bool { return host.Ping.Failed() }); len(failing) > 0 {
 		verdict = "Not ready: " + strconv.Itoa(len(failing)) + " of " + doc.Count(len(hosts), "host") + "."

@@ -17,21 +17,38 @@ type sign struct {
 
 // An item has the first mark that applies.
 var marks = []sign{
-	{"■", "checkpoint: a safe place to stop. A later failure rolls back to it", func(i plan.Item) bool { return i.Family == familyCheckpoint }},
-	{"↻", "rolling: hosts take turns. Gates are checks that must hold before and after each turn", func(i plan.Item) bool { return i.Family == familyRolling }},
+	{
+		"■", "checkpoint: a safe place to stop. A later failure rolls back to it", func(i plan.Item) bool {
+			return i.Family == familyCheckpoint
+		},
+	},
+	{
+		"↻", "rolling: hosts take turns. Gates are checks that must hold before and after each turn",
+		func(i plan.Item) bool {
+			return i.Family == familyRolling
+		},
+	},
 	{"~", "will change", func(i plan.Item) bool { return i.Outlook == plan.WillChange }},
 	{"?", "may change: only the run itself can tell", func(i plan.Item) bool { return i.Outlook == plan.MayChange }},
 	{"✓", "checked for this plan, and holds", func(i plan.Item) bool { return i.Outlook == plan.Holds }},
 	{"✗", "checked for this plan, and is not so", func(i plan.Item) bool { return i.Outlook == plan.Fails }},
 	{"–", "a check that is skipped", func(i plan.Item) bool { return i.Outlook == plan.Skipped }},
-	{"○", "left for the run itself to check or do", func(i plan.Item) bool { return i.Outlook == plan.Later && i.Family != familyWatch }},
+	{
+		"○", "left for the run itself to check or do", func(i plan.Item) bool {
+			return i.Outlook == plan.Later && i.Family != familyWatch
+		},
+	},
 }
 
 // A tag with no meaning explains itself.
 var tags = []sign{
 	{"may change", "", func(i plan.Item) bool { return i.Outlook == plan.MayChange }},
 	{"provisional", "an earlier step may alter this diff", func(i plan.Item) bool { return i.Provisional }},
-	{"temporary", "undone again when its block or phase ends", func(i plan.Item) bool { return i.Temporary && !i.Undo }},
+	{
+		"temporary", "undone again when its block or phase ends", func(i plan.Item) bool {
+			return i.Temporary && !i.Undo
+		},
+	},
 	{"ends the temporary step", "", func(i plan.Item) bool { return i.Temporary && i.Undo }},
 	{"disrupts", "interrupts a service on that host", func(i plan.Item) bool { return i.Disrupts }},
 	{"stays after a rollback", "", func(i plan.Item) bool { return i.Keep }},
@@ -100,9 +117,13 @@ func (p part) rollingEntry(steps []doc.Entry) doc.Entry {
 		return entry
 	}
 	// The line is abridged, so the whole order follows it.
-	size, uneven := len(order[0]), slices.ContainsFunc(order[:len(order)-1], func(batch []string) bool { return len(batch) != len(order[0]) })
+	size := len(order[0])
+	uneven := slices.ContainsFunc(order[:len(order)-1], func(batch []string) bool {
+		return len(batch) != len(order[0])
+	})
 	if !uneven && len(order[len(order)-1]) <= size {
-		entry.Notes = append(entry.Notes, doc.Words(fmt.Sprintf("Order, %d at a time: %s", size, hostList(slices.Concat(order...)))))
+		entry.Notes = append(entry.Notes,
+			doc.Words(fmt.Sprintf("Order, %d at a time: %s", size, hostList(slices.Concat(order...)))))
 		return entry
 	}
 	for i, batch := range order {
@@ -117,9 +138,12 @@ func (b block) entries() []doc.Entry {
 	}
 	all := make([]change, len(b))
 	for i, item := range b {
-		all[i] = change{item.Place, markOf(item), item.Summary, tagsOf(item), item.Warnings, diffLines(item.Diff, item.Summary)}
+		all[i] = change{
+			item.Place, markOf(item), item.Summary, tagsOf(item), item.Warnings, diffLines(item.Diff, item.Summary),
+		}
 		if item.Undo && item.Irreversible {
-			all[i].warnings = append(slices.Clone(item.Warnings), "once this has run, a rollback cannot undo this phase or any before it")
+			all[i].warnings = append(slices.Clone(item.Warnings),
+				"once this has run, a rollback cannot undo this phase or any before it")
 		}
 	}
 	entries := changeEntries(all)
@@ -158,7 +182,8 @@ func checkpointEntry(item plan.Item) doc.Entry {
 		entry.Tags = []string{"point of no return"}
 	}
 	if item.Asks {
-		entry.Tags, entry.Notes = append(entry.Tags, "asks for approval"), doc.Lines(item.Summary)
+		entry.Tags = append(entry.Tags, "asks for approval")
+		entry.Notes = doc.Lines(item.Summary)
 	}
 	return entry
 }

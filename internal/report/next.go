@@ -29,7 +29,8 @@ func nextSteps(status *engine.Status, flags string) []NextStep {
 type choice struct{ purpose, verb, options string }
 
 func choices(status *engine.Status) []choice {
-	resume, abandon := choice{"To go on", "resume", ""}, choice{"To give up", "abandon", ""}
+	resume := choice{"To go on", "resume", ""}
+	abandon := choice{"To give up", "abandon", ""}
 	switch status.Cause {
 	case engine.Fenced:
 		return []choice{{"To see where it stands", "status", " -i INVENTORY"}}
@@ -45,11 +46,13 @@ func choices(status *engine.Status) []choice {
 	case engine.Paused:
 		all[0].options = prefixed(" --approve ", question(status).Name)
 	case engine.Reverted:
-		if all[0].purpose = "To try again"; len(status.Locked) == 0 {
+		all[0].purpose = "To try again"
+		if len(status.Locked) == 0 {
 			return all[:1]
 		}
 	case engine.Interrupted, engine.Stopped:
-		if all = append(all, abandon); status.Direction == engine.Rollback {
+		all = append(all, abandon)
+		if status.Direction == engine.Rollback {
 			return []choice{{"To finish it", "resume", ""}, {"To turn round", "resume", " --forward"}, abandon}
 		}
 	}

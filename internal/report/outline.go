@@ -41,14 +41,18 @@ func outline(items []plan.Item, direction engine.Direction) []phase {
 			break
 		}
 		var next phase
-		if current.parts = parts(items[:end]); direction == engine.Rollback {
+		current.parts = parts(items[:end])
+		if direction == engine.Rollback {
 			next.checkpoint = &items[end]
 		} else {
 			current.checkpoint = &items[end]
 		}
-		phases, current, items = append(phases, current), next, items[end+1:]
+		phases = append(phases, current)
+		current = next
+		items = items[end+1:]
 	}
-	if current.parts = parts(items); direction == engine.Rollback && len(current.parts) == 0 {
+	current.parts = parts(items)
+	if direction == engine.Rollback && len(current.parts) == 0 {
 		current.checkpoint = nil // it is where the rollback ends, and its phase stays
 	}
 	return filter(append(phases, current), func(p phase) bool { return p.checkpoint != nil || len(p.parts) > 0 })
@@ -73,7 +77,8 @@ func parts(items []plan.Item) []part {
 
 func withoutIdle(blocks []block) (busy []block) {
 	for _, b := range blocks {
-		if b = filter(b, func(item plan.Item) bool { return item.Outlook != plan.NoChange }); len(b) > 0 {
+		b = filter(b, func(item plan.Item) bool { return item.Outlook != plan.NoChange })
+		if len(b) > 0 {
 			busy = append(busy, b)
 		}
 	}
@@ -86,10 +91,13 @@ func rollingPart(items []plan.Item) part {
 	next := 0
 	for _, run := range runsOf(items, blockKeyOf) {
 		if run[0].Family == familyRolling {
-			p.batches, next = append(p.batches, run...), 0
+			p.batches = append(p.batches, run...)
+			next = 0
 			continue
 		}
-		if i := slices.IndexFunc(p.blocks[next:], func(b block) bool { return blockKeyOf(b[0]) == blockKeyOf(run[0]) }); i >= 0 {
+		if i := slices.IndexFunc(p.blocks[next:], func(b block) bool {
+			return blockKeyOf(b[0]) == blockKeyOf(run[0])
+		}); i >= 0 {
 			next += i
 		} else {
 			p.blocks = slices.Insert(p.blocks, next, nil)

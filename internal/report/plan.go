@@ -133,9 +133,11 @@ func (r review) commands() []doc.Block {
 		for i, command := range commands {
 			all[i] = engine.Effect{Place: command.Place, Summary: verb + ": " + strings.TrimSpace(command.Command)}
 		}
-		return section(title, doc.Words("They come from the playbook, and are trusted to be read-only."), effects("", all))
+		return section(title, doc.Words("They come from the playbook, and are trusted to be read-only."),
+			effects("", all))
 	}
-	return append(list("Commands that ran for this plan", "ran", r.Commands), list("Commands that only the run may get to", "as written", r.LaterCommands)...)
+	return append(list("Commands that ran for this plan", "ran", r.Commands),
+		list("Commands that only the run may get to", "as written", r.LaterCommands)...)
 }
 
 func (r review) rollback() []doc.Block {
@@ -145,11 +147,13 @@ func (r review) rollback() []doc.Block {
 		list := doc.List{Title: "Undo the steps after the last checkpoint", Entries: p.entries()}
 		if c := p.checkpoint; c != nil {
 			same := func(forward phase) bool { return forward.checkpoint != nil && forward.checkpoint.Block == c.Block }
-			if list.Title = "Undo: " + p.title(false); r.numbered() {
+			list.Title = "Undo: " + p.title(false)
+			if r.numbered() {
 				list.Title = fmt.Sprintf("Undo phase %d (%s)", slices.IndexFunc(r.phases, same)+1, p.title(false))
 			}
 			if c.Irreversible {
-				blocks = append(blocks, doc.Words("Once the run is beyond checkpoint "+c.Name+", a rollback stops here. What follows applies only before then."))
+				blocks = append(blocks, doc.Words("Once the run is beyond checkpoint "+c.Name+
+					", a rollback stops here. What follows applies only before then."))
 			}
 		} else if len(r.phases) == 1 {
 			list.Title = ""
@@ -163,6 +167,7 @@ func (r review) rollback() []doc.Block {
 	}
 	return append([]doc.Block{
 		doc.Heading{Level: 2, Text: "Rollback"},
-		doc.Words("Once the run is done, ").Code("migrate rollback").Words(" would do this, in this order. It shows its own plan first."),
+		doc.Words("Once the run is done, ").Code("migrate rollback").
+			Words(" would do this, in this order. It shows its own plan first."),
 	}, blocks...)
 }

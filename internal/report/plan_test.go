@@ -59,7 +59,11 @@ func TestIdenticalChangesAreShownOnce(t *testing.T) {
 
 func TestLongDiffsAreFolded(t *testing.T) {
 	planned := fleetPlan(2, func(host int) string { return strings.Repeat("+line\n", 15+host) })
-	wantCounts(t, render(t, Markdown, planned), map[string]int{"<details>": 1, "<summary>17 lines</summary>": 1, "+line": 33})
+	wantCounts(t, render(t, Markdown, planned), map[string]int{
+		"<details>":                   1,
+		"<summary>17 lines</summary>": 1,
+		"+line":                       33,
+	})
 }
 
 func TestMarkdownFitsACommentAndSaysWhatItCut(t *testing.T) {
@@ -71,13 +75,21 @@ func TestMarkdownFitsACommentAndSaysWhatItCut(t *testing.T) {
 		{40, 300, "all or part of 41 blocks of diffs"}, // the addresses are one
 		{5000, 1, "rows of lists and tables"},
 	} {
-		planned := fleetPlan(c.hosts, func(host int) string { return strings.Repeat(fmt.Sprintf("+é of host %d\n", host), c.lines) })
-		text, markdown := render(t, Text, planned), render(t, Markdown, planned)
+		planned := fleetPlan(c.hosts, func(host int) string {
+			return strings.Repeat(fmt.Sprintf("+é of host %d\n", host), c.lines)
+		})
+		text := render(t, Text, planned)
+		markdown := render(t, Markdown, planned)
 		if len(text) <= doc.MarkdownLimit || len(markdown) > doc.MarkdownLimit {
 			t.Errorf("%+v: the text has %d bytes, and the Markdown %d", c, len(text), len(markdown))
 		}
 		wantCounts(t, text, map[string]int{"+é": c.hosts * c.lines})
-		wantCounts(t, markdown, map[string]int{c.cut: 1, "--format text": 1, planned.Digest: 1, "Point of no return": 1})
+		wantCounts(t, markdown, map[string]int{
+			c.cut:                1,
+			"--format text":      1,
+			planned.Digest:       1,
+			"Point of no return": 1,
+		})
 	}
 }
 
@@ -107,7 +119,11 @@ func TestDifference(t *testing.T) {
 		{new("a,b"), new("b,a"), []string{"! K: a,b -> b,a"}},
 		{new("a,b"), new("a, b"), []string{"! K: a,b -> a, b"}},
 	} {
-		if got := difference(engine.Difference{Key: "K", Before: c.before, After: c.after}); !slices.Equal(got, c.want) {
+		if got := difference(engine.Difference{
+			Key:    "K",
+			Before: c.before,
+			After:  c.after,
+		}); !slices.Equal(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}
@@ -118,7 +134,9 @@ func TestRollbackDoesNotClaimThePhaseThatItStopsAt(t *testing.T) {
 	checkpoint := func(name string) []plan.Item {
 		return []plan.Item{{Family: familyCheckpoint, Name: name, Description: name}}
 	}
-	planned.Run, planned.Direction, planned.Checkpoint = "run", engine.Rollback, "kept"
+	planned.Run = "run"
+	planned.Direction = engine.Rollback
+	planned.Checkpoint = "kept"
 	planned.Items = slices.Concat(checkpoint("undone"), planned.Items, checkpoint("kept"))
 	wantCounts(t, render(t, Markdown, planned), map[string]int{"Undo#58; undone": 1, "Undo#58; kept": 0})
 }

@@ -29,9 +29,11 @@ func problems(all engine.Problems) (blocks []doc.Block) {
 		if at := place(problem.Place); len(at) > 0 {
 			entry.Line = entry.Line.Add(at).Words(": ")
 		}
-		switch entry.Line = entry.Line.Words(heading); {
+		entry.Line = entry.Line.Words(heading)
+		switch {
 		case problem.Line > 0:
-			entry.Notes = append(entry.Notes, doc.Words(fmt.Sprintf("at %s:%d: ", problem.File, problem.Line)).Code(strings.TrimSpace(problem.Source)))
+			entry.Notes = append(entry.Notes, doc.Words(fmt.Sprintf("at %s:%d: ", problem.File, problem.Line)).
+				Code(strings.TrimSpace(problem.Source)))
 		case problem.File != "":
 			entry.Notes = append(entry.Notes, doc.Words("in ").Code(problem.File))
 		}

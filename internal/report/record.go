@@ -15,7 +15,12 @@ import (
 // Record writes the report of a run, for the change ticket. flags is added to each command that the JSON suggests.
 func Record(w io.Writer, format Format, report *engine.Report, flags string) error {
 	r := record{report, summarizeRecord(report)}
-	return write(w, format, r.document(), recordValue{envelope{FormatVersion, "report"}, r.summary, StatusJSON(report.Status, flags), report})
+	return write(w, format, r.document(), recordValue{
+		envelope{FormatVersion, "report"},
+		r.summary,
+		StatusJSON(report.Status, flags),
+		report,
+	})
 }
 
 type record struct {
@@ -35,7 +40,11 @@ type recordSummary struct {
 }
 
 func summarizeRecord(report *engine.Report) recordSummary {
-	s := recordSummary{Hosts: distinct(report.Actions, func(a engine.Action) string { return a.Host }), Watches: []engine.WatchReport{}, Unwatched: []int{}}
+	s := recordSummary{
+		Hosts:     distinct(report.Actions, func(a engine.Action) string { return a.Host }),
+		Watches:   []engine.WatchReport{},
+		Unwatched: []int{},
+	}
 	for _, action := range report.Actions {
 		switch {
 		case action.Ended.IsZero():
@@ -52,14 +61,17 @@ func summarizeRecord(report *engine.Report) recordSummary {
 	}
 	var seen []engine.WatchReport
 	for i, session := range report.Sessions {
-		if seen = append(seen, session.Watches...); unended(session) {
+		seen = append(seen, session.Watches...)
+		if unended(session) {
 			s.Unwatched = append(s.Unwatched, i+1)
 		}
 	}
 	for _, same := range groupBy(seen, func(w engine.WatchReport) engine.Place { return w.Place }) {
 		total := engine.WatchReport{Place: same[0].Place}
 		for _, w := range same {
-			total.Probes, total.Failures, total.LongestGap = total.Probes+w.Probes, total.Failures+w.Failures, max(total.LongestGap, w.LongestGap)
+			total.Probes = total.Probes + w.Probes
+			total.Failures = total.Failures + w.Failures
+			total.LongestGap = max(total.LongestGap, w.LongestGap)
 		}
 		s.Watches = append(s.Watches, total)
 	}
@@ -76,7 +88,8 @@ func (r record) document() doc.Document {
 		doc.Words("The run " + standing(r.Status) + ". Times are in UTC."),
 		r.facts(),
 	}}
-	d.Body = slices.Concat(unfinished(r.Status), []doc.Block{doc.Heading{Level: 2, Text: "Sessions"}, r.sessions()}, section("Approvals", nil, r.approvals()))
+	d.Body = slices.Concat(unfinished(r.Status), []doc.Block{doc.Heading{Level: 2, Text: "Sessions"}, r.sessions()},
+		section("Approvals", nil, r.approvals()))
 	d.Body = slices.Concat(d.Body, section("Checks that were skipped", nil, effects("", r.Skipped)), r.timelines())
 	for i := range r.Sessions {
 		d.Body = append(d.Body, r.session(i+1)...)
@@ -104,7 +117,9 @@ func (r record) facts() doc.Facts {
 	return append(statusFacts(r.Status),
 		fact("Hosts", doc.Words(hostList(s.Hosts))),
 		fact("Changes", doc.Words(totals+", with "+doc.Count(s.Disruptions, "disruption")+".")),
-		fact("Approvals", orElse(doc.Lines(hostList(distinct(r.Approvals, func(a engine.Approval) string { return a.Block + " by " + a.Operator }))), "None.")...),
+		fact("Approvals", orElse(doc.Lines(hostList(distinct(r.Approvals, func(a engine.Approval) string {
+			return a.Block + " by " + a.Operator
+		}))), "None.")...),
 		fact("Watches", orElse(gaps, "None.")...),
 		fact("Left behind", orElse(effectLines(r.Status.LeftBehind), "Nothing.")...),
 	)
@@ -127,7 +142,8 @@ func (r record) command(n int) string {
 func (r record) sessions() doc.Table {
 	table := doc.Table{Columns: []string{"Session", "Operator", "Plan accepted", "Started", "Took", "Outcome"}}
 	for i, s := range r.Sessions {
-		who, outcome := s.Operator+prefixed(", taking over from ", s.TookOver), string(s.State)
+		who := s.Operator + prefixed(", taking over from ", s.TookOver)
+		outcome := string(s.State)
 		if s.State == engine.Reverted {
 			outcome = "failed, and rolled back"
 		}
@@ -138,14 +154,20 @@ func (r record) sessions() doc.Table {
 		if s.Replanned {
 			what += " (left the saved plan)"
 		}
-		table.Rows = append(table.Rows, []doc.Line{doc.Words(what), doc.Words(who), doc.Code(s.Plan), doc.Code(moment(s.Started)), doc.Words(duration(s.Ended.Sub(s.Started))), doc.Words(outcome)})
+		table.Rows = append(table.Rows, []doc.Line{
+			doc.Words(what), doc.Words(who), doc.Code(s.Plan), doc.Code(moment(s.Started)),
+			doc.Words(duration(s.Ended.Sub(s.Started))), doc.Words(outcome),
+		})
 	}
 	return table
 }
 
 func (r record) approvals() (list doc.List) {
 	for _, a := range r.Approvals {
-		list.Entries = append(list.Entries, doc.Entry{Line: doc.Code(a.Block).Words(", approved by " + a.Operator + " at ").Code(moment(a.Time)), Notes: doc.Lines(a.Text)})
+		list.Entries = append(list.Entries, doc.Entry{
+			Line:  doc.Code(a.Block).Words(", approved by " + a.Operator + " at ").Code(moment(a.Time)),
+			Notes: doc.Lines(a.Text),
+		})
 	}
 	return list
 }
@@ -180,7 +202,9 @@ func (r record) session(n int) []doc.Block {
 	}
 	for _, a := range r.arrivals(n) {
 		verb := map[engine.Direction]string{engine.Rollback: "back at "}[a.Direction]
-		all = append(all, timed{a.Time, doc.Entry{Line: doc.Words(cmp.Or(verb, "reached ") + CheckpointOrStart(a.Checkpoint))}})
+		all = append(all, timed{
+			a.Time, doc.Entry{Line: doc.Words(cmp.Or(verb, "reached ") + CheckpointOrStart(a.Checkpoint))},
+		})
 	}
 	slices.SortStableFunc(all, func(a, b timed) int { return a.at.Compare(b.at) })
 	var done, gaps doc.List

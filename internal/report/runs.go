@@ -17,9 +17,15 @@ func Runs(w io.Writer, format Format, runs []*engine.Status, flags string) error
 		updated := doc.Code(moment(run.Updated))
 		if run.State == engine.Unreadable {
 			updated = nil
-			unreadable.Entries = append(unreadable.Entries, doc.Entry{Line: doc.Code(run.Run), Notes: doc.Lines(run.Problems.Error())})
+			unreadable.Entries = append(unreadable.Entries, doc.Entry{
+				Line:  doc.Code(run.Run),
+				Notes: doc.Lines(run.Problems.Error()),
+			})
 		}
-		table.Rows = append(table.Rows, []doc.Line{doc.Code(run.Run), doc.Code(run.Playbook), doc.Words(string(run.State)), doc.Words(run.Checkpoint), updated, doc.Words(run.Holder)})
+		table.Rows = append(table.Rows, []doc.Line{
+			doc.Code(run.Run), doc.Code(run.Playbook), doc.Words(string(run.State)), doc.Words(run.Checkpoint), updated,
+			doc.Words(run.Holder),
+		})
 	}
 	document := doc.Document{Body: []doc.Block{table, unreadable}}
 	if len(runs) == 0 {

@@ -13,11 +13,18 @@ import (
 // Status writes where a run stands. flags is added to each command that it suggests.
 func Status(w io.Writer, format Format, status *engine.Status, flags string) error {
 	document := doc.Document{
-		Summary: slices.Concat([]doc.Block{doc.Heading{Level: 1, Text: "Run " + status.Run}, statusFacts(status)}, verdict(status, flags)),
-		Body:    slices.Concat(problems(status.Problems), unfinished(status), []doc.Block{effects("Changed", status.Changes), effects("Left behind", status.LeftBehind)}, results(status)),
+		Summary: slices.Concat([]doc.Block{
+			doc.Heading{Level: 1, Text: "Run " + status.Run},
+			statusFacts(status),
+		}, verdict(status, flags)),
+		Body: slices.Concat(problems(status.Problems), unfinished(status),
+			[]doc.Block{
+				effects("Changed", status.Changes), effects("Left behind", status.LeftBehind),
+			}, results(status)),
 	}
 	if format == Text { // on a terminal, the last lines are the ones that are seen
-		document.Summary, document.Body = document.Summary[:2], append(document.Body, verdict(status, flags)...)
+		document.Summary = document.Summary[:2]
+		document.Body = append(document.Body, verdict(status, flags)...)
 	}
 	return write(w, format, document, StatusJSON(status, flags))
 }
@@ -37,9 +44,13 @@ func Outcome(w io.Writer, status *engine.Status, flags string) {
 
 // Unfinished prints what abandoning a run would leave.
 func Unfinished(w io.Writer, status *engine.Status) {
-	blocks := []doc.Block{doc.Words(fmt.Sprintf("Abandoning run %s frees %s. It cannot be resumed or rolled back after that.", status.Run, hostList(status.Locked)))}
+	blocks := []doc.Block{
+		doc.Words(fmt.Sprintf("Abandoning run %s frees %s. It cannot be resumed or rolled back after that.", status.Run,
+			hostList(status.Locked))),
+	}
 	if status.Playbook == "" {
-		blocks = append(blocks, doc.Words("Its journal is not here, so what it has left half done is unknown. Make sure that it is not running anywhere."))
+		blocks = append(blocks, doc.Words("Its journal is not here, so what it has left half done is unknown. "+
+			"Make sure that it is not running anywhere."))
 	}
 	tell(w, append(append(blocks, effects("Changes that stay", status.Changes)), unfinished(status)...)...)
 	_, _ = io.WriteString(w, "\n") // as in tell
@@ -55,15 +66,18 @@ func statusFacts(status *engine.Status) doc.Facts {
 	}
 	switch {
 	case status.Irreversible && status.PointOfNoReturn != "":
-		facts = append(facts, fact("Rollback", doc.Words("Goes back no further than "+CheckpointOrStart(status.PointOfNoReturn)+".")))
+		facts = append(facts,
+			fact("Rollback", doc.Words("Goes back no further than "+CheckpointOrStart(status.PointOfNoReturn)+".")))
 	case status.Irreversible:
-		facts = append(facts, fact("Rollback", doc.Words("Not possible: a step that cannot be undone has run, and nothing was changed since.")))
+		facts = append(facts, fact("Rollback",
+			doc.Words("Not possible: a step that cannot be undone has run, and nothing was changed since.")))
 	}
 	if status.FromHosts {
 		facts = append(facts, fact("Read from", doc.Words("The copies of the journal on the hosts.")))
 	}
 	if len(status.Silent) > 0 {
-		facts = append(facts, fact("No answer", doc.Words(hostList(status.Silent)+". The run may have gone further than is shown here.")))
+		facts = append(facts,
+			fact("No answer", doc.Words(hostList(status.Silent)+". The run may have gone further than is shown here.")))
 	}
 	return facts
 }
@@ -73,7 +87,9 @@ func unfinished(status *engine.Status) []doc.Block {
 	for _, at := range status.InProgress {
 		open.Entries = append(open.Entries, doc.Entry{Line: doc.Words(at.Host + ", in ").Code(at.Block)})
 	}
-	return []doc.Block{effects("Half done", status.HalfDone), effects("Restarts still owed", status.PendingRestarts), open}
+	return []doc.Block{
+		effects("Half done", status.HalfDone), effects("Restarts still owed", status.PendingRestarts), open,
+	}
 }
 
 func results(status *engine.Status) []doc.Block {
@@ -85,14 +101,19 @@ func results(status *engine.Status) []doc.Block {
 }
 
 func gap(watch engine.WatchReport) doc.Line {
-	return place(watch.Place).Words(fmt.Sprintf(": longest gap %s; %d of %s failed.", duration(watch.LongestGap), watch.Failures, doc.Count(watch.Probes, "probe")))
+	return place(watch.Place).Words(fmt.Sprintf(": longest gap %s; %d of %s failed.", duration(watch.LongestGap),
+		watch.Failures, doc.Count(watch.Probes, "probe")))
 }
 
 // verdict says where a run stands, and what to type next.
 func verdict(status *engine.Status, flags string) []doc.Block {
-	entry := doc.Entry{Line: doc.Words("Run " + status.Run + " " + standing(status) + "."), Notes: doc.Lines(question(status).Text)}
+	entry := doc.Entry{
+		Line:  doc.Words("Run " + status.Run + " " + standing(status) + "."),
+		Notes: doc.Lines(question(status).Text),
+	}
 	if status.FromHosts && status.State == engine.Interrupted {
-		entry.Notes = doc.Lines("The hosts cannot tell which. Ask " + status.Holder + " first: to resume or roll back from here shuts that controller out.")
+		entry.Notes = doc.Lines("The hosts cannot tell which. Ask " + status.Holder +
+			" first: to resume or roll back from here shuts that controller out.")
 	}
 	var next doc.Facts
 	for _, step := range nextSteps(status, flags) {

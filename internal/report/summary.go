@@ -70,7 +70,12 @@ type Stop struct {
 func summarize(planned *engine.Plan) PlanSummary {
 	s := PlanSummary{
 		Tally: tally(planned.Items), ChangedHosts: distinct(filter(planned.Items, changes), hostOf),
-		Phases: []PhaseSummary{}, Restarts: []Restart{}, Watches: watches(planned.Items), Questions: []Stop{}, Irreversible: []Stop{}, Warnings: []engine.Effect{},
+		Phases:       []PhaseSummary{},
+		Restarts:     []Restart{},
+		Watches:      watches(planned.Items),
+		Questions:    []Stop{},
+		Irreversible: []Stop{},
+		Warnings:     []engine.Effect{},
 	}
 	for i, p := range outline(planned.Items, planned.Direction) {
 		summary := PhaseSummary{Tally: tally(p.items())}
@@ -81,7 +86,8 @@ func summarize(planned *engine.Plan) PlanSummary {
 			}
 		}
 		if c := p.checkpoint; c != nil {
-			summary.Checkpoint, summary.Description = c.Name, c.Description
+			summary.Checkpoint = c.Name
+			summary.Description = c.Description
 			s.noteStops(block{*c}, i+1)
 		}
 		s.Phases = append(s.Phases, summary)
@@ -98,7 +104,8 @@ func tally(items []plan.Item) (t Tally) {
 	for _, item := range filter(items, changes) {
 		all, disruptive := &t.Changes, &t.Disruptions
 		if item.Outlook == plan.MayChange {
-			all, disruptive = &t.PossibleChanges, &t.PossibleDisruptions
+			all = &t.PossibleChanges
+			disruptive = &t.PossibleDisruptions
 		}
 		*all++
 		*disruptive += len(item.AlsoDisrupts)
@@ -135,11 +142,19 @@ func (s *PlanSummary) noteStops(b block, phase int) {
 func disrupts(item plan.Item) bool { return item.Disrupts && changes(item) }
 
 func (s *PlanSummary) noteRestart(p part, b block, phase, hosts int) {
-	if b = filter(b, disrupts); len(b) == 0 {
+	b = filter(b, disrupts)
+	if len(b) == 0 {
 		return
 	}
 	own := distinct(b, hostOf)
-	r := Restart{Block: b[0].Block, Phase: phase, Order: [][]string{own}, AtOnce: len(own), Of: hosts, Gates: []string{}}
+	r := Restart{
+		Block:  b[0].Block,
+		Phase:  phase,
+		Order:  [][]string{own},
+		AtOnce: len(own),
+		Of:     hosts,
+		Gates:  []string{},
+	}
 	if summaries := distinct(b, func(item plan.Item) string { return item.Summary }); len(summaries) == 1 {
 		r.Summary = summaries[0]
 	}
@@ -148,8 +163,12 @@ func (s *PlanSummary) noteRestart(p part, b block, phase, hosts int) {
 	}
 	r.AlsoDisrupts = slices.Compact(slices.Sorted(slices.Values(r.AlsoDisrupts)))
 	if len(p.batches) > 0 {
-		r.Order, r.AtOnce, r.Of, r.Gates = [][]string{}, 0, p.batches[0].Of, append(r.Gates, p.batches[0].Gates...)
-		byThis, byAny := set(own), set(distinct(filter(slices.Concat(p.blocks...), disrupts), hostOf))
+		r.Order = [][]string{}
+		r.AtOnce = 0
+		r.Of = p.batches[0].Of
+		r.Gates = append(r.Gates, p.batches[0].Gates...)
+		byThis := set(own)
+		byAny := set(distinct(filter(slices.Concat(p.blocks...), disrupts), hostOf))
 		for _, batch := range p.order() {
 			if turn := filter(batch, func(host string) bool { return byThis[host] }); len(turn) > 0 {
 				r.Order = append(r.Order, turn)

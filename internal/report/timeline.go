@@ -17,14 +17,20 @@ func (r record) timelines() []doc.Block {
 	for i, session := range r.Sessions {
 		for _, actions := range stretches(r.actions(i+1), session) {
 			t := r.timeline(actions, session)
-			caption := doc.Words(fmt.Sprintf("Session %d (%s), %s from ", i+1, r.command(i+1), duration(t.To.Sub(t.From)))).Code(moment(t.From))
+			caption := doc.Words(fmt.Sprintf("Session %d (%s), %s from ", i+1, r.command(i+1),
+				duration(t.To.Sub(t.From)))).Code(moment(t.From))
 			blocks = append(blocks, caption.Words(":"), t)
 		}
 	}
 	if len(blocks) == 0 {
 		return nil
 	}
-	key := doc.Key{doc.Light: "undoing", doc.Solid: "changing", doc.Heavy: "disrupted", doc.Open: "begun, and not seen to be done in that session"}
+	key := doc.Key{
+		doc.Light: "undoing",
+		doc.Solid: "changing",
+		doc.Heavy: "disrupted",
+		doc.Open:  "begun, and not seen to be done in that session",
+	}
 	return append([]doc.Block{doc.Heading{Level: 2, Text: "Timeline"}, key}, blocks...)
 }
 
@@ -46,7 +52,8 @@ func (r record) timeline(actions []engine.Action, session engine.Session) doc.Ti
 	bars := map[string][]doc.Bar{}
 	for _, action := range actions {
 		b := bar(action, session)
-		bars[action.Host], t.To = append(bars[action.Host], b), later(t.To, b.To)
+		bars[action.Host] = append(bars[action.Host], b)
+		t.To = later(t.To, b.To)
 	}
 	for _, host := range r.summary.Hosts {
 		if len(bars[host]) > 0 {
@@ -63,7 +70,8 @@ func bar(action engine.Action, session engine.Session) doc.Bar {
 	b := doc.Bar{From: action.Started, To: action.Ended, Shade: doc.Solid}
 	switch {
 	case outlived(action, session):
-		b.To, b.Shade = action.Started, doc.Open
+		b.To = action.Started
+		b.Shade = doc.Open
 	case action.Disrupts:
 		b.Shade = doc.Heavy
 	case action.Direction == engine.Rollback:

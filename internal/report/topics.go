@@ -45,11 +45,17 @@ func Index(w io.Writer, format Format, topics []engine.Topic) error {
 }
 
 func explain(format Format, topic engine.Topic) []doc.Block {
-	blocks := []doc.Block{doc.Heading{Level: 1, Text: topic.Family + " " + topic.Name}, doc.Code(topic.Signature), doc.Paragraph(doc.Marked(topic.Summary))}
-	inputs, example := "Argument", doc.Listing{Language: "hcl", Code: topic.Example}
+	blocks := []doc.Block{
+		doc.Heading{Level: 1, Text: topic.Family + " " + topic.Name},
+		doc.Code(topic.Signature),
+		doc.Paragraph(doc.Marked(topic.Summary)),
+	}
+	inputs := "Argument"
+	example := doc.Listing{Language: "hcl", Code: topic.Example}
 	switch topic.Family {
 	case "playbook":
-		inputs, example.Language = "Variable", "sh"
+		inputs = "Variable"
+		example.Language = "sh"
 	case "function":
 		example = doc.Listing{Language: "text", Code: "> " + topic.Example + "\n" + topic.Result}
 	}
@@ -59,12 +65,14 @@ func explain(format Format, topic engine.Topic) []doc.Block {
 	for _, names := range topic.OneOf {
 		blocks = append(blocks, doc.Marked("It needs exactly one of `"+strings.Join(names, "`, `")+"`."))
 	}
-	return slices.Concat(blocks, fields(format, "Checkpoint", topic.Checkpoints), fields(format, "Output", topic.Outputs))
+	return slices.Concat(blocks, fields(format, "Checkpoint", topic.Checkpoints),
+		fields(format, "Output", topic.Outputs))
 }
 
 // fields is a table in Markdown. In text, where cells cannot wrap, it is a list.
 func fields(format Format, noun string, all []engine.Field) []doc.Block {
-	table, facts := doc.Table{Columns: []string{noun, "Meaning"}}, doc.Facts{}
+	table := doc.Table{Columns: []string{noun, "Meaning"}}
+	facts := doc.Facts{}
 	for _, f := range all {
 		var traits []string
 		if f.Type != "" {

@@ -45,9 +45,11 @@ func hostList(hosts []string) string {
 	for len(hosts) > 0 {
 		n := max(numberedRun(hosts, 1), numberedRun(hosts, -1))
 		if n > few {
-			parts, hosts = append(parts, hosts[0]+" to "+hosts[n-1]), hosts[n:]
+			parts = append(parts, hosts[0]+" to "+hosts[n-1])
+			hosts = hosts[n:]
 		} else {
-			parts, hosts = append(parts, hosts[0]), hosts[1:]
+			parts = append(parts, hosts[0])
+			hosts = hosts[1:]
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -130,7 +132,8 @@ func groupBy[T any, K comparable](values []T, key func(T) K) [][]T {
 	for _, value := range values {
 		k := key(value)
 		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
+			index[k] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[index[k]] = append(groups[index[k]], value)
 	}

@@ -18,7 +18,8 @@ func (s *Server) offerPasswords(config *ssh.ServerConfig) {
 		}
 	}
 	if s.config.Code != "" {
-		config.KeyboardInteractiveCallback = func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
+		config.KeyboardInteractiveCallback = func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (
+			*ssh.Permissions, error) {
 			answers, err := ask("", "", []string{"Verification code: "}, []bool{false})
 			if err != nil {
 				return nil, err
@@ -31,7 +32,8 @@ func (s *Server) offerPasswords(config *ssh.ServerConfig) {
 func (s *Server) judge(got, want string) (*ssh.Permissions, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tried = append(s.tried, got); got != want {
+	s.tried = append(s.tried, got)
+	if got != want {
 		return nil, errors.New("wrong password")
 	}
 	return &ssh.Permissions{}, nil
@@ -59,10 +61,12 @@ echo 'sudo: 3 incorrect password attempts' >&2
 exit 1
 `
 
-// WriteSudo puts a stand-in for sudo in dir, which wants a password and grants nothing. It logs each try to sudo.tried there.
+// WriteSudo puts a stand-in for sudo in dir, which wants a password and grants nothing. It logs each try to sudo.tried
+// there.
 func WriteSudo(dir, password string) error {
 	syscall.ForkLock.RLock() // a fork while the file is open for writing would make it "busy" to run
 	defer syscall.ForkLock.RUnlock()
 	sudo := filepath.Join(dir, "sudo")
-	return errors.Join(os.WriteFile(sudo, []byte(sudoScript), 0o700), os.WriteFile(sudo+".password", []byte(password), 0o600))
+	return errors.Join(os.WriteFile(sudo, []byte(sudoScript), 0o700),
+		os.WriteFile(sudo+".password", []byte(password), 0o600))
 }

@@ -52,13 +52,16 @@ func (s *Server) start(command string) (*process, error) {
 
 	p := &process{cmd: cmd}
 	var err error
-	if p.stdin, err = cmd.StdinPipe(); err != nil {
+	p.stdin, err = cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
-	if p.stdout, err = cmd.StdoutPipe(); err != nil {
+	p.stdout, err = cmd.StdoutPipe()
+	if err != nil {
 		return nil, err
 	}
-	if p.stderr, err = cmd.StderrPipe(); err != nil {
+	p.stderr, err = cmd.StderrPipe()
+	if err != nil {
 		return nil, err
 	}
 

@@ -96,10 +96,17 @@ func (c *Cloud) startMoto(ctx context.Context) error {
 		return err
 	}
 	config := sdk.Config{
-		Region: Region, BaseEndpoint: new(c.target.String()), Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""), RetryMaxAttempts: 1,
+		Region:           Region,
+		BaseEndpoint:     new(c.target.String()),
+		Credentials:      credentials.NewStaticCredentialsProvider("test", "test", ""),
+		RetryMaxAttempts: 1,
 	}
-	c.moto, c.EC2, c.Scaling = moto, ec2.NewFromConfig(config), autoscaling.NewFromConfig(config)
-	c.Classic, c.Network, c.DNS = elb.NewFromConfig(config), elbv2.NewFromConfig(config), route53.NewFromConfig(config)
+	c.moto = moto
+	c.EC2 = ec2.NewFromConfig(config)
+	c.Scaling = autoscaling.NewFromConfig(config)
+	c.Classic = elb.NewFromConfig(config)
+	c.Network = elbv2.NewFromConfig(config)
+	c.DNS = route53.NewFromConfig(config)
 	return lab.Wait(ctx, "moto", func(ctx context.Context) error {
 		_, err := c.DNS.ListHostedZones(ctx, &route53.ListHostedZonesInput{})
 		return err
@@ -110,7 +117,8 @@ func (c *Cloud) startMoto(ctx context.Context) error {
 func (c *Cloud) Environment() []string {
 	return []string{
 		"AWS_ENDPOINT_URL=http://" + c.front.Addr, "AWS_EC2_METADATA_DISABLED=true", "AWS_REGION=" + Region,
-		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_CONFIG_FILE=/dev/null", "AWS_SHARED_CREDENTIALS_FILE=/dev/null",
+		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_CONFIG_FILE=/dev/null",
+		"AWS_SHARED_CREDENTIALS_FILE=/dev/null",
 	}
 }
 

@@ -19,11 +19,12 @@ func (c *Cloud) startFront(context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.front.Addr, c.front.Handler = listener.Addr().String(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := c.forward(w, r); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-		}
-	})
+	c.front.Addr, c.front.Handler = listener.Addr().String(),
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if err := c.forward(w, r); err != nil {
+				http.Error(w, err.Error(), http.StatusBadRequest)
+			}
+		})
 	go func() { _ = c.front.Serve(listener) }()
 	return nil
 }
@@ -38,11 +39,13 @@ func (c *Cloud) forward(w http.ResponseWriter, r *http.Request) error {
 	form, _ := url.ParseQuery(string(body)) // Route 53's is XML
 	action := cmp.Or(form.Get("Action"), r.Method+" "+r.URL.Path)
 	if action == "DescribeInstanceRefreshes" { // moto lacks it
-		_, err = io.WriteString(w, "<DescribeInstanceRefreshesResponse><DescribeInstanceRefreshesResult/></DescribeInstanceRefreshesResponse>")
+		_, err = io.WriteString(w,
+			"<DescribeInstanceRefreshesResponse><DescribeInstanceRefreshesResult/></DescribeInstanceRefreshesResponse>")
 		return err
 	}
 	ctx := context.WithoutCancel(r.Context())
-	request, err := http.NewRequestWithContext(ctx, r.Method, c.target.String()+r.URL.RequestURI(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, r.Method, c.target.String()+r.URL.RequestURI(),
+		bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -52,10 +55,12 @@ func (c *Cloud) forward(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if body, err = io.ReadAll(response.Body); err != nil {
+	body, err = io.ReadAll(response.Body)
+	if err != nil {
 		return err
 	}
-	if body = c.drain(action, form, body); !reads.MatchString(action) {
+	body = c.drain(action, form, body)
+	if !reads.MatchString(action) {
 		if err := c.Sync(ctx); err != nil {
 			return err
 		}
@@ -65,7 +70,8 @@ func (c *Cloud) forward(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Del("Content-Length")
 	w.WriteHeader(response.StatusCode)
 	// moto's names for the two balancers are not in AWS's forms.
-	_, err = strings.NewReplacer(">"+Name+"-1."+Region+".elb.amazonaws.com", ">"+NLBName, ">"+Name+"."+Region+".elb.amazonaws.com", ">"+CLBName).WriteString(w, string(body))
+	_, err = strings.NewReplacer(">"+Name+"-1."+Region+".elb.amazonaws.com", ">"+NLBName,
+		">"+Name+"."+Region+".elb.amazonaws.com", ">"+CLBName).WriteString(w, string(body))
 	return err
 }
 
@@ -97,7 +103,8 @@ func (c *Cloud) isDrained(id string) bool {
 func (c *Cloud) note(action string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.writes = append(c.writes, action); c.loseReply != nil && c.loseReply(action) {
+	c.writes = append(c.writes, action)
+	if c.loseReply != nil && c.loseReply(action) {
 		c.loseReply = nil
 		panic(http.ErrAbortHandler)
 	}

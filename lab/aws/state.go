@@ -12,7 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 )
 
-// State is all that a migration may change about the account. Its lists are sorted, and a resource that was made twice shows twice.
+// State is all that a migration may change about the account. Its lists are sorted, and a resource that was made twice
+// shows twice.
 type State struct {
 	CLBs, NLBs, TargetGroups []string
 	Listeners                []string            // "NLB:PORT"
@@ -43,7 +44,8 @@ func (c *Cloud) State(ctx context.Context) (s State, err error) {
 		for _, port := range c.config.Ports {
 			for _, instance := range clb.Instances {
 				// AWS deregisters a group's instances when it is detached, which moto does not always do.
-				if key := fmt.Sprint("clb-", port); slices.Contains(group.LoadBalancerNames, Name) && !c.isDrained(*instance.InstanceId) {
+				if key := fmt.Sprint("clb-", port); slices.Contains(group.LoadBalancerNames, Name) &&
+					!c.isDrained(*instance.InstanceId) {
 					s.Serving[key] = append(s.Serving[key], *instance.InstanceId)
 				}
 			}
@@ -76,13 +78,17 @@ func (c *Cloud) readNetwork(ctx context.Context, s *State) error {
 	}
 	for _, nlb := range balancers.LoadBalancers {
 		s.NLBs = append(s.NLBs, *nlb.LoadBalancerName)
-		listeners, err := c.Network.DescribeListeners(ctx, &elbv2.DescribeListenersInput{LoadBalancerArn: nlb.LoadBalancerArn})
+		listeners, err := c.Network.DescribeListeners(ctx, &elbv2.DescribeListenersInput{
+			LoadBalancerArn: nlb.LoadBalancerArn,
+		})
 		if err != nil {
 			return err
 		}
 		for _, listener := range listeners.Listeners {
 			s.Listeners = append(s.Listeners, fmt.Sprint(*nlb.LoadBalancerName, ":", *listener.Port))
-			health, err := c.Network.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: listener.DefaultActions[0].TargetGroupArn})
+			health, err := c.Network.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{
+				TargetGroupArn: listener.DefaultActions[0].TargetGroupArn,
+			})
 			if err != nil {
 				return err
 			}
@@ -96,7 +102,10 @@ func (c *Cloud) readNetwork(ctx context.Context, s *State) error {
 }
 
 func (c *Cloud) record(ctx context.Context) (string, error) {
-	out, err := c.DNS.ListResourceRecordSets(ctx, &route53.ListResourceRecordSetsInput{HostedZoneId: c.zone, StartRecordName: new(OwnName)})
+	out, err := c.DNS.ListResourceRecordSets(ctx, &route53.ListResourceRecordSetsInput{
+		HostedZoneId:    c.zone,
+		StartRecordName: new(OwnName),
+	})
 	if err != nil {
 		return "", err
 	}

@@ -21,7 +21,8 @@ func Address(name string) netip.Addr {
 // startProxy runs HAProxy with no health checks and no retries, so that any connection to a server that is down fails.
 func (c *Cloud) startProxy(ctx context.Context) error {
 	h := c.config.Balancer
-	config := fmt.Sprintf("global\n stats socket ipv4@%s:%d level admin\ndefaults\n mode tcp\n retries 0\n timeout connect 30s\n timeout client 5m\n timeout server 5m\n", h.Private, adminPort)
+	config := fmt.Sprintf("global\n stats socket ipv4@%s:%d level admin\ndefaults\n mode tcp\n retries 0\n"+
+		" timeout connect 30s\n timeout client 5m\n timeout server 5m\n", h.Private, adminPort)
 	script := ""
 	for sort, name := range map[string]string{"clb": CLBName, "nlb": NLBName} {
 		script += fmt.Sprintf("ip address add %s/24 dev eth1 && ", Address(name))
@@ -60,9 +61,11 @@ func (c *Cloud) Sync(ctx context.Context) error {
 		return err
 	}
 	c.resolvesTo = state.Record
-	names := fmt.Sprintf("%s %s\n%s %s\n%s %s", Address(CLBName), CLBName, Address(NLBName), NLBName, Address(state.Record), OwnName)
+	names := fmt.Sprintf("%s %s\n%s %s\n%s %s", Address(CLBName), CLBName, Address(NLBName), NLBName,
+		Address(state.Record), OwnName)
 	for _, h := range c.lab.Hosts {
-		if _, err := h.Run(ctx, fmt.Sprintf("{ head -n 2 /etc/hosts; echo '%s'; } >/etc/hosts.new && mv /etc/hosts.new /etc/hosts", names)); err != nil {
+		if _, err := h.Run(ctx, fmt.Sprintf("{ head -n 2 /etc/hosts; echo '%s'; "+
+			"} >/etc/hosts.new && mv /etc/hosts.new /etc/hosts", names)); err != nil {
 			return err
 		}
 	}
@@ -107,10 +110,12 @@ func (c *Cloud) Client(ctx context.Context, connect func(context.Context, netip.
 			}
 			c.connecting.Lock()
 			if now := time.Now(); now.After(expires) {
-				balancer, expires = c.resolvesTo, now.Add(ttl*time.Second)
+				balancer = c.resolvesTo
+				expires = now.Add(ttl * time.Second)
 			}
 			if err := connect(ctx, Address(balancer)); err != nil {
-				traffic.Failures = append(traffic.Failures, fmt.Errorf("%s, through %s: %w", time.Now().UTC().Format(time.TimeOnly), balancer, err))
+				traffic.Failures = append(traffic.Failures,
+					fmt.Errorf("%s, through %s: %w", time.Now().UTC().Format(time.TimeOnly), balancer, err))
 			}
 			c.connecting.Unlock()
 			traffic.Through[balancer]++

@@ -11,8 +11,11 @@ import (
 
 func TestNodeAddressUnderRancher(t *testing.T) {
 	o, ctx := Boot(t, 3), t.Context()
-	server, agent, rke := o.Hosts[0], o.Hosts[1], o.Hosts[2]
-	agent.Groups, rke.Groups = []string{"nodes"}, []string{"nodes"}
+	server := o.Hosts[0]
+	agent := o.Hosts[1]
+	rke := o.Hosts[2]
+	agent.Groups = []string{"nodes"}
+	rke.Groups = []string{"nodes"}
 	cluster, err := rke2.Start(ctx, o.Lab, rke2.RKE2, rke2.Node{Host: server})
 	must(t, err)
 	must(t, cluster.Join(ctx, agent, server.Private.String()))
@@ -27,5 +30,6 @@ func TestNodeAddressUnderRancher(t *testing.T) {
 
 	server.Groups = []string{"nodes"}
 	must(t, o.WriteInventory())
-	o.Migrate(Refused, "plan", "node-internal-ip", "-i", "inventory.hcl", "--var", "private_cidr=203.0.113.0/24").Says("A server with embedded etcd")
+	o.Migrate(Refused, "plan", "node-internal-ip", "-i", "inventory.hcl", "--var", "private_cidr=203.0.113.0/24").
+		Says("A server with embedded etcd")
 }

@@ -31,8 +31,12 @@ func clbToNLB(command string, more ...string) []string {
 
 func setupBalanced(t *testing.T, d rke2.Distribution, joinThrough string, servers ...rke2.Node) *balanced {
 	t.Helper()
-	w, ctx, n := &balanced{Operator: Boot(t, len(servers)+2)}, t.Context(), len(servers)
-	w.servers, w.agent, w.spare = w.Hosts[:n], w.Hosts[n], w.Hosts[n+1]
+	w := &balanced{Operator: Boot(t, len(servers)+2)}
+	ctx := t.Context()
+	n := len(servers)
+	w.servers = w.Hosts[:n]
+	w.agent = w.Hosts[n]
+	w.spare = w.Hosts[n+1]
 	for i := range servers {
 		servers[i].Host = w.servers[i]
 	}
@@ -40,7 +44,8 @@ func setupBalanced(t *testing.T, d rke2.Distribution, joinThrough string, server
 	w.cloud, err = aws.Start(ctx, w.Lab, aws.Config{Servers: w.servers, Ports: d.Ports(), Balancer: w.spare})
 	must(t, err)
 	t.Cleanup(func() { must(t, w.cloud.Close()) })
-	w.Env, w.agent.Groups = w.cloud.Environment(), []string{"agents"}
+	w.Env = w.cloud.Environment()
+	w.agent.Groups = []string{"agents"}
 	w.cluster, err = rke2.Start(ctx, w.Lab, d, servers...)
 	must(t, err)
 	// A first start's certificate has the names. It is the secret's version in the cache that makes later ones stale.
@@ -67,7 +72,8 @@ func (w *balanced) files() []string {
 }
 
 func (w *balanced) processes() []string {
-	return w.each("systemctl show --value --property=InvocationID rke2-server rke2-agent k3s k3s-agent pod-etcd pod-kube-apiserver")
+	return w.each("systemctl show --value --property=InvocationID rke2-server rke2-agent k3s k3s-agent pod-etcd " +
+		"pod-kube-apiserver")
 }
 
 func (w *balanced) account() aws.State {
@@ -96,13 +102,15 @@ func (w *balanced) checkServed(h *lab.Host, names ...string) {
 	}
 }
 
-// follow starts a client of the DNS record. What it returns fails the test unless both balancers were used, and never in vain.
+// follow starts a client of the DNS record. What it returns fails the test unless both balancers were used, and never
+// in vain.
 func (w *balanced) follow() (check func()) {
 	ports := w.cluster.Ports()
 	stop := w.cloud.Client(w.t.Context(), func(ctx context.Context, balancer netip.Addr) error {
 		return errors.Join(
 			w.cluster.Get(ctx, netip.AddrPortFrom(balancer, ports[0]), aws.OwnName, "/ping"),
-			w.cluster.Get(ctx, netip.AddrPortFrom(balancer, ports[len(ports)-1]), aws.OwnName, "/api/v1/namespaces/default"),
+			w.cluster.Get(ctx, netip.AddrPortFrom(balancer, ports[len(ports)-1]), aws.OwnName,
+				"/api/v1/namespaces/default"),
 		)
 	})
 	return func() {

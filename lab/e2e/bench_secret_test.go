@@ -25,5 +25,6 @@ step "file" "secret" {
 		return median(3, func() cost { return o.measure(o.product(), "plan", "p.hcl", "-i", "inventory.hcl") }).seconds
 	}
 	few, many := plan(1000), plan(10000)
-	row("A sensitive file of 10,000 lines", "At most 12 times as long as 1,000", fmt.Sprintf("%.1f times: %.2f s and %.2f s", many/few, many, few), many/few <= 12)
+	row("A sensitive file of 10,000 lines", "At most 12 times as long as 1,000",
+		fmt.Sprintf("%.1f times: %.2f s and %.2f s", many/few, many, few), many/few <= 12)
 }

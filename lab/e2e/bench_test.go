@@ -40,7 +40,8 @@ func (o Operator) measure(program string, args ...string) cost {
 	cmd, start := o.Command(o.t.Context(), program, args...), time.Now()
 	cmd.Env = o.environment()
 	var output bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	must(o.t, cmd.Start())
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
@@ -101,12 +102,15 @@ func TestBenchBesideOthers(t *testing.T) {
 		addresses = append(addresses, h.Public.String())
 	}
 	o.Write("script", w.script())
-	bare := o.afresh(w, 5, "sh", "-c", `for h in $1; do ssh -F none -i id_ed25519 -o UserKnownHostsFile=known_hosts ops@$h sudo sh <script & pids="$pids $!"; done
+	bare := o.afresh(w, 5, "sh", "-c",
+		`for h in $1; do ssh -F none -i id_ed25519 -o UserKnownHostsFile=known_hosts ops@$h sudo sh <script & pids="$pids $!"; done
 		for pid in $pids; do wait $pid || exit; done`, "sh", strings.Join(addresses, " "))
-	row("10 hosts, 20 changing steps", "At most 2 times a bare `ssh` script", fmt.Sprintf("%.2f s against %.2f s: %.1f times", ours, bare.seconds, ours/bare.seconds), ours <= 2*bare.seconds)
+	row("10 hosts, 20 changing steps", "At most 2 times a bare `ssh` script",
+		fmt.Sprintf("%.2f s against %.2f s: %.1f times", ours, bare.seconds, ours/bare.seconds), ours <= 2*bare.seconds)
 
 	const mitogen = "/usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"
-	if output, err := exec.Command("sh", "-c", "test -d "+mitogen+" || { apt-get update -qq && apt-get install -y -qq --no-install-recommends ansible-core ansible-mitogen; }").CombinedOutput(); err != nil {
+	if output, err := exec.Command("sh", "-c", "test -d "+mitogen+" || { apt-get update -qq && apt-get install -y "+
+		"-qq --no-install-recommends ansible-core ansible-mitogen; }").CombinedOutput(); err != nil {
 		t.Fatalf("installing Ansible: %v\n%s", err, output)
 	}
 	for _, h := range o.Hosts {
@@ -114,12 +118,17 @@ func TestBenchBesideOthers(t *testing.T) {
 	}
 	o.Write("play.yml", w.play())
 	ansible := func(settings string) float64 {
-		o.Write("ansible.cfg", "[defaults]\nforks = 10\nremote_user = ops\nprivate_key_file = id_ed25519\ninterpreter_python = /usr/bin/python3\n"+settings+
-			"[ssh_connection]\npipelining = true\nssh_args = -F none -o ControlMaster=auto -o ControlPersist=60s -o UserKnownHostsFile=known_hosts\n")
-		return o.afresh(w, 1, "env", "LC_ALL=C.UTF-8", "/usr/bin/ansible-playbook", "-i", strings.Join(addresses, ","), "play.yml").seconds
+		o.Write("ansible.cfg", "[defaults]\nforks = 10\nremote_user = ops\nprivate_key_file = id_ed25519\n"+
+			"interpreter_python = /usr/bin/python3\n"+settings+
+			"[ssh_connection]\npipelining = true\nssh_args = -F none -o ControlMaster=auto -o ControlPersist=60s -o "+
+			"UserKnownHostsFile=known_hosts\n")
+		return o.afresh(w, 1, "env", "LC_ALL=C.UTF-8", "/usr/bin/ansible-playbook", "-i", strings.Join(addresses, ","),
+			"play.yml").seconds
 	}
 	piped, fast := ansible(""), ansible("strategy = mitogen_linear\nstrategy_plugins = "+mitogen+"\n")
-	row("The same", "At least 25 times faster than Ansible with pipelining", fmt.Sprintf("Ansible %.0f s: %.0f times. With Mitogen %.0f s: %.0f times", piped, piped/ours, fast, fast/ours), piped >= 25*ours)
+	row("The same", "At least 25 times faster than Ansible with pipelining",
+		fmt.Sprintf("Ansible %.0f s: %.0f times. With Mitogen %.0f s: %.0f times", piped, piped/ours, fast, fast/ours),
+		piped >= 25*ours)
 }
 
 // Round trips are counted as the time that a delay adds, over that delay. The login and the lock count too.
@@ -155,7 +164,8 @@ func TestBenchRoundTrips(t *testing.T) {
 		fmt.Sprintf("%.1f s; %.0f round trips in all, or %.1f a step", changing, c20, c20/20), math.Round(c20) <= 4*20)
 	each := (u20 - u4) / 16
 	row("The same with nothing to do", "1 round trip for each step",
-		fmt.Sprintf("%.1f s; %.1f a step, after %.0f to log in and read the lock", unchanged, each, u20-20*each), each < 1.05)
+		fmt.Sprintf("%.1f s; %.1f a step, after %.0f to log in and read the lock", unchanged, each, u20-20*each),
+		each < 1.05)
 }
 
 func onLoopback(t *testing.T, hosts int) Operator {
@@ -169,16 +179,20 @@ func onLoopback(t *testing.T, hosts int) Operator {
 
 func TestBenchHosts(t *testing.T) {
 	w := workload{20, "work"}
-	few, many := onLoopback(t, 50).applying(w, 3), onLoopback(t, 500).applying(w, 1)
+	few := onLoopback(t, 50).applying(w, 3)
+	many := onLoopback(t, 500).applying(w, 1)
 	row("50 hosts, then 500, on loopback", "Time and memory grow at most 12 times; under 300 MiB",
-		fmt.Sprintf("%.1f s to %.1f s: %.1f times. %.0f MiB to %.0f MiB", few.seconds, many.seconds, many.seconds/few.seconds, few.mib, many.mib),
+		fmt.Sprintf("%.1f s to %.1f s: %.1f times. %.0f MiB to %.0f MiB", few.seconds, many.seconds,
+			many.seconds/few.seconds, few.mib, many.mib),
 		many.seconds <= 12*few.seconds && many.mib <= min(12*few.mib, 300))
 }
 
 func TestBenchSteps(t *testing.T) {
 	o := Boot(t, 1)
-	few, many := o.applying(workload{100, "/srv/work"}, 3).seconds, o.applying(workload{1000, "/srv/work"}, 3).seconds
-	row("100 steps, then 1,000, on one host", "At most 12 times", fmt.Sprintf("%.1f s to %.1f s: %.1f times", few, many, many/few), many <= 12*few)
+	few := o.applying(workload{100, "/srv/work"}, 3).seconds
+	many := o.applying(workload{1000, "/srv/work"}, 3).seconds
+	row("100 steps, then 1,000, on one host", "At most 12 times",
+		fmt.Sprintf("%.1f s to %.1f s: %.1f times", few, many, many/few), many <= 12*few)
 }
 
 func TestBenchMove(t *testing.T) {
@@ -201,8 +215,10 @@ func TestBenchMove(t *testing.T) {
 		return c
 	}).seconds
 	slices.Sort(gaps)
-	row("`etcd-private-ips`, 3 systemd members", "Under 30 s; at most 3 restarts each; the longest write gap under 0.25 s",
-		fmt.Sprintf("%.1f s; %d restarts each; %.2f s", took, restarts, gaps[runs/2].Seconds()), took < 30 && restarts <= 3 && gaps[runs/2] < 250*time.Millisecond)
+	row("`etcd-private-ips`, 3 systemd members",
+		"Under 30 s; at most 3 restarts each; the longest write gap under 0.25 s",
+		fmt.Sprintf("%.1f s; %d restarts each; %.2f s", took, restarts, gaps[runs/2].Seconds()),
+		took < 30 && restarts <= 3 && gaps[runs/2] < 250*time.Millisecond)
 }
 
 func TestBenchKubeadm(t *testing.T) {
@@ -225,7 +241,8 @@ func TestBenchKubeadm(t *testing.T) {
 	same(t, "the number of restarts", len(took), 9)
 	t.Logf("%.0f", took)
 	slices.Sort(took)
-	row("The same on kubeadm", "Under 20 s for each restart", fmt.Sprintf("%.0f s to %.0f s; the median is %.0f s", took[0], took[8], took[4]), took[8] < 20)
+	row("The same on kubeadm", "Under 20 s for each restart",
+		fmt.Sprintf("%.0f s to %.0f s; the median is %.0f s", took[0], took[8], took[4]), took[8] < 20)
 }
 
 var etcdRestart = regexp.MustCompile(`^step\.(listen|advertise|close)_restart$`)

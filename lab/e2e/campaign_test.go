@@ -31,7 +31,8 @@ func TestCampaign(t *testing.T) {
 		for seed := first; seed <= cmp.Or(last, first); seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				r := newTrial(t, seed)
-				if r.play(); t.Failed() {
+				r.play()
+				if t.Failed() {
 					t.Logf("To replay it: make soak SEEDS=%d", seed)
 					return
 				}
@@ -63,7 +64,11 @@ type trial struct {
 func newTrial(t *testing.T, seed uint64) *trial {
 	r := &trial{Rand: rand.New(rand.NewPCG(seed, 0))}
 	version := pick(r, Etcd34, Etcd37)
-	config := etcd.Config{Layouts: []etcd.Layout{pick(r, etcd.Env, etcd.YAML), pick(r, etcd.Flags, etcd.Args), pick(r, etcd.Env, etcd.Flags, etcd.YAML)}}
+	config := etcd.Config{
+		Layouts: []etcd.Layout{
+			pick(r, etcd.Env, etcd.YAML), pick(r, etcd.Flags, etcd.Args), pick(r, etcd.Env, etcd.Flags, etcd.YAML),
+		},
+	}
 	if seed%5 == 0 {
 		r.joining(setupJoin(t, version, config))
 	} else {
@@ -79,13 +84,18 @@ func newTrial(t *testing.T, seed uint64) *trial {
 
 func (r *trial) moving(w *World) {
 	original := w.State()
-	r.World, r.apply, r.events = w, move("apply"), 75
-	r.done, r.undone = func() { w.CheckMoved(original, private) }, func() { w.CheckRestored(original) }
+	r.World = w
+	r.apply = move("apply")
+	r.events = 75
+	r.done = func() { w.CheckMoved(original, private) }
+	r.undone = func() { w.CheckRestored(original) }
 }
 
 func (r *trial) joining(w *World, joiner *lab.Host) {
 	original, untouched := w.State(), w.On(joiner, installation)
-	r.World, r.apply, r.events = w, join(), 20
+	r.World = w
+	r.apply = join()
+	r.events = 20
 	r.done = func() {
 		w.On(joiner, "systemctl restart etcd") // which waits until it serves from its own settings
 		w.checkMembers("n1", "n2", "n3", "n4")
@@ -104,13 +114,19 @@ func pick[T fault | Version | etcd.Layout | *lab.Host | time.Duration](r *trial,
 func (r *trial) play() {
 	command, forward := r.apply, true
 	turn := func(toward bool) {
-		if forward, command = toward, []string{"rollback", "-i", "inventory.hcl"}; forward {
+		forward = toward
+		command = []string{"rollback", "-i", "inventory.hcl"}
+		if forward {
 			command = []string{"resume", "--forward", "-i", "inventory.hcl"}
 		}
 	}
 	for span, left := r.events, 2+r.IntN(2); left > 0; left-- {
 		// All is drawn before the command runs, so that its outcome cannot shift the later draws.
-		at, f, victim, lasts, onward := 1+r.IntN(span), pick(r, faults()...), pick(r, r.Cluster.Hosts...), pick(r, durations()...), r.IntN(3) > 0
+		at := 1 + r.IntN(span)
+		f := pick(r, faults()...)
+		victim := pick(r, r.Cluster.Hosts...)
+		lasts := pick(r, durations()...)
+		onward := r.IntN(3) > 0
 		switch succeeded := r.runInto(f, command, at, victim, lasts); {
 		case succeeded && !forward:
 			r.judge(forward)
@@ -141,7 +157,8 @@ func (r *trial) judge(forward bool) {
 		r.undone()
 	}
 	for _, h := range r.Hosts {
-		same(r.t, "the lock and the drafts on "+h.Name, r.On(h, "ls /var/lib/migrate/lock 2>/dev/null; find /etc -name '.*.migrate'"), "")
+		same(r.t, "the lock and the drafts on "+h.Name,
+			r.On(h, "ls /var/lib/migrate/lock 2>/dev/null; find /etc -name '.*.migrate'"), "")
 	}
 	r.checkQuorumWasSpared()
 	r.CheckSurvivesRestarts()
@@ -152,9 +169,10 @@ func (r *trial) judge(forward bool) {
 type outage struct {
 	victim               string
 	from, mended, healed time.Time
-	certain              bool   // the member was surely down from then until it was mended
-	restarts             bool   // and after that, until it had started again
-	open                 string // the host that the run was at work on, if any, and whose gate had therefore been passed
+	certain              bool // the member was surely down from then until it was mended
+	restarts             bool // and after that, until it had started again
+	// the host that the run was at work on, if any, and whose gate had therefore been passed
+	open string
 }
 
 // checkQuorumWasSpared fails the test if the run stopped a member while it had another one down, or while a fault had.
@@ -176,7 +194,8 @@ func (r *trial) checkQuorumWasSpared() {
 		}
 		for _, o := range r.outages {
 			if o.certain && down.Host != o.open && down.From.After(o.from) && down.From.Before(o.mended) {
-				r.t.Errorf("%s was stopped at %v, although %s had been down since %v", down.Host, down.From, o.victim, o.from)
+				r.t.Errorf("%s was stopped at %v, although %s had been down since %v", down.Host, down.From,
+					o.victim, o.from)
 			}
 		}
 		if last.Host != "" && last.Covers(down.From) {

@@ -33,7 +33,11 @@ func TestLongInstalled(t *testing.T) {
 		w.measure(program, "rollback", "--yes")
 		w.CheckRestored(original)
 	}
-	must(t, w.Hosts[0].Feed(t.Context(), "cat >/tmp/migrate.deb && dpkg -i /tmp/migrate.deb", strings.NewReader(w.Read("migrate.deb"))))
-	Output{w.On(w.Hosts[0], "migrate version; migrate validate etcd-private-ips; zcat /usr/share/man/man1/migrate-apply.1.gz; fish -c 'complete -C \"migrate apply etcd-p\"'"), t}.
+	must(t, w.Hosts[0].Feed(t.Context(), "cat >/tmp/migrate.deb && dpkg -i /tmp/migrate.deb",
+		strings.NewReader(w.Read("migrate.deb"))))
+	Output{
+		w.On(w.Hosts[0], "migrate version; migrate validate etcd-private-ips; "+
+			"zcat /usr/share/man/man1/migrate-apply.1.gz; fish -c 'complete -C \"migrate apply etcd-p\"'"), t,
+	}.
 		Says("migrate 1.2.3", "is valid", "Show the plan, ask, and run it", "etcd-private-ips")
 }

@@ -67,11 +67,14 @@ func (w *World) logs(h *lab.Host, phrase string, restart ...*lab.Host) {
 	w.Await(h, fmt.Sprintf("journalctl -u etcd --after-cursor=%s | grep -qF %s", lab.Quote(cursor), lab.Quote(phrase)))
 }
 
-const etcdctl = "etcdctl --cacert " + etcd.PKIDir + "/ca.crt --cert " + etcd.PKIDir + "/peer.crt --key " + etcd.PKIDir + "/peer.key "
+const etcdctl = "etcdctl --cacert " + etcd.PKIDir + "/ca.crt --cert " + etcd.PKIDir + "/peer.crt --key " + etcd.PKIDir +
+	"/peer.key "
 
 func TestDoctorAndCertificateRepair(t *testing.T) {
 	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.YAML, etcd.Env, etcd.Flags}})
-	n1, n2, n3 := w.Hosts[0], w.Hosts[1], w.Hosts[2]
+	n1 := w.Hosts[0]
+	n2 := w.Hosts[1]
+	n3 := w.Hosts[2]
 	healthy := w.State()
 	w.diagnose(Done)
 	w.Migrate(Done, "apply", "etcd-repair-certs", "-i", "inventory.hcl").Says("No changes.")
@@ -86,7 +89,8 @@ func TestDoctorAndCertificateRepair(t *testing.T) {
 	w.Stage("every member has the first one's certificates", func(t *testing.T, w *World) {
 		for _, h := range w.Hosts[1:] {
 			for _, name := range []string{"peer.crt", "peer.key", "server.crt", "server.key"} {
-				w.On(h, fmt.Sprintf("echo %s >%s/%s", lab.Quote(w.On(n1, "cat "+etcd.PKIDir+"/"+name)), etcd.PKIDir, name))
+				w.On(h,
+					fmt.Sprintf("echo %s >%s/%s", lab.Quote(w.On(n1, "cat "+etcd.PKIDir+"/"+name)), etcd.PKIDir, name))
 			}
 		}
 		w.logs(n1, "not "+n2.Public.String(), n1, n2, n3)
@@ -98,7 +102,9 @@ func TestDoctorAndCertificateRepair(t *testing.T) {
 	})
 
 	w.Stage("a server certificate without clientAuth", func(t *testing.T, w *World) {
-		must(t, w.Cluster.Replace(t.Context(), n2, "server", func(c *x509.Certificate) { c.ExtKeyUsage = c.ExtKeyUsage[:1] }))
+		must(t, w.Cluster.Replace(t.Context(), n2, "server", func(c *x509.Certificate) {
+			c.ExtKeyUsage = c.ExtKeyUsage[:1]
+		}))
 		must(t, w.Cluster.Restart(t.Context(), n2))
 		if status, err := w.Cluster.Gateway(t.Context(), n2); status != http.StatusServiceUnavailable {
 			t.Fatalf("the gateway answers %d: %v", status, err)
@@ -113,17 +119,22 @@ func TestDoctorAndCertificateRepair(t *testing.T) {
 	})
 
 	w.Stage("a name that leads to where etcd does not listen", func(t *testing.T, w *World) {
-		must(t, w.Cluster.Replace(t.Context(), n2, "server", func(c *x509.Certificate) { c.DNSNames = []string{"n2.test"} }))
-		must(t, n1.WriteFile(t.Context(), "/etc/origin/master/master-config.yaml", []byte("etcdClientInfo:\n  urls:\n  - https://n2.test:2379\n"), 0o644))
+		must(t, w.Cluster.Replace(t.Context(), n2, "server", func(c *x509.Certificate) {
+			c.DNSNames = []string{"n2.test"}
+		}))
+		must(t, n1.WriteFile(t.Context(), "/etc/origin/master/master-config.yaml",
+			[]byte("etcdClientInfo:\n  urls:\n  - https://n2.test:2379\n"), 0o644))
 		const read = etcdctl + "--endpoints https://n2.test:2379 get a"
-		w.On(n1, "echo '"+n2.Private6.String()+" n2.test' >>/etc/hosts; "+read+" --command-timeout 1s 2>&1 | grep 'deadline exceeded'")
+		w.On(n1, "echo '"+n2.Private6.String()+" n2.test' >>/etc/hosts; "+read+
+			" --command-timeout 1s 2>&1 | grep 'deadline exceeded'")
 		w.cure(w.diagnose(HasChanges, "dead-name n1"))
 		w.On(n1, read)
 	})
 
 	w.Stage("a port that another program holds", func(t *testing.T, w *World) {
 		must(t, w.Cluster.Stop(t.Context(), n3))
-		must(t, n3.WriteFile(t.Context(), "/etc/systemd/system/web.service", []byte("[Service]\nExecStart=busybox httpd -f -p 2380\n"), 0o644))
+		must(t, n3.WriteFile(t.Context(), "/etc/systemd/system/web.service",
+			[]byte("[Service]\nExecStart=busybox httpd -f -p 2380\n"), 0o644))
 		w.On(n3, "systemctl start web")
 		w.Await(n3, "ss -ltn | grep :2380")
 		w.logs(n3, "address already in use", n3)
@@ -132,22 +143,28 @@ func TestDoctorAndCertificateRepair(t *testing.T) {
 	})
 
 	w.Stage("a registered URL that nobody listens on", func(_ *testing.T, w *World) {
-		w.On(n1, fmt.Sprintf("%s member update %x --peer-urls %s", etcdctl+"--endpoints https://127.0.0.1:2379", healthy.Members[2].ID, etcd.URL(n3.Private, etcd.PeerPort)))
+		w.On(n1, fmt.Sprintf("%s member update %x --peer-urls %s", etcdctl+"--endpoints https://127.0.0.1:2379",
+			healthy.Members[2].ID, etcd.URL(n3.Private, etcd.PeerPort)))
 		w.logs(n1, n3.Private.String()+":2380: connect: connection refused", n1)
 		w.cure(w.diagnose(HasChanges, "dead-url n3"))
 	})
 
 	w.Stage("a certificate that the process does not see", func(t *testing.T, w *World) {
-		must(t, n2.WriteFile(t.Context(), "/etc/systemd/system/etcd.service.d/mount.conf", []byte("[Service]\nTemporaryFileSystem=/etc/etcd\nBindReadOnlyPaths="+etcd.PKIDir+"\n"), 0o644))
+		must(t, n2.WriteFile(t.Context(), "/etc/systemd/system/etcd.service.d/mount.conf",
+			[]byte("[Service]\nTemporaryFileSystem=/etc/etcd\nBindReadOnlyPaths="+etcd.PKIDir+"\n"), 0o644))
 		must(t, w.Cluster.Restart(t.Context(), n2))
 		w.On(n2, "cd /etc/etcd && mv pki old && cp -a old pki")
-		must(t, w.Cluster.Replace(t.Context(), n2, "server", func(c *x509.Certificate) { c.DNSNames = []string{"n2.test"} }))
+		must(t, w.Cluster.Replace(t.Context(), n2, "server", func(c *x509.Certificate) {
+			c.DNSNames = []string{"n2.test"}
+		}))
 		w.cure(w.diagnose(HasChanges, "stale-certificate n2"))
 	})
 
 	w.Stage("an expired certificate and a wrong key, with etcd stopped", func(t *testing.T, w *World) {
 		must(t, w.Cluster.Replace(t.Context(), n3, "peer", func(c *x509.Certificate) {
-			c.NotBefore, c.NotAfter, c.IPAddresses = time.Now().AddDate(-1, 0, 0), time.Now().Add(-time.Hour), append(c.IPAddresses, n3.Private.AsSlice())
+			c.NotBefore = time.Now().AddDate(-1, 0, 0)
+			c.NotAfter = time.Now().Add(-time.Hour)
+			c.IPAddresses = append(c.IPAddresses, n3.Private.AsSlice())
 		}))
 		w.On(n3, "cd "+etcd.PKIDir+" && cat peer.key >server.key")
 		w.logs(n1, "certificate has expired", n3)
@@ -157,7 +174,8 @@ func TestDoctorAndCertificateRepair(t *testing.T) {
 
 	w.Stage("a clock that is off", func(t *testing.T, w *World) {
 		// The hosts share one clock, so this stands in for another.
-		must(t, n2.WriteFile(t.Context(), "/usr/local/bin/date", []byte("#!/bin/sh\nexec /usr/bin/date -d '1 minute' \"$@\"\n"), 0o755))
+		must(t, n2.WriteFile(t.Context(), "/usr/local/bin/date",
+			[]byte("#!/bin/sh\nexec /usr/bin/date -d '1 minute' \"$@\"\n"), 0o755))
 		w.diagnose(HasChanges, "clock-skew n2")
 	})
 	w.CheckWrites()

@@ -17,28 +17,34 @@ import (
 )
 
 func moveNodes() []string {
-	return agreed("apply", "node-internal-ip", "-i", "inventory.hcl", "--var", "private_cidr=10.77.0.0/24", "--state-dir", "nodes")
+	return agreed("apply", "node-internal-ip", "-i", "inventory.hcl", "--var", "private_cidr=10.77.0.0/24",
+		"--state-dir", "nodes")
 }
 
 const (
 	inSystem    = kubeadm.Kubectl + "-n kube-system "
-	internalIPs = kubeadm.Kubectl + `get nodes -o 'jsonpath={.items[*].status.addresses[?(@.type=="InternalIP")].address}'`
+	internalIPs = kubeadm.Kubectl +
+		`get nodes -o 'jsonpath={.items[*].status.addresses[?(@.type=="InternalIP")].address}'`
 )
 
 // kubernetesState is what a rollback must restore: the nodes' files, and the ConfigMaps that name addresses.
 func (o Operator) kubernetesState(k *kubeadm.Cluster) (state []string) {
 	o.t.Helper()
 	for _, h := range k.Nodes() {
-		files := o.On(h, "find /etc/kubernetes /etc/hosts /etc/default /etc/systemd/system /var/lib/kubelet/*.* -path /etc/kubernetes/tmp -prune -o -type f -exec sha256sum {} + | sort -k 2")
+		files := o.On(h, "find /etc/kubernetes /etc/hosts /etc/default /etc/systemd/system /var/lib/kubelet/*.* "+
+			"-path /etc/kubernetes/tmp -prune -o -type f -exec sha256sum {} + | sort -k 2")
 		state = append(state, strings.Split(strings.ReplaceAll(files, "  /", " "+h.Name+":/"), "\n")...)
 	}
-	return append(state, o.On(k.ControlPlane[0], kubeadmConfig+"; "+inSystem+"get configmap kube-proxy -o jsonpath={.data}; "+kubeadm.Kubectl+"-n kube-public get configmap cluster-info -o jsonpath={.data.kubeconfig}"))
+	return append(state, o.On(k.ControlPlane[0], kubeadmConfig+"; "+inSystem+"get configmap kube-proxy -o "+
+		"jsonpath={.data}; "+kubeadm.Kubectl+
+		"-n kube-public get configmap cluster-info -o jsonpath={.data.kubeconfig}"))
 }
 
 // awaitProxyLog waits until kubectl logs shows a phrase for kube-proxy on a node.
 func (o Operator) awaitProxyLog(k *kubeadm.Cluster, h *lab.Host, phrase string) {
 	o.t.Helper()
-	o.Await(k.ControlPlane[0], fmt.Sprintf("%[1]slogs $(%[1]sget pods -l k8s-app=kube-proxy --field-selector spec.nodeName=%s -o name) | grep -F %q", inSystem, h.Name, phrase))
+	o.Await(k.ControlPlane[0], fmt.Sprintf("%[1]slogs $(%[1]sget pods -l k8s-app=kube-proxy --field-selector "+
+		"spec.nodeName=%s -o name) | grep -F %q", inSystem, h.Name, phrase))
 }
 
 //go:embed testdata/patch.hcl
@@ -47,20 +53,30 @@ var patchPlaybook string
 func TestEndpointAndNodes(t *testing.T)     { testEndpointAndNodes(t, 1) }
 func TestLongEndpointAndNodes(t *testing.T) { testEndpointAndNodes(t, 3) }
 
-// The cluster starts on a second address of its first node, and verifies its kubelets. The last host has the balancer, and joins later.
+// The cluster starts on a second address of its first node, and verifies its kubelets. The last host has the balancer,
+// and joins later.
 func testEndpointAndNodes(t *testing.T, servers int) {
 	w, ctx := &World{Operator: Boot(t, servers+2)}, t.Context()
-	n1, worker, spare := w.Hosts[0], w.Hosts[servers], w.Hosts[servers+1]
-	old, balancer := netip.MustParseAddrPort("203.0.113.100:6443"), netip.AddrPortFrom(spare.Public, 6443)
+	n1 := w.Hosts[0]
+	worker := w.Hosts[servers]
+	spare := w.Hosts[servers+1]
+	old := netip.MustParseAddrPort("203.0.113.100:6443")
+	balancer := netip.AddrPortFrom(spare.Public, 6443)
 	w.On(n1, "ip address add 203.0.113.100/24 dev eth0")
 	for _, h := range w.Hosts {
 		w.On(h, "echo "+spare.Public.String()+" api.test >>/etc/hosts")
 	}
 	w.On(worker, "echo 10.103.97.2 apiserver.cluster.local >>/etc/hosts") // as sealos leaves it
-	k, err := kubeadm.Start(ctx, w.Lab, kubeadm.Config{ControlPlane: w.Hosts[:servers], Workers: []*lab.Host{worker}, Endpoint: old, VerifyKubelets: true})
+	k, err := kubeadm.Start(ctx, w.Lab, kubeadm.Config{
+		ControlPlane:   w.Hosts[:servers],
+		Workers:        []*lab.Host{worker},
+		Endpoint:       old,
+		VerifyKubelets: true,
+	})
 	must(t, err)
 	must(t, kubeadm.Balance(ctx, spare, balancer, k.ControlPlane))
-	w.On(worker, "mv /etc/kubernetes/kubelet.conf /var/lib/kubelet/linked.conf && ln -s /var/lib/kubelet/linked.conf /etc/kubernetes/kubelet.conf")
+	w.On(worker, "mv /etc/kubernetes/kubelet.conf /var/lib/kubelet/linked.conf && ln -s /var/lib/kubelet/linked.conf "+
+		"/etc/kubernetes/kubelet.conf")
 	if servers > 1 { // older releases of kubeadm give the controller manager the endpoint
 		for _, h := range k.ControlPlane {
 			w.On(h, "sed -i 's|server: .*|server: https://"+old.String()+"|' /etc/kubernetes/controller-manager.conf")
@@ -73,7 +89,8 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 
 	var apply []string
 	w.Stage("an endpoint that was changed in one place", func(_ *testing.T, w *World) {
-		const edit = inSystem + "get configmap kubeadm-config -o yaml | sed 's/Endpoint: %s/Endpoint: %s/' | " + kubeadm.Kubectl + "replace -f -"
+		const edit = inSystem + "get configmap kubeadm-config -o yaml | sed 's/Endpoint: %s/Endpoint: %s/' | " +
+			kubeadm.Kubectl + "replace -f -"
 		w.On(n1, fmt.Sprintf(edit, old, "api.test:6443"))
 		w.On(n1, "! "+kubeadm.Kubectl+"--server https://api.test:6443 get nodes")
 		want := []string{"leftover-endpoint " + worker.Name}
@@ -83,7 +100,9 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		findings := w.diagnose(HasChanges, want...)
 		apply = strings.Fields(findings[len(findings)-1].Cure)[1:]
 		w.Migrate(Done, append(strings.Fields(strings.ReplaceAll(findings[0].Cure, "'", ""))[1:], "--yes")...)
-		w.diagnose(HasChanges, slices.DeleteFunc(want, func(finding string) bool { return strings.HasPrefix(finding, "missing") })...)
+		w.diagnose(HasChanges, slices.DeleteFunc(want, func(finding string) bool {
+			return strings.HasPrefix(finding, "missing")
+		})...)
 		w.Migrate(Done, "rollback", "--yes")
 		w.On(n1, fmt.Sprintf(edit, "api.test:6443", old))
 	})
@@ -93,15 +112,19 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		conn, err := w.Dial(ctx, balancer.String())
 		must(t, err)
 		must(t, conn.Close())
-		w.Migrate(Refused, append(agreed(apply...), "--var", "preflight_timeout=2s")...).Says("check.reachable on " + worker.Name)
+		w.Migrate(Refused, append(agreed(apply...), "--var", "preflight_timeout=2s")...).
+			Says("check.reachable on " + worker.Name)
 		w.On(worker, "ip route del unreachable "+spare.Public.String())
 		same(t, "the cluster", w.kubernetesState(k), original)
 
 		// This one accepts the node's connections, and leads them nowhere.
-		must(t, worker.WriteFile(ctx, "/run/systemd/system/web.service", []byte("[Service]\nExecStart=busybox httpd -f -p 6443\n"), 0o644))
+		must(t, worker.WriteFile(ctx, "/run/systemd/system/web.service",
+			[]byte("[Service]\nExecStart=busybox httpd -f -p 6443\n"), 0o644))
 		w.On(worker, "ip address add "+spare.Public.String()+" dev lo && systemctl start web")
-		w.Migrate(RolledBack, append(agreed(apply...), "--var", "preflight_timeout=2s")...).Says("check.proof on " + worker.Name)
-		w.On(worker, "ip address del "+spare.Public.String()+"/32 dev lo && systemctl stop web && grep -F "+old.String()+" /etc/kubernetes/kubelet.conf")
+		w.Migrate(RolledBack, append(agreed(apply...), "--var", "preflight_timeout=2s")...).
+			Says("check.proof on " + worker.Name)
+		w.On(worker, "ip address del "+spare.Public.String()+"/32 dev lo && systemctl stop web && grep -F "+
+			old.String()+" /etc/kubernetes/kubelet.conf")
 		w.Migrate(Done, "rollback", "--yes")
 		same(t, "the cluster", w.kubernetesState(k), original)
 	})
@@ -109,7 +132,8 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 	w.Stage("the endpoint moves", func(t *testing.T, w *World) {
 		w.whileTheAPIAnswers(k, old, func() {
 			w.KillAt("intent step.workers_restart", apply...)
-			w.Migrate(Done, "resume", "--yes").Says("still_on_the_old_endpoint = the ConfigMap kube-system/cni left_to_do")
+			w.Migrate(Done, "resume", "--yes").
+				Says("still_on_the_old_endpoint = the ConfigMap kube-system/cni left_to_do")
 		})
 		w.Migrate(Done, apply...).Says("No changes.")
 		w.diagnose(Done)
@@ -128,8 +152,10 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 	w.Stage("the nodes move, and back", func(t *testing.T, w *World) {
 		before, addresses := w.kubernetesState(k), w.On(n1, internalIPs)
 		work := func() {
-			w.KillAt("intent step.restart "+worker.Name, "apply", "node-internal-ip", "-i", "inventory.hcl", "--var", "private_cidr=10.77.0.0/24", "--state-dir", "nodes")
-			w.Migrate(Done, "resume", "--yes", "--state-dir", "nodes").Says("certificates keep these: https://203.0.113.11:6443", "Run etcd-private-ips")
+			w.KillAt("intent step.restart "+worker.Name, "apply", "node-internal-ip", "-i", "inventory.hcl", "--var",
+				"private_cidr=10.77.0.0/24", "--state-dir", "nodes")
+			w.Migrate(Done, "resume", "--yes", "--state-dir", "nodes").
+				Says("certificates keep these: https://203.0.113.11:6443", "Run etcd-private-ips")
 			same(t, "the InternalIPs", w.On(n1, internalIPs), strings.ReplaceAll(addresses, "203.0.113", "10.77.0"))
 			must(t, worker.DropPublic(ctx, 10250))
 			w.awaitProxyLog(k, worker, "server:")
@@ -153,7 +179,8 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		w.On(n1, inSystem+"create deployment idle --image none --replicas 0")
 		w.On(n1, inSystem+"set env deployment idle DSN=planted-old-value")
 		before := w.On(n1, template)
-		w.Write("admin.conf", strings.Replace(w.On(n1, "cat /etc/kubernetes/admin.conf"), "api.test", n1.Public.String(), 1))
+		w.Write("admin.conf",
+			strings.Replace(w.On(n1, "cat /etc/kubernetes/admin.conf"), "api.test", n1.Public.String(), 1))
 		w.Write("patch.hcl", patchPlaybook)
 		patch := []string{"apply", "patch.hcl", "-i", "inventory.hcl", "--yes", "--state-dir", "patch"}
 		w.Migrate(Refused, append(patch, "--var", "kind=Secret")...).Says("set sensitive = true")
@@ -181,7 +208,8 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 func TestLongEndpointOfTheOnlyServer(t *testing.T) {
 	w, ctx := &World{Operator: Boot(t, 2)}, t.Context()
 	n1, worker := w.Hosts[0], w.Hosts[1]
-	old, balancer := netip.AddrPortFrom(n1.Public, 6443), netip.AddrPortFrom(worker.Public, 8443)
+	old := netip.AddrPortFrom(n1.Public, 6443)
+	balancer := netip.AddrPortFrom(worker.Public, 8443)
 	k, err := kubeadm.Start(ctx, w.Lab, kubeadm.Config{ControlPlane: w.Hosts[:1], Workers: w.Hosts[1:], Endpoint: old})
 	must(t, err)
 	must(t, kubeadm.Balance(ctx, worker, balancer, k.ControlPlane))
@@ -189,13 +217,15 @@ func TestLongEndpointOfTheOnlyServer(t *testing.T) {
 	w.awaitProxyLog(k, worker, old.String())
 	original := w.kubernetesState(k)
 
-	apply := agreed("apply", "control-plane-endpoint", "-i", "inventory.hcl", "--var", "endpoint="+balancer.String(), "--var", "ca_key_file=ca.key")
+	apply := agreed("apply", "control-plane-endpoint", "-i", "inventory.hcl", "--var", "endpoint="+balancer.String(),
+		"--var", "ca_key_file=ca.key")
 	w.whileTheAPIAnswers(k, old, func() {
 		// The key goes only now, because the client's certificate is made with it.
 		w.Write("ca.key", w.On(n1, "cat /etc/kubernetes/pki/ca.key && mv /etc/kubernetes/pki/ca.key /root"))
 		w.Migrate(Done, apply...).Says("go on using their own API server")
 	})
-	w.On(n1, "cd /etc/kubernetes && grep -F "+old.String()+" scheduler.conf && grep -F "+balancer.String()+" admin.conf")
+	w.On(n1, "cd /etc/kubernetes && grep -F "+old.String()+" scheduler.conf && grep -F "+balancer.String()+
+		" admin.conf")
 	w.On(worker, "grep -F "+balancer.String()+" /etc/kubernetes/kubelet.conf")
 	w.Migrate(Done, apply...).Says("No changes.") // not to sealos's name either, which cannot follow to another port
 	w.diagnose(Done)
@@ -207,7 +237,12 @@ func TestLongEndpointOfTheOnlyServer(t *testing.T) {
 func TestLongHetzner(t *testing.T) {
 	w, ctx := &World{Operator: Boot(t, 2)}, t.Context()
 	n1, worker := w.Hosts[0], w.Hosts[1]
-	k, err := kubeadm.Start(ctx, w.Lab, kubeadm.Config{ControlPlane: w.Hosts[:1], Workers: w.Hosts[1:], Endpoint: netip.AddrPortFrom(n1.Public, 6443), ExternalCloud: true})
+	k, err := kubeadm.Start(ctx, w.Lab, kubeadm.Config{
+		ControlPlane:  w.Hosts[:1],
+		Workers:       w.Hosts[1:],
+		Endpoint:      netip.AddrPortFrom(n1.Public, 6443),
+		ExternalCloud: true,
+	})
 	must(t, err)
 	must(t, k.StartHetzner(ctx))
 	w.Await(n1, kubeadm.Kubectl+"get nodes -o jsonpath={..providerID} | grep 'hcloud://1 hcloud://2'")
@@ -215,7 +250,8 @@ func TestLongHetzner(t *testing.T) {
 	// This kubelet has its address in a drop-in, and a serving certificate that someone has issued.
 	must(t, k.IssueServing(ctx, worker, "/etc/kubernetes/pki/kubelet"))
 	must(t, worker.WriteFile(ctx, "/etc/systemd/system/kubelet.service.d/20-hcloud.conf", fmt.Appendf(nil,
-		"[Service]\nEnvironment=\"KUBELET_EXTRA_ARGS=--cloud-provider=external --node-ip=%s --tls-cert-file=%s.crt --tls-private-key-file=%[2]s.key\"\n", worker.Public, "/etc/kubernetes/pki/kubelet"), 0o644))
+		"[Service]\nEnvironment=\"KUBELET_EXTRA_ARGS=--cloud-provider=external --node-ip=%s --tls-cert-file=%s.crt "+
+			"--tls-private-key-file=%[2]s.key\"\n", worker.Public, "/etc/kubernetes/pki/kubelet"), 0o644))
 	w.On(worker, "rm /etc/default/kubelet && systemctl daemon-reload && systemctl restart kubelet")
 	const settings = inSystem + "get deployment " + kubeadm.HetznerController + " -o jsonpath={.spec.template}"
 	original, deployment := w.kubernetesState(k), w.On(n1, settings)
@@ -237,13 +273,15 @@ func TestLongHetzner(t *testing.T) {
 	must(t, w.WriteInventory())
 
 	w.Migrate(Paused, apply...).Says("touches all nodes at once")
-	w.Await(n1, kubeadm.Kubectl+"--server https://10.77.0.12:10250 get --raw /healthz") // which verifies its certificate
+	// which verifies its certificate
+	w.Await(n1, kubeadm.Kubectl+"--server https://10.77.0.12:10250 get --raw /healthz")
 	w.Migrate(Done, agreed("resume")...).Says("Helm values")
 	same(t, "the InternalIPs", w.On(n1, internalIPs), "10.77.0.11 10.77.0.12")
 	w.On(n1, kubeadm.Kubectl+"get node n2 -o yaml | grep 'provided-node-ip: 10.77.0.12'")
 	w.diagnose(Done)
 	w.Migrate(Done, apply...).Says("No changes.")
-	if journal := w.On(n1, "cat /var/lib/migrate/*/journal.*"); !strings.Contains(journal, "HCLOUD_NETWORK") || strings.Contains(journal+w.printed.String(), "a-token-of-the-lab") {
+	if journal := w.On(n1, "cat /var/lib/migrate/*/journal.*"); !strings.Contains(journal, "HCLOUD_NETWORK") ||
+		strings.Contains(journal+w.printed.String(), "a-token-of-the-lab") {
 		t.Error("the journal should have the controller's network, and neither it nor the output its token")
 	}
 
@@ -253,7 +291,8 @@ func TestLongHetzner(t *testing.T) {
 	w.Await(n1, `test -z "$(`+internalIPs+`)"`)
 
 	w.On(worker, "systemctl stop kubelet")
-	w.On(n1, kubeadm.Kubectl+`delete node n2 && echo '{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n2"}, "spec": {"providerID": "k3s://n2"}}' | `+kubeadm.Kubectl+"create -f -")
+	w.On(n1, kubeadm.Kubectl+`delete node n2 && echo '{"apiVersion": "v1", "kind": "Node", "metadata": {"name": `+
+		`"n2"}, "spec": {"providerID": "k3s://n2"}}' | `+kubeadm.Kubectl+"create -f -")
 	w.On(worker, "systemctl start kubelet")
 	w.Migrate(Refused, apply...).Says("Its providerID is k3s://n2")
 }

@@ -18,7 +18,9 @@ func patient(args ...string) []string { return waiting("3m", "1m", args...) }
 
 func TestMemberFaults(t *testing.T) {
 	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Env, etcd.Flags, etcd.YAML}})
-	n1, n2, n3 := w.Hosts[0], w.Hosts[1], w.Hosts[2]
+	n1 := w.Hosts[0]
+	n2 := w.Hosts[1]
+	n3 := w.Hosts[2]
 	original := w.State()
 
 	w.Stage("down at the start", func(t *testing.T, w *World) {
@@ -32,7 +34,8 @@ func TestMemberFaults(t *testing.T) {
 
 	w.Stage("an edit that waits for a restart", func(_ *testing.T, w *World) {
 		w.On(n1, "echo ETCD_QUOTA_BACKEND_BYTES=1 >>"+etcd.EnvironmentFile)
-		w.Migrate(Refused, agreed(move("apply")...)...).Says("has changed since etcd.service started", "ETCD_QUOTA_BACKEND_BYTES")
+		w.Migrate(Refused, agreed(move("apply")...)...).Says("has changed since etcd.service started",
+			"ETCD_QUOTA_BACKEND_BYTES")
 		w.On(n1, "sed -i '$d' "+etcd.EnvironmentFile)
 	})
 
@@ -94,7 +97,8 @@ func TestLongPrivateNetworkFaults(t *testing.T) {
 
 	w.Stage("dead at the start", func(t *testing.T, w *World) {
 		must(t, n2.DropPrivate(t.Context()))
-		w.Migrate(Refused, agreed(move("apply", "--var", "preflight_timeout=5s")...)...).Says("10.77.0.12:2380 does not answer")
+		w.Migrate(Refused, agreed(move("apply", "--var", "preflight_timeout=5s")...)...).
+			Says("10.77.0.12:2380 does not answer")
 		w.CheckUntouched(original)
 		checkNoRun(t, w)
 		must(t, n2.OpenFirewall(t.Context()))

@@ -54,7 +54,8 @@ func (c fileCase) shows(script, want string) {
 // apply runs one step on n1, for each of the named files of the case's folder.
 func (c fileCase) apply(exit int, kind, names, arguments string, flags ...string) Output {
 	c.t.Helper()
-	c.Write("files.hcl", fmt.Sprintf("step %q \"it\" {\nhosts = [\"n1\"]\nfor_each = split(\",\", %q)\npath = \"%s/${each.key}\"\n%s\n}\n",
+	c.Write("files.hcl", fmt.Sprintf("step %q \"it\" {\nhosts = [\"n1\"]\nfor_each = split(\",\", %q)\n"+
+		"path = \"%s/${each.key}\"\n%s\n}\n",
 		kind, names, c.folder, arguments))
 	return c.Migrate(exit, append([]string{"apply", "files.hcl", "-i", "inventory.hcl", "--yes"}, flags...)...)
 }
@@ -62,9 +63,12 @@ func (c fileCase) apply(exit int, kind, names, arguments string, flags ...string
 // The disk has room for a draft, and not for the file to grow as well.
 func growOnNearlyFullDisk(c fileCase) {
 	c.sh("mkdir disk; mount -t tmpfs -o size=256k tmpfs disk; seq 8000 >old; touch view")
-	for _, share := range []string{"ln disk/list disk/view; ln -sf disk/view seen", "mount --bind disk/list view; ln -sf view seen"} {
+	for _, share := range []string{
+		"ln disk/list disk/view; ln -sf disk/view seen", "mount --bind disk/list view; ln -sf view seen",
+	} {
 		c.sh("rm -f disk/*; cp old disk/list; " + share + "; head -c 136k /dev/zero >disk/filler")
-		c.apply(PartWay, "line", "disk/list", `line = format("%030000d", 1)`, "--on-failure", "stop").Says("disk is full")
+		c.apply(PartWay, "line", "disk/list", `line = format("%030000d", 1)`, "--on-failure", "stop").
+			Says("disk is full")
 		c.shows("cmp old seen; ls -A disk | grep -c migrate || :", "0")
 		c.sh("rm disk/filler")
 		c.Migrate(Done, "resume", "--yes")
@@ -90,12 +94,14 @@ func editMountedFiles(c fileCase) {
 	c.shows(views, "old old old old")
 }
 
-const linkedProgram = "mkdir far; echo text >program; ln program far/other; chown ops program; setcap cap_net_raw+ep program; " +
+const linkedProgram = "mkdir far; echo text >program; ln program far/other; chown ops program; " +
+	"setcap cap_net_raw+ep program; " +
 	"echo text >single; setcap cap_net_raw+ep single; echo text >one; ln one two"
 
 func removeAndRestore(c fileCase) {
 	c.sh(linkedProgram)
-	const state = "getcap program single; stat -c '%n %h %U %a' program single one two; [ program -ef far/other ]; [ one -ef two ]"
+	const state = "getcap program single; stat -c '%n %h %U %a' program single one two; [ program -ef far/other ]; " +
+		"[ one -ef two ]"
 	before := c.sh(state)
 	c.apply(Done, "file", "program,single,one,two", "absent = true")
 	c.shows("ls -A", "far")
@@ -109,10 +115,14 @@ func removeFromAnotherDisk(c fileCase) {
 }
 
 func keepAttributes(c fileCase) {
-	c.sh("for f in single linked; do echo old >$f; setcap cap_net_raw+ep $f; setfacl -m u:ops:r $f; done; ln linked other")
+	c.sh("for f in single linked; do echo old >$f; setcap cap_net_raw+ep $f; setfacl -m u:ops:r $f; done; " +
+		"ln linked other")
 	const state = "getcap single linked; getfacl single linked"
 	before := c.sh(state)
-	for _, change := range []string{"setfacl -m u:etcd:r single", "setfacl -b linked", "setcap -r single", "chmod o-r single", "setfacl -m u:ops:r new"} {
+	for _, change := range []string{
+		"setfacl -m u:etcd:r single", "setfacl -b linked", "setcap -r single", "chmod o-r single",
+		"setfacl -m u:ops:r new",
+	} {
 		c.apply(Done, "file", "single,linked,new", `content = "new\n"`)
 		c.shows(state, before)
 		c.sh(change)
@@ -197,7 +207,8 @@ func rollBackOnFullRoot(c fileCase) {
 }
 
 func writeWithBusyBox(c fileCase) {
-	const applets = "cat cp mv ln rm mkdir rmdir stat sync head tail dd cmp cut grep sed find chmod chown sha256sum readlink"
+	const applets = "cat cp mv ln rm mkdir rmdir stat sync head tail dd cmp cut grep sed find chmod chown " +
+		"sha256sum readlink"
 	c.sh("for applet in " + applets + "; do ln -s /bin/busybox /usr/local/sbin/$applet; done")
 	defer c.sh("cd /usr/local/sbin; /bin/rm " + applets)
 	c.sh(`for f in plain linked mounted listed gone; do echo older >$f; done; chown ops:etcd plain; chmod 640 plain
@@ -216,12 +227,14 @@ func writeWithoutSudo(c fileCase) {
 	inventory := c.Read("inventory.hcl")
 	defer c.Write("inventory.hcl", inventory)
 	c.Write("inventory.hcl", strings.Replace(inventory, "= true", "= false", 1))
-	c.sh(`chown ops .; for f in own fixed shared mounted; do echo old >$f; done; chown ops: own fixed mounted; chmod 444 fixed
+	c.sh(
+		`chown ops .; for f in own fixed shared mounted; do echo old >$f; done; chown ops: own fixed mounted; chmod 444 fixed
 		chgrp ops shared; chmod 664 shared; touch view; mount --bind mounted view`)
 	const state = "stat -c '%n %U:%G %a' own fixed shared"
 	before := c.sh(state)
 	c.apply(Done, "file", "own,fixed,shared,mounted", `content = "newer\n"`)
-	c.shows("ls ~ops/.local/state/migrate/*/plan >/dev/null; cat own fixed shared view | xargs; "+state, "newer newer newer newer\n"+before)
+	c.shows("ls ~ops/.local/state/migrate/*/plan >/dev/null; cat own fixed shared view | xargs; "+state,
+		"newer newer newer newer\n"+before)
 	c.Migrate(Done, "rollback", "--yes")
 	c.shows("cat own fixed shared view | xargs; "+state, "old old old old\n"+before)
 }

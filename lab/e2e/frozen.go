@@ -25,10 +25,16 @@ func (o Operator) freeze(args []string) *frozen {
 	const stoppedCode = 5 // CLD_STOPPED
 	program, err := buildOutsider()
 	must(o.t, err)
-	f := &frozen{cmd: o.Command(o.t.Context(), program, args...), log: filepath.Join(o.t.TempDir(), "output"), ended: make(chan struct{})}
+	f := &frozen{
+		cmd:   o.Command(o.t.Context(), program, args...),
+		log:   filepath.Join(o.t.TempDir(), "output"),
+		ended: make(chan struct{}),
+	}
 	log, err := os.Create(f.log)
 	must(o.t, err)
-	f.cmd.Env, f.cmd.Stdout, f.cmd.Stderr = o.environment(), log, log
+	f.cmd.Env = o.environment()
+	f.cmd.Stdout = log
+	f.cmd.Stderr = log
 	must(o.t, f.cmd.Start())
 	must(o.t, log.Close())
 	var info unix.Siginfo
@@ -63,7 +69,8 @@ func (o Operator) FreezeAt(event string, args ...string) (thaw func() Output) {
 	}
 	return func() Output {
 		o.t.Helper()
-		if f.signal(syscall.SIGCONT); f.succeeded() {
+		f.signal(syscall.SIGCONT)
+		if f.succeeded() {
 			o.t.Fatalf("it went on to succeed:\n%s", f.output())
 		}
 		return Output{f.output(), o.t}

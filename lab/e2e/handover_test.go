@@ -23,7 +23,8 @@ func TestHandOver(t *testing.T) {
 	w.Stage("rolled back from another folder", func(t *testing.T, w *World) {
 		w.KillAt("done step.register n2", move("apply")...)
 		loseLaptop(t)
-		w.Migrate(Done, elsewhere("second", "status")...).Says("outsider", "after checkpoint listening", "migrate rollback")
+		w.Migrate(Done, elsewhere("second", "status")...).Says("outsider", "after checkpoint listening",
+			"migrate rollback")
 		w.Migrate(Done, elsewhere("second", "rollback", "--yes")...)
 		w.CheckRestored(original)
 	})

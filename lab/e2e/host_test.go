@@ -55,7 +55,9 @@ host "n3" {
 
 func TestGeneralKindsOverRealSSH(t *testing.T) {
 	o := Boot(t, 3)
-	n1, n2, n3 := o.Hosts[0], o.Hosts[1], o.Hosts[2]
+	n1 := o.Hosts[0]
+	n2 := o.Hosts[1]
+	n3 := o.Hosts[2]
 	playbook, err := os.ReadFile("testdata/app.hcl")
 	must(t, err)
 	o.Write("app.hcl", string(playbook))
@@ -64,13 +66,16 @@ func TestGeneralKindsOverRealSSH(t *testing.T) {
 	for _, h := range o.Hosts {
 		o.On(h, installApp)
 	}
-	o.On(n1, "usermod --shell /usr/bin/fish ops && mkdir -p ~ops/.config/fish && echo 'echo Welcome to fish' >~ops/.config/fish/config.fish && chown -R ops ~ops")
+	o.On(n1, "usermod --shell /usr/bin/fish ops && mkdir -p ~ops/.config/fish && echo 'echo Welcome to fish' "+
+		">~ops/.config/fish/config.fish && chown -R ops ~ops")
 	o.On(n2, "usermod --shell /usr/bin/tcsh ops && echo 'echo -n Welcome to tcsh' >~ops/.cshrc")
 	for _, h := range o.Hosts[1:] {
-		o.On(h, "echo 'AllowUsers ops@10.77.0.11 ops@fd77::11' >/etc/ssh/sshd_config.d/jump.conf && systemctl restart ssh")
+		o.On(h,
+			"echo 'AllowUsers ops@10.77.0.11 ops@fd77::11' >/etc/ssh/sshd_config.d/jump.conf && systemctl restart ssh")
 	}
 	o.Migrate(Refused, "plan", "app.hcl", "-i", "inventory.hcl").Says("n2", "n3")
-	wereAttributes, wereContents := o.On(n1, attributes), o.On(n1, contents)
+	wereAttributes := o.On(n1, attributes)
+	wereContents := o.On(n1, contents)
 
 	o.On(n3, "echo 'ops ALL=(ALL) PASSWD: ALL' >/etc/sudoers.d/zz")
 	o.Migrate(Refused, append(apply, "--yes")...).Says("n3", "sudo needs a password", "NOPASSWD")
@@ -82,7 +87,8 @@ func TestGeneralKindsOverRealSSH(t *testing.T) {
 			attributes: wereAttributes,
 			"busybox wget -qO- http://127.0.0.1:8081/":   h.Name + ": it's $HOME! `date` \\n",
 			"stat -c '%U:%G %a' /srv/app/www/index.html": "ops:ops 640",
-			"cat /root/moved /etc/app/*":                 "root\n# The port.\nPORT=8081\nWelcome.\nThe app has moved.\nserver:\n  port: 8081 # as in the environment",
+			"cat /root/moved /etc/app/*": "root\n# The port.\nPORT=8081\nWelcome.\n" +
+				"The app has moved.\nserver:\n  port: 8081 # as in the environment",
 		} {
 			if got := o.On(h, script); got != want {
 				t.Errorf("%s: %s\ngives %q\nwant  %q", h.Name, script, got, want)

@@ -55,9 +55,12 @@ func durations() []time.Duration {
 
 // runInto runs a command, with a fault at its nth event, and reports whether it succeeded all the same.
 func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, lasts time.Duration) bool {
-	c := r.freeze(append([]string{"--freeze-after", fmt.Sprint(n), fmt.Sprint("--at-intent=", f.atIntent), "--state-dir", r.stateDir()}, command...))
+	c := r.freeze(append([]string{
+		"--freeze-after", fmt.Sprint(n), fmt.Sprint("--at-intent=", f.atIntent), "--state-dir", r.stateDir(),
+	}, command...))
 	if !c.stopped {
-		if r.t.Logf("%s ended before event %d", command[0], n); !c.succeeded() {
+		r.t.Logf("%s ended before event %d", command[0], n)
+		if !c.succeeded() {
 			r.t.Fatalf("%s failed with no fault:\n%s", command[0], c.output())
 		}
 		return true
@@ -84,7 +87,10 @@ func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, last
 		r.On(s.victim, "systemctl reset-failed etcd; systemctl start --no-block etcd")
 	}
 	if s.outage != nil {
-		s.outage.victim, s.outage.from, s.outage.mended, s.outage.healed = s.victim.Name, from, mended, time.Now()
+		s.outage.victim = s.victim.Name
+		s.outage.from = from
+		s.outage.mended = mended
+		s.outage.healed = time.Now()
 		if h := s.host(); h != nil && !ungated.MatchString(s.event[1]) {
 			s.outage.open = h.Name
 		}
@@ -92,7 +98,8 @@ func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, last
 	}
 	succeeded := c.succeeded()
 	_, complaint, _ := strings.Cut(c.output(), "outsider: ")
-	r.t.Logf("%s, at %q: %s (%s, %v). Succeeded: %v. %.600s", command[0], strings.Join(s.event[:min(3, len(s.event))], " "), f.name, s.victim.Name, mended.Sub(from).Round(time.Second), succeeded, complaint)
+	r.t.Logf("%s, at %q: %s (%s, %v). Succeeded: %v. %.600s", command[0], strings.Join(s.event[:min(3, len(s.event))],
+		" "), f.name, s.victim.Name, mended.Sub(from).Round(time.Second), succeeded, complaint)
 	if strings.Contains(c.output(), "\ngoroutine ") {
 		r.t.Fatalf("it has panicked:\n%s", c.output())
 	}
@@ -104,7 +111,9 @@ var ungated = regexp.MustCompile(`certificate|snapshot`)
 
 // host returns the one that the event names, or nil.
 func (s *strike) host() *lab.Host {
-	if i := slices.IndexFunc(s.Hosts, func(h *lab.Host) bool { return len(s.event) > 2 && h.Name == s.event[2] }); i >= 0 {
+	if i := slices.IndexFunc(s.Hosts, func(h *lab.Host) bool {
+		return len(s.event) > 2 && h.Name == s.event[2]
+	}); i >= 0 {
 		return s.Hosts[i]
 	}
 	return nil
@@ -156,7 +165,8 @@ func dropAfter(s *strike) func() {
 	must(s.t, s.victim.DropReplies(s.t.Context()))
 	s.controller.signal(syscall.SIGCONT)
 	// A changing command adds to the host's copy of the journal, and has a busy file while it runs.
-	s.missed = s.On(s.victim, "timeout 3 sh -c "+lab.Quote(`until [ "$(`+copies+`)" != `+before+` ] && ! ls /var/lib/migrate/*/busy.* 2>/dev/null; do :; done`)+" >/dev/null || echo missed") != ""
+	s.missed = s.On(s.victim, "timeout 3 sh -c "+lab.Quote(`until [ "$(`+copies+`)" != `+before+
+		` ] && ! ls /var/lib/migrate/*/busy.* 2>/dev/null; do :; done`)+" >/dev/null || echo missed") != ""
 	s.On(s.victim, endLogins+"; ss -K sport = :22 >/dev/null 2>&1 || true")
 	must(s.t, s.victim.OpenFirewall(s.t.Context()))
 	return nil
@@ -179,13 +189,15 @@ func killLeader(s *strike) func() {
 	s.victim, err = s.Cluster.Leader(s.t.Context())
 	must(s.t, err)
 	// The run may be about to restart that very member, and then it is soon back.
-	s.outage, s.revive = &outage{certain: s.victim != s.host(), restarts: true}, true
+	s.outage = &outage{certain: s.victim != s.host(), restarts: true}
+	s.revive = true
 	s.On(s.victim, "systemctl kill -s KILL etcd; systemctl stop etcd")
 	return func() {}
 }
 
 func fillHost(s *strike) func() {
-	if s.aim(); !slices.Contains(s.Cluster.Hosts, s.victim) {
+	s.aim()
+	if !slices.Contains(s.Cluster.Hosts, s.victim) {
 		s.victim = s.Cluster.Hosts[0]
 	}
 	s.outage, s.revive = &outage{}, true

@@ -10,29 +10,40 @@ import (
 	"github.com/migrate/migrate/lab/etcd"
 )
 
-// checkAPIUses fails the test unless the host's API server is connected to each member at the given address, and at no other.
+// checkAPIUses fails the test unless the host's API server is connected to each member at the given address, and at no
+// other.
 func (w *World) checkAPIUses(h *lab.Host, want string) {
 	w.t.Helper()
-	w.Await(h, fmt.Sprintf(`test "$(ss -Htnp state established 'dport = 2379' | grep kube-apiserver | tr -s ' ' | cut -d ' ' -f 4 | sort -u | xargs)" = %q`,
+	w.Await(h, fmt.Sprintf(`test "$(ss -Htnp state established 'dport = 2379' | grep kube-apiserver | tr -s ' ' | cut `+
+		`-d ' ' -f 4 | sort -u | xargs)" = %q`,
 		fmt.Sprintf("%s.11:2379 %[1]s.12:2379 %[1]s.13:2379", want)))
 }
 
 func TestLongRKE(t *testing.T) {
 	w := setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.RKE}}, 1)
-	n1, n2, controlPlane := w.Hosts[0], w.Hosts[1], w.Hosts[3]
+	n1 := w.Hosts[0]
+	n2 := w.Hosts[1]
+	controlPlane := w.Hosts[3]
 	w.Migrate(Refused, move("plan")...).Says("cluster.rkestate")
 	must(t, w.Cluster.StartAPIServer(t.Context(), controlPlane))
 	w.diagnose(Done)
 
 	const (
-		containers = "docker ps --all --no-trunc --format '{{.Names}} {{.ID}} {{.State}}' | sort; docker inspect --format '{{.HostConfig.RestartPolicy}}' $(docker ps -aq)"
-		settings   = "docker inspect --format '{{json .HostConfig}} {{.Config.Image}} {{.Config.Env}} {{.Config.Labels}}' etcd"
-		volume     = `docker inspect --format '{{range .Mounts}}{{println .Source .Destination}}{{end}}' kube-apiserver | sort`
+		containers = "docker ps --all --no-trunc --format '{{.Names}} {{.ID}} {{.State}}' | sort; " +
+			"docker inspect --format '{{.HostConfig.RestartPolicy}}' $(docker ps -aq)"
+		settings = "docker inspect --format '{{json .HostConfig}} {{.Config.Image}} {{.Config.Env}} " +
+			"{{.Config.Labels}}' etcd"
+		volume = `docker inspect --format '{{range .Mounts}}{{println .Source .Destination}}{{end}}' ` +
+			`kube-apiserver | sort`
 	)
-	original, before, host, mounts := w.State(), w.On(n1, containers), w.On(n1, settings), w.On(controlPlane, volume)
+	original := w.State()
+	before := w.On(n1, containers)
+	host := w.On(n1, settings)
+	mounts := w.On(controlPlane, volume)
 
 	w.Stage("move and rollback", func(t *testing.T, w *World) {
-		killAtEach(w, move("apply"), "done step.advertise_private n1", "intent step.advertise_restart n2", "done step.close_restart n3")
+		killAtEach(w, move("apply"), "done step.advertise_private n1", "intent step.advertise_restart n2",
+			"done step.close_restart n3")
 		w.Migrate(Done, "resume", "--yes").Says("internal_address", "`rke up`")
 		w.CheckMoved(original, private)
 		w.checkAPIUses(controlPlane, "10.77.0")
@@ -69,11 +80,13 @@ func TestLongRKE(t *testing.T) {
 
 		n1.Groups = append(n1.Groups, "leaving")
 		must(t, w.WriteInventory())
-		killAtEach(w, join("--var", "ca_key_file=cluster.rkestate"), "done step.start", "done step.repoint", "done step.stop")
+		killAtEach(w, join("--var", "ca_key_file=cluster.rkestate"), "done step.start", "done step.repoint",
+			"done step.stop")
 		w.Migrate(Done, "resume", "--yes")
 		w.Cluster.Hosts = w.Hosts[1:]
 		w.checkMembers("etcd-n2", "etcd-n3", "etcd-n4")
-		w.On(controlPlane, "docker inspect etcd | grep ETCDCTL_CERT="+etcd.RKECertificate(controlPlane.Private)+".pem && ! pgrep -af 'kube-apiserver.*203.0.113.1[1]'")
+		w.On(controlPlane, "docker inspect etcd | grep ETCDCTL_CERT="+etcd.RKECertificate(controlPlane.Private)+
+			".pem && ! pgrep -af 'kube-apiserver.*203.0.113.1[1]'")
 		w.On(n1, "test -s /var/lib/etcd/rke/member.before-*/snap/db && systemctl restart docker && ! pgrep -x etcd")
 		w.Migrate(Done, apply...).Says("No changes.")
 	})
@@ -87,8 +100,10 @@ func TestLongOpenShift(t *testing.T) {
 	must(t, w.Cluster.StartAPIServer(t.Context(), master))
 
 	w.Stage("the master's port is taken", func(t *testing.T, w *World) {
-		must(t, master.WriteFile(t.Context(), "/run/systemd/system/web.service", []byte("[Service]\nExecStart=busybox httpd -f -p 8443\n"), 0o644))
-		w.On(master, "systemctl kill --signal KILL origin-master-api; systemctl stop origin-master-api; systemctl start web")
+		must(t, master.WriteFile(t.Context(), "/run/systemd/system/web.service",
+			[]byte("[Service]\nExecStart=busybox httpd -f -p 8443\n"), 0o644))
+		w.On(master,
+			"systemctl kill --signal KILL origin-master-api; systemctl stop origin-master-api; systemctl start web")
 		w.Await(master, "ss -ltnp | grep ':8443.*busybox'")
 		w.On(master, "! systemctl start origin-master-api")
 		w.Await(master, "journalctl -u origin-master-api | grep 'address already in use'")
@@ -120,7 +135,8 @@ func TestLongJoinAndMoveOnOtherVersions(t *testing.T) {
 
 			w.Migrate(Done, join("--yes")...).Says("kubespray's inventory")
 			w.checkMembers("n1", "n2", "n3", "n4")
-			w.On(joiner, "grep member-n4.pem /etc/etcd.env && test -s /etc/ssl/etcd/ssl/member-n4-key.pem && test ! -e /etc/ssl/etcd/ssl/ca-key.pem")
+			w.On(joiner, "grep member-n4.pem /etc/etcd.env && test -s /etc/ssl/etcd/ssl/member-n4-key.pem && test ! "+
+				"-e /etc/ssl/etcd/ssl/ca-key.pem")
 			w.Migrate(Done, "rollback", "--yes")
 			w.CheckUntouched(original)
 

@@ -12,10 +12,13 @@ import (
 )
 
 func join(more ...string) []string {
-	return append([]string{"apply", "etcd-join-member", "-i", "inventory.hcl", "--var", "private_cidr=10.77.0.0/24"}, more...)
+	return append([]string{
+		"apply", "etcd-join-member", "-i", "inventory.hcl", "--var", "private_cidr=10.77.0.0/24",
+	}, more...)
 }
 
-// setupJoin adds a host that has etcd installed, and only the private network. It reaches the public addresses through that.
+// setupJoin adds a host that has etcd installed, and only the private network. It reaches the public addresses through
+// that.
 func setupJoin(t *testing.T, version Version, config etcd.Config) (*World, *lab.Host) {
 	t.Helper()
 	w := setup(t, version, config, 1)
@@ -39,7 +42,8 @@ func (w *World) checkMembers(want ...string) {
 }
 
 // installation prints what a join may change on the joiner.
-const installation = "find /etc/etcd /etc/default/etcd /etc/systemd/system -type f,l -exec sha256sum {} +; systemctl is-active etcd; ls -d /var/lib/etcd/*/member; true"
+const installation = "find /etc/etcd /etc/default/etcd /etc/systemd/system -type f,l -exec sha256sum {} +; " +
+	"systemctl is-active etcd; ls -d /var/lib/etcd/*/member; true"
 
 // undoingJoin returns what rolls a join back, and requires that the members and the joiner are as they are now.
 func (w *World) undoingJoin(joiner *lab.Host) func(*World) {
@@ -89,14 +93,16 @@ func TestJoinFromAPrivateNetwork(t *testing.T) {
 
 		// The first translation of an address wins, so this one leaves a plain join.
 		for _, h := range w.Cluster.Hosts {
-			w.On(h, fmt.Sprintf("echo 'table ip plain { chain out { type nat hook postrouting priority -150; ip daddr %s snat to %s; }; }' | nft -f -",
+			w.On(h, fmt.Sprintf("echo 'table ip plain { chain out { type nat hook postrouting priority -150; "+
+				"ip daddr %s snat to %s; }; }' | nft -f -",
 				joiner.Private, h.Private))
 		}
 		w.Migrate(RolledBack, "resume", "--yes", "--reload", "--var", "member_timeout=8s")
 		for _, h := range w.Cluster.Hosts {
 			w.On(h, "nft delete table ip plain")
 		}
-		w.On(joiner, fmt.Sprintf("journalctl -u etcd | grep 'certificate is valid for %s, not %s'", w.Hosts[0].Public, w.Hosts[0].Private))
+		w.On(joiner, fmt.Sprintf("journalctl -u etcd | grep 'certificate is valid for %s, not %s'", w.Hosts[0].Public,
+			w.Hosts[0].Private))
 		undone(w)
 	})
 
@@ -104,10 +110,13 @@ func TestJoinFromAPrivateNetwork(t *testing.T) {
 		killAtEach(w, join("--var", "bridge=true"), around("bridge")...)
 		w.Migrate(Done, "resume", "--yes")
 		w.checkMembers("n1", "n2", "n3")
-		w.On(w.Hosts[0], "nft delete table inet migrate_bridge_10_77_0_13 && systemctl start migrate_bridge_10_77_0_13 && nft list table inet migrate_bridge_10_77_0_13")
-		same(w.t, "the certificate", w.State().Files["n1:"+etcd.PKIDir+"/peer.crt"], original.Files["n1:"+etcd.PKIDir+"/peer.crt"])
+		w.On(w.Hosts[0], "nft delete table inet migrate_bridge_10_77_0_13 && systemctl start "+
+			"migrate_bridge_10_77_0_13 && nft list table inet migrate_bridge_10_77_0_13")
+		same(w.t, "the certificate", w.State().Files["n1:"+etcd.PKIDir+"/peer.crt"],
+			original.Files["n1:"+etcd.PKIDir+"/peer.crt"])
 		w.Migrate(Done, join("--var", "bridge=true")...).Says("No changes.")
-		w.Migrate(HasChanges, append([]string{"plan", "--detailed-exitcode"}, join()[1:]...)...).Says("reissue " + etcd.PKIDir + "/peer.crt")
+		w.Migrate(HasChanges, append([]string{"plan", "--detailed-exitcode"}, join()[1:]...)...).
+			Says("reissue " + etcd.PKIDir + "/peer.crt")
 		w.On(joiner, "systemctl stop etcd") // one that has died can still be taken out
 		undone(w)
 		w.On(w.Hosts[0], "! nft list ruleset | grep migrate")
@@ -140,7 +149,8 @@ func TestReplaceTheOnlyMember(t *testing.T) {
 	w.Migrate(Paused, "resume", "--yes", "--approve", "joined")
 	w.checkMembers("n1", "n2")
 	// A removed member may have ended by itself before it is stopped.
-	killAtEach(w, []string{"resume"}, slices.Concat(around("remove"), []string{"done step.stop"}, around("not_at_boot", "never_again", "set_aside"))...)
+	killAtEach(w, []string{"resume"}, slices.Concat(around("remove"), []string{"done step.stop"},
+		around("not_at_boot", "never_again", "set_aside"))...)
 	w.Migrate(Done, "resume", "--yes")
 	w.Cluster.Hosts = []*lab.Host{joiner}
 	w.checkMembers("n2")
@@ -153,7 +163,9 @@ func TestFirewallIsRevertedByTheHost(t *testing.T) {
 	o := Boot(t, 1)
 	h := o.Hosts[0]
 	apply := func(exit int, rule, after string) Output {
-		o.Write("p.hcl", fmt.Sprintf("step \"firewall\" \"f\" {\n hosts = group.app\n table = \"test\"\n revert_after = %q\n rules = \"chain in {\\n type filter hook input priority 0;\\n %s\\n}\"\n}\n", after, rule))
+		o.Write("p.hcl", fmt.Sprintf("step \"firewall\" \"f\" {\n hosts = group.app\n table = \"test\"\n"+
+			" revert_after = %q\n rules = \"chain in {\\n type filter hook input priority 0;\\n %s\\n}\"\n}\n",
+			after, rule))
 		return o.Migrate(exit, "apply", "p.hcl", "-i", "inventory.hcl", "--yes")
 	}
 	apply(Refused, "tcp dport nonsense drop", "1m").Says("cannot use these rules")
@@ -161,19 +173,22 @@ func TestFirewallIsRevertedByTheHost(t *testing.T) {
 	apply(Done, "tcp dport 81 drop", "5m").Says("No changes.")
 	o.On(h, "! systemctl is-active migrate_test-revert.timer")
 
-	o.On(h, "systemctl show --property=After migrate_test | grep -v sysinit") // which would make a cycle with cloud-init
+	// which would make a cycle with cloud-init
+	o.On(h, "systemctl show --property=After migrate_test | grep -v sysinit")
 
 	// The first spares the connection that is open, and the second does not.
 	for _, rule := range []string{"tcp dport 22 tcp flags syn drop", "tcp dport 22 drop"} {
 		apply(RolledBack, rule, "2s").Says("the host reverted the rules on its own")
-		o.On(h, "nft list table inet migrate_test | grep 'dport 81' && ! nft list ruleset | grep 'dport 22' && ! grep 'dport 22' /etc/migrate/*")
+		o.On(h, "nft list table inet migrate_test | grep 'dport 81' && ! nft list ruleset | grep 'dport 22' && ! "+
+			"grep 'dport 22' /etc/migrate/*")
 	}
 }
 
 func TestALeaverOfAnotherClusterIsRefused(t *testing.T) {
 	w, joiner := setupJoin(t, Etcd34, etcd.Config{Members: 1})
 	w.On(joiner, "systemctl start etcd")
-	joiner.Groups, w.Hosts[0].Groups = []string{"etcd", "leaving"}, []string{"etcd"}
+	joiner.Groups = []string{"etcd", "leaving"}
+	w.Hosts[0].Groups = []string{"etcd"}
 	must(t, w.WriteInventory())
 	w.Migrate(Refused, agreed(join()...)...).Says("the etcd that runs on n2 is not a member")
 }

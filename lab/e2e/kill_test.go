@@ -12,7 +12,8 @@ import (
 	"github.com/migrate/migrate/lab/etcd"
 )
 
-// An intent is journalled just before a change, and a done just after. So "done" of an edit is between edit and restart.
+// An intent is journalled just before a change, and a done just after. So "done" of an edit is between edit and
+// restart.
 func TestLongKilledInEveryPhase(t *testing.T) {
 	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Args, etcd.Flags, etcd.YAML}})
 	original := w.State()
@@ -80,7 +81,8 @@ func TestLongKilledAndRolledBack(t *testing.T) {
 		// It hangs for as long as it has the new settings.
 		h := w.Hosts[1]
 		const dropIn = "/run/systemd/system/etcd.service.d/hang.conf"
-		must(t, h.WriteFile(t.Context(), dropIn, []byte("[Service]\nExecStartPre=/bin/sh -c '! grep -q 10.77 /etc/default/etcd || exec tail -f /dev/null'\n"), 0o644))
+		must(t, h.WriteFile(t.Context(), dropIn, []byte("[Service]\n"+
+			"ExecStartPre=/bin/sh -c '! grep -q 10.77 /etc/default/etcd || exec tail -f /dev/null'\n"), 0o644))
 		w.On(h, "systemctl daemon-reload")
 
 		w.KillAt("wait step.listen_restart n2", move("apply")...)

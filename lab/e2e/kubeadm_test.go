@@ -15,7 +15,11 @@ import (
 func setupKubeadm(t *testing.T) (*World, *kubeadm.Cluster) {
 	t.Helper()
 	w, ctx := &World{Operator: Boot(t, 4)}, t.Context()
-	config := kubeadm.Config{ControlPlane: w.Hosts[:3], Workers: w.Hosts[3:], Endpoint: netip.AddrPortFrom(w.Hosts[3].Public, 6443)}
+	config := kubeadm.Config{
+		ControlPlane: w.Hosts[:3],
+		Workers:      w.Hosts[3:],
+		Endpoint:     netip.AddrPortFrom(w.Hosts[3].Public, 6443),
+	}
 	must(t, kubeadm.Balance(ctx, w.Hosts[3], config.Endpoint, config.ControlPlane))
 	k, err := kubeadm.Start(ctx, w.Lab, config)
 	must(t, err)
@@ -33,13 +37,15 @@ func (w *World) whileTheAPIAnswers(k *kubeadm.Cluster, address netip.AddrPort, w
 	must(w.t, err)
 	work()
 	answers := stop()
-	w.t.Logf("the API gave %d answers, the slowest after %v. Failures: %v", answers.Good, answers.LongestWait, answers.Failures)
+	w.t.Logf("the API gave %d answers, the slowest after %v. Failures: %v", answers.Good, answers.LongestWait,
+		answers.Failures)
 	if answers.Good == 0 || answers.MostInARow > 1 {
 		w.t.Errorf("the API failed %d times in a row", answers.MostInARow)
 	}
 }
 
-const kubeadmConfig = kubeadm.Kubectl + "-n kube-system get configmap kubeadm-config -o jsonpath={.data.ClusterConfiguration}"
+const kubeadmConfig = kubeadm.Kubectl +
+	"-n kube-system get configmap kubeadm-config -o jsonpath={.data.ClusterConfiguration}"
 
 func TestLongKubeadmMove(t *testing.T) {
 	w, k := setupKubeadm(t)
@@ -51,9 +57,11 @@ func TestLongKubeadmMove(t *testing.T) {
 		w.whileTheAPIAnswers(k, k.Endpoint, func() {
 			w.Migrate(Done, agreed(move("apply")...)...).Says("`kubeadm upgrade`", "10.77.0.12 for n2")
 			w.CheckMoved(original, private)
-			Output{w.On(n1, kubeadmConfig), t}.Says("serverCertSANs: - 10.77.0.11 - 10.77.0.12 - 10.77.0.13", "peerCertSANs: - 10.77.0.11")
+			Output{w.On(n1, kubeadmConfig), t}.Says("serverCertSANs: - 10.77.0.11 - 10.77.0.12 - 10.77.0.13",
+				"peerCertSANs: - 10.77.0.11")
 			for _, h := range w.Cluster.Hosts {
-				w.Await(n1, kubeadm.Kubectl+"-n kube-system get pod etcd-"+h.Name+" -o yaml | grep 'advertise-client-urls: "+etcd.URL(h.Private, etcd.ClientPort)+"'")
+				w.Await(n1, kubeadm.Kubectl+"-n kube-system get pod etcd-"+h.Name+
+					" -o yaml | grep 'advertise-client-urls: "+etcd.URL(h.Private, etcd.ClientPort)+"'")
 			}
 			w.Migrate(Done, move("apply")...).Says("No changes.")
 			w.diagnose(Done)
@@ -62,11 +70,13 @@ func TestLongKubeadmMove(t *testing.T) {
 			w.Migrate(Done, "rollback", "--yes", "--state-dir", "nodes")
 
 			// Someone else's edit of another line stays.
-			w.On(n1, kubeadm.Kubectl+"-n kube-system get configmap kubeadm-config -o yaml | sed 's/clusterName: kubernetes/clusterName: renamed/' | "+kubeadm.Kubectl+"replace -f -")
+			w.On(n1, kubeadm.Kubectl+"-n kube-system get configmap kubeadm-config -o yaml | sed 's/clusterName: "+
+				"kubernetes/clusterName: renamed/' | "+kubeadm.Kubectl+"replace -f -")
 			w.Migrate(Done, "rollback", "--yes")
 		})
 		w.CheckRestored(original)
-		same(t, "kubeadm-config", w.On(n1, kubeadmConfig), strings.Replace(config, "clusterName: kubernetes", "clusterName: renamed", 1))
+		same(t, "kubeadm-config", w.On(n1, kubeadmConfig),
+			strings.Replace(config, "clusterName: kubernetes", "clusterName: renamed", 1))
 		for _, h := range w.Cluster.Hosts {
 			// That is how the wait for the node's own API server ends.
 			w.On(h, "! journalctl -u kubelet | grep 'Failed deleting a mirror pod.*etcd-' >&2")
@@ -90,13 +100,15 @@ func TestLongKubeadmUpgradeKeepsBothMoves(t *testing.T) {
 	members := w.State().Members
 	for _, h := range w.Cluster.Hosts {
 		w.Await(n1, inSystem+"get pod kube-apiserver-"+h.Name+" -o yaml | grep 'endpoint: "+h.Private.String()+":6443'")
-		Output{w.On(h, upgrade), t}.Says(`Component "etcd" upgraded successfully`, `Component "kube-apiserver" upgraded successfully`)
+		Output{w.On(h, upgrade), t}.Says(`Component "etcd" upgraded successfully`,
+			`Component "kube-apiserver" upgraded successfully`)
 		w.On(h, "! grep -F "+h.Public.String()+" /etc/kubernetes/manifests/*.yaml >&2")
 	}
 	same(t, "the members", w.State().Members, members)
 	w.diagnose(Done)
 
-	w.Migrate(Refused, "rollback", "--yes", "--state-dir", "nodes").Says("kube-apiserver.yaml has been changed by someone else")
+	w.Migrate(Refused, "rollback", "--yes", "--state-dir", "nodes").
+		Says("kube-apiserver.yaml has been changed by someone else")
 	w.CheckWrites()
 }
 
@@ -112,7 +124,8 @@ func TestLongKubeadm(t *testing.T) {
 		w.Migrate(Done, join("--yes")...)
 		w.checkMembers("n1", "n2", "n3", "n4")
 		Output{w.On(n1, kubeadmConfig), t}.Says("peerCertSANs: - 10.77.0.11")
-		w.Await(n1, kubeadm.Kubectl+"-n kube-system get pod etcd-n4 -o yaml | grep 'advertise-client-urls: https://10.77.0.14:2379'")
+		w.Await(n1, kubeadm.Kubectl+
+			"-n kube-system get pod etcd-n4 -o yaml | grep 'advertise-client-urls: https://10.77.0.14:2379'")
 		w.Migrate(Done, "rollback", "--yes")
 		w.CheckUntouched(was)
 		w.On(worker, `! pgrep -x etcd && test -z "$(find /etc/kubernetes -path '*etcd*')"`)
@@ -121,7 +134,8 @@ func TestLongKubeadm(t *testing.T) {
 	w.Stage("after sealos cert", func(t *testing.T, w *World) {
 		n3 := w.Hosts[2]
 		w.On(n3, "echo '"+worker.Public.String()+" apiserver.cluster.local' >>/etc/hosts")
-		must(t, n3.Feed(t.Context(), "tar -xf - -C /etc/kubernetes/pki", strings.NewReader(w.On(n1, "tar -cf - -C /etc/kubernetes/pki etcd"))))
+		must(t, n3.Feed(t.Context(), "tar -xf - -C /etc/kubernetes/pki",
+			strings.NewReader(w.On(n1, "tar -cf - -C /etc/kubernetes/pki etcd"))))
 		w.On(n3, "pkill -KILL -x etcd")
 		w.Await(n1, "grep -q '203.0.113.13.*does not match any of DNSNames' /var/log/pods/*/etcd/*.log")
 		w.cure(w.diagnose(HasChanges, "copied-certificate n3"))

@@ -28,7 +28,8 @@ func TestLongLabRunsClusters(t *testing.T) {
 			members, err := w.Cluster.Members(ctx)
 			must(t, err)
 			for i, h := range w.Hosts {
-				if got := overSSH(t, w.Lab, h, "sudo -n etcd --version"); !strings.Contains(got, "Version: "+string(version)) {
+				if got := overSSH(t, w.Lab, h, "sudo -n etcd --version"); !strings.Contains(got,
+					"Version: "+string(version)) {
 					t.Errorf("%s runs %s", h.Name, got)
 				}
 				if !slices.Equal(members[i].PeerURLs, []string{etcd.URL(h.Public, etcd.PeerPort)}) {
@@ -53,7 +54,8 @@ func TestLongLabRunsClusters(t *testing.T) {
 }
 
 func TestLabFirewall(t *testing.T) {
-	w, ctx := Setup(t, Etcd34, etcd.Config{Members: 1, Wildcard: true}), t.Context()
+	w := Setup(t, Etcd34, etcd.Config{Members: 1, Wildcard: true})
+	ctx := t.Context()
 	h := w.Hosts[0]
 	// An open port gets all the time it needs, so a slow machine cannot fail the test.
 	expect := func(open bool, addresses ...netip.Addr) {
@@ -100,7 +102,11 @@ func overSSH(t *testing.T, l *lab.Lab, h *lab.Host, command string) string {
 	must(t, err)
 	defer func() { _ = conn.Close() }()
 
-	config := &ssh.ClientConfig{User: l.Login.User, Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyCallback: known}
+	config := &ssh.ClientConfig{
+		User:            l.Login.User,
+		Auth:            []ssh.AuthMethod{ssh.PublicKeys(signer)},
+		HostKeyCallback: known,
+	}
 	client, channels, requests, err := ssh.NewClientConn(conn, h.SSH.String(), config)
 	must(t, err)
 	session, err := ssh.NewClient(client, channels, requests).NewSession()

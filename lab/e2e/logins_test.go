@@ -16,7 +16,8 @@ for user in alice bob root; do
 	install -o $user -m 600 ~ops/.ssh/authorized_keys $home/.ssh/authorized_keys
 done`)
 	for _, login := range logins {
-		o.Login.User, o.Login.Sudo = login, false
+		o.Login.User = login
+		o.Login.Sudo = false
 		must(t, o.WriteInventory())
 		o.Write(login+".hcl", o.Read("inventory.hcl"))
 	}

@@ -16,7 +16,9 @@ import (
 
 // move is the arguments of a plan or an apply of the playbook.
 func move(command string, more ...string) []string {
-	return append([]string{command, "etcd-private-ips", "-i", "inventory.hcl", "--var", "private_cidr=10.77.0.0/24"}, more...)
+	return append([]string{
+		command, "etcd-private-ips", "-i", "inventory.hcl", "--var", "private_cidr=10.77.0.0/24",
+	}, more...)
 }
 
 // agreed adds every consent to the arguments of an apply or a resume.
@@ -41,7 +43,8 @@ func TestMove(t *testing.T) {
 			w.CheckUntouched(original)
 			checkNoRun(t, w)
 
-			w.Migrate(Done, agreed(move("apply")...)...).Says("https://10.77.0.11:2379,https://10.77.0.12:2379,https://10.77.0.13:2379")
+			w.Migrate(Done, agreed(move("apply")...)...).
+				Says("https://10.77.0.11:2379,https://10.77.0.12:2379,https://10.77.0.13:2379")
 			w.CheckMoved(original, private)
 			if down := w.Downtimes(); len(down) != 9 {
 				t.Errorf("each member should have restarted three times: %v", down)
@@ -54,7 +57,8 @@ func TestMove(t *testing.T) {
 
 			w.Migrate(Done, agreed(move("apply", "--var", "firewall=true", "--state-dir", "firewall")...)...)
 			for _, h := range w.Hosts {
-				w.On(h, "nft list table inet migrate_etcd_public | grep 'daddr "+h.Public.String()+" tcp dport { 2379, 2380 } drop'")
+				w.On(h, "nft list table inet migrate_etcd_public | grep 'daddr "+h.Public.String()+
+					" tcp dport { 2379, 2380 } drop'")
 			}
 			w.CheckSurvivesRestarts()
 			w.Migrate(Done, "rollback", "--yes", "--state-dir", "firewall")
@@ -98,7 +102,8 @@ func TestLongRollbackToEachCheckpoint(t *testing.T) {
 	command := move("apply")
 	for _, checkpoint := range checkpoints {
 		w.Migrate(Done, append(command, "--yes", "--until", checkpoint)...)
-		states[checkpoint], command = w.State(), []string{"resume"}
+		states[checkpoint] = w.State()
+		command = []string{"resume"}
 	}
 
 	// The writer runs on the operator's side, and knows the public addresses too.

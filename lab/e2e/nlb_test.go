@@ -20,18 +20,33 @@ func configured(text string) rke2.Node {
 }
 
 func TestCLBToNLB(t *testing.T) {
-	names, server := aws.CLBName+","+aws.OwnName, rke2.RKE2.URL(aws.CLBName)
+	names := aws.CLBName + "," + aws.OwnName
+	server := rke2.RKE2.URL(aws.CLBName)
 	w := setupBalanced(t, rke2.RKE2, aws.CLBName,
-		configured(fmt.Sprintf("tls-san:\r\n- lost.test\r\ntls-san:\r\n  - %s\r\n  - '%s' # ours\r\n  - n1.test", aws.CLBName, aws.OwnName)),
-		rke2.Node{Files: map[string]string{"config.yaml": "", "config.yaml.d/zzz.YML": fmt.Sprintf("{\n  \"server\": %q,\n  \"tls-san\": \"%s,n2.test\"\n}", server, names)}},
-		rke2.Node{Files: map[string]string{"config.yaml": "server: " + server + "\ntls-san: [n3.test]\n"}, Flags: "'--tls-san' '" + names + "'"},
+		configured(fmt.Sprintf("tls-san:\r\n- lost.test\r\ntls-san:\r\n  - %s\r\n  - '%s' # ours\r\n  - n1.test",
+			aws.CLBName, aws.OwnName)),
+		rke2.Node{
+			Files: map[string]string{
+				"config.yaml": "",
+				"config.yaml.d/zzz.YML": fmt.Sprintf("{\n  \"server\": %q,\n  \"tls-san\": \"%s,n2.test\"\n}",
+					server, names),
+			},
+		},
+		rke2.Node{
+			Files: map[string]string{"config.yaml": "server: " + server + "\ntls-san: [n3.test]\n"},
+			Flags: "'--tls-san' '" + names + "'",
+		},
 	)
-	ctx, files, processes, account := t.Context(), w.files(), w.processes(), w.account()
+	ctx := t.Context()
+	files := w.files()
+	processes := w.processes()
+	account := w.account()
 	const asked = "journalctl --sync; journalctl -u rke2-server -o cat | grep -c ^SNI || true"
 	sni := w.each(asked)
 	own := []string{"--var", "dns_name=" + aws.OwnName}
 
-	w.Migrate(Done, clbToNLB("plan", append(own, "--out", "move.plan")...)...).Says("create the NLB "+aws.Name, "restart rke2-server.service on n1, then n2, then n3", "the SAN stays")
+	w.Migrate(Done, clbToNLB("plan", append(own, "--out", "move.plan")...)...).
+		Says("create the NLB "+aws.Name, "restart rke2-server.service on n1, then n2, then n3", "the SAN stays")
 	same(t, "the plan's writes", w.cloud.Writes(), nil)
 	same(t, "the names sent", w.each(asked), sni)
 	same(t, "the processes after the plan", w.processes(), processes)
@@ -46,12 +61,16 @@ func TestCLBToNLB(t *testing.T) {
 	w.On(w.agent, "grep "+aws.NLBName+" /var/lib/rancher/rke2/agent/etc/rke2-agent-load-balancer.json")
 	w.upgradeTerraform(w.Read("migrate-nlb.tf"))
 
-	w.Migrate(RolledBack, agreed("resume")...).Says(aws.CLBName + " is still in the user data of the launch template " + aws.Group)
+	w.Migrate(RolledBack, agreed("resume")...).
+		Says(aws.CLBName + " is still in the user data of the launch template " + aws.Group)
 	same(t, "behind the CLB", w.account().Serving["clb-9345"], account.Serving["clb-9345"])
 	must(t, w.cloud.LaunchWith(ctx, aws.NLBName))
 	w.Migrate(Done, agreed("resume")...)
 	moved := w.account()
-	same(t, "behind the balancers", moved.Serving, map[string][]string{"nlb-6443": account.Serving["clb-6443"], "nlb-9345": account.Serving["clb-9345"]})
+	same(t, "behind the balancers", moved.Serving, map[string][]string{
+		"nlb-6443": account.Serving["clb-6443"],
+		"nlb-9345": account.Serving["clb-9345"],
+	})
 	same(t, "the suspended processes", moved.Suspended, account.Suspended)
 
 	writes, processes := w.cloud.Writes(), w.processes()
@@ -76,7 +95,10 @@ func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
 	w := setupBalanced(t, rke2.RKE2, aws.CLBName, configured("tls-san:\n  - '*.apps.test'\n  - "+aws.CLBName+"\n"))
 	ctx, h := t.Context(), w.servers[0]
 	_, err := w.cloud.Network.CreateLoadBalancer(ctx, &elbv2.CreateLoadBalancerInput{
-		Name: new(aws.Name), Type: types.LoadBalancerTypeEnumNetwork, Scheme: types.LoadBalancerSchemeEnumInternal, Subnets: []string{w.cloud.Subnet},
+		Name:    new(aws.Name),
+		Type:    types.LoadBalancerTypeEnumNetwork,
+		Scheme:  types.LoadBalancerSchemeEnumInternal,
+		Subnets: []string{w.cloud.Subnet},
 	})
 	must(t, err)
 	account := w.account()
@@ -87,13 +109,15 @@ func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
 	if !w.serves(h, 6443, aws.NLBName) || w.serves(h, 9345, aws.NLBName) {
 		t.Fatal("6443 should have the name, and 9345 should lack it")
 	}
-	// Asking for the name would cure that, as it does in TestCLBToNLB. In the report nothing did but deleting the cache.
+	// Asking for the name would cure that, as it does in TestCLBToNLB. In the report nothing did but deleting the
+	// cache.
 	w.On(h, "echo STANDIN_NO_SECRET=1 >/etc/default/rke2-server && systemctl restart rke2-server")
 	Output{w.diagnose(HasChanges, "stale-supervisor-certificate n1")[0].Cure, t}.Says("add-tls-san", aws.NLBName)
 	move := clbToNLB("apply", "--var", "terraform=false", "--var", "patience=2s", "--yes")
 	w.Migrate(Done, append(move, "--until", "balancer")...)
 	for range 2 {
-		if err := w.cluster.Join(ctx, w.spare, aws.NLBName); err == nil || !strings.Contains(err.Error(), "not "+aws.NLBName) {
+		if err := w.cluster.Join(ctx, w.spare, aws.NLBName); err == nil ||
+			!strings.Contains(err.Error(), "not "+aws.NLBName) {
 			t.Fatalf("a join through the NLB should fail for the name: %v", err)
 		}
 	}
@@ -111,7 +135,8 @@ func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
 	must(t, w.cluster.Join(ctx, w.spare, aws.CLBName))
 	w.Migrate(Refused, move...).Says("would be left on the CLB", w.spare.Name)
 	move = append(move, "--var", "allow_other_nodes=true")
-	w.Migrate(Paused, append(move, "--approve", "san.outage,repointed,cutover")...).Says("paused for approval of delete_clb")
+	w.Migrate(Paused, append(move, "--approve", "san.outage,repointed,cutover")...).
+		Says("paused for approval of delete_clb")
 	w.On(h, "test -s /var/lib/migrate/*/dynamic-cert.json")
 	w.diagnose(Done)
 	must(t, w.cluster.Join(ctx, w.spare, aws.NLBName))
@@ -135,7 +160,13 @@ func TestLongCLBToNLBOnK3sWithANameOfItsOwn(t *testing.T) {
 	addSAN := func(names string) []string {
 		return agreed("apply", "add-tls-san", "-i", "inventory.hcl", "--var", "names="+names)
 	}
-	for names, says := range map[string]string{`["https://a.test"]`: "is a URL", `["a.test:6443"]`: "has a port", `[""]`: "is empty", `[]`: "at least one", `["*.a.test"]`: "wildcard"} {
+	for names, says := range map[string]string{
+		`["https://a.test"]`: "is a URL",
+		`["a.test:6443"]`:    "has a port",
+		`[""]`:               "is empty",
+		`[]`:                 "at least one",
+		`["*.a.test"]`:       "wildcard",
+	} {
 		w.Migrate(Refused, addSAN(names)...).Says(says)
 	}
 	h.Groups = append(h.Groups, "etcd")
@@ -152,10 +183,14 @@ func TestLongCLBToNLBOnK3sWithANameOfItsOwn(t *testing.T) {
 	move := agreed(clbToNLB("apply", "--var", "dns_name="+aws.OwnName, "--var", "terraform=false")...)
 	must(t, w.cloud.LaunchWith(ctx, aws.OwnName))
 	w.Migrate(Refused, clbToNLB("plan")...).Says("Give that name as dns_name")
-	w.Migrate(RolledBack, append(move, "--var", "route53=false", "--var", "check_timeout=5s")...).Says(aws.OwnName + " leads to " + aws.Address(aws.CLBName).String())
+	w.Migrate(RolledBack, append(move, "--var", "route53=false", "--var", "check_timeout=5s")...).
+		Says(aws.OwnName + " leads to " + aws.Address(aws.CLBName).String())
 	w.Migrate(Done, "rollback", "--yes")
 	checkClient := w.follow()
-	calls := []string{"SuspendProcesses", "CreateLoadBalancer", "CreateTargetGroup", "CreateListener", "AttachLoadBalancerTargetGroups"}
+	calls := []string{
+		"SuspendProcesses", "CreateLoadBalancer", "CreateTargetGroup", "CreateListener",
+		"AttachLoadBalancerTargetGroups",
+	}
 	for _, call := range calls {
 		w.killAfter(call, move...)
 		w.Migrate(Done, "rollback", "--yes")
@@ -167,8 +202,14 @@ func TestLongCLBToNLBOnK3sWithANameOfItsOwn(t *testing.T) {
 	}
 	w.Migrate(Done, move...)
 	same(t, "the account", w.account(), aws.State{
-		CLBs: account.CLBs, NLBs: []string{aws.Name}, TargetGroups: []string{aws.Name + "-6443"}, Listeners: []string{aws.Name + ":6443"}, Attached: 1,
-		Suspended: account.Suspended, Record: aws.NLBName, Serving: map[string][]string{"nlb-6443": account.Serving["clb-6443"]},
+		CLBs:         account.CLBs,
+		NLBs:         []string{aws.Name},
+		TargetGroups: []string{aws.Name + "-6443"},
+		Listeners:    []string{aws.Name + ":6443"},
+		Attached:     1,
+		Suspended:    account.Suspended,
+		Record:       aws.NLBName,
+		Serving:      map[string][]string{"nlb-6443": account.Serving["clb-6443"]},
 	})
 	w.Migrate(Done, "rollback", "--yes")
 	checkClient()

@@ -41,7 +41,8 @@ func (w *World) State() (s State) {
 			sockets, err = etcd.SocketsOn(ctx, h)
 			must(w.t, err)
 		}
-		s.Processes, s.Listening = append(s.Processes, process), append(s.Listening, sockets.Listening)
+		s.Processes = append(s.Processes, process)
+		s.Listening = append(s.Listening, sockets.Listening)
 	}
 	return s
 }
@@ -177,7 +178,8 @@ func (w *World) checkNoKeyIn(places map[string]string) {
 	}
 	for name, key := range keys {
 		// JSON holds text with its newlines escaped, and bytes in base64.
-		line, encoded := strings.Split(key, "\n")[2], base64.StdEncoding.EncodeToString([]byte(key))
+		line := strings.Split(key, "\n")[2]
+		encoded := base64.StdEncoding.EncodeToString([]byte(key))
 		for place, content := range places {
 			if strings.Contains(content, line) || strings.Contains(content, encoded) {
 				w.t.Errorf("%s is in %s", name, place)

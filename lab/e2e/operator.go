@@ -68,7 +68,8 @@ func (o Operator) run(ctx context.Context, build func() (string, error), exit in
 	cmd.Env = o.environment()
 	output, err := cmd.CombinedOutput()
 	o.printed.Write(output)
-	o.t.Logf("%s %s: %v after %v", filepath.Base(program), strings.Join(args, " "), cmd.ProcessState, time.Since(start).Round(time.Millisecond))
+	o.t.Logf("%s %s: %v after %v", filepath.Base(program), strings.Join(args, " "), cmd.ProcessState,
+		time.Since(start).Round(time.Millisecond))
 	if cmd.ProcessState == nil || cmd.ProcessState.ExitCode() != exit {
 		o.t.Fatalf("want exit code %d, got %v:\n%s", exit, err, output)
 	}

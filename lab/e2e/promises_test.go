@@ -22,7 +22,8 @@ func repair(more ...string) []string {
 	return append([]string{"apply", "etcd-repair-certs", "-i", "inventory.hcl"}, more...)
 }
 
-// copyCertificates gives every member the first one's certificates and keys, and restarts all, so that there is no quorum.
+// copyCertificates gives every member the first one's certificates and keys, and restarts all, so that there is no
+// quorum.
 func (w *World) copyCertificates() {
 	w.t.Helper()
 	n1 := w.Hosts[0]
@@ -51,7 +52,8 @@ func (w *World) processes() (all []etcd.Process) {
 	return all
 }
 
-// repairCopies breaks the cluster and repairs it. The very processes that ran must then serve, each with keys of its own.
+// repairCopies breaks the cluster and repairs it. The very processes that ran must then serve, each with keys of its
+// own.
 func (w *World) repairCopies(run func()) {
 	w.t.Helper()
 	w.copyCertificates()
@@ -122,7 +124,9 @@ func TestRepairAndRights(t *testing.T) {
 	w.Stage("a CA that ends soon", func(t *testing.T, w *World) {
 		end := time.Now().UTC().AddDate(0, 0, 20)
 		must(t, w.Cluster.ShortenCA(t.Context(), end))
-		must(t, w.Cluster.Replace(t.Context(), w.Hosts[1], "server", func(c *x509.Certificate) { c.NotAfter = time.Now().AddDate(0, 0, 10) }))
+		must(t, w.Cluster.Replace(t.Context(), w.Hosts[1], "server", func(c *x509.Certificate) {
+			c.NotAfter = time.Now().AddDate(0, 0, 10)
+		}))
 		day := end.Format(time.DateOnly)
 		w.Migrate(Done, repair("--yes")...).Says(day+", when its CA ends", day+": "+etcd.PKIDir+"/server.crt on n2")
 		w.Migrate(Done, repair()...).Says("No changes.", "Renew the CA")
@@ -164,7 +168,8 @@ func TestEveryAddressIsAccountedFor(t *testing.T) {
 	w.Writer.Stop()
 	n1 := w.Hosts[0]
 	listenAt := func(setting string, urls ...string) {
-		w.On(n1, fmt.Sprintf("sed -i /^%[1]s=/d %[2]s; echo '%[1]s=%[3]s' >>%[2]s", setting, etcd.EnvironmentFile, strings.Join(urls, ",")))
+		w.On(n1, fmt.Sprintf("sed -i /^%[1]s=/d %[2]s; echo '%[1]s=%[3]s' >>%[2]s", setting, etcd.EnvironmentFile,
+			strings.Join(urls, ",")))
 	}
 	metrics := func(address netip.Addr) string { return "http://" + netip.AddrPortFrom(address, 2381).String() }
 	listenAt("ETCD_LISTEN_METRICS_URLS", metrics(n1.Private), metrics(n1.Private6))
@@ -192,13 +197,16 @@ func TestEveryAddressIsAccountedFor(t *testing.T) {
 		listenAt("ETCD_LISTEN_CLIENT_URLS", "https://[::]:2379")
 		listenAt("ETCD_LISTEN_METRICS_URLS", metrics(n1.Public), metrics(n1.Private6))
 		must(t, w.Cluster.Restart(t.Context(), n1))
-		w.Migrate(Paused, move("apply", "--yes", "--approve", "outage", "--var", "watch_clients=3s", "--var", "firewall=true")...).
+		w.Migrate(Paused,
+			move("apply", "--yes", "--approve", "outage", "--var", "watch_clients=3s", "--var", "firewall=true")...).
 			Says("Still connected to a public address: none", "a watch of 3s")
 
 		must(t, w.Cluster.GiveClient(t.Context(), joiner, "client", "/root/client"))
-		client := "etcdctl --insecure-skip-tls-verify --cert /root/client.crt --key /root/client.key --endpoints " + etcd.URL(n1.Public, etcd.ClientPort)
-		w.On(joiner, "systemd-run --unit client --on-active=1ms --on-unit-inactive=200ms --timer-property=AccuracySec=1ms "+
-			"--property=StartLimitIntervalSec=0 "+client+" get a")
+		client := "etcdctl --insecure-skip-tls-verify --cert /root/client.crt --key /root/client.key --endpoints " +
+			etcd.URL(n1.Public, etcd.ClientPort)
+		w.On(joiner,
+			"systemd-run --unit client --on-active=1ms --on-unit-inactive=200ms --timer-property=AccuracySec=1ms "+
+				"--property=StartLimitIntervalSec=0 "+client+" get a")
 		w.Migrate(Paused, "resume", "--yes").Says("Still connected to a public address: " + joiner.Private.String())
 		w.On(joiner, "systemctl stop client.timer")
 
@@ -207,7 +215,8 @@ func TestEveryAddressIsAccountedFor(t *testing.T) {
 		must(t, err)
 		want := []netip.AddrPort{
 			netip.AddrPortFrom(n1.Private, etcd.ClientPort), netip.AddrPortFrom(n1.Private, etcd.PeerPort),
-			netip.AddrPortFrom(n1.Private, 2381), netip.AddrPortFrom(n1.Private6, 2381), netip.AddrPortFrom(n1.Private6, etcd.ClientPort),
+			netip.AddrPortFrom(n1.Private, 2381), netip.AddrPortFrom(n1.Private6, 2381),
+			netip.AddrPortFrom(n1.Private6, etcd.ClientPort),
 			netip.MustParseAddrPort("127.0.0.1:2379"), netip.MustParseAddrPort("[::1]:2379"),
 		}
 		slices.SortFunc(want, netip.AddrPort.Compare)

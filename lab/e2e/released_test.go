@@ -18,13 +18,15 @@ var record = flag.String("record", "", "have TestReleasedFormats first store wha
 
 const releasedDir = "testdata/released"
 
-// TestReleasedFormats runs what earlier releases have stored. Each fixture is the operator's folder, and under n1/ the host's files.
-// None may ever be edited or recorded again: a new format gets new ones.
+// TestReleasedFormats runs what earlier releases have stored. Each fixture is the operator's folder, and under n1/ the
+// host's files. None may ever be edited or recorded again: a new format gets new ones.
 func TestReleasedFormats(t *testing.T) {
 	o := Boot(t, 1)
 	n1 := o.Hosts[0]
-	const reset = `systemctl stop app; rm -rf /var/lib/migrate /etc/app /srv/app /root/moved /etc/default/app; ` + installApp + `; chown -R root: /etc/app; chmod 644 /etc/app/*`
-	const contentsNow = "cat /etc/app/* /etc/systemd/system/app.service /root/moved 2>/dev/null; ls -A /var/lib/migrate/lock /srv/app 2>/dev/null; true"
+	const reset = `systemctl stop app; rm -rf /var/lib/migrate /etc/app /srv/app /root/moved /etc/default/app; ` +
+		installApp + `; chown -R root: /etc/app; chmod 644 /etc/app/*`
+	const contentsNow = "cat /etc/app/* /etc/systemd/system/app.service /root/moved 2>/dev/null; " +
+		"ls -A /var/lib/migrate/lock /srv/app 2>/dev/null; true"
 	o.On(n1, reset)
 	before := o.On(n1, contentsNow)
 
@@ -39,7 +41,8 @@ func TestReleasedFormats(t *testing.T) {
 			o.clear(reset)
 			o.Write("app.hcl", string(playbook))
 			reach()
-			fixture, err := os.OpenFile(filepath.Join(releasedDir, *record+"-"+stage+".txtar"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+			fixture, err := os.OpenFile(filepath.Join(releasedDir, *record+"-"+stage+".txtar"),
+				os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 			must(t, err)
 			_, err = fixture.Write(txtar.Format(o.pack()))
 			must(t, errors.Join(err, fixture.Close()))
@@ -48,7 +51,9 @@ func TestReleasedFormats(t *testing.T) {
 
 	moved := func() {
 		o.t.Helper()
-		Output{o.On(n1, "cat /root/moved /etc/app/motd; busybox wget -qO- http://127.0.0.1:8081/"), o.t}.Says("root Welcome. The app has moved. n1: it's")
+		Output{
+			o.On(n1, "cat /root/moved /etc/app/motd; busybox wget -qO- http://127.0.0.1:8081/"), o.t,
+		}.Says("root Welcome. The app has moved. n1: it's")
 		o.Migrate(Done, "plan", "app.hcl", "-i", "inventory.hcl", "--detailed-exitcode")
 	}
 	undone := func() {
@@ -66,7 +71,9 @@ func TestReleasedFormats(t *testing.T) {
 		}
 	}
 	for stage, ways := range map[string][]func(){
-		"planned":  {func() { o.Migrate(Done, "apply", "app.plan", "-i", "inventory.hcl", "--yes"); moved(); undone() }},
+		"planned": {
+			func() { o.Migrate(Done, "apply", "app.plan", "-i", "inventory.hcl", "--yes"); moved(); undone() },
+		},
 		"stopped":  {undone, resumed, fromHostsAlone(undone), fromHostsAlone(resumed)},
 		"finished": {func() { o.On(n1, "systemctl daemon-reload; systemctl restart app"); undone() }},
 	} {
@@ -92,7 +99,8 @@ func (o Operator) clear(script string) {
 	}
 }
 
-// pack names a host's file by its path, owner and mode. Every file gets one more newline, because txtar needs a last one.
+// pack names a host's file by its path, owner and mode. Every file gets one more newline, because txtar needs a last
+// one.
 func (o Operator) pack() *txtar.Archive {
 	archive := &txtar.Archive{Comment: []byte("Stored by a release. Never edit this.\n")}
 	add := func(name, content string) {
@@ -105,7 +113,8 @@ func (o Operator) pack() *txtar.Archive {
 		return err
 	}))
 	const changed = "/var/lib/migrate /etc/app /srv/app /root/moved /etc/systemd/system/app.service"
-	for line := range strings.Lines(o.On(o.Hosts[0], "find "+changed+" -type f -printf '%p %u %g %m\\n' 2>/dev/null | sort")) {
+	for line := range strings.Lines(o.On(o.Hosts[0],
+		"find "+changed+" -type f -printf '%p %u %g %m\\n' 2>/dev/null | sort")) {
 		add("n1"+strings.TrimSpace(line), o.On(o.Hosts[0], "cat "+strings.Fields(line)[0]+"; echo"))
 	}
 	return archive
@@ -117,7 +126,8 @@ func (o Operator) unpack(fixture string) {
 	for _, file := range archive.Files {
 		content := strings.TrimSuffix(string(file.Data), "\n")
 		if rest, onHost := strings.CutPrefix(file.Name, "n1/"); onHost {
-			must(o.t, o.Hosts[0].Feed(o.t.Context(), "set -- /"+rest+`; install -D -o $2 -g $3 -m $4 /dev/stdin $1`, strings.NewReader(content)))
+			must(o.t, o.Hosts[0].Feed(o.t.Context(), "set -- /"+rest+`; install -D -o $2 -g $3 -m $4 /dev/stdin $1`,
+				strings.NewReader(content)))
 			continue
 		}
 		must(o.t, os.MkdirAll(filepath.Dir(filepath.Join(o.Dir, file.Name)), 0o700))

@@ -69,11 +69,13 @@ func TestRestartsUnderRealSystemd(t *testing.T) {
 	n1 := o.Hosts[0]
 	o.On(n1, installWeb)
 	o.Write("web.hcl", webPlaybook)
-	plan, apply := []string{"plan", "web.hcl", "-i", "inventory.hcl"}, []string{"apply", "web.hcl", "-i", "inventory.hcl", "--yes"}
+	plan := []string{"plan", "web.hcl", "-i", "inventory.hcl"}
+	apply := []string{"apply", "web.hcl", "-i", "inventory.hcl", "--yes"}
 	const (
 		mode    = `tr '\0' '\n' </proc/$(systemctl show -p MainPID --value web)/environ | grep MODE`
-		restart = "systemctl daemon-reload && systemctl restart web && until busybox nc 127.0.0.1 8080 </dev/null; do :; done"
-		unit    = "/lib/systemd/system/web.service"
+		restart = "systemctl daemon-reload && systemctl restart web && until busybox nc 127.0.0.1 8080 " +
+			"</dev/null; do :; done"
+		unit = "/lib/systemd/system/web.service"
 	)
 
 	// A first drop-in takes effect, and the unit that restarts with it is listed.
@@ -87,7 +89,8 @@ func TestRestartsUnderRealSystemd(t *testing.T) {
 	o.Await(n1, "systemctl is-active web && systemctl is-active patroni")
 
 	// A package that is installed again changes nothing, and a reload has read the config.
-	o.On(n1, `for file in /opt/web/busybox `+unit+`; do cp -p $file $file.new && mv $file.new $file; done; systemctl daemon-reload`)
+	o.On(n1, `for file in /opt/web/busybox `+unit+
+		`; do cp -p $file $file.new && mv $file.new $file; done; systemctl daemon-reload`)
 	o.On(n1, "echo '# more' >>/etc/web.conf")
 	o.Migrate(Refused, plan...).Says("/etc/web.conf has changed")
 	o.On(n1, "systemctl reload web")
@@ -98,7 +101,9 @@ func TestRestartsUnderRealSystemd(t *testing.T) {
 	o.Migrate(Done, plan...)
 	o.On(n1, "echo '# A note.' >>"+unit)
 	o.Migrate(Done, plan...)
-	for _, edit := range []string{"s/4096/8192/", "/NoNewPrivileges/d", "/LimitNOFILE/d", "s/^Restart=no/&\\nNice=5/", "s/!= broken/!= other/"} {
+	for _, edit := range []string{
+		"s/4096/8192/", "/NoNewPrivileges/d", "/LimitNOFILE/d", "s/^Restart=no/&\\nNice=5/", "s/!= broken/!= other/",
+	} {
 		o.On(n1, "sed '"+edit+"' /root/unit >"+unit)
 		o.Migrate(Refused, plan...).Says(unit + " has changed")
 	}
@@ -110,7 +115,8 @@ func TestRestartsUnderRealSystemd(t *testing.T) {
 	o.On(n1, "rm /etc/systemd/system/web.service")
 
 	// A drop-in that is gone has left no file to look at.
-	o.On(n1, `mkdir /etc/systemd/system/web.service.d && printf '[Service]\nEnvironment=OLD=1\n' >/etc/systemd/system/web.service.d/old.conf && `+restart)
+	o.On(n1, `mkdir /etc/systemd/system/web.service.d && printf '[Service]\nEnvironment=OLD=1\n' `+
+		`>/etc/systemd/system/web.service.d/old.conf && `+restart)
 	o.Migrate(Done, plan...)
 	o.On(n1, "rm -r /etc/systemd/system/web.service.d && systemctl daemon-reload")
 	o.Migrate(Refused, plan...).Says("no more OLD")
@@ -132,7 +138,8 @@ func TestRancherRestartsAndDoctor(t *testing.T) {
 	agent.Groups = []string{"agents"}
 	must(t, o.WriteInventory())
 	addName := []string{"plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["api.test"]`}
-	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("Nothing is wrong", "n2: whether the server that it joins through resolves")
+	o.Migrate(Done, "doctor", "-i", "inventory.hcl").
+		Says("Nothing is wrong", "n2: whether the server that it joins through resolves")
 	o.Migrate(Done, addName...)
 
 	const dropIn = "/etc/rancher/rke2/config.yaml.d/reset.yaml"
@@ -148,28 +155,35 @@ func TestRancherRestartsAndDoctor(t *testing.T) {
 func TestLongKubeadmRestartsAndDoctor(t *testing.T) {
 	o := Boot(t, 1)
 	n1 := o.Hosts[0]
-	_, err := kubeadm.Start(t.Context(), o.Lab, kubeadm.Config{ControlPlane: o.Hosts, Endpoint: netip.AddrPortFrom(n1.Public, 6443)})
+	_, err := kubeadm.Start(t.Context(), o.Lab, kubeadm.Config{
+		ControlPlane: o.Hosts,
+		Endpoint:     netip.AddrPortFrom(n1.Public, 6443),
+	})
 	must(t, err)
 	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("Nothing is wrong", "the ends of kubeadm's certificates")
 
 	// The API server reads its own certificate again, but not the key that signs tokens.
-	const shortLived = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\ncertificateValidityPeriod: 24h\n"
+	const shortLived = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\n" +
+		"certificateValidityPeriod: 24h\n"
 	must(t, n1.WriteFile(t.Context(), "/root/short.yaml", []byte(shortLived), 0o600))
 	o.On(n1, "kubeadm certs renew apiserver-kubelet-client --config /root/short.yaml")
 	o.diagnose(Done, "expiry n1")
 	o.On(n1, "echo >>/etc/kubernetes/pki/sa.key")
-	o.Migrate(Done, "doctor", "-i", "inventory.hcl").Says("sa.key has changed since pod:/etc/kubernetes/manifests/kube-apiserver.yaml started")
+	o.Migrate(Done, "doctor", "-i", "inventory.hcl").
+		Says("sa.key has changed since pod:/etc/kubernetes/manifests/kube-apiserver.yaml started")
 
 	// This comes last, because the kubelet may replace etcd as soon as it sees the copy.
 	const manifest = "/etc/kubernetes/manifests/etcd.yaml"
 	o.On(n1, "cp "+manifest+" "+manifest+".bak")
-	o.Migrate(HasChanges, "doctor", "-i", "inventory.hcl").Says("Fault on n1: second-manifest", "mv "+manifest+".bak /etc/kubernetes/")
+	o.Migrate(HasChanges, "doctor", "-i", "inventory.hcl").
+		Says("Fault on n1: second-manifest", "mv "+manifest+".bak /etc/kubernetes/")
 }
 
 func TestLongDockerRestarts(t *testing.T) {
 	w := setup(t, Etcd37, etcd.Config{Members: 1, Layouts: []etcd.Layout{etcd.RKE}}, 0)
 	n1 := w.Hosts[0]
-	w.Write("restart.hcl", strings.NewReplacer(`"web"`, `"docker:etcd"`, "/etc/systemd/system/web.service.d", "/root").Replace(webPlaybook))
+	w.Write("restart.hcl", strings.NewReplacer(`"web"`, `"docker:etcd"`, "/etc/systemd/system/web.service.d", "/root").
+		Replace(webPlaybook))
 	plan := []string{"plan", "restart.hcl", "-i", "inventory.hcl"}
 	w.Migrate(Done, plan...)
 	w.On(n1, "cd "+etcd.RKEDir+" && touch kube-etcd-*")

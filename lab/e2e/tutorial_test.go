@@ -32,7 +32,8 @@ listen stats
 END
 systemctl start haproxy`
 
-	startRequests = `systemd-run --quiet --unit requests /bin/sh -c 'while :; do for lb in 11 12; do busybox wget -qO- http://203.0.113.$$lb/ || echo failed; done; done >/tmp/answers'`
+	startRequests = `systemd-run --quiet --unit requests /bin/sh -c 'while :; do for lb in 11 12; ` +
+		`do busybox wget -qO- http://203.0.113.$$lb/ || echo failed; done; done >/tmp/answers'`
 
 	reloadAfterEnvironment = `step "env" "flags" {
   via  = "n1"
@@ -68,7 +69,8 @@ func TestTutorial(t *testing.T) {
 	serves := func(address string) {
 		t.Helper()
 		for _, h := range balancers {
-			o.Await(h, "for i in 1 2 3 4; do busybox wget -qO- http://127.0.0.1/ | grep -q ^"+address+" || exit 1; done")
+			o.Await(h, "for i in 1 2 3 4; do busybox wget -qO- http://127.0.0.1/ | grep -q ^"+address+
+				" || exit 1; done")
 		}
 	}
 	const state = "cat /etc/haproxy/haproxy.cfg; systemctl show -p MainPID haproxy"
@@ -78,7 +80,9 @@ func TestTutorial(t *testing.T) {
 	o.Write("hosts.ini", ansibleInventory)
 	move := func(command, web2 string) []string {
 		o.Write("staging.vars.hcl", fmt.Sprintf("servers = { web1 = \"10.77.0.13:8081\", web2 = %q }", web2))
-		return []string{command, playbook, "-i", "hosts.ini", "--group", "balancers=lb", "--var-file", "staging.vars.hcl", "--yes"}
+		return []string{
+			command, playbook, "-i", "hosts.ini", "--group", "balancers=lb", "--var-file", "staging.vars.hcl", "--yes",
+		}
 	}
 	o.On(web, startRequests)
 
@@ -91,7 +95,8 @@ func TestTutorial(t *testing.T) {
 
 	// A reload that is owed survives a kill, although the file then looks right.
 	o.Write("native.hcl", strings.Replace(o.Read("inventory.hcl"), `"app"`, `"balancers"`, len(balancers)))
-	o.KillAt("done step.server", "apply", playbook, "-i", "native.hcl", "--var", `servers={web1="10.77.0.13:8081",web2="10.77.0.13:8082"}`)
+	o.KillAt("done step.server", "apply", playbook, "-i", "native.hcl", "--var",
+		`servers={web1="10.77.0.13:8081",web2="10.77.0.13:8082"}`)
 	serves("203.0.113.13")
 	o.Migrate(Done, "resume", "--yes")
 	serves("10.77.0.13")
@@ -102,17 +107,21 @@ func TestTutorial(t *testing.T) {
 	serves("203.0.113.13")
 
 	// HAProxy refuses the new file, and goes on with the old one.
-	o.On(balancers[0], `mkdir /etc/systemd/system/haproxy.service.d && printf '[Service]\nExecReload=\nExecReload=/bin/sh -c "! grep 10.77.0 /etc/haproxy/haproxy.cfg"\n' >/etc/systemd/system/haproxy.service.d/fussy.conf && systemctl daemon-reload`)
+	o.On(balancers[0], `mkdir /etc/systemd/system/haproxy.service.d && printf `+
+		`'[Service]\nExecReload=\nExecReload=/bin/sh -c "! grep 10.77.0 /etc/haproxy/haproxy.cfg"\n' `+
+		`>/etc/systemd/system/haproxy.service.d/fussy.conf && systemctl daemon-reload`)
 	o.Migrate(RolledBack, move("apply", "10.77.0.13:8082")...).Says("step.haproxy", "server web1 10.77.0.13:8081")
 	if got := o.On(balancers[0], state); got != was {
 		t.Errorf("the balancer has\n%s\nwant\n%s", got, was)
 	}
 
 	o.Write("flags.hcl", reloadAfterEnvironment)
-	o.Migrate(Done, "plan", "flags.hcl", "-i", "inventory.hcl").Says("the edit of /etc/default/haproxy may not take effect")
+	o.Migrate(Done, "plan", "flags.hcl", "-i", "inventory.hcl").
+		Says("the edit of /etc/default/haproxy may not take effect")
 
 	answers := o.On(web, "systemctl stop requests; sort /tmp/answers | uniq -c")
-	if t.Log(answers); strings.Contains(answers, "failed") || !strings.Contains(answers, "10.77.0.13:8082") {
+	t.Log(answers)
+	if strings.Contains(answers, "failed") || !strings.Contains(answers, "10.77.0.13:8082") {
 		t.Error("want answers from the new back ends, and no failure")
 	}
 }

@@ -14,9 +14,15 @@ import (
 )
 
 func TestLongWildcardsToIPv6WithTheCAKeyOnTheController(t *testing.T) {
-	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Args, etcd.Flags, etcd.YAML}, Wildcard: true, OperatorHoldsCAKey: true})
+	w := Setup(t, Etcd37, etcd.Config{
+		Layouts:            []etcd.Layout{etcd.Args, etcd.Flags, etcd.YAML},
+		Wildcard:           true,
+		OperatorHoldsCAKey: true,
+	})
 	original := w.State()
-	apply := []string{"apply", "etcd-private-ips", "-i", "inventory.hcl", "--var", "private_cidr=" + w.PrivateCIDR6.String()}
+	apply := []string{
+		"apply", "etcd-private-ips", "-i", "inventory.hcl", "--var", "private_cidr=" + w.PrivateCIDR6.String(),
+	}
 
 	w.Migrate(Refused, agreed(apply...)...).Says("ca_key_file")
 	checkNoRun(t, w)
@@ -28,7 +34,8 @@ func TestLongWildcardsToIPv6WithTheCAKeyOnTheController(t *testing.T) {
 	}
 	moved := w.State()
 	for _, h := range w.Hosts {
-		w.On(h, "cd "+etcd.PKIDir+" && etcdctl --endpoints https://127.0.0.1:2379 --cacert ca.crt --cert server.crt --key server.key get health")
+		w.On(h, "cd "+etcd.PKIDir+" && etcdctl --endpoints https://127.0.0.1:2379 --cacert ca.crt --cert server.crt "+
+			"--key server.key get health")
 	}
 	w.Migrate(Done, apply...) // with nothing to sign, it needs no key
 	w.CheckUntouched(moved)
@@ -41,7 +48,12 @@ func TestLongWildcardsToIPv6WithTheCAKeyOnTheController(t *testing.T) {
 }
 
 func TestLongTwoMembersWithOverrides(t *testing.T) {
-	w := Setup(t, Etcd34, etcd.Config{Members: 2, Layouts: []etcd.Layout{etcd.Args, etcd.YAML}, NoLoopback: true, ServerAuthOnly: true})
+	w := Setup(t, Etcd34, etcd.Config{
+		Members:        2,
+		Layouts:        []etcd.Layout{etcd.Args, etcd.YAML},
+		NoLoopback:     true,
+		ServerAuthOnly: true,
+	})
 	n1, n2 := w.Hosts[0], w.Hosts[1]
 	w.On(n1, "mv "+etcd.PKIDir+"/ca.key /root/signer")
 	original := w.State()
@@ -57,9 +69,17 @@ func TestLongTwoMembersWithOverrides(t *testing.T) {
 	text := cty.StringVal
 	for i, override := range []map[string]cty.Value{
 		{"ca_key": text("/root/signer")},
-		{"ca_key": text("/root/signer"), "ca_host": text("n1"), "client_cert": text("/root/client.crt"), "client_key": text("/root/client.key")},
+		{
+			"ca_key":      text("/root/signer"),
+			"ca_host":     text("n1"),
+			"client_cert": text("/root/client.crt"),
+			"client_key":  text("/root/client.key"),
+		},
 	} {
-		w.Hosts[i].Vars = map[string]cty.Value{"private_ip": text(w.Hosts[i].Private.String()), "etcd": cty.ObjectVal(override)}
+		w.Hosts[i].Vars = map[string]cty.Value{
+			"private_ip": text(w.Hosts[i].Private.String()),
+			"etcd":       cty.ObjectVal(override),
+		}
 	}
 	must(t, w.WriteInventory())
 
@@ -69,7 +89,8 @@ func TestLongTwoMembersWithOverrides(t *testing.T) {
 	w.CheckMoved(original, private)
 	for _, h := range w.Hosts {
 		// The server certificate is now good for clients too, which etcd's JSON gateway needs.
-		w.On(h, "cd "+etcd.PKIDir+" && etcdctl --endpoints "+etcd.URL(h.Private, etcd.ClientPort)+" --cacert ca.crt --cert server.crt --key server.key get health")
+		w.On(h, "cd "+etcd.PKIDir+" && etcdctl --endpoints "+etcd.URL(h.Private, etcd.ClientPort)+
+			" --cacert ca.crt --cert server.crt --key server.key get health")
 	}
 
 	w.Migrate(Done, "rollback", "--yes")
@@ -103,5 +124,6 @@ func TestOneMember(t *testing.T) {
 	// A member that comes back with no data has its old IDs, and is still not healthy.
 	wipe, err := filepath.Abs("testdata/wipe.hcl")
 	must(t, err)
-	w.Migrate(PartWay, "apply", wipe, "-i", "inventory.hcl", "--yes", "--on-failure", "stop").Says("it has lost its data")
+	w.Migrate(PartWay, "apply", wipe, "-i", "inventory.hcl", "--yes", "--on-failure", "stop").
+		Says("it has lost its data")
 }

@@ -41,7 +41,11 @@ func (c *Cluster) Client(hosts ...*lab.Host) (*clientv3.Client, error) {
 			grpc.WithContextDialer(c.lab.Dial),
 			// By default, gRPC would soon leave minutes between tries of an address that is not served yet.
 			grpc.WithConnectParams(grpc.ConnectParams{
-				Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.5, MaxDelay: 250 * time.Millisecond},
+				Backoff: backoff.Config{
+					BaseDelay:  50 * time.Millisecond,
+					Multiplier: 1.5,
+					MaxDelay:   250 * time.Millisecond,
+				},
 				MinConnectTimeout: 5 * time.Second,
 			}),
 		},
@@ -49,7 +53,9 @@ func (c *Cluster) Client(hosts ...*lab.Host) (*clientv3.Client, error) {
 }
 
 // ask repeats a request to these members, or to any, until it succeeds.
-func (c *Cluster) ask(ctx context.Context, what string, request func(context.Context, *clientv3.Client) error, hosts ...*lab.Host) error {
+func (c *Cluster) ask(
+	ctx context.Context, what string, request func(context.Context, *clientv3.Client) error, hosts ...*lab.Host,
+) error {
 	client, err := c.Client(hosts...)
 	if err != nil {
 		return err
@@ -99,7 +105,8 @@ func (c *Cluster) Members(ctx context.Context) ([]Member, error) {
 	var members []Member
 	err := lab.Wait(ctx, "the member list", func(ctx context.Context) (err error) {
 		for _, h := range c.Hosts {
-			if members, err = c.membersKnownTo(ctx, h); err == nil {
+			members, err = c.membersKnownTo(ctx, h)
+			if err == nil {
 				break
 			}
 		}

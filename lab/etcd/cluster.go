@@ -73,7 +73,10 @@ type controls struct{ start, stop, active string }
 
 // Starting reloads the unit as a reboot would, and clears systemd's count of recent starts.
 func unitControls() controls {
-	return controls{"systemctl daemon-reload; systemctl reset-failed etcd; systemctl start --no-block etcd", "systemctl stop etcd", "systemctl is-active etcd"}
+	return controls{
+		"systemctl daemon-reload; systemctl reset-failed etcd; systemctl start --no-block etcd", "systemctl stop etcd",
+		"systemctl is-active etcd",
+	}
 }
 
 // Adopt observes the static pods that kubeadm has made, and adds their hosts to the group "etcd".
@@ -84,8 +87,15 @@ func Adopt(ctx context.Context, l *lab.Lab, hosts []*lab.Host) (*Cluster, error)
 	if err := errors.Join(err, keyErr); err != nil {
 		return nil, err
 	}
-	c := &Cluster{Hosts: hosts, lab: l, controls: controls{"mv /root/etcd.yaml " + manifest, "mv " + manifest + " /root && pidwait -x etcd || true", "true"}}
-	if c.ca, err = pki.Existing(pki.Pair{Certificate: []byte(certificate), Key: []byte(key)}); err != nil {
+	c := &Cluster{
+		Hosts: hosts,
+		lab:   l,
+		controls: controls{
+			"mv /root/etcd.yaml " + manifest, "mv " + manifest + " /root && pidwait -x etcd || true", "true",
+		},
+	}
+	c.ca, err = pki.Existing(pki.Pair{Certificate: []byte(certificate), Key: []byte(key)})
+	if err != nil {
 		return nil, err
 	}
 	for _, h := range hosts {
@@ -136,7 +146,11 @@ func Start(ctx context.Context, l *lab.Lab, config Config) (*Cluster, error) {
 }
 
 func (c *Cluster) install(ctx context.Context, h *lab.Host, layout Layout) error {
-	if installer, ok := map[Layout]func(context.Context, *lab.Host) error{OpenShift: c.installOpenShift, Kubespray: c.installKubespray, RKE: c.installRKE}[layout]; ok {
+	if installer, ok := map[Layout]func(context.Context, *lab.Host) error{
+		OpenShift: c.installOpenShift,
+		Kubespray: c.installKubespray,
+		RKE:       c.installRKE,
+	}[layout]; ok {
 		return errors.Join(c.Equip(ctx, h), installer(ctx, h))
 	}
 	certificates, err := c.certificates(h)
@@ -209,7 +223,8 @@ func (c *Cluster) Restart(ctx context.Context, hosts ...*lab.Host) error {
 
 // Log returns the last lines of a member's output, or why they cannot be had.
 func Log(ctx context.Context, h *lab.Host) string {
-	log, err := h.Run(ctx, "journalctl -u etcd -n 20 --no-pager -o cat; docker logs --tail 20 etcd 2>&1 | grep -v daemon; tail -qn 10 /var/log/pods/*/etcd/*.log; true")
+	log, err := h.Run(ctx, "journalctl -u etcd -n 20 --no-pager -o cat; "+
+		"docker logs --tail 20 etcd 2>&1 | grep -v daemon; tail -qn 10 /var/log/pods/*/etcd/*.log; true")
 	if err != nil {
 		return err.Error()
 	}

@@ -67,18 +67,24 @@ func (c *Cluster) leads(ctx context.Context, h *lab.Host) bool {
 	defer func() { _ = client.Close() }()
 	ctx, cancel := context.WithTimeout(ctx, attempt)
 	defer cancel()
-	status, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{}, grpc.WaitForReady(true))
+	status, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).
+		Status(ctx, &etcdserverpb.StatusRequest{}, grpc.WaitForReady(true))
 	return err == nil && status.Leader == status.Header.MemberId
 }
 
 // Gateway returns the status of a request to a member's JSON gateway.
 func (c *Cluster) Gateway(ctx context.Context, h *lab.Host) (int, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, URL(h.Public, ClientPort)+"/v3/kv/range", strings.NewReader(`{"key": "YQ=="}`))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, URL(h.Public, ClientPort)+"/v3/kv/range",
+		strings.NewReader(`{"key": "YQ=="}`))
 	if err != nil {
 		return 0, err
 	}
 	dial := func(ctx context.Context, _, address string) (net.Conn, error) { return c.lab.Dial(ctx, address) }
-	response, err := (&http.Transport{DialContext: dial, TLSClientConfig: c.tls, DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{
+		DialContext:       dial,
+		TLSClientConfig:   c.tls,
+		DisableKeepAlives: true,
+	}).RoundTrip(request)
 	if err != nil {
 		return 0, err
 	}

@@ -29,8 +29,10 @@ type File struct {
 func (c *Cluster) Files(ctx context.Context) (Files, error) {
 	files := Files{}
 	for _, h := range c.Hosts {
-		archive, err := h.Run(ctx, "cd "+lab.Quote(h.Path("/"))+" && tar -cf - --ignore-failed-read --exclude etc/kubernetes/tmp "+
-			"etc/etcd etc/etcd.env etc/ssl/etcd etc/kubernetes etc/origin etc/default etc/systemd/system ."+DebianUnitFile)
+		archive, err := h.Run(ctx,
+			"cd "+lab.Quote(h.Path("/"))+" && tar -cf - --ignore-failed-read --exclude etc/kubernetes/tmp "+
+				"etc/etcd etc/etcd.env etc/ssl/etcd etc/kubernetes etc/origin etc/default etc/systemd/system ."+
+				DebianUnitFile)
 		if err != nil {
 			return nil, err
 		}

@@ -20,7 +20,12 @@ const RKEDir = "/etc/kubernetes/ssl"
 // withFiles names other TLS files: those that start with the two stems, and a CA.
 func (s settings) withFiles(server, peer, certificate, key, ca string) settings {
 	security := func(stem string) []setting {
-		return []setting{{"cert-file", stem + certificate}, {"key-file", stem + key}, {"trusted-ca-file", ca}, {"client-cert-auth", "true"}}
+		return []setting{
+			{"cert-file", stem + certificate},
+			{"key-file", stem + key},
+			{"trusted-ca-file", ca},
+			{"client-cert-auth", "true"},
+		}
 	}
 	s.clientTLS, s.peerTLS = security(server), security(peer)
 	return s
@@ -37,7 +42,8 @@ func (c *Cluster) installOpenShift(ctx context.Context, h *lab.Host) error {
 	const dir = "/etc/etcd"
 	s := c.settings(h).withFiles(dir+"/server", dir+"/peer", ".crt", ".key", dir+"/ca.crt")
 	s.urls[0].value = URL(h.Public, ClientPort)
-	files := []file{{dir + "/etcd.conf", bare(s), 0o644}, {dir + "/ca.crt", c.ca.Certificate, 0o644}, {UnitFile, []byte(`[Service]
+	files := []file{{dir + "/etcd.conf", bare(s), 0o644}, {dir + "/ca.crt", c.ca.Certificate, 0o644},
+		{UnitFile, []byte(`[Service]
 Type=notify
 WorkingDirectory=/var/lib/etcd/
 EnvironmentFile=-/etc/etcd/etcd.conf
@@ -47,16 +53,19 @@ Restart=on-failure
 `), 0o644}}
 	for stem, usages := range map[string]int{"server": 1, "peer": 2} {
 		pair, err := c.ca.IssueWith(subject(h.Name), []net.IP{h.Public.AsSlice()}, func(leaf *x509.Certificate) {
-			leaf.DNSNames, leaf.ExtKeyUsage = []string{h.Name + ".test"}, leaf.ExtKeyUsage[:usages]
+			leaf.DNSNames = []string{h.Name + ".test"}
+			leaf.ExtKeyUsage = leaf.ExtKeyUsage[:usages]
 		})
 		if err != nil {
 			return err
 		}
-		pair.Certificate = append([]byte("Certificate:\n    Data:\n        Version: 3 (0x2)\n        Issuer: CN=etcd-signer\n"), pair.Certificate...)
+		pair.Certificate = append([]byte("Certificate:\n    Data:\n        Version: 3 (0x2)\n"+
+			"        Issuer: CN=etcd-signer\n"), pair.Certificate...)
 		files = append(files, pairFiles(pair, dir+"/"+stem)...)
 	}
 	if h == c.Hosts[0] {
-		files = append(append(files, pairFiles(c.ca.Pair, dir+"/ca/ca")...), file{dir + "/ca/index.txt", nil, 0o644}, file{dir + "/ca/serial", []byte("07\n"), 0o644})
+		files = append(append(files, pairFiles(c.ca.Pair, dir+"/ca/ca")...), file{dir + "/ca/index.txt", nil, 0o644},
+			file{dir + "/ca/serial", []byte("07\n"), 0o644})
 	}
 	if err := write(ctx, h, files...); err != nil {
 		return err
@@ -69,12 +78,17 @@ Restart=on-failure
 func (c *Cluster) installKubespray(ctx context.Context, h *lab.Host) error {
 	const dir = "/etc/ssl/etcd/ssl"
 	stem := dir + "/member-" + h.Name
-	pair, err := c.ca.IssueWith(subject("etcd-member-"+h.Name), []net.IP{h.Public.AsSlice(), localhost().AsSlice()}, func(*x509.Certificate) {})
+	pair, err := c.ca.IssueWith(subject("etcd-member-"+h.Name), []net.IP{h.Public.AsSlice(), localhost().AsSlice()},
+		func(*x509.Certificate) {})
 	return errors.Join(err, write(ctx, h,
 		file{stem + ".pem", pair.Certificate, 0o644}, file{stem + "-key.pem", pair.Key, 0o600},
 		file{dir + "/ca.pem", c.ca.Certificate, 0o644}, file{dir + "/ca-key.pem", c.ca.Key, 0o600},
 		file{"/etc/etcd.env", bare(c.settings(h).withFiles(stem, stem, ".pem", "-key.pem", dir+"/ca.pem")), 0o640},
-		file{UnitFile, []byte("[Service]\nType=notify\nUser=root\nEnvironmentFile=/etc/etcd.env\nExecStart=/usr/bin/etcd\nNotifyAccess=all\nRestart=always\nRestartSec=10s\n\n[Install]\nWantedBy=multi-user.target\n"), 0o644},
+		file{
+			UnitFile, []byte("[Service]\nType=notify\nUser=root\nEnvironmentFile=/etc/etcd.env\n" +
+				"ExecStart=/usr/bin/etcd\nNotifyAccess=all\nRestart=always\nRestartSec=10s\n\n[Install]\n" +
+				"WantedBy=multi-user.target\n"), 0o644,
+		},
 	))
 }
 
@@ -88,19 +102,25 @@ func (c *Cluster) installRKE(ctx context.Context, h *lab.Host) error {
 	addresses := []net.IP{localhost().AsSlice()}
 	var members []string
 	for _, member := range c.Hosts {
-		addresses, members = append(addresses, member.Public.AsSlice()), append(members, "etcd-"+member.Name+"="+URL(member.Public, PeerPort))
+		addresses = append(addresses, member.Public.AsSlice())
+		members = append(members, "etcd-"+member.Name+"="+URL(member.Public, PeerPort))
 	}
 	stem := RKECertificate(h.Public)
 	pair, err := c.ca.IssueWith(subject("kube-etcd"), addresses, func(*x509.Certificate) {})
-	if err = errors.Join(err, write(ctx, h, file{stem + ".pem", pair.Certificate, 0o600}, file{stem + "-key.pem", pair.Key, 0o600}, file{RKEDir + "/kube-ca.pem", c.ca.Certificate, 0o600})); err != nil {
+	if err = errors.Join(err, write(ctx, h, file{stem + ".pem", pair.Certificate, 0o600},
+		file{stem + "-key.pem", pair.Key, 0o600}, file{RKEDir + "/kube-ca.pem", c.ca.Certificate, 0o600})); err != nil {
 		return err
 	}
 	s := c.settings(h).withFiles(stem, stem, ".pem", "-key.pem", RKEDir+"/kube-ca.pem")
 	s.identity = []setting{{"name", "etcd-" + h.Name}, {"data-dir", "/var/lib/rancher/etcd/"}}
-	s.urls[0].value, s.urls[2].value, s.urls[4].value = URL(netip.IPv4Unspecified(), ClientPort), URL(netip.IPv4Unspecified(), PeerPort), strings.Join(members, ",")
-	script := fmt.Sprintf(`docker create --name etcd --network host --restart always --label io.rancher.rke.container.name=etcd --ulimit nofile=4096 --log-opt max-size=9m \
+	s.urls[0].value = URL(netip.IPv4Unspecified(), ClientPort)
+	s.urls[2].value = URL(netip.IPv4Unspecified(), PeerPort)
+	s.urls[4].value = strings.Join(members, ",")
+	script := fmt.Sprintf(
+		`docker create --name etcd --network host --restart always --label io.rancher.rke.container.name=etcd --ulimit nofile=4096 --log-opt max-size=9m \
 		--volume /var/lib/etcd/rke:/var/lib/rancher/etcd/ --volume /etc/kubernetes:/etc/kubernetes \
-		--env ETCDCTL_CERT=%s.pem --env ETCDCTL_KEY=%[1]s-key.pem %s/etcd:rke /usr/local/bin/etcd`, stem, image.Repository)
+		--env ETCDCTL_CERT=%s.pem --env ETCDCTL_KEY=%[1]s-key.pem %s/etcd:rke /usr/local/bin/etcd`, stem,
+		image.Repository)
 	for _, one := range slices.Concat(s.identity, s.network()) {
 		script += " --" + one.flag + "=" + one.value
 	}

@@ -121,7 +121,8 @@ func debianFiles(h *lab.Host, environment string) []file {
 	if h.Real() {
 		return files
 	}
-	return append(files, unit(h, "Environment=DAEMON_ARGS=\nEnvironmentFile=-"+h.Path(EnvironmentFile)+"\n", "$DAEMON_ARGS"))
+	return append(files,
+		unit(h, "Environment=DAEMON_ARGS=\nEnvironmentFile=-"+h.Path(EnvironmentFile)+"\n", "$DAEMON_ARGS"))
 }
 
 func unit(h *lab.Host, service, arguments string) file {

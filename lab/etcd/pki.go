@@ -62,7 +62,8 @@ func (c *Cluster) equipOperator() error {
 	if err != nil {
 		return err
 	}
-	if c.tls, err = c.ca.Client(client); err != nil {
+	c.tls, err = c.ca.Client(client)
+	if err != nil {
 		return err
 	}
 

@@ -62,7 +62,8 @@ func SocketsOn(ctx context.Context, h *lab.Host) (Sockets, error) {
 	}
 	// A descriptor may close while it is being listed, and the machine may have no IPv6. The kernel can skip or repeat
 	// a row while others come and go, so the tables are read twice.
-	out, err := h.Run(ctx, fmt.Sprintf("cd /proc/%d && { ls -l fd; cat net/tcp6 net/tcp net/tcp6 net/tcp; test -r fd/1; }", p.PID))
+	out, err := h.Run(ctx,
+		fmt.Sprintf("cd /proc/%d && { ls -l fd; cat net/tcp6 net/tcp net/tcp6 net/tcp; test -r fd/1; }", p.PID))
 	if err != nil {
 		return Sockets{}, err
 	}
@@ -81,7 +82,9 @@ func SocketsOn(ctx context.Context, h *lab.Host) (Sockets, error) {
 		}
 	}
 	slices.SortFunc(sockets.Listening, netip.AddrPort.Compare)
-	slices.SortFunc(sockets.Established, func(a, b Connection) int { return cmp.Or(a.Local.Compare(b.Local), a.Remote.Compare(b.Remote)) })
+	slices.SortFunc(sockets.Established, func(a, b Connection) int {
+		return cmp.Or(a.Local.Compare(b.Local), a.Remote.Compare(b.Remote))
+	})
 	return Sockets{slices.Compact(sockets.Listening), slices.Compact(sockets.Established)}, nil
 }
 

@@ -1,5 +1,6 @@
 // Command hetzner stands in for hcloud-cloud-controller-manager. The node controller is the real one, and the provider
-// follows Hetzner's rules: a server's public address is external, and its private one is internal only if HCLOUD_NETWORK is set.
+// follows Hetzner's rules: a server's public address is external, and its private one is internal only if
+// HCLOUD_NETWORK is set.
 package main
 
 import (
@@ -41,7 +42,8 @@ func run(ctx context.Context) error {
 		return err
 	}
 	factory := informers.NewSharedInformerFactory(client, 0)
-	controller, err := nodecontroller.NewCloudNodeController(factory.Core().V1().Nodes(), client, cloud{attached: network == "lab"}, 5*time.Minute, 1, 1)
+	controller, err := nodecontroller.NewCloudNodeController(factory.Core().V1().Nodes(), client,
+		cloud{attached: network == "lab"}, 5*time.Minute, 1, 1)
 	if err != nil {
 		return err
 	}
@@ -66,10 +68,14 @@ func (cloud) InstanceShutdown(context.Context, *v1.Node) (bool, error) { return 
 
 func (c cloud) InstanceMetadata(_ context.Context, node *v1.Node) (*cloudprovider.InstanceMetadata, error) {
 	var n int
-	if _, err := fmt.Sscanf(node.Name, "n%d", &n); err != nil || !strings.HasPrefix(cmp.Or(node.Spec.ProviderID, "hcloud://"), "hcloud://") {
+	if _, err := fmt.Sscanf(node.Name, "n%d", &n); err != nil ||
+		!strings.HasPrefix(cmp.Or(node.Spec.ProviderID, "hcloud://"), "hcloud://") {
 		return nil, fmt.Errorf("no server is the Node %s, with the providerID %q", node.Name, node.Spec.ProviderID)
 	}
-	addresses := []v1.NodeAddress{{Type: v1.NodeHostName, Address: node.Name}, {Type: v1.NodeExternalIP, Address: fmt.Sprint("203.0.113.", 10+n)}}
+	addresses := []v1.NodeAddress{
+		{Type: v1.NodeHostName, Address: node.Name},
+		{Type: v1.NodeExternalIP, Address: fmt.Sprint("203.0.113.", 10+n)},
+	}
 	if c.attached {
 		addresses = append(addresses, v1.NodeAddress{Type: v1.NodeInternalIP, Address: fmt.Sprint("10.77.0.", 10+n)})
 	}

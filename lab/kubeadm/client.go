@@ -61,11 +61,15 @@ func (c *Cluster) StartClient(ctx context.Context, address netip.AddrPort) (stop
 		for inARow, pace := 0, time.Tick(250*time.Millisecond); running.Err() == nil; <-pace {
 			start := time.Now()
 			if err := get(ctx, client, fmt.Sprintf("https://%s/api/v1/namespaces/default", address)); err != nil {
-				inARow, answers.Failures = inARow+1, append(answers.Failures, fmt.Errorf("%s: %w", start.UTC().Format(time.TimeOnly), err))
+				inARow = inARow + 1
+				answers.Failures = append(answers.Failures,
+					fmt.Errorf("%s: %w", start.UTC().Format(time.TimeOnly), err))
 			} else {
-				inARow, answers.Good = 0, answers.Good+1
+				inARow = 0
+				answers.Good = answers.Good + 1
 			}
-			answers.MostInARow, answers.LongestWait = max(answers.MostInARow, inARow), max(answers.LongestWait, time.Since(start))
+			answers.MostInARow = max(answers.MostInARow, inARow)
+			answers.LongestWait = max(answers.LongestWait, time.Since(start))
 		}
 		done <- answers
 	}()
@@ -89,7 +93,8 @@ func (c *Cluster) IssueServing(ctx context.Context, h *lab.Host, stem string) er
 		return err
 	}
 	pair, err := ca.Issue(pkix.Name{CommonName: h.Name}, []net.IP{h.Public.AsSlice()}, x509.ExtKeyUsageServerAuth)
-	return errors.Join(err, h.WriteFile(ctx, stem+".crt", pair.Certificate, 0o644), h.WriteFile(ctx, stem+".key", pair.Key, 0o600))
+	return errors.Join(err, h.WriteFile(ctx, stem+".crt", pair.Certificate, 0o644),
+		h.WriteFile(ctx, stem+".key", pair.Key, 0o600))
 }
 
 func (c *Cluster) administrator(ctx context.Context) (*http.Client, error) {
@@ -97,7 +102,10 @@ func (c *Cluster) administrator(ctx context.Context) (*http.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity, err := ca.Issue(pkix.Name{CommonName: "tester", Organization: []string{"system:masters"}}, nil, x509.ExtKeyUsageClientAuth)
+	identity, err := ca.Issue(pkix.Name{
+		CommonName:   "tester",
+		Organization: []string{"system:masters"},
+	}, nil, x509.ExtKeyUsageClientAuth)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +115,10 @@ func (c *Cluster) administrator(ctx context.Context) (*http.Client, error) {
 	}
 	config.ServerName = "kubernetes" // which every API server has, whatever leads to it
 	dial := func(ctx context.Context, _, address string) (net.Conn, error) { return c.lab.Dial(ctx, address) }
-	return &http.Client{Timeout: time.Minute, Transport: &http.Transport{DialContext: dial, TLSClientConfig: config, DisableKeepAlives: true}}, nil
+	return &http.Client{
+		Timeout:   time.Minute,
+		Transport: &http.Transport{DialContext: dial, TLSClientConfig: config, DisableKeepAlives: true},
+	}, nil
 }
 
 func get(ctx context.Context, client *http.Client, url string) error {

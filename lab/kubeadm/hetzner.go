@@ -44,6 +44,8 @@ func (c *Cluster) StartHetzner(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	const permit = Kubectl + "create clusterrolebinding hetzner --clusterrole cluster-admin --serviceaccount kube-system:node-controller && "
-	return h.Feed(ctx, permit+Kubectl+"apply -f -", strings.NewReader(fmt.Sprintf(hetznerManifest, HetznerController, h.Name, image.Repository, h.Public)))
+	const permit = Kubectl + "create clusterrolebinding hetzner --clusterrole cluster-admin --serviceaccount " +
+		"kube-system:node-controller && "
+	return h.Feed(ctx, permit+Kubectl+"apply -f -",
+		strings.NewReader(fmt.Sprintf(hetznerManifest, HetznerController, h.Name, image.Repository, h.Public)))
 }

@@ -48,12 +48,14 @@ func Start(ctx context.Context, l *lab.Lab, config Config) (*Cluster, error) {
 	var preparations errgroup.Group
 	for _, h := range config.Nodes() {
 		controls := slices.Contains(config.ControlPlane, h)
-		if h.Groups = append(h.Groups, "nodes"); controls {
+		h.Groups = append(h.Groups, "nodes")
+		if controls {
 			h.Groups = append(h.Groups, "control_plane")
 		}
 		preparations.Go(func() error {
 			if config.ExternalCloud {
-				return errors.Join(Prepare(ctx, h, controls), h.WriteFile(ctx, "/etc/default/kubelet", []byte("KUBELET_EXTRA_ARGS=--cloud-provider=external\n"), 0o644))
+				return errors.Join(Prepare(ctx, h, controls), h.WriteFile(ctx, "/etc/default/kubelet",
+					[]byte("KUBELET_EXTRA_ARGS=--cloud-provider=external\n"), 0o644))
 			}
 			return Prepare(ctx, h, controls)
 		})
@@ -62,15 +64,19 @@ func Start(ctx context.Context, l *lab.Lab, config Config) (*Cluster, error) {
 		return nil, err
 	}
 	first := config.ControlPlane[0]
-	verification := map[bool]string{true: "  - {name: kubelet-certificate-authority, value: /etc/kubernetes/pki/ca.crt}"}[config.VerifyKubelets]
-	if err := first.WriteFile(ctx, "/root/init.yaml", fmt.Appendf(nil, initConfig, version, image.Repository, config.Endpoint, verification, config.VerifyKubelets), 0o600); err != nil {
+	verification := map[bool]string{
+		true: "  - {name: kubelet-certificate-authority, value: /etc/kubernetes/pki/ca.crt}",
+	}[config.VerifyKubelets]
+	if err := first.WriteFile(ctx, "/root/init.yaml", fmt.Appendf(nil, initConfig, version, image.Repository,
+		config.Endpoint, verification, config.VerifyKubelets), 0o600); err != nil {
 		return nil, err
 	}
 	output, err := first.Run(ctx, "kubeadm init --config /root/init.yaml --upload-certs")
 	if err != nil {
 		return nil, err
 	}
-	join := regexp.MustCompile(`(kubeadm join \S+ --token \S+ --discovery\S+ \S+)( --control-plane --certificate-key \S+)`).
+	join := regexp.MustCompile(`(kubeadm join \S+ --token \S+ --discovery\S+ \S+)( --control-plane ` +
+		`--certificate-key \S+)`).
 		FindStringSubmatch(strings.Join(strings.Fields(strings.ReplaceAll(output, `\`, "")), " "))
 	if join == nil {
 		return nil, fmt.Errorf("kubeadm did not say how to join:\n%s", output)
@@ -162,7 +168,8 @@ func Prepare(ctx context.Context, h *lab.Host, controlPlane bool) error {
 	if err := errors.Join(err, etcdErr, proxyErr); err != nil {
 		return err
 	}
-	images := []image.Image{{Name: "etcd:3.6.5-0", Program: etcd}, {Name: "kube-proxy:" + version, Program: proxy}} // the tags that kubeadm asks for
+	// the tags that kubeadm asks for
+	images := []image.Image{{Name: "etcd:3.6.5-0", Program: etcd}, {Name: "kube-proxy:" + version, Program: proxy}}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		if controlPlane {
 			images = append(images, image.Image{Name: name + ":" + version, Program: kubernetes + "/bin/" + name})

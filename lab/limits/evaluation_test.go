@@ -21,9 +21,11 @@ const (
 
 	nestedFor = `[for a in range(1000) : [for b in range(1000) : [for c in range(1000) : 1]]]`
 	// idleFor makes nothing, and so only takes time.
-	idleFor = `[for a in local.k : a if length([for b in local.k : b if length([for c in local.k : c if false]) > 0]) > 0]`
+	idleFor = `[for a in local.k : a if length([for b in local.k : b if length([for c in local.k : ` +
+		`c if false]) > 0]) > 0]`
 	// samples gives the expressions a list of 1,000 numbers, a text of a megabyte, and one of a million lines.
-	samples = "locals {\n  k = range(1000)\n  text = format(\"%01000000d\", 0)\n  lines = replace(local.text, \"0\", \"\\n\")\n}\n"
+	samples = "locals {\n  k = range(1000)\n  text = format(\"%01000000d\", 0)\n  lines = replace(local.text, \"0\", " +
+		"\"\\n\")\n}\n"
 )
 
 var buildMigrate = sync.OnceValues(binaries.Migrate)
@@ -44,7 +46,8 @@ func expectAnswer(t *testing.T, cmd *exec.Cmd, status int, want string) {
 	t.Helper()
 	said, _ := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != status || !strings.Contains(string(said), want) || len(said) > 8<<10 {
-		t.Errorf("want exit status %d and a short answer with %q, got %v and %d bytes:\n%.2000s", status, want, cmd.ProcessState, len(said), said)
+		t.Errorf("want exit status %d and a short answer with %q, got %v and %d bytes:\n%.2000s", status, want,
+			cmd.ProcessState, len(said), said)
 	}
 }
 
@@ -65,49 +68,58 @@ func writtenOut() string {
 
 func TestExpressions(t *testing.T) {
 	for name, c := range map[string]struct{ expression, want string }{
-		"setproduct":              {`setproduct(range(1000), range(1000), range(1000))`, tooManyValues},
-		"setproduct, expanded":    {`setproduct([for i in local.k : [1, 2]]...)`, tooManyValues},
-		"setproduct of sets":      {`setproduct(toset(range(400)), range(400))`, tooManyValues},
-		"nested for":              {nestedFor, tooManyValues},
-		"nested for, of maps":     {`[for a in local.k : [for b in local.k : { a = { b = b } }]]`, tooManyValues},
-		"for that makes nothing":  {idleFor, tooManySteps},
-		"template for":            {`"%{for a in local.k}%{for b in local.k}%{for c in local.k}x%{endfor}%{endfor}%{endfor}"`, "limit of"},
-		"template of long text":   {`"%{for a in local.k}${local.text}%{endfor}"`, tooManyValues},
-		"splat":                   {`local.k[*][length(local.k[*][length(local.k[*][0])])]`, tooManySteps},
-		"behind try":              {`try(` + nestedFor + `, 1)`, tooManyValues},
-		"behind can":              {`can(indent(99999999999, "\n"))`, tooManyValues},
-		"try within try":          {strings.Repeat("try(", 60) + "1" + strings.Repeat(")", 60), tooManySteps},
-		"indent":                  {`indent(99999999999, "a\nb")`, tooManyValues},
-		"indent of many lines":    {`indent(1000, local.lines)`, tooManyValues},
-		"a width":                 {`format("%99999999999s", "a")`, tooManyValues},
-		"a repeated argument":     {`format(join("", [for i in local.k : "%[1]s"]), local.text)`, tooManyValues},
-		"formatlist":              {`formatlist("%s%s", local.k, local.text)`, tooManyValues},
-		"join":                    {`join(local.text, local.k)`, tooManyValues},
-		"split":                   {`split("", indent(50, local.lines))`, tooManyValues},
-		"replace":                 {`replace(local.text, "", local.text)`, tooManyValues},
-		"replace by pattern":      {`replace(local.text, "/.+/", join("", [for i in local.k : "$0"]))`, tooManyValues},
-		"a large pattern":         {`regex("(0?){1000}(0?){1000}1", local.text)`, tooManySteps},
-		"searches that overlap":   {`regexall("0*1|0", local.text)`, tooManySteps},
-		"escapes":                 {`jsonencode(replace(local.text, "0", "<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<"))`, tooManyValues},
-		"jsondecode":              {`jsondecode("[${replace(local.text, "0", "0,0,0,0,")}0]")`, tooManyValues},
-		"a common type":           {`tolist(flatten([for a in range(100) : [local.k, "a"]]))`, "limit of"},
-		"a conditional's type":    {`true ? flatten([for a in range(200) : local.k]) : []`, tooManySteps},
-		"fractions":               {`[for a in local.k : [for b in local.k : 1 if "x${b / 3 + 1e-900}" == ""]]`, tooManySteps},
-		"numbers that hash alike": {`toset(flatten([for a in range(20) : [for b in local.k : 1e15 + a * 1000 + b]]))`, tooManySteps},
-		"a huge number":           {`"${1e600000000}x"`, tooManyDigits},
-		"a tiny number":           {`1e-600000000`, tooManyDigits},
-		"a huge number as text":   {`"1e600000000" % 7`, tooManyDigits},
-		"a huge key":              {`{ a = 1 }[1e600000000]`, tooManyDigits},
-		"a huge index":            {`local.k[lower("1e600000000")]`, tooManyDigits},
-		"a huge number, written":  {`format("%d", "1e600000000")`, tooManyDigits},
-		"a huge number, summed":   {`sum(["1e600000000", 1])`, tooManyDigits},
-		"a huge number, decoded":  {`jsondecode("[1e600000000]")`, tooManyDigits},
-		"a long number":           {`parseint(replace(local.text, "0", "99999999"), 10)`, tooManyDigits},
-		"a long literal":          {strings.Repeat("9", 3<<20), "2000 characters"},
-		"a long range":            {`range(1e18)`, "1024"},
+		"setproduct":             {`setproduct(range(1000), range(1000), range(1000))`, tooManyValues},
+		"setproduct, expanded":   {`setproduct([for i in local.k : [1, 2]]...)`, tooManyValues},
+		"setproduct of sets":     {`setproduct(toset(range(400)), range(400))`, tooManyValues},
+		"nested for":             {nestedFor, tooManyValues},
+		"nested for, of maps":    {`[for a in local.k : [for b in local.k : { a = { b = b } }]]`, tooManyValues},
+		"for that makes nothing": {idleFor, tooManySteps},
+		"template for": {
+			`"%{for a in local.k}%{for b in local.k}%{for c in local.k}x%{endfor}%{endfor}%{endfor}"`, "limit of",
+		},
+		"template of long text": {`"%{for a in local.k}${local.text}%{endfor}"`, tooManyValues},
+		"splat":                 {`local.k[*][length(local.k[*][length(local.k[*][0])])]`, tooManySteps},
+		"behind try":            {`try(` + nestedFor + `, 1)`, tooManyValues},
+		"behind can":            {`can(indent(99999999999, "\n"))`, tooManyValues},
+		"try within try":        {strings.Repeat("try(", 60) + "1" + strings.Repeat(")", 60), tooManySteps},
+		"indent":                {`indent(99999999999, "a\nb")`, tooManyValues},
+		"indent of many lines":  {`indent(1000, local.lines)`, tooManyValues},
+		"a width":               {`format("%99999999999s", "a")`, tooManyValues},
+		"a repeated argument":   {`format(join("", [for i in local.k : "%[1]s"]), local.text)`, tooManyValues},
+		"formatlist":            {`formatlist("%s%s", local.k, local.text)`, tooManyValues},
+		"join":                  {`join(local.text, local.k)`, tooManyValues},
+		"split":                 {`split("", indent(50, local.lines))`, tooManyValues},
+		"replace":               {`replace(local.text, "", local.text)`, tooManyValues},
+		"replace by pattern":    {`replace(local.text, "/.+/", join("", [for i in local.k : "$0"]))`, tooManyValues},
+		"a large pattern":       {`regex("(0?){1000}(0?){1000}1", local.text)`, tooManySteps},
+		"searches that overlap": {`regexall("0*1|0", local.text)`, tooManySteps},
+		"escapes": {
+			`jsonencode(replace(local.text, "0", "<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<"))`, tooManyValues,
+		},
+		"jsondecode":           {`jsondecode("[${replace(local.text, "0", "0,0,0,0,")}0]")`, tooManyValues},
+		"a common type":        {`tolist(flatten([for a in range(100) : [local.k, "a"]]))`, "limit of"},
+		"a conditional's type": {`true ? flatten([for a in range(200) : local.k]) : []`, tooManySteps},
+		"fractions": {
+			`[for a in local.k : [for b in local.k : 1 if "x${b / 3 + 1e-900}" == ""]]`, tooManySteps,
+		},
+		"numbers that hash alike": {
+			`toset(flatten([for a in range(20) : [for b in local.k : 1e15 + a * 1000 + b]]))`, tooManySteps,
+		},
+		"a huge number":          {`"${1e600000000}x"`, tooManyDigits},
+		"a tiny number":          {`1e-600000000`, tooManyDigits},
+		"a huge number as text":  {`"1e600000000" % 7`, tooManyDigits},
+		"a huge key":             {`{ a = 1 }[1e600000000]`, tooManyDigits},
+		"a huge index":           {`local.k[lower("1e600000000")]`, tooManyDigits},
+		"a huge number, written": {`format("%d", "1e600000000")`, tooManyDigits},
+		"a huge number, summed":  {`sum(["1e600000000", 1])`, tooManyDigits},
+		"a huge number, decoded": {`jsondecode("[1e600000000]")`, tooManyDigits},
+		"a long number":          {`parseint(replace(local.text, "0", "99999999"), 10)`, tooManyDigits},
+		"a long literal":         {strings.Repeat("9", 3<<20), "2000 characters"},
+		"a long range":           {`range(1e18)`, "1024"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			expectAnswer(t, inFolder(t, map[string]string{"p.hcl": samples + output(c.expression)}, "validate", "p.hcl"), 1, c.want)
+			expectAnswer(t,
+				inFolder(t, map[string]string{"p.hcl": samples + output(c.expression)}, "validate", "p.hcl"), 1, c.want)
 		})
 	}
 }
@@ -132,7 +144,8 @@ func TestDoubling(t *testing.T) {
 	t.Run("modules", func(t *testing.T) {
 		playbook := "module \"m0\" {\n  source = \"./m.hcl\"\n  in = 1\n}\n"
 		for i := range 60 {
-			playbook += fmt.Sprintf("module \"m%d\" {\n  source = \"./m.hcl\"\n  in = [module.m%d.x, module.m%[2]d.x]\n}\n", i+1, i)
+			playbook += fmt.Sprintf("module \"m%d\" {\n  source = \"./m.hcl\"\n"+
+				"  in = [module.m%d.x, module.m%[2]d.x]\n}\n", i+1, i)
 		}
 		files := map[string]string{"p.hcl": playbook, "m.hcl": "variable \"in\" {}\n" + output("var.in")}
 		expectAnswer(t, inFolder(t, files, "validate", "p.hcl"), 1, "limit of")
@@ -152,23 +165,58 @@ func TestEveryPlaceOfAnExpression(t *testing.T) {
 		args  []string
 		want  string
 	}{
-		"a template file": {files{"t": "${" + nestedFor + "}", "p.hcl": output(`try(templatefile("t", {}), "")`)}, nil, tooManyValues},
-		"a default":       {files{"p.hcl": variable("default = " + nestedFor)}, nil, tooManyValues},
-		"a type":          {files{"p.hcl": variable("type = object({ a = optional(any, " + loops + ") })")}, nil, tooManyValues},
-		"a description":   {files{"p.hcl": variable("description = " + loops)}, nil, tooManyValues},
-		"a var file":      {files{"p.hcl": variable(""), "v": "v = " + loops}, []string{"--var-file", "v"}, tooManyValues},
-		"a JSON var file": {files{"p.hcl": variable(""), "v": `{"v": 1e600000000}`}, []string{"--var-file", "v"}, tooManyDigits},
-		"--var":           {files{"p.hcl": variable("type = list(any)")}, []string{"--var", "v=" + loops}, tooManyValues},
-		"--var, a number": {files{"p.hcl": variable("type = number")}, []string{"--var", "v=1e600000000"}, tooManyDigits},
-		"an inventory":    {files{"p.hcl": "", "i": host("vars = { a = " + nestedFor + " }")}, []string{"-i", "i"}, tooManyValues},
+		"a template file": {
+			files{"t": "${" + nestedFor + "}", "p.hcl": output(`try(templatefile("t", {}), "")`)},
+			nil,
+			tooManyValues,
+		},
+		"a default": {files{"p.hcl": variable("default = " + nestedFor)}, nil, tooManyValues},
+		"a type": {
+			files{"p.hcl": variable("type = object({ a = optional(any, " + loops + ") })")},
+			nil,
+			tooManyValues,
+		},
+		"a description": {files{"p.hcl": variable("description = " + loops)}, nil, tooManyValues},
+		"a var file": {
+			files{"p.hcl": variable(""), "v": "v = " + loops},
+			[]string{"--var-file", "v"},
+			tooManyValues,
+		},
+		"a JSON var file": {
+			files{"p.hcl": variable(""), "v": `{"v": 1e600000000}`},
+			[]string{"--var-file", "v"},
+			tooManyDigits,
+		},
+		"--var": {
+			files{"p.hcl": variable("type = list(any)")},
+			[]string{"--var", "v=" + loops},
+			tooManyValues,
+		},
+		"--var, a number": {
+			files{"p.hcl": variable("type = number")},
+			[]string{"--var", "v=1e600000000"},
+			tooManyDigits,
+		},
+		"an inventory": {
+			files{"p.hcl": "", "i": host("vars = { a = " + nestedFor + " }")},
+			[]string{"-i", "i"},
+			tooManyValues,
+		},
 		"copies for hosts": {
-			files{"p.hcl": "", "i": host("for_each = local.k\n  vars = { a = [for i in range(100) : local.k] }")}, []string{"-i", "i"}, " values",
+			files{
+				"p.hcl": "",
+				"i":     host("for_each = local.k\n  vars = { a = [for i in range(100) : local.k] }"),
+			}, []string{"-i", "i"}, " values",
 		},
 		"for_each": {
-			files{"p.hcl": step("content = \"\"\n  for_each = split(\"\", substr(local.text, 0, 200000))")}, nil, "limit of 100000 keys",
+			files{
+				"p.hcl": step("content = \"\"\n  for_each = split(\"\", substr(local.text, 0, 200000))"),
+			}, nil, "limit of 100000 keys",
 		},
 		"beside a secret": {
-			files{"p.hcl": "locals {\n  s = sensitive(\"secret\")\n}\n" + output(`[local.s, indent(99999999999, "\n")]`)}, nil, tooManyValues,
+			files{
+				"p.hcl": "locals {\n  s = sensitive(\"secret\")\n}\n" + output(`[local.s, indent(99999999999, "\n")]`),
+			}, nil, tooManyValues,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

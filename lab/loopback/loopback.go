@@ -158,7 +158,9 @@ func (s *site) startHost(n int, key ssh.PublicKey) (*host, error) {
 			Root:           root,
 			Shell: func(ctx context.Context, script string) *exec.Cmd {
 				cmd := exec.CommandContext(ctx, "/bin/sh", "-c", script)
-				cmd.Dir, cmd.Env, cmd.WaitDelay = root, env, lab.OutputGrace
+				cmd.Dir = root
+				cmd.Env = env
+				cmd.WaitDelay = lab.OutputGrace
 				return cmd
 			},
 		},

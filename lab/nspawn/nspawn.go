@@ -50,10 +50,12 @@ func Start(ctx context.Context, config Config) (*lab.Lab, error) {
 		return nil, err
 	}
 	s := &site{dir: dir, authorizedKey: ssh.MarshalAuthorizedKey(signer.PublicKey())}
-	if s.image, err = image(ctx); err != nil {
+	s.image, err = image(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if s.scratch, err = newScratch(); err != nil {
+	s.scratch, err = newScratch()
+	if err != nil {
 		return nil, err
 	}
 
@@ -130,11 +132,14 @@ func (s *site) boot(h *lab.Host) error {
 		"systemd-nspawn", "--quiet", "--boot", "--register=no", "--keep-unit", "--capability=all",
 		"--console=passive", "--resolv-conf=off", "--timezone=off", "--link-journal=no",
 		"--machine="+s.machine(h.Name), "--hostname="+h.Name,
-		"--bind-ro=/dev/null:/dev/kmsg", "--tmpfs=/var/lib/containerd", "--tmpfs=/var/lib/docker", // an overlay cannot be on another
+		// an overlay cannot be on another
+		"--bind-ro=/dev/null:/dev/kmsg", "--tmpfs=/var/lib/containerd", "--tmpfs=/var/lib/docker",
 		"--bind="+s.path(h.Name, "log")+":/var/log/journal", // so that a full disk loses none of it
 		"--directory="+s.path(h.Name, "root"), "--network-namespace-path="+s.namespace(h.Name))
-	cmd.Env = append(os.Environ(), "SYSTEMD_NSPAWN_LOCK=0", "SYSTEMD_NSPAWN_API_VFS_WRITABLE=network", "SYSTEMD_SECCOMP=0")
-	cmd.Stdout, cmd.Stderr = console, console
+	cmd.Env = append(os.Environ(), "SYSTEMD_NSPAWN_LOCK=0", "SYSTEMD_NSPAWN_API_VFS_WRITABLE=network",
+		"SYSTEMD_SECCOMP=0")
+	cmd.Stdout = console
+	cmd.Stderr = console
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err
@@ -149,7 +154,9 @@ func (s *site) createRoot(h *lab.Host) error {
 	if err := errors.Join(os.MkdirAll(disk, 0o755), syscall.Mount("tmpfs", disk, "tmpfs", 0, "")); err != nil {
 		return fmt.Errorf("mounting a tmpfs on %s: %w", disk, err)
 	}
-	root, upper, work := s.path(h.Name, "root"), disk+"/upper", disk+"/work"
+	root := s.path(h.Name, "root")
+	upper := disk + "/upper"
+	work := disk + "/work"
 	for _, dir := range []string{root, upper, work, s.path(h.Name, "log")} {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err

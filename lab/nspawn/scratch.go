@@ -54,7 +54,8 @@ func removeAbandoned() error {
 	for _, root := range roots {
 		s := &scratch{root: root}
 		var err error
-		if s.inUse, err = flock.Try(s.path("lock")); err == nil {
+		s.inUse, err = flock.Try(s.path("lock"))
+		if err == nil {
 			err = s.remove()
 		}
 		if err != nil && !errors.Is(err, flock.ErrHeld) {

@@ -1,4 +1,5 @@
-// Package rke2 runs the stand-in for RKE2 or K3s on the private addresses of real hosts. See standin for what is real in it.
+// Package rke2 runs the stand-in for RKE2 or K3s on the private addresses of real hosts. See standin for what is real
+// in it.
 package rke2
 
 import (
@@ -73,18 +74,21 @@ type Cluster struct {
 func Start(ctx context.Context, l *lab.Lab, d Distribution, servers ...Node) (c *Cluster, err error) {
 	c = &Cluster{Distribution: d, lab: l, authorities: map[string]*pki.Authority{}}
 	for _, name := range []string{"server-ca", "client-ca", "etcd/server-ca", "etcd/peer-ca"} {
-		if c.authorities[name], err = pki.NewAuthority(name); err != nil {
+		c.authorities[name], err = pki.NewAuthority(name)
+		if err != nil {
 			return nil, err
 		}
 	}
-	admin, err := c.authorities["client-ca"].Issue(pkix.Name{CommonName: "tester", Organization: []string{"system:masters"}}, nil, x509.ExtKeyUsageClientAuth)
+	admin, err := c.authorities["client-ca"].Issue(pkix.Name{CommonName: "tester",
+		Organization: []string{"system:masters"}}, nil, x509.ExtKeyUsageClientAuth)
 	if err != nil {
 		return nil, err
 	}
 	var adminErr, standinErr error
 	c.admin, adminErr = c.authorities["server-ca"].Client(admin)
 	// Two of its old dependencies register the same protobuf file.
-	c.standin, standinErr = binaries.Module("rke2/standin", "-ldflags=-X google.golang.org/protobuf/reflect/protoregistry.conflictPolicy=ignore")
+	c.standin, standinErr = binaries.Module("rke2/standin",
+		"-ldflags=-X google.golang.org/protobuf/reflect/protoregistry.conflictPolicy=ignore")
 	etcd, etcdErr := binaries.Lab("etcd")
 	kubernetes, err := conda.Kubernetes()
 	if err := errors.Join(adminErr, standinErr, etcdErr, err); err != nil {
@@ -99,16 +103,22 @@ func Start(ctx context.Context, l *lab.Lab, d Distribution, servers ...Node) (c 
 	var starts errgroup.Group
 	for _, server := range servers {
 		starts.Go(func() error {
-			errs := []error{server.Install(ctx, etcd, "/usr/local/bin/etcd"), server.Install(ctx, kubernetes+"/bin/kube-apiserver", "/usr/local/bin/kube-apiserver")}
+			errs := []error{
+				server.Install(ctx, etcd, "/usr/local/bin/etcd"),
+				server.Install(ctx, kubernetes+"/bin/kube-apiserver", "/usr/local/bin/kube-apiserver"),
+			}
 			for name, ca := range c.authorities {
 				stem := fmt.Sprintf("/var/lib/rancher/%s/server/tls/%s", d, name)
-				errs = append(errs, server.WriteFile(ctx, stem+".crt", ca.Certificate, 0o644), server.WriteFile(ctx, stem+".key", ca.Key, 0o600))
+				errs = append(errs, server.WriteFile(ctx, stem+".crt", ca.Certificate, 0o644),
+					server.WriteFile(ctx, stem+".key", ca.Key, 0o600))
 			}
-			errs = append(errs, server.WriteFile(ctx, fmt.Sprintf("%s/%s.yaml", d.ConfigDir(), d), fmt.Appendf(nil, kubeconfig, d), 0o600))
+			errs = append(errs, server.WriteFile(ctx, fmt.Sprintf("%s/%s.yaml", d.ConfigDir(), d),
+				fmt.Appendf(nil, kubeconfig, d), 0o600))
 			if err := errors.Join(errs...); err != nil {
 				return err
 			}
-			server.Flags += fmt.Sprintf(" --node-ip %s --etcd-arg=initial-cluster=%s", server.Private, strings.Join(members, ","))
+			server.Flags += fmt.Sprintf(" --node-ip %s --etcd-arg=initial-cluster=%s", server.Private,
+				strings.Join(members, ","))
 			return c.start(ctx, server, "server")
 		})
 	}
@@ -121,14 +131,20 @@ clusters: [{name: default, cluster: {server: "https://127.0.0.1:6443", certifica
 users: [{name: default, user: {client-certificate: /var/lib/rancher/%[1]s/server/tls/client-admin.crt, client-key: /var/lib/rancher/%[1]s/server/tls/client-admin.key}}]
 `
 
-// Join makes a host an agent, and fails with its log if it cannot join at the first try. The inventory does not hear of it.
+// Join makes a host an agent, and fails with its log if it cannot join at the first try. The inventory does not hear of
+// it.
 func (c *Cluster) Join(ctx context.Context, h *lab.Host, name string) error {
-	return c.start(ctx, Node{Host: h, Files: map[string]string{"config.yaml": "server: " + c.URL(name) + "\n"}}, "agent")
+	return c.start(ctx, Node{
+		Host:  h,
+		Files: map[string]string{"config.yaml": "server: " + c.URL(name) + "\n"},
+	}, "agent")
 }
 
 func (c *Cluster) start(ctx context.Context, n Node, role string) error {
-	unit, program := c.Unit(role), "/usr/local/bin/"+string(c.Distribution)
-	errs := []error{n.Install(ctx, c.standin, program), n.WriteFile(ctx, "/usr/local/lib/systemd/system/"+unit+".service", fmt.Appendf(nil, `[Service]
+	unit := c.Unit(role)
+	program := "/usr/local/bin/" + string(c.Distribution)
+	errs := []error{n.Install(ctx, c.standin, program),
+		n.WriteFile(ctx, "/usr/local/lib/systemd/system/"+unit+".service", fmt.Appendf(nil, `[Service]
 Type=notify
 EnvironmentFile=-/etc/default/%%N
 TimeoutStartSec=3min
@@ -141,14 +157,17 @@ ExecStart=%s %s %s
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	_, err := n.Run(ctx, fmt.Sprintf("systemctl daemon-reload; systemctl restart %s || { journalctl --sync; journalctl -u %[1]s -n 15 -o cat >&2; exit 1; }", unit))
+	_, err := n.Run(ctx, fmt.Sprintf("systemctl daemon-reload; systemctl restart %s || { journalctl --sync; "+
+		"journalctl -u %[1]s -n 15 -o cat >&2; exit 1; }", unit))
 	return err
 }
 
 // Get makes a new connection as the administrator, verifies it for a name, and requires a good answer.
 func (c *Cluster) Get(ctx context.Context, address netip.AddrPort, name, path string) error {
 	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{
-		DialContext:     func(ctx context.Context, _, _ string) (net.Conn, error) { return c.lab.Dial(ctx, address.String()) },
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return c.lab.Dial(ctx, address.String())
+		},
 		TLSClientConfig: c.admin, DisableKeepAlives: true,
 	}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+name+path, nil)

@@ -63,7 +63,8 @@ func New(stop <-chan struct{}) *Budget {
 // Allow sizes the budget for an inventory of so many hosts.
 func (b *Budget) Allow(hosts int) {
 	factor := 1 + min(hosts, mostHosts)/hostsPerBase
-	b.mostSteps, b.mostValues = factor*baseSteps, factor*baseValues
+	b.mostSteps = factor * baseSteps
+	b.mostValues = factor * baseValues
 }
 
 // Renew forgets what has been used, for the next block or host. A budget that has failed stays so.
@@ -122,7 +123,9 @@ func (b *Budget) Abort(summary string, cause error) {
 	}
 	text := cause.Error()
 	b.cause = cause
-	b.failure = hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: capitalize(text) + ".", Subject: new(b.at), Extra: b}}
+	b.failure = hcl.Diagnostics{
+		{Severity: hcl.DiagError, Summary: summary, Detail: capitalize(text) + ".", Subject: new(b.at), Extra: b},
+	}
 }
 
 // Failed reports whether one of diags is that of a budget that has failed.
@@ -142,7 +145,9 @@ func capitalize(text string) string {
 	return text
 }
 
-func (b *Budget) evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (value cty.Value, size int, diags hcl.Diagnostics) {
+func (b *Budget) evaluate(
+	expr hcl.Expression, ctx *hcl.EvalContext,
+) (value cty.Value, size int, diags hcl.Diagnostics) {
 	failure := b.within(expr.Range(), func() {
 		native, ok := expr.(hclsyntax.Expression)
 		if !ok { // JSON, which only spells values out
@@ -173,7 +178,9 @@ func (b *Budget) within(at hcl.Range, work func()) (failure hcl.Diagnostics) {
 		if r := recover(); r != nil && r != (unwind{}) {
 			panic(r)
 		}
-		b.at, b.held, failure = outer, held, b.failure
+		b.at = outer
+		b.held = held
+		failure = b.failure
 	}()
 	b.at = at
 	work()
@@ -190,7 +197,8 @@ func (b *Budget) spend(steps int) {
 	before := b.steps
 	b.steps += steps
 	if b.steps > b.mostSteps {
-		b.exceed("evaluating this goes past the limit of %d steps. Loop over less, or look values up in a map", b.mostSteps)
+		b.exceed("evaluating this goes past the limit of %d steps. Loop over less, or look values up in a map",
+			b.mostSteps)
 	}
 	if before/stepsPerLook != b.steps/stepsPerLook {
 		select {

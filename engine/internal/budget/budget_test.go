@@ -19,7 +19,9 @@ func scope(b *budget.Budget) *hcl.EvalContext {
 	}
 	return &hcl.EvalContext{Functions: functions.Scope{Budget: b}.Functions(), Variables: map[string]cty.Value{
 		"hosts": cty.TupleVal([]cty.Value{host("a"), host("b")}), "key": text("name"),
-		"secret": text("s").Mark(functions.Sensitive), "unknown": cty.DynamicVal, "later": cty.UnknownVal(cty.List(cty.String)),
+		"secret":  text("s").Mark(functions.Sensitive),
+		"unknown": cty.DynamicVal,
+		"later":   cty.UnknownVal(cty.List(cty.String)),
 	}}
 }
 
@@ -27,17 +29,27 @@ func scope(b *budget.Budget) *hcl.EvalContext {
 func FuzzMetering(f *testing.F) {
 	for _, seed := range []string{
 		`{ key = 1, (key) = 2, "x${key}" = 3, null = 4, 5 = 6 }`, `{ hosts.name = 1 }`,
-		`hosts[*].name`, `hosts.*.name[0]`, `hosts[*][key]`, `later[*]`, `null[*]`, `hosts[0][key]`, `hosts["1"].nope`, `(hosts)[2]`,
-		`[for i, h in hosts : [i, h.name] if h.up]`, `{ for h in hosts : h.up => h.name... }`, `[for key in hosts : [key, key.name]]`,
+		`hosts[*].name`, `hosts.*.name[0]`, `hosts[*][key]`, `later[*]`, `null[*]`, `hosts[0][key]`, `hosts["1"].nope`,
+		`(hosts)[2]`,
+		`[for i, h in hosts : [i, h.name] if h.up]`, `{ for h in hosts : h.up => h.name... }`,
+		`[for key in hosts : [key, key.name]]`,
 		`[for x in unknown : x]`, `[for x in toset(["b", "a"]) : x if secret != x]`, `[for x in 1 : x]`,
-		`"%{for h in hosts}${h.name}%{if h.up}!%{else}?%{endif}%{endfor}"`, `"${hosts}"`, `"a${unknown}"`, `"${secret}x"`,
-		`true ? ["a"] : []`, `unknown ? 1 : 2`, `false ? nope : "a"`, `true ? { a = 1 } : [1]`, `true || nope`, `-"1" + 2 * 3 % 4`, `!unknown`,
-		`join(",", ["a", secret])`, `join(",", [1, 2])`, `join(",", ["a", null])`, `join(",", sensitive(["a"]))`, `join(",", ["a", unknown])`,
-		`tolist([1, "a"])`, `tolist(["a", secret])`, `toset(["a", secret, "a"])`, `toset([2, 1])`, `tomap({ a = 1, b = "c" })`,
-		`setproduct(["a"], [1, 2])`, `setproduct(toset(["a"]), [])`, `setproduct(unknown, [1])`, `setunion(["a"], [1])`, `alltrue(["yes"])`,
-		`max([1, 2]...)`, `format("%s%s", "a", ["b"]...)`, `format(["%d", 1]...)`, `concat(null...)`, `merge(unknown...)`, `indent(1)`,
-		`format("%5.2f %[1]v %% %z", 1)`, `formatlist("%d", ["1", 2])`, `indent(-1, "a")`, `indent(null, "a")`, `tonumber("1e3")`,
-		`try(hosts[9], "x")`, `try(nope)`, `can(hosts[0].name)`, `nope(1)`, `regex("(", "")`, `replace("ab", "/(a)/", "$1$1")`, `sum([])`,
+		`"%{for h in hosts}${h.name}%{if h.up}!%{else}?%{endif}%{endfor}"`, `"${hosts}"`, `"a${unknown}"`,
+		`"${secret}x"`,
+		`true ? ["a"] : []`, `unknown ? 1 : 2`, `false ? nope : "a"`, `true ? { a = 1 } : [1]`, `true || nope`,
+		`-"1" + 2 * 3 % 4`, `!unknown`,
+		`join(",", ["a", secret])`, `join(",", [1, 2])`, `join(",", ["a", null])`, `join(",", sensitive(["a"]))`,
+		`join(",", ["a", unknown])`,
+		`tolist([1, "a"])`, `tolist(["a", secret])`, `toset(["a", secret, "a"])`, `toset([2, 1])`,
+		`tomap({ a = 1, b = "c" })`,
+		`setproduct(["a"], [1, 2])`, `setproduct(toset(["a"]), [])`, `setproduct(unknown, [1])`, `setunion(["a"], [1])`,
+		`alltrue(["yes"])`,
+		`max([1, 2]...)`, `format("%s%s", "a", ["b"]...)`, `format(["%d", 1]...)`, `concat(null...)`,
+		`merge(unknown...)`, `indent(1)`,
+		`format("%5.2f %[1]v %% %z", 1)`, `formatlist("%d", ["1", 2])`, `indent(-1, "a")`, `indent(null, "a")`,
+		`tonumber("1e3")`,
+		`try(hosts[9], "x")`, `try(nope)`, `can(hosts[0].name)`, `nope(1)`, `regex("(", "")`,
+		`replace("ab", "/(a)/", "$1$1")`, `sum([])`,
 	} {
 		if _, diags := hclsyntax.ParseExpression([]byte(seed), "", hcl.InitialPos); diags.HasErrors() {
 			f.Fatal(diags)
@@ -101,7 +113,9 @@ func TestResultsAddUpUntilTheBudgetIsRenewedOrGrown(t *testing.T) {
 		}
 		return n
 	}
-	plain, renewed, grown := budget.New(nil), budget.New(nil), budget.New(nil)
+	plain := budget.New(nil)
+	renewed := budget.New(nil)
+	grown := budget.New(nil)
 	grown.Allow(500)
 	got := [3]int{fitting(plain, func() {}), fitting(renewed, renewed.Renew), fitting(grown, func() {})}
 	if got != [3]int{4, 8, 8} {

@@ -10,7 +10,8 @@ import (
 // To find one type for the elements of a tuple, cty compares each with every other. This many comparisons make a step.
 const pairsPerStep = 10
 
-// Convertible pays for converting a value to a type. It returns the value to convert, which converts to the same result.
+// Convertible pays for converting a value to a type. It returns the value to convert, which converts to the same
+// result.
 func (b *Budget) Convertible(value cty.Value, to cty.Type, at hcl.Range) (cty.Value, hcl.Diagnostics) {
 	if failure := b.within(at, func() { value = b.convertible(value, to) }); failure != nil {
 		return cty.DynamicVal, failure
@@ -30,7 +31,9 @@ func asList(value cty.Value, to cty.Type) cty.Value {
 		return value
 	}
 	types := value.Type().TupleElementTypes()
-	if len(types) == 0 || !types[0].IsPrimitiveType() || slices.ContainsFunc(types, func(ty cty.Type) bool { return ty != types[0] }) {
+	if len(types) == 0 || !types[0].IsPrimitiveType() || slices.ContainsFunc(types, func(ty cty.Type) bool {
+		return ty != types[0]
+	}) {
 		return value
 	}
 	if want := to.ElementType(); want != types[0] && want != cty.DynamicPseudoType && want != cty.String {
@@ -76,7 +79,8 @@ func (b *Budget) payForConversion(value cty.Value, to cty.Type) {
 	}
 }
 
-// payForHashing pays for comparing the elements that a set cannot tell by their hash, such as numbers whose first ten digits agree.
+// payForHashing pays for comparing the elements that a set cannot tell by their hash, such as numbers whose first ten
+// digits agree.
 func (b *Budget) payForHashing(list cty.Value) {
 	list, _ = list.UnmarkDeep()
 	if !isSequence(list) || list.Type().IsSetType() {
@@ -117,7 +121,9 @@ func (b *Budget) payForUnifying(types []cty.Type) {
 		b.payForUnifying(allParts(types))
 	case first.IsPrimitiveType() || first == cty.DynamicPseudoType:
 		b.spend(times(len(types), len(types)) / 2 / pairsPerStep)
-	case first.IsCollectionType() || slices.ContainsFunc(types, func(ty cty.Type) bool { return !sameShape(ty, first) }):
+	case first.IsCollectionType() || slices.ContainsFunc(types, func(ty cty.Type) bool {
+		return !sameShape(ty, first)
+	}):
 		b.payForUnifying(allParts(types))
 	case first.IsTupleType():
 		for i := range first.Length() {

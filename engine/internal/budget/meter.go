@@ -18,7 +18,8 @@ const (
 // mostErrors is how many one part of an expression reports. A loop has one for each round.
 const mostErrors = 20
 
-// A meter stands in a copy of an expression's tree for one node, and pays for each evaluation of it. HCL does the evaluating.
+// A meter stands in a copy of an expression's tree for one node, and pays for each evaluation of it. HCL does the
+// evaluating.
 type meter struct {
 	hclsyntax.Expression
 	budget *Budget
@@ -159,19 +160,22 @@ func (g *metering) meter(expr hclsyntax.Expression) *meter {
 	case *hclsyntax.RelativeTraversalExpr:
 		c := *e
 		c.Source = g.container(e.Source)
-		m.Expression, m.steps = &c, g.traversal(e.Traversal)
+		m.Expression = &c
+		m.steps = g.traversal(e.Traversal)
 	case *hclsyntax.IndexExpr:
 		m.Expression = g.index(*e)
 	case *hclsyntax.SplatExpr:
 		c := *e
-		c.Source, c.Each = g.source(e.Source), g.operand(e.Each)
+		c.Source = g.source(e.Source)
+		c.Each = g.operand(e.Each)
 		m.Expression = &c
 	case *hclsyntax.TupleConsExpr:
 		c := *e
 		c.Exprs = g.operands(e.Exprs)
 		m.Expression, m.gather = &c, 1
 	case *hclsyntax.ObjectConsExpr:
-		m.Expression, m.gather = g.object(*e), valuesPerMap
+		m.Expression = g.object(*e)
+		m.gather = valuesPerMap
 	case *hclsyntax.ObjectConsKeyExpr:
 		// HCL tells a bare name, such as a or null, by its type. So that stays as it is.
 		_, isTraversal := e.Wrapped.(*hclsyntax.ScopeTraversalExpr)
@@ -183,21 +187,31 @@ func (g *metering) meter(expr hclsyntax.Expression) *meter {
 	case *hclsyntax.TemplateExpr:
 		c := *e
 		c.Parts = g.operands(e.Parts)
-		m.Expression, m.fresh, m.steps = &c, true, stepsPerRound
+		m.Expression = &c
+		m.fresh = true
+		m.steps = stepsPerRound
 	case *hclsyntax.TemplateJoinExpr:
-		m.Expression, m.fresh = &hclsyntax.TemplateJoinExpr{Tuple: g.operand(e.Tuple)}, true
+		m.Expression = &hclsyntax.TemplateJoinExpr{Tuple: g.operand(e.Tuple)}
+		m.fresh = true
 	case *hclsyntax.ConditionalExpr:
-		m.Expression, m.fresh, m.steps = g.conditional(*e), true, stepsPerCall
+		m.Expression = g.conditional(*e)
+		m.fresh = true
+		m.steps = stepsPerCall
 	case *hclsyntax.UnaryOpExpr:
 		c := *e
 		c.Val = g.converted(e.Val, e.Op.Impl.Params()[0].Type)
-		m.Expression, m.steps = &c, stepsPerCall
+		m.Expression = &c
+		m.steps = stepsPerCall
 	case *hclsyntax.BinaryOpExpr:
 		c, ty := *e, e.Op.Impl.Params()[0].Type
-		c.LHS, c.RHS = g.converted(e.LHS, ty), g.converted(e.RHS, ty)
-		m.Expression, m.steps = &c, stepsPerCall
+		c.LHS = g.converted(e.LHS, ty)
+		c.RHS = g.converted(e.RHS, ty)
+		m.Expression = &c
+		m.steps = stepsPerCall
 	case *hclsyntax.FunctionCallExpr:
-		m.Expression, m.fresh, m.steps = g.call(*e), true, stepsPerCall
+		m.Expression = g.call(*e)
+		m.fresh = true
+		m.steps = stepsPerCall
 	}
 	return m
 }
@@ -222,7 +236,8 @@ func (g *metering) index(e hclsyntax.IndexExpr) hclsyntax.Expression {
 		}
 		return value
 	}
-	e.Collection, e.Key = collection, key
+	e.Collection = collection
+	e.Key = key
 	return &e
 }
 
@@ -252,7 +267,9 @@ func (g *metering) source(expr hclsyntax.Expression) *meter {
 }
 
 func (g *metering) loop(m *meter, e hclsyntax.ForExpr) {
-	m.Expression, m.source, m.gather = &e, g.source(e.CollExpr), 1
+	m.Expression = &e
+	m.source = g.source(e.CollExpr)
+	m.gather = 1
 	e.CollExpr = m.source
 
 	outer := g.bound
@@ -261,7 +278,8 @@ func (g *metering) loop(m *meter, e hclsyntax.ForExpr) {
 	body.steps += stepsPerRound
 	e.ValExpr = body
 	if e.KeyExpr != nil {
-		e.KeyExpr, m.gather = g.operand(e.KeyExpr), valuesPerMap
+		e.KeyExpr = g.operand(e.KeyExpr)
+		m.gather = valuesPerMap
 	}
 	if e.CondExpr != nil {
 		condition := g.meter(e.CondExpr)
@@ -280,7 +298,8 @@ func (g *metering) loop(m *meter, e hclsyntax.ForExpr) {
 
 // conditional pays for finding one type for both results. HCL evaluates both, the true one first.
 func (g *metering) conditional(e hclsyntax.ConditionalExpr) hclsyntax.Expression {
-	whenTrue, whenFalse := g.operand(e.TrueResult), g.operand(e.FalseResult)
+	whenTrue := g.operand(e.TrueResult)
+	whenFalse := g.operand(e.FalseResult)
 	whenTrue.then = whenTrue.remember
 	whenFalse.then = func(value cty.Value) cty.Value {
 		a, b := whenTrue.value.Type(), value.Type()
@@ -289,6 +308,8 @@ func (g *metering) conditional(e hclsyntax.ConditionalExpr) hclsyntax.Expression
 		}
 		return value
 	}
-	e.Condition, e.TrueResult, e.FalseResult = g.operand(e.Condition), whenTrue, whenFalse
+	e.Condition = g.operand(e.Condition)
+	e.TrueResult = whenTrue
+	e.FalseResult = whenFalse
 	return &e
 }

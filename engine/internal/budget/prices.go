@@ -82,7 +82,8 @@ func (b *Budget) expectText(bytes int) { b.expect(textSize(bytes)) }
 
 // text returns what a function would take for a string, or "".
 func text(value cty.Value) string {
-	if value = primitive(value, cty.String); value.IsNull() {
+	value = primitive(value, cty.String)
+	if value.IsNull() {
 		return ""
 	}
 	return value.AsString()
@@ -90,7 +91,8 @@ func text(value cty.Value) string {
 
 // count returns what a function would take for a count, or 0.
 func count(value cty.Value) int {
-	if value = primitive(value, cty.Number); value.IsNull() {
+	value = primitive(value, cty.Number)
+	if value.IsNull() {
 		return 0
 	}
 	n, _ := value.AsBigFloat().Int64()
@@ -111,7 +113,8 @@ func primitive(value cty.Value, ty cty.Type) cty.Value {
 }
 
 func length(value cty.Value) int {
-	if value, _ = value.Unmark(); isSequence(value) {
+	value, _ = value.Unmark()
+	if isSequence(value) {
 		return value.LengthInt()
 	}
 	return 0
@@ -160,7 +163,10 @@ func (b *Budget) payForFormat(format string, args []cty.Value, byRow bool) {
 	b.expect(strings.Count(format, "%"))
 	bytes, next := times(rows, len(format)), 0
 	for _, verb := range formatVerb.FindAllStringSubmatch(format, -1) {
-		width, precision, position, letter := verb[1], verb[2], verb[3], verb[4]
+		width := verb[1]
+		precision := verb[2]
+		position := verb[3]
+		letter := verb[4]
 		if letter == "%" {
 			continue
 		}

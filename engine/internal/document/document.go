@@ -108,7 +108,8 @@ func newMap(at hcl.Range, entries []Entry) (*Node, hcl.Diagnostics) {
 		if i, repeated := places[entry.Key]; repeated {
 			n.Entries[i] = entry
 		} else {
-			places[entry.Key], n.Entries = len(n.Entries), append(n.Entries, entry)
+			places[entry.Key] = len(n.Entries)
+			n.Entries = append(n.Entries, entry)
 		}
 		values[entry.Key] = entry.Value
 		n.grow(entry.Node)
@@ -129,7 +130,8 @@ func newList(at hcl.Range, items []*Node) (*Node, hcl.Diagnostics) {
 }
 
 func (n *Node) grow(child *Node) {
-	n.size, n.depth = n.size+child.size+1, max(n.depth, child.depth+1)
+	n.size = n.size + child.size + 1
+	n.depth = max(n.depth, child.depth+1)
 }
 
 func (n *Node) withinLimits() hcl.Diagnostics {
@@ -141,8 +143,8 @@ func (n *Node) withinLimits() hcl.Diagnostics {
 
 const beyondLimits = "Value too large"
 
-// Inspect refuses text that is too large or too deep for another parser to be given. Other faults it leaves to that one.
-// It returns how the strings that escapes spell in it would be changed.
+// Inspect refuses text that is too large or too deep for another parser to be given. Other faults it leaves to that
+// one. It returns how the strings that escapes spell in it would be changed.
 func Inspect(text string) (verbatim.Changes, error) {
 	file := hcltext.File{Text: text}
 	root, diags := parseJSON(file)
@@ -177,5 +179,6 @@ func (n *Node) addChanges(changes verbatim.Changes) {
 }
 
 func tooLarge(at hcl.Range) hcl.Diagnostics {
-	return hcltext.Error(at, beyondLimits, fmt.Sprintf("With its aliases followed, this has more than %d parts or %d levels. Flatten it, and look for an alias inside its own anchor.", maxSize, MaxDepth))
+	return hcltext.Error(at, beyondLimits, fmt.Sprintf("With its aliases followed, this has more than %d parts or %d "+
+		"levels. Flatten it, and look for an alias inside its own anchor.", maxSize, MaxDepth))
 }

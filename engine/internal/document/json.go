@@ -35,12 +35,14 @@ func parseJSON(file hcltext.File) (*Node, hcl.Diagnostics) {
 
 func (p *jsonParser) here() hcl.Range {
 	offset := int(p.InputOffset())
-	p.line, p.offset = p.line+strings.Count(p.file.Text[p.offset:offset], "\n"), offset
+	p.line = p.line + strings.Count(p.file.Text[p.offset:offset], "\n")
+	p.offset = offset
 	return Line(p.file.Name, p.line)
 }
 
 func (p *jsonParser) invalid() hcl.Diagnostics {
-	return hcltext.Error(p.here(), "Invalid JSON", "The file starts as JSON does, and is not JSON from here on. Look for a missing quote or comma, or write it again if it was cut short.")
+	return hcltext.Error(p.here(), "Invalid JSON", "The file starts as JSON does, and is not JSON from here on. "+
+		"Look for a missing quote or comma, or write it again if it was cut short.")
 }
 
 func (p *jsonParser) node(depth int) (*Node, hcl.Diagnostics) {
@@ -51,12 +53,15 @@ func (p *jsonParser) node(depth int) (*Node, hcl.Diagnostics) {
 	n := Null(p.here())
 	switch token := token.(type) {
 	case string:
-		n.Text, n.Value = token, cty.StringVal(token)
+		n.Text = token
+		n.Value = cty.StringVal(token)
 	case bool:
-		n.Text, n.Value = strconv.FormatBool(token), cty.BoolVal(token)
+		n.Text = strconv.FormatBool(token)
+		n.Value = cty.BoolVal(token)
 	case json.Number:
 		n.Text = token.String()
-		if n.Value = Number(n.Text); n.Value == cty.NilVal {
+		n.Value = Number(n.Text)
+		if n.Value == cty.NilVal {
 			n.Value = cty.StringVal(n.Text)
 		}
 	case json.Delim:

@@ -44,7 +44,8 @@ func plain(text string) cty.Value {
 // Number reads an integer with Go's prefixes, or a finite float. It returns cty.NilVal for anything else.
 func Number(text string) cty.Value {
 	const longest = 100
-	if text = strings.ReplaceAll(text, "_", ""); len(text) > longest {
+	text = strings.ReplaceAll(text, "_", "")
+	if len(text) > longest {
 		return cty.NilVal
 	}
 	if whole, ok := new(big.Int).SetString(text, 0); ok {

@@ -30,7 +30,8 @@ func parseYAML(file hcltext.File) (*Node, hcl.Diagnostics) {
 	}
 	switch {
 	case err == nil:
-		return nil, hcltext.Error(Line(file.Name, second.Line), "Several YAML documents", "A second document starts here. Remove the line of dashes, or what follows it.")
+		return nil, hcltext.Error(Line(file.Name, second.Line), "Several YAML documents",
+			"A second document starts here. Remove the line of dashes, or what follows it.")
 	case !errors.Is(err, io.EOF):
 		return nil, invalidYAML(file, err)
 	case len(first.Content) == 0:
@@ -65,9 +66,12 @@ func invalidYAML(file hcltext.File, err error) hcl.Diagnostics {
 	if strings.HasPrefix(cause, "unknown anchor") { // its name may be a password that starts with a star
 		cause = "a value starts with * and names no anchor"
 	}
-	detail := fmt.Sprintf("At or after this line: %s. Check the indentation, and put quotes around a value that starts with a sign, such as {{ or *.", cause)
-	if tab := tabIndented.FindStringIndex(file.Text); tab != nil && (strings.Contains(cause, "tab") || strings.Contains(cause, "cannot start any token")) {
-		line, detail = 1+strings.Count(file.Text[:tab[0]], "\n"), "This line is indented with a tab, which YAML forbids. Use spaces."
+	detail := fmt.Sprintf("At or after this line: %s. "+
+		"Check the indentation, and put quotes around a value that starts with a sign, such as {{ or *.", cause)
+	if tab := tabIndented.FindStringIndex(file.Text); tab != nil &&
+		(strings.Contains(cause, "tab") || strings.Contains(cause, "cannot start any token")) {
+		line = 1 + strings.Count(file.Text[:tab[0]], "\n")
+		detail = "This line is indented with a tab, which YAML forbids. Use spaces."
 	}
 	return hcltext.Error(Line(file.Name, line), "Invalid YAML", detail)
 }
@@ -75,7 +79,8 @@ func invalidYAML(file hcltext.File, err error) hcl.Diagnostics {
 func (p yamlParser) node(y *yaml.Node, unsafe bool) (n *Node, diags hcl.Diagnostics) {
 	at := Line(p.file, y.Line)
 	if y.Kind == yaml.AliasNode {
-		if n = p.anchors[y.Alias]; n == nil {
+		n = p.anchors[y.Alias]
+		if n == nil {
 			return nil, tooLarge(at)
 		}
 		return n, nil
@@ -89,7 +94,8 @@ func (p yamlParser) node(y *yaml.Node, unsafe bool) (n *Node, diags hcl.Diagnost
 	}
 	items := make([]*Node, len(y.Content))
 	for i, child := range y.Content {
-		if items[i], diags = p.node(child, unsafe); diags != nil {
+		items[i], diags = p.node(child, unsafe)
+		if diags != nil {
 			return nil, diags
 		}
 	}
@@ -106,7 +112,8 @@ func mapping(at hcl.Range, y *yaml.Node, items []*Node) (*Node, hcl.Diagnostics)
 		key, value := items[i], items[i+1]
 		switch {
 		case key.IsMap() || key.IsList():
-			return nil, hcltext.Error(key.At, "Invalid YAML", "A key here is a map or a list. Put quotes around what starts with {{ or [.")
+			return nil, hcltext.Error(key.At, "Invalid YAML",
+				"A key here is a map or a list. Put quotes around what starts with {{ or [.")
 		case y.Content[i].Tag != "!!merge":
 			own = append(own, Entry{key.Text, key.At, value})
 		case value.IsList():
@@ -129,7 +136,8 @@ func scalar(at hcl.Range, y *yaml.Node, unsafe bool) (*Node, hcl.Diagnostics) {
 	case y.Style == 0 || slices.Contains([]string{"!!int", "!!float", "!!bool", "!!null"}, y.Tag):
 		n.Value = plain(y.Value)
 	case y.Tag != "!!str" && y.Tag != "!unsafe":
-		return nil, hcltext.Error(at, "Unknown YAML tag", "Of the values that start with !, only !vault and !unsafe are known. Put quotes around this one.")
+		return nil, hcltext.Error(at, "Unknown YAML tag",
+			"Of the values that start with !, only !vault and !unsafe are known. Put quotes around this one.")
 	}
 	if unsafe && n.Value.Type() == cty.String {
 		n.Value = n.Value.Mark(Unsafe)

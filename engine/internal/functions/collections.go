@@ -52,8 +52,13 @@ func quantifier(all bool) function.Function {
 // coalesce returns the first value that is neither null nor the empty string.
 func coalesce() function.Function {
 	return function.New(&function.Spec{
-		VarParam: &function.Parameter{Name: "values", Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true},
-		Type:     function.StaticReturnType(cty.DynamicPseudoType),
+		VarParam: &function.Parameter{
+			Name:             "values",
+			Type:             cty.DynamicPseudoType,
+			AllowNull:        true,
+			AllowDynamicType: true,
+		},
+		Type: function.StaticReturnType(cty.DynamicPseudoType),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 			for _, value := range args {
 				if !value.IsNull() && !value.RawEquals(cty.StringVal("")) {
@@ -68,9 +73,19 @@ func coalesce() function.Function {
 // lookup differs from cty's in that the default may be null or left out.
 func lookup() function.Function {
 	return function.New(&function.Spec{
-		Params:   []function.Parameter{{Name: "map", Type: cty.DynamicPseudoType, AllowMarked: true}, {Name: "key", Type: cty.String}},
-		VarParam: &function.Parameter{Name: "default", Type: cty.DynamicPseudoType, AllowNull: true, AllowUnknown: true, AllowDynamicType: true, AllowMarked: true},
-		Type:     function.StaticReturnType(cty.DynamicPseudoType),
+		Params: []function.Parameter{
+			{Name: "map", Type: cty.DynamicPseudoType, AllowMarked: true},
+			{Name: "key", Type: cty.String},
+		},
+		VarParam: &function.Parameter{
+			Name:             "default",
+			Type:             cty.DynamicPseudoType,
+			AllowNull:        true,
+			AllowUnknown:     true,
+			AllowDynamicType: true,
+			AllowMarked:      true,
+		},
+		Type: function.StaticReturnType(cty.DynamicPseudoType),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 			collection, marks := args[0].Unmark()
 			ty, key := collection.Type(), args[1].AsString()

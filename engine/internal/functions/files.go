@@ -75,8 +75,11 @@ func (s Scope) fileExists(args []string) (cty.Value, error) {
 func (s Scope) templateFile(functions map[string]function.Function) function.Function {
 	functions = maps.Clone(functions)
 	return function.New(&function.Spec{
-		Params: []function.Parameter{{Name: "path", Type: cty.String}, {Name: "variables", Type: cty.DynamicPseudoType, AllowUnknown: true, AllowDynamicType: true}},
-		Type:   function.StaticReturnType(cty.DynamicPseudoType),
+		Params: []function.Parameter{
+			{Name: "path", Type: cty.String},
+			{Name: "variables", Type: cty.DynamicPseudoType, AllowUnknown: true, AllowDynamicType: true},
+		},
+		Type: function.StaticReturnType(cty.DynamicPseudoType),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 			path, variables := args[0].AsString(), args[1]
 			if ty := variables.Type(); !ty.IsMapType() && !ty.IsObjectType() && ty != cty.DynamicPseudoType {

@@ -30,10 +30,12 @@ func pure() map[string]function.Function {
 		"can": tryfunc.CanFunc, "try": tryfunc.TryFunc,
 		"sensitive": marking(true), "nonsensitive": marking(false),
 
-		"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
-		"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
-		"tomap":  stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-		"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+		"tobool":   stdlib.MakeToFunc(cty.Bool),
+		"tonumber": stdlib.MakeToFunc(cty.Number),
+		"tostring": stdlib.MakeToFunc(cty.String),
+		"tolist":   stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+		"tomap":    stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+		"toset":    stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 
 		"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc,
 		"max": stdlib.MaxFunc, "min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc,
@@ -43,17 +45,29 @@ func pure() map[string]function.Function {
 		"regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc, "replace": replace(),
 		"split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "trim": stdlib.TrimFunc,
 		"trimprefix": stdlib.TrimPrefixFunc, "trimsuffix": stdlib.TrimSuffixFunc, "trimspace": stdlib.TrimSpaceFunc,
-		"startswith": predicate(strings.HasPrefix), "endswith": predicate(strings.HasSuffix), "strcontains": predicate(strings.Contains),
-		"title": stdlib.TitleFunc, "basename": transform(path.Base), "dirname": transform(path.Dir),
+		"startswith":  predicate(strings.HasPrefix),
+		"endswith":    predicate(strings.HasSuffix),
+		"strcontains": predicate(strings.Contains),
+		"title":       stdlib.TitleFunc, "basename": transform(path.Base), "dirname": transform(path.Dir),
 
 		"alltrue": quantifier(true), "anytrue": quantifier(false), "coalesce": coalesce(), "length": length(),
 		"coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc,
 		"contains": stdlib.ContainsFunc, "distinct": distinct(), "element": stdlib.ElementFunc,
 		"flatten": stdlib.FlattenFunc, "keys": stdlib.KeysFunc, "lookup": lookup(), "merge": stdlib.MergeFunc,
-		"range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc,
-		"setintersection": stdlib.SetIntersectionFunc, "setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc,
-		"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc, "chunklist": stdlib.ChunklistFunc, "setproduct": stdlib.SetProductFunc,
-		"one": ofList(one), "sum": ofList(sum), "index": ofList(index, function.Parameter{Name: "value", Type: cty.DynamicPseudoType}),
+		"range":           stdlib.RangeFunc,
+		"reverse":         stdlib.ReverseListFunc,
+		"slice":           stdlib.SliceFunc,
+		"sort":            stdlib.SortFunc,
+		"setintersection": stdlib.SetIntersectionFunc,
+		"setsubtract":     stdlib.SetSubtractFunc,
+		"setunion":        stdlib.SetUnionFunc,
+		"values":          stdlib.ValuesFunc,
+		"zipmap":          stdlib.ZipmapFunc,
+		"chunklist":       stdlib.ChunklistFunc,
+		"setproduct":      stdlib.SetProductFunc,
+		"one":             ofList(one),
+		"sum":             ofList(sum),
+		"index":           ofList(index, function.Parameter{Name: "value", Type: cty.DynamicPseudoType}),
 
 		"jsonencode": stdlib.JSONEncodeFunc, "yamlencode": ctyyaml.YAMLEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
 		"shellquote": transform(sshconn.Quote),
@@ -89,17 +103,23 @@ func ofStrings(result cty.Type, compute func([]string) (cty.Value, error), names
 }
 
 func transform(f func(string) string) function.Function {
-	return ofStrings(cty.String, func(args []string) (cty.Value, error) { return cty.StringVal(f(args[0])), nil }, "text")
+	return ofStrings(cty.String, func(args []string) (cty.Value, error) {
+		return cty.StringVal(f(args[0])), nil
+	}, "text")
 }
 
 func predicate(f func(text, part string) bool) function.Function {
-	return ofStrings(cty.Bool, func(args []string) (cty.Value, error) { return cty.BoolVal(f(args[0], args[1])), nil }, "text", "part")
+	return ofStrings(cty.Bool, func(args []string) (cty.Value, error) {
+		return cty.BoolVal(f(args[0], args[1])), nil
+	}, "text", "part")
 }
 
 // replace takes what it looks for as a regular expression if that is between slashes.
 func replace() function.Function {
 	return ofStrings(cty.String, func(args []string) (cty.Value, error) {
-		text, old, with := cty.StringVal(args[0]), args[1], cty.StringVal(args[2])
+		text := cty.StringVal(args[0])
+		old := args[1]
+		with := cty.StringVal(args[2])
 		if len(old) > 1 && old[0] == '/' && old[len(old)-1] == '/' {
 			return stdlib.RegexReplace(text, cty.StringVal(old[1:len(old)-1]), with)
 		}
@@ -109,8 +129,17 @@ func replace() function.Function {
 
 func marking(sensitive bool) function.Function {
 	return function.New(&function.Spec{
-		Params: []function.Parameter{{Name: "value", Type: cty.DynamicPseudoType, AllowMarked: true, AllowNull: true, AllowUnknown: true, AllowDynamicType: true}},
-		Type:   func(args []cty.Value) (cty.Type, error) { return args[0].Type(), nil },
+		Params: []function.Parameter{
+			{
+				Name:             "value",
+				Type:             cty.DynamicPseudoType,
+				AllowMarked:      true,
+				AllowNull:        true,
+				AllowUnknown:     true,
+				AllowDynamicType: true,
+			},
+		},
+		Type: func(args []cty.Value) (cty.Type, error) { return args[0].Type(), nil },
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 			value, _ := args[0].UnmarkDeep()
 			if sensitive {

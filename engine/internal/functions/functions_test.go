@@ -30,12 +30,14 @@ func TestTheManualHasEveryFunction(t *testing.T) {
 	all := withFiles().Functions()
 	for _, entry := range entries {
 		f, ok := all[entry.Name]
-		if delete(all, entry.Name); !ok {
+		delete(all, entry.Name)
+		if !ok {
 			t.Errorf("there is no function %s", entry.Name)
 			continue
 		}
 		variadic := strings.Count(entry.Signature, "...")
-		if fixed := strings.Count(entry.Signature, ",") + 1 - variadic; fixed != len(f.Params()) || (variadic == 1) != (f.VarParam() != nil) {
+		if fixed := strings.Count(entry.Signature, ",") + 1 - variadic; fixed != len(f.Params()) ||
+			(variadic == 1) != (f.VarParam() != nil) {
 			t.Errorf("%s is not the signature of the function", entry.Signature)
 		}
 		if !strings.Contains(entry.Example, entry.Name+"(") {
@@ -171,9 +173,12 @@ func TestRefusals(t *testing.T) {
 
 func TestWhatIsMadeFromASecretIsOne(t *testing.T) {
 	for _, call := range []string{
-		`sensitive("a")`, `base64encode(secret)`, `shellquote(secret)`, `coalesce(null, secret)`, `jsonencode({ a = [secret] })`,
-		`replace("a", "a", secret)`, `lookup({ a = secret }, "a", "")`, `lookup({}, "a", secret)`, `lookup({ s = 1 }, secret, 2)`,
-		`lookup(sensitive({}), "a", 2)`, `try(secret, "")`, `hostport(secret, 1)`, `one([secret])`, `yamlencode([secret])`,
+		`sensitive("a")`, `base64encode(secret)`, `shellquote(secret)`, `coalesce(null, secret)`,
+		`jsonencode({ a = [secret] })`,
+		`replace("a", "a", secret)`, `lookup({ a = secret }, "a", "")`, `lookup({}, "a", secret)`,
+		`lookup({ s = 1 }, secret, 2)`,
+		`lookup(sensitive({}), "a", 2)`, `try(secret, "")`, `hostport(secret, 1)`, `one([secret])`,
+		`yamlencode([secret])`,
 		`templatefile("list.tpl", { servers = [secret] })`,
 	} {
 		if got, diags := evaluate(t, call); diags.HasErrors() || !got.ContainsMarked() {
@@ -188,7 +193,8 @@ func TestWhatIsMadeFromASecretIsOne(t *testing.T) {
 func TestWhatIsMadeFromAnUnknownIsOne(t *testing.T) {
 	for _, call := range []string{
 		`length(unknown)`, `alltrue([true, maybe])`, `anytrue([false, maybe])`, `coalesce(unknown, "a")`,
-		`lookup(unknown, "a", 1)`, `lookup({}, "a", unknown)`, `urlhost(unknown)`, `one([unknown])`, `index([1], unknown)`,
+		`lookup(unknown, "a", 1)`, `lookup({}, "a", unknown)`, `urlhost(unknown)`, `one([unknown])`,
+		`index([1], unknown)`,
 		`templatefile("list.tpl", { servers = [unknown] })`,
 	} {
 		if got, diags := evaluate(t, call); diags.HasErrors() || got.IsKnown() {

@@ -46,8 +46,15 @@ func Manual() ([]Entry, error) {
 		if diags.HasErrors() {
 			return nil, diags
 		}
-		entry := Entry{Subject: subject, Signature: parts[0], Summary: parts[1], Example: parts[2], Result: "(sensitive)"}
-		if entry.Name, _, _ = strings.Cut(entry.Signature, "("); !value.IsMarked() {
+		entry := Entry{
+			Subject:   subject,
+			Signature: parts[0],
+			Summary:   parts[1],
+			Example:   parts[2],
+			Result:    "(sensitive)",
+		}
+		entry.Name, _, _ = strings.Cut(entry.Signature, "(")
+		if !value.IsMarked() {
 			entry.Result = hcltext.Literal(value)
 		}
 		entries = append(entries, entry)

@@ -23,7 +23,8 @@ func cidrContains(args []string) (cty.Value, error) {
 }
 
 func networkAndNumbers(args []string) (network *net.IPNet, numbers []*big.Int, err error) {
-	if _, network, err = net.ParseCIDR(args[0]); err != nil {
+	_, network, err = net.ParseCIDR(args[0])
+	if err != nil {
 		return nil, nil, fmt.Errorf("%q is not a network such as 10.0.0.0/24", args[0])
 	}
 	for _, text := range args[1:] {

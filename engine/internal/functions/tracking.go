@@ -36,7 +36,9 @@ func Track(all map[string]function.Function, secrets []string) {
 }
 
 func disguises(result cty.Value, args []cty.Value, secrets []string) bool {
-	given := textsIn(cty.TupleVal(slices.DeleteFunc(slices.Clone(args), func(arg cty.Value) bool { return arg.Type() != cty.String })))
+	given := textsIn(cty.TupleVal(slices.DeleteFunc(slices.Clone(args), func(arg cty.Value) bool {
+		return arg.Type() != cty.String
+	})))
 	made := textsIn(result)
 	return made != "" && slices.ContainsFunc(secrets, func(secret string) bool {
 		return strings.Contains(given, secret) && !strings.Contains(made, secret)

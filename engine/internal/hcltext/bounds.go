@@ -31,7 +31,8 @@ func (f File) bounded(lex lexer) hcl.Diagnostics {
 		return nil
 	}
 	tokens, _ := lex([]byte(f.Text), f.Name, hcl.InitialPos) // the parser reports the same
-	operators := []int{0}                                    // for each open bracket, those of its present expression and the ones around that
+	// for each open bracket, those of its present expression and the ones around that
+	operators := []int{0}
 	for _, token := range tokens {
 		top := len(operators) - 1
 		switch token.Type {
@@ -39,26 +40,34 @@ func (f File) bounded(lex lexer) hcl.Diagnostics {
 			operators[top]++
 			fallthrough
 		case hclsyntax.TokenOParen, hclsyntax.TokenOBrack, hclsyntax.TokenOBrace, hclsyntax.TokenTemplateInterp:
-			if operators = append(operators, operators[top]); top == mostBrackets {
-				return Error(token.Range, "Nested too deeply", fmt.Sprintf("More than %d brackets are open here. Close some, or flatten the value.", mostBrackets))
+			operators = append(operators, operators[top])
+			if top == mostBrackets {
+				return Error(token.Range, "Nested too deeply",
+					fmt.Sprintf("More than %d brackets are open here. Close some, or flatten the value.", mostBrackets))
 			}
 		case hclsyntax.TokenCParen, hclsyntax.TokenCBrack, hclsyntax.TokenCBrace, hclsyntax.TokenTemplateSeqEnd:
 			operators = operators[:max(top, 1)]
 		case hclsyntax.TokenNumberLit:
 			if len(token.Bytes) > longestNumber {
-				return Error(token.Range, "Number too long", fmt.Sprintf("The limit is %d characters. Put it in quotes.", longestNumber))
+				return Error(token.Range, "Number too long",
+					fmt.Sprintf("The limit is %d characters. Put it in quotes.", longestNumber))
 			}
 		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
-			if operators[top] = 0; top > 0 {
+			operators[top] = 0
+			if top > 0 {
 				operators[top] = operators[top-1]
 			}
-		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenStar, hclsyntax.TokenSlash, hclsyntax.TokenPercent,
-			hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenQuestion, hclsyntax.TokenEqualOp, hclsyntax.TokenNotEqual,
-			hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq, hclsyntax.TokenGreaterThan, hclsyntax.TokenGreaterThanEq:
+		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenStar, hclsyntax.TokenSlash,
+			hclsyntax.TokenPercent,
+			hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenQuestion, hclsyntax.TokenEqualOp,
+			hclsyntax.TokenNotEqual,
+			hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq, hclsyntax.TokenGreaterThan,
+			hclsyntax.TokenGreaterThanEq:
 			operators[top]++
 		}
 		if operators[len(operators)-1] > mostOperators {
-			return Error(token.Range, "Expression too long", fmt.Sprintf("It has more than %d operators. Split it into locals.", mostOperators))
+			return Error(token.Range, "Expression too long",
+				fmt.Sprintf("It has more than %d operators. Split it into locals.", mostOperators))
 		}
 	}
 	return nil

@@ -35,7 +35,9 @@ func Constant[T string | int | bool | []string](attr *hcl.Attribute, target *T) 
 }
 
 // Decode stores an unmarked value in target.
-func Decode[T string | int | bool | []string](b *budget.Budget, value cty.Value, at hcl.Range, target *T) hcl.Diagnostics {
+func Decode[T string | int | bool | []string](
+	b *budget.Budget, value cty.Value, at hcl.Range, target *T,
+) hcl.Diagnostics {
 	ty, _ := gocty.ImpliedType(target) // each of these has one
 	value, diags := b.Convertible(value, ty, at)
 	if diags.HasErrors() {
@@ -61,14 +63,16 @@ func Keyword(attr *hcl.Attribute, target *string, words ...string) hcl.Diagnosti
 	if slices.Contains(words, *target) {
 		return nil
 	}
-	return Error(attr.Expr.Range(), "Invalid value", fmt.Sprintf("%q cannot be %q.%s", attr.Name, *target, Suggest(*target, words)))
+	return Error(attr.Expr.Range(), "Invalid value",
+		fmt.Sprintf("%q cannot be %q.%s", attr.Name, *target, Suggest(*target, words)))
 }
 
 // Require reports each of names that attrs lacks.
 func Require(attrs hcl.Attributes, block hcl.Range, names ...string) (diags hcl.Diagnostics) {
 	for _, name := range names {
 		if attrs[name] == nil {
-			diags = append(diags, Error(block, "Missing argument", fmt.Sprintf("This block needs the argument %q.", name))...)
+			diags = append(diags,
+				Error(block, "Missing argument", fmt.Sprintf("This block needs the argument %q.", name))...)
 		}
 	}
 	return diags

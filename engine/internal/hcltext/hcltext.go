@@ -26,7 +26,8 @@ type File struct {
 // so that a heredoc means the same whichever editor saved it.
 func NewFile(name string, content []byte) File {
 	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		content, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content) // fails only without the mark
+		// fails only without the mark
+		content, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content)
 	}
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	if !bytes.ContainsRune(content, '\n') {
@@ -40,7 +41,8 @@ func (f File) Binary() hcl.Diagnostics {
 	if !strings.ContainsRune(f.Text, 0) {
 		return nil
 	}
-	return Error(hcl.Range{Filename: f.Name}, "Unsupported encoding", "The file is binary, or UTF-16 with no byte order mark. Save it as UTF-8.")
+	return Error(hcl.Range{Filename: f.Name}, "Unsupported encoding",
+		"The file is binary, or UTF-16 with no byte order mark. Save it as UTF-8.")
 }
 
 // Unicode is [File.Binary] for a form whose parser would garble another encoding, or not name it.
@@ -48,7 +50,11 @@ func (f File) Unicode() hcl.Diagnostics {
 	if diags := f.Binary(); diags != nil || utf8.ValidString(f.Text) {
 		return diags
 	}
-	at := hcl.Pos{Line: 1 + slices.IndexFunc(strings.Split(f.Text, "\n"), func(line string) bool { return !utf8.ValidString(line) })}
+	at := hcl.Pos{
+		Line: 1 + slices.IndexFunc(strings.Split(f.Text, "\n"), func(line string) bool {
+			return !utf8.ValidString(line)
+		}),
+	}
 	return NotUTF8(hcl.Range{Filename: f.Name, Start: at, End: at})
 }
 
@@ -60,7 +66,8 @@ func NotUTF8(at hcl.Range) hcl.Diagnostics {
 // ParsePlaybook is [File.Parse] with the tighter limit on the size of a playbook's files.
 func (f File) ParsePlaybook() (*hclsyntax.Body, hcl.Diagnostics) {
 	if len(f.Text) > largestPlaybook {
-		return nil, Error(hcl.Range{Filename: f.Name}, "File too large", fmt.Sprintf("The limit is %d MiB. Split it, or have file() read its data from another.", largestPlaybook>>20))
+		return nil, Error(hcl.Range{Filename: f.Name}, "File too large", fmt.Sprintf("The limit is %d MiB. "+
+			"Split it, or have file() read its data from another.", largestPlaybook>>20))
 	}
 	return f.Parse()
 }
@@ -89,7 +96,8 @@ var (
 // hold a secret: it says so, or the file has no blocks and so is one of variables.
 func (f File) Line(n int) string {
 	for line := range strings.SplitSeq(f.Text, "\n") {
-		if n--; n == 0 && !secretLiteral.MatchString(line) && blockHeader.MatchString(f.Text) {
+		n--
+		if n == 0 && !secretLiteral.MatchString(line) && blockHeader.MatchString(f.Text) {
 			return line
 		} else if n <= 0 {
 			break

@@ -41,7 +41,8 @@ func Read(name string, file io.ReadCloser) ([]byte, error) {
 	defer func() { _ = file.Close() }() // it was only read
 	content, err := io.ReadAll(io.LimitReader(file, MaxFile+1))
 	if len(content) > MaxFile {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB. Check that it is the right file", name, MaxFile>>20)
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB. Check that it is the right file", name,
+			MaxFile>>20)
 	}
 	return content, err
 }

@@ -43,7 +43,8 @@ func (f File) VerbatimJSON(attrs hcl.Attributes) (diags hcl.Diagnostics) {
 	text := []byte(f.Text)
 	for name, attr := range attrs {
 		for _, cause := range verbatim.InJSON(attr.Expr.Range().SliceBytes(text)) {
-			diags = append(diags, Error(attr.NameRange, verbatim.Summary, fmt.Sprintf("The value of %q %s.", name, cause))...)
+			diags = append(diags,
+				Error(attr.NameRange, verbatim.Summary, fmt.Sprintf("The value of %q %s.", name, cause))...)
 		}
 	}
 	return diags
@@ -94,7 +95,8 @@ func (f File) prose() []hcl.Range {
 		return ranges
 	}
 	_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
-		if block, ok := node.(*hclsyntax.Block); ok && block.Type != "locals" && block.Type != "module" { // where any name is a value's
+		// where any name is a value's
+		if block, ok := node.(*hclsyntax.Block); ok && block.Type != "locals" && block.Type != "module" {
 			for name, attr := range block.Body.Attributes {
 				if IsProse(name) {
 					ranges = append(ranges, attr.SrcRange)

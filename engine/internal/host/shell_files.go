@@ -55,7 +55,8 @@ func parseFile(name, output string) (kind.File, error) {
 		var own string
 		var links int
 		own, dirs, _ = strings.Cut(dirs, "\n")
-		_, err := fmt.Sscanf(own, "%o %d %d %d %s %s", &file.Mode, &file.UID, &file.GID, &links, &file.User, &file.Group)
+		_, err := fmt.Sscanf(own, "%o %d %d %d %s %s", &file.Mode, &file.UID, &file.GID, &links, &file.User,
+			&file.Group)
 		if err != nil {
 			return kind.File{}, fmt.Errorf("stat answered %q: %w", own, err)
 		}
@@ -100,7 +101,8 @@ func fileError(verb, name string, err error) error {
 func (s Shell) WriteFile(ctx context.Context, fence Fence, c kind.FileChange) (*kind.File, error) {
 	const largestReadBack = 32 << 10 // fits in a pipe, so the command ends even if nobody reads
 	if strings.Contains(c.Target(), "\n") {
-		return nil, kind.Permanent(fmt.Errorf("cannot write %q, because its name has a line break. Rename it", c.Target()))
+		return nil, kind.Permanent(fmt.Errorf("cannot write %q, because its name has a line break. Rename it",
+			c.Target()))
 	}
 	note := rand.Text() + ".writing"
 	command := kind.Command{Script: writeScript(c, note)}
@@ -177,7 +179,9 @@ func (s Shell) Traces(ctx context.Context, dir RunDir, name, backup, receipt str
 	}
 	traces := kind.Traces{Made: fields[0] != "", BackedUp: fields[1] != "", Twin: fields[5]}
 	// The backup speaks for the receipt if a program that lists attributes has been installed since.
-	now, written, before := fields[2], fields[3], fields[4]
+	now := fields[2]
+	written := fields[3]
+	before := fields[4]
 	asBefore := traces.BackedUp && now == before && (now != "" || written == "")
 	if now != written && !asBefore {
 		traces.Attributes = now

@@ -20,7 +20,9 @@ var passwordVar = regexp.MustCompile(`^ansible_(\w+_)?(pass|password|passphrase|
 const unmistakable = 6
 
 // fromAnsible gives Ansible's variables their meaning. dir holds group_vars and host_vars, unless it is empty.
-func (r Reader) fromAnsible(project *ansible.Project, sources []source, form Form, dir string) (Reading, hcl.Diagnostics) {
+func (r Reader) fromAnsible(
+	project *ansible.Project, sources []source, form Form, dir string,
+) (Reading, hcl.Diagnostics) {
 	gathered, diags := gather(project, sources)
 	if diags != nil {
 		return Reading{}, diags
@@ -38,8 +40,14 @@ func (r Reader) fromAnsible(project *ansible.Project, sources []source, form For
 		imports[i] = m
 		login := m.login()
 		reading.Hosts = append(reading.Hosts, Host{
-			Name: host.Name, Address: login.Address, SSH: login, UnsupportedConnection: m.unsupportedConnection, Sealed: m.sealed,
-			HasPassword: login.Password != "" || login.SudoPassword != "", Imported: true, Listed: form == AnsibleJSON,
+			Name:                  host.Name,
+			Address:               login.Address,
+			SSH:                   login,
+			UnsupportedConnection: m.unsupportedConnection,
+			Sealed:                m.sealed,
+			HasPassword:           login.Password != "" || login.SudoPassword != "",
+			Imported:              true,
+			Listed:                form == AnsibleJSON,
 		})
 		if m.diags != nil && !reported[*m.diags[0].Subject] { // a group's mistake is told of its first host
 			reported[*m.diags[0].Subject] = true
@@ -60,7 +68,8 @@ func (r Reader) fromAnsible(project *ansible.Project, sources []source, form For
 	}
 	holdsPassword := finder(passwords, unmistakableIn(passwords))
 	names := reading.Hosts.byName()
-	isName := func(text string) bool { return names[text].Name != "" || members[text] != nil } // those cannot be kept from view
+	// those cannot be kept from view
+	isName := func(text string) bool { return names[text].Name != "" || members[text] != nil }
 	for i, m := range imports {
 		m.giveVars(&reading.Hosts[i], holdsPassword, isName)
 	}
@@ -77,7 +86,9 @@ func (r Reader) guess(name string, value cty.Value) []string {
 }
 
 func unmistakableIn(secrets map[string]bool) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(secrets)), func(secret string) bool { return len(secret) < unmistakable })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(secrets)), func(secret string) bool {
+		return len(secret) < unmistakable
+	})
 }
 
 // importer turns one of Ansible's hosts into one of ours.
@@ -141,16 +152,23 @@ func (m *importer) giveVars(host *Host, holdsPassword func(cty.Value) bool, isNa
 			reason = "is a setting of Ansible's own connection, and has no effect on migrate's"
 		case filled.Err != nil:
 			reason = filled.Err.Error()
-		case slices.Contains(m.inPasswords, name) || slices.ContainsFunc(filled.Uses, passwordVar.MatchString) || holdsPassword(filled.Value):
+		case slices.Contains(m.inPasswords, name) || slices.ContainsFunc(filled.Uses, passwordVar.MatchString) ||
+			holdsPassword(filled.Value):
 			reason = "holds a login or sudo password"
 		}
 		if reason != "" {
-			host.Unusable = append(host.Unusable, Unusable{name, reason, m.Vars[name].At, errors.Is(filled.Err, ansible.ErrVaulted)})
+			host.Unusable = append(host.Unusable, Unusable{
+				name, reason, m.Vars[name].At, errors.Is(filled.Err, ansible.ErrVaulted),
+			})
 			continue
 		}
 		usable[name] = filled.Value
 		if filled.Changed != nil && m.verbatim {
-			host.Changed = append(host.Changed, Unusable{Name: name, Reason: filled.Changed.Error(), At: m.Vars[name].At})
+			host.Changed = append(host.Changed, Unusable{
+				Name:   name,
+				Reason: filled.Changed.Error(),
+				At:     m.Vars[name].At,
+			})
 		}
 		if filled.Opaque {
 			host.Opaque = append(host.Opaque, name)
@@ -160,7 +178,8 @@ func (m *importer) giveVars(host *Host, holdsPassword func(cty.Value) bool, isNa
 			host.Secrets[name] = slices.DeleteFunc(slices.Clone(filled.Secrets), isName)
 		}
 	}
-	host.Vars.Value, host.settings = cty.ObjectVal(usable), m.settings
+	host.Vars.Value = cty.ObjectVal(usable)
+	host.settings = m.settings
 }
 
 // finder returns a test for whether a value is one of the passwords, or plainly contains one.

@@ -29,8 +29,12 @@ func listWithAnsible(t *testing.T, source string) (listing map[string]listed, te
 	t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.Command("ansible-inventory", "--list", "-i", source)
-	cmd.Dir, cmd.Stderr = t.TempDir(), &stderr
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "LC_ALL=C.UTF-8", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true"}
+	cmd.Dir = t.TempDir()
+	cmd.Stderr = &stderr
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "LC_ALL=C.UTF-8",
+		"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true",
+	}
 	output, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("ansible-inventory, from Debian's ansible-core: %v\n%s", err, &stderr)
@@ -58,7 +62,8 @@ func TestAgreesWithAnsible(t *testing.T) {
 				same(t, "the vars of "+host.Name, ours, theirs)
 			}
 
-			direct, viaJSON := read(t, source).Hosts, read(t, write(t, "listing", text)).Hosts
+			direct := read(t, source).Hosts
+			viaJSON := read(t, write(t, "listing", text)).Hosts
 			same(t, "logins from the JSON", logins(viaJSON), logins(direct))
 			same(t, "vars from the JSON", vars(viaJSON), vars(direct))
 			ours, theirs := members(direct), members(viaJSON)
@@ -85,7 +90,8 @@ func resolved(t *testing.T, path string) ([]ansible.Host, map[string][]string) {
 	var sources []source
 	dir := path
 	if content, err := os.ReadFile(path); err == nil {
-		sources, dir = make([]source, 1), filepath.Dir(path)
+		sources = make([]source, 1)
+		dir = filepath.Dir(path)
 		sources[0], diags = recognise(hcltext.NewFile(path, content))
 	} else {
 		sources, diags = sourcesIn(project, dir)
@@ -107,7 +113,8 @@ func resolved(t *testing.T, path string) ([]ansible.Host, map[string][]string) {
 func listedMembers(listing map[string]listed) map[string][]string {
 	members := map[string][]string{}
 	for group := range listing {
-		for queue := []string{group}; len(queue) > 0 && group != all; queue = append(queue[1:], listing[queue[0]].Children...) {
+		for queue := []string{group}; len(queue) > 0 &&
+			group != all; queue = append(queue[1:], listing[queue[0]].Children...) {
 			for _, host := range listing[queue[0]].Hosts {
 				if !slices.Contains(members[group], host) {
 					members[group] = append(members[group], host)

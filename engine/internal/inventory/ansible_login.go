@@ -28,7 +28,8 @@ type setting struct {
 }
 
 func (m *importer) fail(s setting, summary, detail string) {
-	m.diags = append(m.diags, hcltext.Error(s.At, summary, fmt.Sprintf("%s of the host %s %s", s.Name, m.Name, detail))...)
+	m.diags = append(m.diags,
+		hcltext.Error(s.At, summary, fmt.Sprintf("%s of the host %s %s", s.Name, m.Name, detail))...)
 }
 
 // bar is fail for a host that is in order for Ansible, and so stops only a playbook that needs it.
@@ -40,7 +41,8 @@ func (m *importer) bar(s setting, detail string) {
 	if s.At.Start.Line > 0 {
 		place = fmt.Sprintf("at %s:%d", s.At.Filename, s.At.Start.Line)
 	}
-	m.unsupportedConnection = cmp.Or(m.unsupportedConnection, fmt.Sprintf("%s is %s %s, and %s", s.Name, value, place, detail))
+	m.unsupportedConnection = cmp.Or(m.unsupportedConnection,
+		fmt.Sprintf("%s is %s %s, and %s", s.Name, value, place, detail))
 }
 
 // setting returns the value that wins among an option's spellings.
@@ -63,7 +65,8 @@ func (m *importer) fromVar(name string, filled *ansible.Filled) setting {
 	case errors.Is(filled.Err, ansible.ErrVaulted):
 		m.fail(s, "Vaulted connection setting", fmt.Sprintf("%v. %s", filled.Err, ansible.VaultAdvice))
 	case filled.Err != nil && passwordVar.MatchString(name):
-		m.fail(s, "Unresolved Jinja in a connection setting", fmt.Sprintf("%v. Leave it out, and migrate asks for the password.", filled.Err))
+		m.fail(s, "Unresolved Jinja in a connection setting",
+			fmt.Sprintf("%v. Leave it out, and migrate asks for the password.", filled.Err))
 	case filled.Err != nil:
 		m.fail(s, "Unresolved Jinja in a connection setting", fmt.Sprintf("%v. Write the value out.", filled.Err))
 	case filled.Changed != nil:
@@ -77,7 +80,8 @@ func (m *importer) fromVar(name string, filled *ansible.Filled) setting {
 		if ok {
 			return s
 		}
-		m.fail(s, invalidSetting, `is read as a list, a map or a fraction. Put it in quotes: on a host's line in INI, in both kinds, as in "'1.5'".`)
+		m.fail(s, invalidSetting, `is read as a list, a map or a fraction. Put it in quotes: on a host's line in INI, `+
+			`in both kinds, as in "'1.5'".`)
 	}
 	return setting{}
 }
@@ -106,7 +110,8 @@ func (m *importer) oneLine(s setting) setting {
 	case trailingComment.MatchString(s.Text):
 		m.fail(s, invalidSetting, "has a comment in its value. "+commentAdvice)
 	case strings.Contains(s.Text, "\n"):
-		m.fail(s, invalidSetting, "has a line break in its value. In ansible.cfg, an indented line continues the one above.")
+		m.fail(s, invalidSetting,
+			"has a line break in its value. In ansible.cfg, an indented line continues the one above.")
 	}
 	return s
 }
@@ -166,7 +171,8 @@ func (m *importer) address(option ansible.Option) string {
 	case s.Text == "":
 		m.fail(s, "Invalid address", "is empty. If it looks up an environment variable, set that.")
 	default:
-		m.fail(s, "Invalid address", "must be only a name or an IP address. The port goes in ansible_port, and the user in ansible_user.")
+		m.fail(s, "Invalid address",
+			"must be only a name or an IP address. The port goes in ansible_port, and the user in ansible_user.")
 	}
 	return address
 }
@@ -189,7 +195,8 @@ func (m *importer) password(option, fileOption ansible.Option) string {
 var usualSudoFlags = regexp.MustCompile(`^\s*((-[HSn]+|--set-home|--stdin|--non-interactive)(\s+|$))*$`)
 
 func (m *importer) become(config *sshconn.Config) {
-	become, former := m.setting(becomeOption), m.setting(formerBecomeOption)
+	become := m.setting(becomeOption)
+	former := m.setting(formerBecomeOption)
 	if !m.flag(become, false) {
 		if !become.IsSet() && m.flag(former, false) {
 			m.bar(former, "Ansible no longer reads it. Set ansible_become to true or false")
@@ -215,7 +222,8 @@ func (m *importer) become(config *sshconn.Config) {
 		m.bar(s, "migrate runs only sudo itself. If that works on this host, set ansible_become_exe to sudo")
 	}
 	if s := m.setting(sudoFlagsOption); !usualSudoFlags.MatchString(s.Text) {
-		m.bar(s, `migrate gives sudo no flags of yours. If it works without them, set ansible_become_flags to "-H -S -n"`)
+		m.bar(s,
+			`migrate gives sudo no flags of yours. If it works without them, set ansible_become_flags to "-H -S -n"`)
 	}
 }
 
@@ -274,7 +282,8 @@ func (m *importer) words(option ansible.Option) []string {
 
 func (m *importer) barUnsupported(config sshconn.Config) {
 	if s := m.setting(sshProgramOption); s.Text != "" && !m.isUsualSSH(s) {
-		m.bar(s, "migrate runs no other program than the ssh on the PATH. Say in ssh_config what that one does, and set ansible_ssh_executable to ssh")
+		m.bar(s, "migrate runs no other program than the ssh on the PATH. Say in ssh_config what that one does, "+
+			"and set ansible_ssh_executable to ssh")
 	}
 	if s := m.setting(pkcs11Option); s.Text != "" {
 		m.bar(s, "migrate takes no PIN from an inventory. Load the token with ssh-add -s, and remove the setting")
@@ -284,7 +293,8 @@ func (m *importer) barUnsupported(config sshconn.Config) {
 	}
 	if s := m.setting(keyOption); s.Text != "" {
 		s.Text = ""
-		m.bar(s, "migrate takes no key from an inventory. Name its file in ansible_private_key_file, and remove the setting")
+		m.bar(s, "migrate takes no key from an inventory. Name its file in ansible_private_key_file, "+
+			"and remove the setting")
 	}
 	if s := m.setting(shellOption); s.Text == "powershell" || s.Text == "cmd" {
 		m.bar(s, "migrate needs a POSIX shell. Keep this host out of the playbook's groups")

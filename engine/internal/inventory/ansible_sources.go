@@ -70,7 +70,9 @@ func sourcesIn(project *ansible.Project, dir string) ([]source, hcl.Diagnostics)
 	}
 	// Ansible ignored *.ini until 2.18, and reads it since. Where there is nothing else, only the second can be meant.
 	isINI := func(path string) bool { return filepath.Ext(path) == ".ini" }
-	iniInDoubt := listed.INIByDefault && slices.ContainsFunc(listed.Files, func(path string) bool { return !isINI(path) })
+	iniInDoubt := listed.INIByDefault && slices.ContainsFunc(listed.Files, func(path string) bool {
+		return !isINI(path)
+	})
 	var sources []source
 	for _, path := range listed.Files {
 		one, diags := sourceAt(project, dir, path)
@@ -78,7 +80,8 @@ func sourcesIn(project *ansible.Project, dir string) ([]source, hcl.Diagnostics)
 		case isINI(path) && iniInDoubt:
 			if diags == nil && one != nil && add(project.New(), *one) == nil {
 				return nil, hcltext.Error(hcl.Range{Filename: path}, "Ambiguous inventory file",
-					"In a directory, Ansible up to 2.18 ignores a file named *.ini, and later versions read it. To have it read, drop .ini from "+
+					"In a directory, Ansible up to 2.18 ignores a file named *.ini, and later versions read it. "+
+						"To have it read, drop .ini from "+
 						"its name. Or say which files are ignored, with inventory_ignore_extensions in ansible.cfg.")
 			}
 		case diags != nil:
@@ -91,7 +94,8 @@ func sourcesIn(project *ansible.Project, dir string) ([]source, hcl.Diagnostics)
 	}
 	if len(sources) == 0 && len(listed.Ignored) > 0 {
 		return nil, hcltext.Error(hcl.Range{Filename: dir}, "Empty inventory", fmt.Sprintf(
-			"With this configuration, Ansible reads no file here. It ignores %s. Give -i the file itself.", strings.Join(listed.Ignored, ", ")))
+			"With this configuration, Ansible reads no file here. It ignores %s. Give -i the file itself.",
+			strings.Join(listed.Ignored, ", ")))
 	}
 	return sources, nil
 }
@@ -119,11 +123,14 @@ func sourceAt(project *ansible.Project, dir, path string) (*source, hcl.Diagnost
 		return nil, nil
 	case one.form == AnsibleJSON:
 		return nil, hcltext.Error(at, "Not an Ansible inventory",
-			"This is what ansible-inventory --list prints, which Ansible does not read in a directory. Give -i this file itself, or move it out.")
+			"This is what ansible-inventory --list prints, which Ansible does not read in a directory. "+
+				"Give -i this file itself, or move it out.")
 	case one.form == AnsibleINI && looksLikeCredential(strings.TrimPrefix(path, filepath.Clean(dir)), file.Text):
 		return nil, hcltext.Error(at, "Credential in the inventory directory",
-			"This file seems to hold a password or a key, which would become a host's name. If the project's ansible.cfg ignores it, run from "+
-				"that file's directory or name it in ANSIBLE_CONFIG. If it does list hosts, put [ungrouped] above them.")
+			"This file seems to hold a password or a key, which would become a host's name. "+
+				"If the project's ansible.cfg ignores it, run from "+
+				"that file's directory or name it in ANSIBLE_CONFIG. "+
+				"If it does list hosts, put [ungrouped] above them.")
 	}
 	return &one, nil
 }
@@ -161,7 +168,8 @@ func gather(project *ansible.Project, sources []source) (*ansible.Inventory, hcl
 		firstPlugin = cmp.Or(firstPlugin, at)
 		if flag := one.root.Get("use_vars_plugins"); flag.IsScalar() && !flag.Value.RawEquals(cty.False) {
 			return nil, hcltext.Error(flag.At, "Dynamic inventory",
-				"With use_vars_plugins, the plugin could copy a vaulted value to where migrate cannot tell it for one. "+ansible.Delegate+".")
+				"With use_vars_plugins, the plugin could copy a vaulted value to where migrate cannot tell "+
+					"it for one. "+ansible.Delegate+".")
 		}
 	}
 	if firstPlugin.Filename != "" {

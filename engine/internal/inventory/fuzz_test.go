@@ -23,9 +23,11 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add([]byte(site))
 	f.Add([]byte("locals { a = { b = 1 } }\nhost \"a\" {\n for_each = local.a\n vars = { c = each.value }\n}"))
-	f.Add([]byte(`{"_meta": {"hostvars": {"a": {"b": {"__ansible_unsafe": "c"}}}}, "all": {"children": ["g"]}, "g": {"hosts": ["a"], "vars": {"d": 1}}}`))
+	f.Add([]byte(`{"_meta": {"hostvars": {"a": {"b": {"__ansible_unsafe": "c"}}}}, "all": {"children": ["g"]}, "g": ` +
+		`{"hosts": ["a"], "vars": {"d": 1}}}`))
 	f.Add([]byte(`host "a" { vars = jsondecode("{\"b\": {\"sensitive\": true, \"value\": [1]}}") }`))
-	f.Add([]byte("a\n[all:vars]\nb={{ hostvars[groups.all[0]].c | default('x y'.split(' ')[-1] ~ 1) if not d is defined else [1] + [2] }}"))
+	f.Add([]byte("a\n[all:vars]\nb={{ hostvars[groups.all[0]].c | default('x y'.split(' ')[-1] ~ 1) if not d is " +
+		"defined else [1] + [2] }}"))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte) {
 		if reachesOut.Match(content) {
@@ -55,7 +57,8 @@ func FuzzList(f *testing.F) {
 	f.Fuzz(func(t *testing.T, list string) {
 		reading, _ := readList(list)
 		for _, host := range reading.Hosts {
-			if address := host.SSH.Address; address == "" || address[0] == '-' || strings.ContainsAny(address, " \n@[]") {
+			if address := host.SSH.Address; address == "" || address[0] == '-' ||
+				strings.ContainsAny(address, " \n@[]") {
 				t.Errorf("%q gave the address %q", list, address)
 			}
 		}

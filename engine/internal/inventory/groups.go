@@ -36,7 +36,9 @@ func (inv Inventory) withGroups(members map[string][]string) Inventory {
 	result, place := slices.Clone(inv), map[string]int{}
 	for i, host := range inv {
 		place[host.Name] = i
-		result[i].Groups = slices.DeleteFunc(slices.Clone(host.Groups), func(group string) bool { return members[group] != nil })
+		result[i].Groups = slices.DeleteFunc(slices.Clone(host.Groups), func(group string) bool {
+			return members[group] != nil
+		})
 		result[i].Ranks = maps.Clone(host.Ranks)
 		maps.DeleteFunc(result[i].Ranks, func(group string, _ int) bool { return members[group] != nil })
 	}
@@ -44,7 +46,8 @@ func (inv Inventory) withGroups(members map[string][]string) Inventory {
 		inOrder := slices.IsSortedFunc(members[group], func(a, b string) int { return place[a] - place[b] })
 		for rank, name := range members[group] {
 			host := &result[place[name]]
-			if host.Groups = append(host.Groups, group); inOrder {
+			host.Groups = append(host.Groups, group)
+			if inOrder {
 				continue
 			}
 			if host.Ranks == nil {
@@ -65,17 +68,20 @@ func (inv Inventory) Regroup(mapping map[string][]string) (Inventory, error) {
 	for _, group := range slices.Sorted(maps.Keys(mapping)) {
 		flag := fmt.Sprintf("--group %s=%s", group, strings.Join(mapping[group], ","))
 		if group == all {
-			return nil, fmt.Errorf("%s: all holds every host, and cannot be changed. The playbook's group comes before the =, and yours after it", flag)
+			return nil, fmt.Errorf("%s: all holds every host, and cannot be changed. "+
+				"The playbook's group comes before the =, and yours after it", flag)
 		}
 		seen := map[string]bool{}
 		for _, source := range mapping[group] {
 			if own[source] == nil {
-				return nil, fmt.Errorf("%s: no host of the inventory is in the group %q. The playbook's group comes before the =, and yours after it.%s",
+				return nil, fmt.Errorf("%s: no host of the inventory is in the group %q. "+
+					"The playbook's group comes before the =, and yours after it.%s",
 					flag, source, hcltext.Suggest(source, slices.Collect(maps.Keys(own))))
 			}
 			for _, name := range own[source] {
 				if !seen[name] {
-					members[group], seen[name] = append(members[group], name), true
+					members[group] = append(members[group], name)
+					seen[name] = true
 				}
 			}
 		}

@@ -72,7 +72,8 @@ func (inv Inventory) Names() []string {
 
 // Values returns the hosts and the groups as expressions see them.
 func (inv Inventory) Values() (hosts, groups map[string]cty.Value) {
-	hosts, groups = map[string]cty.Value{}, map[string]cty.Value{}
+	hosts = map[string]cty.Value{}
+	groups = map[string]cty.Value{}
 	for _, host := range inv {
 		hosts[host.Name] = cty.ObjectVal(map[string]cty.Value{
 			"name": cty.StringVal(host.Name), "address": cty.StringVal(host.Address), "vars": host.Vars.Value,
@@ -101,8 +102,10 @@ func (inv Inventory) Reconnect(newer Inventory, needed []string) (Inventory, err
 			continue
 		}
 		result[i].takeSealed(replacement.SSH) // for an address that was not stored
-		result[i].SSH, result[i].HasPassword = replacement.SSH, replacement.HasPassword
-		result[i].UnsupportedConnection, result[i].Sealed = replacement.UnsupportedConnection, replacement.Sealed
+		result[i].SSH = replacement.SSH
+		result[i].HasPassword = replacement.HasPassword
+		result[i].UnsupportedConnection = replacement.UnsupportedConnection
+		result[i].Sealed = replacement.Sealed
 		if err := result[i].takeWithheld(replacement); err != nil {
 			return nil, err
 		}
@@ -120,8 +123,10 @@ func (inv Inventory) WithPasswords(newer Inventory) Inventory {
 	result, hosts := slices.Clone(inv), newer.byName()
 	for i := range result {
 		own := &result[i].SSH
-		if host, ok := hosts[result[i].Name]; ok && host.SSH.Address == own.Address && host.SSH.Port == own.Port && host.SSH.User == own.User {
-			own.Password, own.SudoPassword = host.SSH.Password, host.SSH.SudoPassword
+		if host, ok := hosts[result[i].Name]; ok && host.SSH.Address == own.Address && host.SSH.Port == own.Port &&
+			host.SSH.User == own.User {
+			own.Password = host.SSH.Password
+			own.SudoPassword = host.SSH.SudoPassword
 		}
 	}
 	return result
@@ -139,7 +144,8 @@ func (h *Host) dropVars(drop func(name string) bool) {
 	h.Vars.Value = cty.ObjectVal(vars)
 }
 
-// Withhold returns inv without the sealed parts of logins, and with null for each var that is secret, or has been found to be.
+// Withhold returns inv without the sealed parts of logins, and with null for each var that is secret, or has been found
+// to be.
 func (inv Inventory) Withhold(secret func(cty.Value) bool) Inventory {
 	result := slices.Clone(inv)
 	for i, host := range inv {
@@ -163,7 +169,8 @@ func (inv Inventory) Withholds() bool {
 // Same returns an error unless expressions would see in other what they see in inv, secrets apart.
 func (inv Inventory) Same(other Inventory) error {
 	if !slices.Equal(inv.Names(), other.Names()) {
-		return fmt.Errorf("it has the hosts %s, not %s", strings.Join(other.Names(), ", "), strings.Join(inv.Names(), ", "))
+		return fmt.Errorf("it has the hosts %s, not %s", strings.Join(other.Names(), ", "),
+			strings.Join(inv.Names(), ", "))
 	}
 	filled, err := inv.Reconnect(other, nil)
 	if err != nil {
@@ -175,7 +182,8 @@ func (inv Inventory) Same(other Inventory) error {
 		given.dropVars(func(name string) bool { return slices.Contains(host.Omitted, name) })
 		host.dropVars(given.isSetting)
 		ours, _ := json.Marshal(host) // both have been, or will be, stored as JSON
-		given.Withheld, given.Omitted = host.Withheld, host.Omitted
+		given.Withheld = host.Withheld
+		given.Omitted = host.Omitted
 		if theirs, _ := json.Marshal(given); !bytes.Equal(ours, theirs) {
 			return fmt.Errorf("the address, groups or vars of %s differ", host.Name)
 		}

@@ -52,10 +52,24 @@ ssh {
 `
 
 func TestSettings(t *testing.T) {
-	bastion := sshconn.Config{Address: "bastion.test", Port: 2222, User: "ops", IdentityFile: "/home/ops/.ssh/ops", KnownHostsFile: "/etc/known", Sudo: true}
+	bastion := sshconn.Config{
+		Address:        "bastion.test",
+		Port:           2222,
+		User:           "ops",
+		IdentityFile:   "/home/ops/.ssh/ops",
+		KnownHostsFile: "/etc/known",
+		Sudo:           true,
+	}
 	jump := bastion
 	jump.Sudo = false
-	a := sshconn.Config{Address: "fd00::1", Port: 2200, User: "ops", IdentityFile: "/site/keys/a", KnownHostsFile: "/etc/known", Jump: &jump}
+	a := sshconn.Config{
+		Address:        "fd00::1",
+		Port:           2200,
+		User:           "ops",
+		IdentityFile:   "/site/keys/a",
+		KnownHostsFile: "/etc/known",
+		Jump:           &jump,
+	}
 	hosts := mustParse(t, site)
 	for i, want := range []sshconn.Config{a, bastion} {
 		if !reflect.DeepEqual(hosts[i].SSH, want) {
@@ -72,7 +86,11 @@ func TestGroupsKeepTheOrderWritten(t *testing.T) {
 			got[name] = append(got[name], host.GetAttr("name").AsString())
 		}
 	}
-	if want := map[string][]string{"all": {"a", "bastion.test"}, "app": {"a", "bastion.test"}, "db": {"a"}}; !reflect.DeepEqual(got, want) {
+	if want := map[string][]string{
+		"all": {"a", "bastion.test"},
+		"app": {"a", "bastion.test"},
+		"db":  {"a"},
+	}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -100,7 +118,8 @@ func TestReconnectChangesOnlyTheWayIn(t *testing.T) {
 	if err != nil || len(got) != 1 || got[0].Address != "192.0.2.1" || got[0].SSH.Address != "192.0.2.2" {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := old.Reconnect(mustParse(t, `host "b" {}`), []string{"a"}); err == nil || !strings.Contains(err.Error(), `no host "a"`) {
+	if _, err := old.Reconnect(mustParse(t, `host "b" {}`), []string{"a"}); err == nil ||
+		!strings.Contains(err.Error(), `no host "a"`) {
 		t.Errorf("an inventory without the host gave %v", err)
 	}
 }
@@ -141,7 +160,8 @@ func TestMistakes(t *testing.T) {
 		"ssh { jump = \"a\" }\nhost \"b\" {}\nhost \"a\" {\nssh { jump = \"b\" }\n}": "Circular jump",
 	} {
 		_, diags := parse(text)
-		if !diags.HasErrors() || !strings.Contains(diags[0].Error(), want) || diags[0].Subject.Filename != "inventory.hcl" {
+		if !diags.HasErrors() || !strings.Contains(diags[0].Error(), want) ||
+			diags[0].Subject.Filename != "inventory.hcl" {
 			t.Errorf("%q gave %v, want an error with %q", text, diags, want)
 		}
 	}

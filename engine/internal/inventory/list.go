@@ -24,7 +24,8 @@ func readList(list string) (Reading, hcl.Diagnostics) {
 	var hosts Inventory
 	sharing := map[string]int{}
 	for i, item := range strings.Split(list, ",") {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		configs, err := listItem(item, ansible.MaxHosts-len(hosts))
@@ -39,7 +40,8 @@ func readList(list string) (Reading, hcl.Diagnostics) {
 	taken := map[string]bool{}
 	for i := range hosts {
 		host := &hosts[i]
-		if host.Vars.Value = cty.EmptyObjectVal; sharing[host.Address] > 1 && host.SSH.Port != 0 {
+		host.Vars.Value = cty.EmptyObjectVal
+		if sharing[host.Address] > 1 && host.SSH.Port != 0 {
 			host.Name += ":" + strconv.Itoa(host.SSH.Port)
 		}
 		if taken[host.Name] {
@@ -56,11 +58,13 @@ func readList(list string) (Reading, hcl.Diagnostics) {
 func listItem(item string, limit int) (configs []sshconn.Config, err error) {
 	const form = "write it as HOST, USER@HOST or USER@HOST:PORT"
 	if info, err := os.Stat(item); err == nil && info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is a file, and -i takes only one. Put Ansible's inventories in a folder, and name that", item)
+		return nil, fmt.Errorf("%s is a file, and -i takes only one. Put Ansible's inventories in a folder, "+
+			"and name that", item)
 	}
 	user := ""
 	if at := strings.LastIndexByte(item, '@'); at >= 0 {
-		if user, item = item[:at], item[at+1:]; user == "" || strings.Contains(user, ":") {
+		user, item = item[:at], item[at+1:]
+		if user == "" || strings.Contains(user, ":") {
 			return nil, fmt.Errorf("%s, with no password", form)
 		}
 	}

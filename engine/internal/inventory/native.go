@@ -36,7 +36,8 @@ func parseNative(file hcltext.File, at paths, r Reader) (Reading, hcl.Diagnostic
 		return reading, diags
 	}
 	p := &parser{scope: newScope(file, at, r), paths: at, access: map[string]access{}}
-	content, diags := body.Content(hcltext.Schema(nil, sshBlock(), hcl.BlockHeaderSchema{Type: "locals"}, hcl.BlockHeaderSchema{Type: "host", LabelNames: []string{"name"}}))
+	content, diags := body.Content(hcltext.Schema(nil, sshBlock(), hcl.BlockHeaderSchema{Type: "locals"},
+		hcl.BlockHeaderSchema{Type: "host", LabelNames: []string{"name"}}))
 	p.report(diags)
 	p.declare(content.Blocks.OfType("locals"))
 	defaults := p.ssh(access{}, content.Blocks.OfType("ssh"))
@@ -46,13 +47,15 @@ func parseNative(file hcltext.File, at paths, r Reader) (Reading, hcl.Diagnostic
 	for i, host := range p.hosts {
 		p.hosts[i].SSH = p.route([]string{host.Name})
 	}
-	reading.Hosts, reading.Secrets = p.hosts, p.secrets
+	reading.Hosts = p.hosts
+	reading.Secrets = p.secrets
 	return reading, p.diags
 }
 
 // hostBlock adds one host, or one for each element of for_each.
 func (p *parser) hostBlock(block *hcl.Block, defaults access) {
-	content, diags := block.Body.Content(hcltext.Schema([]string{"for_each", "name", "address", "port", "groups", "vars"}, sshBlock()))
+	content, diags := block.Body.Content(
+		hcltext.Schema([]string{"for_each", "name", "address", "port", "groups", "vars"}, sshBlock()))
 	p.report(diags)
 	attr := content.Attributes["for_each"]
 	if attr == nil {
@@ -64,7 +67,8 @@ func (p *parser) hostBlock(block *hcl.Block, defaults access) {
 		return
 	}
 	if elements.IsMarked() {
-		p.fail(attr.Expr.Range(), "Sensitive for_each", "The names of hosts are shown, and stored with a run. If this value is no secret, put nonsensitive() around it.")
+		p.fail(attr.Expr.Range(), "Sensitive for_each", "The names of hosts are shown, and stored with a run. "+
+			"If this value is no secret, put nonsensitive() around it.")
 		return
 	}
 	if elements.IsNull() || !elements.CanIterateElements() {
@@ -72,7 +76,8 @@ func (p *parser) hostBlock(block *hcl.Block, defaults access) {
 		return
 	}
 	if isOutput(elements) {
-		p.fail(attr.Expr.Range(), "Invalid for_each", "This is an output of Terraform with its type. Add .value to its name.")
+		p.fail(attr.Expr.Range(), "Invalid for_each",
+			"This is an output of Terraform with its type. Add .value to its name.")
 		return
 	}
 	if len(p.hosts)+elements.LengthInt() > ansible.MaxHosts {
@@ -90,7 +95,8 @@ func (p *parser) hostBlock(block *hcl.Block, defaults access) {
 			name = block.Labels[0] + "-" + name
 		}
 		p.each = cty.ObjectVal(map[string]cty.Value{"key": key, "value": element})
-		if p.host(name, block, content, defaults); len(p.diags) > before {
+		p.host(name, block, content, defaults)
+		if len(p.diags) > before {
 			for _, diag := range p.diags[before:] {
 				diag.Detail += fmt.Sprintf(" This is where each.key is %s.", hcltext.Literal(key))
 			}
@@ -106,7 +112,8 @@ func (p *parser) host(name string, block *hcl.Block, content *hcl.BodyContent, d
 		at = attrs["name"].Expr.Range()
 	}
 	if _, taken := p.access[name]; taken {
-		p.fail(block.DefRange, "Duplicate name", fmt.Sprintf("There is already a host named %q. Rename one of them.", name))
+		p.fail(block.DefRange, "Duplicate name",
+			fmt.Sprintf("There is already a host named %q. Rename one of them.", name))
 		return
 	}
 	p.report(checkName(name, at))
@@ -115,8 +122,10 @@ func (p *parser) host(name string, block *hcl.Block, content *hcl.BodyContent, d
 		at = attrs["address"].Expr.Range()
 	}
 	var ok bool
-	if host.Address, ok = bareAddress(host.Address); !ok {
-		p.fail(at, "Invalid address", "Give only a name or an IP address. The port goes in port, and the user in the ssh block.")
+	host.Address, ok = bareAddress(host.Address)
+	if !ok {
+		p.fail(at, "Invalid address",
+			"Give only a name or an IP address. The port goes in port, and the user in the ssh block.")
 	}
 	decode(p.scope, attrs["groups"], &host.Groups)
 	host.Vars.Value, host.Withheld = p.vars(attrs["vars"])
@@ -154,12 +163,15 @@ func (p *parser) vars(attr *hcl.Attribute) (_ cty.Value, sensitive []string) {
 	vars := value.AsValueMap()
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		plain, marked := vars[name].WithMarks(marks).UnmarkDeepWithPaths()
-		if vars[name] = asStored(plain); len(marked) == 0 {
+		vars[name] = asStored(plain)
+		if len(marked) == 0 {
 			continue
 		}
 		sensitive = append(sensitive, name)
 		for path, part := range cty.DeepValues(plain) {
-			if text, ok := ansible.Text(part); ok && slices.ContainsFunc(marked, func(m cty.PathValueMarks) bool { return path.HasPrefix(m.Path) }) {
+			if text, ok := ansible.Text(part); ok && slices.ContainsFunc(marked, func(m cty.PathValueMarks) bool {
+				return path.HasPrefix(m.Path)
+			}) {
 				p.secrets = append(p.secrets, text)
 			}
 		}
@@ -174,13 +186,18 @@ func (p *parser) changedVars(vars cty.Value, attr *hcl.Attribute) (changed []Unu
 	}
 	for name, value := range vars.Elements() {
 		if err := p.ledger.Check(value); err != nil {
-			changed = append(changed, Unusable{Name: name.AsString(), Reason: errors.Unwrap(err).Error(), At: attr.Expr.Range()})
+			changed = append(changed, Unusable{
+				Name:   name.AsString(),
+				Reason: errors.Unwrap(err).Error(),
+				At:     attr.Expr.Range(),
+			})
 		}
 	}
 	return changed
 }
 
-// asStored gives a value the types that it has after a journal has held it as JSON, so that a resumed run sees the same.
+// asStored gives a value the types that it has after a journal has held it as JSON, so that a resumed run sees the
+// same.
 func asStored(value cty.Value) cty.Value {
 	switch {
 	case value.IsNull():

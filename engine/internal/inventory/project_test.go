@@ -33,7 +33,10 @@ func (p project) create(t *testing.T) (Reader, string) {
 		p.inventory = "hosts"
 	}
 	env := append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LC_ALL=C.UTF-8"}, p.env...)
-	return Reader{Surroundings: ansible.Surroundings{Dir: dir, Home: dir, Environment: env}, Verbatim: true}, filepath.Join(dir, p.inventory)
+	return Reader{
+		Surroundings: ansible.Surroundings{Dir: dir, Home: dir, Environment: env},
+		Verbatim:     true,
+	}, filepath.Join(dir, p.inventory)
 }
 
 func (p project) read(t *testing.T) (Reading, hcl.Diagnostics) {
@@ -67,7 +70,8 @@ func TestASettingThatCannotBeFollowedBarsTheHostByName(t *testing.T) {
 		"ansible_become_exe is set": withHosts("a ansible_become=1 ansible_become_exe='env TOKEN=hunter2 sudo'"),
 	} {
 		reading, diags := p.read(t)
-		if diags != nil || !strings.HasPrefix(reading.Hosts[0].UnsupportedConnection, want) || strings.Contains(reading.Hosts[0].UnsupportedConnection, "hunter2") {
+		if diags != nil || !strings.HasPrefix(reading.Hosts[0].UnsupportedConnection, want) ||
+			strings.Contains(reading.Hosts[0].UnsupportedConnection, "hunter2") {
 			t.Errorf("%s: got %+v, %v", want, reading.Hosts, diags)
 		}
 	}
@@ -75,11 +79,15 @@ func TestASettingThatCannotBeFollowedBarsTheHostByName(t *testing.T) {
 
 func TestHarmlessSettingsBarNothing(t *testing.T) {
 	for _, p := range []project{
-		configured("[privilege_escalation]\nbecome = yes\nbecome_method = ansible.builtin.sudo\nbecome_user = 'root'\n" +
+		configured("[privilege_escalation]\nbecome = yes\nbecome_method = ansible.builtin.sudo\n" +
+			"become_user = 'root'\n" +
 			"become_exe = /usr/bin/sudo\nbecome_flags = -H -S\nbecome_ask_pass = false"),
-		configured("[privilege_escalation]\nbecome_method = su\nbecome_flags = -i\n[defaults]\nbecome_password_file = gone"),
-		configured("[defaults]\ntransport = smart\ntimeout = 10\nvault_password_file = gone\nvars_plugins = gone\nremote_port =\n" +
-			"vars_plugins_enabled = ansible.builtin.host_group_vars\n[ssh_connection]\nssh_executable = ssh\nretries = 3\npipelining = true"),
+		configured("[privilege_escalation]\nbecome_method = su\nbecome_flags = -i\n[defaults]\n" +
+			"become_password_file = gone"),
+		configured("[defaults]\ntransport = smart\ntimeout = 10\nvault_password_file = gone\nvars_plugins = gone\n" +
+			"remote_port =\n" +
+			"vars_plugins_enabled = ansible.builtin.host_group_vars\n[ssh_connection]\nssh_executable = ssh\n" +
+			"retries = 3\npipelining = true"),
 		withHosts("a ansible_shell_type=fish ansible_sshpass_prompt=Password: ansible_password=hunter2"),
 		withHosts("a ansible_user=app ansible_become=1 ansible_become_user=app"),
 		withHosts("a ansible_sudo=true ansible_become=false"),
@@ -91,7 +99,8 @@ func TestHarmlessSettingsBarNothing(t *testing.T) {
 }
 
 func TestNoConnectionSettingIsTakenForAPlainVariable(t *testing.T) {
-	reading, diags := withHosts("a ansible_ssh_pipelining=1 ansible_ssh_retries=2 ansible_become_user=x ansible_ssh_timeout=90 " +
+	reading, diags := withHosts("a ansible_ssh_pipelining=1 ansible_ssh_retries=2 ansible_become_user=x " +
+		"ansible_ssh_timeout=90 " +
 		"ansible_paramiko_user=x ansible_python_interpreter=/bin/python").read(t)
 	if diags != nil {
 		t.Fatal(diags)
@@ -102,12 +111,17 @@ func TestNoConnectionSettingIsTakenForAPlainVariable(t *testing.T) {
 }
 
 func TestParamikoHasSpellingsOfItsOwn(t *testing.T) {
-	reading, diags := withHosts("a ansible_connection=paramiko ansible_user=other ansible_paramiko_user=ops ansible_paramiko_host=b",
+	reading, diags := withHosts("a ansible_connection=paramiko ansible_user=other ansible_paramiko_user=ops "+
+		"ansible_paramiko_host=b",
 		"ansible.cfg", "[paramiko_connection]\nproxy_command = ssh -W %h:%p gate").read(t)
 	if diags != nil {
 		t.Fatal(diags)
 	}
-	same(t, "login", reading.Hosts[0].SSH, sshconn.Config{Address: "b", User: "ops", Args: []string{"-o", "ProxyCommand=ssh -W %h:%p gate"}})
+	same(t, "login", reading.Hosts[0].SSH, sshconn.Config{
+		Address: "b",
+		User:    "ops",
+		Args:    []string{"-o", "ProxyCommand=ssh -W %h:%p gate"},
+	})
 }
 
 func TestAProjectIsRefusedByName(t *testing.T) {
@@ -124,32 +138,41 @@ func TestAProjectIsRefusedByName(t *testing.T) {
 		"become of the host a must be true":       configured("[privilege_escalation]\nbecome = yes # note"),
 		"$ANSIBLE_REMOTE_PORT":                    configured("", "ANSIBLE_REMOTE_PORT=ssh"),
 		"whole number of seconds":                 configured("[defaults]\ntimeout = 1m"),
-		"Password in SSH arguments":               configured("[ssh_connection]\nssh_args = -o 'ProxyCommand=sshpass -p hunter2 ssh b'"),
-		"gone gave no password":                   configured("[defaults]\nconnection_password_file = gone"),
-		"precedence changes":                      configured("[defaults]\nprecedence = groups_inventory, all_inventory"),
-		"names community.sops.sops":               configured("[defaults]\nvars_plugins_enabled = host_group_vars,community.sops.sops"),
-		"Unsupported vars plugin":                 withHosts("a", "vars_plugins/cmdb.py", ""),
-		"ignore_patterns cannot be used":          inDirectory("inv/a", "a", "ansible.cfg", "[inventory]\nignore_patterns = ^(?!a)"),
-		"does not read in a directory":            inDirectory("inv/a.json", `{"_meta": {}, "g": ["a"]}`),
-		"Credential":                              inDirectory("inv/a", "a", "inv/db_pass", "hunter2 salt=abc"),
-		"no JSON object":                          withHosts("#!/bin/sh\necho hunter2"),
-		"take it for a host":                      withHosts("#!/bin/sh\necho '{\"g\": {}}'"),
-		"use_vars_plugins":                        withHosts("plugin: constructed\nuse_vars_plugins: true"),
-		"the filter ipaddr":                       login("{{ 'hunter2' | ipaddr }}"),
-		"the lookup dig":                          login("{{ lookup('dig', 'hunter2') }}"),
-		"{% statement %}":                         login("{% if x %}hunter2{% endif %}"),
-		"the sign -":                              login("{{-1}}"),
-		"a backslash":                             login(`{{ 'hunter2\n' }}`),
-		"not closed":                              login("{{ 'hunter2'"),
-		"hostvars[HOST][NAME]":                    login("{{ hostvars | first }}"),
-		"only a run of Ansible sets":              login("{{ ansible_env.USER | default('ops') }}"),
-		"a command that failed":                   login("{{ lookup('pipe', 'echo hunter2; false') }}"),
-		"more than 2000":                          login("{{ " + strings.Repeat("(", 100_000)),
-		"grows too large":                         login("{{ 'a'" + strings.Repeat(" | replace('a', 'aaaaaaaaaa')", 12) + " }}"),
-		"composed form":                           withHosts("a ansible_password=hunter2e\u0301"),
-		"is not UTF-8":                            {files: login("{{ lookup('env', 'U') }}").files, env: []string{"U=hunter2\xe9"}},
+		"Password in SSH arguments": configured("[ssh_connection]\n" +
+			"ssh_args = -o 'ProxyCommand=sshpass -p hunter2 ssh b'"),
+		"gone gave no password": configured("[defaults]\nconnection_password_file = gone"),
+		"precedence changes": configured("[defaults]\nprecedence = groups_inventory, " +
+			"all_inventory"),
+		"names community.sops.sops": configured("[defaults]\n" +
+			"vars_plugins_enabled = host_group_vars,community.sops.sops"),
+		"Unsupported vars plugin": withHosts("a", "vars_plugins/cmdb.py", ""),
+		"ignore_patterns cannot be used": inDirectory("inv/a", "a", "ansible.cfg",
+			"[inventory]\nignore_patterns = ^(?!a)"),
+		"does not read in a directory": inDirectory("inv/a.json", `{"_meta": {}, "g": ["a"]}`),
+		"Credential":                   inDirectory("inv/a", "a", "inv/db_pass", "hunter2 salt=abc"),
+		"no JSON object":               withHosts("#!/bin/sh\necho hunter2"),
+		"take it for a host":           withHosts("#!/bin/sh\necho '{\"g\": {}}'"),
+		"use_vars_plugins":             withHosts("plugin: constructed\nuse_vars_plugins: true"),
+		"the filter ipaddr":            login("{{ 'hunter2' | ipaddr }}"),
+		"the lookup dig":               login("{{ lookup('dig', 'hunter2') }}"),
+		"{% statement %}":              login("{% if x %}hunter2{% endif %}"),
+		"the sign -":                   login("{{-1}}"),
+		"a backslash":                  login(`{{ 'hunter2\n' }}`),
+		"not closed":                   login("{{ 'hunter2'"),
+		"hostvars[HOST][NAME]":         login("{{ hostvars | first }}"),
+		"only a run of Ansible sets":   login("{{ ansible_env.USER | default('ops') }}"),
+		"a command that failed":        login("{{ lookup('pipe', 'echo hunter2; false') }}"),
+		"more than 2000":               login("{{ " + strings.Repeat("(", 100_000)),
+		"grows too large": login("{{ 'a'" +
+			strings.Repeat(" | replace('a', 'aaaaaaaaaa')", 12) + " }}"),
+		"composed form": withHosts("a ansible_password=hunter2e\u0301"),
+		"is not UTF-8": {
+			files: login("{{ lookup('env', 'U') }}").files,
+			env:   []string{"U=hunter2\xe9"},
+		},
 	} {
-		if _, diags := p.read(t); len(diags) != 1 || !strings.Contains(diags.Error(), want) || strings.Contains(diags.Error(), "hunter2") {
+		if _, diags := p.read(t); len(diags) != 1 || !strings.Contains(diags.Error(), want) ||
+			strings.Contains(diags.Error(), "hunter2") {
 			t.Errorf("%.200q gave %v, want %q", p.files, diags, want)
 		}
 	}
@@ -168,7 +191,8 @@ func TestOnlyAVariableWhoseBytesWouldChangeIsListed(t *testing.T) {
 }
 
 func TestASealedLoginIsNotStoredAndComesBack(t *testing.T) {
-	hosts := read(t, write(t, "hosts", "a ansible_host=192.0.2.1 ansible_port=2201 ansible_user=ops ansible_private_key_file=/key ansible_ssh_args=-4")).Hosts
+	hosts := read(t, write(t, "hosts", "a ansible_host=192.0.2.1 ansible_port=2201 ansible_user=ops "+
+		"ansible_private_key_file=/key ansible_ssh_args=-4")).Hosts
 	hosts[0].Sealed = []LoginPart{AddressPart, PortPart, UserPart, KeyPart, ArgsPart}
 	encoded, err := json.Marshal(hosts.Withhold(nil))
 	must(t, err)
@@ -192,7 +216,8 @@ func TestASealedLoginIsNotStoredAndComesBack(t *testing.T) {
 // That release kept ansible_ssh_timeout and ansible_ssh_pipelining as vars, and could not fill in peer.
 func TestHostsThatTheFirstReleaseStoredStillMatchTheirInventory(t *testing.T) {
 	var stored Inventory
-	must(t, json.Unmarshal([]byte(`[{"name": "a", "address": "a", "groups": ["ungrouped"], "ssh": {"address": "a"}, "imported": true,
+	must(t, json.Unmarshal(
+		[]byte(`[{"name": "a", "address": "a", "groups": ["ungrouped"], "ssh": {"address": "a"}, "imported": true,
 		"vars": {"ansible_ssh_timeout": null, "ansible_ssh_pipelining": null, "zone": "east"},
 		"withheld": ["ansible_ssh_pipelining", "ansible_ssh_timeout"], "omitted": ["peer"]}]`), &stored))
 	const line = `a ansible_ssh_timeout=5 ansible_ssh_pipelining=1 peer="{{ hostvars.a.zone }}" zone=`

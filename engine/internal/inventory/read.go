@@ -62,7 +62,8 @@ type Reader struct {
 func (r Reader) Read(source string) (Reading, hcl.Diagnostics) {
 	reading, diags := r.read(source)
 	if !diags.HasErrors() && len(reading.Hosts) == 0 {
-		diags = hcltext.Error(hcl.Range{Filename: source}, "Empty inventory", `It names no host. In the native form, add a block for each machine, such as host "cp1" { address = "203.0.113.11" }.`)
+		diags = hcltext.Error(hcl.Range{Filename: source}, "Empty inventory", `It names no host. `+
+			`In the native form, add a block for each machine, such as host "cp1" { address = "203.0.113.11" }.`)
 	}
 	if !diags.HasErrors() && len(reading.Hosts) > ansible.MaxHosts {
 		diags = ansible.TooManyHosts(hcl.Range{Filename: source})
@@ -97,7 +98,8 @@ func (r Reader) read(source string) (reading Reading, diags hcl.Diagnostics) {
 	}
 	file := hcltext.NewFile(source, content)
 	reading, diags = r.parse(file, filepath.Dir(path))
-	if reading.Path = path; diags.HasErrors() {
+	reading.Path = path
+	if diags.HasErrors() {
 		diags[0].Detail += noBreakSpace(file)
 	}
 	return reading, diags
@@ -109,7 +111,8 @@ func noBreakSpace(file hcltext.File) string {
 	if !found {
 		return ""
 	}
-	return fmt.Sprintf(" Line %d of %s has a no-break space, as text from a web page may. Type a plain one there.", 1+strings.Count(before, "\n"), file.Name)
+	return fmt.Sprintf(" Line %d of %s has a no-break space, as text from a web page may. Type a plain one there.",
+		1+strings.Count(before, "\n"), file.Name)
 }
 
 func unreadable(err error) hcl.Diagnostics {
@@ -151,7 +154,8 @@ func recognise(file hcltext.File) (source, hcl.Diagnostics) {
 }
 
 func isProgram(file hcltext.File) bool {
-	return strings.HasPrefix(file.Text, "#!/") || strings.HasPrefix(file.Text, "#! /") || strings.HasPrefix(file.Text, "\x7fELF")
+	return strings.HasPrefix(file.Text, "#!/") || strings.HasPrefix(file.Text, "#! /") ||
+		strings.HasPrefix(file.Text, "\x7fELF")
 }
 
 func startsAsYAML(file hcltext.File) bool {
@@ -189,9 +193,12 @@ func recogniseDocument(file hcltext.File) (Form, *document.Node, hcl.Diagnostics
 		return plugin, root, nil
 	case ansible.IsListing(root):
 		return AnsibleJSON, root, nil
-	case root.Get("terraform_version") != nil || slices.ContainsFunc(root.Entries, func(e document.Entry) bool { return e.Get("value") != nil && e.Get("sensitive") != nil }):
+	case root.Get("terraform_version") != nil || slices.ContainsFunc(root.Entries, func(e document.Entry) bool {
+		return e.Get("value") != nil && e.Get("sensitive") != nil
+	}):
 		return "", nil, hcltext.Error(root.At, "Terraform's output is not an inventory",
-			`Only you know which outputs are hosts. Save terraform output -json as out.json, and give -i a file such as: host "nodes" { for_each = jsondecode(file("out.json")).NAME.value ... }. See docs/inventory.md.`)
+			`Only you know which outputs are hosts. Save terraform output -json as out.json, and give -i a file such `+
+				`as: host "nodes" { for_each = jsondecode(file("out.json")).NAME.value ... }. See docs/inventory.md.`)
 	case root.Get("nodes").IsList():
 		return RKE, root, nil
 	}

@@ -115,7 +115,8 @@ func TestFormsAreToldByContent(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16 := func(order unicode.Endianness) func(string) string {
 		return func(text string) string {
-			encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+			encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().
+				String(strings.ReplaceAll(text, "\n", "\r\n"))
 			must(t, err)
 			return encoded
 		}
@@ -158,12 +159,18 @@ func TestRKE(t *testing.T) {
 		"cp-1":       {Address: "192.0.2.11", Port: 2222, User: "ops", IdentityFile: key, Sudo: true, Jump: jump},
 		"192.0.2.21": {Address: "192.0.2.21", User: "root", IdentityFile: "/home/ops/.ssh/cluster", Jump: jump},
 	})
-	same(t, "groups", members(hosts), map[string]string{"all": "cp-1 192.0.2.21", "control_plane": "cp-1", "etcd": "cp-1", "nodes": "192.0.2.21"})
+	same(t, "groups", members(hosts), map[string]string{
+		"all":           "cp-1 192.0.2.21",
+		"control_plane": "cp-1",
+		"etcd":          "cp-1",
+		"nodes":         "192.0.2.21",
+	})
 	same(t, "vars", vars(hosts), map[string]string{"cp-1": `{ private_ip = "10.0.0.11" }`, "192.0.2.21": "{}"})
 
 	const node = "ssh_key_path: /k\nssh_cert_path: /c\nnodes: [{address: a, user: root, role: [etcd]}]"
 	same(t, "a certificate", read(t, write(t, "c", node)).Hosts[0].SSH.Args, []string{"-o", `CertificateFile="/c"`})
-	same(t, "the agent", read(t, write(t, "c", "ssh_agent_auth: true\n"+node)).Hosts[0].SSH, sshconn.Config{Address: "a", User: "root"})
+	same(t, "the agent", read(t, write(t, "c", "ssh_agent_auth: true\n"+node)).Hosts[0].SSH,
+		sshconn.Config{Address: "a", User: "root"})
 }
 
 func TestListOfHosts(t *testing.T) {
@@ -173,10 +180,15 @@ func TestListOfHosts(t *testing.T) {
 	same(t, "IPv6", hosts[3].SSH, sshconn.Config{Address: "fd00::1", User: "me@corp", Port: 22})
 	same(t, "one host", read(t, "ops@a").Hosts[0].SSH, sshconn.Config{Address: "a", User: "ops"})
 	for list, want := range map[string]string{
-		"a": "put a comma after it", ",": "Empty inventory", "a,a": "twice", "a:ssh,": "USER@HOST:PORT", "a:0,": "1 to 65535",
+		"a":             "put a comma after it",
+		",":             "Empty inventory",
+		"a,a":           "twice",
+		"a:ssh,":        "USER@HOST:PORT",
+		"a:0,":          "1 to 65535",
 		"ops:hunter2@a": "no password", "-oX,": "USER@HOST", "read.go,a": "takes only one", "local,": "the controller",
 	} {
-		if _, diags := reader.Read(list); !strings.Contains(diags.Error(), want) || strings.Contains(diags.Error(), "hunter2") {
+		if _, diags := reader.Read(list); !strings.Contains(diags.Error(), want) ||
+			strings.Contains(diags.Error(), "hunter2") {
 			t.Errorf("%q gave %v, want %q", list, diags, want)
 		}
 	}
@@ -211,7 +223,8 @@ host "spares" {
   "cluster": {"sensitive": false, "deprecated": "soon", "value": {"public": ["192.0.2.9"], "bastion": "gate"}},
   "token": {"sensitive": true, "value": "hunter2"}
 }`))
-	hosts, args := reading.Hosts, []string{"-F", "/home/ops/ssh_config", "-J", "gate"}
+	hosts := reading.Hosts
+	args := []string{"-F", "/home/ops/ssh_config", "-J", "gate"}
 	same(t, "groups", members(hosts), map[string]string{"all": "m1 m2 worker-0 spare-z spare-y", "etcd": "m1 m2"})
 	same(t, "m1", hosts[0].SSH, sshconn.Config{Address: "192.0.2.1", Port: 2201, Args: args})
 	same(t, "m2", hosts[1].SSH, sshconn.Config{Address: "192.0.2.2", Args: args})
@@ -223,9 +236,13 @@ host "spares" {
 func TestWhatTerraformCallsSensitiveNamesNoHost(t *testing.T) {
 	const out = `{"ips": {"sensitive": true, "type": ["list", "string"], "value": ["192.0.2.1"]}}`
 	inventory := func(forEach string) string {
-		return write(t, "i.hcl", "locals { out = jsondecode(file(\"out.json\")) }\nhost a { for_each = "+forEach+" }", "out.json", out)
+		return write(t, "i.hcl", "locals { out = jsondecode(file(\"out.json\")) }\nhost a { for_each = "+forEach+" }",
+			"out.json", out)
 	}
-	for forEach, want := range map[string]string{"local.out.ips.value": "nonsensitive()", "local.out.ips": "Add .value"} {
+	for forEach, want := range map[string]string{
+		"local.out.ips.value": "nonsensitive()",
+		"local.out.ips":       "Add .value",
+	} {
 		if _, diags := reader.Read(inventory(forEach)); !strings.Contains(diags.Error(), want) {
 			t.Errorf("%s gave %v, want %q", forEach, diags, want)
 		}
@@ -235,18 +252,33 @@ func TestWhatTerraformCallsSensitiveNamesNoHost(t *testing.T) {
 
 // Journals and saved plans hold this JSON, and a plan's digest depends on it.
 func TestAPlainHostIsStoredWithNoMoreThanItNeeds(t *testing.T) {
-	stored, err := json.Marshal(read(t, write(t, "i.hcl", "host \"a\" {\ngroups = [\"z\", \"g\"]\nvars = { n = [1] }\nssh { sudo = true }\n}")).Hosts)
+	stored, err := json.Marshal(read(t,
+		write(t, "i.hcl", "host \"a\" {\ngroups = [\"z\", \"g\"]\nvars = { n = [1] }\nssh { sudo = true }\n}")).Hosts)
 	must(t, err)
-	same(t, "JSON", string(stored), `[{"name":"a","address":"a","groups":["z","g"],"vars":{"n":[1]},"ssh":{"address":"a","sudo":true}}]`)
+	same(t, "JSON", string(stored),
+		`[{"name":"a","address":"a","groups":["z","g"],"vars":{"n":[1]},"ssh":{"address":"a","sudo":true}}]`)
 }
 
 func TestRegroup(t *testing.T) {
 	hosts := read(t, write(t, "hosts", "[etcd]\na\nb\n[masters]\nc\nb\n[workers]\nd\nb")).Hosts
-	mapped, err := hosts.Regroup(map[string][]string{"etcd": {"masters"}, "masters": {"etcd"}, "nodes": {"workers", "masters"}})
+	mapped, err := hosts.Regroup(map[string][]string{
+		"etcd":    {"masters"},
+		"masters": {"etcd"},
+		"nodes":   {"workers", "masters"},
+	})
 	must(t, err)
-	same(t, "mapped", members(mapped), map[string]string{"all": "a b c d", "etcd": "c b", "masters": "a b", "workers": "d b", "nodes": "d b c"})
+	same(t, "mapped", members(mapped), map[string]string{
+		"all":     "a b c d",
+		"etcd":    "c b",
+		"masters": "a b",
+		"workers": "d b",
+		"nodes":   "d b c",
+	})
 	same(t, "the original", members(hosts)["masters"], "c b")
-	for want, mapping := range map[string]map[string][]string{`Did you mean "masters"`: {"etcd": {"master"}}, "cannot be changed": {"all": {"etcd"}}} {
+	for want, mapping := range map[string]map[string][]string{
+		`Did you mean "masters"`: {"etcd": {"master"}},
+		"cannot be changed":      {"all": {"etcd"}},
+	} {
 		if _, err := hosts.Regroup(mapping); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v gave %v, want %q", mapping, err, want)
 		}
@@ -310,10 +342,16 @@ func TestRefusals(t *testing.T) {
 		{"a ansible_ssh_args=\"-o 'x\"", 1, "Mend its quoting"},
 		{"a ansible_ssh_args=\"-o 'ProxyCommand=sshpass -p hunter2 ssh b'\"", 1, "Password in SSH arguments"},
 		{"a ansible_ssh_args=\"-o 'ProxyCommand=tunnel --service-token hunter2 %h'\"", 1, "Password in SSH arguments"},
-		{"a ansible_ssh_args=\"-o 'ProxyCommand=connect http://ops:hunter2@proxy %h'\"", 1, "Password in SSH arguments"},
+		{
+			"a ansible_ssh_args=\"-o 'ProxyCommand=connect http://ops:hunter2@proxy %h'\"", 1,
+			"Password in SSH arguments",
+		},
 		{"host a {\nssh { args = [\"-oProxyCommand=env SSHPASS=hunter2 sshpass -e ssh b\"] }\n}", 0, "args on line 2"},
 		{"all:\n hosts:\n  a:\n   ansible_password: !vault x", 4, "damaged"},
-		{`{"_meta": {"hostvars": {"a": {"ansible_user": {"__ansible_vault": "x"}}}}, "g": ["a"]}`, 1, "Vaulted connection setting"},
+		{
+			`{"_meta": {"hostvars": {"a": {"ansible_user": {"__ansible_vault": "x"}}}}, "g": ["a"]}`, 1,
+			"Vaulted connection setting",
+		},
 
 		{"all:\n\thosts:\n", 2, "indented with a tab"},
 		{"all:\n  hosts:\n  - a\n", 2, "no dash"},
@@ -338,7 +376,8 @@ func TestRefusals(t *testing.T) {
 	} {
 		path := write(t, "hosts", c.text)
 		reading, diags := reader.Read(path)
-		if len(diags) != 1 || reading.Hosts != nil || !strings.Contains(diags.Error(), c.want) || strings.Contains(diags.Error(), "hunter2") ||
+		if len(diags) != 1 || reading.Hosts != nil || !strings.Contains(diags.Error(), c.want) ||
+			strings.Contains(diags.Error(), "hunter2") ||
 			diags[0].Subject.Filename != path || diags[0].Subject.Start.Line != c.line {
 			t.Errorf("%.80q gave %v, want one error on line %d with %q", c.text, diags, c.line, c.want)
 		}

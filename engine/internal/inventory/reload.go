@@ -16,7 +16,8 @@ func (inv Inventory) WithVars(newer Inventory) Inventory {
 	result, replacements := slices.Clone(inv), newer.byName()
 	for i, host := range inv {
 		if replacement, ok := replacements[host.Name]; ok {
-			replacement.Groups, replacement.Ranks = host.Groups, host.Ranks
+			replacement.Groups = host.Groups
+			replacement.Ranks = host.Ranks
 			result[i] = replacement
 		}
 	}
@@ -44,7 +45,8 @@ func (inv Inventory) Differences(newer Inventory, uses Uses) (sentences []string
 			". The run keeps its own. To take the new ones, add --reload")
 	}
 	if len(groups) > 0 {
-		sentences = append(sentences, "the inventory's groups differ from the run's for "+someOf(groups)+". The run keeps its own")
+		sentences = append(sentences, "the inventory's groups differ from the run's for "+someOf(groups)+
+			". The run keeps its own")
 	}
 	return sentences
 }
@@ -54,7 +56,8 @@ func (h Host) differingVars(other Host, uses Uses) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(ours)), maps.Keys(theirs))
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return (!uses.all && !uses.names[name]) || slices.Contains(h.Omitted, name) || asJSON(ours[name]) == asJSON(theirs[name])
+		return (!uses.all && !uses.names[name]) || slices.Contains(h.Omitted, name) ||
+			asJSON(ours[name]) == asJSON(theirs[name])
 	})
 }
 

@@ -30,22 +30,28 @@ func parseRKE(cluster *document.Node, at paths) (Reading, hcl.Diagnostics) {
 	for _, node := range cluster.Get("nodes").Items {
 		host := Host{SSH: p.login(node), Groups: p.groups(node)}
 		// RKE gets its power from Docker's socket. A playbook needs root for the same files.
-		host.SSH.Jump, host.SSH.Sudo = jump, host.SSH.User != "root"
+		host.SSH.Jump = jump
+		host.SSH.Sudo = host.SSH.User != "root"
 		host.Address = host.SSH.Address
 		host.Name = strings.ToLower(cmp.Or(p.text(node, "hostname_override"), host.Address))
 		// RKE falls back on the public address, which is no private_ip.
-		if host.Vars.Value = cty.EmptyObjectVal; p.text(node, "internal_address") != "" {
-			host.Vars.Value = cty.ObjectVal(map[string]cty.Value{"private_ip": cty.StringVal(p.text(node, "internal_address"))})
+		host.Vars.Value = cty.EmptyObjectVal
+		if p.text(node, "internal_address") != "" {
+			host.Vars.Value = cty.ObjectVal(map[string]cty.Value{
+				"private_ip": cty.StringVal(p.text(node, "internal_address")),
+			})
 		}
 		switch {
 		case p.diags != nil:
 			return reading, p.diags
 		case taken[host.Name]:
-			p.fail(node, "Duplicate name", fmt.Sprintf("There is already a node named %q. Give each its own hostname_override.", host.Name))
+			p.fail(node, "Duplicate name",
+				fmt.Sprintf("There is already a node named %q. Give each its own hostname_override.", host.Name))
 		default:
 			p.diags = checkName(host.Name, node.At)
 		}
-		reading.Hosts, taken[host.Name] = append(reading.Hosts, host), true
+		reading.Hosts = append(reading.Hosts, host)
+		taken[host.Name] = true
 	}
 	return reading, p.diags
 }
@@ -59,7 +65,8 @@ func (p *rkeParser) text(node *document.Node, key string) string {
 	switch value := node.Get(key); {
 	case value.IsNull():
 	case !value.IsScalar() || strings.Contains(value.Text, "{{") || strings.Contains(value.Text, "${"):
-		p.fail(value, "Invalid value", fmt.Sprintf("%s must be plain text. If this file is a template, give -i the cluster.yml that was made from it.", key))
+		p.fail(value, "Invalid value", fmt.Sprintf("%s must be plain text. If this file is a template, "+
+			"give -i the cluster.yml that was made from it.", key))
 	default:
 		return value.Text
 	}
@@ -69,8 +76,10 @@ func (p *rkeParser) text(node *document.Node, key string) string {
 func (p *rkeParser) login(node *document.Node) sshconn.Config {
 	config := sshconn.Config{User: p.text(node, "user")}
 	var ok bool
-	if config.Address, ok = bareAddress(p.text(node, "address")); !ok && p.diags == nil {
-		p.fail(cmp.Or(node.Get("address"), node), "Invalid address", "Give each node an address, with only a name or an IP address in it.")
+	config.Address, ok = bareAddress(p.text(node, "address"))
+	if !ok && p.diags == nil {
+		p.fail(cmp.Or(node.Get("address"), node), "Invalid address",
+			"Give each node an address, with only a name or an IP address in it.")
 	}
 	if port := p.text(node, "port"); port != "" {
 		var diags hcl.Diagnostics
@@ -82,7 +91,8 @@ func (p *rkeParser) login(node *document.Node) sshconn.Config {
 	}
 	for _, key := range []string{"ssh_key", "ssh_cert"} {
 		if p.text(node, key) != "" {
-			p.fail(node.Get(key), "Key in the inventory", fmt.Sprintf("A run stores its inventory, and never a key. Put %s in a file and name that with %[1]s_path, or set ssh_agent_auth: true.", key))
+			p.fail(node.Get(key), "Key in the inventory", fmt.Sprintf("A run stores its inventory, and never a key. "+
+				"Put %s in a file and name that with %[1]s_path, or set ssh_agent_auth: true.", key))
 		}
 	}
 	config.IdentityFile = p.absolute(cmp.Or(p.text(node, "ssh_key_path"), p.text(p.cluster, "ssh_key_path")))
@@ -95,13 +105,15 @@ func (p *rkeParser) login(node *document.Node) sshconn.Config {
 func (p *rkeParser) groups(node *document.Node) (groups []string) {
 	roles := node.Get("role")
 	if !roles.IsList() {
-		p.fail(cmp.Or(roles, node), "Invalid role", "Give each node a list of roles, such as role: [controlplane, etcd, worker].")
+		p.fail(cmp.Or(roles, node), "Invalid role",
+			"Give each node a list of roles, such as role: [controlplane, etcd, worker].")
 		return nil
 	}
 	for _, role := range roles.Items {
 		group, known := map[string]string{"etcd": "etcd", "controlplane": "control_plane", "worker": "nodes"}[role.Text]
 		if !known {
-			p.fail(role, "Invalid role", fmt.Sprintf("RKE has no role %q.%s", role.Text, hcltext.Suggest(role.Text, []string{"controlplane", "etcd", "worker"})))
+			p.fail(role, "Invalid role", fmt.Sprintf("RKE has no role %q.%s", role.Text,
+				hcltext.Suggest(role.Text, []string{"controlplane", "etcd", "worker"})))
 		}
 		groups = append(groups, group)
 	}

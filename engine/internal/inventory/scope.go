@@ -53,7 +53,8 @@ func (s *scope) declare(blocks hcl.Blocks) {
 		s.report(diags)
 		for name, attr := range attrs {
 			if s.declared[name] != nil {
-				s.fail(attr.NameRange, "Duplicate name", fmt.Sprintf("There is already a local named %q. Rename one of them.", name))
+				s.fail(attr.NameRange, "Duplicate name",
+					fmt.Sprintf("There is already a local named %q. Rename one of them.", name))
 			}
 			s.declared[name] = attr
 		}
@@ -66,10 +67,12 @@ func (s *scope) declare(blocks hcl.Blocks) {
 func (s *scope) local(name string, at hcl.Range) cty.Value {
 	switch value, begun := s.locals[name]; {
 	case s.declared[name] == nil:
-		s.fail(at, "Unknown local", fmt.Sprintf("No locals block sets %q.%s", name, hcltext.Suggest(name, slices.Collect(maps.Keys(s.declared)))))
+		s.fail(at, "Unknown local", fmt.Sprintf("No locals block sets %q.%s", name,
+			hcltext.Suggest(name, slices.Collect(maps.Keys(s.declared)))))
 		return cty.DynamicVal
 	case begun && value == cty.NilVal:
-		s.fail(at, "Circular locals", fmt.Sprintf("The value of local.%s depends on itself. Write one of the values out.", name))
+		s.fail(at, "Circular locals",
+			fmt.Sprintf("The value of local.%s depends on itself. Write one of the values out.", name))
 		return cty.DynamicVal
 	case !begun:
 		s.locals[name] = cty.NilVal
@@ -95,15 +98,20 @@ func (s *scope) value(attr *hcl.Attribute) (_ cty.Value, ok bool) {
 		case root == "local" && name != "":
 			locals[name] = s.local(name, reference.SourceRange())
 		case root != "each" || s.each == cty.NilVal:
-			s.fail(reference.SourceRange(), "Unknown reference", "An inventory refers only to local.NAME and, in a host with for_each, to each.key and each.value. Write the value out, in quotes if it is text.")
+			s.fail(reference.SourceRange(), "Unknown reference", "An inventory refers only to local.NAME and, "+
+				"in a host with for_each, to each.key and each.value. Write the value out, in quotes if it is text.")
 		}
 	}
 	if len(s.diags) > before {
 		return cty.DynamicVal, false
 	}
-	ctx := &hcl.EvalContext{Functions: s.functions, Variables: map[string]cty.Value{"local": cty.ObjectVal(locals), "each": s.each}}
+	ctx := &hcl.EvalContext{
+		Functions: s.functions,
+		Variables: map[string]cty.Value{"local": cty.ObjectVal(locals), "each": s.each},
+	}
 	value, diags := s.budget.Value(attr.Expr, ctx)
-	if s.report(diags); diags.HasErrors() || !value.IsWhollyKnown() {
+	s.report(diags)
+	if diags.HasErrors() || !value.IsWhollyKnown() {
 		return cty.DynamicVal, false
 	}
 	return value, true
@@ -125,7 +133,8 @@ func decode[T string | int | bool | []string](s *scope, attr *hcl.Attribute, tar
 	case !ok || value.IsNull():
 		return false
 	case value.ContainsMarked():
-		s.fail(attr.Expr.Range(), "Sensitive "+attr.Name, "This is shown, and stored with a run, so it cannot come from a secret. Only vars can. If the value is no secret, put nonsensitive() around it.")
+		s.fail(attr.Expr.Range(), "Sensitive "+attr.Name, "This is shown, and stored with a run, "+
+			"so it cannot come from a secret. Only vars can. If the value is no secret, put nonsensitive() around it.")
 		return false
 	}
 	if err := s.ledger.Check(value); err != nil {
@@ -133,8 +142,10 @@ func decode[T string | int | bool | []string](s *scope, attr *hcl.Attribute, tar
 		return false
 	}
 	var decoded T
-	diags := append(s.budget.Copy(value, attr.Expr.Range()), hcltext.Decode(s.budget, value, attr.Expr.Range(), &decoded)...)
-	if s.report(diags); diags.HasErrors() {
+	diags := append(s.budget.Copy(value, attr.Expr.Range()),
+		hcltext.Decode(s.budget, value, attr.Expr.Range(), &decoded)...)
+	s.report(diags)
+	if diags.HasErrors() {
 		return false
 	}
 	*target = decoded

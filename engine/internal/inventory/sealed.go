@@ -27,7 +27,8 @@ func (h *Host) takeSealed(from sshconn.Config) {
 	for _, part := range h.Sealed {
 		switch part {
 		case AddressPart:
-			h.Address, h.SSH.Address = from.Address, from.Address
+			h.Address = from.Address
+			h.SSH.Address = from.Address
 		case PortPart:
 			h.SSH.Port = from.Port
 		case UserPart:
@@ -46,7 +47,8 @@ func (h *Host) withholdLogin() {
 		return
 	}
 	h.takeSealed(sshconn.Config{})
-	h.UnsupportedConnection = "its login holds a secret, so it was not stored. Name the inventory with -i, and give its vault password"
+	h.UnsupportedConnection = "its login holds a secret, so it was not stored. Name the inventory with -i, " +
+		"and give its vault password"
 }
 
 // WithSecrets returns inv with what was not stored, from the inventory as it reads now: withheld vars, sealed parts of
@@ -81,16 +83,19 @@ func (h Host) isSetting(name string) bool {
 }
 
 func (h *Host) takeWithheld(from Host) error {
-	h.Secrets, h.Opaque = from.Secrets, from.Opaque
+	h.Secrets = from.Secrets
+	h.Opaque = from.Opaque
 	for _, name := range h.Withheld {
 		if from.isSetting(name) { // an earlier release took it for a plain var
 			continue
 		}
 		if i := slices.IndexFunc(from.Unusable, func(u Unusable) bool { return u.Name == name }); i >= 0 {
-			return fmt.Errorf("the host %q needs its var %q, which was not stored. Now it %s", h.Name, name, from.Unusable[i].explained())
+			return fmt.Errorf("the host %q needs its var %q, which was not stored. Now it %s", h.Name, name,
+				from.Unusable[i].explained())
 		}
 		if !from.Vars.Type().HasAttribute(name) {
-			return fmt.Errorf("the host %q needs its var %q, which may be a secret and so was not stored. Put it back in the inventory", h.Name, name)
+			return fmt.Errorf("the host %q needs its var %q, which may be a secret and so was not stored. "+
+				"Put it back in the inventory", h.Name, name)
 		}
 		h.setVar(name, from.Vars.GetAttr(name))
 	}

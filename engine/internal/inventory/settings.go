@@ -16,14 +16,17 @@ var (
 	hostName = regexp.MustCompile(`^([\pL\pN_]|::)[\pL\pM\pN_.:-]*$`)
 	address  = regexp.MustCompile(`^[\pL\pN_:][\pL\pM\pN_.:%-]*$`)
 	// secretInArgs finds the usual ways to hand a proxy command its password. One that a shell would look up is fine.
-	secretInArgs = regexp.MustCompile(`(\bsshpass\s+-p\s*|\b\w*(PASS|PASSWORD|SECRET|TOKEN|ACCESS_KEY)=|--([\w-]+-)?(password|secret|token|proxy-auth)[= ]\s*)["']?[^\s$"'-]|://[^/\s:@]*:[^/\s@$]+@`)
+	secretInArgs = regexp.MustCompile(`(\bsshpass\s+-p\s*|\b\w*(PASS|PASSWORD|SECRET|TOKEN|ACCESS_KEY)=|` +
+		`--([\w-]+-)?(password|secret|token|proxy-auth)[= ]\s*)["']?[^\s$"'-]|://[^/\s:@]*:[^/\s@$]+@`)
 )
 
-const argsAreStored = "holds a password or a token, and SSH arguments are stored with a run. Use ProxyJump, or move the command to your ssh_config."
+const argsAreStored = "holds a password or a token, and SSH arguments are stored with a run. " +
+	"Use ProxyJump, or move the command to your ssh_config."
 
 func checkName(name string, at hcl.Range) hcl.Diagnostics {
 	if name == "local" || !hostName.MatchString(name) {
-		return hcltext.Error(at, "Invalid host name", `A host's name holds letters, digits, dots, colons, hyphens and underscores. "local" is taken: it means the controller.`)
+		return hcltext.Error(at, "Invalid host name", `A host's name holds letters, digits, dots, colons, `+
+			`hyphens and underscores. "local" is taken: it means the controller.`)
 	}
 	return nil
 }
@@ -58,7 +61,8 @@ func (p paths) absolute(path string) string {
 }
 
 // fileOption finds an option of ssh whose value is one plain relative path.
-var fileOption = regexp.MustCompile(`(?i)^((?:-o)?(?:IdentityFile|CertificateFile|(?:User|Global)KnownHostsFile)[= ]+)([^/~%$\s"'=][^%$\s"']*)$`)
+var fileOption = regexp.MustCompile(`(?i)^((?:-o)?(?:IdentityFile|CertificateFile|(?:User|Global)KnownHostsFile)[= ` +
+	`]+)([^/~%$\s"'=][^%$\s"']*)$`)
 
 // inArgs makes the files in ssh's arguments absolute.
 func (p paths) inArgs(args []string) []string {

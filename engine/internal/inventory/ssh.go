@@ -45,8 +45,10 @@ func (p *parser) ssh(settings access, blocks hcl.Blocks) access {
 		settings.jumpAt = attrs["jump"].Expr.Range()
 	}
 	if decode(p.scope, attrs["args"], &settings.Args) {
-		if settings.Args = p.inArgs(settings.Args); secretInArgs.MatchString(strings.Join(settings.Args, " ")) {
-			p.fail(hcl.Range{Filename: attrs["args"].Range.Filename}, "Password in SSH arguments", fmt.Sprintf("args on line %d %s", attrs["args"].Range.Start.Line, argsAreStored))
+		settings.Args = p.inArgs(settings.Args)
+		if secretInArgs.MatchString(strings.Join(settings.Args, " ")) {
+			p.fail(hcl.Range{Filename: attrs["args"].Range.Filename}, "Password in SSH arguments",
+				fmt.Sprintf("args on line %d %s", attrs["args"].Range.Start.Line, argsAreStored))
 		}
 	}
 	return settings
@@ -67,9 +69,11 @@ func (p *parser) route(chain []string) sshconn.Config {
 	switch {
 	case own.jump == "" || own.jump == name:
 	case !known:
-		p.fail(own.jumpAt, "Unknown jump host", fmt.Sprintf("jump names another host block, and there is none named %q.%s", own.jump, hcltext.Suggest(own.jump, p.hosts.Names())))
+		p.fail(own.jumpAt, "Unknown jump host", fmt.Sprintf("jump names another host block, "+
+			"and there is none named %q.%s", own.jump, hcltext.Suggest(own.jump, p.hosts.Names())))
 	case slices.Contains(chain, own.jump):
-		p.fail(own.jumpAt, "Circular jump", fmt.Sprintf(`%q is reached through itself. Set jump = "" on the host that is reached directly.`, own.jump))
+		p.fail(own.jumpAt, "Circular jump",
+			fmt.Sprintf(`%q is reached through itself. Set jump = "" on the host that is reached directly.`, own.jump))
 	default:
 		jump := p.route(append(chain, own.jump))
 		jump.Sudo = false // a jump host only forwards

@@ -10,7 +10,8 @@ import (
 // isOutput reports whether a value is an entry of what terraform output -json prints.
 func isOutput(value cty.Value) bool {
 	ty := value.Type()
-	return ty.IsObjectType() && ty.HasAttribute("value") && ty.HasAttribute("sensitive") && ty.AttributeType("sensitive") == cty.Bool
+	return ty.IsObjectType() && ty.HasAttribute("value") && ty.HasAttribute("sensitive") &&
+		ty.AttributeType("sensitive") == cty.Bool
 }
 
 // keepingSecrets has jsondecode mark the outputs that Terraform calls sensitive, and prints in clear all the same.

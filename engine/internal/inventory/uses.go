@@ -39,7 +39,8 @@ type Uses struct {
 func UsesIn(files []hcltext.File) Uses {
 	uses, words := Uses{names: map[string]bool{}}, map[string]bool{}
 	for _, file := range files {
-		tokens, _ := hclsyntax.LexConfig([]byte(file.Text), file.Name, hcl.InitialPos) // loading the playbook reports mistakes
+		// loading the playbook reports mistakes
+		tokens, _ := hclsyntax.LexConfig([]byte(file.Text), file.Name, hcl.InitialPos)
 		tokens = slices.DeleteFunc(tokens, func(t hclsyntax.Token) bool {
 			return t.Type == hclsyntax.TokenNewline || t.Type == hclsyntax.TokenComment
 		})
@@ -69,12 +70,16 @@ func (u Uses) Names(name string) bool { return u.names[name] }
 // accessor returns the name in a leading .NAME or ["NAME"], and how many tokens that takes.
 func accessor(tokens hclsyntax.Tokens) (name string, length int) {
 	starts := func(types ...hclsyntax.TokenType) bool {
-		return len(tokens) >= len(types) && slices.EqualFunc(tokens[:len(types)], types, func(t hclsyntax.Token, want hclsyntax.TokenType) bool { return t.Type == want })
+		return len(tokens) >= len(types) &&
+			slices.EqualFunc(tokens[:len(types)], types, func(t hclsyntax.Token, want hclsyntax.TokenType) bool {
+				return t.Type == want
+			})
 	}
 	switch {
 	case starts(hclsyntax.TokenDot, hclsyntax.TokenIdent):
 		return string(tokens[1].Bytes), 2
-	case starts(hclsyntax.TokenOBrack, hclsyntax.TokenOQuote, hclsyntax.TokenQuotedLit, hclsyntax.TokenCQuote, hclsyntax.TokenCBrack):
+	case starts(hclsyntax.TokenOBrack, hclsyntax.TokenOQuote, hclsyntax.TokenQuotedLit, hclsyntax.TokenCQuote,
+		hclsyntax.TokenCBrack):
 		return string(tokens[2].Bytes), 5
 	}
 	return "", 0
@@ -96,12 +101,15 @@ func (inv Inventory) For(uses Uses) (Inventory, hcl.Diagnostics) {
 				reported[Unusable{Name: name}] = true
 				diags = append(diags, &hcl.Diagnostic{
 					Severity: hcl.DiagError, Summary: "Host var not kept",
-					Detail: fmt.Sprintf("The run keeps only the Ansible variables that its playbook used at the start, and %s is not one. Write the value into the playbook, or roll back and apply afresh.", name),
+					Detail: fmt.Sprintf("The run keeps only the Ansible variables that its playbook used at the "+
+						"start, and %s is not one. Write the value into the playbook, "+
+						"or roll back and apply afresh.", name),
 				})
 			}
 		}
 		for _, u := range host.Unusable {
-			if omitted = append(omitted, u.Name); uses.names[u.Name] && !reported[u] {
+			omitted = append(omitted, u.Name)
+			if uses.names[u.Name] && !reported[u] {
 				reported[u] = true
 				diags = append(diags, hcltext.Error(u.At, "Unusable host var",
 					fmt.Sprintf("The playbook uses %s, which for the host %s %s", u.Name, host.Name, u.explained()))...)
@@ -112,14 +120,19 @@ func (inv Inventory) For(uses Uses) (Inventory, hcl.Diagnostics) {
 		for name, value := range host.Vars.AsValueMap() {
 			if !uses.all && !uses.names[name] {
 				omitted = append(omitted, name)
-			} else if kept[name] = value; slices.Contains(host.Withheld, name) || (host.Listed && !uses.names[name]) {
+				continue
+			}
+			kept[name] = value
+			if slices.Contains(host.Withheld, name) || (host.Listed && !uses.names[name]) {
 				withheld = append(withheld, name)
 			}
 		}
 		slices.Sort(omitted)
 		slices.Sort(withheld)
 		result[i].Withheld = withheld
-		result[i].Vars.Value, result[i].Omitted, result[i].Unusable = cty.ObjectVal(kept), omitted, nil
+		result[i].Vars.Value = cty.ObjectVal(kept)
+		result[i].Omitted = omitted
+		result[i].Unusable = nil
 	}
 	return result, diags
 }

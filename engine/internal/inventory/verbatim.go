@@ -21,7 +21,8 @@ func (inv Inventory) Verbatim(uses Uses) hcl.Diagnostics {
 		for _, changed := range host.Changed {
 			if uses.all || uses.Names(changed.Name) {
 				return hcltext.Error(changed.At, verbatim.Summary,
-					fmt.Sprintf("The playbook may use %s, which for the host %s %s.", changed.Name, host.Name, changed.Reason))
+					fmt.Sprintf("The playbook may use %s, which for the host %s %s.", changed.Name, host.Name,
+						changed.Reason))
 			}
 		}
 	}

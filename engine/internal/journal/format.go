@@ -19,7 +19,8 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string {
-	return fmt.Sprintf("the journal %s is damaged at line %d, so what the run did cannot be known from it", e.Path, e.Line)
+	return fmt.Sprintf("the journal %s is damaged at line %d, so what the run did cannot be known from it",
+		e.Path, e.Line)
 }
 
 func checksum(previous uint32, record []byte) uint32 {

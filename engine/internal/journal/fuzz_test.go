@@ -19,7 +19,8 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("more than a last line was dropped in silence: %q", dropped)
 		}
 		next, _ := frame(c.sum, []byte("next"))
-		if more, err := parse("journal", append(c.text, next...)); err != nil || !same(more.records, append(c.records, []byte("next"))) {
+		if more, err := parse("journal", append(c.text, next...)); err != nil ||
+			!same(more.records, append(c.records, []byte("next"))) {
 			t.Fatalf("after an append: %q, %v", more.records, err)
 		}
 	})

@@ -116,7 +116,8 @@ func (j *Journal) Append(records ...[]byte) error {
 		start := len(j.text)
 		for _, record := range records {
 			line, sum := frame(j.sum, record)
-			j.sum, j.text = sum, append(j.text, line...)
+			j.sum = sum
+			j.text = append(j.text, line...)
 		}
 		_, err := j.file.Write(j.text[start:])
 		return err

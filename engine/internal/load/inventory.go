@@ -20,11 +20,17 @@ import (
 func (l *Loader) inventoryReader(dir string) inventory.Reader {
 	uses := sync.OnceValue(l.usedVars)
 	return inventory.Reader{
-		Surroundings: ansible.Surroundings{Dir: dir, Home: l.Home, Environment: os.Environ(), Vault: l.Vault, Stop: l.Stop},
-		Pipes:        l.Pipes,
-		Verbatim:     !l.Setup.IsFormat1(),
-		Guess:        secret.Guess,
-		Wanted:       func(name string) bool { return uses().Names(name) },
+		Surroundings: ansible.Surroundings{
+			Dir:         dir,
+			Home:        l.Home,
+			Environment: os.Environ(),
+			Vault:       l.Vault,
+			Stop:        l.Stop,
+		},
+		Pipes:    l.Pipes,
+		Verbatim: !l.Setup.IsFormat1(),
+		Guess:    secret.Guess,
+		Wanted:   func(name string) bool { return uses().Names(name) },
 	}
 }
 

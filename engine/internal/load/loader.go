@@ -56,7 +56,11 @@ func New(config Config) (*Loader, error) {
 	}
 	l := &Loader{Config: config, Secrets: new(secret.Set)}
 	files := &playbook.Attachments{Finder: config.Finder, Home: config.Home, Fingerprint: digest.Fingerprint}
-	l.Program = &task.Program{Catalog: catalog, Secrets: l.Secrets, Inputs: playbook.Inputs{Stop: config.Stop, Files: files}}
+	l.Program = &task.Program{
+		Catalog: catalog,
+		Secrets: l.Secrets,
+		Inputs:  playbook.Inputs{Stop: config.Stop, Files: files},
+	}
 	l.Reporter = problem.Reporter{Secrets: l.Secrets, Block: l.Program.Block, File: l.file}
 	return l, nil
 }

@@ -10,7 +10,10 @@ import (
 
 // Refusing its playbook now would leave such a run with no way back.
 func TestARunThatBeganWithNormalizedTextGoesOn(t *testing.T) {
-	file := hcltext.File{Name: "p.hcl", Text: "variable \"v\" {}\noutput \"x\" { value = [\"e\u0301\", sha256(base64decode(\"ZcyB\"))] }"}
+	file := hcltext.File{
+		Name: "p.hcl",
+		Text: "variable \"v\" {}\noutput \"x\" { value = [\"e\u0301\", sha256(base64decode(\"ZcyB\"))] }",
+	}
 	for format, want := range map[int]int{1: 0, 2: 3} {
 		l, err := New(Config{})
 		if err != nil {

@@ -89,7 +89,8 @@ func (l *Loader) lostBlocks(before []*playbook.Block, st *state.State) hcl.Diagn
 		diags = append(diags, &hcl.Diagnostic{
 			Severity: hcl.DiagError,
 			Summary:  "The mended playbook has lost part of the run",
-			Detail: "The run has been through " + old.Address() + ", so that block must keep its name, kind and place. " +
+			Detail: "The run has been through " + old.Address() +
+				", so that block must keep its name, kind and place. " +
 				"Put it back, or roll back first.",
 		})
 	}
@@ -182,7 +183,8 @@ func (l *Loader) requireSameMembers(newer inventory.Inventory, mapping state.Gro
 	for _, group := range slices.Sorted(maps.Keys(mapping)) {
 		if !slices.Equal(sets.Union(ours[group]), sets.Union(theirs[group])) {
 			return fmt.Errorf("the group %s has %s here, and --group would give it %s. %s",
-				group, cmp.Or(strings.Join(ours[group], ", "), "no host"), strings.Join(theirs[group], ", "), groupsStay)
+				group, cmp.Or(strings.Join(ours[group], ", "), "no host"),
+				strings.Join(theirs[group], ", "), groupsStay)
 		}
 	}
 	return nil
@@ -192,7 +194,8 @@ func (l *Loader) requireSameMembers(newer inventory.Inventory, mapping state.Gro
 func (l *Loader) requireSameMapping(mapping state.Groups) error {
 	for _, group := range slices.Sorted(maps.Keys(mapping)) {
 		if !slices.Equal(mapping[group], l.Setup.Groups[group]) {
-			return fmt.Errorf("--group %s=%s was not given at the start. %s", group, strings.Join(mapping[group], ","), groupsStay)
+			return fmt.Errorf("--group %s=%s was not given at the start. %s", group,
+				strings.Join(mapping[group], ","), groupsStay)
 		}
 	}
 	return nil

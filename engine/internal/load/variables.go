@@ -56,8 +56,9 @@ func (l *Loader) assign(given Variables, mayChange bool) hcl.Diagnostics {
 			encoded, err := ctyjson.Marshal(value, cty.DynamicPseudoType)
 			l.Setup.Variables[name] = encoded
 			if err != nil || (!mayChange && !bytes.Equal(encoded, stored[name])) {
-				fail("Variable differs from the run's", fmt.Sprintf("The run keeps the value of %q that it started with. "+
-					"Leave it out, or add --reload to change it.", name))
+				fail("Variable differs from the run's",
+					fmt.Sprintf("The run keeps the value of %q that it started with. "+
+						"Leave it out, or add --reload to change it.", name))
 			}
 		case stored[name] != nil && !isGiven:
 			decoded, err := ctyjson.Unmarshal(stored[name], cty.DynamicPseudoType)
@@ -85,7 +86,8 @@ func (l *Loader) secretDefault(name string) (cty.Value, bool) {
 	if err != nil || slices.Contains(l.Setup.Withheld, name) {
 		return cty.NilVal, false
 	}
-	original, _ := playbook.Load(playbook.Sources{"": source}, l.Finder, l.Program.Language) // only one variable matters
+	// only one variable matters
+	original, _ := playbook.Load(playbook.Sources{"": source}, l.Finder, l.Program.Language)
 	if original == nil || original.Root.Variables[name] == nil {
 		return cty.NilVal, false
 	}
@@ -103,7 +105,12 @@ type variableReader struct {
 
 // readVariables takes only secrets from the environment unless they mayChange. It may have been set for another run.
 func (l *Loader) readVariables(given Variables, mayChange bool) (map[string]cty.Value, hcl.Diagnostics) {
-	r := variableReader{Loader: l, declared: l.Program.Root.Variables, limits: budget.New(l.Stop), values: map[string]cty.Value{}}
+	r := variableReader{
+		Loader:   l,
+		declared: l.Program.Root.Variables,
+		limits:   budget.New(l.Stop),
+		values:   map[string]cty.Value{},
+	}
 	for _, pair := range given.Environment {
 		key, text, _ := strings.Cut(pair, "=")
 		name, ours := strings.CutPrefix(key, variablePrefix)

@@ -6,7 +6,8 @@ import (
 )
 
 func isBase64(r rune) bool {
-	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '+' || r == '/' || r == '-' || r == '_'
+	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '+' || r == '/' ||
+		r == '-' || r == '_'
 }
 
 // run is text that may be base64, on one line or wrapped over several.

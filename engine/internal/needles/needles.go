@@ -17,7 +17,8 @@ type Set struct {
 // Span is a part of a text, by its offsets.
 type Span struct{ From, To int }
 
-// shortestLoose is the length from which a text is unlikely to turn up by chance once quotes are ignored, or base64 is decoded.
+// shortestLoose is the length from which a text is unlikely to turn up by chance once quotes are ignored, or base64 is
+// decoded.
 const shortestLoose = 4
 
 // Add adds a text that is not empty.
@@ -87,7 +88,8 @@ type index struct {
 
 func (x *index) add(text string) {
 	if x.all == nil {
-		x.all, x.lengths = map[string]bool{}, map[string][]int{}
+		x.all = map[string]bool{}
+		x.lengths = map[string][]int{}
 	}
 	start := text
 	for _, length := range []int{6, 64} {
@@ -95,7 +97,8 @@ func (x *index) add(text string) {
 			start = text[:length]
 		}
 	}
-	x.all[text], x.first[text[0]] = true, true
+	x.all[text] = true
+	x.first[text[0]] = true
 	if !slices.Contains(x.lengths[start], len(text)) {
 		x.lengths[start] = append(x.lengths[start], len(text))
 	}

@@ -7,11 +7,14 @@ import (
 	"strings"
 )
 
-// escape matches what follows a backslash in JSON, YAML, Go, a shell or a systemd unit, if it stands for another character.
-var escape = regexp.MustCompile(`^(u[dD][89abAB][[:xdigit:]]{2}\\+u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|x[[:xdigit:]]{2}|[abfnrtv])`)
+// escape matches what follows a backslash in JSON, YAML, Go, a shell or a systemd unit, if it stands for another
+// character.
+var escape = regexp.MustCompile(
+	`^(u[dD][89abAB][[:xdigit:]]{2}\\+u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|x[[:xdigit:]]{2}|[abfnrtv])`)
 
 // unquote reduces a text to what no quoting changes, however many layers it has: it decodes escapes, drops quotes
-// and backslashes, and makes one of a doubled % or $. It also returns where each byte came from, or nil if nothing has changed.
+// and backslashes, and makes one of a doubled % or $. It also returns where each byte came from, or nil if nothing has
+// changed.
 func unquote(text string) (string, []Span) {
 	if !strings.ContainsAny(text, `\"'%$`) {
 		return text, nil
@@ -27,7 +30,8 @@ func unquote(text string) (string, []Span) {
 			case (c == '%' || c == '$') && last >= 0 && bare[last] == c:
 				sources[last].To = to
 			default:
-				bare, sources = append(bare, c), append(sources, Span{from, to})
+				bare = append(bare, c)
+				sources = append(sources, Span{from, to})
 			}
 		}
 	}

@@ -19,7 +19,8 @@ func PlanStep(ctx context.Context, t *task.Task, request kind.Request) error {
 		return nil
 	}
 	if conflict, ok := errors.AsType[*kind.ConflictError](err); ok && t.Sensitive {
-		conflict.Now, conflict.Restored = "", "" // what a secret replaced is taken to be one
+		conflict.Now = ""
+		conflict.Restored = "" // what a secret replaced is taken to be one
 	}
 	t.Change = kind.Change{}
 	return err

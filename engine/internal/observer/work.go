@@ -20,7 +20,8 @@ func (o *Observer) WorkDigest(t *task.Task) string {
 	for _, file := range t.Change.Files() {
 		values = append(values, file.Target(), yes(file.Old.Exists), yes(file.Remove))
 	}
-	// What is hidden depends on the secrets learned so far, so the diff is taken whole wherever that gives nothing away.
+	// What is hidden depends on the secrets learned so far, so the diff is taken whole wherever that gives nothing
+	// away.
 	diff := t.Change.Diff
 	if machine == "" && t.ShowsLess() {
 		diff = o.Program.Secrets.Change(t.Change, t.Sensitive).Diff

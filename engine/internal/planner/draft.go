@@ -155,7 +155,10 @@ func (p *planner) laterCommands(ran []plan.ReadOnlyCommand) []plan.ReadOnlyComma
 	var later []plan.ReadOnlyCommand
 	for _, b := range p.Program.All {
 		if name := p.Program.Traits(b).ScriptArgument; b.Args[name] != nil && !done[b.Address()] {
-			later = append(later, plan.ReadOnlyCommand{Place: state.Place{Block: b.Address()}, Command: p.asWritten(b, name)})
+			later = append(later, plan.ReadOnlyCommand{
+				Place:   state.Place{Block: b.Address()},
+				Command: p.asWritten(b, name),
+			})
 		}
 	}
 	return later

@@ -101,7 +101,9 @@ func (p *planner) stepItem(t *task.Task) plan.Item {
 	item.Irreversible = change.Irreversible
 	item.Asks = change.Irreversible
 	item.Keep = change.Keep
-	item.NewDiffForm = t.ShowsLess() || slices.ContainsFunc(change.Files(), func(c kind.FileChange) bool { return c.Remove })
+	item.NewDiffForm = t.ShowsLess() || slices.ContainsFunc(change.Files(), func(c kind.FileChange) bool {
+		return c.Remove
+	})
 	if t.Unsure != "" {
 		item.Outlook = plan.MayChange
 		item.Summary = t.Unsure

@@ -39,7 +39,8 @@ func (p *planner) warnOfSecret(t *task.Task, r *state.Result) {
 	value, _ := r.Value(t.Decl.ResultType()) // LookUp has just done the same
 	for text := range secret.Texts(value) {
 		if p.Program.Secrets.SeemsIn(text) {
-			p.Events.Warn(t.Place, "this seems to hold a secret, and a run would journal it. If so, set sensitive = true")
+			p.Events.Warn(t.Place,
+				"this seems to hold a secret, and a run would journal it. If so, set sensitive = true")
 			return
 		}
 	}

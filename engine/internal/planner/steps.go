@@ -52,7 +52,8 @@ func (p *planner) planAll(tasks, edits []*task.Task, direction kind.Direction) e
 		},
 	})
 	if err != nil {
-		p.Overlay.Touch(task.Hosts(tasks...), false) // later checks describe the hosts as this step would have left them
+		// later checks describe the hosts as this step would have left them
+		p.Overlay.Touch(task.Hosts(tasks...), false)
 	}
 	return p.note(err)
 }

@@ -12,9 +12,12 @@ func (p *Playbook) Advise() (diags hcl.Diagnostics) {
 		if b.Family != Step || len(b.Restarts) > 0 || !b.needsRestart {
 			continue
 		}
-		detail := fmt.Sprintf("A running program does not notice this change. Follow it with a service step that has restart_on = [step.%s].", b.Name)
-		if next := p.All[min(i+1, len(p.All)-1)]; b.traits.Writes && next.traits.Restarts && next.Parent == b.Parent && next.Module == b.Module {
-			detail = fmt.Sprintf("%s comes next, and restarts only after the steps in its restart_on. Add step.%s to that.", next.localAddress(), b.Name)
+		detail := fmt.Sprintf("A running program does not notice this change. "+
+			"Follow it with a service step that has restart_on = [step.%s].", b.Name)
+		if next := p.All[min(i+1, len(p.All)-1)]; b.traits.Writes && next.traits.Restarts && next.Parent == b.Parent &&
+			next.Module == b.Module {
+			detail = fmt.Sprintf("%s comes next, and restarts only after the steps in its restart_on. "+
+				"Add step.%s to that.", next.localAddress(), b.Name)
 		} else if !b.traits.Configures {
 			continue
 		}

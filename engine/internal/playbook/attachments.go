@@ -36,7 +36,8 @@ type Attachments struct {
 	// Fingerprint tells whether a file that was not stored is still the same.
 	Fingerprint func(name string, content []byte) string
 
-	// Optional lets a file that was not stored be unknown if it is gone or has changed. Undoing the write of a file does not need its text.
+	// Optional lets a file that was not stored be unknown if it is gone or has changed. Undoing the write of a file
+	// does not need its text.
 	Optional bool
 
 	mu      sync.Mutex
@@ -78,7 +79,8 @@ func Relocated(stored map[string]Attachment, rewrite func(string) string) map[st
 }
 
 // Stored returns the files read so far, with only the fingerprints of those that seem to hold a secret.
-// A secret can be made of any file's text, so none is stored if the playbook or a template so much as speaks of sensitive values.
+// A secret can be made of any file's text, so none is stored if the playbook or a template so much as speaks of
+// sensitive values.
 func (a *Attachments) Stored(sources Sources, secret func(content []byte) bool) map[string]Attachment {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -86,20 +88,24 @@ func (a *Attachments) Stored(sources Sources, secret func(content []byte) bool) 
 	const word = "sensitive"
 	wary := false
 	for _, source := range sources {
-		wary = wary || slices.ContainsFunc(source.Files, func(file hcltext.File) bool { return strings.Contains(file.Text, word) })
+		wary = wary || slices.ContainsFunc(source.Files, func(file hcltext.File) bool {
+			return strings.Contains(file.Text, word)
+		})
 	}
 	for _, file := range stored {
 		wary = wary || (!file.asText && strings.Contains(hcltext.NewFile("", file.Content).Text, word))
 	}
 	for name, file := range stored {
-		if file.Content != nil && (file.Fingerprint != "" || file.private || secret(file.Content) || (wary && file.asText && filepath.IsAbs(name))) {
+		if file.Content != nil && (file.Fingerprint != "" || file.private || secret(file.Content) ||
+			(wary && file.asText && filepath.IsAbs(name))) {
 			stored[name] = Attachment{Fingerprint: a.Fingerprint(path.Base(name), file.Content), Beside: file.Beside}
 		}
 	}
 	return stored
 }
 
-// resolve returns the path of a file that an expression of a module names, and whether that starts at the module's folder.
+// resolve returns the path of a file that an expression of a module names, and whether that starts at the module's
+// folder.
 func (a *Attachments) resolve(m *Module, name string) (string, bool) {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		return filepath.Join(a.Home, rest), false
@@ -136,13 +142,16 @@ func (a *Attachments) read(m *Module, given string, use functions.Use) ([]byte, 
 		if err != nil && !os.IsNotExist(err) {
 			return nil, err
 		}
-		file.Missing, file.Beside, file.private = err != nil, beside, use == functions.AsText && keptFromOthers(name, m.folder, beside)
+		file.Missing = err != nil
+		file.Beside = beside
+		file.private = use == functions.AsText && keptFromOthers(name, m.folder, beside)
 	case file.Fingerprint != "" && file.Content == nil:
 		places := []string{name}
 		if here, err := filepath.Abs(filepath.Join(m.givenFolder, given)); err == nil && beside {
 			places = append(places, here)
 		}
-		if file, err = a.recall(file, places); err != nil {
+		file, err = a.recall(file, places)
+		if err != nil {
 			return nil, a.lack(err)
 		}
 		file.private = use == functions.AsText && keptFromOthers(name, m.folder, beside)
@@ -172,9 +181,12 @@ func (a *Attachments) recall(file Attachment, places []string) (Attachment, erro
 		content, err := a.open(place)
 		switch {
 		case err != nil:
-			failure = cmp.Or(failure, fmt.Errorf("%s may hold a secret, so it was not stored with the run, and now it cannot be read (%s). "+
-				"Put it back, or work from a checkout that has it", name, err.Error()))
-		case a.Fingerprint(path.Base(name), content) == file.Fingerprint, a.Fingerprint(name, content) == file.Fingerprint: // format 1 has the second
+			failure = cmp.Or(failure,
+				fmt.Errorf("%s may hold a secret, so it was not stored with the run, and now it cannot be read (%s). "+
+					"Put it back, or work from a checkout that has it", name, err.Error()))
+		case a.Fingerprint(path.Base(name), content) == file.Fingerprint,
+			a.Fingerprint(name, content) == file.Fingerprint:
+			// format 1 has the second
 			file.Content = content
 			return file, nil
 		default:

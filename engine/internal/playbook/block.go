@@ -48,7 +48,8 @@ func (l *loader) block(m *Module, parent *Block, block *hcl.Block) *Block {
 	switch b.Family {
 	case Checkpoint:
 		attrs := l.content(block.Body, CommonArguments(Checkpoint)).Attributes
-		b.When, b.Confirm = expression(attrs["when"]), expression(attrs["confirm"])
+		b.When = expression(attrs["when"])
+		b.Confirm = expression(attrs["confirm"])
 		l.report(hcltext.Constant(attrs["irreversible"], &b.Irreversible))
 		l.report(hcltext.Constant(attrs["description"], &b.Description))
 	case Rolling:
@@ -73,11 +74,14 @@ func (l *loader) rolling(b *Block, block *hcl.Block) {
 	attrs := content.Attributes
 	l.report(hcltext.Require(attrs, b.Range, "hosts"))
 	l.report(hcltext.Constant(attrs["description"], &b.Description))
-	b.Hosts, b.When, b.Batch = expression(attrs["hosts"]), expression(attrs["when"]), expression(attrs["batch"])
+	b.Hosts = expression(attrs["hosts"])
+	b.When = expression(attrs["when"])
+	b.Batch = expression(attrs["batch"])
 	for _, inner := range content.Blocks {
 		switch family := Family(inner.Type); {
 		case !slices.Contains([]Family{Step, Check, Data, Gate}, family):
-			l.fail(inner.DefRange, "Misplaced block", fmt.Sprintf("A rolling block holds steps, checks, data and gates. Move this %s block out of it.", inner.Type))
+			l.fail(inner.DefRange, "Misplaced block", fmt.Sprintf("A rolling block holds steps, checks, "+
+				"data and gates. Move this %s block out of it.", inner.Type))
 		case !hclsyntax.ValidIdentifier(inner.Labels[1]):
 			l.fail(inner.LabelRanges[1], "Invalid name", invalidName)
 		case family == Gate:
@@ -96,10 +100,13 @@ func (l *loader) kinded(b *Block, block *hcl.Block) {
 	kinds := l.catalog[b.Family.Kinds()]
 	kind, ok := kinds[b.Kind]
 	if !ok {
-		l.fail(block.LabelRanges[0], "Unknown kind", fmt.Sprintf("There is no kind of %s named %q.%s", b.Family.Kinds(), b.Kind, suggest(b.Kind, kinds)))
+		l.fail(block.LabelRanges[0], "Unknown kind",
+			fmt.Sprintf("There is no kind of %s named %q.%s", b.Family.Kinds(), b.Kind, suggest(b.Kind, kinds)))
 		return
 	}
-	b.Spec, b.traits, b.needsRestart = kind.Spec, kind, true
+	b.Spec = kind.Spec
+	b.traits = kind
+	b.needsRestart = true
 	names := CommonArguments(b.Family)
 	if kind.Restarts {
 		names = append(names, "restart_on")
@@ -116,10 +123,12 @@ func (l *loader) kinded(b *Block, block *hcl.Block) {
 	l.common(b)
 	for _, choices := range kind.OneOf {
 		given := slices.DeleteFunc(slices.Clone(choices), func(name string) bool { return b.Args[name] == nil })
-		if b.chosen = append(b.chosen, given...); len(given) != 1 {
+		b.chosen = append(b.chosen, given...)
+		if len(given) != 1 {
 			detail := fmt.Sprintf("A %s %s needs exactly one of: %s.", b.Kind, b.Family, strings.Join(choices, ", "))
 			if len(given) == 0 && slices.Contains(choices, "irreversible") {
-				detail += fmt.Sprintf(` Say in %s how to take it back, or declare irreversible = true, or rollback = "keep" if it may stay.`, choices[0])
+				detail += fmt.Sprintf(` Say in %s how to take it back, or declare irreversible = true, `+
+					`or rollback = "keep" if it may stay.`, choices[0])
 			}
 			l.fail(b.Range, "Missing or conflicting arguments", detail)
 		}
@@ -129,13 +138,18 @@ func (l *loader) kinded(b *Block, block *hcl.Block) {
 func (l *loader) common(b *Block) {
 	attrs := b.Args
 	l.report(hcltext.Constant(attrs["description"], &b.Description))
-	b.Hosts, b.Via, b.When = expression(attrs["hosts"]), expression(attrs["via"]), expression(attrs["when"])
-	b.ForEach, b.Timeout = expression(attrs["for_each"]), expression(attrs["timeout"])
+	b.Hosts = expression(attrs["hosts"])
+	b.Via = expression(attrs["via"])
+	b.When = expression(attrs["when"])
+	b.ForEach = expression(attrs["for_each"])
+	b.Timeout = expression(attrs["timeout"])
 	switch {
 	case b.Parent != nil && b.Hosts != nil:
-		l.fail(attrs["hosts"].NameRange, "Misplaced argument", "The rolling block sets the hosts. To run this block somewhere else, use via.")
+		l.fail(attrs["hosts"].NameRange, "Misplaced argument",
+			"The rolling block sets the hosts. To run this block somewhere else, use via.")
 	case !b.PerHost() && b.Via == nil:
-		l.fail(b.Range, "Missing argument", `This block needs hosts (what it is repeated for) or via (where it runs: a host, or "local").`)
+		l.fail(b.Range, "Missing argument",
+			`This block needs hosts (what it is repeated for) or via (where it runs: a host, or "local").`)
 	}
 
 	switch b.Family {
@@ -145,17 +159,22 @@ func (l *loader) common(b *Block) {
 		l.report(hcltext.Constant(attrs["needs_restart"], &b.needsRestart))
 		l.report(hcltext.Keyword(attrs["rollback"], &rollback, "keep"))
 		diags := hcltext.Constant(attrs["irreversible"], &b.Irreversible)
-		if l.report(diags); diags == nil && !b.Irreversible {
+		l.report(diags)
+		if diags == nil && !b.Irreversible {
 			delete(attrs, "irreversible") // false is no answer to OneOf
 		}
-		if b.Keep, b.KeepWhen = rollback == "keep", expression(attrs["keep_when"]); b.Temporary && (b.mayKeep() || b.Irreversible) {
-			l.fail(attrs["temporary"].NameRange, "Conflicting arguments", "A temporary step is always undone, so it can be neither kept nor irreversible.")
+		b.Keep, b.KeepWhen = rollback == "keep", expression(attrs["keep_when"])
+		if b.Temporary && (b.mayKeep() || b.Irreversible) {
+			l.fail(attrs["temporary"].NameRange, "Conflicting arguments",
+				"A temporary step is always undone, so it can be neither kept nor irreversible.")
 		}
 	case Check:
 		direction, required := "forward", true
 		l.report(hcltext.Keyword(attrs["direction"], &direction, "forward", "rollback", "both"))
 		l.report(hcltext.Constant(attrs["required"], &required))
-		b.Forward, b.Rollback, b.Optional = direction != "rollback", direction != "forward", !required
+		b.Forward = direction != "rollback"
+		b.Rollback = direction != "forward"
+		b.Optional = !required
 	case Gate:
 		l.report(hcltext.Constant(attrs["after_temporary"], &b.AfterTemporary))
 	case Data:
@@ -163,6 +182,7 @@ func (l *loader) common(b *Block) {
 		b.Public = attrs["sensitive"] != nil && !b.Sensitive
 		l.report(hcltext.Constant(attrs["volatile"], &b.Volatile))
 	case Watch:
-		b.MaxGap, b.Interval = expression(attrs["max_gap"]), expression(attrs["interval"])
+		b.MaxGap = expression(attrs["max_gap"])
+		b.Interval = expression(attrs["interval"])
 	}
 }

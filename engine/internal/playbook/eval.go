@@ -63,7 +63,13 @@ type memoized struct {
 // NewEvaluator returns an Evaluator that gets the value of a block from result,
 // and passes every value that holds a secret to secret.
 func NewEvaluator(inputs Inputs, result func(*Block) (cty.Value, error), secret func(cty.Value)) *Evaluator {
-	return &Evaluator{guard: newGuard(inputs), inputs: inputs, result: result, secret: secret, memo: map[memoKey]memoized{}}
+	return &Evaluator{
+		guard:  newGuard(inputs),
+		inputs: inputs,
+		result: result,
+		secret: secret,
+		memo:   map[memoKey]memoized{},
+	}
 }
 
 func (e *Evaluator) memoize(key memoKey, compute func() (cty.Value, hcl.Diagnostics)) (cty.Value, hcl.Diagnostics) {
@@ -112,7 +118,8 @@ func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Va
 			members[root][name], more = e.member(m, root, name, bound)
 			value = cty.ObjectVal(members[root])
 		}
-		ctx.Variables[root], diags = value, merge(diags, more)
+		ctx.Variables[root] = value
+		diags = merge(diags, more)
 	}
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags
@@ -139,7 +146,8 @@ func (e *Evaluator) As(m *Module, expr hcl.Expression, bound Bindings, ty cty.Ty
 	}
 	value, err := convert.Convert(value, ty)
 	if err != nil || value.IsNull() {
-		return cty.UnknownVal(ty), hcltext.Error(expr.Range(), "Invalid value", fmt.Sprintf("A %s is required here.", ty.FriendlyName()))
+		return cty.UnknownVal(ty), hcltext.Error(expr.Range(), "Invalid value",
+			fmt.Sprintf("A %s is required here.", ty.FriendlyName()))
 	}
 	return value, diags
 }
@@ -175,7 +183,9 @@ func (e *Evaluator) member(m *Module, root, name string, bound Bindings) (cty.Va
 		if l.needs.host && bound.Host != cty.NilVal && bound.Host.IsKnown() {
 			key.host = bound.Host.GetAttr("name").AsString()
 		}
-		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) { return e.Eval(m, l.expr, Bindings{Host: bound.Host}) })
+		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) {
+			return e.Eval(m, l.expr, Bindings{Host: bound.Host})
+		})
 	case b != nil && b.Spec != nil:
 		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) {
 			value, err := e.result(b)
@@ -206,7 +216,8 @@ func (e *Evaluator) groups(m *Module) (cty.Value, hcl.Diagnostics) {
 			return cty.DynamicVal, diags
 		}
 		if own.IsMarked() || own.IsNull() || !isMap(own.Type()) {
-			return cty.DynamicVal, hcltext.Error(m.groups.Range(), "Invalid groups", "Give a map from the module's group names to hosts, such as { servers = group.app }.")
+			return cty.DynamicVal, hcltext.Error(m.groups.Range(), "Invalid groups",
+				"Give a map from the module's group names to hosts, such as { servers = group.app }.")
 		}
 		all := map[string]cty.Value{}
 		maps.Copy(all, inherited.AsValueMap())
@@ -244,7 +255,8 @@ func (e *Evaluator) outputs(m *Module) (cty.Value, hcl.Diagnostics) {
 			values[output.Name] = cty.NullVal(cty.DynamicPseudoType)
 		default:
 			value, more := e.Output(m, output)
-			values[output.Name], diags = value, merge(diags, more)
+			values[output.Name] = value
+			diags = merge(diags, more)
 		}
 	}
 	return cty.ObjectVal(values), diags

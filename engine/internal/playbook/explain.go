@@ -71,6 +71,8 @@ func explainMissing(diag *hcl.Diagnostic, node hclsyntax.Node, owner cty.Value, 
 	diag.Detail = fmt.Sprintf("There is no %q here.%s", name, hcltext.Suggest(name, names))
 	if scope, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && i == 0 && scope.Traversal.RootName() == "group" {
 		diag.Summary = "Unknown group"
-		diag.Detail = fmt.Sprintf("No host of the inventory is in the group %q. Add it to the groups of the hosts that are meant, or let one of yours stand for it with --group %[1]s=GROUP.%s", name, hcltext.Suggest(name, names))
+		diag.Detail = fmt.Sprintf("No host of the inventory is in the group %q. Add it to the groups of the hosts "+
+			"that are meant, or let one of yours stand for it with --group %[1]s=GROUP.%s", name,
+			hcltext.Suggest(name, names))
 	}
 }

@@ -29,7 +29,12 @@ type guard struct {
 }
 
 func newGuard(inputs Inputs) guard {
-	g := guard{budget: budget.New(inputs.Stop), files: inputs.Files, secrets: inputs.HostSecrets, functions: map[string]map[string]function.Function{}}
+	g := guard{
+		budget:    budget.New(inputs.Stop),
+		files:     inputs.Files,
+		secrets:   inputs.HostSecrets,
+		functions: map[string]map[string]function.Function{},
+	}
 	g.budget.Allow(len(inputs.Hosts))
 	if inputs.Strict {
 		g.ledger = verbatim.Ledger{}
@@ -42,7 +47,12 @@ func (g guard) functionsOf(m *Module) map[string]function.Function {
 	if g.functions[m.folder] == nil {
 		read := func(name string, use functions.Use) ([]byte, error) { return g.files.read(m, name, use) }
 		private := func(name string) bool { return g.files.isPrivate(m, name) }
-		g.functions[m.folder] = functions.Scope{Budget: g.budget, Ledger: g.ledger, Read: read, Private: private}.Functions()
+		g.functions[m.folder] = functions.Scope{
+			Budget:  g.budget,
+			Ledger:  g.ledger,
+			Read:    read,
+			Private: private,
+		}.Functions()
 		functions.Track(g.functions[m.folder], g.secrets)
 	}
 	return g.functions[m.folder]
@@ -83,12 +93,14 @@ func (g guard) handOver(attr *hcl.Attribute, value cty.Value, ty cty.Type) (cty.
 // checkKeys judges the known, iterable value of a for_each.
 func (g guard) checkKeys(value cty.Value, at hcl.Range) hcl.Diagnostics {
 	if value.LengthInt() > mostKeys {
-		return hcltext.Error(at, budget.Exceeded, fmt.Sprintf("This goes past the limit of %d keys. Have one command loop over them.", mostKeys))
+		return hcltext.Error(at, budget.Exceeded,
+			fmt.Sprintf("This goes past the limit of %d keys. Have one command loop over them.", mostKeys))
 	}
 	return nil
 }
 
-// checkTypeDefaults evaluates the defaults in a type, as in optional(number, 1), because typeexpr will do so with no limit.
+// checkTypeDefaults evaluates the defaults in a type, as in optional(number, 1), because typeexpr will do so with no
+// limit.
 func checkTypeDefaults(expr hcl.Expression) (diags hcl.Diagnostics) {
 	root, ok := expr.(hclsyntax.Node)
 	if !ok {

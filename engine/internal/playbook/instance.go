@@ -49,9 +49,11 @@ func known(value cty.Value, diags hcl.Diagnostics, what string, expr hcl.Express
 	case diags.HasErrors():
 		return value, diags
 	case value.IsMarked() || (what != "for_each" && value.ContainsMarked()):
-		return value, hcltext.Error(expr.Range(), "Sensitive "+what, "This decides what is printed and journalled, so it cannot come from a secret.")
+		return value, hcltext.Error(expr.Range(), "Sensitive "+what,
+			"This decides what is printed and journalled, so it cannot come from a secret.")
 	case !value.IsKnown() || (!isMap(value.Type()) && !value.IsWhollyKnown()):
-		return value, hcltext.Error(expr.Range(), NotKnown, fmt.Sprintf("A plan must know %s, but this depends on something that an earlier change may affect. Look it up before the first step.", what))
+		return value, hcltext.Error(expr.Range(), NotKnown, fmt.Sprintf("A plan must know %s, "+
+			"but this depends on something that an earlier change may affect. Look it up before the first step.", what))
 	}
 	return value, nil
 }
@@ -77,7 +79,8 @@ func (e *Evaluator) Hosts(b *Block) ([]string, hcl.Diagnostics) {
 			return nil, diags
 		}
 		if !seen[name] {
-			names, seen[name] = append(names, name), true
+			names = append(names, name)
+			seen[name] = true
 		}
 	}
 	return names, nil
@@ -88,7 +91,8 @@ func (e *Evaluator) hostName(value cty.Value, at hcl.Range) (string, hcl.Diagnos
 		value = value.GetAttr("name")
 	}
 	if value.IsNull() || !value.IsKnown() || value.Type() != cty.String {
-		return "", hcltext.Error(at, "Invalid host", "A host is one of a group, such as group.app[0], or the name of one.")
+		return "", hcltext.Error(at, "Invalid host",
+			"A host is one of a group, such as group.app[0], or the name of one.")
 	}
 	name := value.AsString()
 	if _, ok := e.inputs.Hosts[name]; ok || (e.inputs.Hosts == nil && name != Local) {
@@ -116,7 +120,8 @@ func (e *Evaluator) Each(b *Block, bound Bindings) ([]Element, hcl.Diagnostics) 
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	invalid := hcltext.Error(b.ForEach.Range(), "Invalid for_each", "Give a map, or a list or set of strings. A key cannot be empty or sensitive.")
+	invalid := hcltext.Error(b.ForEach.Range(), "Invalid for_each",
+		"Give a map, or a list or set of strings. A key cannot be empty or sensitive.")
 	if value.IsNull() || !value.CanIterateElements() {
 		return nil, invalid
 	}
@@ -138,7 +143,8 @@ func (e *Evaluator) Each(b *Block, bound Bindings) ([]Element, hcl.Diagnostics) 
 		}
 		seen[name] = true
 		if private {
-			key, element = key.Mark(Private), element.Mark(Private)
+			key = key.Mark(Private)
+			element = element.Mark(Private)
 			e.notice(key)
 		}
 		all = append(all, Element{name, cty.ObjectVal(map[string]cty.Value{"key": key, "value": element}), private})
@@ -166,9 +172,12 @@ func (e *Evaluator) Instance(b *Block, host string, bound Bindings) (Instance, h
 		in.Via, more = e.via(b, bound)
 		diags = append(diags, more...)
 	}
-	if in.Keep = b.Keep; b.KeepWhen != nil {
+	in.Keep = b.Keep
+	if b.KeepWhen != nil {
 		keep, more := e.As(b.Module, b.KeepWhen, bound, cty.Bool)
-		in.Keep, in.Unknown, diags = in.Keep || keep.RawEquals(cty.True), in.Unknown || !keep.IsKnown(), append(diags, more...)
+		in.Keep = in.Keep || keep.RawEquals(cty.True)
+		in.Unknown = in.Unknown || !keep.IsKnown()
+		diags = append(diags, more...)
 	}
 	in.Timeout, more = e.Duration(b, b.Timeout, bound)
 	diags = append(diags, more...)
@@ -179,16 +188,19 @@ func (e *Evaluator) Instance(b *Block, host string, bound Bindings) (Instance, h
 			continue
 		}
 		value, more := e.Eval(b.Module, attr.Expr, bound)
-		in.Arguments[field.Name], diags = value, append(diags, more...)
+		in.Arguments[field.Name] = value
+		diags = append(diags, more...)
 		value, more = e.handOver(attr, value, field.Type)
 		diags = merge(diags, more)
 		diags = append(diags, e.refuseSecretWords(field, value, attr)...)
 		value, marks := value.UnmarkDeep()
 		in.Declared = in.Declared || marks.Has(Sensitive)
-		in.Sensitive, in.Unknown = in.Sensitive || len(marks) > 0, in.Unknown || !value.IsWhollyKnown()
+		in.Sensitive = in.Sensitive || len(marks) > 0
+		in.Unknown = in.Unknown || !value.IsWhollyKnown()
 		field.Required = field.Required || slices.Contains(b.chosen, field.Name)
 		if err := field.Set(in.Kind, value); err != nil {
-			diags = append(diags, hcltext.Error(attr.Expr.Range(), "Invalid value", Sentence(fmt.Errorf("%q is not valid: %w", field.Name, err)))...)
+			diags = append(diags, hcltext.Error(attr.Expr.Range(), "Invalid value",
+				Sentence(fmt.Errorf("%q is not valid: %w", field.Name, err)))...)
 		}
 	}
 	return in, diags
@@ -216,7 +228,8 @@ func (e *Evaluator) Duration(b *Block, expr hcl.Expression, bound Bindings) (tim
 	}
 	duration, err := time.ParseDuration(value.AsString())
 	if err != nil || duration <= 0 {
-		return 0, hcltext.Error(expr.Range(), "Invalid duration", `Give a positive time with its unit, such as "500ms", "30s" or "5m".`)
+		return 0, hcltext.Error(expr.Range(), "Invalid duration",
+			`Give a positive time with its unit, such as "500ms", "30s" or "5m".`)
 	}
 	return duration, nil
 }

@@ -67,7 +67,8 @@ func header(blockType string) hcl.BlockHeaderSchema {
 // message than "unsupported".
 func headers() []hcl.BlockHeaderSchema {
 	var all []hcl.BlockHeaderSchema
-	for blockType := range strings.FieldsSeq("playbook variable locals output module step check data gate watch checkpoint rolling") {
+	for blockType := range strings.FieldsSeq("playbook variable locals output module step check data gate watch " +
+		"checkpoint rolling") {
 		all = append(all, header(blockType))
 	}
 	return all
@@ -75,9 +76,12 @@ func headers() []hcl.BlockHeaderSchema {
 
 func (l *loader) load(m *Module, source Source) {
 	l.calling = append(l.calling, source.Origin)
-	m.folder, m.givenFolder = source.folder(), filepath.Dir(source.Files[0].Name)
-	m.Variables, m.locals = map[string]*Variable{}, map[string]*local{}
-	m.named, m.modules = map[string]*Block{}, map[string]*Module{}
+	m.folder = source.folder()
+	m.givenFolder = filepath.Dir(source.Files[0].Name)
+	m.Variables = map[string]*Variable{}
+	m.locals = map[string]*local{}
+	m.named = map[string]*Block{}
+	m.modules = map[string]*Module{}
 	for i, file := range source.Files {
 		body, diags := file.ParsePlaybook()
 		l.report(diags)
@@ -87,7 +91,8 @@ func (l *loader) load(m *Module, source Source) {
 		}
 		for _, block := range l.content(body, nil, headers()...).Blocks {
 			if i > 0 && !slices.Contains([]string{"variable", "locals", "output"}, block.Type) {
-				l.fail(block.DefRange, "Misplaced block", "Files beside main.hcl may hold only variables, locals and outputs, because the order of the other blocks matters. Move this one to main.hcl.")
+				l.fail(block.DefRange, "Misplaced block", "Files beside main.hcl may hold only variables, "+
+					"locals and outputs, because the order of the other blocks matters. Move this one to main.hcl.")
 				continue
 			}
 			l.topLevel(m, source, block)

@@ -32,7 +32,8 @@ func (l *loader) module(parent *Module, caller Source, block *hcl.Block) {
 		groups: expression(attrs["groups"]), when: expression(attrs["when"]),
 	}
 	source, diags := l.moduleSource(m, caller, attrs)
-	if l.report(diags); diags.HasErrors() {
+	l.report(diags)
+	if diags.HasErrors() {
 		l.unparsed = true
 		return
 	}
@@ -45,37 +46,46 @@ func (l *loader) module(parent *Module, caller Source, block *hcl.Block) {
 	m.inputs = attrs
 	for name, attr := range attrs {
 		if m.Variables[name] == nil {
-			l.fail(attr.NameRange, "Unknown variable", fmt.Sprintf("The module has no variable %q.%s", name, suggest(name, m.Variables)))
+			l.fail(attr.NameRange, "Unknown variable",
+				fmt.Sprintf("The module has no variable %q.%s", name, suggest(name, m.Variables)))
 		}
 	}
 	for name, variable := range m.Variables {
 		if variable.Required() {
 			l.report(hcltext.Require(attrs, block.DefRange, name))
 		} else if variable.hasSecretDefault() && attrs[name] == nil {
-			l.fail(block.DefRange, "Secret default in a module", fmt.Sprintf("A module's source is stored with the run, less the default of the sensitive variable %q. Give that a value here, from a variable of this playbook.", name))
+			l.fail(block.DefRange, "Secret default in a module", fmt.Sprintf("A module's source is stored with the "+
+				"run, less the default of the sensitive variable %q. "+
+				"Give that a value here, from a variable of this playbook.", name))
 		}
 	}
 }
 
 func (l *loader) moduleSource(m *Module, caller Source, attrs hcl.Attributes) (Source, hcl.Diagnostics) {
 	var name string
-	if diags := append(hcltext.Require(attrs, m.call, "source"), hcltext.Constant(attrs["source"], &name)...); diags.HasErrors() {
+	if diags := append(hcltext.Require(attrs, m.call, "source"),
+		hcltext.Constant(attrs["source"], &name)...); diags.HasErrors() {
 		return Source{}, diags
 	}
 	key, at := strings.Join(m.Path, "."), attrs["source"].Expr.Range()
-	if l.modules++; len(m.Path) > deepestModule || l.modules > mostModules {
+	l.modules++
+	if len(m.Path) > deepestModule || l.modules > mostModules {
 		l.exhausted = true
-		return Source{}, hcltext.Error(at, "Too many modules", fmt.Sprintf("A playbook can use %d in all, at most %d deep. Repeat blocks with for_each instead.", mostModules, deepestModule))
+		return Source{}, hcltext.Error(at, "Too many modules", fmt.Sprintf("A playbook can use %d in all, "+
+			"at most %d deep. Repeat blocks with for_each instead.", mostModules, deepestModule))
 	}
 	source, stored := l.sources[key]
 	if !stored {
 		var err error
-		if source, err = l.finder.module(name, caller); err != nil {
-			return Source{}, hcltext.Error(at, "Cannot load module", Sentence(err)+` A source is a bundled name, or a path that starts with "./", "../" or "/".`)
+		source, err = l.finder.module(name, caller)
+		if err != nil {
+			return Source{}, hcltext.Error(at, "Cannot load module",
+				Sentence(err)+` A source is a bundled name, or a path that starts with "./", "../" or "/".`)
 		}
 	}
 	if slices.Contains(l.calling, source.Origin) {
-		return Source{}, hcltext.Error(at, "Module cycle", "This playbook ends up including itself. Remove one of the module blocks.")
+		return Source{}, hcltext.Error(at, "Module cycle",
+			"This playbook ends up including itself. Remove one of the module blocks.")
 	}
 	l.sources[key] = source
 	return source, nil

@@ -20,7 +20,8 @@ type needs struct {
 }
 
 func (n *needs) add(other needs) {
-	n.host, n.each = n.host || other.host, n.each || other.each
+	n.host = n.host || other.host
+	n.each = n.each || other.each
 	for _, b := range other.blocks {
 		if !slices.Contains(n.blocks, b) {
 			n.blocks = append(n.blocks, b)
@@ -106,7 +107,8 @@ func (r *resolver) use(m *Module, expr hcl.Expression, at place) (all needs) {
 		found, where := r.reference(m, traversal), traversal.SourceRange()
 		all.add(found)
 		if found.host && !at.host {
-			r.fail(where, "No host here", "This refers to host, perhaps through a local. Only a block with hosts has one, and not in hosts itself.")
+			r.fail(where, "No host here", "This refers to host, perhaps through a local. "+
+				"Only a block with hosts has one, and not in hosts itself.")
 		}
 		if found.each && !at.each {
 			r.fail(where, "No each here", "Only a block with for_each has each, and not in for_each itself.")
@@ -126,11 +128,14 @@ func unavailable(needed, user *Block) string {
 	case user == nil:
 		return ""
 	case needed.Index >= user.Index:
-		return fmt.Sprintf("This needs %s, which has not run by then. Blocks run in the order written: move it up.", needed.Address())
+		return fmt.Sprintf("This needs %s, which has not run by then. Blocks run in the order written: move it up.",
+			needed.Address())
 	case user.Family == Gate && needed.Parent == user.Parent:
-		return fmt.Sprintf("A gate runs before the blocks beside it, so it cannot use %s. Move that out of the rolling block.", needed.Address())
+		return fmt.Sprintf("A gate runs before the blocks beside it, so it cannot use %s. "+
+			"Move that out of the rolling block.", needed.Address())
 	case slices.Contains(user.RestartOn, needed):
-		return fmt.Sprintf("This step looks at the host before %s runs, so only restart_on may name it.", needed.Address())
+		return fmt.Sprintf("This step looks at the host before %s runs, so only restart_on may name it.",
+			needed.Address())
 	}
 	return ""
 }
@@ -145,7 +150,8 @@ func (r *resolver) reference(m *Module, traversal hcl.Traversal) needs {
 	case "var", "local", "module", "data", "step", "check":
 	default:
 		roots := []string{"var", "local", "group", "host", "each", "data", "step", "check", "module"}
-		r.fail(at, "Unknown name", fmt.Sprintf("There is nothing named %q. Text needs quotes.%s", root, hcltext.Suggest(root, roots)))
+		r.fail(at, "Unknown name",
+			fmt.Sprintf("There is nothing named %q. Text needs quotes.%s", root, hcltext.Suggest(root, roots)))
 		return needs{}
 	}
 	if len(traversal) < 2 {
@@ -160,7 +166,8 @@ func (r *resolver) reference(m *Module, traversal hcl.Traversal) needs {
 		if m.Variables[name] != nil {
 			return r.through(m.parent, expression(m.inputs[name]))
 		}
-		root, hint = "variable", suggest(name, m.Variables)
+		root = "variable"
+		hint = suggest(name, m.Variables)
 	case "local":
 		if l := m.locals[name]; l != nil {
 			return r.local(m, l)
@@ -181,7 +188,8 @@ func (r *resolver) reference(m *Module, traversal hcl.Traversal) needs {
 				names = append(names, name)
 			}
 		}
-		root, hint = root+" block", hcltext.Suggest(name, names)
+		root = root + " block"
+		hint = hcltext.Suggest(name, names)
 	}
 	r.fail(at, "Unknown name", fmt.Sprintf("There is no %s named %q.%s", root, name, hint))
 	return needs{}

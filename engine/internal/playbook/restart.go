@@ -35,7 +35,8 @@ func (l *loader) linkRestart(b *Block, earlier []*Block) {
 	for _, between := range earlier[slices.Index(earlier, b.RestartOn[0]):] {
 		if !slices.Contains(b.RestartOn, between) && len(between.RestartOn) == 0 {
 			l.fail(attr.Expr.Range(), "Restart does not follow its edits",
-				fmt.Sprintf("%s stands between this step and %s. Move it, or add it to restart_on if it is a step.", between.localAddress(), b.RestartOn[0].localAddress()))
+				fmt.Sprintf("%s stands between this step and %s. Move it, or add it to restart_on if it is a step.",
+					between.localAddress(), b.RestartOn[0].localAddress()))
 			return
 		}
 	}
@@ -59,12 +60,15 @@ func (l *loader) restartSubject(b *Block, item hcl.Expression, earlier []*Block)
 		}
 		switch {
 		case edit.Temporary || b.Temporary || len(edit.RestartOn) > 0:
-			l.fail(item.Range(), "Invalid restart_on", "Temporary steps take no part in restarts, and a restart cannot wait on another restart.")
+			l.fail(item.Range(), "Invalid restart_on",
+				"Temporary steps take no part in restarts, and a restart cannot wait on another restart.")
 		case (b.Keep && !edit.Keep) || (b.mayKeep() && !edit.mayKeep()):
-			l.fail(item.Range(), "Invalid restart_on", `A rollback undoes that step, so it must restart this one. Remove rollback = "keep" or keep_when here, or add it there.`)
+			l.fail(item.Range(), "Invalid restart_on", `A rollback undoes that step, so it must restart this one. `+
+				`Remove rollback = "keep" or keep_when here, or add it there.`)
 		}
 		return edit
 	}
-	l.fail(item.Range(), "Unknown step", fmt.Sprintf("No step named %q comes before this one in the same block.%s", name, hcltext.Suggest(name, names)))
+	l.fail(item.Range(), "Unknown step",
+		fmt.Sprintf("No step named %q comes before this one in the same block.%s", name, hcltext.Suggest(name, names)))
 	return nil
 }

@@ -29,7 +29,8 @@ func (v *Variable) hasSecretDefault() bool {
 		return false
 	}
 	value, ok := v.Default()
-	return ok && !value.IsNull() && !value.RawEquals(cty.StringVal("")) && (!value.CanIterateElements() || value.LengthInt() > 0)
+	return ok && !value.IsNull() && !value.RawEquals(cty.StringVal("")) &&
+		(!value.CanIterateElements() || value.LengthInt() > 0)
 }
 
 // WithoutSecretDefaults returns the sources with null for the default of each sensitive variable
@@ -39,7 +40,8 @@ func (p *Playbook) WithoutSecretDefaults(sources Sources) (blanked Sources, name
 	p.Root.walk(func(m *Module) {
 		key := strings.Join(m.Path, ".")
 		source, own := m.withoutSecretDefaults(sources[key])
-		if blanked[key] = source; m == p.Root {
+		blanked[key] = source
+		if m == p.Root {
 			names = own
 		}
 	})
@@ -58,7 +60,8 @@ func (m *Module) withoutSecretDefaults(source Source) (Source, []string) {
 		for i, file := range source.Files {
 			if file.Name == at.Filename {
 				lines := strings.Repeat("\n", strings.Count(file.Text[at.Start.Byte:at.End.Byte], "\n"))
-				source.Files[i].Text, names = file.Text[:at.Start.Byte]+"null"+lines+file.Text[at.End.Byte:], append(names, v.Name)
+				source.Files[i].Text = file.Text[:at.Start.Byte] + "null" + lines + file.Text[at.End.Byte:]
+				names = append(names, v.Name)
 			}
 		}
 	}
@@ -76,7 +79,8 @@ func (e *Evaluator) noticeSteps(expr hcl.Expression, ctx *hcl.EvalContext) {
 	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
 		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
 			value, _ := e.budget.Peek(call, ctx) // one that needs the variable of a for has no value here
-			if text, _ := value.Unmark(); text.IsKnown() && !text.IsNull() && text.Type() == cty.String && len(text.AsString()) >= shortest {
+			if text, _ := value.Unmark(); text.IsKnown() && !text.IsNull() && text.Type() == cty.String &&
+				len(text.AsString()) >= shortest {
 				e.notice(value)
 			}
 		}
@@ -94,17 +98,21 @@ func withoutPrivate(value cty.Value) (cty.Value, bool) {
 	return value.MarkWithPaths(marks), true
 }
 
-// refuseSecretWords refuses a secret in a list of words that becomes a command line, which every user of the host can read.
+// refuseSecretWords refuses a secret in a list of words that becomes a command line, which every user of the host can
+// read.
 func (e *Evaluator) refuseSecretWords(field schema.Field, value cty.Value, attr *hcl.Attribute) hcl.Diagnostics {
 	ty := value.Type()
-	if !e.inputs.Strict || !field.CommandLine || (!ty.IsListType() && !ty.IsTupleType()) || !value.HasMarkDeep(Sensitive) {
+	if !e.inputs.Strict || !field.CommandLine || (!ty.IsListType() && !ty.IsTupleType()) ||
+		!value.HasMarkDeep(Sensitive) {
 		return nil
 	}
 	return hcltext.Error(attr.Expr.Range(), "Secret in a command line",
-		`Every user of the host could read this word with ps. Hand it over in env = { NAME = ... }, and have the program read $NAME or its standard input.`)
+		`Every user of the host could read this word with ps. Hand it over in env = { NAME = ... `+
+			`}, and have the program read $NAME or its standard input.`)
 }
 
-// ImplySensitive makes each variable sensitive that is named like a secret, unless it says otherwise or holds a switch or a number.
+// ImplySensitive makes each variable sensitive that is named like a secret, unless it says otherwise or holds a switch
+// or a number.
 func (p *Playbook) ImplySensitive(secretName func(string) bool) (diags hcl.Diagnostics) {
 	p.Root.walk(func(m *Module) {
 		for _, name := range slices.Sorted(maps.Keys(m.Variables)) {
@@ -115,7 +123,8 @@ func (p *Playbook) ImplySensitive(secretName func(string) bool) (diags hcl.Diagn
 			v.Sensitive = true
 			if m.parent != nil && v.hasSecretDefault() && m.inputs[name] == nil {
 				diags = append(diags, hcltext.Error(m.call, "Secret default in a module", fmt.Sprintf(
-					"The variable %q is named like a secret, so its default cannot be stored with the run. Give it a value here, or sensitive = false there.", name))...)
+					"The variable %q is named like a secret, so its default cannot be stored with the run. "+
+						"Give it a value here, or sensitive = false there.", name))...)
 			}
 		}
 	})

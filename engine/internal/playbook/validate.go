@@ -34,16 +34,23 @@ func (p *Playbook) ValidateAll(inputs Inputs, secret func(cty.Value)) hcl.Diagno
 }
 
 func anyHost() cty.Value {
-	return cty.UnknownVal(cty.Object(map[string]cty.Type{"name": cty.String, "address": cty.String, "vars": cty.DynamicPseudoType}))
+	return cty.UnknownVal(cty.Object(map[string]cty.Type{
+		"name":    cty.String,
+		"address": cty.String,
+		"vars":    cty.DynamicPseudoType,
+	}))
 }
 
-func (p *Playbook) validate(inputs Inputs, secret func(cty.Value), more func(*Evaluator, *Module) hcl.Diagnostics) hcl.Diagnostics {
+func (p *Playbook) validate(
+	inputs Inputs, secret func(cty.Value), more func(*Evaluator, *Module) hcl.Diagnostics,
+) hcl.Diagnostics {
 	e := NewEvaluator(inputs, func(b *Block) (cty.Value, error) { return cty.UnknownVal(b.ValueType()), nil }, secret)
 	var all hcl.Diagnostics
 	p.Root.walk(func(m *Module) {
 		e.budget.Renew()
 		enabled, diags := e.Enabled(m)
-		if all = append(all, diags...); enabled.RawEquals(cty.False) {
+		all = append(all, diags...)
+		if enabled.RawEquals(cty.False) {
 			return
 		}
 		for _, name := range slices.Sorted(maps.Keys(m.Variables)) {
@@ -84,12 +91,14 @@ func (e *Evaluator) validate(b *Block) (all hcl.Diagnostics) {
 		bound.Each = cty.UnknownVal(cty.Object(map[string]cty.Type{"key": cty.String, "value": cty.DynamicPseudoType}))
 	}
 	when, diags := e.When(b, bound)
-	if note(diags); when.RawEquals(cty.False) {
+	note(diags)
+	if when.RawEquals(cty.False) {
 		return all
 	}
 	if b.Spec != nil {
 		in, diags := e.Instance(b, "", bound)
-		if note(diags); !diags.HasErrors() && !in.Unknown && !in.Skipped {
+		note(diags)
+		if !diags.HasErrors() && !in.Unknown && !in.Skipped {
 			note(in.validate(b))
 		}
 	}

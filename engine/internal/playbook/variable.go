@@ -42,9 +42,15 @@ func (v *Variable) Required() bool {
 }
 
 func (l *loader) variable(m *Module, block *hcl.Block) {
-	content := l.content(block.Body, []string{"type", "default", "description", "sensitive"}, hcl.BlockHeaderSchema{Type: "validation"})
+	content := l.content(block.Body, []string{"type", "default", "description", "sensitive"},
+		hcl.BlockHeaderSchema{Type: "validation"})
 	attrs := content.Attributes
-	v := &Variable{Name: block.Labels[0], Range: block.DefRange, ty: cty.DynamicPseudoType, fallback: expression(attrs["default"])}
+	v := &Variable{
+		Name:     block.Labels[0],
+		Range:    block.DefRange,
+		ty:       cty.DynamicPseudoType,
+		fallback: expression(attrs["default"]),
+	}
 	if m.Variables[v.Name] != nil {
 		l.duplicate(v.Range, "variable", v.Name)
 	}
@@ -62,7 +68,8 @@ func (l *loader) variable(m *Module, block *hcl.Block) {
 	for _, rule := range content.Blocks {
 		attrs := l.content(rule.Body, []string{"condition", "error_message"}).Attributes
 		missing := hcltext.Require(attrs, rule.DefRange, "condition", "error_message")
-		if l.report(missing); missing == nil {
+		l.report(missing)
+		if missing == nil {
 			v.validations = append(v.validations, validation{attrs["condition"].Expr, attrs["error_message"].Expr})
 		}
 	}
@@ -83,7 +90,8 @@ func (v *Variable) ParseText(text string, limits *budget.Budget) (cty.Value, hcl
 		}
 	}
 	return cty.DynamicVal, hcltext.Error(v.Range, "Invalid value for variable",
-		fmt.Sprintf(`%q is a %s, so write its value as HCL, such as ["a", "b"] or {a = "b"}, quoted for your shell.`, v.Name, typeexpr.TypeString(v.ty)))
+		fmt.Sprintf(`%q is a %s, so write its value as HCL, such as ["a", "b"] or {a = "b"}, quoted for your shell.`,
+			v.Name, typeexpr.TypeString(v.ty)))
 }
 
 // Verbatim refuses a text for [Variable.ParseText] whose bytes would be changed.
@@ -110,7 +118,8 @@ func (v *Variable) accept(value cty.Value, at hcl.Range, limits *budget.Budget) 
 	}
 	value, err := convert.Convert(value, v.ty)
 	if err != nil {
-		return cty.DynamicVal, hcltext.Error(at, "Invalid value for variable", fmt.Sprintf("The value of %q does not suit its type: %s.", v.Name, err))
+		return cty.DynamicVal, hcltext.Error(at, "Invalid value for variable",
+			fmt.Sprintf("The value of %q does not suit its type: %s.", v.Name, err))
 	}
 	if v.Sensitive {
 		value = value.Mark(Sensitive)
@@ -126,7 +135,8 @@ func (e *Evaluator) Variable(m *Module, v *Variable) (cty.Value, hcl.Diagnostics
 		if diags.HasErrors() {
 			return cty.DynamicVal, diags
 		}
-		if value, diags = v.accept(value, at, e.budget); diags.HasErrors() {
+		value, diags = v.accept(value, at, e.budget)
+		if diags.HasErrors() {
 			return cty.DynamicVal, diags
 		}
 		e.memo[key] = memoized{value: value} // the rules refer to the variable itself
@@ -171,7 +181,8 @@ func (e *Evaluator) enforce(m *Module, v *Variable, rule validation, at hcl.Rang
 	if diags.HasErrors() {
 		return diags
 	}
-	detail := fmt.Sprintf("The value of %q breaks the rule on line %d of %s.", v.Name, rule.condition.Range().Start.Line, rule.condition.Range().Filename)
+	detail := fmt.Sprintf("The value of %q breaks the rule on line %d of %s.", v.Name, rule.condition.Range().
+		Start.Line, rule.condition.Range().Filename)
 	if !message.IsMarked() && message.IsKnown() && !message.IsNull() && message.Type() == cty.String {
 		detail = message.AsString()
 	}

@@ -65,7 +65,8 @@ func (j Judge) otherWork(again *plan.Draft) state.Problems {
 	for _, item := range again.Items {
 		outlooks[item.Place] = item.Outlook
 	}
-	was, now := plan.Expectations(j.First.Items), plan.Expectations(again.Items)
+	was := plan.Expectations(j.First.Items)
+	now := plan.Expectations(again.Items)
 	var faults state.Problems
 	for _, item := range sets.Filter(j.First.Items, j.hasOwnWork) {
 		at := item.Place
@@ -100,7 +101,8 @@ func (j Judge) otherObservations(again *plan.Draft) state.Problems {
 	return faults
 }
 
-// isKeptFile reports whether a step that a rollback leaves has written the file. A plan may name that by a relative path.
+// isKeptFile reports whether a step that a rollback leaves has written the file. A plan may name that by a relative
+// path.
 func (j Judge) isKeptFile(seen plan.Observation) bool {
 	isSeen := func(file string) bool { return strings.HasSuffix(file, "/"+strings.TrimPrefix(seen.Path, "/")) }
 	return seen.Path != "" && slices.ContainsFunc(j.Kept, func(kept state.Effect) bool {

@@ -75,7 +75,9 @@ func (r *Runner) laterIntents(t *task.Task, since int, index intentIndex) []stat
 	var later []state.Intent
 	for _, name := range task.Hosts(t) {
 		intents := index.byHost[name]
-		first, _ := slices.BinarySearchFunc(intents, since, func(intent state.Intent, seq int) int { return intent.Seq - seq })
+		first, _ := slices.BinarySearchFunc(intents, since, func(intent state.Intent, seq int) int {
+			return intent.Seq - seq
+		})
 		later = append(later, intents[first:]...)
 	}
 	for _, intent := range index.opaque {

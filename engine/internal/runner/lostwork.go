@@ -58,7 +58,10 @@ func (r *Runner) LostWork(review Review) ([]*task.Task, error) {
 		if len(f.Decl.Restarts) > 0 {
 			next = "To have the run do it again, with the restart that it needs: migrate resume --replan"
 		}
-		halt := &problem.HaltError{Cause: state.LostWork, Reason: "this was done, and now has work again:\n" + work[i] + next}
+		halt := &problem.HaltError{
+			Cause:  state.LostWork,
+			Reason: "this was done, and now has work again:\n" + work[i] + next,
+		}
 		lost = append(lost, f.Task)
 		refusals = append(refusals, problem.At(f.Place, halt))
 	}

@@ -90,7 +90,8 @@ func (r *Runner) recallSensitive(b *playbook.Block, at state.Place, mayDiffer bo
 	case fresh == nil:
 		return nil
 	case fresh.Fingerprint != r.State().Result(at).Fingerprint && !mayDiffer:
-		return errors.New("this is sensitive, so it was read again, and it is no longer what the run has worked with. " +
+		return errors.New("this is sensitive, so it was read again, and it is no longer what the run has " +
+			"worked with. " +
 			"Put it back, or add --reload to go on with the new value")
 	}
 	r.State().Restore(at, *fresh)

@@ -117,7 +117,13 @@ func (r *Runner) newWatcher(watch observer.Watch) *watcher {
 	}
 	request := r.Request(watch.Task, r.Goal.Direction)
 	request.Host = handle.Reader{Host: watch.Via, Hosts: r.watches.hosts, Secrets: r.Program.Secrets}
-	return &watcher{Watch: watch, env: r.Env, all: r.watches, request: request, report: state.WatchReport{Place: watch.Place}}
+	return &watcher{
+		Watch:   watch,
+		env:     r.Env,
+		all:     r.watches,
+		request: request,
+		report:  state.WatchReport{Place: watch.Place},
+	}
 }
 
 // run probes until the watches stop, and then once more, to see how the run has left things.

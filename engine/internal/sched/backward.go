@@ -172,7 +172,9 @@ func (s *Scheduler) verifyUndone(observers sequence, in task.Scope) error {
 	if len(checks) == 0 {
 		return nil
 	}
-	return s.exec.Verify(checks, func(exec Executor) error { return s.using(exec).observeBackward(observers[:end], in) })
+	return s.exec.Verify(checks, func(exec Executor) error {
+		return s.using(exec).observeBackward(observers[:end], in)
+	})
 }
 
 func (s *Scheduler) observeBackward(observers sequence, in task.Scope) error {

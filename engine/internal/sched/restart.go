@@ -10,7 +10,9 @@ import (
 )
 
 // pendingRestarts returns the records that make pending the restarts which follow edits.
-func (s *Scheduler) pendingRestarts(edits []*task.Task, in task.Scope, direction kind.Direction) ([]state.Record, error) {
+func (s *Scheduler) pendingRestarts(
+	edits []*task.Task, in task.Scope, direction kind.Direction,
+) ([]state.Record, error) {
 	var records []state.Record
 	for _, b := range edits[0].Decl.Restarts {
 		restarts, err := s.Instances(b, in)

@@ -189,7 +189,9 @@ func (s *Scheduler) awaitsTurn(b *playbook.Block, host string, direction kind.Di
 	if direction == kind.Forward {
 		return !s.progress(b).HasOn(state.Rolled, host)
 	}
-	return slices.ContainsFunc(b.Body, func(step *playbook.Block) bool { return s.progress(step).Undoable([]string{host}) })
+	return slices.ContainsFunc(b.Body, func(step *playbook.Block) bool {
+		return s.progress(step).Undoable([]string{host})
+	})
 }
 
 func (s *Scheduler) inProgress(b *playbook.Block, host string) bool {

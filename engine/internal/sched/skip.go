@@ -30,7 +30,12 @@ func (s *Scheduler) checkUnlessPast(nodes sequence, i int, in task.Scope) error 
 	var records []state.Record
 	for _, t := range tasks {
 		skipped := &state.Result{Skipped: true}
-		records = append(records, state.Record{Type: state.EventResult, Place: t.Place, Result: skipped, Message: reason})
+		records = append(records, state.Record{
+			Type:    state.EventResult,
+			Place:   t.Place,
+			Result:  skipped,
+			Message: reason,
+		})
 	}
 	return s.exec.Record(records...)
 }

@@ -54,8 +54,12 @@ func Of(prototype reflect.Value) (*Spec, error) {
 		}
 		name, option, _ := strings.Cut(tag, ",")
 		*list = append(*list, Field{
-			Name: name, Type: ty, Required: option == "required", Volatile: option == "volatile", Public: option == "public",
-			Words: strings.Fields(field.Tag.Get("words")), Doc: field.Tag.Get("doc"), index: field.Index,
+			Name:     name,
+			Type:     ty,
+			Required: option == "required",
+			Volatile: option == "volatile",
+			Public:   option == "public",
+			Words:    strings.Fields(field.Tag.Get("words")), Doc: field.Tag.Get("doc"), index: field.Index,
 			CommandLine: field.Tag.Get("argv") != "",
 		})
 	}

@@ -45,7 +45,8 @@ func (f Field) Set(instance reflect.Value, value cty.Value) error {
 		return nil
 	case len(f.Words) > 0 && !slices.Contains(f.Words, value.AsString()):
 		return fmt.Errorf("it cannot be %q.%s", value.AsString(), hcltext.Suggest(value.AsString(), f.Words))
-	case f.Type.IsCollectionType() && f.Type.ElementType() == cty.String && slices.ContainsFunc(value.AsValueSlice(), cty.Value.IsNull):
+	case f.Type.IsCollectionType() && f.Type.ElementType() == cty.String &&
+		slices.ContainsFunc(value.AsValueSlice(), cty.Value.IsNull):
 		return errors.New("it must not hold null")
 	}
 	encoded, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
@@ -97,7 +98,8 @@ func (s *Spec) Read(instance reflect.Value) (Outputs, error) {
 func (s *Spec) Fill(instance reflect.Value, outputs Outputs) error {
 	for _, field := range s.Outputs {
 		if encoded, ok := outputs[field.Name]; ok {
-			if err := json.Unmarshal(encoded, instance.Elem().FieldByIndex(field.index).Addr().Interface()); err != nil {
+			if err := json.Unmarshal(encoded,
+				instance.Elem().FieldByIndex(field.index).Addr().Interface()); err != nil {
 				return fmt.Errorf("output %s: %w", field.Name, err)
 			}
 		}
@@ -107,7 +109,8 @@ func (s *Spec) Fill(instance reflect.Value, outputs Outputs) error {
 
 // Split parts the outputs that are never a secret from the others.
 func (s *Spec) Split(outputs Outputs) (public, others Outputs) {
-	public, others = Outputs{}, Outputs{}
+	public = Outputs{}
+	others = Outputs{}
 	for _, field := range s.Outputs {
 		if field.Public {
 			public[field.Name] = outputs[field.Name]

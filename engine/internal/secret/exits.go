@@ -67,7 +67,11 @@ func (s *Set) Problem(p state.Problem, conflict *kind.ConflictError) state.Probl
 		p.Source = strings.ToValidUTF8(p.Source[:longestSource], "") + "…"
 	}
 	if conflict != nil {
-		p.Diff = s.textDiff(kind.Difference{Before: &conflict.Now, After: &conflict.Restored, Private: conflict.Private})
+		p.Diff = s.textDiff(kind.Difference{
+			Before:  &conflict.Now,
+			After:   &conflict.Restored,
+			Private: conflict.Private,
+		})
 	}
 	return p
 }

@@ -35,7 +35,9 @@ func (s *Set) mask(text string) string {
 		if found == nil {
 			return masked.String() + text
 		}
-		name, from, to := text[found[2]:found[3]], found[4], found[5]
+		name := text[found[2]:found[3]]
+		from := found[4]
+		to := found[5]
 		if IsHarmless(text[from:to]) || measure.MatchString(name) {
 			masked.WriteString(text[:to])
 		} else {

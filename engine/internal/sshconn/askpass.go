@@ -35,7 +35,8 @@ func startAskpass(folder string, answer func(prompt string) string) (*askpass, e
 	a.questions, questionsErr = openFIFO(filepath.Join(folder, "questions"))
 	a.answers, answersErr = openFIFO(filepath.Join(folder, "answers"))
 	if err = errors.Join(err, questionsErr, answersErr); err != nil {
-		_, _ = a.questions.Close(), a.answers.Close()
+		_ = a.questions.Close()
+		_ = a.answers.Close()
 		return nil, err
 	}
 	go func() {
@@ -62,7 +63,9 @@ func openFIFO(path string) (*os.File, error) {
 
 func (a *askpass) environment() []string {
 	// Before 8.4, ssh runs the program only if DISPLAY has some value.
-	return []string{"SSH_ASKPASS=" + a.program, "SSH_ASKPASS_REQUIRE=force", "DISPLAY=" + cmp.Or(os.Getenv("DISPLAY"), ":")}
+	return []string{
+		"SSH_ASKPASS=" + a.program, "SSH_ASKPASS_REQUIRE=force", "DISPLAY=" + cmp.Or(os.Getenv("DISPLAY"), ":"),
+	}
 }
 
 // stop waits for a question that is open. Later ones fail.
@@ -70,5 +73,6 @@ func (a *askpass) stop() {
 	_ = os.Remove(a.questions.Name())
 	_, _ = a.questions.Write([]byte{0}) // on macOS, closing a FIFO does not end a read
 	<-a.done
-	_, _ = a.questions.Close(), a.answers.Close()
+	_ = a.questions.Close()
+	_ = a.answers.Close()
 }

@@ -32,11 +32,13 @@ type authenticator struct {
 // next is an [ssh.ClientAuthCallback].
 func (a *authenticator) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	// The library goes on after a broken connection, which is no verdict on a password.
-	if a.hungUp = a.conn.broken.Load(); a.hungUp {
+	a.hungUp = a.conn.broken.Load()
+	if a.hungUp {
 		return nil, errDropped
 	}
 	a.interview.judge(len(state.PartialSuccessMethods) > a.factors)
-	a.factors, a.allowed = len(state.PartialSuccessMethods), state.AllowedMethods
+	a.factors = len(state.PartialSuccessMethods)
+	a.allowed = state.AllowedMethods
 
 	for _, method := range a.methods {
 		switch {
@@ -64,7 +66,8 @@ func (a *authenticator) password() (string, error) {
 }
 
 func (a *authenticator) answered(answer string, err error) (string, error) {
-	if a.noPassword = err; err == nil {
+	a.noPassword = err
+	if err == nil {
 		a.answers++
 	}
 	return answer, err
@@ -95,32 +98,39 @@ func (a *authenticator) crowdedOut(err error) bool {
 }
 
 const (
-	fullAgentAdvice = "name the right one with identity_file (its .pub file will do), or with IdentityFile and IdentitiesOnly in ssh_config"
-	passwordAdvice  = "run this on a terminal, or set ansible_password in an Ansible inventory"
-	keyAdvice       = "check user and identity_file, and that user's authorized_keys"
+	fullAgentAdvice = "name the right one with identity_file (its .pub file will do), " +
+		"or with IdentityFile and IdentitiesOnly in ssh_config"
+	passwordAdvice = "run this on a terminal, or set ansible_password in an Ansible inventory"
+	keyAdvice      = "check user and identity_file, and that user's authorized_keys"
 )
 
 // refusal explains a login that the server has turned down with err.
 func (a *authenticator) refusal(err error) error {
-	advice, keys, otherwise := keyAdvice, fmt.Sprintf(" with %s", a.keys), ", or "+keyAdvice
+	advice := keyAdvice
+	keys := fmt.Sprintf(" with %s", a.keys)
+	otherwise := ", or " + keyAdvice
 	if a.allowed != nil && !slices.Contains(a.allowed, publicKeyMethod) {
 		keys, otherwise = "", ""
 	}
 	switch {
 	case a.crowdedOut(err):
-		advice = fmt.Sprintf("it hung up after %d keys, and the SSH agent holds %d; %s, and check that user's authorized_keys", a.offered, len(a.keys.agent), fullAgentAdvice)
+		advice = fmt.Sprintf("it hung up after %d keys, and the SSH agent holds %d; "+
+			"%s, and check that user's authorized_keys", a.offered, len(a.keys.agent), fullAgentAdvice)
 	case errors.Is(a.noPassword, errNoTerminal):
 		advice = fmt.Sprintf("it would take a password, but %v; %s%s", a.noPassword, passwordAdvice, otherwise)
 	case a.noPassword != nil:
 		advice = fmt.Sprintf("%v; check the password%s", a.noPassword, otherwise)
 	case a.answers > 0:
 		advice = fmt.Sprintf("%v; check the password%s", errWrongPassword, otherwise)
-	case slices.ContainsFunc(a.allowed, func(method string) bool { return method == "hostbased" || strings.HasPrefix(method, "gssapi") }):
+	case slices.ContainsFunc(a.allowed, func(method string) bool {
+		return method == "hostbased" || strings.HasPrefix(method, "gssapi")
+	}):
 		advice += "; for Kerberos or host-based login, use --ssh openssh"
 	case len(a.keys.sources) == 0:
 		advice = "set identity_file, or load a key with ssh-add"
 	}
-	if detail := strings.TrimPrefix(err.Error(), "ssh: handshake failed: "); !errors.Is(err, a.noPassword) && !strings.Contains(detail, "no supported methods remain") {
+	if detail := strings.TrimPrefix(err.Error(), "ssh: handshake failed: "); !errors.Is(err, a.noPassword) &&
+		!strings.Contains(detail, "no supported methods remain") {
 		advice += " (" + detail + ")"
 	}
 	return fmt.Errorf("%s refused to log in %q%s; %s", a.endpoint(), a.User, keys, advice)

@@ -35,7 +35,8 @@ func newChild() (*child, error) {
 		return nil, err
 	}
 	c := &child{folder: folder, exited: make(chan struct{})}
-	if c.tethered, c.lifeline, err = os.Pipe(); err != nil {
+	c.tethered, c.lifeline, err = os.Pipe()
+	if err != nil {
 		return nil, errors.Join(err, os.Remove(folder))
 	}
 	return c, nil
@@ -43,9 +44,12 @@ func newChild() (*child, error) {
 
 // start runs argv with the streams and environment of cmd.
 func (c *child) start(cmd *exec.Cmd, argv []string) error {
-	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", tether, "sh", c.folder}, argv...)
-	cmd.ExtraFiles, cmd.Stderr = []*os.File{c.tethered}, &c.stderr
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	cmd.Path = "/bin/sh"
+	cmd.Args = append([]string{"sh", "-c", tether, "sh", c.folder}, argv...)
+	cmd.ExtraFiles = []*os.File{c.tethered}
+	cmd.Stderr = &c.stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = time.Second
 	if err := errors.Join(cmd.Start(), c.tethered.Close()); err != nil {
 		return err
 	}
@@ -59,7 +63,8 @@ func (c *child) start(cmd *exec.Cmd, argv []string) error {
 
 func (c *child) close() {
 	_ = os.RemoveAll(c.folder)
-	_, _ = c.lifeline.Close(), c.tethered.Close()
+	_ = c.lifeline.Close()
+	_ = c.tethered.Close()
 }
 
 // A transcript keeps the end of what a program says.

@@ -66,7 +66,8 @@ func (c *client) watch(conn *watchedConn, options Options) {
 		case <-c.ended:
 			return
 		}
-		if silence += options.KeepAlive; conn.heard.Swap(false) {
+		silence += options.KeepAlive
+		if conn.heard.Swap(false) {
 			silence = 0
 		}
 	}

@@ -19,13 +19,15 @@ type clock struct {
 func (c *clock) stop() (resume func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.stopped, c.resumed = time.Now(), make(chan struct{})
+	c.stopped = time.Now()
+	c.resumed = make(chan struct{})
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.lag += time.Since(c.stopped)
 		close(c.resumed)
-		c.stopped, c.resumed = time.Time{}, nil
+		c.stopped = time.Time{}
+		c.resumed = nil
 	}
 }
 
@@ -40,7 +42,9 @@ func (c *clock) read() (now time.Time, resumed <-chan struct{}) {
 }
 
 // withTimeout is [context.WithTimeoutCause] by this clock.
-func (c *clock) withTimeout(parent context.Context, timeout time.Duration, cause error) (context.Context, context.CancelFunc) {
+func (c *clock) withTimeout(
+	parent context.Context, timeout time.Duration, cause error,
+) (context.Context, context.CancelFunc) {
 	if cause == nil {
 		cause = context.DeadlineExceeded
 	}
@@ -53,7 +57,8 @@ func (c *clock) withTimeout(parent context.Context, timeout time.Duration, cause
 		if expired {
 			cancel(cause)
 		}
-		if t.err = inner.Err(); expired && errors.Is(context.Cause(inner), cause) {
+		t.err = inner.Err()
+		if expired && errors.Is(context.Cause(inner), cause) {
 			t.err = context.DeadlineExceeded
 		}
 	}()

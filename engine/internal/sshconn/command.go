@@ -64,23 +64,31 @@ type program struct {
 // compile checks c. Its errors quote no value, since any may be a secret.
 func (c Command) compile() (program, error) {
 	if strings.ContainsRune(c.Script, 0) {
-		return program{}, errors.New("the script holds a NUL byte, which a shell cannot take; pass binary data on stdin")
+		return program{}, errors.New("the script holds a NUL byte, which a shell cannot take; " +
+			"pass binary data on stdin")
 	}
 	var script strings.Builder
 	script.WriteString("unset " + scriptVariable + "; ")
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		if !envName.MatchString(name) {
-			return program{}, fmt.Errorf("%q cannot name an environment variable; use letters, digits and underscores, and no digit first", name)
+			return program{}, fmt.Errorf("%q cannot name an environment variable; "+
+				"use letters, digits and underscores, and no digit first", name)
 		}
 		if strings.ContainsRune(c.Env[name], 0) {
-			return program{}, fmt.Errorf("environment variable %s holds a NUL byte, which a shell cannot take; pass binary data on stdin", name)
+			return program{}, fmt.Errorf("environment variable %s holds a NUL byte, which a shell cannot take; "+
+				"pass binary data on stdin", name)
 		}
 		script.WriteString("export " + name + "=" + Quote(c.Env[name]) + "; ")
 	}
 	script.WriteString(c.Script)
 
 	if script.Len() <= maxVariable {
-		return program{script: script.String(), stdin: c.Stdin, tail: c.Tail, inline: c.Inline && len(c.Stdin) == 0}, nil
+		return program{
+			script: script.String(),
+			stdin:  c.Stdin,
+			tail:   c.Tail,
+			inline: c.Inline && len(c.Stdin) == 0,
+		}, nil
 	}
 	// A long script goes ahead of the input as one line, which read takes whole
 	// or not at all.

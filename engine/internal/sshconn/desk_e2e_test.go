@@ -43,7 +43,8 @@ func newDesk(t *testing.T, m *machine, client string) *desk {
 func (d *desk) shell(script string) *exec.Cmd {
 	home := d.self.home()
 	return d.command("setpriv", "--reuid", d.self.name, "--regid", d.self.name, "--clear-groups",
-		"env", "--chdir", home, "HOME="+home, "TMPDIR="+home+"/tmp", "SSH_AUTH_SOCK="+home+"/agent", "sh", "-ec", script)
+		"env", "--chdir", home, "HOME="+home, "TMPDIR="+home+"/tmp", "SSH_AUTH_SOCK="+home+"/agent", "sh",
+		"-ec", script)
 }
 
 // sh runs a script that must succeed, in the operator's home.
@@ -119,7 +120,8 @@ func (d *desk) fillAgent() {
 
 func (d *desk) sudoers(lines ...string) {
 	d.Helper()
-	d.root(d.T, fmt.Sprintf("echo %s >/etc/sudoers.d/%s.new; mv /etc/sudoers.d/%[2]s.new /etc/sudoers.d/%[2]s", Quote(strings.Join(lines, "\n")), d.login.name))
+	d.root(d.T, fmt.Sprintf("echo %s >/etc/sudoers.d/%s.new; mv /etc/sudoers.d/%[2]s.new /etc/sudoers.d/%[2]s",
+		Quote(strings.Join(lines, "\n")), d.login.name))
 }
 
 func (d *desk) migrate(args string) string { return "exec migrate --ssh " + d.client + " " + args }

@@ -24,7 +24,8 @@ func (d *desk) dropbear(flags string) string {
 		echo 127.0.0.1 localhost >etc/hosts
 		cp %s/.ssh/id_ed25519.pub root/.ssh/authorized_keys
 		dropbearconvert openssh dropbear /etc/ssh/ssh_host_ed25519_key etc/key`, root, d.self.home()))
-	server := d.serve(d.T, fmt.Sprintf("cd %s; mount -t proc proc proc; mount --bind /dev dev; exec chroot . /bin/dropbear -i -r /etc/key %s", root, flags))
+	server := d.serve(d.T, fmt.Sprintf("cd %s; mount -t proc proc proc; mount --bind /dev dev; exec chroot . "+
+		"/bin/dropbear -i -r /etc/key %s", root, flags))
 	d.configure("target", server, "User root")
 	d.trust(server.knownAs(), "ed25519")
 	return root
@@ -45,15 +46,19 @@ func testDropbear(d *desk) {
 	const look = "ssh target 'stat -c \"%N %u:%g %a\" *; cat * /etc/hosts'"
 	before := d.sh(look)
 
-	web := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") }))
+	web := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "hello")
+	}))
 	defer web.Close()
 	playbook, err := os.ReadFile("testdata/generic.hcl")
 	check(d, err)
 	d.write("p.hcl", string(playbook))
-	apply := fmt.Sprintf("apply p.hcl -i inventory.hcl --var open=%s --var closed=%s", web.Listener.Addr(), closedPort(d.T))
+	apply := fmt.Sprintf("apply p.hcl -i inventory.hcl --var open=%s --var closed=%s", web.Listener.Addr(),
+		closedPort(d.T))
 
 	d.shows(d.sh(d.migrate(apply+" --yes")), "new.test")
-	d.shows(d.sh(look), "'link.env' -> 'app.env'", "app.env 0:50 640", "PORT=443", "port: 443 # why", "--port 443", "\nport 443\n", "new 0:50 600", "it's new", "192.0.2.7", "ran 0:0")
+	d.shows(d.sh(look), "'link.env' -> 'app.env'", "app.env 0:50 640", "PORT=443", "port: 443 # why", "--port 443",
+		"\nport 443\n", "new 0:50 600", "it's new", "192.0.2.7", "ran 0:0")
 	d.sh("ssh target test ! -e old")
 	d.sh(d.migrate(apply)) // work would need --yes
 	d.sh(d.migrate("rollback --yes"))

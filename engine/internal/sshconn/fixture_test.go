@@ -147,7 +147,8 @@ func expect(t *testing.T, r runner, script, stdout string) {
 	got, err := r.Run(t.Context(), Command{Script: script})
 	check(t, err)
 	if string(got.Stdout) != stdout || len(got.Stderr) > 0 || got.Exit != 0 {
-		t.Fatalf("%s: got stdout %.200q, stderr %.200q, exit %d; want stdout %q", script, got.Stdout, got.Stderr, got.Exit, stdout)
+		t.Fatalf("%s: got stdout %.200q, stderr %.200q, exit %d; want stdout %q", script, got.Stdout, got.Stderr,
+			got.Exit, stdout)
 	}
 }
 

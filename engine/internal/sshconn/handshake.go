@@ -33,7 +33,8 @@ func (l *link) handshake(ctx context.Context, s *settings, jump *client) (c *cli
 	i.canAsk = i.canAsk && !s.batch
 
 	a := &attempt{settings: s, link: l, options: l.pool.options, jump: jump, interview: i}
-	if a.verifier, err = newVerifier(s, i); err != nil {
+	a.verifier, err = newVerifier(s, i)
+	if err != nil {
 		return nil, err
 	}
 	if a.options.OpenSSH {
@@ -49,7 +50,8 @@ func (l *link) handshake(ctx context.Context, s *settings, jump *client) (c *cli
 	case i.waited.Load() && errors.Is(err, errDropped):
 		return nil, unreachable(s.endpoint(), errImpatient)
 	case !a.options.OpenSSH && len(s.unheeded) > 0:
-		return nil, fmt.Errorf("%w; or add --ssh openssh, since only that follows %s in ssh_config", err, strings.Join(s.unheeded, " and "))
+		return nil, fmt.Errorf("%w; or add --ssh openssh, since only that follows %s in ssh_config", err,
+			strings.Join(s.unheeded, " and "))
 	}
 	return c, err
 }
@@ -114,7 +116,8 @@ func (a *attempt) logInOver(conn net.Conn, keys *keyring) (*client, error) {
 		return nil, keyErr
 	}
 	if _, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
-		return nil, fmt.Errorf("%s offers no algorithm that is supported here; check its sshd_config, or use --ssh openssh: %w", endpoint, err)
+		return nil, fmt.Errorf("%s offers no algorithm that is supported here; "+
+			"check its sshd_config, or use --ssh openssh: %w", endpoint, err)
 	}
 	switch {
 	case !a.verifier.passed.Load():

@@ -49,8 +49,10 @@ func newVerifier(s *settings, i *interview) (*verifier, error) {
 		return v, nil
 	}
 	var err error
-	if v.known, err = knownhosts.NewDB(slices.DeleteFunc(v.files(), isMissing)...); err != nil {
-		return nil, fmt.Errorf("cannot read the known host keys; mend the file, or set known_hosts_file to another: %w", err)
+	v.known, err = knownhosts.NewDB(slices.DeleteFunc(v.files(), isMissing)...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the known host keys; mend the file, or set known_hosts_file to another: %w",
+			err)
 	}
 	return v, nil
 }
@@ -83,7 +85,8 @@ func (v *verifier) changedFrom(file string, line int, key string) error {
 }
 
 func changedSince(earlier, key ssh.PublicKey) error {
-	return fmt.Errorf("has changed: %s is not the %s that it had earlier, so this may be another machine", describeKey(key), describeKey(earlier))
+	return fmt.Errorf("has changed: %s is not the %s that it had earlier, so this may be another machine",
+		describeKey(key), describeKey(earlier))
 }
 
 // trust returns the rest of a sentence about the key. Like ssh, it judges a
@@ -96,11 +99,13 @@ func (v *verifier) trust(presented ssh.PublicKey) error {
 	}
 	for _, one := range involved {
 		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](v.lookUp(v.name, one)); ok {
-			return fmt.Errorf("(%s) is revoked at %s:%d; give the host a new key", describeKey(key), revoked.Revoked.Filename, revoked.Revoked.Line)
+			return fmt.Errorf("(%s) is revoked at %s:%d; give the host a new key", describeKey(key),
+				revoked.Revoked.Filename, revoked.Revoked.Line)
 		}
 		for _, file := range v.revokedKeys {
 			if revoked, err := revokes(v.interview.ctx, file, one); err != nil {
-				return fmt.Errorf("cannot be checked against %s; mend that file, or RevokedHostKeys in ssh_config: %w", file, err)
+				return fmt.Errorf("cannot be checked against %s; mend that file, or RevokedHostKeys in ssh_config: %w",
+					file, err)
 			} else if revoked {
 				return fmt.Errorf("(%s) is revoked in %s; give the host a new key", describeKey(key), file)
 			}
@@ -135,7 +140,8 @@ func (v *verifier) meet(key ssh.PublicKey, doubt string) error {
 		case refuseKey:
 			err = errors.New("StrictHostKeyChecking is yes")
 		case askAboutKey:
-			err = v.interview.confirm(fmt.Sprintf("The host key of %s %s.\nIs that its fingerprint?", knownhosts.Normalize(v.name), unknown))
+			err = v.interview.confirm(fmt.Sprintf("The host key of %s %s.\nIs that its fingerprint?",
+				knownhosts.Normalize(v.name), unknown))
 		}
 		if err != nil {
 			return fmt.Errorf("%s, and %w; check that fingerprint, then record it %s", unknown, err, v.howToRecord())

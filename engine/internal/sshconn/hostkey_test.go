@@ -24,7 +24,10 @@ func newECDSAKey(t *testing.T) ssh.Signer {
 
 func certify(t *testing.T, key, authority ssh.Signer, certType uint32, principal string) *ssh.Certificate {
 	cert := &ssh.Certificate{
-		Key: key.PublicKey(), CertType: certType, ValidPrincipals: []string{principal}, ValidBefore: ssh.CertTimeInfinity,
+		Key:             key.PublicKey(),
+		CertType:        certType,
+		ValidPrincipals: []string{principal},
+		ValidBefore:     ssh.CertTimeInfinity,
 	}
 	check(t, cert.SignCert(rand.Reader, authority))
 	return cert
@@ -54,7 +57,8 @@ func TestChangedHostKey(t *testing.T) {
 	sameType, _ := newKey(t)
 	for _, recorded := range []ssh.Signer{sameType, newECDSAKey(t)} {
 		h := startHost(t, sshtest.Config{}).knowing(t, "", recorded)
-		wantError(t, tryRun(t, h.connect(t, Options{})), nil, "has changed", h.config.KnownHostsFile+":1", "ssh-keygen -R")
+		wantError(t, tryRun(t, h.connect(t, Options{})), nil, "has changed", h.config.KnownHostsFile+":1",
+			"ssh-keygen -R")
 
 		h.config.InsecureIgnoreHostKey = true
 		works(t, h.connect(t, Options{}))
@@ -68,7 +72,8 @@ func TestSpellingsOfAKnownHost(t *testing.T) {
 	h.config.Address = "LocalHost" // which ssh prints in lower case
 	for _, pattern := range []string{"[localhost]:*", "[local*]:*", fmt.Sprintf("[LocalHost]:%d", h.config.Port)} {
 		options := printing(t, "hostname localhost", "stricthostkeychecking accept-new")
-		h.config.KnownHostsFile = writeFile(t, options.Home, "known", pattern+" "+string(ssh.MarshalAuthorizedKey(other.PublicKey())))
+		h.config.KnownHostsFile = writeFile(t, options.Home, "known",
+			pattern+" "+string(ssh.MarshalAuthorizedKey(other.PublicKey())))
 		wantError(t, tryRun(t, h.connect(t, options)), nil, "has changed", "known:1")
 		writeFile(t, options.Home, "known", pattern+" "+string(ssh.MarshalAuthorizedKey(key.PublicKey())))
 		works(t, h.connect(t, options))

@@ -33,7 +33,8 @@ func loadKeys(i *interview, s *settings, home string) (*keyring, error) {
 	k := &keyring{interview: i, certFiles: s.certificates}
 	if s.agent != "" {
 		var err error
-		if k.agent, err = agentKeys(i.ctx, s.agent); err != nil {
+		k.agent, err = agentKeys(i.ctx, s.agent)
+		if err != nil {
 			k.skip(fmt.Errorf("the SSH agent does not answer: %w", err))
 		}
 	}
@@ -108,7 +109,8 @@ func (k *keyring) addFile(file string) error {
 		return err
 	}
 	if locked, ok := signer.(*lockedKey); ok && locked.public == nil {
-		k.opaque, k.sources = append(k.opaque, locked), append(k.sources, file)
+		k.opaque = append(k.opaque, locked)
+		k.sources = append(k.sources, file)
 		return nil
 	}
 	k.addKeyOf(file, signer)
@@ -192,16 +194,19 @@ func (k *keyring) signerFor(file string) (ssh.Signer, error) {
 	case encrypted && k.interview.canAsk:
 		return &lockedKey{ring: k, file: file, pem: pem, public: public}, nil
 	case encrypted:
-		return nil, fmt.Errorf("the key %s is encrypted and is not in the SSH agent, and %w; load it with: ssh-add %s", file, errNoTerminal, Quote(file))
+		return nil, fmt.Errorf("the key %s is encrypted and is not in the SSH agent, and %w; load it with: ssh-add %s",
+			file, errNoTerminal, Quote(file))
 	}
-	return nil, fmt.Errorf("%s is not a usable private key (%w); if it is for a hardware token, load it with ssh-add or use --ssh openssh", file, err)
+	return nil, fmt.Errorf("%s is not a usable private key (%w); if it is for a hardware token, "+
+		"load it with ssh-add or use --ssh openssh", file, err)
 }
 
 func (k *keyring) add(source string, signer ssh.Signer) {
 	if find(k.signers, signer.PublicKey()) != nil {
 		return
 	}
-	if k.signers = append(k.signers, signer); !slices.Contains(k.sources, source) {
+	k.signers = append(k.signers, signer)
+	if !slices.Contains(k.sources, source) {
 		k.sources = append(k.sources, source)
 	}
 }

@@ -28,14 +28,20 @@ func startAgent(t *testing.T, useless int, keys ...[]byte) Options {
 	check(t, err)
 	listener, err := net.Listen("unix", filepath.Join(dir, "socket"))
 	check(t, err)
-	t.Cleanup(func() { _, _ = listener.Close(), os.RemoveAll(dir) })
+	t.Cleanup(func() {
+		_ = listener.Close()
+		_ = os.RemoveAll(dir)
+	})
 	go func() {
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go func() { _, _ = agent.ServeAgent(keyring, conn), conn.Close() }()
+			go func() {
+				_ = agent.ServeAgent(keyring, conn)
+				_ = conn.Close()
+			}()
 		}
 	}()
 	return Options{AgentSocket: listener.Addr().String()}
@@ -97,7 +103,8 @@ func TestDefaultKeys(t *testing.T) {
 func TestCertificateBesideTheKey(t *testing.T) {
 	authority, _ := newKey(t)
 	key, private := newKey(t)
-	h, dir := startHost(t, sshtest.Config{UserAuthorities: []ssh.PublicKey{authority.PublicKey()}}), t.TempDir()
+	h := startHost(t, sshtest.Config{UserAuthorities: []ssh.PublicKey{authority.PublicKey()}})
+	dir := t.TempDir()
 	h.config.IdentityFile = writeFile(t, dir, "key", string(private))
 	writeFile(t, dir, "key-cert.pub", string(ssh.MarshalAuthorizedKey(certify(t, key, authority, ssh.UserCert, "ops"))))
 	works(t, h.connect(t, Options{}))

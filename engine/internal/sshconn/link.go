@@ -74,7 +74,8 @@ func (l *link) connect(ctx context.Context) (*client, error) {
 	var err error
 	l.client, err = l.handshakeWithRetries(ctx)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrUnreachable) {
-		l.rejection, l.rejectedAt = err, time.Now()
+		l.rejection = err
+		l.rejectedAt = time.Now()
 	}
 	return l.client, err
 }
@@ -85,14 +86,16 @@ func (l *link) handshakeWithRetries(ctx context.Context) (*client, error) {
 		return nil, err
 	}
 	if s.Jump != nil && l.depth == maxJumps {
-		return nil, fmt.Errorf("%s is behind more than %d jump hosts; see whether ProxyJump goes round in a circle", s.alias, maxJumps)
+		return nil, fmt.Errorf("%s is behind more than %d jump hosts; see whether ProxyJump goes round in a circle",
+			s.alias, maxJumps)
 	}
 	backoff := firstBackoff
 	for attempt := 1; ; attempt++ {
 		// This comes before taking a handshake slot, as it may need one too.
 		var jump *client
 		if s.Jump != nil {
-			if jump, err = l.pool.jump(*s.Jump, l.depth+1).connect(ctx); err != nil {
+			jump, err = l.pool.jump(*s.Jump, l.depth+1).connect(ctx)
+			if err != nil {
 				return nil, fmt.Errorf("jump host: %w", err)
 			}
 		}

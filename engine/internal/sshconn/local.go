@@ -47,7 +47,8 @@ func (l Local) Run(ctx context.Context, command Command) (Result, error) {
 		stdout.finish()
 		return Result{}, err
 	}
-	cmd.Stdout, cmd.Stderr = stdout.pipe, stderr.pipe
+	cmd.Stdout = stdout.pipe
+	cmd.Stderr = stderr.pipe
 	err = runWithInput(cmd, program.stdin)
 	result := Result{Stdout: stdout.finish(), Stderr: stderr.finish()}
 	if cmd.ProcessState == nil {

@@ -43,7 +43,8 @@ func (l *lockedKey) unlock() (ssh.Signer, error) {
 		return signer, nil
 	}
 	err := l.ring.interview.withTurn(func() (err error) {
-		if signer = p.unlockedKey(l.file); signer == nil {
+		signer = p.unlockedKey(l.file)
+		if signer == nil {
 			signer, err = l.decrypt(p)
 		}
 		return err
@@ -56,7 +57,10 @@ func (l *lockedKey) unlock() (ssh.Signer, error) {
 
 func (l *lockedKey) decrypt(p *Prompter) (ssh.Signer, error) {
 	for {
-		passphrase, err := p.ask(lock{id: "key " + l.file, question: fmt.Sprintf("Enter the passphrase of the key %s.", l.file)})
+		passphrase, err := p.ask(lock{
+			id:       "key " + l.file,
+			question: fmt.Sprintf("Enter the passphrase of the key %s.", l.file),
+		})
 		if err != nil {
 			return nil, err
 		}

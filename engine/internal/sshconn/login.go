@@ -33,7 +33,8 @@ func startShell(ctx context.Context, c *client, config Config, options Options) 
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		if s, err = openSession(c, options); err == nil {
+		s, err = openSession(c, options)
+		if err == nil {
 			keep = context.AfterFunc(wanted, s.close)
 			err = s.login(config, i)
 		}
@@ -99,7 +100,8 @@ func (s *shell) login(config Config, i *interview) error {
 	stdout, stderr := capture{limit: 64 << 10}, capture{limit: 64 << 10}
 	started := true
 	if withPassword {
-		if started, err = sudo.converse(s, &stderr); err != nil {
+		started, err = sudo.converse(s, &stderr)
+		if err != nil {
 			return err
 		}
 	}
@@ -143,7 +145,8 @@ func (s *shell) greet(marker string, noise *capture) error {
 		return err
 	}
 
-	s.send(withoutComments(shellLibrary) + "_m_init " + sh + "; " + say + ` >&4; printf %s "${BASH_VERSION:+bash}"; ` + say + "\n")
+	s.send(withoutComments(shellLibrary) + "_m_init " + sh + "; " + say +
+		` >&4; printf %s "${BASH_VERSION:+bash}"; ` + say + "\n")
 	kind := capture{limit: 64}
 	err := s.stdout.copyUntil(&kind, marker)
 	s.bash = string(kind.data) == "bash"
@@ -153,7 +156,8 @@ func (s *shell) greet(marker string, noise *capture) error {
 func withoutComments(script string) string {
 	var b strings.Builder
 	for line := range strings.Lines(script) {
-		if line = strings.TrimLeft(line, "\t"); !strings.HasPrefix(line, "#") {
+		line = strings.TrimLeft(line, "\t")
+		if !strings.HasPrefix(line, "#") {
 			b.WriteString(line)
 		}
 	}
@@ -178,7 +182,8 @@ func loginAdvice(sudo bool, user, said string) string {
 	case mentions("password is required", "authentication is required"):
 		return fmt.Sprintf("sudo needs a password, and %v; %s", errNoTerminal, sudoPasswordAdvice)
 	case mentions("must have a tty", "terminal is required", "no tty present"):
-		return fmt.Sprintf(`sudoers has requiretty, and commands get no terminal; add "Defaults:%s !requiretty" to it, or log in as root`, user)
+		return fmt.Sprintf(`sudoers has requiretty, and commands get no terminal; `+
+			`add "Defaults:%s !requiretty" to it, or log in as root`, user)
 	case mentions(": not found", "command not found", "unknown command"):
 		return "sudo is not installed; install it, or log in as root and turn sudo off"
 	case sudo:

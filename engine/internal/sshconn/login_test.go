@@ -22,7 +22,8 @@ func sudoHost(t *testing.T, script string) host {
 }
 
 func TestSudoRunsOnce(t *testing.T) {
-	conn := sudoHost(t, `echo "$*" >>calls; echo 'sudo: unable to resolve host' >&2; shift; exec "$@"`).connect(t, Options{})
+	conn := sudoHost(t, `echo "$*" >>calls; echo 'sudo: unable to resolve host' >&2; shift; exec "$@"`).
+		connect(t, Options{})
 	works(t, conn)
 	expect(t, conn, "cat calls", "-n /bin/sh\n")
 }

@@ -30,12 +30,14 @@ func startMachine(t *testing.T) *machine {
 	program := filepath.Join(t.TempDir(), "migrate")
 	built := make(chan error, 1)
 	go func() {
-		_, err := output(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "../../../cmd/migrate"))
+		_, err := output(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program,
+			"../../../cmd/migrate"))
 		built <- err
 	}()
 
 	var said transcript
-	holder := exec.Command("unshare", "--mount", "--pid", "--kill-child", "--mount-proc", "sh", "testdata/machine.sh", t.TempDir(),
+	holder := exec.Command("unshare", "--mount", "--pid", "--kill-child", "--mount-proc", "sh", "testdata/machine.sh",
+		t.TempDir(),
 		"openssh-server", "openssh-client", "dropbear-bin", "busybox", "sudo", "fish", "tcsh", "openssl")
 	holder.Stderr = &said
 	stdin, inErr := holder.StdinPipe()
@@ -43,7 +45,8 @@ func startMachine(t *testing.T) *machine {
 	check(t, errors.Join(inErr, outErr, holder.Start()))
 	t.Cleanup(func() { _, _ = stdin.Close(), holder.Wait() })
 	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	if check(t, <-built); line != "ready\n" {
+	check(t, <-built)
+	if line != "ready\n" {
 		t.Fatalf("the machine did not start:\n%s", &said)
 	}
 
@@ -53,7 +56,9 @@ func startMachine(t *testing.T) *machine {
 }
 
 func (m *machine) command(argv ...string) *exec.Cmd {
-	cmd := exec.Command("nsenter", append([]string{"--mount=" + m.proc + "/ns/mnt", "--pid=" + m.proc + "/ns/pid_for_children"}, argv...)...)
+	cmd := exec.Command("nsenter", append([]string{
+		"--mount=" + m.proc + "/ns/mnt", "--pid=" + m.proc + "/ns/pid_for_children",
+	}, argv...)...)
 	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
 	return cmd
 }
@@ -87,7 +92,8 @@ func (m *machine) addUser(t *testing.T, shell string) person {
 	defer m.mu.Unlock()
 	m.users++
 	p := person{name: fmt.Sprintf("ssh-test-%d", m.users), password: `it's $a "b" \` + newMarker()}
-	m.root(t, fmt.Sprintf("useradd --user-group --create-home --home-dir %s --shell $(command -v %s) %s; printf '%%s\\n' %s | chpasswd -c SHA256",
+	m.root(t, fmt.Sprintf("useradd --user-group --create-home --home-dir %s --shell $(command -v %s) %s; "+
+		"printf '%%s\\n' %s | chpasswd -c SHA256",
 		p.home(), shell, p.name, Quote(p.name+":"+p.password)))
 	return p
 }
@@ -115,7 +121,8 @@ func (m *machine) serve(t *testing.T, script string) *daemon {
 		}
 		defer func() { _ = socket.Close() }()
 		cmd := m.command("unshare", "--mount", "sh", "-ec", script)
-		cmd.Stdin, cmd.Stdout = socket, socket
+		cmd.Stdin = socket
+		cmd.Stdout = socket
 		_ = cmd.Run() // the client sees how it went
 	}).Port())
 	return d
@@ -133,7 +140,9 @@ func (d *daemon) takeCalls() (calls int) {
 func (m *machine) sshd(t *testing.T, settings ...string) *daemon {
 	t.Helper()
 	dir := strings.TrimSpace(m.root(t, "mktemp -d /run/sshd.XXXXXX"))
-	config := strings.Join(append(settings, "UsePAM yes", "PasswordAuthentication no", "KbdInteractiveAuthentication no"), "\n")
+	config := strings.Join(append(settings, "UsePAM yes", "PasswordAuthentication no",
+		"KbdInteractiveAuthentication no"), "\n")
 	m.root(t, fmt.Sprintf("cd %s; mkdir state; echo %s >config; sshd -t -f config", dir, Quote(config)))
-	return m.serve(t, fmt.Sprintf("mount --bind %s/state /var/lib/migrate; exec /usr/sbin/sshd -i -f %[1]s/config -E %[1]s/log", dir))
+	return m.serve(t,
+		fmt.Sprintf("mount --bind %s/state /var/lib/migrate; exec /usr/sbin/sshd -i -f %[1]s/config -E %[1]s/log", dir))
 }

@@ -29,7 +29,8 @@ func (a *attempt) throughMaster() (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	socket, asking := filepath.Join(r.child.folder, "control"), a.interview.canAsk || a.Password != ""
+	socket := filepath.Join(r.child.folder, "control")
+	asking := a.interview.canAsk || a.Password != ""
 	if err := r.start(&exec.Cmd{}, asking, a.masterCommand(program, socket, asking)...); err != nil {
 		return nil, fmt.Errorf("cannot start ssh: %w", err)
 	}
@@ -100,7 +101,8 @@ func (a *attempt) masterCommand(program *openSSH, socket string, asking bool) []
 	if a.jump != nil {
 		// Going through the jump host's own master shares one login among all hosts behind it.
 		// If that master has gone, "false" keeps this ssh from connecting anywhere by itself.
-		hop := fmt.Sprintf("%s -F %s -o ProxyCommand=false -S %s -W %s jump", Quote(program.program), os.DevNull, Quote(literal(a.jump.socket)), Quote(a.endpoint()))
+		hop := fmt.Sprintf("%s -F %s -o ProxyCommand=false -S %s -W %s jump", Quote(program.program), os.DevNull,
+			Quote(literal(a.jump.socket)), Quote(a.endpoint()))
 		set = append(set, "ProxyCommand="+literal(hop), "ProxyUseFdpass=no")
 	}
 
@@ -114,7 +116,9 @@ func (a *attempt) masterCommand(program *openSSH, socket string, asking bool) []
 
 func (a *attempt) hostKeyOptions() []string {
 	if a.InsecureIgnoreHostKey {
-		return []string{"StrictHostKeyChecking=no", "UserKnownHostsFile=" + os.DevNull, "GlobalKnownHostsFile=" + os.DevNull}
+		return []string{
+			"StrictHostKeyChecking=no", "UserKnownHostsFile=" + os.DevNull, "GlobalKnownHostsFile=" + os.DevNull,
+		}
 	}
 	files := []string{os.DevNull}
 	if len(a.userKnownHosts) > 0 {
@@ -142,7 +146,8 @@ func (a *attempt) identityOptions(program *openSSH) (set []string) {
 		set = append(set, "IdentitiesOnly=yes")
 	}
 	if !program.sharesHome(a.options.Home) { // ssh would look for these in its own
-		if files = append(files, a.identities...); len(files) == 0 {
+		files = append(files, a.identities...)
+		if len(files) == 0 {
 			files = append(defaultIdentities(a.options.Home), os.DevNull+"/none")
 		}
 		for _, file := range a.certificates {
@@ -163,7 +168,8 @@ func pathValue(path string) string {
 }
 
 // changedKeyWarning matches the new key's fingerprint, and the file and line of the old key.
-var changedKeyWarning = regexp.MustCompile(`(?s)IDENTIFICATION HAS CHANGED.*remote host is\s+(\S+)\..*Offending \S+ key in ([^\r\n]+):(\d+)`)
+var changedKeyWarning = regexp.MustCompile(`(?s)IDENTIFICATION HAS CHANGED.*remote host is\s+(\S+)\..*Offending \S+ ` +
+	`key in ([^\r\n]+):(\d+)`)
 
 // explainMaster turns what ssh said as it failed into the errors that the built-in client gives.
 func (a *attempt) explainMaster(said *transcript, lacking error) error {
@@ -175,7 +181,8 @@ func (a *attempt) explainMaster(said *transcript, lacking error) error {
 	case lacking != nil:
 		return a.unanswered(lacking)
 	case said.mentions("ssh_askpass: exec"):
-		return quoting("ssh", said.String(), errors.New("ssh cannot pass on its questions; set TMPDIR to a folder in which programs may run"))
+		return quoting("ssh", said.String(),
+			errors.New("ssh cannot pass on its questions; set TMPDIR to a folder in which programs may run"))
 	case a.proxyCommand != "" && said.mentions("kex_exchange_identification", "banner exchange", "closed by UNKNOWN"):
 		return a.explainProxy(said)
 	case changed != nil:
@@ -184,11 +191,13 @@ func (a *attempt) explainMaster(said *transcript, lacking error) error {
 	case said.mentions("REVOKED", "revoked by"):
 		return quoting("ssh", said.String(), a.verifier.refuse(errors.New("is revoked; give the host a new key")))
 	case said.mentions("Host key verification failed"):
-		return quoting("ssh", said.String(), a.verifier.refuse(fmt.Errorf("is unknown; check its fingerprint, then record it %s", a.verifier.howToRecord())))
+		return quoting("ssh", said.String(), a.verifier.refuse(
+			fmt.Errorf("is unknown; check its fingerprint, then record it %s", a.verifier.howToRecord())))
 	case said.mentions("Too many authentication failures"):
 		return refused("if the SSH agent holds many keys, " + fullAgentAdvice)
 	case said.mentions("Permission denied (") && !a.interview.canAsk:
-		return refused(fmt.Sprintf("%s; %v, so load an encrypted key with ssh-add, and for a password %s", keyAdvice, errNoTerminal, passwordAdvice))
+		return refused(fmt.Sprintf("%s; %v, so load an encrypted key with ssh-add, and for a password %s", keyAdvice,
+			errNoTerminal, passwordAdvice))
 	case said.mentions("Permission denied ("):
 		return refused("check user, identity_file and any password, and that user's authorized_keys")
 	case said.mentions("ssh: connect to host", "Could not resolve hostname", "timed out"):

@@ -53,7 +53,8 @@ func findOpenSSH(ctx context.Context, options Options) (*openSSH, error) {
 	}
 	o := &openSSH{program: program}
 	// It prints the ControlPath with its own idea of "~".
-	if o.defaults, err = o.dump(ctx, options, "-F", os.DevNull, "-o", "ControlPath=~/probe", "--", "localhost"); err != nil {
+	o.defaults, err = o.dump(ctx, options, "-F", os.DevNull, "-o", "ControlPath=~/probe", "--", "localhost")
+	if err != nil {
 		return nil, err
 	}
 	o.home = filepath.Dir(o.defaults.get("controlpath"))
@@ -63,9 +64,12 @@ func findOpenSSH(ctx context.Context, options Options) (*openSSH, error) {
 func (o *openSSH) dump(ctx context.Context, options Options, args ...string) (dump, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, o.program, append([]string{"-G", "-T"}, args...)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = options.environment(), &stdout, &stderr
+	cmd.Env = options.environment()
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	// A "Match exec" command must neither get the terminal's Ctrl-C nor hold us up with what it leaves running.
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return nil, quoting("ssh", stderr.String(), fmt.Errorf(`"ssh -G" failed: %w`, err))
@@ -122,13 +126,16 @@ func parseArgs(args []string) ([]option, error) {
 	var options []option
 	for len(args) > 0 {
 		word := args[0]
-		if args = args[1:]; len(word) < 2 || word[0] != '-' || word[1] == '-' {
+		args = args[1:]
+		if len(word) < 2 || word[0] != '-' || word[1] == '-' {
 			return nil, fmt.Errorf("the SSH arguments hold %q, which is not an option of ssh; remove it", word)
 		}
 		for rest := word[1:]; rest != ""; {
 			o := option{letter: rest[0]}
-			if rest = rest[1:]; strings.IndexByte(lettersWithValue, o.letter) >= 0 {
-				if o.value, rest = rest, ""; o.value == "" && len(args) > 0 {
+			rest = rest[1:]
+			if strings.IndexByte(lettersWithValue, o.letter) >= 0 {
+				o.value, rest = rest, ""
+				if o.value == "" && len(args) > 0 {
 					o.value, args = args[0], args[1:]
 				}
 				if o.value == "" {
@@ -155,7 +162,8 @@ func SetsOption(args []string, letter byte, keyword string) bool {
 func words(options []option) []string {
 	var all []string
 	for _, o := range options {
-		if all = append(all, "-"+string(o.letter)); o.value != "" {
+		all = append(all, "-"+string(o.letter))
+		if o.value != "" {
 			all = append(all, o.value)
 		}
 	}
@@ -181,7 +189,8 @@ func (o *openSSH) commandLine(config Config, home string) ([]option, error) {
 
 // quoting adds to err the end of what a program or a host said, where the reason comes.
 func quoting(who, said string, err error) error {
-	if said = strings.TrimSpace(strings.ReplaceAll(said, "\r", "")); said == "" {
+	said = strings.TrimSpace(strings.ReplaceAll(said, "\r", ""))
+	if said == "" {
 		return err
 	}
 	return fmt.Errorf("%w (%s said: %q)", err, who, said[max(0, len(said)-500):])

@@ -48,7 +48,12 @@ func (a account) family(purpose string) string {
 }
 
 func (a account) loginLock(given string) lock {
-	return lock{id: "login " + a.id, question: fmt.Sprintf("Enter the password of %s.", a), given: given, family: a.family("login")}
+	return lock{
+		id:       "login " + a.id,
+		question: fmt.Sprintf("Enter the password of %s.", a),
+		given:    given,
+		family:   a.family("login"),
+	}
 }
 
 func (a account) sudoLock(given string) lock {
@@ -91,7 +96,8 @@ func (i *interview) password(l lock) (string, error) {
 	answer, err := p.recall(l), error(nil)
 	if answer == "" {
 		err = i.withTurn(func() (err error) {
-			if answer = p.recall(l); answer == "" { // another login may have learnt it meanwhile
+			answer = p.recall(l)
+			if answer == "" { // another login may have learnt it meanwhile
 				answer, err = p.ask(l)
 			}
 			return err
@@ -153,7 +159,11 @@ func (p *Prompter) ask(l lock) (string, error) {
 		question = "That was not accepted. " + question
 	}
 	answer := p.secret(question)
-	p.update(l, func(m *passwordMemory) { m.current, m.declined, m.questions = answer, answer == "", m.questions+1 })
+	p.update(l, func(m *passwordMemory) {
+		m.current = answer
+		m.declined = answer == ""
+		m.questions = m.questions + 1
+	})
 	if answer == "" {
 		return "", errNoAnswer
 	}
@@ -163,12 +173,15 @@ func (p *Prompter) ask(l lock) (string, error) {
 func (p *Prompter) judge(l lock, password string, right bool) {
 	p.update(l, func(m *passwordMemory) {
 		if !right {
-			if m.refused = append(m.refused, password); m.current == password {
+			m.refused = append(m.refused, password)
+			if m.current == password {
 				m.current = ""
 			}
 			return
 		}
-		m.current, m.questions, p.proven[l.id] = password, 0, password
+		m.current = password
+		m.questions = 0
+		p.proven[l.id] = password
 		if l.family != "" && password != l.given { // the inventory says for itself which hosts get a password
 			p.proven[l.family] = password
 		}

@@ -105,7 +105,8 @@ func (c *Conn) Run(ctx context.Context, command Command) (Result, error) {
 		return Result{}, errClosed
 	}
 	if c.shell == nil || !c.shell.usable() {
-		if c.shell, err = c.newShell(ctx); err != nil {
+		c.shell, err = c.newShell(ctx)
+		if err != nil {
 			return Result{}, err
 		}
 	}

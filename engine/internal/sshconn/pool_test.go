@@ -15,7 +15,8 @@ import (
 
 // at returns h as reached at another address.
 func (h host) at(address netip.AddrPort) host {
-	h.config.Port, h.config.InsecureIgnoreHostKey = int(address.Port()), true
+	h.config.Port = int(address.Port())
+	h.config.InsecureIgnoreHostKey = true
 	return h
 }
 
@@ -94,7 +95,8 @@ func TestUnreachable(t *testing.T) {
 		wantError(t, err, ErrUnreachable, "refused", "sshd is running")
 	}
 	for _, h := range []host{mute, mute.via(jump)} {
-		wantError(t, tryRun(t, h.connect(t, Options{ConnectTimeout: 50 * time.Millisecond})), ErrUnreachable, "no answer within")
+		wantError(t, tryRun(t, h.connect(t, Options{ConnectTimeout: 50 * time.Millisecond})), ErrUnreachable,
+			"no answer within")
 	}
 }
 
@@ -123,7 +125,9 @@ func TestHandshakeEndsWithTheContextAndFreesItsSlot(t *testing.T) {
 }
 
 func TestJumpHostsAreShared(t *testing.T) {
-	outer, inner, target := startHost(t, sshtest.Config{}), startHost(t, sshtest.Config{}), startHost(t, sshtest.Config{})
+	outer := startHost(t, sshtest.Config{})
+	inner := startHost(t, sshtest.Config{})
+	target := startHost(t, sshtest.Config{})
 	pool := newPool(t, Options{MaxHandshakes: 1})
 	conns := make([]*Conn, 5)
 	var calls sync.WaitGroup
@@ -146,7 +150,8 @@ func TestJumpHostsAreShared(t *testing.T) {
 }
 
 func TestJumpHostFailures(t *testing.T) {
-	target, jump := startHost(t, sshtest.Config{}), startHost(t, sshtest.Config{NoForwarding: true})
+	target := startHost(t, sshtest.Config{})
+	jump := startHost(t, sshtest.Config{NoForwarding: true})
 	wantError(t, tryRun(t, target.via(jump).connect(t, Options{})), ErrNoForwarding, "jump host")
 
 	jump = startHost(t, sshtest.Config{})

@@ -47,7 +47,9 @@ func (p *Prompter) attended() bool { return p != nil && p.secret != nil && p.con
 
 // WithTimeout is [context.WithTimeoutCause], except that time stands still while
 // a login waits for the operator. p may be nil.
-func (p *Prompter) WithTimeout(ctx context.Context, timeout time.Duration, cause error) (context.Context, context.CancelFunc) {
+func (p *Prompter) WithTimeout(
+	ctx context.Context, timeout time.Duration, cause error,
+) (context.Context, context.CancelFunc) {
 	if !p.attended() {
 		return context.WithTimeoutCause(ctx, timeout, cause)
 	}
@@ -78,7 +80,8 @@ func (e timeoutError) Error() string { return string(e) }
 // begin starts an interview, which must be ended. advice goes with its timeout.
 func (p *Prompter) begin(ctx context.Context, timeout time.Duration, advice string) *interview {
 	i := &interview{prompter: p, canAsk: p.attended(), pending: map[lock]string{}}
-	i.ctx, i.cancel = i.clock.withTimeout(ctx, timeout, timeoutError(fmt.Sprintf("no answer within %s; %s", timeout, advice)))
+	i.ctx, i.cancel = i.clock.withTimeout(ctx, timeout,
+		timeoutError(fmt.Sprintf("no answer within %s; %s", timeout, advice)))
 	return i
 }
 
@@ -138,7 +141,8 @@ func (i *interview) confirm(question string) error {
 // oneTime asks for a secret that must not be used twice.
 func (i *interview) oneTime(question string) (answer string, err error) {
 	err = i.withTurn(func() error {
-		if answer = i.prompter.secret(question); answer == "" {
+		answer = i.prompter.secret(question)
+		if answer == "" {
 			return errNoAnswer
 		}
 		return nil

@@ -25,7 +25,8 @@ func answering(t *testing.T, answers ...string) Options {
 			t.Errorf("an unexpected question: %s", question)
 			return ""
 		}
-		next, answers = answers[0], answers[1:]
+		next = answers[0]
+		answers = answers[1:]
 		return next
 	}
 	t.Cleanup(func() {
@@ -82,7 +83,8 @@ func TestATypoReachesOneHostAndThePasswordAll(t *testing.T) {
 func TestWhoIsSentAnotherHostsPassword(t *testing.T) {
 	newHost := func(password string) host { return keylessHost(t, sshtest.Config{Password: password}) }
 	first, peer, unverified, otherUser, jump := newHost("1"), newHost("2"), newHost("3"), newHost("4"), newHost("5")
-	unverified.config.InsecureIgnoreHostKey, otherUser.config.User = true, "dev"
+	unverified.config.InsecureIgnoreHostKey = true
+	otherUser.config.User = "dev"
 	pool := newPool(t, answering(t, "1", "2", "3", "4", "5"))
 	for _, h := range []host{first, peer, unverified, otherUser, startHost(t, sshtest.Config{}).via(jump)} {
 		works(t, pool.Host(h.config))
@@ -94,12 +96,14 @@ func TestWhoIsSentAnotherHostsPassword(t *testing.T) {
 }
 
 func TestAGivenPasswordIsTriedOnceAndOnItsOwnHost(t *testing.T) {
-	h, other := keylessHost(t, sshtest.Config{Password: "right"}), keylessHost(t, sshtest.Config{Password: "its own"})
+	h := keylessHost(t, sshtest.Config{Password: "right"})
+	other := keylessHost(t, sshtest.Config{Password: "its own"})
 	h.config.Password = "hunter2"
 	pool := newPool(t, Options{})
 	for range 2 {
 		err := tryRun(t, pool.Host(h.config))
-		if wantError(t, err, nil, "the password was refused"); strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, nil, "the password was refused")
+		if strings.Contains(err.Error(), "hunter2") {
 			t.Error(err)
 		}
 	}
@@ -137,7 +141,8 @@ func TestSudoPassword(t *testing.T) {
 	h.config.Sudo = true
 	works(t, h.connect(t, answering(t, "touch ran"))) // the login's
 
-	h.config.Password, h.config.SudoPassword = "touch ran", "wrong"
+	h.config.Password = "touch ran"
+	h.config.SudoPassword = "wrong"
 	conn := h.connect(t, Options{})
 	for range 2 {
 		wantError(t, tryRun(t, conn), nil, "sudo did not accept the password of ops@")
@@ -182,7 +187,8 @@ func TestUnknownHostKeyIsAskedOnceAndRecorded(t *testing.T) {
 	h.config.KnownHostsFile = writeFile(t, t.TempDir(), "known_hosts", "# no final newline")
 	wantError(t, tryRun(t, h.connect(t, answering(t, "no"))), nil, "is unknown", "not yes")
 	allWork(t, newPool(t, answering(t, "yes")), h, h, h)
-	expect(t, h.connect(t, Options{}), "cat "+Quote(h.config.KnownHostsFile), "# no final newline\n"+h.KnownHostsLine()+"\n")
+	expect(t, h.connect(t, Options{}), "cat "+Quote(h.config.KnownHostsFile),
+		"# no final newline\n"+h.KnownHostsLine()+"\n")
 }
 
 func TestChangedHostKeyIsNeverAskedAbout(t *testing.T) {
@@ -199,7 +205,11 @@ func TestAnAcceptedKeyHoldsForItsOwnFiles(t *testing.T) {
 	i := answering(t).Prompter.begin(t.Context(), time.Hour, "")
 	defer i.end(nil)
 	meet := func(file string) *verifier {
-		v, err := newVerifier(&settings{Config: Config{Address: "node"}, unknownKey: acceptKey, userKnownHosts: []string{file}}, i)
+		v, err := newVerifier(&settings{
+			Config:         Config{Address: "node"},
+			unknownKey:     acceptKey,
+			userKnownHosts: []string{file},
+		}, i)
 		check(t, err)
 		return v
 	}
@@ -229,7 +239,8 @@ func TestTimeStandsStillDuringAQuestion(t *testing.T) {
 		i.end(nil)
 
 		<-ctx.Done()
-		if took := time.Since(began); took != time.Hour+time.Minute || !errors.Is(ctx.Err(), context.DeadlineExceeded) || !errors.Is(context.Cause(ctx), late) {
+		if took := time.Since(began); took != time.Hour+time.Minute ||
+			!errors.Is(ctx.Err(), context.DeadlineExceeded) || !errors.Is(context.Cause(ctx), late) {
 			t.Errorf("it ended after %s with %v, because %v", took, ctx.Err(), context.Cause(ctx))
 		}
 	})

@@ -28,7 +28,8 @@ func (a *attempt) startProxy() (*proxy, error) {
 	defer func() { _ = far.Close() }()
 	r, err := a.newRelay()
 	if err == nil {
-		err = r.start(&exec.Cmd{Stdin: far, Stdout: far}, a.interview.canAsk, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+a.proxyCommand)
+		err = r.start(&exec.Cmd{Stdin: far, Stdout: far}, a.interview.canAsk, cmp.Or(os.Getenv("SHELL"), "/bin/sh"),
+			"-c", "exec "+a.proxyCommand)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the ProxyCommand for %s: %w", a.alias, err), near.Close())
@@ -47,9 +48,11 @@ func socketPair() (near net.Conn, far *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	own, far := os.NewFile(uintptr(pair[0]), "proxy"), os.NewFile(uintptr(pair[1]), "proxy")
+	own := os.NewFile(uintptr(pair[0]), "proxy")
+	far = os.NewFile(uintptr(pair[1]), "proxy")
 	defer func() { _ = own.Close() }()
-	if near, err = net.FileConn(own); err != nil {
+	near, err = net.FileConn(own)
+	if err != nil {
 		return nil, nil, errors.Join(err, far.Close())
 	}
 	return near, far, nil
@@ -72,8 +75,10 @@ func (p *proxy) lastWords() *transcript {
 // explainProxy says why the ProxyCommand led to no SSH server.
 func (a *attempt) explainProxy(said *transcript) error {
 	// Trying again would not help, and sshd penalises failed logins.
-	if said.mentions("Permission denied", "Host key verification failed", "Too many authentication failures", "not found") {
+	if said.mentions("Permission denied", "Host key verification failed", "Too many authentication failures",
+		"not found") {
 		return quoting("it", said.String(), fmt.Errorf("the ProxyCommand for %s failed; try it by hand", a.alias))
 	}
-	return unreachable(a.endpoint(), quoting("it", said.String(), fmt.Errorf("%w; try its ProxyCommand by hand", errTurnedAway)))
+	return unreachable(a.endpoint(),
+		quoting("it", said.String(), fmt.Errorf("%w; try its ProxyCommand by hand", errTurnedAway)))
 }

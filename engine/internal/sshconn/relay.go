@@ -29,7 +29,8 @@ func (a *attempt) newRelay() (*relay, error) {
 func (r *relay) start(cmd *exec.Cmd, answering bool, argv ...string) (err error) {
 	cmd.Env = r.attempt.options.environment()
 	if answering || os.Getenv("SSH_ASKPASS") == "" {
-		if r.askpass, err = startAskpass(r.child.folder, r.answer); err == nil {
+		r.askpass, err = startAskpass(r.child.folder, r.answer)
+		if err == nil {
 			cmd.Env = append(cmd.Env, r.askpass.environment()...)
 		}
 	}

@@ -127,7 +127,8 @@ func testOwnProcess(t *testing.T, r runner, _ string) {
 
 func testNothingInArgv(t *testing.T, r runner, dir string) {
 	secret := newMarker()
-	started, proceed := newFifo(t, dir, "started"), newFifo(t, dir, "proceed")
+	started := newFifo(t, dir, "started")
+	proceed := newFifo(t, dir, "proceed")
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() {

@@ -68,29 +68,35 @@ func testEverythingAtOnce(d *desk, shell string) {
 	d.login = d.addUser(d.T, shell)
 	d.sudoers(d.login.name + " ALL=(ALL) ALL")
 	d.fillAgent()
-	d.sh("ssh-keygen -q -t ed25519 -N '' -f ca; ssh-keygen -q -s ca -I test -n " + d.login.name + " key8.pub; mv key8-cert.pub signed.pub")
+	d.sh("ssh-keygen -q -t ed25519 -N '' -f ca; ssh-keygen -q -s ca -I test -n " + d.login.name +
+		" key8.pub; mv key8-cert.pub signed.pub")
 	strict := []string{"MaxSessions 1", "TrustedUserCAKeys " + d.self.home() + "/ca.pub"}
-	d.write(".ssh/config", "Host target other\nProxyJump outer,inner\nHost *\nIdentityFile ~/key8.pub\nCertificateFile ~/signed.pub\nIdentitiesOnly yes")
+	d.write(".ssh/config", "Host target other\nProxyJump outer,inner\nHost *\nIdentityFile ~/key8.pub\n"+
+		"CertificateFile ~/signed.pub\nIdentitiesOnly yes")
 	outer, inner := d.host("outer", strict...), d.host("inner", strict...)
 	d.host("target", strict...)
 	d.host("other", strict...)
 	d.write("p.hcl", fmt.Sprintf(rootPlaybook, listen(d.T, echo)))
-	d.write("inventory.hcl", "ssh { sudo = true }\nhost \"target\" { groups = [\"app\"] }\nhost \"other\" { groups = [\"app\"] }")
+	d.write("inventory.hcl",
+		"ssh { sudo = true }\nhost \"target\" { groups = [\"app\"] }\nhost \"other\" { groups = [\"app\"] }")
 
 	d.shows(d.sh("ssh target 'echo $SHELL'"), shell)
 	d.fails("ssh target sudo -n true", "a password is required")
 	d.fails(d.migrate(plan), "sudo needs a password", "no terminal")
 
-	_, _ = outer.takeCalls(), inner.takeCalls()
+	_ = outer.takeCalls()
+	_ = inner.takeCalls()
 	d.attend("apply p.hcl -i inventory.hcl --yes --verbose", d.givePassword("sudo password of "+d.login.name))
 	if o, i := outer.takeCalls(), inner.takeCalls(); o != 1 || i != 1 {
 		d.Errorf("the jump hosts had %d and %d connections, want one each", o, i)
 	}
 	home := d.login.home()
 	d.shows(d.root(d.T, "cd "+home+"; stat -c %U target.txt; cat other.txt"), "root\nit's $HOME!\n")
-	kept := d.root(d.T, fmt.Sprintf("cat %s/seen; find %s/.migrate /run/sshd.*/state -type f -exec cat {} + || :", home, d.self.home()))
+	kept := d.root(d.T,
+		fmt.Sprintf("cat %s/seen; find %s/.migrate /run/sshd.*/state -type f -exec cat {} + || :", home, d.self.home()))
 	tail := d.login.password[len(d.login.password)-20:] // reads the same however it is quoted
-	if !strings.Contains(kept, "migrate\x00--ssh") || !strings.Contains(kept, "step.mine") || strings.Contains(kept, tail) {
+	if !strings.Contains(kept, "migrate\x00--ssh") || !strings.Contains(kept, "step.mine") ||
+		strings.Contains(kept, tail) {
 		d.Error("the password is in a journal, a command line or an environment, or those were not read")
 	}
 
@@ -102,7 +108,8 @@ func testIncludeAndMatch(d *desk) {
 	server := d.sshd(d.T)
 	d.trust(server.knownAs(), "ed25519")
 	d.sh("mkdir .ssh/conf.d; mv .ssh/id_ed25519 '.ssh/key for 127.0.0.1'; mv .ssh/known_hosts '.ssh/work hosts'")
-	d.write(".ssh/config", "Include conf.d/*\nHost *\nUser nobody\nRequestTTY force\nControlMaster auto\nControlPath ~/tmp/%C\nLogLevel QUIET")
+	d.write(".ssh/config", "Include conf.d/*\nHost *\nUser nobody\nRequestTTY force\nControlMaster auto\n"+
+		"ControlPath ~/tmp/%C\nLogLevel QUIET")
 	d.write(".ssh/conf.d/work", fmt.Sprintf(`Host tar*
 		HostName 127.0.0.1
 		UserKnownHostsFile ~/.ssh/none "~/.ssh/work hosts"
@@ -142,13 +149,15 @@ func testInventoryWins(d *desk) {
 
 func testProxyCommand(d *desk) {
 	// Only the command leads to the server.
-	server, nowhere := d.sshd(d.T), &daemon{port: int(closedPort(d.T).Port())}
+	server := d.sshd(d.T)
+	nowhere := &daemon{port: int(closedPort(d.T).Port())}
 	d.configure("target", nowhere, "ProxyCommand ./proxy %h %p %r %n")
 	d.trust(nowhere.knownAs(), "ed25519")
 	d.write("proxy", fmt.Sprintf("#!/bin/sh\necho \"$*\" >>calls; exec busybox nc 127.0.0.1 %d", server.port))
 	d.sh("chmod +x proxy")
 	d.bothWork()
-	if got, call := d.sh("cat calls"), fmt.Sprintf("127.0.0.1 %d %s target\n", nowhere.port, d.login.name); got != call+call {
+	if got, call := d.sh("cat calls"),
+		fmt.Sprintf("127.0.0.1 %d %s target\n", nowhere.port, d.login.name); got != call+call {
 		d.Errorf("the calls were %q, want %q twice", got, call)
 	}
 
@@ -178,7 +187,8 @@ func testHashedHostKeyAlias(d *desk) {
 func testOneKnownKey(d *desk) {
 	server := d.sshd(d.T)
 	d.configure("target", server, "UpdateHostKeys no")
-	d.shows(d.sh(fmt.Sprintf("ssh-keyscan -t rsa,ecdsa,ed25519 -p %d 127.0.0.1", server.port)), "ssh-rsa", "ecdsa-sha2", "ssh-ed25519")
+	d.shows(d.sh(fmt.Sprintf("ssh-keyscan -t rsa,ecdsa,ed25519 -p %d 127.0.0.1", server.port)), "ssh-rsa", "ecdsa-sha2",
+		"ssh-ed25519")
 	for _, keyType := range []string{"ed25519", "rsa"} {
 		d.write(".ssh/known_hosts", "a damaged line")
 		d.trust(server.knownAs(), keyType)
@@ -188,7 +198,8 @@ func testOneKnownKey(d *desk) {
 
 func testHostCertificate(d *desk) {
 	const sign = "ssh-keygen -q -s ca -h -I test -n %s host.pub"
-	d.sh("ssh-keygen -q -t ed25519 -N '' -f ca; cp /etc/ssh/ssh_host_ecdsa_key.pub host.pub;" + fmt.Sprintf(sign, "127.0.0.1"))
+	d.sh("ssh-keygen -q -t ed25519 -N '' -f ca; cp /etc/ssh/ssh_host_ecdsa_key.pub host.pub;" +
+		fmt.Sprintf(sign, "127.0.0.1"))
 	d.configure("target", d.sshd(d.T, "HostCertificate "+d.self.home()+"/host-cert.pub"))
 	for _, pattern := range []string{"127.0.0.*", "[127.0.0.1]:*", "*"} {
 		d.sh(fmt.Sprintf("echo @cert-authority %s $(cat ca.pub) >.ssh/known_hosts", Quote(pattern)))
@@ -246,7 +257,8 @@ func testPassphrase(d *desk) {
 	d.sh("ssh-keygen -q -p -a 1 -N 'open sesame' -f .ssh/id_ed25519")
 	d.fails("ssh -o BatchMode=yes bastion true", "Permission denied")
 	d.fails(d.migrate(plan), "no terminal", "ssh-add")
-	d.shows(d.attend(plan, typist.Answer{To: "id_ed25519", Keys: "wrong\n"}, typist.Answer{To: "not accepted", Keys: "open sesame\n"}), "ran as "+d.login.name)
+	d.shows(d.attend(plan, typist.Answer{To: "id_ed25519", Keys: "wrong\n"},
+		typist.Answer{To: "not accepted", Keys: "open sesame\n"}), "ran as "+d.login.name)
 }
 
 func testLoginPassword(d *desk, method string) {
@@ -256,7 +268,8 @@ func testLoginPassword(d *desk, method string) {
 	d.fails(trySSH, "Permission denied")
 	d.fails(d.migrate(plan), "no terminal", "password")
 	// sudo takes the same one.
-	d.shows(d.attend(plan, typist.Answer{To: d.login.name + "@127.0.0.1", Keys: "wrong\n"}, d.givePassword("not accepted")), "ran as root")
+	d.shows(d.attend(plan, typist.Answer{To: d.login.name + "@127.0.0.1", Keys: "wrong\n"},
+		d.givePassword("not accepted")), "ran as root")
 }
 
 func testKeyAndPassword(d *desk) {
@@ -281,7 +294,8 @@ func testFullAgent(d *desk) {
 func testRequireTTY(d *desk) {
 	d.host("target")
 	d.write("inventory.hcl", "ssh { sudo = true }\nhost \"target\" {}")
-	rules, advice := []string{d.login.name + " ALL=(ALL) NOPASSWD: ALL", "Defaults:" + d.login.name + " requiretty"}, "Defaults:"+d.login.name+" !requiretty"
+	rules := []string{d.login.name + " ALL=(ALL) NOPASSWD: ALL", "Defaults:" + d.login.name + " requiretty"}
+	advice := "Defaults:" + d.login.name + " !requiretty"
 	d.sudoers(rules...)
 	d.fails("ssh target sudo -n true", "must have a tty")
 	d.fails(d.migrate(plan), advice)

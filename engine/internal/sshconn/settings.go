@@ -79,7 +79,8 @@ func (p *Pool) resolve(ctx context.Context, config Config) (*settings, error) {
 		return nil, err
 	}
 	if config.KnownHostsFile != "" {
-		s.userKnownHosts, s.globalKnownHosts = []string{config.KnownHostsFile}, nil
+		s.userKnownHosts = []string{config.KnownHostsFile}
+		s.globalKnownHosts = nil
 	}
 	s.Port = cmp.Or(s.Port, 22)
 	if s.User == "" {
@@ -107,14 +108,16 @@ func (p *Pool) consultOpenSSH(ctx context.Context, s *settings) error {
 	case options.OpenSSH:
 		return fmt.Errorf("--ssh openssh needs OpenSSH's ssh; install it, or leave the flag out: %w", err)
 	case needed:
-		return fmt.Errorf("the SSH arguments of %s need OpenSSH's ssh to read them; install it, or remove them: %w", s.alias, err)
+		return fmt.Errorf("the SSH arguments of %s need OpenSSH's ssh to read them; install it, or remove them: %w",
+			s.alias, err)
 	default:
 		return nil
 	}
 	if !needed && ssh.configFile(options.Home) == os.DevNull {
 		return nil
 	}
-	if s.commandLine, err = ssh.commandLine(s.Config, options.Home); err != nil {
+	s.commandLine, err = ssh.commandLine(s.Config, options.Home)
+	if err != nil {
 		return err
 	}
 
@@ -123,16 +126,19 @@ func (p *Pool) consultOpenSSH(ctx context.Context, s *settings) error {
 	}
 	defer p.lookups.Release(1)
 	ctx, cancel := context.WithTimeoutCause(ctx, options.ConnectTimeout,
-		timeoutError(fmt.Sprintf(`"ssh -G" took more than %s; see whether a "Match exec" in ssh_config hangs`, options.ConnectTimeout)))
+		timeoutError(fmt.Sprintf(`"ssh -G" took more than %s; see whether a "Match exec" in ssh_config hangs`,
+			options.ConnectTimeout)))
 	defer cancel()
-	if s.dump, err = ssh.dump(ctx, options, append(words(s.commandLine), "--", s.alias)...); err == nil {
+	s.dump, err = ssh.dump(ctx, options, append(words(s.commandLine), "--", s.alias)...)
+	if err == nil {
 		err = s.adopt(ssh, options.Home)
 	}
 	if ctx.Err() != nil {
 		return interrupted(ctx, s.alias)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the SSH configuration for %q; mend ssh_config, or the inventory's SSH arguments: %w", s.alias, err)
+		return fmt.Errorf("cannot use the SSH configuration for %q; "+
+			"mend ssh_config, or the inventory's SSH arguments: %w", s.alias, err)
 	}
 	return nil
 }
@@ -141,9 +147,13 @@ func (p *Pool) consultOpenSSH(ctx context.Context, s *settings) error {
 func (s *settings) adopt(ssh *openSSH, home string) error {
 	d := s.dump
 	port, _ := strconv.Atoi(d.get("port"))
-	s.Address, s.Port, s.User = d.get("hostname"), cmp.Or(s.Port, port), cmp.Or(s.User, d.get("user"))
+	s.Address = d.get("hostname")
+	s.Port = cmp.Or(s.Port, port)
+	s.User = cmp.Or(s.User, d.get("user"))
 	s.hostKeyAlias = d.get("hostkeyalias")
-	s.batch, s.identitiesOnly, s.hashKnownHosts = d.is("batchmode", "yes"), d.is("identitiesonly", "yes"), d.is("hashknownhosts", "yes")
+	s.batch = d.is("batchmode", "yes")
+	s.identitiesOnly = d.is("identitiesonly", "yes")
+	s.hashKnownHosts = d.is("hashknownhosts", "yes")
 	if seconds, err := strconv.Atoi(d.get("connecttimeout")); err == nil {
 		s.timeout = max(s.timeout, time.Duration(seconds)*time.Second) // ours covers the login too
 	}
@@ -193,7 +203,9 @@ func (d dump) methods(supported []string) []string {
 		methods = strings.Split(preferred, ",")
 	}
 	keywords := map[string]string{
-		publicKeyMethod: "pubkeyauthentication", interactiveMethod: "kbdinteractiveauthentication", passwordMethod: "passwordauthentication",
+		publicKeyMethod:   "pubkeyauthentication",
+		interactiveMethod: "kbdinteractiveauthentication",
+		passwordMethod:    "passwordauthentication",
 	}
 	return slices.DeleteFunc(methods, func(method string) bool {
 		return !slices.Contains(supported, method) || d.is(keywords[method], "no", "false")
@@ -212,11 +224,13 @@ func splitPaths(list string) []string {
 func lastHop(hops string, commandLine []option) *Config {
 	options := slices.DeleteFunc(slices.Clone(commandLine), func(o option) bool { return o.letter != 'F' })
 	if i := strings.LastIndex(hops, ","); i >= 0 {
-		options, hops = append(options, option{'J', hops[:i]}), hops[i+1:]
+		options = append(options, option{'J', hops[:i]})
+		hops = hops[i+1:]
 	}
 	hop := &Config{Args: words(options)}
 	if i := strings.LastIndex(hops, "@"); i >= 0 {
-		hop.User, hops = hops[:i], hops[i+1:]
+		hop.User = hops[:i]
+		hops = hops[i+1:]
 	}
 	if host, port, err := net.SplitHostPort(hops); err == nil {
 		hops = host

@@ -38,10 +38,16 @@ func wantEqual[T string | int | []string | *Config](t *testing.T, got, want T) {
 }
 
 func TestSettingsComeFromOpenSSH(t *testing.T) {
-	options := printing(t, "identityfile ~/keys/%r@%h", "identityfile %d/%n 100%%", "userknownhostsfile /my hosts /more", "identityagent none",
-		"proxyjump a,b,me@[::1]:2200", "preferredauthentications gssapi-with-mic,password,publickey", "pubkeyauthentication false", "bindaddress 127.0.0.2")
+	options := printing(t, "identityfile ~/keys/%r@%h", "identityfile %d/%n 100%%",
+		"userknownhostsfile /my hosts /more", "identityagent none",
+		"proxyjump a,b,me@[::1]:2200", "preferredauthentications gssapi-with-mic,password,publickey",
+		"pubkeyauthentication false", "bindaddress 127.0.0.2")
 	options.AgentSocket = "/agent"
-	s, err := newPool(t, options).resolve(t.Context(), Config{Address: "-web", User: "ops", Args: []string{"-tt", "-Fconfig", "-L", "1:a:2", "-o", "A=b"}})
+	s, err := newPool(t, options).resolve(t.Context(), Config{
+		Address: "-web",
+		User:    "ops",
+		Args:    []string{"-tt", "-Fconfig", "-L", "1:a:2", "-o", "A=b"},
+	})
 	check(t, err)
 	wantEqual(t, s.User+"@"+s.endpoint(), "ops@127.0.0.1:2222")
 	wantEqual(t, s.identities, []string{options.Home + "/keys/ops@127.0.0.1", options.Home + "/-web 100%"})
@@ -92,7 +98,10 @@ func TestLookupsAreBounded(t *testing.T) {
 	check(t, err)
 	leave, err := openFIFO(filepath.Join(options.Home, "leave"))
 	check(t, err)
-	defer func() { _, _ = arrivals.Close(), leave.Close() }()
+	defer func() {
+		_ = arrivals.Close()
+		_ = leave.Close()
+	}()
 
 	const hosts = 4 * maxLookups
 	options.ConnectTimeout = time.Hour

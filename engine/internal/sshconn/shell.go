@@ -55,7 +55,8 @@ func (s *shell) run(ctx context.Context, p program) (Result, error) {
 				s.close()
 				return Result{}, fmt.Errorf("%w: %w", ErrLost, ctx.Err())
 			}
-			interrupted, overdue = nil, time.After(s.options.KillGrace)
+			interrupted = nil
+			overdue = time.After(s.options.KillGrace)
 		case <-overdue:
 			s.close()
 			return Result{}, fmt.Errorf("%w: the host did not confirm that it has ended: %w", ErrLost, ctx.Err())

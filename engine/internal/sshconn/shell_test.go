@@ -82,7 +82,8 @@ func testUserland(t *testing.T, u userland) {
 }
 
 func testEnvironment(t *testing.T, _ host, conn *Conn) {
-	expect(t, conn, `echo $LANG $line $status ${LC_ALL-}; env | grep ^_m_; case :$PATH: in *:/sbin:*) ;; *) exit 1; esac`,
+	expect(t, conn,
+		`echo $LANG $line $status ${LC_ALL-}; env | grep ^_m_; case :$PATH: in *:/sbin:*) ;; *) exit 1; esac`,
 		"C.UTF-8 kept kept\n")
 }
 
@@ -100,7 +101,8 @@ func testOutputCap(t *testing.T, _ host, conn *Conn) {
 }
 
 func testChattyBackground(t *testing.T, h host, conn *Conn) {
-	proceed, flooding := newFifo(t, h.dir, "proceed"), newFifo(t, h.dir, "flooding")
+	proceed := newFifo(t, h.dir, "proceed")
+	flooding := newFifo(t, h.dir, "flooding")
 	expect(t, conn, "{ read x <proceed; echo early; echo >flooding; exec head -c 50000000 /dev/zero; } &", "")
 	proceed.signal(t)
 	flooding.receive(t)
@@ -110,7 +112,9 @@ func testChattyBackground(t *testing.T, h host, conn *Conn) {
 }
 
 func testLostConnection(t *testing.T, h host, conn *Conn) {
-	started, proceed, ended := newFifo(t, h.dir, "started"), newFifo(t, h.dir, "proceed"), newFifo(t, h.dir, "ended")
+	started := newFifo(t, h.dir, "started")
+	proceed := newFifo(t, h.dir, "proceed")
+	ended := newFifo(t, h.dir, "ended")
 	wait := background(t.Context(), conn,
 		"echo ran >>log; echo >started; read x <proceed; seq 50000 && seq 20000 >&2; echo $? >ended")
 	started.receive(t)
@@ -139,7 +143,9 @@ func testTimeoutAfterLoss(t *testing.T, h host, conn *Conn) {
 			h.Drop()
 			dropped <- err == nil
 		}()
-		_, err = conn.Run(ctx, Command{Script: "exec 3>held; setsid sleep 9999 & echo >" + Quote(string(started)) + "; wait"})
+		_, err = conn.Run(ctx, Command{
+			Script: "exec 3>held; setsid sleep 9999 & echo >" + Quote(string(started)) + "; wait",
+		})
 		check(t, signal.Close())
 		running := <-dropped
 		<-conn.shell.client.ended

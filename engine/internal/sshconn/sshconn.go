@@ -46,7 +46,8 @@ var (
 
 	// ErrNoForwarding means that sshd forbids the tunnel that Dial asked for.
 	ErrNoForwarding = errors.New(`sshd forbids TCP forwarding; set "AllowTcpForwarding yes" (or "local") ` +
-		"in its sshd_config, or start Dropbear without -j, and check PermitOpen and the key's options in authorized_keys")
+		"in its sshd_config, or start Dropbear without -j, and check PermitOpen and the key's options in " +
+		"authorized_keys")
 
 	errClosed = errors.New("the connection has been closed")
 )

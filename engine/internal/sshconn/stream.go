@@ -72,7 +72,8 @@ type capture struct {
 
 func (c *capture) Write(p []byte) (int, error) {
 	fits := min(len(p), c.limit-c.seen)
-	c.data, c.seen = append(c.data, p[:fits]...), c.seen+fits
+	c.data = append(c.data, p[:fits]...)
+	c.seen = c.seen + fits
 	if c.tail && len(c.data) > 2*tailSize {
 		c.data = append(c.data[:0], c.data[len(c.data)-tailSize:]...)
 	}

@@ -17,7 +17,8 @@ func TestStreamFindsMarkersAcrossReads(t *testing.T) {
 		for chunk := range slices.Chunk(input, rapid.IntRange(1, 9).Draw(t, "read size")) {
 			reads = append(reads, bytes.NewReader(chunk))
 		}
-		s, parts := newStream(io.MultiReader(reads...)), bytes.Split(input, []byte(marker))
+		s := newStream(io.MultiReader(reads...))
+		parts := bytes.Split(input, []byte(marker))
 		for i, want := range parts {
 			var got bytes.Buffer
 			err := s.copyUntil(&got, marker)

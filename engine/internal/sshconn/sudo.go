@@ -18,7 +18,8 @@ type sudoDialogue struct {
 // command suits any login shell. The marker is split in case that shell repeats the line.
 func (d *sudoDialogue) command() string {
 	split := d.marker[:1] + "'" + d.marker[1:]
-	return "sudo -S -p " + split + "P' /bin/sh -c 'printf %s " + d.marker[:1] + " " + d.marker[1:] + "R >&2; exec /bin/sh'"
+	return "sudo -S -p " + split + "P' /bin/sh -c 'printf %s " + d.marker[:1] + " " + d.marker[1:] +
+		"R >&2; exec /bin/sh'"
 }
 
 // converse returns once the shell is ready or the session has ended. said gets all else that it reads.
@@ -49,4 +50,5 @@ func (d *sudoDialogue) scrub(said string) string {
 	return said
 }
 
-const sudoPasswordAdvice = "run this on a terminal, set ansible_become_password in an Ansible inventory, or give this user NOPASSWD in sudoers"
+const sudoPasswordAdvice = "run this on a terminal, set ansible_become_password in an Ansible inventory, " +
+	"or give this user NOPASSWD in sudoers"

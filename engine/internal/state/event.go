@@ -18,7 +18,8 @@ const (
 	EventOwe      EventType = "owe"      // an edit is about to make a restart pending
 	EventIntent   EventType = "intent"   // a step is about to change a host
 	EventDone     EventType = "done"     // a step was seen to have no work left
-	EventResult   EventType = "result"   // data was read, a check ended, or a block was skipped, perhaps as Message says
+	// data was read, a check ended, or a block was skipped, perhaps as Message says
+	EventResult   EventType = "result"
 	EventClose    EventType = "close"    // a rolling block is finished with some hosts
 	EventReach    EventType = "reach"    // the run arrived at a checkpoint
 	EventApproval EventType = "approval" // consent was given

@@ -37,12 +37,16 @@ func FuzzRecords(f *testing.F) {
 			return h.Status(false)
 		}
 		lists := func(effects ...[]Effect) bool {
-			return slices.ContainsFunc(slices.Concat(effects...), func(e Effect) bool { return e.Place == Place{Block: "step.a", Host: "n1"} })
+			return slices.ContainsFunc(slices.Concat(effects...), func(e Effect) bool {
+				return e.Place == Place{Block: "step.a", Host: "n1"}
+			})
 		}
 
 		status := after(`{"type":"session","goal":{"direction":"forward"}}`, `{"type":"lock","hosts":["n1"]}`,
-			`{"type":"intent","block":"step.a","host":"n1","direction":"forward","change":{"pending":true},"result":{}}`)
-		if status.State != Interrupted || !slices.Contains(status.Locked, "n1") || !lists(status.HalfDone) || lists(status.Changes) {
+			`{"type":"intent","block":"step.a","host":"n1","direction":"forward",`+
+				`"change":{"pending":true},"result":{}}`)
+		if status.State != Interrupted || !slices.Contains(status.Locked, "n1") || !lists(status.HalfDone) ||
+			lists(status.Changes) {
 			t.Fatalf("killed after an intent: %+v", status)
 		}
 		status = after(`{"type":"done","block":"step.a","host":"n1","direction":"forward","result":{"changed":true}}`)

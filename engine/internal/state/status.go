@@ -169,7 +169,8 @@ func (s *State) pointOfNoReturn() (irreversible bool, point string) {
 	for at, step := range s.Steps() {
 		if step.Complete && step.Prior.Irreversible {
 			irreversible = true
-			lastStep, lastSeq = at.Block, step.Seq
+			lastStep = at.Block
+			lastSeq = step.Seq
 		}
 	}
 	for _, c := range s.checkpoints {

@@ -24,7 +24,8 @@ type claim struct {
 // errFenced is what a controller meets once another has revoked its token.
 var errFenced = &problem.HaltError{
 	Cause: state.Fenced,
-	Reason: "this controller no longer holds the run, which was taken over or abandoned, so it changes nothing more.\n" +
+	Reason: "this controller no longer holds the run, which was taken over or abandoned, " +
+		"so it changes nothing more.\n" +
 		"To see where the run stands: migrate status -i INVENTORY",
 }
 
@@ -122,7 +123,12 @@ func (s *Store) Change(ctx context.Context, name string, request func(*host.Host
 		return err
 	}
 	own := s.claims[name]
-	fence := host.Fence{RunDir: h.RunDir(), Token: own.token, Replica: s.replicaUpdate(name), Reserve: s.reserveOn(name)}
+	fence := host.Fence{
+		RunDir:  h.RunDir(),
+		Token:   own.token,
+		Replica: s.replicaUpdate(name),
+		Reserve: s.reserveOn(name),
+	}
 	err = request(h, fence)
 	own.noteSent(fence.Replica, err)
 	if errors.Is(err, kind.ErrUnknownOutcome) {

@@ -147,7 +147,11 @@ func (s *Store) Revoke(ctx context.Context, run string, hosts []string) error {
 func (s *Store) release(ctx context.Context, run string, hosts []string, mode host.ReleaseMode) error {
 	return platform.EachHost(s.Platform, hosts, func(name string) error {
 		err := s.on(ctx, name, func(ctx context.Context, h *host.Host) error {
-			release := host.Release{RunDir: h.RunDir(), Mode: mode, Stands: mode == host.Revoke || s.State.Changed(name)}
+			release := host.Release{
+				RunDir: h.RunDir(),
+				Mode:   mode,
+				Stands: mode == host.Revoke || s.State.Changed(name),
+			}
 			release.Run = run
 			if s.Holds(name) {
 				release.Token = s.claims[name].token

@@ -24,7 +24,8 @@ const Summary = "Text would be changed"
 var (
 	ErrNotUTF8 = errors.New("is not UTF-8, and an expression would replace some of its bytes. " +
 		"Convert it to UTF-8, or " + keepBytes)
-	ErrNotNFC = errors.New("is not in Unicode's composed form (NFC), as with a decomposed accent, and an expression would change its bytes. " +
+	ErrNotNFC = errors.New("is not in Unicode's composed form (NFC), as with a decomposed accent, " +
+		"and an expression would change its bytes. " +
 		"Convert it to NFC, or " + keepBytes)
 )
 

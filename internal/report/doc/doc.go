@@ -92,7 +92,8 @@ func Lines(text string) []Line {
 
 // Split cuts text into lines, without their newlines.
 func Split(text string) []string {
-	if text = strings.TrimRight(text, "\n"); text == "" {
+	text = strings.TrimRight(text, "\n")
+	if text == "" {
 		return nil
 	}
 	return strings.Split(text, "\n")

@@ -26,7 +26,14 @@ func TestMain(m *testing.M) {
 // everywhere puts a text in each place that can hold one.
 func everywhere(s string) Document {
 	line := Words(s).Words(" and ").Code(s)
-	entry := Entry{Mark: "~", Line: line, Tags: []string{"a" + s + "z"}, Notes: []Line{line}, Verbatim: []string{s}, Diff: []string{"+" + s}}
+	entry := Entry{
+		Mark:     "~",
+		Line:     line,
+		Tags:     []string{"a" + s + "z"},
+		Notes:    []Line{line},
+		Verbatim: []string{s},
+		Diff:     []string{"+" + s},
+	}
 	parent := entry
 	parent.Children = []Entry{entry, {Line: line}}
 	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -42,9 +49,12 @@ func everywhere(s string) Document {
 
 func awkwardText() *rapid.Generator[string] {
 	pieces := rapid.SampledFrom([]string{
-		"word", " ", "    ", "\t", "\n", "\r", "\x1b[2J", "\x9b", "\u009b", "\u202e", "\u2028", "\xff", "`", "```", "~~~", "~~", "*", "**", "_", "|", `\`,
-		"#", "# ", "- ", "1. ", "2) ", "> ", "---", "===", "[a](b)", "![a](b)", "[ ] ", "<b>", "</details>", "<!--", "&amp;", "@team", "#12",
-		":smile:", "https://example.test", "www.example.test", "a@example.test", "$x$", `"`, "'", "(", ")", ".", ":", "%%", "-->",
+		"word", " ", "    ", "\t", "\n", "\r", "\x1b[2J", "\x9b", "\u009b", "\u202e", "\u2028", "\xff", "`", "```",
+		"~~~", "~~", "*", "**", "_", "|", `\`,
+		"#", "# ", "- ", "1. ", "2) ", "> ", "---", "===", "[a](b)", "![a](b)", "[ ] ", "<b>", "</details>", "<!--",
+		"&amp;", "@team", "#12",
+		":smile:", "https://example.test", "www.example.test", "a@example.test", "$x$", `"`, "'", "(", ")", ".", ":",
+		"%%", "-->",
 	})
 	return rapid.Map(rapid.SliceOfN(pieces, 1, 6), func(all []string) string { return strings.Join(all, "") })
 }

@@ -16,7 +16,8 @@ const (
 	noticeRoom = 1024
 )
 
-// allowance is how much is written of each diff or script (bytes), each list or table (rows) and each line (characters).
+// allowance is how much is written of each diff or script (bytes), each list or table (rows) and each line
+// (characters).
 type allowance struct {
 	excerpt, rows, line int
 	noPictures          bool
@@ -55,13 +56,15 @@ func (d Document) Markdown() string {
 
 func fit(blocks []Block, room int, before cuts) (parts []string, cut cuts) {
 	for _, allowed := range allowances {
-		if parts, cut = render(blocks, allowed, before); size(parts) <= room {
+		parts, cut = render(blocks, allowed, before)
+		if size(parts) <= room {
 			return parts, cut
 		}
 	}
 	for excess := size(parts) - room; excess > 0; cut.blocks++ {
 		last := len(parts) - 1
-		excess, parts = excess-size(parts[last:]), parts[:last]
+		excess = excess - size(parts[last:])
+		parts = parts[:last]
 	}
 	return parts, cut
 }
@@ -70,7 +73,8 @@ func render(blocks []Block, allowed allowance, cut cuts) ([]string, cuts) {
 	var parts []string
 	for _, block := range blocks {
 		w := markdownWriter{allowed: allowed, cut: cut}
-		if block.markdown(&w); w.Len() > 0 {
+		block.markdown(&w)
+		if w.Len() > 0 {
 			parts = append(parts, w.String())
 		}
 		cut = w.cut
@@ -98,7 +102,8 @@ func (c cuts) notice(whole Line) string {
 	note(c.pictures, "%s", "picture")
 	note(c.blocks, "the last %s", "part")
 	w := markdownWriter{allowed: allowance{line: 100}}
-	return "> [!WARNING]\n> **This is not the whole document.** Cut to fit a comment: " + strings.Join(what, "; ") + ". " + w.inline(whole) + "\n"
+	return "> [!WARNING]\n> **This is not the whole document.** Cut to fit a comment: " + strings.Join(what, "; ") +
+		". " + w.inline(whole) + "\n"
 }
 
 // shorten returns the rows that are allowed, and what to write in place of any others.

@@ -36,14 +36,22 @@ func (f Flow) markdown(w *markdownWriter) {
 	if len(f) > most {
 		f = append(f[:most-1:most-1], Stage{Title: fmt.Sprintf("and %d more", len(f)-most+1)})
 	}
-	lines := []string{`%%{init: {"flowchart": {"rankSpacing": 22, "padding": 8, "wrappingWidth": 600}}}%%`, "flowchart TD"}
+	lines := []string{
+		`%%{init: {"flowchart": {"rankSpacing": 22, "padding": 8, "wrappingWidth": 600}}}%%`, "flowchart TD",
+	}
 	for i, stage := range f {
 		text := "<b>" + label(stage.Title) + "</b>"
 		if stage.Detail != "" {
 			text += "<br>" + label(stage.Detail)
 		}
-		shape := [...]string{Calm: `("%s")`, Risky: `("%s"):::risky`, Question: `(["%s"]):::question`, Final: `{{"%s"}}:::final`}[stage.Look]
-		if lines = append(lines, fmt.Sprintf("  s%d"+shape, i, text)); i > 0 {
+		shape := [...]string{
+			Calm:     `("%s")`,
+			Risky:    `("%s"):::risky`,
+			Question: `(["%s"]):::question`,
+			Final:    `{{"%s"}}:::final`,
+		}[stage.Look]
+		lines = append(lines, fmt.Sprintf("  s%d"+shape, i, text))
+		if i > 0 {
 			lines = append(lines, fmt.Sprintf("  s%d --> s%d", i-1, i))
 		}
 	}

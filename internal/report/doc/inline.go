@@ -29,7 +29,8 @@ func (w *markdownWriter) cell(l Line) string {
 }
 
 func (w *markdownWriter) strong(text string) string {
-	if text = w.inline(Words(text)); text == "" {
+	text = w.inline(Words(text))
+	if text == "" {
 		return ""
 	}
 	return "**" + text + "**"
@@ -51,7 +52,8 @@ func (w *markdownWriter) spans(l Line, code func(string) string) string {
 func (l Line) defused() Line {
 	var safe Line
 	for _, s := range l {
-		if s.text = oneLine(s.text); s.code {
+		s.text = oneLine(s.text)
+		if s.code {
 			safe = safe.push(s)
 			continue
 		}
@@ -81,7 +83,8 @@ func codeSpan(text string) string {
 func backticks(text string, least int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		least = max(least, run+1)

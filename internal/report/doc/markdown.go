@@ -36,7 +36,8 @@ func (f Facts) markdown(w *markdownWriter) {
 		if w.Len() == 0 {
 			w.WriteString("| | |\n| --- | --- |\n")
 		}
-		fmt.Fprintf(&w.Builder, "| %s | %s |\n", w.strong(strings.ReplaceAll(fact.Name, "|", "/")), w.lines(fact.Lines, w.cell))
+		fmt.Fprintf(&w.Builder, "| %s | %s |\n", w.strong(strings.ReplaceAll(fact.Name, "|", "/")),
+			w.lines(fact.Lines, w.cell))
 	}
 }
 
@@ -106,13 +107,15 @@ func (w *markdownWriter) excerpt(indent, language string, all []string) {
 	var lines []string
 	room := w.allowed.excerpt
 	for _, line := range all {
-		if room -= len(line) + 1; room < 0 {
+		room -= len(line) + 1
+		if room < 0 {
 			break
 		}
 		lines = append(lines, oneLine(line))
 	}
 	if missing := len(all) - len(lines); missing > 0 {
-		if w.cut.excerpts++; w.allowed.excerpt > 0 {
+		w.cut.excerpts++
+		if w.allowed.excerpt > 0 {
 			lines = append(lines, "… "+Count(missing, "line")+" cut")
 		}
 	}

@@ -6,7 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// factWidth is the column at which the prose of a fact wraps. It is fixed, so that the bytes do not depend on the terminal.
+// factWidth is the column at which the prose of a fact wraps. It is fixed, so that the bytes do not depend on the
+// terminal.
 const factWidth = 100
 
 // Text returns the whole document as plain text.
@@ -14,7 +15,8 @@ func (d Document) Text() string {
 	var parts []string
 	for _, block := range slices.Concat(d.Summary, d.Body) {
 		var w textWriter
-		if block.text(&w); w.Len() > 0 {
+		block.text(&w)
+		if w.Len() > 0 {
 			parts = append(parts, w.String())
 		}
 	}

@@ -34,7 +34,8 @@ func Run(cmd *exec.Cmd, answers ...Answer) (screen string, err error) {
 	answered := 0 // how much of the screen
 	for buffer := make([]byte, 4096); err == nil; {
 		n, ended := terminal.Read(buffer)
-		if screen += strings.ReplaceAll(string(buffer[:n]), "\r", ""); ended != nil {
+		screen += strings.ReplaceAll(string(buffer[:n]), "\r", "")
+		if ended != nil {
 			break
 		}
 		switch question := screen[answered:]; {
@@ -43,7 +44,8 @@ func Run(cmd *exec.Cmd, answers ...Answer) (screen string, err error) {
 			err = errors.Join(fmt.Errorf("an unexpected question: %q", question), cmd.Process.Kill())
 		default:
 			_, err = terminal.WriteString(answers[0].Keys)
-			answers, answered = answers[1:], len(screen)
+			answers = answers[1:]
+			answered = len(screen)
 		}
 	}
 	_, _ = terminal.Close(), cmd.Wait()

@@ -48,12 +48,14 @@ func runDemo(ctx context.Context, bin programs) (err error) {
 
 	heading("Starting three etcd members on public addresses, and a client that keeps writing")
 	d := demo{bin: bin}
-	if d.lab, err = loopback.Start(loopback.Config{Dir: dir, Hosts: 3, StandIn: bin.path("lab-standin")}); err != nil {
+	d.lab, err = loopback.Start(loopback.Config{Dir: dir, Hosts: 3, StandIn: bin.path("lab-standin")})
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.lab.Close()) }()
 	config := etcd.Config{Binary: bin.path("etcd"), Layouts: []etcd.Layout{etcd.Env, etcd.Flags, etcd.YAML}}
-	if d.cluster, err = etcd.Start(ctx, d.lab, config); err != nil {
+	d.cluster, err = etcd.Start(ctx, d.lab, config)
+	if err != nil {
 		return err
 	}
 	writer, err := d.cluster.StartWriter(ctx)
@@ -123,7 +125,9 @@ func (d demo) thereAndBack(ctx context.Context) error {
 }
 
 func (d demo) move(ctx context.Context) error {
-	playbook := []string{"etcd-private-ips", "-i", "inventory.hcl", "--var", "private_cidr=" + d.lab.PrivateCIDR.String()}
+	playbook := []string{
+		"etcd-private-ips", "-i", "inventory.hcl", "--var", "private_cidr=" + d.lab.PrivateCIDR.String(),
+	}
 	consent := []string{"--yes", "--approve", "all"}
 	if err := d.migrate(ctx, append([]string{"plan"}, playbook...)...); err != nil {
 		return err

@@ -40,7 +40,8 @@ func serveCommand(bin programs) *cobra.Command {
 	flags.StringVar(&s.dir, "dir", "", "folder for the inventory and the hosts' files")
 	flags.IntVar(&s.hosts, "hosts", 3, "number of hosts")
 	flags.BoolVar(&s.etcd, "etcd", false, "run an etcd member on each host")
-	flags.StringSliceVar(&s.layouts, "layout", []string{"env"}, "where each member in turn keeps its settings: env, flags, yaml or args")
+	flags.StringSliceVar(&s.layouts, "layout", []string{"env"},
+		"where each member in turn keeps its settings: env, flags, yaml or args")
 	flags.StringVar(&s.pidFile, "pid-file", "", "ignore input, and keep this file locked with the process ID in it")
 	_ = cmd.MarkFlagRequired("dir")
 	return cmd

@@ -36,8 +36,10 @@ func run(ctx context.Context) error {
 	stateDir := pflag.String("state-dir", ".migrate", "`folder` that holds the journals")
 	forward := pflag.Bool("forward", false, "have resume turn a rollback round")
 	killAt := pflag.String("kill-at", "", "die of SIGKILL at the first event whose line starts with these `words`")
-	freezeAt := pflag.String("freeze-at", "", "stop as SIGSTOP does, until SIGCONT, at each event whose line starts with these `words`")
-	freezeAfter := pflag.Int("freeze-after", 0, "likewise at the `n`th event that begins or ends a change, a host's turn or a phase")
+	freezeAt := pflag.String("freeze-at", "",
+		"stop as SIGSTOP does, until SIGCONT, at each event whose line starts with these `words`")
+	freezeAfter := pflag.Int("freeze-after", 0,
+		"likewise at the `n`th event that begins or ends a change, a host's turn or a phase")
 	atIntent := pflag.Bool("at-intent", false, "have --freeze-after wait from there for an intent")
 	pflag.Parse()
 	thawed := make(chan os.Signal, 1)
@@ -56,7 +58,9 @@ func run(ctx context.Context) error {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 				select {} // the run must not get a step further
 			}
-			counts := slices.Contains([]engine.EventType{engine.EventIntent, engine.EventDone, engine.EventClose, engine.EventReach}, event.Type)
+			counts := slices.Contains([]engine.EventType{
+				engine.EventIntent, engine.EventDone, engine.EventClose, engine.EventReach,
+			}, event.Type)
 			if counts && *atIntent && *freezeAfter == 1 {
 				counts = event.Type == engine.EventIntent
 			}
@@ -71,7 +75,8 @@ func run(ctx context.Context) error {
 	}
 
 	var err error
-	switch in.Playbook = pflag.Arg(1); pflag.Arg(0) {
+	in.Playbook = pflag.Arg(1)
+	switch pflag.Arg(0) {
 	case "apply":
 		_, err = e.Apply(ctx, in, engine.ApplyOptions{})
 	case "resume":

@@ -63,7 +63,12 @@ func TestOwnKindIsKilledResumedAndRolledBack(t *testing.T) {
 		ending, target string
 		released       bool
 	}{
-		{[]string{"apply", "release.hcl", "-i", "inventory.hcl", "--kill-at", "intent step.current"}, killed, "v1", true},
+		{
+			[]string{"apply", "release.hcl", "-i", "inventory.hcl", "--kill-at", "intent step.current"},
+			killed,
+			"v1",
+			true,
+		},
 		{[]string{"resume"}, succeeded, "v2", true},
 		{[]string{"rollback", "--kill-at", "done step.current n1"}, killed, "v1", true},
 		{[]string{"resume"}, succeeded, "v1", false},

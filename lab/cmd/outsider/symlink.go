@@ -18,7 +18,8 @@ type symlink struct {
 }
 
 const (
-	readLink  = `if [ -L "$LINK" ]; then readlink "$LINK"; elif [ -e "$LINK" ]; then echo "$LINK is not a link" >&2; exit 1; fi`
+	readLink = `if [ -L "$LINK" ]; then readlink "$LINK"; elif [ -e "$LINK" ]; ` +
+		`then echo "$LINK is not a link" >&2; exit 1; fi`
 	writeLink = `if [ -n "$TARGET" ]; then ln -sfn -- "$TARGET" "$LINK"; else rm -- "$LINK"; fi`
 )
 
@@ -28,14 +29,19 @@ func (s *symlink) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 	if err != nil {
 		return engine.Change{}, err
 	}
-	if s.next = s.Target; req.Direction == engine.Rollback {
+	s.next = s.Target
+	if req.Direction == engine.Rollback {
 		if err := json.Unmarshal(req.Prior.Undo, &s.next); err != nil {
 			return engine.Change{}, err
 		}
 	}
 	now := strings.TrimSuffix(output, "\n")
 	undo, err := json.Marshal(now)
-	return engine.Change{Pending: now != s.next, Summary: fmt.Sprintf("point %s at %q", s.Path, s.next), Undo: undo}, err
+	return engine.Change{
+		Pending: now != s.next,
+		Summary: fmt.Sprintf("point %s at %q", s.Path, s.next),
+		Undo:    undo,
+	}, err
 }
 
 // Apply implements engine.Step.

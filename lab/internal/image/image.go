@@ -28,7 +28,8 @@ type Image struct {
 }
 
 // allowContainers makes a host's cgroups writable, which nspawn does not.
-const allowContainers = `for group in /sys/fs/cgroup /sys/fs/cgroup/*; do mount -o remount,rw,bind "$group" 2>/dev/null; done; mount --make-rshared / && `
+const allowContainers = `for group in /sys/fs/cgroup /sys/fs/cgroup/*; ` +
+	`do mount -o remount,rw,bind "$group" 2>/dev/null; done; mount --make-rshared / && `
 
 // IntoContainerd starts containerd on a real host, and gives it images for the kubelet.
 func IntoContainerd(ctx context.Context, h *lab.Host, images ...Image) error {
@@ -39,12 +40,14 @@ restrict_oom_score_adj = true
 disable_hugetlb_controller = true
 `
 	images = append(images, Image{"pause:3.10.1", "/bin/sleep", `["pause", "infinity"]`})
-	return load(ctx, h, "containerd", "/etc/containerd/config.toml", config, "ctr --namespace k8s.io images import -", images)
+	return load(ctx, h, "containerd", "/etc/containerd/config.toml", config,
+		"ctr --namespace k8s.io images import -", images)
 }
 
 // IntoDocker starts Docker on a real host, and gives it images. It can run containers on the host's network only.
 func IntoDocker(ctx context.Context, h *lab.Host, images ...Image) error {
-	const config = `{"bridge": "none", "iptables": false, "ip-forward": false, "exec-opts": ["native.cgroupdriver=cgroupfs"], "oom-score-adjust": 0}`
+	const config = `{"bridge": "none", "iptables": false, "ip-forward": false, "exec-opts": ` +
+		`["native.cgroupdriver=cgroupfs"], "oom-score-adjust": 0}`
 	return load(ctx, h, "docker", "/etc/docker/daemon.json", config, "docker load", images)
 }
 
@@ -52,7 +55,8 @@ func load(ctx context.Context, h *lab.Host, unit, configFile, config, loader str
 	if err := h.WriteFile(ctx, configFile, []byte(config), 0o644); err != nil {
 		return err
 	}
-	if _, err := h.Run(ctx, allowContainers+"systemctl start "+unit+" || { journalctl -n 20 -u "+unit+" >&2; exit 1; }"); err != nil {
+	if _, err := h.Run(ctx, allowContainers+"systemctl start "+unit+" || { journalctl -n 20 -u "+unit+
+		" >&2; exit 1; }"); err != nil {
 		return err
 	}
 	for _, image := range images {
@@ -72,9 +76,14 @@ func (i Image) archive() ([]byte, error) {
 	const loader, libc = "lib64/ld-linux-x86-64.so.2", "lib/x86_64-linux-gnu/libc.so.6"
 	name, _, _ := strings.Cut(i.Name, ":")
 	files := map[string][]byte{}
-	for path, source := range map[string]string{"usr/local/bin/" + name: i.Program, loader: "/" + loader, libc: "/" + libc} {
+	for path, source := range map[string]string{
+		"usr/local/bin/" + name: i.Program,
+		loader:                  "/" + loader,
+		libc:                    "/" + libc,
+	} {
 		var err error
-		if files[path], err = os.ReadFile(source); err != nil {
+		files[path], err = os.ReadFile(source)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -83,10 +92,13 @@ func (i Image) archive() ([]byte, error) {
 		return nil, err
 	}
 	return pack(map[string][]byte{
-		"layer.tar":     layer,
-		"manifest.json": fmt.Appendf(nil, `[{"Config": "config.json", "RepoTags": ["%s/%s"], "Layers": ["layer.tar"]}]`, Repository, i.Name),
-		"config.json": fmt.Appendf(nil, `{"architecture": "amd64", "os": "linux", "config": {"Env": ["PATH=/usr/local/bin"], "Entrypoint": %s},
-			"rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`, cmp.Or(i.Entrypoint, "null"), sha256.Sum256(layer)),
+		"layer.tar": layer,
+		"manifest.json": fmt.Appendf(nil, `[{"Config": "config.json", "RepoTags": ["%s/%s"], "Layers": ["layer.tar"]}]`,
+			Repository, i.Name),
+		"config.json": fmt.Appendf(nil,
+			`{"architecture": "amd64", "os": "linux", "config": {"Env": ["PATH=/usr/local/bin"], "Entrypoint": %s},
+			"rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`, cmp.Or(i.Entrypoint, "null"),
+			sha256.Sum256(layer)),
 	})
 }
 

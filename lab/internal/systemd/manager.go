@@ -1,8 +1,8 @@
 // Package systemd supervises the services of a loopback host, and answers systemctl and journalctl as systemd would.
 //
 // It honours ExecStart, Environment, EnvironmentFile, and Type (simple or notify). Other settings have no effect:
-// notably there is no Restart and no start limit, and dependencies between units are shown but not followed. It refuses a
-// command line that it does not understand.
+// notably there is no Restart and no start limit, and dependencies between units are shown but not followed. It refuses
+// a command line that it does not understand.
 //
 // NeedDaemonReload errs as the real one does: it misses a first drop-in, as before 257, and is yes for every unit after
 // "enable --no-reload", as since 255.
@@ -176,7 +176,8 @@ func (m *Manager) await(s *service, j *job) string {
 			"resources": "because of unavailable resources or another system error",
 			"protocol":  "because the service did not take the steps required by its unit configuration",
 		}[s.result]
-		return fmt.Sprintf("Job for %s failed %s.\nSee \"systemctl status %[1]s\" and \"journalctl -xeu %[1]s\" for details.\n",
+		return fmt.Sprintf("Job for %s failed %s.\nSee \"systemctl status %[1]s\" and \"journalctl -xeu %[1]s\" for "+
+			"details.\n",
 			s.id, reason)
 	}
 	return ""

@@ -26,7 +26,8 @@ func (p *process) signal(signal syscall.Signal) { _ = syscall.Kill(-p.cmd.Proces
 func (m *Manager) launch(s *service) {
 	var id [16]byte
 	_, _ = rand.Read(id[:])
-	s.invocation, s.result = fmt.Sprintf("%x", id), "success"
+	s.invocation = fmt.Sprintf("%x", id)
+	s.result = "success"
 
 	log, err := os.OpenFile(m.log(s.id), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
@@ -44,7 +45,8 @@ func (m *Manager) launch(s *service) {
 		fail("resources", err)
 		return
 	}
-	p.cmd.Stdout, p.cmd.Stderr = log, log
+	p.cmd.Stdout = log
+	p.cmd.Stderr = log
 	s.startedAt = monotonic()
 	if err := p.cmd.Start(); err != nil {
 		_ = p.notify.Close()
@@ -55,9 +57,12 @@ func (m *Manager) launch(s *service) {
 		return
 	}
 
-	s.process, s.active, s.sub = p, "active", "running"
+	s.process = p
+	s.active = "active"
+	s.sub = "running"
 	if s.unit.notify {
-		s.active, s.sub = "activating", "start"
+		s.active = "activating"
+		s.sub = "start"
 		go m.awaitReady(s, p)
 		m.afterTimeout(s, "activating", func() { m.terminate(s) })
 	}
@@ -102,8 +107,10 @@ func (m *Manager) awaitReady(s *service, p *process) {
 			return
 		}
 		m.mu.Lock()
-		if s.process == p && s.active == "activating" && slices.Contains(strings.Fields(string(message[:n])), "READY=1") {
-			s.active, s.sub = "active", "running"
+		if s.process == p && s.active == "activating" &&
+			slices.Contains(strings.Fields(string(message[:n])), "READY=1") {
+			s.active = "active"
+			s.sub = "running"
 			m.advance(s)
 		}
 		m.mu.Unlock()
@@ -137,7 +144,10 @@ func (m *Manager) awaitExit(s *service, p *process) {
 
 // settle records that the service has no process, and why.
 func (s *service) settle(result string) {
-	s.process, s.result, s.active, s.sub = nil, result, "failed", "failed"
+	s.process = nil
+	s.result = result
+	s.active = "failed"
+	s.sub = "failed"
 	if result == "success" {
 		s.active, s.sub = "inactive", "dead"
 	}
@@ -148,7 +158,8 @@ func (m *Manager) terminate(s *service) {
 	if s.active == "deactivating" {
 		return
 	}
-	s.active, s.sub = "deactivating", "stop-sigterm"
+	s.active = "deactivating"
+	s.sub = "stop-sigterm"
 	s.process.signal(syscall.SIGTERM)
 	s.process.signal(syscall.SIGCONT)
 	m.afterTimeout(s, "deactivating", func() { s.process.signal(syscall.SIGKILL) })

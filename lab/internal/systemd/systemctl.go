@@ -47,7 +47,10 @@ func (m *Manager) Systemctl(args []string) standin.Result {
 	case verb == "show-environment":
 		return standin.Result{Stdout: strings.Join(m.config.Env, "\n") + "\n"}
 	case verb == "show" && units == 0:
-		return show([]property{{"Version", []string{"255"}}, {"UnitPath", []string{m.config.unitPath()}}}, *properties, *valuesOnly)
+		return show([]property{
+			{"Version", []string{"255"}},
+			{"UnitPath", []string{m.config.unitPath()}},
+		}, *properties, *valuesOnly)
 	case verb == "show" && units == 1:
 		return show(m.properties(m.service(flags.Arg(1))), *properties, *valuesOnly)
 	case (verb == "start" || verb == "stop" || verb == "restart") && units == 1:
@@ -78,7 +81,8 @@ func (m *Manager) change(s *service, verb string, noBlock bool) standin.Result {
 
 	var result standin.Result
 	if m.config.stale(s.id, s.unit) {
-		result.Stderr = fmt.Sprintf("Warning: The unit file, source configuration file or drop-ins of %s changed on disk. "+
+		result.Stderr = fmt.Sprintf("Warning: The unit file, source configuration file or drop-ins of %s "+
+			"changed on disk. "+
 			"Run 'systemctl daemon-reload' to reload units.\n", s.id)
 	}
 	j := m.enqueue(s, verb != "start", verb != "stop")
@@ -131,7 +135,8 @@ func (m *Manager) properties(s *service) []property {
 	}
 	var fragment, dropIns string
 	if files := s.unit.files; len(files) > 0 {
-		fragment, dropIns = files[0], strings.Join(files[1:], " ")
+		fragment = files[0]
+		dropIns = strings.Join(files[1:], " ")
 	}
 	var environmentFiles []string
 	for _, setting := range s.unit.environmentFiles {

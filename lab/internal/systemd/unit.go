@@ -30,12 +30,15 @@ type unit struct {
 
 func (c Config) load(id string) *unit {
 	u := &unit{loadState: "not-found"}
-	if u.files, u.modified = c.unitFiles(id); len(u.files) == 0 {
+	u.files, u.modified = c.unitFiles(id)
+	if len(u.files) == 0 {
 		return u
 	}
 	specifiers := strings.NewReplacer("%%", "%", "%n", id, "%p", strings.TrimSuffix(id, ".service"), "%H", c.Hostname)
 	_, err := os.Stat(u.files[0] + ".d")
-	u.loadState, u.dropInDir, u.dependencies = "bad-setting", err == nil, map[string][]string{}
+	u.loadState = "bad-setting"
+	u.dropInDir = err == nil
+	u.dependencies = map[string][]string{}
 	for _, path := range u.files {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -88,7 +91,8 @@ func (c Config) stale(id string, u *unit) bool {
 
 func (u *unit) set(key, value string) {
 	extend := func(list *[]string, items ...string) {
-		if *list = append(*list, items...); value == "" {
+		*list = append(*list, items...)
+		if value == "" {
 			*list = nil
 		}
 	}
@@ -137,7 +141,8 @@ func words(text string) []string {
 			if i := strings.IndexRune("nts", r); i >= 0 {
 				r = rune("\n\t "[i])
 			}
-			word, escaped = append(word, r), false
+			word = append(word, r)
+			escaped = false
 		case r == '\\':
 			inWord, escaped = true, true
 		case quote != 0 && r == quote:
@@ -186,10 +191,11 @@ const (
 )
 
 var (
-	assignment = regexp.MustCompile(`(?m)^[ \t]*([A-Za-z_]\w*)[ \t]*=[ \t]*((?:(?:` + quoted + `)[ \t]*)*` + bare + `*)`)
-	valuePart  = regexp.MustCompile(`(` + quoted + `)[ \t]*|` + bare + `+`)
-	escape     = regexp.MustCompile(`\\\n|\\(.)`)
-	reference  = regexp.MustCompile(`\$\$|\$\{\w+\}`)
+	assignment = regexp.MustCompile(`(?m)^[ \t]*([A-Za-z_]\w*)[ \t]*=[ \t]*((?:(?:` + quoted + `)[ \t]*)*` +
+		bare + `*)`)
+	valuePart = regexp.MustCompile(`(` + quoted + `)[ \t]*|` + bare + `+`)
+	escape    = regexp.MustCompile(`\\\n|\\(.)`)
+	reference = regexp.MustCompile(`\$\$|\$\{\w+\}`)
 )
 
 func unquote(value string) string {
@@ -212,7 +218,8 @@ func unquote(value string) string {
 func (u *unit) command(variables map[string]string) ([]string, error) {
 	var argv []string
 	for _, word := range words(u.execStart[0]) {
-		if name, ok := strings.CutPrefix(word, "$"); ok && !strings.HasPrefix(name, "{") && !strings.HasPrefix(name, "$") {
+		if name, ok := strings.CutPrefix(word, "$"); ok && !strings.HasPrefix(name, "{") &&
+			!strings.HasPrefix(name, "$") {
 			argv = append(argv, words(variables[name])...)
 			continue
 		}

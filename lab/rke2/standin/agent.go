@@ -32,7 +32,8 @@ func (n node) agent() error {
 		ServerURL       string
 		ServerAddresses []string
 	}{url, []string{server}})
-	err = errors.Join(err, write(n.path("agent/server-ca.crt"), ca), write(n.path("agent/client-kubelet.crt"), certificate),
+	err = errors.Join(err, write(n.path("agent/server-ca.crt"), ca),
+		write(n.path("agent/client-kubelet.crt"), certificate),
 		write(n.path("agent/etc/"+n.program+"-agent-load-balancer.json"), cache), notifyReady())
 	for tick := time.Tick(time.Second); err == nil; <-tick {
 		if _, _, err := fetch(trusting, "https://"+server+join); err != nil {
@@ -49,13 +50,17 @@ func (n node) address() string {
 }
 
 func fetch(config *tls.Config, url string) (body []byte, server string, err error) {
-	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
+	client := http.Client{
+		Timeout:   10 * time.Second,
+		Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true},
+	}
 	response, err := client.Get(url)
 	if err != nil {
 		return nil, "", err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if body, err = io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+	body, err = io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("%s: %s: %s", url, response.Status, body)
 	}
 	return body, response.Header.Get("Server-Address"), err

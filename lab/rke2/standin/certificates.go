@@ -18,7 +18,9 @@ func load(stem string) (tls.Certificate, error) { return tls.LoadX509KeyPair(ste
 
 // ensure issues a certificate unless there is one with all the names. Names that it has to spare are no reason to.
 func (n node) ensure(stem, authority string, subject pkix.Name, names ...string) error {
-	if old, err := load(n.path(stem)); err == nil && !slices.ContainsFunc(names, func(name string) bool { return old.Leaf.VerifyHostname(name) != nil }) {
+	if old, err := load(n.path(stem)); err == nil && !slices.ContainsFunc(names, func(name string) bool {
+		return old.Leaf.VerifyHostname(name) != nil
+	}) {
 		return nil
 	}
 	certificate, key, err := n.issue(authority, subject, names)
@@ -36,7 +38,8 @@ func (n node) issue(authority string, subject pkix.Name, names []string) (certif
 	}
 	template := &x509.Certificate{
 		Subject: subject, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0),
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	for _, name := range names {
 		if ip := net.ParseIP(name); ip != nil {
@@ -45,9 +48,11 @@ func (n node) issue(authority string, subject pkix.Name, names []string) (certif
 			template.DNSNames = append(template.DNSNames, name)
 		}
 	}
-	if certificate, err = x509.CreateCertificate(rand.Reader, template, ca.Leaf, private.Public(), ca.PrivateKey); err != nil {
+	certificate, err = x509.CreateCertificate(rand.Reader, template, ca.Leaf, private.Public(), ca.PrivateKey)
+	if err != nil {
 		return nil, nil, err
 	}
 	key, err = x509.MarshalECPrivateKey(private)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: key}), err
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE",
+		Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: key}), err
 }

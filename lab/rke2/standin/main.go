@@ -38,13 +38,16 @@ func run() (err error) {
 		fmt.Println(n.program, "version v1.34.3+standin")
 		return nil
 	}
-	if n.flags, err = readFlags(n.program, os.Args[2:]); err != nil {
+	n.flags, err = readFlags(n.program, os.Args[2:])
+	if err != nil {
 		return err
 	}
-	if n.name, err = os.Hostname(); err != nil {
+	n.name, err = os.Hostname()
+	if err != nil {
 		return err
 	}
-	if n.dataDir = n.flags.last("data-dir"); n.dataDir == "" {
+	n.dataDir = n.flags.last("data-dir")
+	if n.dataDir == "" {
 		n.dataDir = "/var/lib/rancher/" + n.program
 	}
 	if os.Args[1] == "agent" {

@@ -27,29 +27,41 @@ func (n node) names() []string {
 
 func (n node) server() error {
 	err := errors.Join(
-		n.ensure("server/tls/serving-kube-apiserver", "server-ca", pkix.Name{CommonName: "kube-apiserver"}, n.names()...),
+		n.ensure("server/tls/serving-kube-apiserver", "server-ca", pkix.Name{CommonName: "kube-apiserver"},
+			n.names()...),
 		n.ensure("server/tls/etcd/server-client", "etcd/server-ca", pkix.Name{CommonName: "etcd-server"}, n.names()...),
-		n.ensure("server/tls/etcd/peer-server-client", "etcd/peer-ca", pkix.Name{CommonName: "etcd-peer"}, n.names()...),
+		n.ensure("server/tls/etcd/peer-server-client", "etcd/peer-ca", pkix.Name{CommonName: "etcd-peer"},
+			n.names()...),
 		n.ensure("server/tls/etcd/client", "etcd/server-ca", pkix.Name{CommonName: "etcd-client"}),
-		n.ensure("server/tls/client-admin", "client-ca", pkix.Name{CommonName: "system:admin", Organization: []string{"system:masters"}}),
+		n.ensure("server/tls/client-admin", "client-ca", pkix.Name{
+			CommonName:   "system:admin",
+			Organization: []string{"system:masters"},
+		}),
 		n.ensure("agent/client-kubelet", "client-ca", pkix.Name{CommonName: "system:node:" + n.name}),
 	)
 	if err != nil {
 		return err
 	}
-	s := &supervisor{node: n, port: "9345", admin: &rest.Config{Host: "https://127.0.0.1:6443", QPS: 100, Burst: 100, TLSClientConfig: rest.TLSClientConfig{
-		CAFile: n.path("server/tls/server-ca.crt"), CertFile: n.path("server/tls/client-admin.crt"), KeyFile: n.path("server/tls/client-admin.key"),
-	}}}
+	s := &supervisor{node: n,
+		port: "9345",
+		admin: &rest.Config{Host: "https://127.0.0.1:6443", QPS: 100, Burst: 100, TLSClientConfig: rest.TLSClientConfig{
+			CAFile:   n.path("server/tls/server-ca.crt"),
+			CertFile: n.path("server/tls/client-admin.crt"),
+			KeyFile:  n.path("server/tls/client-admin.key"),
+		}}}
 	if n.program == "k3s" {
-		s.port, s.admin.Host = "6443", "https://127.0.0.1:6444"
+		s.port = "6443"
+		s.admin.Host = "https://127.0.0.1:6444"
 	}
-	if s.api, err = kubernetes.NewForConfig(s.admin); err != nil {
+	s.api, err = kubernetes.NewForConfig(s.admin)
+	if err != nil {
 		return err
 	}
 	if err := s.listen(); err != nil {
 		return err
 	}
-	if err := errors.Join(n.pod("etcd", "etcd/server-client.crt", n.etcdFlags()), n.pod("kube-apiserver", "serving-kube-apiserver.crt", n.apiFlags(s.admin.Host))); err != nil {
+	if err := errors.Join(n.pod("etcd", "etcd/server-client.crt", n.etcdFlags()),
+		n.pod("kube-apiserver", "serving-kube-apiserver.crt", n.apiFlags(s.admin.Host))); err != nil {
 		return err
 	}
 
@@ -75,7 +87,8 @@ func (n node) server() error {
 	}
 }
 
-// pod runs a program as K3s does, inside its own unit, or as RKE2 does: outside it, and afresh only if its certificate has changed.
+// pod runs a program as K3s does, inside its own unit, or as RKE2 does: outside it, and afresh only if its certificate
+// has changed.
 func (n node) pod(program, certificate string, flags []string) error {
 	if n.program == "k3s" {
 		cmd := exec.Command(program, flags...)
@@ -90,7 +103,8 @@ func (n node) pod(program, certificate string, flags []string) error {
 [ "$(systemctl show --value --property=Description "$unit")" != "$hash" ] || exit 0
 systemctl stop "$unit"; systemctl reset-failed "$unit"
 systemd-run --quiet --unit="$unit" --description="$hash" --property=Restart=always --property=TimeoutStopSec=1 "$@"`
-	if output, err := exec.Command("sh", append([]string{"-c", script, "sh", program, fmt.Sprintf("%x", sha256.Sum256(content)), program}, flags...)...).CombinedOutput(); err != nil {
+	if output, err := exec.Command("sh", append([]string{"-c", script, "sh", program,
+		fmt.Sprintf("%x", sha256.Sum256(content)), program}, flags...)...).CombinedOutput(); err != nil {
 		return fmt.Errorf("starting %s: %w: %s", program, err, output)
 	}
 	return nil
@@ -111,7 +125,8 @@ func (n node) etcdFlags() []string {
 }
 
 func (n node) apiFlags(url string) []string {
-	return strings.Fields(fmt.Sprintf(`--secure-port=%[3]s --advertise-address=%[2]s --service-cluster-ip-range=10.43.0.0/16 --anonymous-auth=false
+	return strings.Fields(fmt.Sprintf(
+		`--secure-port=%[3]s --advertise-address=%[2]s --service-cluster-ip-range=10.43.0.0/16 --anonymous-auth=false
 		--tls-cert-file=%[1]s/serving-kube-apiserver.crt --tls-private-key-file=%[1]s/serving-kube-apiserver.key --client-ca-file=%[1]s/client-ca.crt
 		--etcd-servers=https://127.0.0.1:2379 --etcd-cafile=%[1]s/etcd/server-ca.crt --etcd-certfile=%[1]s/etcd/client.crt --etcd-keyfile=%[1]s/etcd/client.key
 		--service-account-issuer=https://kubernetes.default.svc --service-account-key-file=%[1]s/client-ca.key --service-account-signing-key-file=%[1]s/client-ca.key

@@ -49,11 +49,16 @@ func (s *supervisor) listen() error {
 		}
 		return nil, nil
 	}
-	storage := secrets.New(context.Background(), s.core.Load, "kube-system", s.program+"-serving", memory.NewBacked(file.New(s.path("server/tls/dynamic-cert.json"))))
-	listener, learn, err := dynamiclistener.NewListener(tcp, storage, ca.Leaf, ca.PrivateKey.(crypto.Signer), dynamiclistener.Config{
-		CN: s.program, SANs: s.names(), TLSConfig: &tls.Config{ClientAuth: tls.RequestClientCert, GetConfigForClient: logName},
-		FilterCN: func(...string) []string { return nil }, // as tls-san-security does, it lets only configured names in
-	})
+	storage := secrets.New(context.Background(), s.core.Load, "kube-system", s.program+"-serving",
+		memory.NewBacked(file.New(s.path("server/tls/dynamic-cert.json"))))
+	listener, learn, err := dynamiclistener.NewListener(tcp, storage, ca.Leaf, ca.PrivateKey.(crypto.Signer),
+		dynamiclistener.Config{
+			CN:        s.program,
+			SANs:      s.names(),
+			TLSConfig: &tls.Config{ClientAuth: tls.RequestClientCert, GetConfigForClient: logName},
+			// as tls-san-security does, it lets only configured names in
+			FilterCN: func(...string) []string { return nil },
+		})
 	if err != nil {
 		return err
 	}
@@ -73,7 +78,9 @@ func (s *supervisor) listen() error {
 func (s *supervisor) routes() (http.Handler, error) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("/ping", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "pong") })
-	routes.HandleFunc("/cacerts", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, s.path("server/tls/server-ca.crt")) })
+	routes.HandleFunc("/cacerts", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFile(w, r, s.path("server/tls/server-ca.crt"))
+	})
 	routes.HandleFunc("/join/{node}", func(w http.ResponseWriter, r *http.Request) {
 		certificate, _, err := s.issue("client-ca", pkix.Name{CommonName: "system:node:" + r.PathValue("node")}, nil)
 		if err = errors.Join(err, s.heartbeat(r.PathValue("node"), r.FormValue("address"))); err != nil {
@@ -105,7 +112,8 @@ func (s *supervisor) routes() (http.Handler, error) {
 // heartbeat does for a node what its kubelet would.
 func (s *supervisor) heartbeat(name, address string) error {
 	apply := func(path, body string) error {
-		return s.api.RESTClient().Patch(types.ApplyPatchType).AbsPath(path).Param("fieldManager", "kubelet").Param("force", "true").Body([]byte(body)).Timeout(5 * time.Second).Do(context.Background()).Error()
+		return s.api.RESTClient().Patch(types.ApplyPatchType).AbsPath(path).Param("fieldManager", "kubelet").
+			Param("force", "true").Body([]byte(body)).Timeout(5 * time.Second).Do(context.Background()).Error()
 	}
 	node := fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q}, 
 		"status": {"conditions": [{"type": "Ready", "status": "True"}], "addresses": [{"type": "InternalIP", "address": %q}]}}`, name, address)
@@ -113,5 +121,6 @@ func (s *supervisor) heartbeat(name, address string) error {
 		return errors.Join(apply("/api/v1/nodes/"+name, node), apply("/api/v1/nodes/"+name+"/status", node))
 	}
 	return apply("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+name,
-		fmt.Sprintf(`{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": %q}, "spec": {"renewTime": %q}}`, name, time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")))
+		fmt.Sprintf(`{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": %q}, "spec": `+
+			`{"renewTime": %q}}`, name, time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")))
 }

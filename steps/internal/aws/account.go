@@ -72,24 +72,32 @@ type clients struct {
 
 func retryer() sdk.Retryer {
 	return retry.AddWithErrorCodes(retry.NewStandard(func(o *retry.StandardOptions) {
-		o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 8, 5*time.Second, ratelimit.None
+		o.MaxAttempts = 8
+		o.MaxBackoff = 5 * time.Second
+		o.RateLimiter = ratelimit.None
 	}), "ResourceContention", "ScalingActivityInProgress")
 }
 
 func login(ctx context.Context, region, profile string) (Account, *clients, error) {
-	c, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(profile), config.WithRetryer(retryer))
+	c, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(profile),
+		config.WithRetryer(retryer))
 	if err != nil {
 		return Account{}, nil, kind.Permanent(fmt.Errorf("cannot load the AWS settings: %w", err))
 	}
 	if c.Region == "" {
-		return Account{}, nil, kind.Permanent(errors.New("no AWS region is set. Set AWS_REGION, or give the profile one"))
+		return Account{}, nil, kind.Permanent(
+			errors.New("no AWS region is set. Set AWS_REGION, or give the profile one"))
 	}
 	identity, err := sts.NewFromConfig(c).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
-		return Account{}, nil, kind.Permanent(fmt.Errorf("cannot log in to AWS. See that \"aws sts get-caller-identity\" works here: %w", err))
+		return Account{}, nil, kind.Permanent(
+			fmt.Errorf("cannot log in to AWS. See that \"aws sts get-caller-identity\" works here: %w", err))
 	}
 	return Account{sdk.ToString(identity.Account), c.Region, profile},
-		&clients{ec2.NewFromConfig(c), autoscaling.NewFromConfig(c), elb.NewFromConfig(c), elbv2.NewFromConfig(c), route53.NewFromConfig(c)}, nil
+		&clients{
+			ec2.NewFromConfig(c), autoscaling.NewFromConfig(c), elb.NewFromConfig(c), elbv2.NewFromConfig(c),
+			route53.NewFromConfig(c),
+		}, nil
 }
 
 // Sessions remembers the clients of each account. The zero value is ready to use.
@@ -108,7 +116,8 @@ type API struct {
 func (a *API) connect(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.clients = a.open[a.Account]; a.clients != nil {
+	a.clients = a.open[a.Account]
+	if a.clients != nil {
 		return nil
 	}
 	found, fresh, err := login(ctx, a.Account.Region, a.Account.Profile)
@@ -116,11 +125,13 @@ func (a *API) connect(ctx context.Context) error {
 		return err
 	}
 	if found.ID != a.Account.ID {
-		return kind.Permanent(fmt.Errorf("the run works in the AWS account %s, but these credentials are for %s. Log in to the first", a.Account.ID, found.ID))
+		return kind.Permanent(fmt.Errorf("the run works in the AWS account %s, but these credentials are for %s. "+
+			"Log in to the first", a.Account.ID, found.ID))
 	}
 	if a.open == nil {
 		a.open = map[Account]*clients{}
 	}
-	a.clients, a.open[a.Account] = fresh, fresh
+	a.clients = fresh
+	a.open[a.Account] = fresh
 	return nil
 }

@@ -48,22 +48,27 @@ func (a *Attachment) words(attach bool) string {
 
 // Plan implements kind.Step.
 func (a *Attachment) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
-	if a.pool, err = a.open(ctx); err != nil {
+	a.pool, err = a.open(ctx)
+	if err != nil {
 		return change, err
 	}
 	state, err := a.pool.attachment(ctx, a.Group)
 	if err != nil {
 		return change, err
 	}
-	if a.want = a.Attached; req.Direction == kind.Rollback {
-		if a.want, err = undo.Decode[bool](req.Prior); err != nil {
+	a.want = a.Attached
+	if req.Direction == kind.Rollback {
+		a.want, err = undo.Decode[bool](req.Prior)
+		if err != nil {
 			return change, err
 		}
 	}
 	attached := state != "" && state != "Removing" && state != "Removed"
-	change.Summary, change.Reversal = a.words(a.want), a.words(attached)
+	change.Summary = a.words(a.want)
+	change.Reversal = a.words(attached)
 	a.inProgress = attached == a.want && (state == "Adding" || state == "Removing")
-	if change.Pending = attached != a.want || a.inProgress; a.inProgress {
+	change.Pending = attached != a.want || a.inProgress
+	if a.inProgress {
 		change.Summary += " (it is " + state + ")"
 	}
 	change.Undo, err = undo.Encode(attached)

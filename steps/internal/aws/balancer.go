@@ -31,7 +31,8 @@ type Balancer struct {
 
 func (b *Balancer) missing(sort string, err error) error {
 	if notFound(err) && b.Required {
-		return fmt.Errorf("the account %s has no %s named %s in %s. Check the name, the region and the profile", b.Account.ID, sort, b.Name, b.Account.Region)
+		return fmt.Errorf("the account %s has no %s named %s in %s. Check the name, the region and the profile",
+			b.Account.ID, sort, b.Name, b.Account.Region)
 	}
 	return unlessAbsent(err)
 }
@@ -60,7 +61,9 @@ const clbExample = `data "aws_clb" "old" {
 `
 
 func (c *clients) clb(ctx context.Context, name Name) (types.LoadBalancerDescription, error) {
-	out, err := c.classic.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerNames: []string{string(name)}})
+	out, err := c.classic.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{
+		LoadBalancerNames: []string{string(name)},
+	})
 	if err != nil {
 		return types.LoadBalancerDescription{}, err
 	}
@@ -79,11 +82,18 @@ func (d *CLBData) Read(ctx context.Context, _ kind.Request) error {
 	if err != nil {
 		return d.missing("Classic Load Balancer", err)
 	}
-	d.Exists, d.DNSName, d.VPC, d.Internal = true, strings.ToLower(sdk.ToString(b.DNSName)), sdk.ToString(b.VPCId), sdk.ToString(b.Scheme) == "internal"
-	d.Subnets, d.SecurityGroups, d.Listeners, d.InstancePorts = sorted(b.Subnets), sorted(b.SecurityGroups), map[string]string{}, map[string]int{}
+	d.Exists = true
+	d.DNSName = strings.ToLower(sdk.ToString(b.DNSName))
+	d.VPC = sdk.ToString(b.VPCId)
+	d.Internal = sdk.ToString(b.Scheme) == "internal"
+	d.Subnets = sorted(b.Subnets)
+	d.SecurityGroups = sorted(b.SecurityGroups)
+	d.Listeners = map[string]string{}
+	d.InstancePorts = map[string]int{}
 	for _, description := range b.ListenerDescriptions {
 		port := fmt.Sprint(description.Listener.LoadBalancerPort)
-		d.Listeners[port], d.InstancePorts[port] = strings.ToUpper(sdk.ToString(description.Listener.Protocol)), int(sdk.ToInt32(description.Listener.InstancePort))
+		d.Listeners[port] = strings.ToUpper(sdk.ToString(description.Listener.Protocol))
+		d.InstancePorts[port] = int(sdk.ToInt32(description.Listener.InstancePort))
 	}
 	return nil
 }
@@ -121,8 +131,12 @@ func (d *NLBData) Read(ctx context.Context, _ kind.Request) error {
 	if err != nil {
 		return d.missing("Network Load Balancer", err)
 	}
-	d.Exists, d.DNSName, d.VPC, d.Internal = true, strings.ToLower(sdk.ToString(b.DNSName)), sdk.ToString(b.VpcId), b.Scheme == "internal"
-	d.SecurityGroups, d.Listeners = sorted(b.SecurityGroups), map[string]string{}
+	d.Exists = true
+	d.DNSName = strings.ToLower(sdk.ToString(b.DNSName))
+	d.VPC = sdk.ToString(b.VpcId)
+	d.Internal = b.Scheme == "internal"
+	d.SecurityGroups = sorted(b.SecurityGroups)
+	d.Listeners = map[string]string{}
 	for _, zone := range b.AvailabilityZones {
 		d.Subnets = sorted(append(d.Subnets, sdk.ToString(zone.SubnetId)))
 	}
@@ -177,7 +191,12 @@ func (d *DeleteCLB) Plan(ctx context.Context, req kind.Request) (kind.Change, er
 	if err != nil {
 		return kind.Change{}, unlessAbsent(err)
 	}
-	return kind.Change{Pending: true, Irreversible: true, Summary: fmt.Sprintf("delete the CLB %s, whose name %s can never be had again", d.Name, sdk.ToString(b.DNSName))}, nil
+	return kind.Change{
+		Pending:      true,
+		Irreversible: true,
+		Summary: fmt.Sprintf("delete the CLB %s, whose name %s can never be had again", d.Name,
+			sdk.ToString(b.DNSName)),
+	}, nil
 }
 
 // Apply implements kind.Applier.

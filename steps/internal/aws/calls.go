@@ -40,7 +40,8 @@ func eventually(ctx context.Context, call func() error) error {
 // outcome marks the failure of a write that may have taken effect all the same.
 func outcome(err error) error {
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
-	if errors.As(err, new(*smithyhttp.RequestSendError)) || (answered && response.HTTPStatusCode() >= http.StatusInternalServerError) {
+	if errors.As(err, new(*smithyhttp.RequestSendError)) ||
+		(answered && response.HTTPStatusCode() >= http.StatusInternalServerError) {
 		return fmt.Errorf("%w: %w", kind.ErrUnknownOutcome, err)
 	}
 	return err
@@ -52,7 +53,9 @@ type paginator[Page, Options any] interface {
 }
 
 // all reads every page.
-func all[Page, Options, Item any](ctx context.Context, pages paginator[Page, Options], items func(Page) []Item) (found []Item, err error) {
+func all[Page, Options, Item any](
+	ctx context.Context, pages paginator[Page, Options], items func(Page) []Item,
+) (found []Item, err error) {
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

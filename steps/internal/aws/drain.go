@@ -50,10 +50,12 @@ type targetState struct {
 
 // Plan implements kind.Step. A pool that does not exist sends no traffic.
 func (d *Drain) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
-	if d.pool, err = d.open(ctx); err != nil {
+	d.pool, err = d.open(ctx)
+	if err != nil {
 		return change, err
 	}
-	change.Summary, change.Reversal = fmt.Sprintf("drain %s from %s", d.Instance, d.pool), fmt.Sprintf("register %s with %s again", d.Instance, d.pool)
+	change.Summary = fmt.Sprintf("drain %s from %s", d.Instance, d.pool)
+	change.Reversal = fmt.Sprintf("register %s with %s again", d.Instance, d.pool)
 	targets, err := d.pool.targets(ctx)
 	if err != nil {
 		return change, unlessAbsent(err)
@@ -64,10 +66,15 @@ func (d *Drain) Plan(ctx context.Context, req kind.Request) (change kind.Change,
 	if err != nil {
 		return change, err
 	}
-	if d.back = req.Direction == kind.Rollback; d.back {
-		change.Summary, change.Pending, d.inProgress = change.Reversal, (was.Serving && !serving) || (was.Healthy && state != healthy), serving
+	d.back = req.Direction == kind.Rollback
+	if d.back {
+		change.Summary = change.Reversal
+		change.Pending = (was.Serving && !serving) || (was.Healthy && state != healthy)
+		d.inProgress = serving
 	} else {
-		change.Pending, d.inProgress, change.AmendsUndo = registered, !serving, true
+		change.Pending = registered
+		d.inProgress = !serving
+		change.AmendsUndo = true
 	}
 	if change.Pending && d.inProgress {
 		change.Summary += " (it is " + state + ")"

@@ -45,7 +45,8 @@ data "aws_autoscaling_group" "servers" {
 }
 
 func (c *clients) groups(ctx context.Context, names ...string) ([]types.AutoScalingGroup, error) {
-	return all(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names}),
+	return all(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling,
+		&autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names}),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []types.AutoScalingGroup {
 			return page.AutoScalingGroups
 		})
@@ -57,7 +58,8 @@ func (c *clients) group(ctx context.Context, name string) (types.AutoScalingGrou
 		return types.AutoScalingGroup{}, err
 	}
 	if len(groups) == 0 {
-		return types.AutoScalingGroup{}, kind.Permanent(fmt.Errorf("there is no Auto Scaling group named %q. Check the name and the region", name))
+		return types.AutoScalingGroup{}, kind.Permanent(
+			fmt.Errorf("there is no Auto Scaling group named %q. Check the name and the region", name))
 	}
 	return groups[0], nil
 }
@@ -66,7 +68,8 @@ func (c *clients) instances(ctx context.Context, ids []string) (instances []ec2t
 	if len(ids) == 0 {
 		return nil, nil // no IDs would mean every instance
 	}
-	reservations, err := all(ctx, ec2.NewDescribeInstancesPaginator(c.ec2, &ec2.DescribeInstancesInput{InstanceIds: ids}),
+	reservations, err := all(ctx,
+		ec2.NewDescribeInstancesPaginator(c.ec2, &ec2.DescribeInstancesInput{InstanceIds: ids}),
 		func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations })
 	for _, reservation := range reservations {
 		instances = append(instances, reservation.Instances...)
@@ -83,7 +86,9 @@ func (d *GroupData) Read(ctx context.Context, _ kind.Request) error {
 	if err != nil {
 		return err
 	}
-	d.Name, d.CLBs, d.Instances = sdk.ToString(group.AutoScalingGroupName), sorted(group.LoadBalancerNames), map[string][]string{}
+	d.Name = sdk.ToString(group.AutoScalingGroupName)
+	d.CLBs = sorted(group.LoadBalancerNames)
+	d.Instances = map[string][]string{}
 	var ids []string
 	for _, instance := range group.Instances {
 		ids = append(ids, sdk.ToString(instance.InstanceId))
@@ -96,12 +101,15 @@ func (d *GroupData) Read(ctx context.Context, _ kind.Request) error {
 		addresses := []string{sdk.ToString(instance.PrivateIpAddress), sdk.ToString(instance.Ipv6Address)}
 		d.Instances[sdk.ToString(instance.InstanceId)] = without(addresses, []string{""})
 	}
-	refreshes, err := all(ctx, autoscaling.NewDescribeInstanceRefreshesPaginator(d.scaling, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &d.Name}),
+	refreshes, err := all(ctx, autoscaling.NewDescribeInstanceRefreshesPaginator(d.scaling,
+		&autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &d.Name}),
 		func(page *autoscaling.DescribeInstanceRefreshesOutput) []types.InstanceRefresh {
 			return page.InstanceRefreshes
 		})
 	d.Refreshing = slices.ContainsFunc(refreshes, func(r types.InstanceRefresh) bool {
-		return !slices.Contains([]types.InstanceRefreshStatus{"Successful", "Failed", "Cancelled", "RollbackFailed", "RollbackSuccessful"}, r.Status)
+		return !slices.Contains([]types.InstanceRefreshStatus{
+			"Successful", "Failed", "Cancelled", "RollbackFailed", "RollbackSuccessful",
+		}, r.Status)
 	})
 	return err
 }
@@ -128,5 +136,6 @@ func (d *GroupData) choose(ctx context.Context) (types.AutoScalingGroup, error) 
 	case 1:
 		return groups[0], nil
 	}
-	return types.AutoScalingGroup{}, fmt.Errorf("several Auto Scaling groups are attached to the balancer: %s. Only one can be worked on", list(names))
+	return types.AutoScalingGroup{}, fmt.Errorf("several Auto Scaling groups are attached to the balancer: %s. "+
+		"Only one can be worked on", list(names))
 }

@@ -47,11 +47,15 @@ func (l *Listener) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 }
 
 func (l *Listener) describe() (string, map[string]string) {
-	return fmt.Sprintf("the listener on port %d of %s", l.Port, l.NLB), map[string]string{"protocol": "TCP", "target group": string(l.TargetGroup)}
+	return fmt.Sprintf("the listener on port %d of %s", l.Port, l.NLB), map[string]string{
+		"protocol":     "TCP",
+		"target group": string(l.TargetGroup),
+	}
 }
 
 func (c *clients) listeners(ctx context.Context, balancer *string) ([]types.Listener, error) {
-	return all(ctx, elbv2.NewDescribeListenersPaginator(c.network, &elbv2.DescribeListenersInput{LoadBalancerArn: balancer}),
+	return all(ctx,
+		elbv2.NewDescribeListenersPaginator(c.network, &elbv2.DescribeListenersInput{LoadBalancerArn: balancer}),
 		func(page *elbv2.DescribeListenersOutput) []types.Listener { return page.Listeners })
 }
 
@@ -92,7 +96,10 @@ func (l *Listener) find(ctx context.Context) (observation, error) {
 		for _, arn := range forwardsTo(listener) {
 			groups = append(groups, groupName(arn))
 		}
-		return observation{arn: sdk.ToString(listener.ListenerArn), settings: map[string]string{"protocol": string(listener.Protocol), "target group": list(groups)}}, nil
+		return observation{
+			arn:      sdk.ToString(listener.ListenerArn),
+			settings: map[string]string{"protocol": string(listener.Protocol), "target group": list(groups)},
+		}, nil
 	}
 	return observation{}, errNotYet
 }
@@ -108,8 +115,11 @@ func (l *Listener) create(ctx context.Context, tags []types.Tag) (arn string, er
 			return err
 		}
 		out, err := l.network.CreateListener(ctx, &elbv2.CreateListenerInput{
-			LoadBalancerArn: balancer.LoadBalancerArn, Protocol: types.ProtocolEnumTcp, Port: new(int32(l.Port)), Tags: tags,
-			DefaultActions: []types.Action{{Type: types.ActionTypeEnumForward, TargetGroupArn: group.TargetGroupArn}},
+			LoadBalancerArn: balancer.LoadBalancerArn,
+			Protocol:        types.ProtocolEnumTcp,
+			Port:            new(int32(l.Port)),
+			Tags:            tags,
+			DefaultActions:  []types.Action{{Type: types.ActionTypeEnumForward, TargetGroupArn: group.TargetGroupArn}},
 		})
 		if err == nil {
 			arn = sdk.ToString(out.Listeners[0].ListenerArn)

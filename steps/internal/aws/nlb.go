@@ -21,8 +21,10 @@ var validName = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9-]{0,30}[a-zA-Z0-9])?
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (n *Name) UnmarshalText(text []byte) error {
-	if *n = Name(text); !validName.Match(text) {
-		return fmt.Errorf("%q is not a name: give at most 32 letters, digits and hyphens, with no hyphen at either end, and not a DNS name or an ARN", text)
+	*n = Name(text)
+	if !validName.Match(text) {
+		return fmt.Errorf("%q is not a name: give at most 32 letters, digits and hyphens, "+
+			"with no hyphen at either end, and not a DNS name or an ARN", text)
 	}
 	return nil
 }
@@ -65,7 +67,8 @@ var _ kind.Applier = (*NLB)(nil)
 // Plan implements kind.Step.
 func (n *NLB) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	if strings.HasPrefix(string(n.Name), "internal-") {
-		return kind.Change{}, kind.Permanent(errors.New(`AWS refuses a balancer's name that starts with "internal-". Choose another`))
+		return kind.Change{}, kind.Permanent(errors.New(`AWS refuses a balancer's name that starts with "internal-". ` +
+			`Choose another`))
 	}
 	return n.plan(ctx, req, n, n.Attributes)
 }
@@ -101,12 +104,19 @@ func (n *NLB) find(ctx context.Context) (found observation, err error) {
 	if err != nil {
 		return found, err
 	}
-	n.DNSName, n.ZoneID = strings.ToLower(sdk.ToString(b.DNSName)), sdk.ToString(b.CanonicalHostedZoneId)
-	found = observation{arn: sdk.ToString(b.LoadBalancerArn), settings: map[string]string{"type": string(b.Type), "scheme": string(b.Scheme)}, attributes: map[string]string{}}
+	n.DNSName = strings.ToLower(sdk.ToString(b.DNSName))
+	n.ZoneID = sdk.ToString(b.CanonicalHostedZoneId)
+	found = observation{
+		arn:        sdk.ToString(b.LoadBalancerArn),
+		settings:   map[string]string{"type": string(b.Type), "scheme": string(b.Scheme)},
+		attributes: map[string]string{},
+	}
 	if b.State != nil && b.State.Code != types.LoadBalancerStateEnumActive {
 		found.pendingState = strings.TrimSpace(string(b.State.Code) + " " + sdk.ToString(b.State.Reason))
 	}
-	out, err := n.network.DescribeLoadBalancerAttributes(ctx, &elbv2.DescribeLoadBalancerAttributesInput{LoadBalancerArn: b.LoadBalancerArn})
+	out, err := n.network.DescribeLoadBalancerAttributes(ctx, &elbv2.DescribeLoadBalancerAttributesInput{
+		LoadBalancerArn: b.LoadBalancerArn,
+	})
 	if err != nil {
 		return found, err
 	}
@@ -117,7 +127,13 @@ func (n *NLB) find(ctx context.Context) (found observation, err error) {
 }
 
 func (n *NLB) create(ctx context.Context, tags []types.Tag) (string, error) {
-	in := &elbv2.CreateLoadBalancerInput{Name: new(string(n.Name)), Type: types.LoadBalancerTypeEnumNetwork, Scheme: n.scheme(), Subnets: n.Subnets, Tags: tags}
+	in := &elbv2.CreateLoadBalancerInput{
+		Name:    new(string(n.Name)),
+		Type:    types.LoadBalancerTypeEnumNetwork,
+		Scheme:  n.scheme(),
+		Subnets: n.Subnets,
+		Tags:    tags,
+	}
 	if len(n.SecurityGroups) > 0 {
 		in.SecurityGroups = n.SecurityGroups
 	}

@@ -57,7 +57,8 @@ func (p classicPool) targets(ctx context.Context) (map[string]string, error) {
 	}
 	states := map[string]string{}
 	for _, instance := range out.InstanceStates {
-		state, description := sdk.ToString(instance.State), sdk.ToString(instance.Description)
+		state := sdk.ToString(instance.State)
+		description := sdk.ToString(instance.Description)
 		switch {
 		case strings.Contains(description, "deregistration"):
 			state = draining
@@ -74,15 +75,22 @@ func (p classicPool) targets(ctx context.Context) (map[string]string, error) {
 func (p classicPool) register(ctx context.Context, instance string, in bool) (err error) {
 	instances := []elbtypes.Instance{{InstanceId: &instance}}
 	if in {
-		_, err = p.classic.RegisterInstancesWithLoadBalancer(ctx, &elb.RegisterInstancesWithLoadBalancerInput{LoadBalancerName: &p.name, Instances: instances})
+		_, err = p.classic.RegisterInstancesWithLoadBalancer(ctx, &elb.RegisterInstancesWithLoadBalancerInput{
+			LoadBalancerName: &p.name,
+			Instances:        instances,
+		})
 	} else {
-		_, err = p.classic.DeregisterInstancesFromLoadBalancer(ctx, &elb.DeregisterInstancesFromLoadBalancerInput{LoadBalancerName: &p.name, Instances: instances})
+		_, err = p.classic.DeregisterInstancesFromLoadBalancer(ctx, &elb.DeregisterInstancesFromLoadBalancerInput{
+			LoadBalancerName: &p.name,
+			Instances:        instances,
+		})
 	}
 	return err
 }
 
 func (p classicPool) attachment(ctx context.Context, group string) (string, error) {
-	states, err := all(ctx, autoscaling.NewDescribeLoadBalancersPaginator(p.scaling, &autoscaling.DescribeLoadBalancersInput{AutoScalingGroupName: &group}),
+	states, err := all(ctx, autoscaling.NewDescribeLoadBalancersPaginator(p.scaling,
+		&autoscaling.DescribeLoadBalancersInput{AutoScalingGroupName: &group}),
 		func(page *autoscaling.DescribeLoadBalancersOutput) []scalingtypes.LoadBalancerState {
 			return page.LoadBalancers
 		})
@@ -96,9 +104,15 @@ func (p classicPool) attachment(ctx context.Context, group string) (string, erro
 
 func (p classicPool) attach(ctx context.Context, group string, on bool) (err error) {
 	if on {
-		_, err = p.scaling.AttachLoadBalancers(ctx, &autoscaling.AttachLoadBalancersInput{AutoScalingGroupName: &group, LoadBalancerNames: []string{p.name}})
+		_, err = p.scaling.AttachLoadBalancers(ctx, &autoscaling.AttachLoadBalancersInput{
+			AutoScalingGroupName: &group,
+			LoadBalancerNames:    []string{p.name},
+		})
 	} else {
-		_, err = p.scaling.DetachLoadBalancers(ctx, &autoscaling.DetachLoadBalancersInput{AutoScalingGroupName: &group, LoadBalancerNames: []string{p.name}})
+		_, err = p.scaling.DetachLoadBalancers(ctx, &autoscaling.DetachLoadBalancersInput{
+			AutoScalingGroupName: &group,
+			LoadBalancerNames:    []string{p.name},
+		})
 	}
 	return err
 }
@@ -115,7 +129,9 @@ func (p groupPool) targets(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := p.network.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: group.TargetGroupArn})
+	out, err := p.network.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{
+		TargetGroupArn: group.TargetGroupArn,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -142,15 +158,22 @@ func (p groupPool) register(ctx context.Context, instance string, in bool) error
 	}
 	targets := []types.TargetDescription{{Id: &instance, Port: group.Port}}
 	if in {
-		_, err = p.network.RegisterTargets(ctx, &elbv2.RegisterTargetsInput{TargetGroupArn: group.TargetGroupArn, Targets: targets})
+		_, err = p.network.RegisterTargets(ctx, &elbv2.RegisterTargetsInput{
+			TargetGroupArn: group.TargetGroupArn,
+			Targets:        targets,
+		})
 	} else {
-		_, err = p.network.DeregisterTargets(ctx, &elbv2.DeregisterTargetsInput{TargetGroupArn: group.TargetGroupArn, Targets: targets})
+		_, err = p.network.DeregisterTargets(ctx, &elbv2.DeregisterTargetsInput{
+			TargetGroupArn: group.TargetGroupArn,
+			Targets:        targets,
+		})
 	}
 	return err
 }
 
 func (p groupPool) attachment(ctx context.Context, group string) (string, error) {
-	states, err := all(ctx, autoscaling.NewDescribeLoadBalancerTargetGroupsPaginator(p.scaling, &autoscaling.DescribeLoadBalancerTargetGroupsInput{AutoScalingGroupName: &group}),
+	states, err := all(ctx, autoscaling.NewDescribeLoadBalancerTargetGroupsPaginator(p.scaling,
+		&autoscaling.DescribeLoadBalancerTargetGroupsInput{AutoScalingGroupName: &group}),
 		func(page *autoscaling.DescribeLoadBalancerTargetGroupsOutput) []scalingtypes.LoadBalancerTargetGroupState {
 			return page.LoadBalancerTargetGroups
 		})
@@ -169,9 +192,15 @@ func (p groupPool) attach(ctx context.Context, group string, on bool) error {
 			return err
 		}
 		if arns := []string{sdk.ToString(target.TargetGroupArn)}; on {
-			_, err = p.scaling.AttachLoadBalancerTargetGroups(ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{AutoScalingGroupName: &group, TargetGroupARNs: arns})
+			_, err = p.scaling.AttachLoadBalancerTargetGroups(ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{
+				AutoScalingGroupName: &group,
+				TargetGroupARNs:      arns,
+			})
 		} else {
-			_, err = p.scaling.DetachLoadBalancerTargetGroups(ctx, &autoscaling.DetachLoadBalancerTargetGroupsInput{AutoScalingGroupName: &group, TargetGroupARNs: arns})
+			_, err = p.scaling.DetachLoadBalancerTargetGroups(ctx, &autoscaling.DetachLoadBalancerTargetGroupsInput{
+				AutoScalingGroupName: &group,
+				TargetGroupARNs:      arns,
+			})
 		}
 		return err
 	})

@@ -34,7 +34,8 @@ type target struct {
 
 // plainName is a DNS name as it is compared.
 func plainName(name string) string {
-	return strings.TrimPrefix(strings.ToLower(strings.TrimSuffix(strings.ReplaceAll(name, `\052`, "*"), ".")), "dualstack.")
+	return strings.TrimPrefix(strings.ToLower(strings.TrimSuffix(strings.ReplaceAll(name, `\052`, "*"), ".")),
+		"dualstack.")
 }
 
 func (r record) key() string {
@@ -52,7 +53,11 @@ func (r record) pointsAt(name string) bool { return plainName(r.target().Name) =
 
 func (r record) pointedAt(to target) record {
 	if r.AliasTarget != nil {
-		r.AliasTarget = &types.AliasTarget{DNSName: &to.Name, HostedZoneId: &to.Zone, EvaluateTargetHealth: r.AliasTarget.EvaluateTargetHealth}
+		r.AliasTarget = &types.AliasTarget{
+			DNSName:              &to.Name,
+			HostedZoneId:         &to.Zone,
+			EvaluateTargetHealth: r.AliasTarget.EvaluateTargetHealth,
+		}
 	} else {
 		r.ResourceRecords = []types.ResourceRecord{{Value: &to.Name}}
 	}
@@ -77,7 +82,10 @@ func (r *Records) find(ctx context.Context) (found []record, err error) {
 	}
 	for _, zone := range zones {
 		// The listing starts at the name, and goes on to others.
-		pages := route53.NewListResourceRecordSetsPaginator(r.dns, &route53.ListResourceRecordSetsInput{HostedZoneId: &zone, StartRecordName: &r.Name})
+		pages := route53.NewListResourceRecordSetsPaginator(r.dns, &route53.ListResourceRecordSetsInput{
+			HostedZoneId:    &zone,
+			StartRecordName: &r.Name,
+		})
 		for more := true; more && pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
@@ -92,7 +100,8 @@ func (r *Records) find(ctx context.Context) (found []record, err error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("no hosted zone of the account %s has a CNAME or an alias record for %s", r.Account.ID, r.Name)
+		return nil, fmt.Errorf("no hosted zone of the account %s has a CNAME or an alias record for %s",
+			r.Account.ID, r.Name)
 	}
 	return found, nil
 }
@@ -139,7 +148,8 @@ data "aws_record" "api" {
 func (d *RecordData) Read(ctx context.Context, _ kind.Request) error {
 	found, err := d.find(ctx)
 	for _, r := range found {
-		d.Targets, d.TTL = sorted(append(d.Targets, plainName(r.target().Name))), max(d.TTL, int(r.ttl().Seconds()))
+		d.Targets = sorted(append(d.Targets, plainName(r.target().Name)))
+		d.TTL = max(d.TTL, int(r.ttl().Seconds()))
 	}
 	return err
 }

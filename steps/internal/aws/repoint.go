@@ -73,7 +73,8 @@ func (r *Repoint) Plan(ctx context.Context, req kind.Request) (change kind.Chang
 	if err != nil {
 		return change, err
 	}
-	before, r.work = maps.Collect(maps.All(before)), nil
+	before = maps.Collect(maps.All(before))
+	r.work = nil
 	for _, now := range found {
 		next, err := r.next(req, now, before)
 		if err != nil {
@@ -82,13 +83,23 @@ func (r *Repoint) Plan(ctx context.Context, req kind.Request) (change kind.Chang
 		// A change that was never seen to settle is sent again, for an ID to wait on.
 		if _, ours := before[now.key()]; ours && (req.Attempt != nil || !now.pointsAt(next.target().Name)) {
 			r.work = append(r.work, next)
-			change.Diff = append(change.Diff, kind.Difference{Key: now.key(), Before: new(now.target().Name), After: new(next.target().Name)})
+			change.Diff = append(change.Diff, kind.Difference{
+				Key:    now.key(),
+				Before: new(now.target().Name),
+				After:  new(next.target().Name),
+			})
 		}
 	}
-	if req.Direction == kind.Forward && len(r.work) == 0 && !slices.ContainsFunc(found, func(now record) bool { return now.pointsAt(r.To) }) {
-		return change, kind.Permanent(fmt.Errorf("%s points at %s, and not at %s. Repoint it by hand, or check the name", r.Name, found[0].target().Name, list(r.From)))
+	if req.Direction == kind.Forward && len(r.work) == 0 && !slices.ContainsFunc(found, func(now record) bool {
+		return now.pointsAt(r.To)
+	}) {
+		return change, kind.Permanent(fmt.Errorf("%s points at %s, and not at %s. "+
+			"Repoint it by hand, or check the name", r.Name, found[0].target().Name, list(r.From)))
 	}
-	change.Pending, change.Summary, change.Reversal, change.AmendsUndo = len(r.work) > 0, fmt.Sprintf("repoint %s and wait %s for its TTL", r.Name, r.ttl()), r.reversal(), true
+	change.Pending = len(r.work) > 0
+	change.Summary = fmt.Sprintf("repoint %s and wait %s for its TTL", r.Name, r.ttl())
+	change.Reversal = r.reversal()
+	change.AmendsUndo = true
 	change.Undo, err = undo.Encode(before)
 	return change, err
 }
@@ -98,7 +109,8 @@ func (r *Repoint) next(req kind.Request, now record, before map[string]target) (
 	old, ours := before[now.key()]
 	switch {
 	case req.Direction == kind.Forward && slices.ContainsFunc(r.From, now.pointsAt):
-		if before[now.key()] = now.target(); now.AliasTarget != nil && r.ToZoneID == "" {
+		before[now.key()] = now.target()
+		if now.AliasTarget != nil && r.ToZoneID == "" {
 			return now, fmt.Errorf("%s is an alias, so give to_zone_id", r.Name)
 		}
 		return now.pointedAt(target{r.To, r.ToZoneID}), nil
@@ -121,10 +133,16 @@ func (r *Repoint) ttl() (longest time.Duration) {
 func (r *Repoint) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 	batches := map[string][]types.Change{}
 	for _, one := range r.work {
-		batches[one.zone] = append(batches[one.zone], types.Change{Action: types.ChangeActionUpsert, ResourceRecordSet: &one.ResourceRecordSet})
+		batches[one.zone] = append(batches[one.zone], types.Change{
+			Action:            types.ChangeActionUpsert,
+			ResourceRecordSet: &one.ResourceRecordSet,
+		})
 	}
 	for zone, changes := range batches {
-		out, err := r.dns.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: &types.ChangeBatch{Changes: changes}})
+		out, err := r.dns.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
+			HostedZoneId: &zone,
+			ChangeBatch:  &types.ChangeBatch{Changes: changes},
+		})
 		if err != nil {
 			return outcome(err)
 		}
@@ -142,5 +160,8 @@ func (r *Repoint) settle(ctx context.Context) (kind.Change, error) {
 		}
 		r.syncing, r.expires = r.syncing[1:], time.Now().Add(r.ttl())
 	}
-	return kind.Change{Pending: time.Now().Before(r.expires), Summary: "resolvers may have the old answer until " + r.expires.UTC().Format(time.TimeOnly)}, nil
+	return kind.Change{
+		Pending: time.Now().Before(r.expires),
+		Summary: "resolvers may have the old answer until " + r.expires.UTC().Format(time.TimeOnly),
+	}, nil
 }

@@ -54,7 +54,9 @@ type priorState struct {
 	Asked      time.Time         `json:"asked"`
 }
 
-func (m *Managed) plan(ctx context.Context, req kind.Request, r resource, attributes map[string]string) (change kind.Change, err error) {
+func (m *Managed) plan(
+	ctx context.Context, req kind.Request, r resource, attributes map[string]string,
+) (change kind.Change, err error) {
 	if err := m.connect(ctx); err != nil {
 		return change, err
 	}
@@ -81,7 +83,8 @@ func (m *Managed) plan(ctx context.Context, req kind.Request, r resource, attrib
 	}
 	for _, key := range slices.Sorted(maps.Keys(found.settings)) {
 		if found.settings[key] != settings[key] {
-			return change, kind.Permanent(fmt.Errorf("%s exists, but its %s is %s and not %s. Delete it, or choose another name", name, key, found.settings[key], settings[key]))
+			return change, kind.Permanent(fmt.Errorf("%s exists, but its %s is %s and not %s. "+
+				"Delete it, or choose another name", name, key, found.settings[key], settings[key]))
 		}
 	}
 
@@ -92,8 +95,11 @@ func (m *Managed) plan(ctx context.Context, req kind.Request, r resource, attrib
 			before.Attributes[d.Key] = *d.Before
 		}
 	}
-	if m.ARN, change.Reversal = found.arn, "restore the attributes of "+name; !change.Pending && found.pendingState != "" {
-		change.Pending, change.Summary = true, fmt.Sprintf("wait for %s, which is %s", name, found.pendingState)
+	m.ARN = found.arn
+	change.Reversal = "restore the attributes of " + name
+	if !change.Pending && found.pendingState != "" {
+		change.Pending = true
+		change.Summary = fmt.Sprintf("wait for %s, which is %s", name, found.pendingState)
 	}
 	change.Undo, err = undo.Encode(before)
 	return change, err
@@ -115,7 +121,9 @@ func configure(ctx context.Context, r resource, arn string, attributes map[strin
 	return eventually(ctx, func() error { return r.configure(ctx, arn, attributes) })
 }
 
-func (m *Managed) planUndo(ctx context.Context, req kind.Request, r resource, attributes map[string]string) (change kind.Change, err error) {
+func (m *Managed) planUndo(
+	ctx context.Context, req kind.Request, r resource, attributes map[string]string,
+) (change kind.Change, err error) {
 	was, err := undo.Decode[priorState](req.Prior)
 	if err != nil {
 		return change, err
@@ -139,7 +147,11 @@ func (m *Managed) planUndo(ctx context.Context, req kind.Request, r resource, at
 	if was.Existed {
 		for key, old := range was.Attributes {
 			if now := found.attributes[key]; now != old && now != attributes[key] && !req.Force {
-				return change, kind.Permanent(&kind.ConflictError{Subject: key + " of " + name, Now: now + "\n", Restored: old + "\n"})
+				return change, kind.Permanent(&kind.ConflictError{
+					Subject:  key + " of " + name,
+					Now:      now + "\n",
+					Restored: old + "\n",
+				})
 			}
 		}
 		return m.planAttributes(r, found, was.Attributes), nil
@@ -152,8 +164,10 @@ func (m *Managed) planUndo(ctx context.Context, req kind.Request, r resource, at
 	case m.ARN == "" || creator != "":
 		return change, nil // someone else made this one
 	case !req.Force:
-		return change, kind.Permanent(fmt.Errorf("%s has lost the tag %s, as it does when Terraform imports it, so it may be someone else's now. "+
-			"Take it out of Terraform's state, and delete it with: migrate rollback --force. To keep it, roll back --to a later checkpoint", name, runTag))
+		return change, kind.Permanent(fmt.Errorf("%s has lost the tag %s, as it does when Terraform imports it, "+
+			"so it may be someone else's now. "+
+			"Take it out of Terraform's state, and delete it with: migrate rollback --force. "+
+			"To keep it, roll back --to a later checkpoint", name, runTag))
 	}
 	m.apply = func(ctx context.Context) error { return unlessAbsent(r.remove(ctx, found.arn)) }
 	return kind.Change{Pending: true, Summary: "delete " + name}, nil

@@ -60,7 +60,8 @@ func (s *SecurityGroups) Plan(ctx context.Context, req kind.Request) (change kin
 		want = without(have, work)
 	}
 	s.next = ec2.ModifyNetworkInterfaceAttributeInput{NetworkInterfaceId: primary.NetworkInterfaceId, Groups: want}
-	if change.Summary = "set the security groups of " + s.Instance; change.Pending {
+	change.Summary = "set the security groups of " + s.Instance
+	if change.Pending {
 		change.Reversal = fmt.Sprintf("take %s off %s", list(work), s.Instance)
 		change.Diff = []kind.Difference{{Key: "security groups", Before: new(list(have)), After: new(list(want))}}
 	}

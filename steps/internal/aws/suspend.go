@@ -75,12 +75,16 @@ func (s *Suspend) Plan(ctx context.Context, req kind.Request) (change kind.Chang
 		suspended = append(suspended, sdk.ToString(process.ProcessName))
 	}
 	s.work, change, err = added(req, suspended, s.Processes)
-	change.Summary, change.Reversal = fmt.Sprintf("suspend %s in %s", list(s.work), s.Group), fmt.Sprintf("resume %s in %s", list(s.work), s.Group)
-	if s.resume = req.Direction == kind.Rollback; s.resume {
+	change.Summary = fmt.Sprintf("suspend %s in %s", list(s.work), s.Group)
+	change.Reversal = fmt.Sprintf("resume %s in %s", list(s.work), s.Group)
+	s.resume = req.Direction == kind.Rollback
+	if s.resume {
 		change.Summary = change.Reversal
 		for _, instance := range group.Instances {
-			if slices.Contains(s.work, "ReplaceUnhealthy") && !strings.EqualFold(sdk.ToString(instance.HealthStatus), "Healthy") {
-				return change, fmt.Errorf("%s has marked %s as unhealthy, and would now replace it. If it is well: aws autoscaling set-instance-health --health-status Healthy --instance-id %[2]s",
+			if slices.Contains(s.work, "ReplaceUnhealthy") &&
+				!strings.EqualFold(sdk.ToString(instance.HealthStatus), "Healthy") {
+				return change, fmt.Errorf("%s has marked %s as unhealthy, and would now replace it. "+
+					"If it is well: aws autoscaling set-instance-health --health-status Healthy --instance-id %[2]s",
 					s.Group, sdk.ToString(instance.InstanceId))
 			}
 		}
@@ -93,9 +97,15 @@ func (s *Suspend) Plan(ctx context.Context, req kind.Request) (change kind.Chang
 // Apply implements kind.Applier.
 func (s *Suspend) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) (err error) {
 	if s.resume {
-		_, err = s.scaling.ResumeProcesses(ctx, &autoscaling.ResumeProcessesInput{AutoScalingGroupName: &s.Group, ScalingProcesses: s.work})
+		_, err = s.scaling.ResumeProcesses(ctx, &autoscaling.ResumeProcessesInput{
+			AutoScalingGroupName: &s.Group,
+			ScalingProcesses:     s.work,
+		})
 	} else {
-		_, err = s.scaling.SuspendProcesses(ctx, &autoscaling.SuspendProcessesInput{AutoScalingGroupName: &s.Group, ScalingProcesses: s.work})
+		_, err = s.scaling.SuspendProcesses(ctx, &autoscaling.SuspendProcessesInput{
+			AutoScalingGroupName: &s.Group,
+			ScalingProcesses:     s.work,
+		})
 	}
 	return outcome(err)
 }

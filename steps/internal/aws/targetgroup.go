@@ -54,7 +54,8 @@ func groupSettings(protocol types.ProtocolEnum, port int, vpc string, targets ty
 }
 
 func (g *TargetGroup) describe() (string, map[string]string) {
-	return "the target group " + string(g.Name), groupSettings(types.ProtocolEnumTcp, g.Port, g.VPC, types.TargetTypeEnumInstance)
+	return "the target group " +
+		string(g.Name), groupSettings(types.ProtocolEnumTcp, g.Port, g.VPC, types.TargetTypeEnumInstance)
 }
 
 func (c *clients) targetGroup(ctx context.Context, name Name) (types.TargetGroup, error) {
@@ -73,9 +74,13 @@ func (g *TargetGroup) find(ctx context.Context) (found observation, err error) {
 	if err != nil {
 		return found, err
 	}
-	found.arn, found.attributes = sdk.ToString(group.TargetGroupArn), map[string]string{}
-	found.settings = groupSettings(group.Protocol, int(sdk.ToInt32(group.Port)), sdk.ToString(group.VpcId), group.TargetType)
-	out, err := g.network.DescribeTargetGroupAttributes(ctx, &elbv2.DescribeTargetGroupAttributesInput{TargetGroupArn: group.TargetGroupArn})
+	found.arn = sdk.ToString(group.TargetGroupArn)
+	found.attributes = map[string]string{}
+	found.settings = groupSettings(group.Protocol, int(sdk.ToInt32(group.Port)), sdk.ToString(group.VpcId),
+		group.TargetType)
+	out, err := g.network.DescribeTargetGroupAttributes(ctx, &elbv2.DescribeTargetGroupAttributesInput{
+		TargetGroupArn: group.TargetGroupArn,
+	})
 	if err != nil {
 		return found, err
 	}
@@ -87,7 +92,12 @@ func (g *TargetGroup) find(ctx context.Context) (found observation, err error) {
 
 func (g *TargetGroup) create(ctx context.Context, tags []types.Tag) (string, error) {
 	out, err := g.network.CreateTargetGroup(ctx, &elbv2.CreateTargetGroupInput{
-		Name: new(string(g.Name)), Protocol: types.ProtocolEnumTcp, Port: new(int32(g.Port)), VpcId: &g.VPC, TargetType: types.TargetTypeEnumInstance, Tags: tags,
+		Name:       new(string(g.Name)),
+		Protocol:   types.ProtocolEnumTcp,
+		Port:       new(int32(g.Port)),
+		VpcId:      &g.VPC,
+		TargetType: types.TargetTypeEnumInstance,
+		Tags:       tags,
 	})
 	if err != nil {
 		return "", err

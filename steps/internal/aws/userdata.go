@@ -60,7 +60,8 @@ func (u *UserData) Check(ctx context.Context, _ kind.Request) error {
 	}
 	inConfigurations, err := u.configurations(ctx, groups)
 	if found := slices.Concat(inTemplates, inConfigurations); len(found) > 0 {
-		return kind.Permanent(fmt.Errorf("%s is still in the user data of %s. %s", u.Lacks, list(found), cmp.Or(u.Message, "Take it out")))
+		return kind.Permanent(fmt.Errorf("%s is still in the user data of %s. %s", u.Lacks, list(found),
+			cmp.Or(u.Message, "Take it out")))
 	}
 	return err
 }
@@ -83,17 +84,20 @@ func (u *UserData) templates(ctx context.Context, groups []types.AutoScalingGrou
 		return nil, err
 	}
 	for _, template := range templates {
-		versions, err := all(ctx, ec2.NewDescribeLaunchTemplateVersionsPaginator(u.ec2, &ec2.DescribeLaunchTemplateVersionsInput{
-			LaunchTemplateId: template.LaunchTemplateId, Versions: versionsInUse(template, groups),
-		}), func(page *ec2.DescribeLaunchTemplateVersionsOutput) []ec2types.LaunchTemplateVersion {
-			return page.LaunchTemplateVersions
-		})
+		versions, err := all(ctx,
+			ec2.NewDescribeLaunchTemplateVersionsPaginator(u.ec2, &ec2.DescribeLaunchTemplateVersionsInput{
+				LaunchTemplateId: template.LaunchTemplateId, Versions: versionsInUse(template, groups),
+			}), func(page *ec2.DescribeLaunchTemplateVersionsOutput) []ec2types.LaunchTemplateVersion {
+				return page.LaunchTemplateVersions
+			})
 		if err != nil {
 			return nil, err
 		}
 		for _, version := range versions {
-			if data := version.LaunchTemplateData; data != nil && mentions([]byte(sdk.ToString(data.UserData)), u.Lacks) {
-				found = append(found, fmt.Sprintf("the launch template %s (version %d)", sdk.ToString(template.LaunchTemplateName), sdk.ToInt64(version.VersionNumber)))
+			if data := version.LaunchTemplateData; data != nil &&
+				mentions([]byte(sdk.ToString(data.UserData)), u.Lacks) {
+				found = append(found, fmt.Sprintf("the launch template %s (version %d)",
+					sdk.ToString(template.LaunchTemplateName), sdk.ToInt64(version.VersionNumber)))
 			}
 		}
 	}
@@ -103,7 +107,8 @@ func (u *UserData) templates(ctx context.Context, groups []types.AutoScalingGrou
 func versionsInUse(template ec2types.LaunchTemplate, groups []types.AutoScalingGroup) (versions []string) {
 	for _, group := range groups {
 		for _, s := range launchedBy(group) {
-			if sdk.ToString(s.LaunchTemplateId) == sdk.ToString(template.LaunchTemplateId) || sdk.ToString(s.LaunchTemplateName) == sdk.ToString(template.LaunchTemplateName) {
+			if sdk.ToString(s.LaunchTemplateId) == sdk.ToString(template.LaunchTemplateId) ||
+				sdk.ToString(s.LaunchTemplateName) == sdk.ToString(template.LaunchTemplateName) {
 				versions = append(versions, cmp.Or(sdk.ToString(s.Version), "$Default"))
 			}
 		}
@@ -120,11 +125,15 @@ func (u *UserData) configurations(ctx context.Context, groups []types.AutoScalin
 		if name == "" {
 			continue
 		}
-		out, err := u.scaling.DescribeLaunchConfigurations(ctx, &autoscaling.DescribeLaunchConfigurationsInput{LaunchConfigurationNames: []string{name}})
+		out, err := u.scaling.DescribeLaunchConfigurations(ctx, &autoscaling.DescribeLaunchConfigurationsInput{
+			LaunchConfigurationNames: []string{name},
+		})
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(out.LaunchConfigurations, func(c types.LaunchConfiguration) bool { return mentions([]byte(sdk.ToString(c.UserData)), u.Lacks) }) {
+		if slices.ContainsFunc(out.LaunchConfigurations, func(c types.LaunchConfiguration) bool {
+			return mentions([]byte(sdk.ToString(c.UserData)), u.Lacks)
+		}) {
 			found = append(found, "the launch configuration "+name)
 		}
 	}

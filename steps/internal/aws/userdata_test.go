@@ -31,7 +31,9 @@ func TestMentionsSeesThroughEncodings(t *testing.T) {
 		"cloud-config": func(s string) string {
 			return b64("- encoding: gz+b64\n  content: " + b64(zip(s)) + "\n  path: /etc/x\n")
 		},
-		"a YAML block": func(s string) string { return b64("content: |\n  " + wrap(b64(s), "\n  ") + "\nowner: root\n") },
+		"a YAML block": func(s string) string {
+			return b64("content: |\n  " + wrap(b64(s), "\n  ") + "\nowner: root\n")
+		},
 	} {
 		// The name falls on each side of a line's end in turn.
 		for padding := range 120 {

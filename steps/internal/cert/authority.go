@@ -20,13 +20,17 @@ func (c *Certificate) signer(host kind.Reader) kind.Reader {
 
 // issuers returns the CAs above chain[0], nearest first, and refuses a certificate that is not from ca_cert.
 // That file counts as the signer has it. A signer that has only the key leaves it to the certificate's host.
-func (c *Certificate) issuers(ctx context.Context, host kind.Reader, chain []*x509.Certificate) ([]*x509.Certificate, error) {
+func (c *Certificate) issuers(
+	ctx context.Context, host kind.Reader, chain []*x509.Certificate,
+) ([]*x509.Certificate, error) {
 	holder := c.signer(host)
 	given, err := dial.Certificates(ctx, holder, c.CACert)
 	if err != nil && holder.Name() != host.Name() {
 		own, ownErr := dial.Certificates(ctx, host, c.CACert)
 		if !errors.Is(ownErr, fs.ErrNotExist) {
-			holder, given, err = host, own, ownErr
+			holder = host
+			given = own
+			err = ownErr
 		}
 	}
 	if err != nil {
@@ -35,13 +39,16 @@ func (c *Certificate) issuers(ctx context.Context, host kind.Reader, chain []*x5
 	issuers, found := pki.Issuers(chain, given)
 	if !found {
 		return nil, fmt.Errorf("it is not from the CA in %s on %s, but from %q. Name that CA. "+
-			"To change CAs, have every peer trust both, and issue a new certificate", c.CACert, holder.Name(), chain[0].Issuer)
+			"To change CAs, have every peer trust both, and issue a new certificate", c.CACert, holder.Name(),
+			chain[0].Issuer)
 	}
 	return issuers, nil
 }
 
 // authority returns the one of issuers that signed leaf, with its key.
-func (c *Certificate) authority(ctx context.Context, host kind.Reader, leaf *x509.Certificate, issuers []*x509.Certificate) (pki.Authority, error) {
+func (c *Certificate) authority(
+	ctx context.Context, host kind.Reader, leaf *x509.Certificate, issuers []*x509.Certificate,
+) (pki.Authority, error) {
 	if c.CAKey == "" {
 		return pki.Authority{}, errors.New("no key of the CA that signed it is known. Say where that key is")
 	}

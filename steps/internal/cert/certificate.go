@@ -94,10 +94,12 @@ func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Ed
 		if c.Like.Host != "" && c.Key == "" {
 			return nil, kind.Permanent(errors.New("with like, give the key's file too"))
 		}
-		if model, err = files.Read(ctx, host.Other(cmp.Or(c.Like.Host, host.Name())), cmp.Or(c.Like.Path, c.Path)); err != nil {
+		model, err = files.Read(ctx, host.Other(cmp.Or(c.Like.Host, host.Name())), cmp.Or(c.Like.Path, c.Path))
+		if err != nil {
 			return nil, err
 		}
-		write.Mode, write.Owner = &model.Mode, c.Like.Owner
+		write.Mode = &model.Mode
+		write.Owner = c.Like.Owner
 	}
 	chain, err := pki.Certificates(model.Content)
 	if err != nil {
@@ -109,10 +111,12 @@ func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Ed
 	}
 	changes.Limit = pki.FirstEnd(issuers)
 	if c.RenewWithin > 0 && !changes.Limit.IsZero() && changes.Limit.Before(time.Now()) {
-		return nil, fmt.Errorf("cannot renew %s: its CA ended on %s, so nobody would accept it. Renew the CA first", c.Path, date(changes.Limit))
+		return nil, fmt.Errorf("cannot renew %s: its CA ended on %s, so nobody would accept it. Renew the CA first",
+			c.Path, date(changes.Limit))
 	}
 	var edits []files.Edit
-	if changes.Key, edits, err = c.key(ctx, host, chain[0]); err != nil || (file.Exists && !changes.Needed(chain[0])) {
+	changes.Key, edits, err = c.key(ctx, host, chain[0])
+	if err != nil || (file.Exists && !changes.Needed(chain[0])) {
 		return nil, err
 	}
 	authority, err := c.authority(ctx, host, chain[0], issuers)
@@ -144,13 +148,18 @@ func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Ed
 func (c *Certificate) renewal(old, renewed *x509.Certificate, changes pki.Changes) []edit.Change {
 	const day = 24 * time.Hour
 	end := "a full term from now"
-	term, oldTerm := renewed.NotAfter.Sub(renewed.NotBefore).Round(day), old.NotAfter.Sub(old.NotBefore).Round(day)
+	term := renewed.NotAfter.Sub(renewed.NotBefore).Round(day)
+	oldTerm := old.NotAfter.Sub(old.NotBefore).Round(day)
 	switch {
 	case renewed.NotAfter.Equal(changes.Limit):
 		end = date(changes.Limit) + ", when its CA ends"
-		c.warnings = []string{fmt.Sprintf("the CA of %s ends on %s, and the certificate cannot last longer. Renew the CA", c.Path, date(changes.Limit))}
+		c.warnings = []string{
+			fmt.Sprintf("the CA of %s ends on %s, and the certificate cannot last longer. Renew the CA", c.Path,
+				date(changes.Limit)),
+		}
 	case term > oldTerm+day:
-		c.warnings = []string{fmt.Sprintf("%s had a term of %d days, and would soon be due again. The new one has %d, until %s",
+		c.warnings = []string{fmt.Sprintf("%s had a term of %d days, and would soon be due again. "+
+			"The new one has %d, until %s",
 			c.Path, oldTerm/day, term/day, date(renewed.NotAfter))}
 	}
 	return difference("valid until", []string{date(old.NotAfter)}, []string{end})

@@ -37,7 +37,9 @@ func DataKind() kind.Kind {
 func (d *Data) Read(ctx context.Context, req kind.Request) error {
 	chain, err := dial.Certificates(ctx, req.Host, d.Path)
 	if err == nil {
-		d.SANs, d.Usages, d.Expires = pki.SANs(chain[0]), pki.Usages(chain[0]), chain[0].NotAfter.UTC().Format(time.RFC3339)
+		d.SANs = pki.SANs(chain[0])
+		d.Usages = pki.Usages(chain[0])
+		d.Expires = chain[0].NotAfter.UTC().Format(time.RFC3339)
 	}
 	return err
 }

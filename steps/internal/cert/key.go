@@ -15,7 +15,9 @@ import (
 
 // key returns the key to certify, and the edit that writes it if it is new.
 // If a certificate does not go with its key, it is made to fit that.
-func (c *Certificate) key(ctx context.Context, host kind.Reader, leaf *x509.Certificate) (crypto.PublicKey, []files.Edit, error) {
+func (c *Certificate) key(
+	ctx context.Context, host kind.Reader, leaf *x509.Certificate,
+) (crypto.PublicKey, []files.Edit, error) {
 	if c.Key == "" {
 		return nil, nil, nil
 	}
@@ -29,16 +31,20 @@ func (c *Certificate) key(ctx context.Context, host kind.Reader, leaf *x509.Cert
 		if err != nil {
 			return nil, nil, fmt.Errorf("cannot read %s: %w", c.Key, err)
 		}
-		own := slices.IndexFunc(keys, func(key crypto.Signer) bool { return pki.KeyID(key.Public()) == pki.KeyID(leaf.PublicKey) })
+		own := slices.IndexFunc(keys, func(key crypto.Signer) bool {
+			return pki.KeyID(key.Public()) == pki.KeyID(leaf.PublicKey)
+		})
 		if public := keys[max(own, 0)].Public(); pki.KeyID(public) != c.ReplaceKey {
 			return public, nil, nil
 		}
-		write.Mode, write.Keys[0].Before = nil, &c.ReplaceKey
+		write.Mode = nil
+		write.Keys[0].Before = &c.ReplaceKey
 	} else {
 		write.Owner = c.Like.KeyOwner
 	}
 	if _, err := pki.Certificates(old.Content); err == nil {
-		return nil, nil, kind.Permanent(fmt.Errorf("%s holds both a key and a certificate, so the key cannot be replaced. Split it first", c.Key))
+		return nil, nil, kind.Permanent(
+			fmt.Errorf("%s holds both a key and a certificate, so the key cannot be replaced. Split it first", c.Key))
 	}
 	key, text, err := pki.NewKey(leaf.PublicKey)
 	if err != nil {

@@ -61,20 +61,25 @@ func (t *TLS) Check(ctx context.Context, req kind.Request) error {
 			return err
 		}
 		if !leaf.Equal(want[0]) {
-			return fmt.Errorf("%s serves the certificate with serial %x, but %s has serial %x", t.Address, leaf.SerialNumber, t.CertFile, want[0].SerialNumber)
+			return fmt.Errorf("%s serves the certificate with serial %x, but %s has serial %x", t.Address,
+				leaf.SerialNumber, t.CertFile, want[0].SerialNumber)
 		}
 	} else if len(names) == 0 && !t.Insecure {
 		names = []string{config.ServerName}
 	}
 	for _, name := range names {
 		if leaf.VerifyHostname(name) != nil {
-			return fmt.Errorf("the certificate that %s serves is not valid for %s, only for: %s", t.Address, name, strings.Join(pki.SANs(leaf), ", "))
+			return fmt.Errorf("the certificate that %s serves is not valid for %s, only for: %s", t.Address, name,
+				strings.Join(pki.SANs(leaf), ", "))
 		}
 	}
 	if t.Insecure || (t.CertFile != "" && t.CACert == "") {
 		return nil
 	}
-	if _, err := leaf.Verify(x509.VerifyOptions{Roots: config.RootCAs, Intermediates: dial.Pool(chain[1:])}); err != nil {
+	if _, err := leaf.Verify(x509.VerifyOptions{
+		Roots:         config.RootCAs,
+		Intermediates: dial.Pool(chain[1:]),
+	}); err != nil {
 		return fmt.Errorf("the certificate that %s serves is not trusted: %w", t.Address, err)
 	}
 	return nil

@@ -36,10 +36,17 @@ type audit struct {
 }
 
 func newAudit(req kind.Request, name string) *audit {
-	return &audit{req: req, actual: req.Host.Actual(), next: req.Host.After(req.Own.Writes), name: name, judged: map[string]bool{}}
+	return &audit{
+		req:    req,
+		actual: req.Host.Actual(),
+		next:   req.Host.After(req.Own.Writes),
+		name:   name,
+		judged: map[string]bool{},
+	}
 }
 
-// stoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart it.
+// stoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart
+// it.
 func stoppedByPlan(req kind.Request, d Daemon) bool {
 	if req.Own == nil {
 		return false
@@ -74,7 +81,11 @@ func (a *audit) pending(subject, version, problem string) {
 		cure = fmt.Sprintf("Do not restart %s while it is set to remove the other members.", a.name)
 	}
 	a.found = append(a.found, kind.Unplanned{
-		Kind: pendingChange, Subject: subject, Version: version, Problem: problem + ", so a restart would bring that in.", Cure: cure,
+		Kind:    pendingChange,
+		Subject: subject,
+		Version: version,
+		Problem: problem + ", so a restart would bring that in.",
+		Cure:    cure,
 	})
 }
 
@@ -99,7 +110,9 @@ func (a *audit) first(file fileStat) bool {
 
 // byCommand reports whether something happened while a step of the run was at work that may change anything.
 func (a *audit) byCommand(moment time.Time) bool {
-	return slices.ContainsFunc(a.req.Own.Attempts, func(attempt kind.Attempt) bool { return attempt.Opaque && a.within(moment, attempt.From, attempt.To) })
+	return slices.ContainsFunc(a.req.Own.Attempts, func(attempt kind.Attempt) bool {
+		return attempt.Opaque && a.within(moment, attempt.From, attempt.To)
+	})
 }
 
 // isOwn reports whether the run has made a file what it is, or is about to put it back.
@@ -122,13 +135,14 @@ func (a *audit) isOwn(ctx context.Context, file fileStat) (bool, error) {
 	return files.AsTheRunLeftIt(ctx, a.req, file.name)
 }
 
-// copiesScript prints, for each other copy of a file's content, from when to when that was the file. A backup keeps the time at
-// which its content was written. A process may still hold a file that was replaced, or see it through a mount.
+// copiesScript prints, for each other copy of a file's content, from when to when that was the file. A backup keeps the
+// time at which its content was written. A process may still hold a file that was replaced, or see it through a mount.
 const copiesScript = `
 export TZ=UTC0
 now=$(sha256sum <"$FILE") || exit 0
 for backup in "$STATE"/*/*-"$(printf %.50s "${FILE##*/}")"; do
-	[ -f "$backup" ] && [ "$(sha256sum <"$backup")" = "$now" ] && stat -c '%y|%z' "$backup"
+	[ -f "$backup" ] && [ "$(sha256sum <"$backup")" = "$now" ] &&
+		stat -c '%y|%z' "$backup"
 done 2>/dev/null
 held=$(ls -l "/proc/$PID/fd" 2>/dev/null | grep -F -e "-> $FILE (deleted)" | sed 's/ -> .*//; s/.* //')
 for copy in $(printf 'fd/%s\n' $held) "root$FILE"; do
@@ -154,7 +168,8 @@ func (a *audit) isAsItWas(ctx context.Context, file fileStat, moment time.Time) 
 	return false, err
 }
 
-// isForeign reports whether someone else has changed a file since a moment, for all that can be told without reading it.
+// isForeign reports whether someone else has changed a file since a moment, for all that can be told without reading
+// it.
 func (a *audit) isForeign(ctx context.Context, file fileStat, since time.Time) (bool, error) {
 	if !file.changed.After(since) {
 		return false, nil

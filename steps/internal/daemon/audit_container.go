@@ -29,7 +29,8 @@ func (d docker) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned, 
 
 func (a *audit) inContainer(ctx context.Context, d Daemon, c *Container) (err error) {
 	a.container = c
-	if a.running, err = lookAt(ctx, a.actual, d); err != nil {
+	a.running, err = lookAt(ctx, a.actual, d)
+	if err != nil {
 		return err
 	}
 	scripts, err := a.wrappers(ctx, c.Args())
@@ -49,14 +50,16 @@ var manifestDirectory = regexp.MustCompile(`/(etc/kubernetes/manifests|agent/pod
 
 // ReplacesPod reports whether a kubelet takes a write for the manifest of a pod to start.
 func ReplacesPod(write kind.FileChange) bool {
-	return !write.Remove && manifestDirectory.MatchString(path.Dir(write.Old.Path)) && !strings.HasPrefix(path.Base(write.Old.Path), ".")
+	return !write.Remove && manifestDirectory.MatchString(path.Dir(write.Old.Path)) &&
+		!strings.HasPrefix(path.Base(write.Old.Path), ".")
 }
 
 func (p pod) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned, error) {
 	a := newAudit(req, p.String())
 	next, err := p.read(ctx, a.next)
 	if err != nil {
-		return nil, nil //nolint:nilerr // the kubelet starts nothing from what is no manifest, and the step's own Plan says so
+		return nil,
+			nil //nolint:nilerr // the kubelet starts nothing from what is no manifest, and the step's own Plan says so
 	}
 	if err := a.inContainer(ctx, p, next.container()); err != nil {
 		return nil, err
@@ -94,8 +97,9 @@ func (a *audit) duplicateManifests(ctx context.Context, p pod, m manifest) error
 		}
 		a.found = append(a.found, kind.Unplanned{
 			Kind: secondManifest, Subject: other, Forbidden: true,
-			Problem: fmt.Sprintf("%s is a second manifest for the pod of %s, and the kubelet may run either.", other, string(p)),
-			Cure:    "Move the one that is not wanted out of that directory.",
+			Problem: fmt.Sprintf("%s is a second manifest for the pod of %s, and the kubelet may run either.",
+				other, string(p)),
+			Cure: "Move the one that is not wanted out of that directory.",
 		})
 	}
 	return err
@@ -130,7 +134,10 @@ func (a *audit) manifest(ctx context.Context, p pod) error {
 		a.pending(file.name, file.version, fmt.Sprintf("%s has flags that its container lacks", file.name))
 	}
 	image := m.Spec.Containers[0].Image
-	now, err := a.actual.Query(ctx, kind.Command{Script: podImageScript, Env: map[string]string{"PID": a.processes[0].pid, "IMAGE": image}})
+	now, err := a.actual.Query(ctx, kind.Command{
+		Script: podImageScript,
+		Env:    map[string]string{"PID": a.processes[0].pid, "IMAGE": image},
+	})
 	if now != "" {
 		a.movedTag(image, now)
 	}

@@ -20,7 +20,8 @@ done 2>/dev/null; true`
 
 var sourced = regexp.MustCompile(`(?m)(?:^|[;&|{(]|then|do)[ \t]*(?:\.|source)[ \t]+["']?(/[^\s;"'&|)]+)`)
 
-// wrappers returns the scripts that a command line runs, and the files that those source, as the next start will find them.
+// wrappers returns the scripts that a command line runs, and the files that those source, as the next start will find
+// them.
 func (a *audit) wrappers(ctx context.Context, command []string) (all []script, err error) {
 	if len(command) == 0 {
 		return nil, nil
@@ -65,7 +66,9 @@ true`
 // binaries finds the programs that are no longer the ones that run. command is what the manager starts.
 func (a *audit) binaries(ctx context.Context, command []string, scripts []script) error {
 	var names, pids []string
-	if len(command) > 0 && !slices.ContainsFunc(scripts, func(s script) bool { return s.name == a.onHost(command[0]) }) {
+	if len(command) > 0 && !slices.ContainsFunc(scripts, func(s script) bool {
+		return s.name == a.onHost(command[0])
+	}) {
 		names = append(names, command[0])
 	}
 	for _, p := range a.processes {
@@ -90,12 +93,17 @@ func (a *audit) binaries(ctx context.Context, command []string, scripts []script
 	for _, name := range names {
 		file, exists := found[name]
 		// A program that hands over to another is never the one that runs, so only its times can tell.
-		runsFrom := slices.ContainsFunc(a.processes, func(p process) bool { return p.replaced && a.onHost(p.exe) == file.real })
+		runsFrom := slices.ContainsFunc(a.processes, func(p process) bool {
+			return p.replaced && a.onHost(p.exe) == file.real
+		})
 		suspect := runsFrom || latest(file.changed, file.moved).After(a.started)
 		if !exists || file.isDir || !suspect || !a.first(file) {
 			continue
 		}
-		same, err := a.actual.Query(ctx, kind.Command{Script: sameScript, Env: map[string]string{"FILE": name, "PIDS": strings.Join(pids, " ")}})
+		same, err := a.actual.Query(ctx, kind.Command{
+			Script: sameScript,
+			Env:    map[string]string{"FILE": name, "PIDS": strings.Join(pids, " ")},
+		})
 		if err != nil {
 			return err
 		}
@@ -124,10 +132,14 @@ now=$("$TOOL" image inspect --format '{{.Id}}' "$2" 2>/dev/null) || exit 0
 func (a *audit) images(ctx context.Context) error {
 	for _, p := range a.processes {
 		name := flagValue(p.args, "name")
-		if !slices.Contains([]string{"docker", "podman", "nerdctl"}, p.program()) || !slices.Contains(p.args, "run") || name == "" {
+		if !slices.Contains([]string{"docker", "podman", "nerdctl"}, p.program()) || !slices.Contains(p.args, "run") ||
+			name == "" {
 			continue
 		}
-		output, err := a.actual.Query(ctx, kind.Command{Script: imageScript, Env: map[string]string{"TOOL": p.program(), "NAME": name}})
+		output, err := a.actual.Query(ctx, kind.Command{
+			Script: imageScript,
+			Env:    map[string]string{"TOOL": p.program(), "NAME": name},
+		})
 		if err != nil {
 			return err
 		}

@@ -38,7 +38,8 @@ func switchedOnIn(args []string, name string) (on, set bool) {
 	for _, word := range args {
 		flag, value, hasValue := strings.Cut(word, "=")
 		if flag == "-"+name || flag == "--"+name {
-			on, set = !hasValue || switchedOn.MatchString(value), true
+			on = !hasValue || switchedOn.MatchString(value)
+			set = true
 		}
 	}
 	return on, set
@@ -46,7 +47,9 @@ func switchedOnIn(args []string, name string) (on, set bool) {
 
 // withoutReset drops the flag from a command line, because taking it out needs no restart.
 func withoutReset(args []string) []string {
-	return slices.DeleteFunc(slices.Clone(args), func(word string) bool { return strings.HasPrefix(strings.TrimLeft(word, "-"), resetFlag) })
+	return slices.DeleteFunc(slices.Clone(args), func(word string) bool {
+		return strings.HasPrefix(strings.TrimLeft(word, "-"), resetFlag)
+	})
 }
 
 // resets finds a setting with which the next start would expel the other members. args and env are that start's.
@@ -71,13 +74,15 @@ func (a *audit) resets(ctx context.Context, args []string, env map[string]string
 	}
 	a.found = append(a.found, kind.Unplanned{
 		Kind: forceNewCluster, Subject: a.name, Version: where, Forbidden: certain,
-		Problem: fmt.Sprintf("%s has %s, so its next start would remove every other member from the cluster, for good.", a.name, where),
-		Cure:    "Take that setting out. It was meant for one start only.",
+		Problem: fmt.Sprintf("%s has %s, so its next start would remove every other member from the cluster, for good.",
+			a.name, where),
+		Cure: "Take that setting out. It was meant for one start only.",
 	})
 	return nil
 }
 
-// setByRun reports whether the playbook itself turns the setting on, as a recovery from lost quorum does. Its plan shows that.
+// setByRun reports whether the playbook itself turns the setting on, as a recovery from lost quorum does. Its plan
+// shows that.
 func (a *audit) setByRun() bool {
 	for _, write := range a.req.Own.Writes {
 		if resetText.Match(write.Content) && !resetText.Match(write.Old.Content) {
@@ -133,8 +138,11 @@ func (e etcdSettings) value(flag, key string) string {
 	return cmp.Or(flagValue(e.args, flag), e.env["ETCD_"+strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))])
 }
 
-// etcd returns the settings of the daemon's etcd, if it has one: those of the process, with the config file of the next start.
-func (a *audit) etcd(ctx context.Context, args []string, env map[string]string, scripts []script) (etcd etcdSettings, found bool) {
+// etcd returns the settings of the daemon's etcd, if it has one: those of the process, with the config file of the next
+// start.
+func (a *audit) etcd(
+	ctx context.Context, args []string, env map[string]string, scripts []script,
+) (etcd etcdSettings, found bool) {
 	isEtcd := func(name string) bool {
 		return strings.HasPrefix(path.Base(strings.TrimPrefix(name, DockerPrefix)), "etcd")
 	}
@@ -144,7 +152,8 @@ func (a *audit) etcd(ctx context.Context, args []string, env map[string]string, 
 	found = hasFlag || isEtcd(a.name) || (len(args) > 0 && isEtcd(args[0]))
 	if a.running != nil {
 		if i := slices.IndexFunc(a.processes, func(p process) bool { return isEtcd(p.program()) }); i >= 0 {
-			etcd.process, found = a.processes[i], true
+			etcd.process = a.processes[i]
+			found = true
 		}
 	}
 	if config == "" && len(scripts) > 0 {
@@ -163,7 +172,8 @@ var condition = regexp.MustCompile(`(?m)^\s*(if|case)\s`)
 func (e etcdSettings) reset(args []string, env map[string]string, scripts []script) (where string, certain bool) {
 	on, set := switchedOnIn(args, resetFlag)
 	switch {
-	case e.config != nil && (switchedOn.MatchString(e.value(resetFlag, resetFlag)) || resetText.Match(e.config)): // a key may have capitals
+	case e.config != nil && (switchedOn.MatchString(e.value(resetFlag, resetFlag)) || resetText.Match(e.config)):
+		// a key may have capitals
 		return resetFlag + " in " + e.configFile, true
 	case e.config != nil:
 		return "", false
@@ -186,7 +196,8 @@ func (e etcdSettings) reset(args []string, env map[string]string, scripts []scri
 	return "", false
 }
 
-// isAlone reports whether a running etcd says that its cluster has no other member. The peer port tells that without a quorum.
+// isAlone reports whether a running etcd says that its cluster has no other member. The peer port tells that without a
+// quorum.
 func (a *audit) isAlone(ctx context.Context, etcd etcdSettings) bool {
 	if a.running == nil {
 		return false
@@ -194,12 +205,17 @@ func (a *audit) isAlone(ctx context.Context, etcd etcdSettings) bool {
 	own := func(flag string) string {
 		return a.onHost(etcd.absolute(etcd.value("peer-"+flag, "peer-transport-security."+flag)))
 	}
-	config, err := dial.Identity{ClientCert: own("cert-file"), ClientKey: own("key-file"), Insecure: true}.Config(ctx, a.actual)
+	config, err := dial.Identity{
+		ClientCert: own("cert-file"),
+		ClientKey:  own("key-file"),
+		Insecure:   true,
+	}.Config(ctx, a.actual)
 	if err != nil {
 		return false
 	}
 	const advertised = "initial-advertise-peer-urls"
-	url, _, _ := strings.Cut(cmp.Or(etcd.value(advertised, advertised), etcd.value("listen-peer-urls", "listen-peer-urls"), "http://localhost:2380"), ",")
+	url, _, _ := strings.Cut(cmp.Or(etcd.value(advertised, advertised),
+		etcd.value("listen-peer-urls", "listen-peer-urls"), "http://localhost:2380"), ",")
 	_, body, err := dial.Get(ctx, a.actual, config, url+"/members", nil)
 	var members []json.RawMessage
 	return err == nil && json.Unmarshal([]byte(body), &members) == nil && len(members) == 1
@@ -220,7 +236,8 @@ func rancherFiles(ctx context.Context, host kind.Reader, args []string, env map[
 		return nil, nil
 	}
 	dir := "/etc/rancher/" + name
-	main := literal(cmp.Or(env[strings.ToUpper(name)+"_CONFIG_FILE"], flagValue(args, "config"), flagValue(args, "c"), dir+"/config.yaml"))
+	main := literal(cmp.Or(env[strings.ToUpper(name)+"_CONFIG_FILE"], flagValue(args, "config"), flagValue(args, "c"),
+		dir+"/config.yaml"))
 	return glob(ctx, host, dir+"/registries.yaml", main, main+".d/*.y*ml")
 }
 

@@ -11,23 +11,28 @@ import (
 	"time"
 )
 
-// mention is a word of a command line or a variable's value, which may be a path, with the flag or variable that has it.
+// mention is a word of a command line or a variable's value, which may be a path, with the flag or variable that has
+// it.
 type mention struct{ setting, path string }
 
 var (
 	// A path is taken to be read at the start unless its setting or its name says that it is written.
 	configSetting = regexp.MustCompile(`(?i)conf|cfg|settings|propert`)
-	configName    = regexp.MustCompile(`(?i)\.(conf|cfg|cnf|ini|toml|ya?ml|hcl|env|properties|pem|crt|key|jar|py|sh|js|rb)$`)
-	outputSetting = regexp.MustCompile(`(?i)(log|pid|(^|[^a-z])(lock|sock|socket|data|database|db|state|status|cache|out|output|dump|` +
-		`history|store|storage|wal))($|[^a-z]|file|dir|path)`)
+	configName    = regexp.MustCompile(
+		`(?i)\.(conf|cfg|cnf|ini|toml|ya?ml|hcl|env|properties|pem|crt|key|jar|py|sh|js|rb)$`)
+	outputSetting = regexp.MustCompile(
+		`(?i)(log|pid|(^|[^a-z])(lock|sock|socket|data|database|db|state|status|cache|out|output|dump|` +
+			`history|store|storage|wal))($|[^a-z]|file|dir|path)`)
 	outputName = regexp.MustCompile(`(?i)^/var/(cache|spool)/|/(logs?|data)/|` +
 		`[./_-](log|out|err|pid|lock|db|sqlite3?|rdb|aof|dat|data|state|status|wal|csv|jsonl)(\.\d+)?$`)
 	generated = regexp.MustCompile(`^((/var)?/run|/proc|/sys|/dev)/`)
 
 	// etcd and the parts of Kubernetes read these again when they change.
 	rereadByEtcd = regexp.MustCompile(`^(peer-)?(client-)?(cert|key|crl)-file$`)
-	rereadByKube = regexp.MustCompile(`^(tls-(cert|private-key)-file|tls-sni-cert-key|(requestheader-)?client-ca-file|` +
-		`(kubelet|proxy)-client-(certificate|cert-file|key|key-file)|etcd-(cert|key)file|authentication-config|authorization-config)$`)
+	rereadByKube = regexp.MustCompile(
+		`^(tls-(cert|private-key)-file|tls-sni-cert-key|(requestheader-)?client-ca-file|` +
+			`(kubelet|proxy)-client-(certificate|cert-file|key|key-file)|etcd-(cert|key)file|authentication-config|` +
+			`authorization-config)$`)
 )
 
 // A kubelet writes its own kubeconfig when it first joins, and gives up on that after this long.
@@ -167,7 +172,8 @@ func (a *audit) settings(ctx context.Context, command []string, scripts []script
 	}
 	names := slices.Concat(r.files, slices.DeleteFunc(inside, outputName.MatchString), a.aboutToBeEdited())
 	for _, s := range scripts {
-		names, r.since[s.name] = append(names, s.name), a.started
+		names = append(names, s.name)
+		r.since[s.name] = a.started
 	}
 	found, err := statFiles(ctx, a.actual, slices.Compact(slices.Sorted(slices.Values(names))))
 	if err != nil {
@@ -198,7 +204,8 @@ func writtenBy(scripts []script, name string) bool {
 
 func (c *Container) mounts(name string) bool {
 	for _, source := range c.Mounts {
-		if source = path.Clean(source); name == source || strings.HasPrefix(name, source+"/") {
+		source = path.Clean(source)
+		if name == source || strings.HasPrefix(name, source+"/") {
 			return true
 		}
 	}

@@ -25,7 +25,9 @@ func (u unit) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned, er
 }
 
 // sideEffects adds to a change what its verb does besides acting on the unit.
-func sideEffects(ctx context.Context, req kind.Request, now systemd.Unit, verb string, change *kind.Change) (err error) {
+func sideEffects(
+	ctx context.Context, req kind.Request, now systemd.Unit, verb string, change *kind.Change,
+) (err error) {
 	var others []systemd.Unit
 	switch verb {
 	case "start":
@@ -41,7 +43,8 @@ func sideEffects(ctx context.Context, req kind.Request, now systemd.Unit, verb s
 		audited = append(audited, now)
 	}
 	for _, other := range others {
-		change.Disrupts, change.AlsoDisrupts = true, append(change.AlsoDisrupts, other.Name)
+		change.Disrupts = true
+		change.AlsoDisrupts = append(change.AlsoDisrupts, other.Name)
 		if verb == "restart" && strings.HasSuffix(other.Name, ".service") {
 			audited = append(audited, other)
 		}
@@ -66,26 +69,32 @@ type unitAudit struct {
 }
 
 // auditUnit looks at a start or, with reload, at what a process reads when it is told to.
-func auditUnit(ctx context.Context, req kind.Request, now systemd.Unit, reload bool) (found []kind.Unplanned, err error) {
+func auditUnit(
+	ctx context.Context, req kind.Request, now systemd.Unit, reload bool,
+) (found []kind.Unplanned, err error) {
 	a := unitAudit{audit: newAudit(req, now.Name), loaded: now, reread: now}
 	a.reloaded = now.ReloadedAfter
-	if a.disk, err = now.OnDisk(ctx, a.actual); err != nil {
+	a.disk, err = now.OnDisk(ctx, a.actual)
+	if err != nil {
 		return nil, err
 	}
 	a.reread.Files = a.disk.Files
 	if slices.ContainsFunc(now.EnvironmentFiles, func(name string) bool { return strings.ContainsAny(name, "*?[") }) {
-		if a.reread.EnvironmentFiles, err = glob(ctx, a.actual, now.EnvironmentFiles...); err != nil {
+		a.reread.EnvironmentFiles, err = glob(ctx, a.actual, now.EnvironmentFiles...)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if !now.Down() {
-		if a.running, err = lookAt(ctx, a.actual, unit(now.Name)); err != nil {
+		a.running, err = lookAt(ctx, a.actual, unit(now.Name))
+		if err != nil {
 			return nil, err
 		}
 	}
 	// Files that cannot be read or parsed are still judged by their times.
 	next, _ := a.reread.Command(ctx, a.next)
-	if a.scripts, err = a.wrappers(ctx, next.Args); err != nil {
+	a.scripts, err = a.wrappers(ctx, next.Args)
+	if err != nil {
 		return nil, err
 	}
 	if !reload {
@@ -125,7 +134,8 @@ func (a unitAudit) definition(ctx context.Context) error {
 	for _, name := range slices.Concat(a.disk.Directories, a.loaded.EnvironmentFiles) {
 		directories = append(directories, path.Dir(name))
 	}
-	found, err := statFiles(ctx, a.actual, slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, directories)))))
+	found, err := statFiles(ctx, a.actual,
+		slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, directories)))))
 	if err != nil {
 		return err
 	}
@@ -134,7 +144,11 @@ func (a unitAudit) definition(ctx context.Context) error {
 	for _, name := range names {
 		file, exists := found[name]
 		if !exists {
-			file = fileStat{name: name, real: name, changed: latest(found[path.Dir(name)].changed, found[path.Dir(path.Dir(name))].changed)}
+			file = fileStat{
+				name:    name,
+				real:    name,
+				changed: latest(found[path.Dir(name)].changed, found[path.Dir(path.Dir(name))].changed),
+			}
 		}
 		if !a.first(file) || (!slices.Contains(unloaded, name) && (!exists || !file.changed.After(a.started))) {
 			continue
@@ -166,13 +180,15 @@ func (a unitAudit) definition(ctx context.Context) error {
 	return nil
 }
 
-// judge reports a file of the definition that someone else has touched, unless the process is seen to have what it says.
+// judge reports a file of the definition that someone else has touched, unless the process is seen to have what it
+// says.
 func (a unitAudit) judge(ctx context.Context, file fileStat, unloaded bool, own []fileStat) error {
 	switch {
 	case !unloaded && a.clearedBefore(file, own):
 		return nil
 	case unloaded && !slices.Contains(a.disk.Files, file.name):
-		a.pending(file.name, "absent", fmt.Sprintf("systemd still has %s for %s, but would drop it at its next reload", file.name, a.name))
+		a.pending(file.name, "absent",
+			fmt.Sprintf("systemd still has %s for %s, but would drop it at its next reload", file.name, a.name))
 		return nil
 	case unloaded:
 		a.pending(file.name, file.version, fmt.Sprintf("systemd has yet to load %s for %s", file.name, a.name))
@@ -207,7 +223,9 @@ func (a unitAudit) clearedBefore(file fileStat, own []fileStat) bool {
 		earlier = a.req.Prior
 	}
 	seen, err := undo.Decode[unitObservation](earlier)
-	return err == nil && seen.Audited && slices.ContainsFunc(own, func(edited fileStat) bool { return edited.changed.After(file.changed) })
+	return err == nil && seen.Audited && slices.ContainsFunc(own, func(edited fileStat) bool {
+		return edited.changed.After(file.changed)
+	})
 }
 
 // startedFromFiles reports whether the unit's files are seen to say what the process was started from.
@@ -225,7 +243,8 @@ func (a unitAudit) startedFromFiles(ctx context.Context) (bool, error) {
 
 var vendorFile = regexp.MustCompile(`^(/usr(/local)?)?/lib/systemd/`)
 
-// unexplained reports what no file's time shows: one that is gone, or an edit from before the start that systemd never loaded.
+// unexplained reports what no file's time shows: one that is gone, or an edit from before the start that systemd never
+// loaded.
 func (a unitAudit) unexplained(ctx context.Context, fragment fileStat, removal time.Time, touched bool) {
 	removed := removal.After(a.started) && !a.byCommand(removal)
 	if !removed && !a.loaded.NeedsReload {
@@ -239,9 +258,11 @@ func (a unitAudit) unexplained(ctx context.Context, fragment fileStat, removal t
 	switch differences := d.all(); {
 	case len(differences) > 0 && d.direct:
 		list := strings.Join(differences, ", ")
-		a.pending(a.name, version+list, fmt.Sprintf("the files of %s no longer say what it was started with (%s)", a.name, list))
+		a.pending(a.name, version+list,
+			fmt.Sprintf("the files of %s no longer say what it was started with (%s)", a.name, list))
 	case a.loaded.NeedsReload && !a.disk.Outdated && !touched:
-		a.pending(a.name, version, fmt.Sprintf("the files of %s were edited, and systemctl daemon-reload has not been run since", a.name))
+		a.pending(a.name, version,
+			fmt.Sprintf("the files of %s were edited, and systemctl daemon-reload has not been run since", a.name))
 	}
 }
 
@@ -264,9 +285,10 @@ func (d difference) all() []string {
 }
 
 // given matches the variables that come from systemd or a shell.
-var given = regexp.MustCompile(`^(PATH|LANG|LANGUAGE|LC_\w+|HOME|LOGNAME|USER|SHELL|TERM|PWD|OLDPWD|SHLVL|_|TMPDIR|LD_LIBRARY_PATH|` +
-	`INVOCATION_ID|JOURNAL_STREAM|NOTIFY_SOCKET|MAINPID\w*|MANAGERPID\w*|PIDFILE|FDSTORE|LOG_NAMESPACE|` +
-	`(SYSTEMD|LISTEN|WATCHDOG|MEMORY_PRESSURE|XDG|TRIGGER|MONITOR)_\w+|\w+_DIRECTORY)$`)
+var given = regexp.MustCompile(
+	`^(PATH|LANG|LANGUAGE|LC_\w+|HOME|LOGNAME|USER|SHELL|TERM|PWD|OLDPWD|SHLVL|_|TMPDIR|LD_LIBRARY_PATH|` +
+		`INVOCATION_ID|JOURNAL_STREAM|NOTIFY_SOCKET|MAINPID\w*|MANAGERPID\w*|PIDFILE|FDSTORE|LOG_NAMESPACE|` +
+		`(SYSTEMD|LISTEN|WATCHDOG|MEMORY_PRESSURE|XDG|TRIGGER|MONITOR)_\w+|\w+_DIRECTORY)$`)
 
 // compare holds the files against the process, less what the run's own edits account for.
 // known is false if either cannot be read.
@@ -287,7 +309,8 @@ func (a unitAudit) compare(ctx context.Context, own []fileStat) (d difference, k
 	}
 	for _, name := range slices.Sorted(maps.Keys(written.Env)) {
 		value, has := main.env[name]
-		explained := strings.Contains(ownText, name+"=") || name == resetVariable || (has && a.hasSpecifier(ctx, name, written.Env[name]))
+		explained := strings.Contains(ownText, name+"=") || name == resetVariable ||
+			(has && a.hasSpecifier(ctx, name, written.Env[name]))
 		if (!has || value != written.Env[name]) && !explained {
 			d.changed = append(d.changed, name)
 		}
@@ -302,9 +325,10 @@ func (a unitAudit) compare(ctx context.Context, own []fileStat) (d difference, k
 		}
 	}
 	d.direct = len(a.scripts) == 0 && len(written.Args) > 0 && path.Base(written.Args[0]) == path.Base(main.args[0])
-	d.command = d.direct && !slices.EqualFunc(withoutReset(written.Args[1:]), withoutReset(main.args[1:]), func(word, actual string) bool {
-		return word == actual || strings.ContainsAny(word, "%$")
-	})
+	d.command = d.direct &&
+		!slices.EqualFunc(withoutReset(written.Args[1:]), withoutReset(main.args[1:]), func(word, actual string) bool {
+			return word == actual || strings.ContainsAny(word, "%$")
+		})
 	return d, true
 }
 

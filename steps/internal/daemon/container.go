@@ -62,7 +62,8 @@ type inspection struct {
 const inspectScript = `
 found=$(docker container inspect "$NAME" 2>/dev/null) || { docker version >/dev/null && exec echo "[]"; exit; }
 printf '%s\n' "$found"
-docker image inspect --format '"{{.Id}}"' "$(printf %s "$found" | sed -n 's/^ *"Image": "\(.*\)",$/\1/p' | tail -n 1)" 2>/dev/null || true`
+docker image inspect --format '"{{.Id}}"' \
+	"$(printf %s "$found" | sed -n 's/^ *"Image": "\(.*\)",$/\1/p' | tail -n 1)" 2>/dev/null || true`
 
 func (d docker) inspect(ctx context.Context, host kind.Reader) (inspection, error) {
 	output, err := host.Query(ctx, kind.Command{Script: inspectScript, Env: map[string]string{"NAME": string(d)}})
@@ -87,7 +88,8 @@ func parseInspection(output string) (i inspection, err error) {
 	}
 	i = all[0]
 	var tagged string
-	if _ = decoder.Decode(&tagged); tagged != i.Image { // its tag has moved or gone, and this is no upgrade
+	_ = decoder.Decode(&tagged)
+	if tagged != i.Image { // its tag has moved or gone, and this is no upgrade
 		i.Config["Image"], _ = json.Marshal(i.Image)
 	}
 	if string(i.HostConfig["NetworkMode"]) == `"host"` {
@@ -101,7 +103,8 @@ func parseInspection(output string) (i inspection, err error) {
 	for _, mount := range i.Mounts {
 		_, declared := i.spec.Volumes[mount.Destination]
 		bound := slices.ContainsFunc(binds, func(bind string) bool { return strings.HasPrefix(bind, mount.Name+":") })
-		if mount.Type == "volume" && declared && !bound && !slices.Contains(i.spec.HostConfig.Mounts, struct{ Target string }{mount.Destination}) {
+		if mount.Type == "volume" && declared && !bound &&
+			!slices.Contains(i.spec.HostConfig.Mounts, struct{ Target string }{mount.Destination}) {
 			binds = append(binds, mount.Name+":"+mount.Destination)
 		}
 	}
@@ -110,7 +113,8 @@ func parseInspection(output string) (i inspection, err error) {
 }
 
 func (i *inspection) compose() (err error) {
-	if i.Config["HostConfig"], err = json.Marshal(i.HostConfig); err == nil {
+	i.Config["HostConfig"], err = json.Marshal(i.HostConfig)
+	if err == nil {
 		i.text, err = json.MarshalIndent(i.Config, "", "  ")
 	}
 	return errors.Join(err, json.Unmarshal(i.text, &i.spec))
@@ -141,16 +145,26 @@ func (d docker) Define(ctx context.Context, host kind.Reader) (Definition, error
 	if err := errors.Join(err, draftErr); err != nil {
 		return Definition{}, err
 	}
-	c := &Container{File: file, Idle: file.Path, Text: file.Content, Env: map[string]string{}, Mounts: map[string]string{}}
+	c := &Container{
+		File:   file,
+		Idle:   file.Path,
+		Text:   file.Content,
+		Env:    map[string]string{},
+		Mounts: map[string]string{},
+	}
 	if !file.Exists {
-		if r, c.Text = now.spec, now.text; now.ID == "" {
+		r, c.Text = now.spec, now.text
+		if now.ID == "" {
 			return Definition{}, d.missing()
 		}
 	}
 	c.prerequisites = kind.Command{
-		Script: `docker image inspect "$IMAGE" >/dev/null 2>&1 || echo "Docker lacks the image there. Get it with: docker pull $IMAGE"`, Env: map[string]string{"IMAGE": r.Image},
+		Script: `docker image inspect "$IMAGE" >/dev/null 2>&1 || echo "Docker lacks the image there. ` +
+			`Get it with: docker pull $IMAGE"`,
+		Env: map[string]string{"IMAGE": r.Image},
 	}
-	c.Labels, c.Lists = r.Labels, []Words{{"Entrypoint", r.Entrypoint}, {"Cmd", r.Cmd}}
+	c.Labels = r.Labels
+	c.Lists = []Words{{"Entrypoint", r.Entrypoint}, {"Cmd", r.Cmd}}
 	for _, pair := range r.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		c.Env[name] = value

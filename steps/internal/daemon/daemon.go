@@ -68,7 +68,8 @@ type Definition struct {
 
 // Container is a static pod's first container, or one of Docker's.
 type Container struct {
-	// File is where an edit of Text goes, and need not exist yet. Idle is where a Text goes that must not start by itself.
+	// File is where an edit of Text goes, and need not exist yet. Idle is where a Text goes that must not start by
+	// itself.
 	File kind.File
 	Idle string
 	Text []byte
@@ -139,10 +140,12 @@ func WithProcess(ctx context.Context, host kind.Reader, d Daemon, script string)
 	return output, err
 }
 
-// Started returns a moment that is no earlier than the start of the daemon's process, and the time now, by the host's clock.
+// Started returns a moment that is no earlier than the start of the daemon's process, and the time now, by the host's
+// clock.
 func Started(ctx context.Context, host kind.Reader, d Daemon) (started, now time.Time, err error) {
 	const rounding = 2 // of the boot's time and of the ticks
-	output, err := WithProcess(ctx, host, d, `set -- $(sed 's/.*) //' "/proc/$pid/stat") && echo $(($(sed -n 's/^btime //p' /proc/stat) + ${20} / 100)) "$(date +%s)"`)
+	output, err := WithProcess(ctx, host, d, `set -- $(sed 's/.*) //' "/proc/$pid/stat") && echo $(($(sed -n `+
+		`'s/^btime //p' /proc/stat) + ${20} / 100)) "$(date +%s)"`)
 	var from, to int64
 	if err == nil {
 		_, err = fmt.Sscan(output, &from, &to)
@@ -159,7 +162,8 @@ func with(env map[string]string, name, value string) map[string]string {
 // logOf returns a daemon's last lines as a clause for an error, or "" if they cannot be had.
 func logOf(ctx context.Context, host kind.Reader, d Daemon) string {
 	output, err := host.Query(ctx, kind.Command{Script: "{ " + d.Advice().Log + "; } 2>&1"})
-	if output = strings.TrimSpace(output); err != nil || output == "" {
+	output = strings.TrimSpace(output)
+	if err != nil || output == "" {
 		return ""
 	}
 	return ". Its log ends:\n" + output

@@ -26,7 +26,10 @@ func (d docker) Advice() Advice {
 }
 
 func (d docker) locate(context.Context, kind.Reader) (kind.Command, error) {
-	return kind.Command{Script: `pid=$(docker container inspect --format '{{.State.Pid}}' "$NAME" 2>/dev/null)`, Env: map[string]string{"NAME": string(d)}}, nil
+	return kind.Command{
+		Script: `pid=$(docker container inspect --format '{{.State.Pid}}' "$NAME" 2>/dev/null)`,
+		Env:    map[string]string{"NAME": string(d)},
+	}, nil
 }
 
 // dockerObservation is a container as a Plan found it.
@@ -98,33 +101,43 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	foreign := !strings.Contains(string(ours.Content), found.ID)
 	var now dockerObservation
 	if found.ID != "" {
-		now = dockerObservation{found.ID, found.spec.words(), found.spec.policy(), found.State.Status == "running", found.State.StartedAt}
+		now = dockerObservation{
+			found.ID, found.spec.words(), found.spec.policy(), found.State.Status == "running", found.State.StartedAt,
+		}
 	}
-	if record.Latest = now; req.Prior == nil {
+	record.Latest = now
+	if req.Prior == nil {
 		record.First = now
 	}
 	stale := req.PendingRestart != nil
 	if req.Attempt != nil {
-		record.Latest, stale = attempt.Latest, stale && now.Started == attempt.Latest.Started
+		record.Latest = attempt.Latest
+		stale = stale && now.Started == attempt.Latest.Started
 	}
 
 	var verb string
-	policy, kept := record.First.Policy, fmt.Sprintf("%s-before-%s-%s", string(d), req.Run, req.ID)
+	policy := record.First.Policy
+	kept := fmt.Sprintf("%s-before-%s-%s", string(d), req.Run, req.ID)
 	switch {
 	case req.Direction == kind.Rollback:
-		goal.Run, stale = record.First.Running, stale && now.Started != record.First.Started
-		if verb, err = d.rollbackVerb(record.First, now, foreign && !req.Force); err != nil {
+		goal.Run = record.First.Running
+		stale = stale && now.Started != record.First.Started
+		verb, err = d.rollbackVerb(record.First, now, foreign && !req.Force)
+		if err != nil {
 			return change, err
 		}
 	case !goal.Run:
 		policy = "no"
 	case draft.Exists && ours.Exists && foreign && req.Prior == nil:
-		return change, kind.Permanent(fmt.Errorf("someone else has replaced %s since this run did, and going on would undo that. Run migrate abandon, and apply afresh", d))
+		return change, kind.Permanent(fmt.Errorf("someone else has replaced %s since this run did, "+
+			"and going on would undo that. Run migrate abandon, and apply afresh", d))
 	case draft.Exists && wanted.words() != now.Words:
 		if mode := wanted.HostConfig.NetworkMode; mode != "host" || wanted.HostConfig.AutoRemove {
-			return change, kind.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's network, and one without --rm", d))
+			return change, kind.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's "+
+				"network, and one without --rm", d))
 		}
-		verb, policy = "recreate", wanted.policy()
+		verb = "recreate"
+		policy = wanted.policy()
 	case draft.Exists:
 		policy = wanted.policy()
 	case now.ID == "":
@@ -144,7 +157,8 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	var bringsIn []kind.Unplanned
 	acts := verb != "" && !strings.HasPrefix(verb, "set")
 	if req.Own != nil && goal.Run && (acts || stoppedByPlan(req, d)) {
-		if bringsIn, err = d.Audit(ctx, req); err != nil {
+		bringsIn, err = d.Audit(ctx, req)
+		if err != nil {
 			return change, err
 		}
 	}
@@ -157,7 +171,8 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 		Summary: verb + " " + d.String(), Reversal: reversal(record.First.Running, goal.Run) + " " + d.String(),
 	}
 	if verb == "recreate" && record.First.ID != "" {
-		change.Summary, change.Reversal = change.Summary+", and keep the old container", "bring back the old container of "+d.String()
+		change.Summary = change.Summary + ", and keep the old container"
+		change.Reversal = "bring back the old container of " + d.String()
 	}
 	if req.Attempt != nil && verb == "start" && !goal.ToleratesCrashes {
 		change.Stuck = d.String() + " did not start" + logOf(ctx, req.Host, d)

@@ -16,7 +16,9 @@ func Findings(ctx context.Context, host kind.Reader, d Daemon) ([]diagnosis.Find
 	for _, change := range changes {
 		f := diagnosis.Finding{
 			Kind: change.Kind, Warning: !change.Forbidden, Host: host.Name(), Evidence: change.Problem,
-			Cause: "A crash or a reboot would do the same. " + change.Cure, Cure: d.Advice().Restart, CureHost: host.Name(),
+			Cause:    "A crash or a reboot would do the same. " + change.Cure,
+			Cure:     d.Advice().Restart,
+			CureHost: host.Name(),
 		}
 		switch {
 		case change.Kind == secondManifest:

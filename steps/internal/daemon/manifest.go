@@ -63,7 +63,8 @@ func (p pod) idle() string {
 }
 
 func (p pod) read(ctx context.Context, host kind.Reader) (m manifest, err error) {
-	if m.file, err = host.ReadFile(ctx, string(p)); err == nil && !m.file.Exists {
+	m.file, err = host.ReadFile(ctx, string(p))
+	if err == nil && !m.file.Exists {
 		m.stopped = true
 		m.file, err = host.ReadFile(ctx, p.idle())
 	}
@@ -114,8 +115,10 @@ func (p pod) Define(ctx context.Context, host kind.Reader) (Definition, error) {
 		return Definition{}, err
 	}
 	c := m.container()
-	c.Idle, c.prerequisites = p.idle(), kind.Command{Env: map[string]string{"MANIFEST": string(p)}, Script: `
-grep -qx kubelet /proc/[0-9]*/comm 2>/dev/null || echo "no kubelet runs there. Join the host to the cluster as a node first"
+	c.Idle = p.idle()
+	c.prerequisites = kind.Command{Env: map[string]string{"MANIFEST": string(p)}, Script: `
+grep -qx kubelet /proc/[0-9]*/comm 2>/dev/null ||
+	echo "no kubelet runs there. Join the host to the cluster as a node first"
 [ ! -e "$MANIFEST" ] || echo "$MANIFEST is there already. See that nothing needs it, and move it away"`}
 	return Definition{Name: p.String(), Container: c}, nil
 }
@@ -123,8 +126,12 @@ grep -qx kubelet /proc/[0-9]*/comm 2>/dev/null || echo "no kubelet runs there. J
 func (m manifest) container() *Container {
 	first := m.Spec.Containers[0]
 	c := &Container{
-		File: m.file, Text: m.file.Content, Labels: m.Metadata.Annotations, Env: map[string]string{}, Mounts: map[string]string{},
-		Lists: []Words{{"spec.containers[0].command", first.Command}, {"spec.containers[0].args", first.Args}},
+		File:   m.file,
+		Text:   m.file.Content,
+		Labels: m.Metadata.Annotations,
+		Env:    map[string]string{},
+		Mounts: map[string]string{},
+		Lists:  []Words{{"spec.containers[0].command", first.Command}, {"spec.containers[0].args", first.Args}},
 	}
 	for _, variable := range first.Env {
 		c.Env[variable.Name] = variable.Value
@@ -155,10 +162,12 @@ func (m manifest) probeURL(restarted bool) string {
 			get.Port = port.Number
 		}
 	}
-	return strings.ToLower(cmp.Or(get.Scheme, "http")) + "://" + net.JoinHostPort(cmp.Or(get.Host, "127.0.0.1"), get.Port) + "/" + strings.TrimPrefix(get.Path, "/")
+	return strings.ToLower(cmp.Or(get.Scheme, "http")) + "://" +
+		net.JoinHostPort(cmp.Or(get.Host, "127.0.0.1"), get.Port) + "/" + strings.TrimPrefix(get.Path, "/")
 }
 
-// runsAs reports whether a process has the manifest's flags. Only those can be compared: a wrapper or the image may add the rest.
+// runsAs reports whether a process has the manifest's flags. Only those can be compared: a wrapper or the image may add
+// the rest.
 func (m manifest) runsAs(args []string) bool {
 	return !slices.ContainsFunc(m.container().Args(), func(word string) bool {
 		return strings.HasPrefix(word, "--") && !strings.Contains(word, "$(") && !slices.Contains(args, word)

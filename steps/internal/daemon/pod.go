@@ -25,10 +25,12 @@ func (p pod) String() string { return PodPrefix + string(p) }
 func (p pod) Advice() Advice {
 	name := shell.Word(strings.TrimSuffix(path.Base(string(p)), path.Ext(string(p))))
 	return Advice{
-		Start:   fmt.Sprintf("{ [ -e %s ] || mv %s %[1]s; } && systemctl restart kubelet", shell.Word(string(p)), shell.Word(p.idle())),
-		Restart: fmt.Sprintf("crictl ps -q --label io.kubernetes.pod.namespace=kube-system --name ^%s$ | xargs crictl stop", name),
-		Show:    "cat " + shell.Word(string(p)),
-		Log:     fmt.Sprintf(`tail -n 3 "$(ls -t /var/log/pods/*/%s/*.log | head -n 1)"`, name),
+		Start: fmt.Sprintf("{ [ -e %s ] || mv %s %[1]s; } && systemctl restart kubelet", shell.Word(string(p)),
+			shell.Word(p.idle())),
+		Restart: fmt.Sprintf("crictl ps -q --label io.kubernetes.pod.namespace=kube-system --name ^%s$ | xargs "+
+			"crictl stop", name),
+		Show: "cat " + shell.Word(string(p)),
+		Log:  fmt.Sprintf(`tail -n 3 "$(ls -t /var/log/pods/*/%s/*.log | head -n 1)"`, name),
 	}
 }
 
@@ -36,7 +38,8 @@ func (p pod) Advice() Advice {
 const locatePod = `
 found=$(for group in $(grep -l kubepods /proc/[0-9]*/cgroup 2>/dev/null); do
 	process=${group%/cgroup}
-	uid=$(sed -n "s|.*/pods/\([0-9a-f]\{32\}\)/containers/$CONTAINER/.*|\1|p" "$process/mountinfo") && [ -n "$uid" ] || continue
+	uid=$(sed -n "s|.*/pods/\([0-9a-f]\{32\}\)/containers/$CONTAINER/.*|\1|p" "$process/mountinfo") &&
+		[ -n "$uid" ] || continue
 	stat=$(cat "$process/stat") && set -- ${stat##*) } && echo "${20} ${process#/proc/}" $uid
 done 2>/dev/null | sort -n | head -n 1)
 set -- $found
@@ -99,38 +102,51 @@ func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind
 	// For a changed manifest the kubelet replaces the pod, and the old one answers for some seconds more.
 	// If an edit is undone before it has had an effect, there is no telling whether it is about to, so we restart.
 	replaced := now.Manifest != before.Manifest && (req.Direction == kind.Forward || before.Process != first.Process)
-	stale := req.PendingRestart != nil && (req.PendingRestart.Undo == nil || now.Process == before.Process || (replaced && now.UID == before.UID))
+	stale := req.PendingRestart != nil &&
+		(req.PendingRestart.Undo == nil || now.Process == before.Process || (replaced && now.UID == before.UID))
 
 	var verb, state string
 	work := kind.Command{Env: map[string]string{"MANIFEST": string(p), "IDLE": p.idle()}}
 	switch {
 	case !goal.Run && (now.Wanted || now.Process != ""):
-		verb, state = "stop", "it still runs"
+		verb = "stop"
+		state = "it still runs"
 		work.Script = stopPodScript
 	case !goal.Run:
 		return change, nil
 	case !now.Wanted:
-		verb, state = "start", "it has no manifest"
+		verb = "start"
+		state = "it has no manifest"
 		work.Script = startPodScript
 	case now.Process == "":
-		verb, state = "restart", "no container runs"
+		verb = "restart"
+		state = "no container runs"
 	case stale && !replaced:
 		work.Env["PID"], _, _ = strings.Cut(now.Process, "@")
-		verb, state = "restart", "the old container still runs"
+		verb = "restart"
+		state = "the old container still runs"
 		work.Script = killPodScript
 	case stale || !m.runsAs(now.args):
-		verb, state = "restart", "the old container still runs"
+		verb = "restart"
+		state = "the old container still runs"
 	case stoppedByPlan(req, p):
 		change.BringsIn, err = p.Audit(ctx, req)
 		return change, err
 	case req.PendingRestart == nil && req.Attempt == nil:
 		return change, nil
 	default:
-		if verb, state = "restart", unready(ctx, req.Host, m.probeURL(req.PendingRestart != nil)); state == "" {
+		verb = "restart"
+		state = unready(ctx, req.Host, m.probeURL(req.PendingRestart != nil))
+		if state == "" {
 			return change, nil
 		}
 	}
-	change = kind.Change{Pending: true, Disrupts: verb != "start", Summary: verb + " " + p.String(), Reversal: reversal(now.Wanted, goal.Run) + " " + p.String()}
+	change = kind.Change{
+		Pending:  true,
+		Disrupts: verb != "start",
+		Summary:  verb + " " + p.String(),
+		Reversal: reversal(now.Wanted, goal.Run) + " " + p.String(),
+	}
 	if work.Script != "" { // otherwise the kubelet does it
 		change.Work = []kind.Operation{work}
 	}
@@ -142,7 +158,8 @@ func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind
 		change.Summary += " (" + state + ")"
 	}
 	if req.Own != nil && goal.Run {
-		if change.BringsIn, err = p.Audit(ctx, req); err != nil {
+		change.BringsIn, err = p.Audit(ctx, req)
+		if err != nil {
 			return change, err
 		}
 	}

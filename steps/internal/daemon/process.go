@@ -31,10 +31,11 @@ type running struct {
 }
 
 // launchers are the programs that stay as the parent of the one that matters.
-const launchers = "sh|bash|dash|ash|ksh|zsh|sudo|su|runuser|flock|timeout|tini|tini-static|docker-init|dumb-init|go-runner"
+const launchers = "sh|bash|dash|ash|ksh|zsh|sudo|su|runuser|flock|timeout|tini|tini-static|docker-init|" +
+	"dumb-init|go-runner"
 
-// /proc gives a start in ticks since the boot. A new process ties those to the time of day, which its directory there gets when
-// it is first looked at.
+// /proc gives a start in ticks since the boot. A new process ties those to the time of day, which its directory there
+// gets when it is first looked at.
 const processScript = `
 describe() (
 	cd "/proc/$1" && read -r name <comm || exit 0
@@ -44,7 +45,8 @@ describe() (
 	cat cmdline; printf '\0\2\0'
 	cat environ; printf '\0\2\0'
 	ls -l fd | sed -n 's/^l.w[^>]*-> \(\/.*\)/\1/p'
-	case $name in ` + launchers + `) ;; *) head -c 2 "$(tr '\0' '\n' <cmdline | sed -n 2p | grep "/$name")" | grep -q '#!' || exit 0 ;; esac
+	case $name in ` + launchers +
+	`) ;; *) head -c 2 "$(tr '\0' '\n' <cmdline | sed -n 2p | grep "/$name")" | grep -q '#!' || exit 0 ;; esac
 	for child in $(grep -lE "^[0-9]+ \(.*\) . $1 " /proc/[0-9]*/stat); do
 		child=${child%/stat} && describe "${child#/proc/}"
 	done
@@ -71,7 +73,8 @@ func lookAt(ctx context.Context, host kind.Reader, d Daemon) (*running, error) {
 	parts := strings.Split(output, "\x00\x01\x00")
 	var then, now, uptime int64
 	clock := strings.SplitN(parts[0], "\n", 3)
-	if _, err := fmt.Sscan(parts[0], &then, &now, &uptime); err != nil || len(clock) < 3 || parseTime(clock[2]).IsZero() {
+	if _, err := fmt.Sscan(parts[0], &then, &now, &uptime); err != nil || len(clock) < 3 ||
+		parseTime(clock[2]).IsZero() {
 		return nil, fmt.Errorf("cannot tell when %s started, from %q", d, parts[0])
 	}
 	r.now = parseTime(clock[2])
@@ -98,7 +101,9 @@ func parseProcess(fields []string) process {
 	exe, replaced := strings.CutSuffix(strings.TrimSuffix(fields[1], "\n"), " (deleted)")
 	p := process{
 		pid: fields[0], exe: exe, replaced: replaced, dir: strings.TrimSuffix(fields[2], "\n"),
-		args: strings.Split(strings.TrimSuffix(fields[3], "\x00"), "\x00"), env: map[string]string{}, writes: strings.Split(fields[5], "\n"),
+		args:   strings.Split(strings.TrimSuffix(fields[3], "\x00"), "\x00"),
+		env:    map[string]string{},
+		writes: strings.Split(fields[5], "\n"),
 	}
 	for pair := range strings.SplitSeq(fields[4], "\x00") {
 		if name, value, ok := strings.Cut(pair, "="); ok {

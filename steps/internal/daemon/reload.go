@@ -29,7 +29,8 @@ func Reloadable(d Daemon) bool {
 // reloads returns the tally of a step's reloads, and where it is kept.
 func (u unit) reloads(ctx context.Context, req kind.Request, now systemd.Unit) (marks, file string, err error) {
 	if now.Loaded && !now.CanReload {
-		return "", "", kind.Permanent(fmt.Errorf("%s has no way to reload. Remove reload = true, to have it restarted", u))
+		return "", "", kind.Permanent(fmt.Errorf("%s has no way to reload. Remove reload = true, to have it restarted",
+			u))
 	}
 	dir, err := req.Host.RunDir(ctx)
 	if err != nil {
@@ -47,12 +48,16 @@ func beyondReload(ctx context.Context, host kind.Reader, u systemd.Unit) (warnin
 		if err != nil {
 			return nil, err
 		}
-		actual, err := host.Query(ctx, kind.Command{Script: `[ ! -e "$FILE" ] || cat "$FILE"`, Env: map[string]string{"FILE": name}})
+		actual, err := host.Query(ctx, kind.Command{
+			Script: `[ ! -e "$FILE" ] || cat "$FILE"`,
+			Env:    map[string]string{"FILE": name},
+		})
 		if err != nil {
 			return nil, err
 		}
 		if actual != string(planned.Content) {
-			warnings = append(warnings, fmt.Sprintf("a reload keeps the process, so the edit of %s may not take effect. Remove reload = true, to have it restarted", name))
+			warnings = append(warnings, fmt.Sprintf("a reload keeps the process, "+
+				"so the edit of %s may not take effect. Remove reload = true, to have it restarted", name))
 		}
 	}
 	return warnings, nil

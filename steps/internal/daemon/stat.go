@@ -46,7 +46,8 @@ func statFiles(ctx context.Context, host kind.Reader, names []string) (map[strin
 	all := map[string]fileStat{}
 	lines := strings.Split(output, "\n")
 	for i := 0; i+2 < len(lines); i++ {
-		if !strings.HasPrefix(lines[i], "=") || !strings.HasPrefix(lines[i+1], "=") || strings.HasPrefix(lines[i+2], "=") {
+		if !strings.HasPrefix(lines[i], "=") || !strings.HasPrefix(lines[i+1], "=") ||
+			strings.HasPrefix(lines[i+2], "=") {
 			continue
 		}
 		s := fileStat{name: lines[i][1:], real: lines[i+1][1:]}
@@ -73,7 +74,9 @@ func (s *fileStat) add(line string) bool {
 	modified, changed := parseTime(fields[1]), parseTime(fields[2])
 	switch {
 	case s.version == "":
-		s.isDir, s.modified, s.changed = mode&typeBits == directory, modified, changed
+		s.isDir = mode&typeBits == directory
+		s.modified = modified
+		s.changed = changed
 		s.version = fields[3] + " " + fields[2]
 	case mode&typeBits == link:
 		s.changed = latest(s.changed, changed)

@@ -21,7 +21,9 @@ func (u unit) Advice() Advice {
 	name := shell.Word(string(u))
 	return Advice{
 		Start:   fmt.Sprintf("systemctl reset-failed %s; systemctl restart --no-block %[1]s", name),
-		Restart: "systemctl restart " + name, Log: "journalctl -n 10 --no-pager -o cat -u " + name, Show: "systemctl cat " + name,
+		Restart: "systemctl restart " + name,
+		Log:     "journalctl -n 10 --no-pager -o cat -u " + name,
+		Show:    "systemctl cat " + name,
 	}
 }
 
@@ -80,7 +82,8 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 	work := kind.Command{Script: unitScript, Env: map[string]string{"UNIT": string(u)}}
 	if goal.Reload {
 		var marks string
-		if marks, work.Env["TALLY"], err = u.reloads(ctx, req, now); err != nil {
+		marks, work.Env["TALLY"], err = u.reloads(ctx, req, now)
+		if err != nil {
 			return change, err
 		}
 		now.Process += marks
@@ -94,15 +97,18 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 		return change, err
 	}
 
-	seen, run := unitObservation{Running: !now.Down(), Process: now.Process, Audited: req.Own != nil}, goal.Run
+	seen := unitObservation{Running: !now.Down(), Process: now.Process, Audited: req.Own != nil}
+	run := goal.Run
 	stale := req.PendingRestart != nil
 	if req.Attempt != nil {
 		// Only a process that started after the attempt, and so after the edits, will do.
-		seen, stale = attempted, stale && now.Process == attempted.Process
+		seen = attempted
+		stale = stale && now.Process == attempted.Process
 	}
 	if req.Direction == kind.Rollback {
 		// The process from before the edits has never seen them, unless a reload has failed part-way.
-		run, stale = first.Running, stale && (goal.Reload || now.Process != first.Process)
+		run = first.Running
+		stale = stale && (goal.Reload || now.Process != first.Process)
 	}
 
 	unloaded, err := u.unloaded(ctx, req, now)
@@ -120,13 +126,16 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 	case run && now.Down():
 		verb = "start"
 	case run && stale && goal.Reload && now.Active():
-		verb, change.Disrupts = "reload", true
+		verb = "reload"
+		change.Disrupts = true
 		work.Script += reloadScript
-		if change.Warnings, err = beyondReload(ctx, req.Host, now); err != nil {
+		change.Warnings, err = beyondReload(ctx, req.Host, now)
+		if err != nil {
 			return change, err
 		}
 	case run && (stale || missed || !now.Active()):
-		verb, change.Disrupts = "restart", true
+		verb = "restart"
+		change.Disrupts = true
 	case req.PendingRestart != nil && (now.NeedsReload || len(unloaded) > 0):
 		verb = "reload the definition of"
 	case run && stoppedByPlan(req, u):
@@ -140,7 +149,9 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 			return change, err
 		}
 	}
-	change.Pending, change.Summary, change.Reversal = true, verb+" "+string(u), reversal(seen.Running, run)+" "+string(u)
+	change.Pending = true
+	change.Summary = verb + " " + string(u)
+	change.Reversal = reversal(seen.Running, run) + " " + string(u)
 	if seen.Others == nil {
 		seen.Others = change.AlsoDisrupts
 	}
@@ -159,7 +170,8 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 		} else if now.Busy {
 			verb = "" // it is on its way
 		} else if len(unloaded) > 0 {
-			change.Stuck = fmt.Sprintf("systemd has not loaded %s, even after systemctl daemon-reload. See: systemctl cat %s", unloaded[0], u)
+			change.Stuck = fmt.Sprintf("systemd has not loaded %s, even after systemctl daemon-reload. "+
+				"See: systemctl cat %s", unloaded[0], u)
 		}
 	}
 	change.Undo, err = undo.Encode(seen)
@@ -174,7 +186,8 @@ func (u unit) stoppedBy(command kind.Command) bool {
 
 // takenDown reports whether the step's first attempt may have left other units stopped, which this verb makes good.
 func takenDown(req kind.Request, verb string) bool {
-	return req.Direction == kind.Rollback && (verb == "start" || verb == "stop" || (verb == "restart" && req.Phase == kind.Begun))
+	return req.Direction == kind.Rollback &&
+		(verb == "start" || verb == "stop" || (verb == "restart" && req.Phase == kind.Begun))
 }
 
 // unloaded lists the files that systemd has yet to take in after the edits, whatever it says itself.

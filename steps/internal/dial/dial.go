@@ -46,7 +46,8 @@ func TCP(ctx context.Context, host kind.Reader, address string) (net.Conn, error
 	case errors.Is(err, kind.ErrRefused):
 		return nil, fmt.Errorf("nothing listens on %s: %w", address, kind.ErrRefused)
 	case err != nil && ctx.Err() != nil:
-		return nil, fmt.Errorf("%s does not answer %s. Is there a route, and does the firewall let it through?", address, host.Name())
+		return nil, fmt.Errorf("%s does not answer %s. Is there a route, and does the firewall let it through?",
+			address, host.Name())
 	}
 	return conn, err
 }
@@ -59,13 +60,16 @@ func Redacted(target string) string {
 }
 
 // Get requests a URL over HTTP/1.1 from a host, and returns the status and the start of the body.
-func Get(ctx context.Context, host kind.Reader, config *tls.Config, target string, headers map[string]string) (int, string, error) {
+func Get(
+	ctx context.Context, host kind.Reader, config *tls.Config, target string, headers map[string]string,
+) (int, string, error) {
 	const longestBody = 1 << 20
 	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
-		return 0, "", kind.Permanent(fmt.Errorf("%q is not a URL that starts with http:// or https://", Redacted(target)))
+		return 0, "", kind.Permanent(fmt.Errorf("%q is not a URL that starts with http:// or https://",
+			Redacted(target)))
 	}
 	if user := request.URL.User; user != nil {
 		password, _ := user.Password()
@@ -76,7 +80,9 @@ func Get(ctx context.Context, host kind.Reader, config *tls.Config, target strin
 	}
 	request.Host = request.Header.Get("Host")
 	transport := &http.Transport{
-		DialContext:     func(_ context.Context, _, address string) (net.Conn, error) { return TCP(ctx, host, address) },
+		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
+			return TCP(ctx, host, address)
+		},
 		TLSClientConfig: config, DisableKeepAlives: true,
 	}
 	response, err := transport.RoundTrip(request)

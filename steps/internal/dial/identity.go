@@ -75,7 +75,9 @@ func Pool(certificates []*x509.Certificate) *x509.CertPool {
 }
 
 // Served returns a server's chain, even if the server goes on to refuse the client. config may be nil.
-func Served(ctx context.Context, host kind.Reader, address string, config *tls.Config) (chain []*x509.Certificate, err error) {
+func Served(
+	ctx context.Context, host kind.Reader, address string, config *tls.Config,
+) (chain []*x509.Certificate, err error) {
 	conn, err := TCP(ctx, host, address)
 	if err != nil {
 		return nil, err

@@ -28,9 +28,13 @@ func Resolve(ctx context.Context, host kind.Reader, name string) (all []netip.Ad
 	return all, err
 }
 
-// Source returns the address that a host's connections to another come from. It is invalid if there is no route, or no ip to ask.
+// Source returns the address that a host's connections to another come from. It is invalid if there is no route, or no
+// ip to ask.
 func Source(ctx context.Context, host kind.Reader, to netip.Addr) (netip.Addr, error) {
-	output, err := host.Query(ctx, kind.Command{Script: `ip route get "$TO" 2>/dev/null || true`, Env: map[string]string{"TO": to.String()}})
+	output, err := host.Query(ctx, kind.Command{
+		Script: `ip route get "$TO" 2>/dev/null || true`,
+		Env:    map[string]string{"TO": to.String()},
+	})
 	words := strings.Fields(output)
 	if i := slices.Index(words, "src"); i >= 0 && i+1 < len(words) {
 		return netip.ParseAddr(words[i+1])

@@ -55,7 +55,8 @@ func (o op) onLine(d dialect, line string) (string, error) {
 	case e.with == nil:
 		candidates = []string{c.cut(e.at, e.size)}
 	case e.size == 0 && c.unclear:
-		return "", errors.New("the script has several commands, and it is unclear which takes the flag: add the flag by hand once, or start that command with exec")
+		return "", errors.New("the script has several commands, and it is unclear which takes the flag: " +
+			"add the flag by hand once, or start that command with exec")
 	case e.size == 0:
 		candidates = c.extend(d, *e.with)
 	default:

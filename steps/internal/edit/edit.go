@@ -43,7 +43,8 @@ type format interface {
 	apply(text string, o op) (string, error)
 }
 
-var errUnsafe = errors.New("the change cannot be written here so that it reads back as asked and leaves the rest alone: simplify this part of the file by hand, or replace the whole file")
+var errUnsafe = errors.New("the change cannot be written here so that it reads back as asked and leaves the rest " +
+	"alone: simplify this part of the file by hand, or replace the whole file")
 
 // Validate reports the mistakes that show without a file.
 func (e Edits) Validate() error {
@@ -95,7 +96,8 @@ func (e Edits) run(f format, src []byte) ([]byte, []Change, error) {
 	// Keys can overlap, as a list and a flag in it do.
 	_, again, err := perform(f, out, tasks)
 	if err == nil && len(again) > 0 {
-		err = fmt.Errorf("%s: the edits contradict each other, so every run would change the file: drop one of them", again[0].Key)
+		err = fmt.Errorf("%s: the edits contradict each other, so every run would change the file: drop one of them",
+			again[0].Key)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -111,7 +113,8 @@ func perform(f format, src []byte, tasks []task) ([]byte, []Change, error) {
 	}
 	out := src
 	for _, t := range tasks {
-		if out, err = t.perform(f, out); err != nil {
+		out, err = t.perform(f, out)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -139,7 +142,8 @@ func (t task) perform(f format, src []byte) ([]byte, error) {
 	}
 	out := src
 	for _, o := range t.ops {
-		if out, err = settle(out, func(text string) (string, error) { return f.apply(text, o) }); err != nil {
+		out, err = settle(out, func(text string) (string, error) { return f.apply(text, o) })
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.key.name, err)
 		}
 	}
@@ -157,7 +161,8 @@ func values(f format, src []byte, tasks ...task) ([]*string, error) {
 	}
 	found := make([]*string, len(tasks))
 	for i, t := range tasks {
-		if found[i], err = f.get(text, t.key); err != nil {
+		found[i], err = f.get(text, t.key)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.key.name, err)
 		}
 	}

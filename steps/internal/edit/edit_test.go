@@ -38,7 +38,9 @@ func sides(file string) (before, after string) {
 		}
 		change, tail, _ := strings.Cut(rest, "»")
 		old, edited, _ := strings.Cut(change, "→")
-		before, after, file = before+head+old, after+head+edited, tail
+		before = before + head + old
+		after = after + head + edited
+		file = tail
 	}
 }
 
@@ -110,7 +112,8 @@ func runRefusals(t *testing.T, edit editor, refusals []refusal) {
 	for _, tt := range refusals {
 		t.Run(tt.want, func(t *testing.T) {
 			out, _, err := edit([]byte(tt.file), tt.edits)
-			if err == nil || out != nil || !strings.Contains(err.Error(), tt.want) || strings.Contains(err.Error(), "secret") {
+			if err == nil || out != nil || !strings.Contains(err.Error(), tt.want) ||
+				strings.Contains(err.Error(), "secret") {
 				t.Errorf("got %q, %v; want an error with %q that quotes no value", out, err, tt.want)
 			}
 		})
@@ -120,7 +123,12 @@ func runRefusals(t *testing.T, edit editor, refusals []refusal) {
 func TestChangesShowOnlyChangedKeys(t *testing.T) {
 	e := setting("SAME", 1, "NEW", true, "GONE", nil, "NEVER", nil, `ARGS["--a"]`, "x").adding("LIST", "b").by(",")
 	_, got, err := Env([]byte("SAME=1\nGONE=old\nARGS=\"--a $A --token=secret\"\nLIST=a\n"), Shell, e)
-	want := []Change{{`ARGS["--a"]`, new("$A"), new("x")}, {"GONE", new("old"), nil}, {"LIST", new("a"), new("a,b")}, {"NEW", nil, new("true")}}
+	want := []Change{
+		{`ARGS["--a"]`, new("$A"), new("x")},
+		{"GONE", new("old"), nil},
+		{"LIST", new("a"), new("a,b")},
+		{"NEW", nil, new("true")},
+	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		text, _ := json.Marshal(got)
 		t.Errorf("got %s, %v", text, err)

@@ -32,7 +32,9 @@ func (s *Syntax) UnmarshalText(text []byte) error {
 // Env edits a file of NAME=value lines. Its keys are NAME and NAME["--flag"].
 // Of several assignments the last is edited, and null removes them all.
 func Env(src []byte, syntax Syntax, e Edits) ([]byte, []Change, error) {
-	edited, changes, err := e.run(envFormat{syntax, bytes.Contains(src, []byte("\r\n")), hasMark(src), envParser{}}, src)
+	edited, changes, err := e.run(envFormat{
+		syntax, bytes.Contains(src, []byte("\r\n")), hasMark(src), envParser{},
+	}, src)
 	if err == nil {
 		edited, err = sparingMarkedLine(src, edited)
 	}
@@ -107,13 +109,15 @@ func (f envFormat) apply(text string, o op) (string, error) {
 	}
 	views := make([]envView, len(readers))
 	for i, reader := range readers {
-		if views[i], err = f.view(reader, text, o.key); err != nil {
+		views[i], err = f.view(reader, text, o.key)
+		if err != nil {
 			return "", err
 		}
 	}
 	v := views[0]
 	if v.value != nil && o.key.flag() != "" && mayHideFlag(*v.value, o) {
-		return "", errorAt(text, v.live.start, "the flag may come from a variable in the value: write the arguments out in full, or set the whole value")
+		return "", errorAt(text, v.live.start,
+			"the flag may come from a variable in the value: write the arguments out in full, or set the whole value")
 	}
 	if value, _ := o.onValue(nil); f.crlf && value != nil && strings.Contains(*value, "\n") {
 		return "", errors.New("a line break in a value would become CRLF in this file: convert the file to LF first")
@@ -123,7 +127,8 @@ func (f envFormat) apply(text string, o op) (string, error) {
 		return "", err
 	}
 	if want == nil && v.value != nil && !v.live.alone {
-		return "", errorAt(text, v.live.start, "the assignment shares its line with other code: give it a line of its own")
+		return "", errorAt(text, v.live.start,
+			"the assignment shares its line with other code: give it a line of its own")
 	}
 	edited, err := choose(f.propose(text, readers[0], v, o, want), func(candidate string) bool {
 		for i, reader := range readers {
@@ -137,7 +142,9 @@ func (f envFormat) apply(text string, o op) (string, error) {
 		return true
 	})
 	if last := views[len(views)-1]; err != nil && len(views) > 1 && (last.value != nil || v.value != nil) {
-		return "", errorAt(text, max(v.live.start, last.live.start), `a shell and systemd would read this value differently, as they do with a comment after it: say which reads the file, with syntax "shell" or "systemd"`)
+		return "", errorAt(text, max(v.live.start, last.live.start), `a shell and systemd would read this value `+
+			`differently, as they do with a comment after it: say which reads the file, `+
+			`with syntax "shell" or "systemd"`)
 	}
 	return edited, err
 }
@@ -146,7 +153,8 @@ func (f envFormat) apply(text string, o op) (string, error) {
 func (f envFormat) propose(text string, reader Syntax, v envView, o op, want *string) []string {
 	d := shellValue()
 	if reader == Systemd {
-		if d = systemdValue(); f.syntax != Systemd {
+		d = systemdValue()
+		if f.syntax != Systemd {
 			d.unsafe = shellDelimiters + "$`~\"'"
 		}
 	}

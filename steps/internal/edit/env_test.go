@@ -7,18 +7,27 @@ import (
 
 func TestEnv(t *testing.T) {
 	runExamples(t, envAs(Auto), []example{
-		{"mixed quoting, commented defaults", setting("A", "x", "B", "y", "C", "z"), "# [member]\n#A=\"0\"\nA=\"«1→x»\"\n\nB='«2→y»'\n  C=«3→z»  \n"},
+		{
+			"mixed quoting, commented defaults", setting("A", "x", "B", "y", "C", "z"),
+			"# [member]\n#A=\"0\"\nA=\"«1→x»\"\n\nB='«2→y»'\n  C=«3→z»  \n",
+		},
 		{"only a comment", setting("A", "x"), "#A=\"0\"\n«→A=x\n»"},
 		{"section lines", setting("A", "x"), "[member]\nA=«1→x»\n"},
 		{"empty file", setting("A", "x"), "«→A=x\n»"},
 		{"no final newline", setting("A", "x"), "B=1«→\nA=x\n»"},
 		{"no final newline, in place", setting("B", 2), "A=1\nB=«1→2»"},
-		{"equals in values", adding("C", "b=https://[fd00::2]:2380").by(","), "C=a=https://10.0.0.1:2380«→,b=https://[fd00::2]:2380»\n"},
+		{
+			"equals in values", adding("C", "b=https://[fd00::2]:2380").by(","),
+			"C=a=https://10.0.0.1:2380«→,b=https://[fd00::2]:2380»\n",
+		},
 		{"similar names", setting("ETCD_CERT", "x"), "ETCD_CERT=«1→x»\nETCDCTL_CERT=1\nETCD_CERT_FILE=1\n"},
 		{"last duplicate", setting("A", 3), "A=1\nA=«2→3»\n"},
 		{"null removes all", setting("A", nil), "«A=1\n→»B=2\n«A=\"3\n4\"\n→»# end\n"},
 		{"export", setting("A", "x y", "B", 2), "#!/bin/sh\nexport A=«1→\"x y\"» # note\n«→B=2\n»"},
-		{"quotes when needed", setting("A", "a#b", "B", "$x `y` \"z\" \\", "C", "it's", "D", "~"), "A=«1→a#b»\nB=«1→\"\\$x \\`y\\` \\\"z\\\" \\\\\"»\nC=«'1'→\"it's\"»\nD=«1→\"~\"»\n"},
+		{
+			"quotes when needed", setting("A", "a#b", "B", "$x `y` \"z\" \\", "C", "it's", "D", "~"),
+			"A=«1→a#b»\nB=«1→\"\\$x \\`y\\` \\\"z\\\" \\\\\"»\nC=«'1'→\"it's\"»\nD=«1→\"~\"»\n",
+		},
 		{"line break", setting("A", "x\nB=2"), "A=«1→\"x\nB=2\"»\n"},
 		{"inside another value", setting("A", 2), "B='\nA=1\n'\n«→A=2\n»"},
 		{"empty values", setting("A", "", "B", "x", "C", ""), "A=«1→»\nB=\"«→x»\"\n«→C=\n»"},
@@ -27,7 +36,10 @@ func TestEnv(t *testing.T) {
 		{"after a comment with a backslash", setting("B", 2), "# a \\\n«→\nB=2\n»"},
 		{"no change", setting("A", "x y"), "A=x\\ y\n"},
 
-		{"continued flags", setting(`O["--b"]`, "x", `O["--c"]`, nil, `O["--e"]`, 5), "O=\"--a=1 \\\n  --b «2→x» \\\n  «--c=3 \\\n  →»--d«→ --e=5»\"\n"},
+		{
+			"continued flags", setting(`O["--b"]`, "x", `O["--c"]`, nil, `O["--e"]`, 5),
+			"O=\"--a=1 \\\n  --b «2→x» \\\n  «--c=3 \\\n  →»--d«→ --e=5»\"\n",
+		},
 		{"unquoted kubeadm flags", setting(`K["--b"]`, 3, `K["--c"]`, 4), "K=--a=1 --b=«2→3»«→ --c=4»\n"},
 		{"empty kubeadm flags", setting(`K["--a"]`, 1), "K=\"«→--a=1»\"\n"},
 		{"flags gain quotes", setting(`K["--b"]`, 2), "K=«--a=1→\"--a=1 --b=2\"»\n"},
@@ -42,7 +54,10 @@ func TestEnv(t *testing.T) {
 func TestEnvForOneReader(t *testing.T) {
 	runExamples(t, envAs(Shell), []example{
 		{"comment", setting("A", 2), "A=«1→2» # note\n"},
-		{"script", setting("A", 2, "C", 3), "set -a\n[ -f x ] && . x\nif true; then B=1; fi\nA=«$(echo \"a) b\")→2»; export A\nexport B=1 C=«2→3»\n"},
+		{
+			"script", setting("A", 2, "C", 3), "set -a\n[ -f x ] && . x\nif true; then B=1; fi\n" +
+				"A=«$(echo \"a) b\")→2»; export A\nexport B=1 C=«2→3»\n",
+		},
 		{"text is not an expansion", setting("A", "$B"), "A=«$B→\"\\$B\"»\n"},
 		{"backslash at the end of the file", setting("A", `\`), `A=«→"\\"»`},
 		{"after an expansion", adding("A", "x").by(" "), "A=$B«→\" x\"»\n"},

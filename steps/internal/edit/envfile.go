@@ -61,9 +61,11 @@ func parseSystemdEnv(text string) ([]assignment, error) {
 				return nil, errorAt(text, at, unclosedQuote)
 			}
 			if swallowed {
-				a.doubt = "the comment above ends in a backslash, so systemd before version 254 ignores this line: remove that backslash"
+				a.doubt = "the comment above ends in a backslash, so systemd before version 254 ignores this line: " +
+					"remove that backslash"
 			}
-			all, at = append(all, a), a.value.end
+			all = append(all, a)
+			at = a.value.end
 		}
 		swallowed = isComment(line) && strings.HasSuffix(line, "\\\n")
 	}
@@ -82,26 +84,35 @@ func parseShellEnv(text string) (all []assignment, systemdOnly bool, err error) 
 	if !ok {
 		return nil, true, errorAt(text, words[len(words)-1].start, unclosedQuote)
 	}
-	depth, subshells, previous := 0, 0, "\n"
+	depth := 0
+	subshells := 0
+	previous := "\n"
 	for len(words) > 0 {
 		n := slices.IndexFunc(words, func(w word) bool { return w.operator })
 		next := "\n"
 		if n < 0 {
 			n = len(words)
-		} else if next = words[n].text; strings.HasSuffix(next, "<<") {
-			return nil, true, errorAt(text, words[n].start, "here-documents are not supported: edit this script by line")
+		} else {
+			next = words[n].text
+		}
+		if strings.HasSuffix(next, "<<") {
+			return nil, true, errorAt(text, words[n].start,
+				"here-documents are not supported: edit this script by line")
 		}
 		args := words[:n]
 		for ; len(args) > 0; args = args[1:] {
 			change, keyword := nesting(text[args[0].start:args[0].end])
-			if depth += change; !keyword {
+			depth += change
+			if !keyword {
 				break
 			}
 		}
 		found, mixed := shellAssignments(text, args)
 		for i := range found {
-			if depth+subshells > 0 || previous != "\n" && previous != ";" || !slices.Contains([]string{"\n", ";", "&&", "||"}, next) {
-				found[i].doubt = "whether the shell keeps this assignment depends on the code around it: edit the file by line"
+			if depth+subshells > 0 || previous != "\n" && previous != ";" ||
+				!slices.Contains([]string{"\n", ";", "&&", "||"}, next) {
+				found[i].doubt = "whether the shell keeps this assignment depends on the code around it: " +
+					"edit the file by line"
 			}
 		}
 		all = append(all, found...)
@@ -112,7 +123,8 @@ func parseShellEnv(text string) (all []assignment, systemdOnly bool, err error) 
 		case ")":
 			subshells = max(0, subshells-1) // or the end of a case pattern
 		}
-		if n > 0 || next != "\n" || !slices.Contains([]string{"&&", "||", "|"}, previous) { // which reach over a line break
+		// which reach over a line break
+		if n > 0 || next != "\n" || !slices.Contains([]string{"&&", "||", "|"}, previous) {
 			previous = next
 		}
 		words = words[min(n+1, len(words)):]
@@ -146,9 +158,18 @@ func shellAssignments(text string, args []word) (found []assignment, mixed bool)
 		m := shellAssigns.FindStringSubmatch(text[w.start:w.end])
 		switch {
 		case first == "unset":
-			found = append(found, assignment{name: w.text, start: start, doubt: "the variable is unset here: remove this line first"})
+			found = append(found, assignment{
+				name:  w.text,
+				start: start,
+				doubt: "the variable is unset here: remove this line first",
+			})
 		case m != nil:
-			a := assignment{name: m[1], start: start, value: shellValue().scan(text, w.start+len(m[0])), exported: first == "export"}
+			a := assignment{
+				name:     m[1],
+				start:    start,
+				value:    shellValue().scan(text, w.start+len(m[0])),
+				exported: first == "export",
+			}
 			a.alone = len(args) == 1 && opensLine(text, start) && endOfCommand.MatchString(text[w.end:])
 			if m[2] != "" {
 				a.doubt = "the variable is extended with +=: join its parts by hand first"
@@ -156,7 +177,8 @@ func shellAssignments(text string, args []word) (found []assignment, mixed bool)
 			found = append(found, a)
 		case !declares:
 			for i := range found {
-				found[i].doubt = `a shell runs the words after this value as a command: quote the value, or use syntax "systemd"`
+				found[i].doubt = `a shell runs the words after this value as a command: quote the value, ` +
+					`or use syntax "systemd"`
 			}
 			return found, systemdName.MatchString(text[start:])
 		}

@@ -39,7 +39,8 @@ func (p envParser) parse(reader Syntax, text string) envParse {
 }
 
 // foreign matches a file whose first setting is YAML, JSON or TOML.
-var foreign = regexp.MustCompile(`^((?:[ \t]*(?:[#;].*|\[.*\][ \t]*)?\n)*)[ \t]*(?:---|\{\s*"|["']?[\w.-]+["']?:(?:\s|$)|([a-z][\w.-]*[ \t]+=))`)
+var foreign = regexp.MustCompile(`^((?:[ \t]*(?:[#;].*|\[.*\][ \t]*)?\n)*)[ ` +
+	`\t]*(?:---|\{\s*"|["']?[\w.-]+["']?:(?:\s|$)|([a-z][\w.-]*[ \t]+=))`)
 
 // readers returns the programs that may read text. Edits follow the first.
 func (p envParser) readers(s Syntax, text string) ([]Syntax, error) {
@@ -47,13 +48,15 @@ func (p envParser) readers(s Syntax, text string) ([]Syntax, error) {
 		return nil, err
 	}
 	if m := foreign.FindStringSubmatch(text); m != nil && (m[2] == "" || s != Systemd) {
-		return nil, errorAt(text, len(m[1]), "this looks like YAML, JSON or TOML, not NAME=value lines: edit it as YAML or by line")
+		return nil, errorAt(text, len(m[1]),
+			"this looks like YAML, JSON or TOML, not NAME=value lines: edit it as YAML or by line")
 	}
 	if s == Shell || s == Systemd {
 		return []Syntax{s}, nil
 	}
 	switch shell := p.parse(Shell, text); {
-	case p.parse(Systemd, text).err != nil || slices.ContainsFunc(shell.all, func(a assignment) bool { return a.exported }):
+	case p.parse(Systemd, text).
+		err != nil || slices.ContainsFunc(shell.all, func(a assignment) bool { return a.exported }):
 		return []Syntax{Shell}, nil
 	case shell.systemdOnly: // as it is after any error
 		return []Syntax{Systemd}, nil
@@ -71,7 +74,8 @@ type envView struct {
 func (p envParser) view(reader Syntax, text string, k key) (envView, error) {
 	names := k.names()
 	if len(names) != 1 || !variableName.MatchString(names[0]) {
-		return envView{}, errors.New(`not a variable: write NAME or NAME["--flag"], with letters, digits and underscores in NAME`)
+		return envView{}, errors.New(`not a variable: write NAME or NAME["--flag"], with letters, ` +
+			`digits and underscores in NAME`)
 	}
 	file := p.parse(reader, text)
 	var v envView

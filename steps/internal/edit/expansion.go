@@ -37,6 +37,7 @@ func hasExpansion(s string) bool { return strings.ContainsFunc(s, isFrozen) }
 
 // mayExpandTo reports whether the expansions in s could make it text.
 func mayExpandTo(s, text string) bool {
-	first, last := strings.IndexFunc(s, isFrozen), strings.LastIndexFunc(s, isFrozen)
+	first := strings.IndexFunc(s, isFrozen)
+	last := strings.LastIndexFunc(s, isFrozen)
 	return first >= 0 && strings.HasPrefix(text, s[:first]) && strings.HasSuffix(text, s[last+len(freeze("$")):])
 }

@@ -121,7 +121,8 @@ func (o op) onArgs(args []string) (argEdit, error) {
 	u := uses[len(uses)-1]
 	for _, earlier := range uses[:len(uses)-1] {
 		if o.verb == remove && slices.Contains(splitList(earlier.value, o.separator).items(), o.item) {
-			return argEdit{}, errors.New("the flag is repeated and an earlier use holds the item, which some programs count and others ignore: merge the uses by hand")
+			return argEdit{}, errors.New("the flag is repeated and an earlier use holds the item, " +
+				"which some programs count and others ignore: merge the uses by hand")
 		}
 	}
 	value, err := o.onValue(&u.value)
@@ -130,7 +131,8 @@ func (o op) onArgs(args []string) (argEdit, error) {
 	case err != nil || same(value, &u.value):
 		return argEdit{}, err
 	case value == nil && mayBeArguments:
-		return argEdit{}, errors.New("the variable after the flag may be its value or more arguments: join them with =, or move the flag")
+		return argEdit{}, errors.New("the variable after the flag may be its value or more arguments: " +
+			"join them with =, or move the flag")
 	case value == nil:
 		return argEdit{u.at, u.size, nil}, nil
 	case u.size == 2 && isBool(*value) && !isBool(u.value) && (mayBeArguments || isBool(string(o.value))):

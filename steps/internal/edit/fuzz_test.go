@@ -10,8 +10,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// fuzzEditor requires that an edit of any file is refused, or else is done after one go. judge gets each that set a value.
-func fuzzEditor(f *testing.F, edit editor, judge func(t *testing.T, src, out []byte, key, value string), seeds ...[2]string) {
+// fuzzEditor requires that an edit of any file is refused, or else is done after one go. judge gets each that set a
+// value.
+func fuzzEditor(
+	f *testing.F, edit editor, judge func(t *testing.T, src, out []byte, key, value string), seeds ...[2]string,
+) {
 	for _, seed := range seeds {
 		if _, _, err := edit([]byte(seed[0]), setting(seed[1], "new value")); err != nil {
 			f.Fatalf("the seed %q is refused, so it tests nothing: %v", seed, err)
@@ -24,7 +27,10 @@ func fuzzEditor(f *testing.F, edit editor, judge func(t *testing.T, src, out []b
 		if !utf8.ValidString(key + value) {
 			return // HCL has no such strings
 		}
-		e := []Edits{setting(key, value), setting(key, nil), adding(key, value), adding(key, value).by(","), removing(key, value).by(",")}[how%5]
+		e := []Edits{
+			setting(key, value), setting(key, nil), adding(key, value), adding(key, value).by(","),
+			removing(key, value).by(","),
+		}[how%5]
 		out, changes, err := edit(src, e)
 		if err != nil {
 			return
@@ -64,7 +70,8 @@ func FuzzShellEnv(f *testing.F) {
 		if got, err := ReadEnv(out, Shell); key == "A" && (err != nil || got[key] != value) {
 			t.Fatalf("read %q, %v, in %q", got, err, out)
 		}
-	}, [2]string{"export A=1 # note\nif x; then B=$(y); fi\n", "A"}, [2]string{"ARGS=\"$ARGS --a=${B}\"\n", `ARGS["--a"]`})
+	}, [2]string{"export A=1 # note\nif x; then B=$(y); fi\n", "A"},
+		[2]string{"ARGS=\"$ARGS --a=${B}\"\n", `ARGS["--a"]`})
 }
 
 func FuzzUnit(f *testing.F) {
@@ -80,8 +87,13 @@ func FuzzUnit(f *testing.F) {
 		if key == "Environment.A" && after.Environment["A"] != value {
 			t.Fatalf("A is %q in %q", after.Environment["A"], out)
 		}
-	}, [2]string{"[Unit]\nAfter=a b\n[Service]\nEnvironment=A=1 \"B=2 3\"\nExecStart=/bin/x \\\n  --a=1 \\\n# note\n  --b 2\n", `ExecStart["--b"]`},
-		[2]string{"[Service]\nEnvironment=A=1\nEnvironment=\n", "Environment.A"}, [2]string{"[Unit]\nAfter=a\n", "Unit.After"})
+	}, [2]string{
+		"[Unit]\nAfter=a b\n[Service]\nEnvironment=A=1 \"B=2 3\"\n" +
+			"ExecStart=/bin/x \\\n  --a=1 \\\n# note\n  --b 2\n", `ExecStart["--b"]`,
+	},
+		[2]string{
+			"[Service]\nEnvironment=A=1\nEnvironment=\n", "Environment.A",
+		}, [2]string{"[Unit]\nAfter=a\n", "Unit.After"})
 }
 
 func FuzzYAML(f *testing.F) {
@@ -93,6 +105,7 @@ func FuzzYAML(f *testing.F) {
 		if err := yaml.Unmarshal(out, &file); key == "a" && (err != nil || file.A != value) {
 			t.Fatalf("read %q, %v, in %q", file.A, err, out)
 		}
-	}, [2]string{"# note\na: |\n  text\nb: [1, {c: 'd'}] # end\n", "a"}, [2]string{"b:\n- &y x\n- --flag=1\nc: *y\n", `b["--flag"]`}, [2]string{`{"a": {"b": ["c"]}}`, "a.b"},
+	}, [2]string{"# note\na: |\n  text\nb: [1, {c: 'd'}] # end\n", "a"},
+		[2]string{"b:\n- &y x\n- --flag=1\nc: *y\n", `b["--flag"]`}, [2]string{`{"a": {"b": ["c"]}}`, "a.b"},
 		[2]string{`{"a": "\u00e9\n", "b": [1e3, null]}`, "a"}, [2]string{"b: &b {a: 1, c: [d]}\n<<: *b\n", "a"})
 }

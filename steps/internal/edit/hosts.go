@@ -65,9 +65,11 @@ func Hosts(src []byte, name, address string) ([]byte, error) {
 		case hasName(names, name) && behindMark(src, text, at):
 			return nil, errBehindMark
 		case !hasName(names, name) || old == address:
-			found, at = found || hasName(names, name), lineEnd(text, at)
+			found = found || hasName(names, name)
+			at = lineEnd(text, at)
 		case len(names) > 1:
-			span := regexp.MustCompile(`(?i)([ \t]+` + regexp.QuoteMeta(name) + `)(?:[\s#]|$)`).FindStringSubmatchIndex(line)
+			span := regexp.MustCompile(`(?i)([ \t]+` + regexp.QuoteMeta(name) + `)(?:[\s#]|$)`).
+				FindStringSubmatchIndex(line)
 			if span == nil {
 				return nil, errorAt(text, at, "the names are not parted by spaces or tabs: correct the line")
 			}

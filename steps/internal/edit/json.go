@@ -8,7 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A jsonParser makes the tree that the YAML library would. That one refuses ordinary JSON, such as \/ and surrogate pairs.
+// A jsonParser makes the tree that the YAML library would. That one refuses ordinary JSON, such as \/ and surrogate
+// pairs.
 type jsonParser struct {
 	decoder              *json.Decoder
 	text                 string
@@ -54,8 +55,10 @@ func (p *jsonParser) advance() {
 	start := len(p.text) - len(strings.TrimLeft(p.text[p.decoder.InputOffset():], " \t\n,:"))
 	passed := p.text[p.offset:start]
 	if breaks := yamlBreak.FindAllStringIndex(passed, -1); breaks != nil {
-		p.line, p.column = p.line+len(breaks), 1
+		p.line = p.line + len(breaks)
+		p.column = 1
 		passed = passed[breaks[len(breaks)-1][1]:]
 	}
-	p.offset, p.column = start, p.column+utf8.RuneCountInString(passed)
+	p.offset = start
+	p.column = p.column + utf8.RuneCountInString(passed)
 }

@@ -41,7 +41,8 @@ func Line(src []byte, e LineEdit) ([]byte, error) {
 	}
 	for _, m := range matches {
 		if !e.Absent && m.text != matches[0].text {
-			return nil, fmt.Errorf("lines %d and %d both match, and differ: narrow the pattern, or remove one of them", lineNumber(text, matches[0].start), lineNumber(text, m.start))
+			return nil, fmt.Errorf("lines %d and %d both match, and differ: narrow the pattern, or remove one of them",
+				lineNumber(text, matches[0].start), lineNumber(text, m.start))
 		}
 	}
 	for i := len(matches) - 1; i >= 0; i-- { // one by one, as each line keeps its own ending
@@ -50,7 +51,8 @@ func Line(src []byte, e LineEdit) ([]byte, error) {
 		if e.Absent {
 			edited = deleteLines(text, m.start, m.end)
 		}
-		src, text = encode(src, text, edited), edited
+		src = encode(src, text, edited)
+		text = edited
 	}
 	return src, nil
 }
@@ -100,7 +102,8 @@ func Value(src []byte, match *regexp.Regexp, value string) ([]byte, error) {
 	}
 	matches, _ := LineEdit{Match: match}.find(text)
 	if len(matches) == 0 {
-		return nil, fmt.Errorf("no line matches %s, so there is no place for the value: check the pattern against the file", match)
+		return nil, fmt.Errorf("no line matches %s, so there is no place for the value: "+
+			"check the pattern against the file", match)
 	}
 	if behindMark(src, text, matches[0].start) {
 		return nil, errBehindMark
@@ -108,13 +111,16 @@ func Value(src []byte, match *regexp.Regexp, value string) ([]byte, error) {
 	for _, m := range slices.Backward(matches) {
 		at := match.FindStringSubmatchIndex(m.text)[2:4]
 		if at[0] < 0 {
-			return nil, fmt.Errorf("line %d matches without the first group: make the group compulsory", lineNumber(text, m.start))
+			return nil, fmt.Errorf("line %d matches without the first group: make the group compulsory",
+				lineNumber(text, m.start))
 		}
 		if again := match.FindStringSubmatch(splice(m.text, at[0], at[1], value)); again == nil || again[1] != value {
-			return nil, fmt.Errorf("in line %d the group would not find the value again, so the step would never be done: have it match the new value as well as the old", lineNumber(text, m.start))
+			return nil, fmt.Errorf("in line %d the group would not find the value again, so the step would never be "+
+				"done: have it match the new value as well as the old", lineNumber(text, m.start))
 		}
 		edited := splice(text, m.start+at[0], m.start+at[1], value)
-		src, text = encode(src, text, edited), edited
+		src = encode(src, text, edited)
+		text = edited
 	}
 	return src, nil
 }

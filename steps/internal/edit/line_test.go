@@ -7,7 +7,8 @@ import (
 
 // asEditor lets a LineEdit share the other editors' checks.
 func (e LineEdit) asEditor(src []byte, _ Edits) (out []byte, changes []Change, err error) {
-	if out, err = Line(src, e); err == nil && string(out) != string(src) {
+	out, err = Line(src, e)
+	if err == nil && string(out) != string(src) {
 		changes = []Change{{}}
 	}
 	return out, changes, err
@@ -43,7 +44,8 @@ func TestLine(t *testing.T) {
 
 func valueEditor(match, value string) func([]byte, Edits) ([]byte, []Change, error) {
 	return func(src []byte, _ Edits) (out []byte, changes []Change, err error) {
-		if out, err = Value(src, regexp.MustCompile(match), value); err == nil && string(out) != string(src) {
+		out, err = Value(src, regexp.MustCompile(match), value)
+		if err == nil && string(out) != string(src) {
 			changes = []Change{{}}
 		}
 		return out, changes, err
@@ -53,7 +55,10 @@ func valueEditor(match, value string) func([]byte, Edits) ([]byte, []Change, err
 func TestValue(t *testing.T) {
 	const address = `^\s*server a ([^:]+):`
 	runExamples(t, valueEditor(address, "$1.example"), []example{
-		{name: "every match", file: "\tserver a «one→$1.example»:80 check\nserver b one:80\nserver a «two→$1.example»:81 # été"},
+		{
+			name: "every match",
+			file: "\tserver a «one→$1.example»:80 check\nserver b one:80\nserver a «two→$1.example»:81 # été",
+		},
 		{name: "done", file: "server a $1.example:80\n"},
 	})
 	for want, editor := range map[string]func([]byte, Edits) ([]byte, []Change, error){

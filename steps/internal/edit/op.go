@@ -71,7 +71,8 @@ func (o op) onValue(old *string) (*string, error) {
 	case o.separator == "":
 		return nil, errNoSeparator
 	case !slices.Equal(splitList(o.item, o.separator).items(), []string{o.item}):
-		return nil, errors.New("an item is empty, has space around it or holds the separator: give each item on its own")
+		return nil, errors.New("an item is empty, has space around it or holds the separator: " +
+			"give each item on its own")
 	case o.verb == add && old == nil:
 		return &o.item, writable(o.item)
 	case o.verb == add:
@@ -93,7 +94,8 @@ func (o op) text() (string, error) {
 	}
 	texts := make([]string, len(items))
 	for i, item := range items {
-		switch item = bytes.TrimSpace(item); item[0] {
+		item = bytes.TrimSpace(item)
+		switch item[0] {
 		case '{', '[', 'n':
 			return "", errors.New("the value must be a string, number or bool, or a list of those")
 		case '"':
@@ -164,7 +166,8 @@ func (l list) without(item string) (string, error) {
 		return "", nil
 	}
 	if slices.ContainsFunc(l.items(), func(held string) bool { return mayExpandTo(held, item) }) {
-		return "", errors.New("the item to remove may come from a variable or specifier in the list: edit that variable, or set the whole value")
+		return "", errors.New("the item to remove may come from a variable or specifier in the list: " +
+			"edit that variable, or set the whole value")
 	}
 	return l.text, nil
 }

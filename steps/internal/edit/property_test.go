@@ -74,7 +74,8 @@ func checkComments(t *rapid.T, before, after string) {
 }
 
 func drawEnv(t *rapid.T) string {
-	return lines(t, []string{"A", "B", "AB"}, "", "# keep @=0", "@=", "@=a", " @='a \"b' ", `@="a \$b\\"`, `@=a\ b`, "@=\"a \\\n b\"", `@='a'"b"`)
+	return lines(t, []string{"A", "B", "AB"}, "", "# keep @=0", "@=", "@=a", " @='a \"b' ", `@="a \$b\\"`, `@=a\ b`,
+		"@=\"a \\\n b\"", `@='a'"b"`)
 }
 
 func TestEnvProperties(t *testing.T) {
@@ -96,7 +97,8 @@ func TestEnvProperties(t *testing.T) {
 // sh runs a script and returns the NUL-terminated fields that it prints.
 func sh(t *rapid.T, dir, script string) []string {
 	cmd := exec.Command("/bin/sh", "-c", script)
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}
+	cmd.Dir = dir
+	cmd.Env = []string{"HOME=" + dir}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s, from:\n%s", err, out, script)
@@ -120,9 +122,11 @@ func TestEnvAgreesWithSh(t *testing.T) {
 func TestScriptFlagAgreesWithSh(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		script := `printf '%s\0' --z ` + pick(t, "flag", "", "--a=1", "--a 1", `--a="1 2"`, `'--a' '1'`, "\\\n --a=$x") + " --b=2"
+		script := `printf '%s\0' --z ` +
+			pick(t, "flag", "", "--a=1", "--a 1", `--a="1 2"`, `'--a' '1'`, "\\\n --a=$x") + " --b=2"
 		value := awkward(t, "value")
-		out := checkEdit(t, YAML, string(must(yaml.Marshal([]string{"sh", "-c", script}))), setting(`[2]["--a"]`, value))
+		out := checkEdit(t, YAML, string(must(yaml.Marshal([]string{"sh", "-c", script}))),
+			setting(`[2]["--a"]`, value))
 		var command []string
 		if err := yaml.Unmarshal([]byte(out), &command); err != nil {
 			t.Fatal(err)
@@ -148,7 +152,8 @@ func TestUnitFlagProperties(t *testing.T) {
 		}
 		src := "[Service]\n# keep\nExecStart=" + line + pick(t, "end", "", "\n", " \\\n", " \\\n# keep\n\nUser=x\n")
 		read := func(file string) map[string]string {
-			args, flags := must(ReadUnit([]byte(file))).ExecStart, map[string]string{}
+			args := must(ReadUnit([]byte(file))).ExecStart
+			flags := map[string]string{}
 			if inShell {
 				args = Words(args[2])
 			}
@@ -170,7 +175,8 @@ func TestUnitFlagProperties(t *testing.T) {
 
 func TestUnitEnvironmentProperties(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		src := "[Service]\n" + lines(t, []string{"A", "B", "AB"}, "# keep", "Environment=", "Environment=@=1", `Environment="@=1 %H" C=2`, "Environment=C=3 \\\n# keep\n @='a\\tb'", "User=@")
+		src := "[Service]\n" + lines(t, []string{"A", "B", "AB"}, "# keep", "Environment=", "Environment=@=1",
+			`Environment="@=1 %H" C=2`, "Environment=C=3 \\\n# keep\n @='a\\tb'", "User=@")
 		want := must(ReadUnit([]byte(src))).Environment
 		out := checkEdit(t, Unit, src, setOrDelete(t, want, "Environment.A", "A"))
 		checkComments(t, src, out)
@@ -183,11 +189,16 @@ func TestUnitEnvironmentProperties(t *testing.T) {
 func TestLineProperties(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		src := lines(t, []string{"a", "b"}, "", "# keep", "@", "old")
-		e := LineEdit{Line: "new" + strings.ReplaceAll(awkward(t, "line"), "\n", ""), Match: regexp.MustCompile("^old$"), Absent: rapid.Bool().Draw(t, "absent")}
+		e := LineEdit{
+			Line:   "new" + strings.ReplaceAll(awkward(t, "line"), "\n", ""),
+			Match:  regexp.MustCompile("^old$"),
+			Absent: rapid.Bool().Draw(t, "absent"),
+		}
 		out := checkEdit(t, e.asEditor, src, Edits{})
 		others := func(file, except string) (kept []string) {
 			for line := range strings.Lines(file) {
-				if line = strings.TrimSuffix(line, "\n"); line != except {
+				line = strings.TrimSuffix(line, "\n")
+				if line != except {
 					kept = append(kept, line)
 				}
 			}
@@ -201,8 +212,14 @@ func TestLineProperties(t *testing.T) {
 
 // drawYAML draws a map m with keys a, b and c, of which c may hold a list.
 func drawYAML(t *rapid.T) string {
-	lists := []string{"", " []", " [x, y]", " [\n    x, # why\n    y\n    ]", "\n  - x\n  - 'y'", "\n    - \"x\" # why\n\n    - z", "\n  - |\n    x\n  - x"}
-	values := append([]string{" x", " x # why", " 'x y'", ` "x\ty"`, " 1", " ~", " x\n   y", " 'x\n\n   y'", " |\n    x\n     y", " >-\n    x\n    y", " {k: v}", "\n    k: v\n    l:", " &n x", " &n\n    k: v"}, lists...)
+	lists := []string{
+		"", " []", " [x, y]", " [\n    x, # why\n    y\n    ]", "\n  - x\n  - 'y'", "\n    - \"x\" # why\n\n    - z",
+		"\n  - |\n    x\n  - x",
+	}
+	values := append([]string{
+		" x", " x # why", " 'x y'", ` "x\ty"`, " 1", " ~", " x\n   y", " 'x\n\n   y'", " |\n    x\n     y",
+		" >-\n    x\n    y", " {k: v}", "\n    k: v\n    l:", " &n x", " &n\n    k: v",
+	}, lists...)
 	src := pick(t, "head", "", "---\n", "# keep\n\n") + "m:\n"
 	for _, name := range rapid.Permutation([]string{"a", "b", "c"}).Draw(t, "keys") {
 		if name == "c" {
@@ -238,15 +255,18 @@ func TestYAMLProperties(t *testing.T) {
 		var e Edits
 		switch name := pick(t, "key", "a", "new"); pick(t, "verb", set, unset, add, remove) {
 		case set:
-			m[name] = pick[any](t, "new value", text, text+"x\ny\n", 2, []any{}, []any{text, []any{1}}, map[string]any{text: map[string]any{"k": text}})
+			m[name] = pick[any](t, "new value", text, text+"x\ny\n", 2, []any{}, []any{text, []any{1}},
+				map[string]any{text: map[string]any{"k": text}})
 			e = setting("m."+name, m[name])
 		case unset:
 			delete(m, name)
 			e = setting("m."+name, nil)
 		case add:
-			m["c"], e = append(list, text), adding("m.c", text)
+			m["c"] = append(list, text)
+			e = adding("m.c", text)
 		case remove:
-			if e = removing("m.c", "x"); list != nil {
+			e = removing("m.c", "x")
+			if list != nil {
 				m["c"] = slices.DeleteFunc(list, func(item any) bool { return item == "x" })
 			}
 		}

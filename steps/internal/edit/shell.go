@@ -70,7 +70,8 @@ func shellExpansion(s string, quote byte) int {
 		case s[1]:
 			depth++
 		case closer:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

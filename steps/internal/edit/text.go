@@ -15,14 +15,16 @@ const (
 // decode returns a file's text with LF line endings and no BOM.
 func decode(src []byte) (string, error) {
 	if len(src) > largestFile {
-		return "", fmt.Errorf("the file is larger than the limit of %d MiB for an edit: check the path, or use a command step", largestFile>>20)
+		return "", fmt.Errorf("the file is larger than the limit of %d MiB for an edit: check the path, "+
+			"or use a command step", largestFile>>20)
 	}
 	if bytes.HasPrefix(src, []byte("\xff\xfe")) || bytes.HasPrefix(src, []byte("\xfe\xff")) {
 		return "", errors.New("the file is UTF-16: convert it to UTF-8 first")
 	}
 	text := strings.ReplaceAll(strings.TrimPrefix(string(src), bom), "\r\n", "\n")
 	if i := strings.IndexByte(text, 0); i >= 0 {
-		return "", errorAt(text, i, "a NUL byte suggests that the file is binary or UTF-16: check the path, or convert it to UTF-8")
+		return "", errorAt(text, i,
+			"a NUL byte suggests that the file is binary or UTF-16: check the path, or convert it to UTF-8")
 	}
 	if i := strings.IndexByte(text, '\r'); i >= 0 {
 		return "", errorAt(text, i, "readers disagree about a carriage return on its own: remove it")
@@ -57,7 +59,9 @@ func settle(src []byte, change func(text string) (string, error)) ([]byte, error
 // encode carries the difference between text, which is src decoded, and edited
 // over to src. New lines end as the line before them does.
 func encode(src []byte, text, edited string) []byte {
-	head, tail, limit := 0, 0, min(len(text), len(edited))
+	head := 0
+	tail := 0
+	limit := min(len(text), len(edited))
 	for head < limit && text[head] == edited[head] {
 		head++
 	}
@@ -83,7 +87,8 @@ func encode(src []byte, text, edited string) []byte {
 }
 
 // errBehindMark is for a file whose reader takes a byte order mark for a part of the first line, or may.
-var errBehindMark = errors.New("line 1: the file starts with a byte order mark, which hides this line from a shell, systemd and most other " +
+var errBehindMark = errors.New("line 1: the file starts with a byte order mark, which hides this line from a shell, " +
+	"systemd and most other " +
 	"readers: save the file without the mark, or put a blank line first")
 
 func hasMark(src []byte) bool { return bytes.HasPrefix(src, []byte(bom)) }
@@ -107,7 +112,9 @@ func sparingMarkedLine(src, edited []byte) ([]byte, error) {
 
 // writable refuses new text that no reader would hand on unchanged.
 func writable(text string) error {
-	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' || r == 0x7f || isFrozen(r) }) {
+	if strings.ContainsFunc(text, func(r rune) bool {
+		return r < ' ' && r != '\n' && r != '\t' || r == 0x7f || isFrozen(r)
+	}) {
 		return errors.New("the value has a control or reserved character, which cannot be written here: remove it")
 	}
 	return nil

@@ -31,7 +31,8 @@ var unitKey = regexp.MustCompile(`^(?:(?:Service\n)?Environment\n([A-Za-z_]\w*)|
 func findUnitTarget(text string, k key) (t unitTarget, err error) {
 	m := unitKey.FindStringSubmatch(strings.Join(k.names(), "\n"))
 	if m == nil || m[2] == "Environment" {
-		return t, errors.New(`not a key of a unit: write ExecStart["--flag"], Environment.NAME, Directive or Section.Directive`)
+		return t, errors.New(`not a key of a unit: write ExecStart["--flag"], Environment.NAME, ` +
+			`Directive or Section.Directive`)
 	}
 	t = unitTarget{text: text, variable: m[1], section: cmp.Or(m[2], "Service"), name: cmp.Or(m[3], "Environment")}
 	t.all, err = parseUnit(text)
@@ -77,7 +78,8 @@ func (unitFormat) apply(text string, o op) (string, error) {
 func (t unitTarget) editFlag(o op) (string, error) {
 	lines := sinceReset(named(t.all, t.section, t.name))
 	if len(lines) == 0 {
-		return "", fmt.Errorf("this file gives no %s in [%s]: edit the unit file or drop-in that does", t.name, t.section)
+		return "", fmt.Errorf("this file gives no %s in [%s]: edit the unit file or drop-in that does",
+			t.name, t.section)
 	}
 	last := lines[len(lines)-1]
 	d := execWords(last.raw(t.text))
@@ -96,7 +98,8 @@ func (t unitTarget) editFlag(o op) (string, error) {
 func (t unitTarget) editDirective(o op) (string, error) {
 	lines := named(t.all, t.section, t.name)
 	if live := sinceReset(lines); len(live) > 1 && o.verb != unset {
-		return "", fmt.Errorf("lines %d and %d both give %s, and systemd may use both: merge them, or edit the file by line", lineNumber(t.text, live[0].start), lineNumber(t.text, live[1].start), t.name)
+		return "", fmt.Errorf("lines %d and %d both give %s, and systemd may use both: merge them, "+
+			"or edit the file by line", lineNumber(t.text, live[0].start), lineNumber(t.text, live[1].start), t.name)
 	}
 	var old *string
 	var last directive
@@ -112,7 +115,8 @@ func (t unitTarget) editDirective(o op) (string, error) {
 	case want == nil || *want == "" && o.verb == remove: // an empty one would also clear what other files give
 		return t.choose([]string{splice(t.text, last.start, last.end, "")}, func(unitTarget) bool { return true })
 	case t.leavesQuoteOpen(*want):
-		return "", errors.New("the new value leaves a quote open, and systemd would reject it: close the quote, or put a backslash before it")
+		return "", errors.New("the new value leaves a quote open, and systemd would reject it: close the quote, " +
+			"or put a backslash before it")
 	case old == nil:
 		candidates = t.insert(*want)
 	default:
@@ -142,7 +146,8 @@ func (t unitTarget) insert(values ...string) []string {
 	}
 	at, prefix := len(t.text), "["+t.section+"]\n"
 	if n := len(neighbours); n > 0 {
-		at, prefix = neighbours[n-1].end, indentation(t.text, neighbours[n-1].start)
+		at = neighbours[n-1].end
+		prefix = indentation(t.text, neighbours[n-1].start)
 	} else if len(t.all) > 0 {
 		prefix = "\n" + prefix
 	}
@@ -161,7 +166,8 @@ func (t unitTarget) choose(candidates []string, ok func(edited unitTarget) bool)
 	return choose(candidates, func(candidate string) bool {
 		edited := t
 		all, err := parseUnit(candidate)
-		edited.text, edited.all = candidate, all
+		edited.text = candidate
+		edited.all = all
 		return err == nil && slices.Equal(edited.others(), t.others()) && ok(edited)
 	})
 }
@@ -177,7 +183,9 @@ func (t unitTarget) others() []string {
 }
 
 func named(all []directive, section, name string) []directive {
-	return slices.DeleteFunc(slices.Clone(all), func(d directive) bool { return d.section != section || d.name != name })
+	return slices.DeleteFunc(slices.Clone(all), func(d directive) bool {
+		return d.section != section || d.name != name
+	})
 }
 
 // sinceReset returns the lines after the last empty one, which clears a list.

@@ -41,7 +41,9 @@ func parseUnit(text string) ([]directive, error) {
 			all = append(all, d)
 		} else if m := directiveName.FindStringSubmatch(line); m != nil {
 			start := at + len(m[0])
-			d.section, d.name, d.value = section, m[1], unitValue().scan(text, start)
+			d.section = section
+			d.name = m[1]
+			d.value = unitValue().scan(text, start)
 			if d.value.text != "" {
 				d.value = unitValue().scan(text, skipUnitGap(text, start))
 			}
@@ -176,7 +178,8 @@ func ReadUnit(src []byte) (Service, error) {
 		if !ok {
 			return Service{}, errorAt(text, d.start, unclosedQuote)
 		}
-		s.ExecStart, s.SetsExecStart = nil, true
+		s.ExecStart = nil
+		s.SetsExecStart = true
 		for i, w := range words {
 			if i == 0 {
 				w.text = strings.TrimLeft(w.text, execPrefixes)

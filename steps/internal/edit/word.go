@@ -47,7 +47,8 @@ func (d dialect) scan(src string, at int) word {
 			break
 		}
 		all.WriteString(text)
-		w.text, w.end = all.String(), w.end+size
+		w.text = all.String()
+		w.end = w.end + size
 		w.pieces = append(w.pieces, piece{text, w.end, w.quote})
 	}
 	return w
@@ -57,7 +58,8 @@ func (d dialect) scan(src string, at int) word {
 // the last word has the rest.
 func (d dialect) split(src string) (words []word, ok bool) {
 	for at := 0; ; at = words[len(words)-1].end {
-		if at += len(d.gap.FindString(src[at:])); at == len(src) {
+		at += len(d.gap.FindString(src[at:]))
+		if at == len(src) {
 			return words, len(words) == 0 || words[len(words)-1].quote == 0
 		}
 		w := d.scan(src, at)
@@ -163,7 +165,9 @@ func (d dialect) bare(text, old string) bool {
 	if strings.ContainsAny(old, `"'\`) {
 		old = ""
 	}
-	return !strings.ContainsFunc(text, func(r rune) bool { return strings.ContainsRune(d.unsafe, r) && !strings.ContainsRune(old, r) })
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return strings.ContainsRune(d.unsafe, r) && !strings.ContainsRune(old, r)
+	})
 }
 
 // requote closes one quote and opens another.

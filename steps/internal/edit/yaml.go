@@ -88,7 +88,8 @@ func arguments(list *yaml.Node) ([]string, error) {
 	args := make([]string, len(list.Content))
 	for i, item := range list.Content {
 		if follow(item).Kind != yaml.ScalarNode {
-			return nil, fmt.Errorf("line %d: an item is a list or a map, so these are not arguments: check the key", item.Line)
+			return nil, fmt.Errorf("line %d: an item is a list or a map, so these are not arguments: check the key",
+				item.Line)
 		}
 		args[i] = follow(item).Value
 	}
@@ -120,7 +121,8 @@ func (d *document) create(p place, path []step, o op) (string, error) {
 		return "", errors.New("there is no list item at that position: check the key, or set the whole list")
 	}
 	if len(path) > 0 && !isNull(p.node) && p.node.Kind != yaml.MappingNode {
-		return "", fmt.Errorf("line %d: the value here is not a map, so it has no key %q: check the key", p.node.Line, path[0].name)
+		return "", fmt.Errorf("line %d: the value here is not a map, so it has no key %q: check the key", p.node.Line,
+			path[0].name)
 	}
 	var value *yaml.Node
 	switch isFlag := o.key.flag() != "" && (len(path) > 1 || len(path) == 1 && isNull(p.node)); {
@@ -129,7 +131,8 @@ func (d *document) create(p place, path []step, o op) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		value, path = listNode(stringNode(*e.with)), path[:len(path)-1]
+		value = listNode(stringNode(*e.with))
+		path = path[:len(path)-1]
 	case o.verb == set:
 		value = jsonNode(o.value)
 	case o.separator == "":
@@ -204,7 +207,8 @@ func (d *document) editFlag(p place, o op) (string, error) {
 	case e.size == 0:
 		return d.push(p, stringNode(*e.with))
 	case e.size == 2: // the value goes first, and then the flag is a lone word
-		if d, p, err = d.without(p.child(e.at+1), o.key); err != nil {
+		d, p, err = d.without(p.child(e.at+1), o.key)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -220,7 +224,8 @@ func (d *document) without(arg place, k key) (*document, place, error) {
 	if err != nil {
 		return nil, place{}, err
 	}
-	if d, err = parseYAML(text); err != nil {
+	d, err = parseYAML(text)
+	if err != nil {
 		return nil, place{}, err
 	}
 	list, _, err := d.locate(k.path)

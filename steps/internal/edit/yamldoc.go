@@ -68,11 +68,13 @@ func position(n *yaml.Node, s step) (int, error) {
 	for i, entry := range entries(n) {
 		switch {
 		case entry[0].Tag == "!!merge" && found >= 0 && merged(entry[1], s.name, nil) != nil:
-			return 0, fmt.Errorf("line %d: this merge (<<) has the key too, and Kubernetes lets the later one win: move the merge above the key",
+			return 0, fmt.Errorf("line %d: this merge (<<) has the key too, and Kubernetes lets the later one win: "+
+				"move the merge above the key",
 				entry[0].Line)
 		case follow(entry[0]).Value != s.name:
 		case found >= 0:
-			return 0, fmt.Errorf("lines %d and %d both have the key %q: merge them by hand first", n.Content[2*found].Line, entry[0].Line, s.name)
+			return 0, fmt.Errorf("lines %d and %d both have the key %q: merge them by hand first",
+				n.Content[2*found].Line, entry[0].Line, s.name)
 		default:
 			found = i
 		}
@@ -82,13 +84,15 @@ func position(n *yaml.Node, s step) (int, error) {
 
 func (d *document) checkUnshared(n *yaml.Node) error {
 	if n.Kind == yaml.AliasNode {
-		return fmt.Errorf("line %d: the value is an alias of the one on line %d: write it out first", n.Line, n.Alias.Line)
+		return fmt.Errorf("line %d: the value is an alias of the one on line %d: write it out first", n.Line,
+			n.Alias.Line)
 	}
 	if n.Anchor == "" {
 		return nil
 	}
 	if alias := search(d.root, func(other *yaml.Node) bool { return other.Alias == n }); alias != nil {
-		return fmt.Errorf("line %d: the alias on line %d shares this value and would change too: write the alias out first", n.Line, alias.Line)
+		return fmt.Errorf("line %d: the alias on line %d shares this value and would change too: "+
+			"write the alias out first", n.Line, alias.Line)
 	}
 	return nil
 }
@@ -109,7 +113,8 @@ func search(n *yaml.Node, matches func(*yaml.Node) bool) *yaml.Node {
 // merged looks a name up as a loader does: the last duplicate wins, and then
 // the first merged map that has it. It is nil if there is none.
 func merged(n *yaml.Node, name string, seen map[*yaml.Node]bool) *yaml.Node {
-	if n = follow(n); seen[n] {
+	n = follow(n)
+	if seen[n] {
 		return nil
 	} else if seen == nil {
 		seen = map[*yaml.Node]bool{}

@@ -18,13 +18,19 @@ func TestYAMLOverridesAMergedKey(t *testing.T) {
 		{"a key within keeps the others", setting("u.m.k", "w"), user + "«→  m:\n    80: on\n    k: w\n»"},
 		{"a flag", setting(`u.args["--a"]`, 2), user + "«→  args:\n    - --a=2\n»"},
 		{"several merges, in brackets", setting("u.x", 2), base + "u: {<<: [{y: 1}, *b]«→, x: 2»}\n"},
-		{"a merge within", setting("u.m.y", 2), "a: &a {x: 1}\nb: &b\n  m: {<<: *a}\nu:\n  <<: *b\n«→  m:\n    <<: *a\n    \"y\": 2\n»"},
+		{
+			"a merge within", setting("u.m.y", 2),
+			"a: &a {x: 1}\nb: &b\n  m: {<<: *a}\nu:\n  <<: *b\n«→  m:\n    <<: *a\n    \"y\": 2\n»",
+		},
 	})
 	runRefusals(t, YAML, []refusal{
 		{setting("u.x", nil), user, "cannot leave one out"},
 		{setting("u.x", nil), user + "  x: secret\n", "cannot leave one out"},
 		{setting("u.x", 2), base + "u:\n  x: secret\n  <<: *b\n", "move the merge above the key"},
-		{setting("u.m.z", 2), "a: &a secret\nb: &b\n  m: {k: *a}\nc: &a 2\nu:\n  <<: *b\n", "lines 1 and 4 have the same anchor"},
+		{
+			setting("u.m.z", 2), "a: &a secret\nb: &b\n  m: {k: *a}\nc: &a 2\nu:\n  <<: *b\n",
+			"lines 1 and 4 have the same anchor",
+		},
 	})
 	_, got, err := YAML([]byte(user), setting("u.x", 2))
 	if want := []Change{{"u.x", new("1"), new("2")}}; err != nil || !reflect.DeepEqual(got, want) {
@@ -40,10 +46,16 @@ func TestYAMLEditsOrdinaryFiles(t *testing.T) {
 		{"JSON with tabs around it", a, "\t{\"a\":\t«1→2»}\n\t\n"},
 		{"JSON with a colon on the next line", a, "{\"a\"\n: «1→2»}\n"},
 		{"JSON with a long key", a, `{"` + strings.Repeat("k", 2000) + `": 1«→, "a": 2»}`},
-		{"JSON with characters that YAML forbids", a, "{\"b\": \"\x7f\u0085\u2028\uffff\", \"a\": «1→2», \"c\": 1e999}"},
+		{
+			"JSON with characters that YAML forbids", a,
+			"{\"b\": \"\x7f\u0085\u2028\uffff\", \"a\": «1→2», \"c\": 1e999}",
+		},
 		{"an escaped slash", setting("a", "x/z", "b", `x\/y`, "c", `\/`), "a: \"x\\/«y→z»\"\nb: x\\/y\nc: \"\\\\/\"\n"},
 		{"tabs on idle lines", a, "b: 1\n\t\n \t\n\t# note\na: «1→2»\n"},
-		{"tabs on idle lines, and in a block", setting("a", 2, "b", "x\n\t\ny\n"), "b: |\n  x\n  \t\n  y\nc: 1\n\t\na: «1→2»\n"},
+		{
+			"tabs on idle lines, and in a block", setting("a", 2, "b", "x\n\t\ny\n"),
+			"b: |\n  x\n  \t\n  y\nc: 1\n\t\na: «1→2»\n",
+		},
 		{"a tag that does not suit", setting("a", 2, "b", "x"), "a: «!!str 1→2»\nb: «!vault |\n  old→x»\n"},
 		{"explicit keys", a, "? b\n: 1\n«→a: 2\n»"},
 		{"the only key before an end marker", setting("a", nil), "«a: 1→{}»\n...\n"},

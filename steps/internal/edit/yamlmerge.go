@@ -21,7 +21,8 @@ func (d *document) override(p place, rest []step, o op) (string, error) {
 	name := stringNode(rest[0].name)
 	switch {
 	case len(rest) == 1 && o.verb == unset:
-		return "", fmt.Errorf("line %d: the map gets this key through a merge (<<), which cannot leave one out: write the merged keys out first",
+		return "", fmt.Errorf("line %d: the map gets this key through a merge (<<), which cannot leave one out: "+
+			"write the merged keys out first",
 			p.node.Line)
 	case len(rest) == 1 && o.verb == set:
 		return d.push(p, name, jsonNode(o.value))
@@ -42,7 +43,8 @@ func (d *document) duplicate(n *yaml.Node) (*yaml.Node, error) {
 	if n.Kind == yaml.AliasNode {
 		other := search(d.root, func(other *yaml.Node) bool { return other.Anchor == n.Value && other != n.Alias })
 		if other != nil {
-			return nil, fmt.Errorf("lines %d and %d have the same anchor, so a copy of its alias may mean the other: rename one",
+			return nil, fmt.Errorf("lines %d and %d have the same anchor, so a copy of its alias may mean the other: "+
+				"rename one",
 				n.Alias.Line, other.Line)
 		}
 	}

@@ -29,7 +29,8 @@ func parseYAML(text string) (*document, error) {
 		case i == 0:
 			d.root = root.Content[0]
 		default:
-			return nil, fmt.Errorf("line %d: a second YAML document starts here: give each its own file, or edit the file by line", root.Line)
+			return nil, fmt.Errorf("line %d: a second YAML document starts here: give each its own file, "+
+				"or edit the file by line", root.Line)
 		}
 	}
 	return d, nil
@@ -98,7 +99,8 @@ var (
 	// quotedName is how the parser's errors quote the file.
 	quotedName = regexp.MustCompile(` '[^']{2,}'`)
 
-	// unsupported lists the forms that YAML allows and the library does not, each by its error and by a trace in the file.
+	// unsupported lists the forms that YAML allows and the library does not, each by its error and by a trace in the
+	// file.
 	unsupported = []struct {
 		cause, trace *regexp.Regexp
 		form, remedy string
@@ -120,7 +122,8 @@ var (
 			"a tag directly before a comma", "put a value or a space after it",
 		},
 		{
-			regexp.MustCompile(`expected (node content|key)`), regexp.MustCompile(`(?m)(^|[\s,\[{]):\S|(^|[,\[{])\s*:\s`),
+			regexp.MustCompile(`expected (node content|key)`),
+			regexp.MustCompile(`(?m)(^|[\s,\[{]):\S|(^|[,\[{])\s*:\s`),
 			"an empty key, or a value in brackets that starts with a colon", "put quotes around it",
 		},
 	}

@@ -124,7 +124,8 @@ func (d *document) scalar(n *yaml.Node) word {
 	start, value := d.start(n), n.Value
 	quoted := n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
 	if n.Style&blockScalar != 0 {
-		if value = strings.TrimRight(value, "\n"); value == "" {
+		value = strings.TrimRight(value, "\n")
+		if value == "" {
 			return word{start: start, end: start + len(strings.Fields(d.text[start:])[0])}
 		}
 		start = lineEnd(d.text, start) - 1

@@ -40,10 +40,12 @@ func (d *document) obstacle(line int) error {
 		return n.Kind == yaml.AliasNode && !anchored[n.Alias]
 	})
 	if orphan != nil {
-		return fmt.Errorf("line %d: the alias on line %d needs an anchor that would go: write the alias out first", line, orphan.Line)
+		return fmt.Errorf("line %d: the alias on line %d needs an anchor that would go: write the alias out first",
+			line, orphan.Line)
 	}
 	if at := explicitKey.FindStringIndex(d.text); at != nil {
-		return errorAt(d.text, at[0], "the editor does not support this change beside a key that is written with ?: write it as KEY: VALUE")
+		return errorAt(d.text, at[0],
+			"the editor does not support this change beside a key that is written with ?: write it as KEY: VALUE")
 	}
 	return fmt.Errorf("line %d: %w", line, errUnsafe)
 }
@@ -169,13 +171,16 @@ func (d *document) pushBlock(n *yaml.Node, l layout, addition *yaml.Node) []stri
 	start, end := d.entry(n, len(entries(n))-1)
 	lines := l.block(addition, d.margin(start))
 	if n.Kind == yaml.SequenceNode && len(addition.Content[0].Content) == 0 {
-		if gap := d.text[start+1 : max(start+1, d.offset(n.Content[len(n.Content)-1]))]; gap != "" && strings.Trim(gap, " ") == "" {
+		if gap := d.text[start+1 : max(start+1, d.offset(n.Content[len(n.Content)-1]))]; gap != "" &&
+			strings.Trim(gap, " ") == "" {
 			lines = strings.Replace(lines, "- ", "-"+gap, 1)
 		}
 	}
 	// What follows a block scalar can change its final line breaks, so a map's
 	// new key may have to go before the last one.
-	return []string{insertLines(d.text, lineEnd(d.text, end), lines), insertLines(d.text, lineStart(d.text, start), lines)}
+	return []string{
+		insertLines(d.text, lineEnd(d.text, end), lines), insertLines(d.text, lineStart(d.text, start), lines),
+	}
 }
 
 func (d *document) pushFlow(n *yaml.Node, l layout, entry []*yaml.Node) string {

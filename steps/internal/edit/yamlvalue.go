@@ -32,7 +32,8 @@ func jsonNode(raw json.RawMessage) *yaml.Node {
 		items  []json.RawMessage
 		fields map[string]json.RawMessage
 	)
-	switch raw = bytes.TrimSpace(raw); {
+	raw = bytes.TrimSpace(raw)
+	switch {
 	case string(raw) == "null":
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Value: "null"}
 	case json.Unmarshal(raw, &text) == nil:
@@ -70,7 +71,8 @@ var (
 // looksTyped reports whether some parser would read text, unquoted, as
 // something other than a string.
 func looksTyped(text string) bool {
-	return (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).ShortTag() != "!!str" || oldBool.MatchString(text) || oldNumber.MatchString(text)
+	return (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).ShortTag() != "!!str" || oldBool.MatchString(text) ||
+		oldNumber.MatchString(text)
 }
 
 func isPlain(text string, flow bool) bool {
@@ -210,7 +212,9 @@ func (l layout) inline(n *yaml.Node, flow bool, margin string) string {
 		return n.Value
 	case l.quotes == 0 && isPlain(n.Value, flow):
 		return n.Value
-	case l.quotes == yaml.SingleQuotedStyle && !strings.ContainsFunc(n.Value, func(r rune) bool { return !unicode.IsPrint(r) }):
+	case l.quotes == yaml.SingleQuotedStyle && !strings.ContainsFunc(n.Value, func(r rune) bool {
+		return !unicode.IsPrint(r)
+	}):
 		return "'" + escapeYAML(n.Value, '\'') + "'"
 	}
 	return doubleQuoted(n.Value)

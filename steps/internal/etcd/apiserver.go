@@ -62,15 +62,24 @@ const (
 
 	// OpenShift's controllers read the same file as its API.
 	apiScript = `
-runs() { case $(systemctl show --property=ActiveState,UnitFileState -- "$1" 2>/dev/null) in *=activ* | *=enabled*) ;; *) return 1 ;; esac; }
-for manifest in /etc/kubernetes/manifests/kube-apiserver.yaml /etc/origin/node/pods/apiserver.yaml /etc/origin/node/pods/controller.yaml; do
+runs() {
+	case $(systemctl show --property=ActiveState,UnitFileState -- "$1" 2>/dev/null) in
+	*=activ* | *=enabled*) ;;
+	*) return 1 ;;
+	esac
+}
+for manifest in /etc/kubernetes/manifests/kube-apiserver.yaml \
+	/etc/origin/node/pods/apiserver.yaml /etc/origin/node/pods/controller.yaml; do
 	[ ! -e "$manifest" ] || echo "` + daemon.PodPrefix + `$manifest"
 done
-[ "$(docker container inspect --format '{{.Name}}' kube-apiserver 2>/dev/null)" != /kube-apiserver ] || echo ` + daemon.DockerPrefix + `kube-apiserver
+[ "$(docker container inspect --format '{{.Name}}' kube-apiserver 2>/dev/null)" != /kube-apiserver ] || echo ` +
+		daemon.DockerPrefix + `kube-apiserver
 ! runs kube-apiserver || echo kube-apiserver.service
 [ -e ` + masterConfig + ` ] || exit 0
 for role in -api "" -controllers; do
-	for product in origin atomic-openshift; do ! runs "$product-master$role" || echo "$product-master$role.service"; done
+	for product in origin atomic-openshift; do
+		! runs "$product-master$role" || echo "$product-master$role.service"
+	done
 done`
 )
 
@@ -104,7 +113,8 @@ func (a *APIServer) Read(ctx context.Context, req kind.Request) error {
 		}
 		var server Server
 		for _, end := range ends {
-			server.Host, server.Addresses = cmp.Or(server.Host, owners[end]), append(server.Addresses, end.Addr().String())
+			server.Host = cmp.Or(server.Host, owners[end])
+			server.Addresses = append(server.Addresses, end.Addr().String())
 		}
 		if server.Host != "" {
 			a.Servers[url] = server
@@ -130,7 +140,8 @@ func (a *APIServer) find(ctx context.Context, host kind.Reader) error {
 	if err != nil {
 		return fmt.Errorf("cannot look for an API server: %w", err)
 	}
-	if a.Units = strings.Fields(output); strings.Contains(output, "kube-apiserver") {
+	a.Units = strings.Fields(output)
+	if strings.Contains(output, "kube-apiserver") {
 		a.Units = a.Units[:1]
 		return a.readKubernetes(ctx, host)
 	}
@@ -139,7 +150,8 @@ func (a *APIServer) find(ctx context.Context, host kind.Reader) error {
 		return err
 	}
 	a.Source = Source{File: masterConfig, Format: formatList, Key: "etcdClientInfo.urls"}
-	if a.urls, err = edit.ReadYAMLList(config.Content, a.Source.Key); err != nil {
+	a.urls, err = edit.ReadYAMLList(config.Content, a.Source.Key)
+	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", masterConfig, err)
 	}
 	bind, _, _ := edit.ReadYAML(config.Content, "servingInfo.bindAddress") // the file parses
@@ -163,15 +175,19 @@ func (a *APIServer) readKubernetes(ctx context.Context, host kind.Reader) error 
 		a.overrideURLs = append(a.overrideURLs, urls...)
 	}
 	a.Source, _ = in.source(serversFlag) // with none, it names no member either
-	a.servesAt(net.JoinHostPort(cmp.Or(in.value("bind-address"), "0.0.0.0"), cmp.Or(in.value("secure-port"), "6443")), "/readyz")
+	a.servesAt(net.JoinHostPort(cmp.Or(in.value("bind-address"), "0.0.0.0"), cmp.Or(in.value("secure-port"), "6443")),
+		"/readyz")
 	if in.value("anonymous-auth") != "false" {
 		return nil
 	}
 	// Anyone whom it knows may ask, and installers have its own CA sign what it shows to kubelets.
 	roots, _ := dial.Certificates(ctx, host, in.path("client-ca-file"))
 	chain, _ := dial.Certificates(ctx, host, in.path("kubelet-client-certificate"))
-	if len(chain) > 0 && slices.ContainsFunc(roots, func(ca *x509.Certificate) bool { return chain[0].CheckSignatureFrom(ca) == nil }) {
-		a.ClientCert, a.ClientKey = in.path("kubelet-client-certificate"), in.path("kubelet-client-key")
+	if len(chain) > 0 && slices.ContainsFunc(roots, func(ca *x509.Certificate) bool {
+		return chain[0].CheckSignatureFrom(ca) == nil
+	}) {
+		a.ClientCert = in.path("kubelet-client-certificate")
+		a.ClientKey = in.path("kubelet-client-key")
 	}
 	return nil
 }

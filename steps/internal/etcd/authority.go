@@ -25,7 +25,9 @@ type Certificate struct {
 }
 
 // certificates finds the CA of each of the member's certificates. Its key may be on one of caHosts.
-func (in *installation) certificates(ctx context.Context, host kind.Reader, caHosts []string) (map[string]Certificate, error) {
+func (in *installation) certificates(
+	ctx context.Context, host kind.Reader, caHosts []string,
+) (map[string]Certificate, error) {
 	all := map[string]Certificate{}
 	for _, setting := range []string{"cert-file", "peer-cert-file", "peer-client-cert-file"} {
 		file := in.path(setting)
@@ -42,8 +44,14 @@ func (in *installation) certificates(ctx context.Context, host kind.Reader, caHo
 			}
 			return in.override[key]
 		}
-		found := Certificate{SANs: pki.SANs(chain[0]), CACert: given("ca_cert"), CAKey: given("ca_key"), CAHost: cmp.Or(given("ca_host"), host.Name())}
-		if err := found.complete(ctx, host, caHosts, file, chain[0], in.path("trusted-ca-file"), in.path("peer-trusted-ca-file")); err != nil {
+		found := Certificate{
+			SANs:   pki.SANs(chain[0]),
+			CACert: given("ca_cert"),
+			CAKey:  given("ca_key"),
+			CAHost: cmp.Or(given("ca_host"), host.Name()),
+		}
+		if err := found.complete(ctx, host, caHosts, file, chain[0], in.path("trusted-ca-file"),
+			in.path("peer-trusted-ca-file")); err != nil {
 			return nil, err
 		}
 		all[file] = found
@@ -53,22 +61,29 @@ func (in *installation) certificates(ctx context.Context, host kind.Reader, caHo
 
 // complete looks for what was not given, in the places where installers put it.
 // Only a certificate that signed leaf, and a key that matches, will do.
-func (c *Certificate) complete(ctx context.Context, host kind.Reader, caHosts []string, file string, leaf *x509.Certificate, trusted ...string) error {
+func (c *Certificate) complete(
+	ctx context.Context, host kind.Reader, caHosts []string, file string, leaf *x509.Certificate, trusted ...string,
+) error {
 	dir := path.Dir(file)
-	candidates, err := existing(ctx, host, slices.Concat([]string{c.CACert}, trusted, []string{dir + "/ca.crt", dir + "/ca.pem", file}))
+	candidates, err := existing(ctx, host,
+		slices.Concat([]string{c.CACert}, trusted, []string{dir + "/ca.crt", dir + "/ca.pem", file}))
 	if err != nil {
 		return err
 	}
 	var issuer *x509.Certificate
 	for _, candidate := range candidates {
 		bundle, _ := dial.Certificates(ctx, host, candidate) // a guess that cannot be read is a wrong guess
-		if i := slices.IndexFunc(bundle, func(ca *x509.Certificate) bool { return leaf.CheckSignatureFrom(ca) == nil }); i >= 0 {
-			issuer, c.CACert = bundle[i], cmp.Or(c.CACert, candidate)
+		if i := slices.IndexFunc(bundle, func(ca *x509.Certificate) bool {
+			return leaf.CheckSignatureFrom(ca) == nil
+		}); i >= 0 {
+			issuer = bundle[i]
+			c.CACert = cmp.Or(c.CACert, candidate)
 			break
 		}
 	}
 	c.Issuer = fmt.Sprintf("%x", sha256.Sum256(slices.Concat(leaf.RawIssuer, leaf.AuthorityKeyId)))[:16]
-	if c.CACert = cmp.Or(c.CACert, file); issuer == nil || c.CAKey != "" {
+	c.CACert = cmp.Or(c.CACert, file)
+	if issuer == nil || c.CAKey != "" {
 		return nil
 	}
 
@@ -135,13 +150,19 @@ func (in *installation) clientIdentity(ctx context.Context, host kind.Reader) (c
 			continue
 		}
 		var chain []*x509.Certificate
-		if chain, err = dial.Certificates(ctx, host, pair[0]); err != nil {
+		chain, err = dial.Certificates(ctx, host, pair[0])
+		if err != nil {
 			continue
 		}
-		options := x509.VerifyOptions{Roots: dial.Pool(roots), Intermediates: dial.Pool(chain[1:]), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+		options := x509.VerifyOptions{
+			Roots:         dial.Pool(roots),
+			Intermediates: dial.Pool(chain[1:]),
+			KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		}
 		if _, err = chain[0].Verify(options); err == nil {
 			return pair[0], pair[1], nil
 		}
 	}
-	return "", "", fmt.Errorf("the client port will accept none of etcd's own certificates (%w), so another is needed. %s, and likewise client_key", err, overrideHint("client_cert"))
+	return "", "", fmt.Errorf("the client port will accept none of etcd's own certificates (%w), "+
+		"so another is needed. %s, and likewise client_key", err, overrideHint("client_cert"))
 }

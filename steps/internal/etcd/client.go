@@ -26,7 +26,9 @@ type client struct {
 }
 
 // with connects to a member for the length of use, which gets limit to do its work.
-func (r *Routes) with(ctx context.Context, from kind.Reader, m Member, limit time.Duration, use func(context.Context, client) error) error {
+func (r *Routes) with(
+	ctx context.Context, from kind.Reader, m Member, limit time.Duration, use func(context.Context, client) error,
+) error {
 	// Dialling first keeps the cause of a failure whole.
 	raw, way, err := r.dial(ctx, from.Other(m.Host), m)
 	if err != nil {
@@ -47,7 +49,9 @@ func (r *Routes) with(ctx context.Context, from kind.Reader, m Member, limit tim
 	defer func() { _ = conn.Close() }()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if err = use(ctx, client{pb.NewKVClient(conn), pb.NewClusterClient(conn), pb.NewMaintenanceClient(conn)}); err != nil {
+	if err = use(ctx, client{
+		pb.NewKVClient(conn), pb.NewClusterClient(conn), pb.NewMaintenanceClient(conn),
+	}); err != nil {
 		r.forget(m)
 	}
 	return err
@@ -62,7 +66,8 @@ func (r *Routes) serves(ctx context.Context, from kind.Reader, m Member, limit t
 func (c client) read(ctx context.Context) error {
 	_, err := c.Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
 	// etcd looks at permissions only after it has heard from a quorum.
-	if refusal := rpctypes.Error(err); errors.Is(refusal, rpctypes.ErrPermissionDenied) || errors.Is(refusal, rpctypes.ErrUserEmpty) {
+	if refusal := rpctypes.Error(err); errors.Is(refusal, rpctypes.ErrPermissionDenied) ||
+		errors.Is(refusal, rpctypes.ErrUserEmpty) {
 		return nil
 	}
 	return failure("a linearizable read", err)

@@ -46,7 +46,9 @@ func (*Clients) ChangesByItself() {}
 // watchScript prints the connections on some ports that the kernel knows of at first, a NUL, and those that
 // it knows of at any time during the watch. Connection tracking, where it is on, remembers even the shortest.
 const watchScript = `
-sockets() { grep -ohsE "[0-9A-F]+:($PORTS) [0-9A-F]+:[0-9A-F]{4} |[0-9A-F]+:[0-9A-F]{4} [0-9A-F]+:($PORTS) " net/tcp net/tcp6; }
+sockets() {
+	grep -ohsE "[0-9A-F]+:($PORTS) [0-9A-F]+:[0-9A-F]{4} |[0-9A-F]+:[0-9A-F]{4} [0-9A-F]+:($PORTS) " net/tcp net/tcp6
+}
 tracked() { grep -ohsE "src=[^ ]+ dst=[^ ]+ sport=[0-9]+ dport=($DECIMAL_PORTS) " net/nf_conntrack; }
 clock() { read -r now _ </proc/uptime && now=${now%.*}${now#*.}; }
 sockets; sockets; tracked
@@ -81,7 +83,8 @@ func (c *Clients) Read(ctx context.Context, req kind.Request) error {
 	seesOwnProbes := c.seesOwnProbes(last)
 	held := slices.Concat(first.established, last.established)
 	for _, conn := range slices.Concat(held, begun) {
-		toMember := slices.Contains(own, conn.local.Addr()) && last.covers(conn.local) && slices.Contains(c.ports(), conn.local.Port())
+		toMember := slices.Contains(own, conn.local.Addr()) && last.covers(conn.local) &&
+			slices.Contains(c.ports(), conn.local.Port())
 		gateway := slices.Contains(held, connection{conn.remote, conn.local}) // etcd's JSON gateway is its own client
 		lasting := slices.Contains(first.established, conn) && slices.Contains(last.established, conn)
 		probe := seesOwnProbes && !lasting && slices.Contains(own, conn.remote.Addr())
@@ -110,7 +113,8 @@ func (c *Clients) seesOwnProbes(s sockets) bool {
 func (c *Clients) watch(ctx context.Context, host kind.Reader) ([]connection, error) {
 	var hex, decimal []string
 	for _, port := range c.ports() {
-		hex, decimal = append(hex, fmt.Sprintf("%04X", port)), append(decimal, fmt.Sprint(port))
+		hex = append(hex, fmt.Sprintf("%04X", port))
+		decimal = append(decimal, fmt.Sprint(port))
 	}
 	settings := fmt.Sprintf("PORTS='%s' DECIMAL_PORTS='%s' CENTISECONDS=%d",
 		strings.Join(hex, "|"), strings.Join(decimal, "|"), time.Duration(c.Watch).Milliseconds()/10)
@@ -140,9 +144,11 @@ func parseConnections(text string) (all []connection) {
 	for line := range strings.Lines(text) {
 		var one, other netip.AddrPort
 		if match := trackedConnection.FindStringSubmatch(line); match != nil {
-			one, other = joinAddress(match[1], match[3]), joinAddress(match[2], match[4])
+			one = joinAddress(match[1], match[3])
+			other = joinAddress(match[2], match[4])
 		} else if ends := strings.Fields(line); len(ends) == 2 {
-			one, other = parseKernelAddress(ends[0]), parseKernelAddress(ends[1])
+			one = parseKernelAddress(ends[0])
+			other = parseKernelAddress(ends[1])
 		}
 		all = append(all, connection{one, other}, connection{other, one})
 	}

@@ -45,8 +45,10 @@ const (
 aside() { to=$1; while [ -e "$to" ]; do to=$to+; done; [ ! -e "$DATA/member" ] || mv "$DATA/member" "$to"; }
 `
 	// The mark comes last going forward and goes first going back, so that while it is there, the data is this run's.
-	emptyScript   = prelude + `[ -z "$OWNER" ] || [ -d "$DATA" ] || { mkdir -p "$DATA" && chmod 700 "$DATA" && chown "$OWNER" "$DATA"; }; aside "$BEFORE"; touch "$MARK"`
-	restoreScript = prelude + `[ ! -e "$MARK" ] || { aside "$DATA/member.undone-$RUN" && rm "$MARK"; }; [ ! -e "$BEFORE" ] || [ -e "$DATA/member" ] || mv "$BEFORE" "$DATA/member"`
+	emptyScript = prelude + `[ -z "$OWNER" ] || [ -d "$DATA" ] || { mkdir -p "$DATA" && chmod 700 "$DATA" && chown ` +
+		`"$OWNER" "$DATA"; }; aside "$BEFORE"; touch "$MARK"`
+	restoreScript = prelude + `[ ! -e "$MARK" ] || { aside "$DATA/member.undone-$RUN" && rm "$MARK"; }; ` +
+		`[ ! -e "$BEFORE" ] || [ -e "$DATA/member" ] || mv "$BEFORE" "$DATA/member"`
 )
 
 // Plan implements kind.Step.
@@ -59,9 +61,18 @@ func (e *EmptyData) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 		return change, kind.Permanent(fmt.Errorf("%q is not the full path of a data folder. Set data-dir", e.DataDir))
 	}
 	before := path.Join(e.DataDir, "member.before-"+req.Run)
-	env := map[string]string{"DATA": e.DataDir, "RUN": req.Run, "BEFORE": before, "MARK": path.Join(dir, req.ID+".emptied"), "OWNER": ""}
+	env := map[string]string{
+		"DATA":   e.DataDir,
+		"RUN":    req.Run,
+		"BEFORE": before,
+		"MARK":   path.Join(dir, req.ID+".emptied"),
+		"OWNER":  "",
+	}
 	if req.Direction == kind.Rollback {
-		found, err := req.Host.Query(ctx, kind.Command{Script: `[ ! -e "$MARK" ] && [ ! -e "$BEFORE" ] || echo work`, Env: env})
+		found, err := req.Host.Query(ctx, kind.Command{
+			Script: `[ ! -e "$MARK" ] && [ ! -e "$BEFORE" ] || echo work`,
+			Env:    env,
+		})
 		e.command = kind.Command{Script: restoreScript, Env: env}
 		return kind.Change{Pending: found != "", Summary: req.Prior.Reversal}, err
 	}
@@ -72,7 +83,8 @@ func (e *EmptyData) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 	}
 	e.command = kind.Command{Script: emptyScript, Env: env}
 	change.Pending = found == "data\n" || (found == "" && e.LikeHost != "")
-	change.Summary, change.Reversal = "move any data in "+e.DataDir+" aside, as "+path.Base(before), "move the data in "+e.DataDir+" aside, and put back any from before"
+	change.Summary = "move any data in " + e.DataDir + " aside, as " + path.Base(before)
+	change.Reversal = "move the data in " + e.DataDir + " aside, and put back any from before"
 	return change, err
 }
 

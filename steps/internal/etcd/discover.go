@@ -53,7 +53,8 @@ const memberExample = `data "etcd_member" "member" {
 
 // addressSettings are the settings that name the member's addresses.
 func addressSettings() []string {
-	return strings.Fields(`listen-peer-urls listen-client-urls advertise-client-urls initial-advertise-peer-urls initial-cluster
+	return strings.Fields(
+		`listen-peer-urls listen-client-urls advertise-client-urls initial-advertise-peer-urls initial-cluster
 		listen-metrics-urls listen-client-http-urls`)
 }
 
@@ -66,11 +67,14 @@ func (o *Override) UnmarshalJSON(data []byte) error {
 		return errors.New(`give a map of strings, such as { unit = "etcd-main" }`)
 	}
 	known := strings.Fields(strings.ReplaceAll(strings.Join(addressSettings(), " "), "-", "_") + `
-		unit config_file environment_file client_cert client_key ca_cert ca_key ca_host peer_ca_cert peer_ca_key peer_ca_host
-		cert_file key_file trusted_ca_file peer_cert_file peer_key_file peer_trusted_ca_file peer_client_cert_file peer_client_key_file`)
+		unit config_file environment_file client_cert client_key ca_cert ca_key ca_host
+		peer_ca_cert peer_ca_key peer_ca_host
+		cert_file key_file trusted_ca_file peer_cert_file peer_key_file peer_trusted_ca_file
+		peer_client_cert_file peer_client_key_file`)
 	for _, key := range slices.Sorted(maps.Keys(*o)) {
 		if !slices.Contains(known, key) {
-			return fmt.Errorf("%q cannot be overridden. These can: %s", key, strings.Join(slices.Sorted(slices.Values(known)), ", "))
+			return fmt.Errorf("%q cannot be overridden. These can: %s", key,
+				strings.Join(slices.Sorted(slices.Values(known)), ", "))
 		}
 	}
 	return nil
@@ -83,10 +87,14 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 		return err
 	}
 	if in.stopped != nil {
-		return fmt.Errorf("%w. Bring the member back first. If etcd runs under another unit: %s", in.stopped, overrideHint("unit"))
+		return fmt.Errorf("%w. Bring the member back first. If etcd runs under another unit: %s", in.stopped,
+			overrideHint("unit"))
 	}
-	d.Host, d.Unit = req.Host.Name(), in.Name
-	for _, step := range []func(context.Context, kind.Reader, *installation) error{d.readSettings, d.readTLS, d.readIdentity, d.askCluster, d.compare, d.readClock, d.readInstaller} {
+	d.Host = req.Host.Name()
+	d.Unit = in.Name
+	for _, step := range []func(context.Context, kind.Reader, *installation) error{
+		d.readSettings, d.readTLS, d.readIdentity, d.askCluster, d.compare, d.readClock, d.readInstaller,
+	} {
 		if err := step(ctx, req.Host, in); err != nil {
 			return err
 		}
@@ -95,7 +103,8 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 }
 
 func (d *Discovery) readSettings(_ context.Context, _ kind.Reader, in *installation) error {
-	d.Settings, d.Sources = map[string]string{}, map[string]Source{}
+	d.Settings = map[string]string{}
+	d.Sources = map[string]Source{}
 	for _, setting := range addressSettings() {
 		if value := in.value(setting); value != "" {
 			d.Settings[setting] = value
@@ -121,19 +130,23 @@ func principal(urls []string) (url, address string) {
 			return text, dialable(e.address)
 		}
 		if ok && url == "" {
-			url, address = text, dialable(e.address)
+			url = text
+			address = dialable(e.address)
 		}
 	}
 	return url, address
 }
 
 func (d *Discovery) readTLS(ctx context.Context, host kind.Reader, in *installation) (err error) {
-	d.CertFile, d.PeerCertFile, d.PeerTrustedCAFile = in.path("cert-file"), in.path("peer-cert-file"), in.path("peer-trusted-ca-file")
+	d.CertFile = in.path("cert-file")
+	d.PeerCertFile = in.path("peer-cert-file")
+	d.PeerTrustedCAFile = in.path("peer-trusted-ca-file")
 	d.PeerClientCertFile = cmp.Or(in.path("peer-client-cert-file"), d.PeerCertFile)
 	d.PeerClientKeyFile = cmp.Or(in.path("peer-client-key-file"), in.path("peer-key-file"))
 	for url, file := range map[string]string{d.ListenClientURL: d.CertFile, d.ListenPeerURL: d.PeerCertFile} {
 		if strings.HasPrefix(url, "https:") && file == "" {
-			return errors.New("etcd serves TLS with no certificate file. Automatic TLS is not supported: give it certificates from a CA first")
+			return errors.New("etcd serves TLS with no certificate file. Automatic TLS is not supported: " +
+				"give it certificates from a CA first")
 		}
 	}
 	d.Certificates, err = in.certificates(ctx, host, d.CAHosts)
@@ -150,7 +163,9 @@ func (d *Discovery) readIdentity(ctx context.Context, host kind.Reader, in *inst
 func (d *Discovery) askCluster(ctx context.Context, host kind.Reader, _ *installation) error {
 	status, listed, err := d.identify(ctx, host)
 	if err == nil {
-		d.Version, d.PeerURLs, d.ClientURLs = status.Version, listed.PeerURLs, listed.ClientURLs
+		d.Version = status.Version
+		d.PeerURLs = listed.PeerURLs
+		d.ClientURLs = listed.ClientURLs
 	}
 	return err
 }
@@ -161,16 +176,22 @@ func (m *Member) Identify(ctx context.Context, host kind.Reader) error {
 	return err
 }
 
-func (m *Member) identify(ctx context.Context, host kind.Reader) (status *pb.StatusResponse, listed *pb.Member, err error) {
+func (m *Member) identify(
+	ctx context.Context, host kind.Reader,
+) (status *pb.StatusResponse, listed *pb.Member, err error) {
 	err = new(Routes).with(ctx, host, *m, 2*dial.Timeout, func(ctx context.Context, c client) (err error) {
-		if status, err = c.Status(ctx, &pb.StatusRequest{}); err != nil {
+		status, err = c.Status(ctx, &pb.StatusRequest{})
+		if err != nil {
 			return failure("asking etcd for its status", err)
 		}
-		m.ID, m.ClusterID, m.Revision = hexID(status.Header.MemberId), hexID(status.Header.ClusterId), status.Header.Revision
+		m.ID = hexID(status.Header.MemberId)
+		m.ClusterID = hexID(status.Header.ClusterId)
+		m.Revision = status.Header.Revision
 		if status.IsLearner {
 			return errLearner
 		}
-		if listed, err = c.listed(ctx, m.ID); err == nil {
+		listed, err = c.listed(ctx, m.ID)
+		if err == nil {
 			m.Name = listed.Name
 		}
 		return err
@@ -184,11 +205,14 @@ func (d *Discovery) compare(ctx context.Context, host kind.Reader, in *installat
 	d.Unapplied = in.unapplied(d.Sources)
 	sockets, err := d.sockets(ctx, host)
 	for _, setting := range []string{"listen-peer-urls", "listen-client-urls"} {
-		if slices.ContainsFunc(endpoints(splitList(d.Settings[setting])), func(e endpoint) bool { return e.address.Addr().IsValid() && !sockets.covers(e.address) }) {
+		if slices.ContainsFunc(endpoints(splitList(d.Settings[setting])), func(e endpoint) bool {
+			return e.address.Addr().IsValid() && !sockets.covers(e.address)
+		}) {
 			d.Unapplied = append(d.Unapplied, setting+" in "+d.Sources[setting].File)
 		}
 	}
-	if advertised := splitList(d.Settings["advertise-client-urls"]); in.config != "" && len(advertised) > 0 && !sameSet(advertised, d.ClientURLs) {
+	if advertised := splitList(d.Settings["advertise-client-urls"]); in.config != "" && len(advertised) > 0 &&
+		!sameSet(advertised, d.ClientURLs) {
 		d.Unapplied = append(d.Unapplied, "advertise-client-urls in "+in.config)
 	}
 	return err

@@ -50,7 +50,12 @@ func (*Doctor) ChangesByItself() {}
 
 // Read implements kind.Data.
 func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
-	d.Diagnosis = diagnosis.Diagnosis{Members: []diagnosis.Member{}, Probes: []diagnosis.Probe{}, Findings: []diagnosis.Finding{}, Examined: []diagnosis.Examined{}}
+	d.Diagnosis = diagnosis.Diagnosis{
+		Members:  []diagnosis.Member{},
+		Probes:   []diagnosis.Probe{},
+		Findings: []diagnosis.Finding{},
+		Examined: []diagnosis.Examined{},
+	}
 	all := d.survey(ctx, req.Host)
 	members := examined(all)
 	if len(members) == 0 {
@@ -66,10 +71,12 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 		if err := errors.Join(d.member(ctx, m, members), m.readClock(ctx, m.host, nil)); err != nil {
 			d.cannotExamine(m.Host, err)
 		} else {
-			d.examined(m.Host, "etcd's process, listeners, certificates, registered URLs and clock, and its connections to its peers")
+			d.examined(m.Host,
+				"etcd's process, listeners, certificates, registered URLs and clock, and its connections to its peers")
 		}
 	}
-	for _, host := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Clients, slices.Collect(maps.Keys(d.Overrides)))))) {
+	for _, host := range slices.Compact(
+		slices.Sorted(slices.Values(slices.Concat(d.Clients, slices.Collect(maps.Keys(d.Overrides)))))) {
 		if slices.ContainsFunc(all, func(m *memberStatus) bool { return m.Host == host && m.unexamined != nil }) {
 			continue
 		}
@@ -101,7 +108,13 @@ func (d *Doctor) examined(host, what string) {
 }
 
 func (d *Doctor) cannotExamine(host string, err error) {
-	d.add(diagnosis.Finding{Kind: "unexamined", Host: host, Evidence: err.Error(), Cause: "What is wrong there is not known. Mend that, and look again.", Cure: "migrate doctor -i " + d.Inventory})
+	d.add(diagnosis.Finding{
+		Kind:     "unexamined",
+		Host:     host,
+		Evidence: err.Error(),
+		Cause:    "What is wrong there is not known. Mend that, and look again.",
+		Cure:     "migrate doctor -i " + d.Inventory,
+	})
 }
 
 func (d *Doctor) probe(ctx context.Context, members []*memberStatus) {
@@ -131,7 +144,8 @@ func (d *Doctor) member(ctx context.Context, m *memberStatus, members []*memberS
 		PeerURLs: []string{}, ClientURLs: []string{}, Listeners: []string{}, Certificates: []diagnosis.Certificate{},
 	}
 	if m.registered {
-		report.PeerURLs, report.ClientURLs = append(report.PeerURLs, m.PeerURLs...), append(report.ClientURLs, m.ClientURLs...)
+		report.PeerURLs = append(report.PeerURLs, m.PeerURLs...)
+		report.ClientURLs = append(report.ClientURLs, m.ClientURLs...)
 	}
 	if m.in.stopped == nil && m.noAnswer == nil {
 		m.noAnswer = new(Routes).serves(ctx, m.host, m.Member, dial.Timeout)
@@ -154,7 +168,8 @@ func (d *Doctor) member(ctx context.Context, m *memberStatus, members []*memberS
 	repairs, err := m.repairs(ctx, members, time.Duration(RenewalMargin))
 	for _, path := range slices.Sorted(maps.Keys(repairs)) {
 		for _, f := range repairs[path].findings {
-			if f.Cure = "migrate apply etcd-repair-certs -i " + d.Inventory; repairs[path].CAKey == "" {
+			f.Cure = "migrate apply etcd-repair-certs -i " + d.Inventory
+			if repairs[path].CAKey == "" {
 				f.Cure += " --var ca_key_file=PATH"
 			}
 			d.add(f)
@@ -166,22 +181,31 @@ func (d *Doctor) member(ctx context.Context, m *memberStatus, members []*memberS
 func (d *Doctor) certificate(ctx context.Context, m *memberStatus, port, path, address string) diagnosis.Certificate {
 	leaf := m.leaves[path]
 	c := diagnosis.Certificate{
-		Port: port, Path: path, SANs: append([]string{}, pki.SANs(leaf)...), Usages: append([]string{}, pki.Usages(leaf)...),
+		Port:    port,
+		Path:    path,
+		SANs:    append([]string{}, pki.SANs(leaf)...),
+		Usages:  append([]string{}, pki.Usages(leaf)...),
 		Expires: leaf.NotAfter.UTC().Format(time.DateOnly), Serial: leaf.SerialNumber.Text(16),
 	}
 	// Until it has first had a quorum, a member leaves a handshake on its client port hanging.
-	if m.in.stopped != nil || (port == "client" && m.Version == "" && strings.Contains(m.noAnswer.Error(), context.DeadlineExceeded.Error())) {
+	if m.in.stopped != nil || (port == "client" && m.Version == "" &&
+		strings.Contains(m.noAnswer.Error(), context.DeadlineExceeded.Error())) {
 		return c
 	}
 	chain, err := dial.Served(ctx, m.host, address, nil)
 	if err != nil {
 		return c
 	}
-	if c.ServedSerial = chain[0].SerialNumber.Text(16); !chain[0].Equal(leaf) {
+	c.ServedSerial = chain[0].SerialNumber.Text(16)
+	if !chain[0].Equal(leaf) {
 		d.add(diagnosis.Finding{
-			Kind: "stale-certificate", Host: m.Host, Evidence: fmt.Sprintf("%s serves serial %s, and %s has serial %s.", address, c.ServedSerial, path, c.Serial),
-			Cause: "The process still has the old file, as happens with a mounted file or an old release. Restart one member at a time.",
-			Cure:  m.advice().Restart, CureHost: m.Host,
+			Kind: "stale-certificate",
+			Host: m.Host,
+			Evidence: fmt.Sprintf("%s serves serial %s, and %s has serial %s.", address, c.ServedSerial,
+				path, c.Serial),
+			Cause: "The process still has the old file, as happens with a mounted file or an old release. " +
+				"Restart one member at a time.",
+			Cure: m.advice().Restart, CureHost: m.Host,
 		})
 	}
 	return c
@@ -204,9 +228,15 @@ func (d *Doctor) authority(ctx context.Context, m *memberStatus) error {
 		}
 		if left := time.Until(end); left < time.Duration(RenewalMargin) {
 			d.add(diagnosis.Finding{
-				Kind: "expiry", Warning: left > 0, Host: m.Host, Evidence: fmt.Sprintf("The CA %s ends on %s.", path, end.UTC().Format(time.DateOnly)),
-				Cause: "No certificate is accepted beyond its CA's end. Sign the CA again with its own key, and give every member and client the result.",
-				Cure:  fmt.Sprintf("openssl x509 -in %s -signkey CA_KEY -days 3650 -out renewed.crt", shell.Word(path)), CureHost: m.Host,
+				Kind:     "expiry",
+				Warning:  left > 0,
+				Host:     m.Host,
+				Evidence: fmt.Sprintf("The CA %s ends on %s.", path, end.UTC().Format(time.DateOnly)),
+				Cause: "No certificate is accepted beyond its CA's end. Sign the CA again with its own key, " +
+					"and give every member and client the result.",
+				Cure: fmt.Sprintf("openssl x509 -in %s -signkey CA_KEY -days 3650 -out renewed.crt",
+					shell.Word(path)),
+				CureHost: m.Host,
 			})
 		}
 	}
@@ -221,25 +251,39 @@ func (d *Doctor) registration(ctx context.Context, m *memberStatus, members []*m
 	for _, url := range m.PeerURLs {
 		// Behind NAT the address is not the host's own, and works all the same.
 		works := func(probe diagnosis.Probe) bool { return probe.To == m.Host && probe.Error == "" }
-		if dead, _, err := unreachableAddresses(ctx, m.host, url); err != nil || len(dead) == 0 || slices.ContainsFunc(d.Probes, works) {
+		if dead, _, err := unreachableAddresses(ctx, m.host, url); err != nil || len(dead) == 0 ||
+			slices.ContainsFunc(d.Probes, works) {
 			if err != nil {
 				return err
 			}
 			continue
 		}
-		via := members[max(0, slices.IndexFunc(members, func(other *memberStatus) bool { return other != m && other.Version != "" }))]
+		via := members[max(0, slices.IndexFunc(members, func(other *memberStatus) bool {
+			return other != m && other.Version != ""
+		}))]
 		d.add(diagnosis.Finding{
-			Kind: "dead-url", Host: m.Host, Evidence: fmt.Sprintf("The cluster has it at %s, and it listens on %s.", url, strings.Join(m.ListenPeerURLs, ", ")),
-			Cause: "A member's settings do not change its registered URL after its first start. Updating that needs a quorum; without one, listen on the old address again.",
-			Cure:  via.etcdctl() + " member update " + m.ID + " --peer-urls=" + shell.Word(cmp.Or(m.Settings["initial-advertise-peer-urls"], m.ListenPeerURL)), CureHost: via.Host,
+			Kind: "dead-url",
+			Host: m.Host,
+			Evidence: fmt.Sprintf("The cluster has it at %s, and it listens on %s.", url,
+				strings.Join(m.ListenPeerURLs, ", ")),
+			Cause: "A member's settings do not change its registered URL after its first start. " +
+				"Updating that needs a quorum; without one, listen on the old address again.",
+			Cure: via.etcdctl() + " member update " + m.ID + " --peer-urls=" +
+				shell.Word(cmp.Or(m.Settings["initial-advertise-peer-urls"], m.ListenPeerURL)),
+			CureHost: via.Host,
 		})
 	}
 	return nil
 }
 
 func (m *memberStatus) etcdctl() string {
-	command := "ETCDCTL_API=3 etcdctl --endpoints=" + shell.Word(cmp.Or(append(slices.Clone(m.ClientURLs), m.ListenClientURL)...))
-	for _, flag := range [][2]string{{"cacert", m.Certificates[m.CertFile].CACert}, {"cert", m.ClientCert}, {"key", m.ClientKey}} {
+	command := "ETCDCTL_API=3 etcdctl --endpoints=" +
+		shell.Word(cmp.Or(append(slices.Clone(m.ClientURLs), m.ListenClientURL)...))
+	for _, flag := range [][2]string{
+		{"cacert", m.Certificates[m.CertFile].CACert},
+		{"cert", m.ClientCert},
+		{"key", m.ClientKey},
+	} {
 		if flag[1] != "" {
 			command += " --" + flag[0] + "=" + shell.Word(flag[1])
 		}
@@ -260,10 +304,13 @@ func (d *Doctor) clocks(members []*memberStatus) {
 		return
 	}
 	for _, m := range members {
-		if skew := m.ClockOffset - usual; math.Abs(skew) > mostSkew && slices.Max(offsets[:len(members)])-slices.Min(offsets[:len(members)]) > mostSkew {
+		if skew := m.ClockOffset - usual; math.Abs(skew) > mostSkew &&
+			slices.Max(offsets[:len(members)])-slices.Min(offsets[:len(members)]) > mostSkew {
 			d.add(diagnosis.Finding{
 				Kind: "clock-skew", Host: m.Host, Evidence: fmt.Sprintf("Its clock is %+.0f s from the others'.", skew),
-				Cause: "Leases end at the wrong time, and new certificates may not be valid yet.", Cure: "timedatectl set-ntp true", CureHost: m.Host,
+				Cause:    "Leases end at the wrong time, and new certificates may not be valid yet.",
+				Cure:     "timedatectl set-ntp true",
+				CureHost: m.Host,
 			})
 		}
 	}
@@ -272,22 +319,47 @@ func (d *Doctor) clocks(members []*memberStatus) {
 // unexplained reports the symptoms that no finding accounts for.
 func (d *Doctor) unexplained(ctx context.Context, members []*memberStatus) {
 	explained := func(hosts ...string) bool {
-		return slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool { return !f.Warning && slices.Contains(hosts, f.Host) })
+		return slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool {
+			return !f.Warning && slices.Contains(hosts, f.Host)
+		})
 	}
 	for _, m := range members {
-		if m.in.stopped != nil && !slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Host == m.Host && f.Kind == "port-clash" }) {
-			d.add(diagnosis.Finding{Kind: "stopped", Host: m.Host, Evidence: m.in.stopped.Error() + ".", Cause: "Cure any other finding on this host first. Its log says why it ended: " + m.advice().Log, Cure: m.advice().Start, CureHost: m.Host})
+		if m.in.stopped != nil && !slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool {
+			return f.Host == m.Host && f.Kind == "port-clash"
+		}) {
+			d.add(diagnosis.Finding{
+				Kind:     "stopped",
+				Host:     m.Host,
+				Evidence: m.in.stopped.Error() + ".",
+				Cause:    "Cure any other finding on this host first. Its log says why it ended: " + m.advice().Log,
+				Cure:     m.advice().Start,
+				CureHost: m.Host,
+			})
 		}
 	}
 	for _, probe := range d.Probes {
 		if probe.Error != "" && !explained(probe.From, probe.To) {
-			d.add(diagnosis.Finding{Kind: "unreachable-peer", Host: probe.From, Evidence: probe.Error, Cause: "The certificates are in order, so look at the route and the firewalls.", Cure: "nft list ruleset", CureHost: probe.To})
+			d.add(diagnosis.Finding{
+				Kind:     "unreachable-peer",
+				Host:     probe.From,
+				Evidence: probe.Error,
+				Cause:    "The certificates are in order, so look at the route and the firewalls.",
+				Cure:     "nft list ruleset",
+				CureHost: probe.To,
+			})
 		}
 	}
 	d.quorum(ctx, members)
 	for _, m := range members {
 		if m.noAnswer != nil && !d.HasFault() {
-			d.add(diagnosis.Finding{Kind: "not-serving", Host: m.Host, Evidence: m.noAnswer.Error(), Cause: "Nothing that doctor knows accounts for it.", Cure: m.advice().Log, CureHost: m.Host})
+			d.add(diagnosis.Finding{
+				Kind:     "not-serving",
+				Host:     m.Host,
+				Evidence: m.noAnswer.Error(),
+				Cause:    "Nothing that doctor knows accounts for it.",
+				Cure:     m.advice().Log,
+				CureHost: m.Host,
+			})
 		}
 	}
 }

@@ -45,14 +45,16 @@ func (d *Doctor) client(ctx context.Context, host kind.Reader, members []*member
 	}
 	urls := api.urls
 	for _, m := range members {
-		if urls = append(urls, m.ClientURLs...); slices.ContainsFunc(members, func(m *memberStatus) bool { return m.Host == host.Name() }) {
+		urls = append(urls, m.ClientURLs...)
+		if slices.ContainsFunc(members, func(m *memberStatus) bool { return m.Host == host.Name() }) {
 			urls = append(urls, m.PeerURLs...)
 		}
 	}
 	seen := map[string]bool{}
 	for _, url := range urls {
 		if _, err := netip.ParseAddr(hostOf(url)); err != nil && !seen[hostOf(url)] && hostOf(url) != "localhost" {
-			if seen[hostOf(url)], err = d.name(ctx, host, url, members); err != nil {
+			seen[hostOf(url)], err = d.name(ctx, host, url, members)
+			if err != nil {
 				return err
 			}
 		}
@@ -60,35 +62,49 @@ func (d *Doctor) client(ctx context.Context, host kind.Reader, members []*member
 	if len(api.Units) == 0 || !api.address.IsValid() {
 		return nil
 	}
-	return d.portConflict(ctx, host, []netip.AddrPort{api.address}, "the API server", api.Units[0], "kube-apiserver", "openshift", "hyper")
+	return d.portConflict(ctx, host, []netip.AddrPort{api.address}, "the API server", api.Units[0], "kube-apiserver",
+		"openshift", "hyper")
 }
 
 // name finds a name that leads to where a running member does not listen.
-func (d *Doctor) name(ctx context.Context, host kind.Reader, url string, members []*memberStatus) (found bool, err error) {
+func (d *Doctor) name(
+	ctx context.Context, host kind.Reader, url string, members []*memberStatus,
+) (found bool, err error) {
 	name := hostOf(url)
 	dead, live, err := unreachableAddresses(ctx, host, url)
 	if err != nil || (live && len(dead) == 0) {
 		return false, err
 	}
 	short, _, _ := strings.Cut(name, ".")
-	i := slices.IndexFunc(members, func(m *memberStatus) bool { return m.has(name) || m.has(short) || slices.ContainsFunc(dead, m.has) })
+	i := slices.IndexFunc(members, func(m *memberStatus) bool {
+		return m.has(name) || m.has(short) || slices.ContainsFunc(dead, m.has)
+	})
 	if i >= 0 && members[i].in.stopped != nil {
 		return false, nil
 	}
 	finding := diagnosis.Finding{
-		Kind: "dead-name", Warning: live, Host: host.Name(), CureHost: host.Name(), Evidence: fmt.Sprintf("%s does not resolve here.", name),
-		Cause: "etcd logs nothing, because the connection never reaches it, and the client says only that its deadline has passed.",
+		Kind:     "dead-name",
+		Warning:  live,
+		Host:     host.Name(),
+		CureHost: host.Name(),
+		Evidence: fmt.Sprintf("%s does not resolve here.", name),
+		Cause: "etcd logs nothing, because the connection never reaches it, " +
+			"and the client says only that its deadline has passed.",
 	}
 	if len(dead) > 0 {
-		finding.Evidence = fmt.Sprintf("Here %s resolves to %s, where nothing answers for %s.", name, strings.Join(dead, " and "), url)
+		finding.Evidence = fmt.Sprintf("Here %s resolves to %s, where nothing answers for %s.", name,
+			strings.Join(dead, " and "), url)
 	}
-	if finding.Cure = "getent ahosts " + shell.Word(name); i >= 0 {
+	finding.Cure = "getent ahosts " + shell.Word(name)
+	if i >= 0 {
 		right := hostOf(members[i].ListenClientURL)
 		if address, _ := netip.ParseAddr(right); address.IsUnspecified() && len(members[i].addresses) > 0 {
 			right = members[i].addresses[0]
 		}
-		finding.Evidence += fmt.Sprintf(" %s listens on %s.", members[i].Host, strings.Join(members[i].ListenClientURLs, ", "))
-		finding.Cure = fmt.Sprintf("sed -i -E %s /etc/hosts && echo %s >>/etc/hosts", shell.Word(`s/[[:space:]]`+regexp.QuoteMeta(name)+`([[:space:]]|$)/\1/g`), shell.Word(right+" "+name))
+		finding.Evidence += fmt.Sprintf(" %s listens on %s.", members[i].Host,
+			strings.Join(members[i].ListenClientURLs, ", "))
+		finding.Cure = fmt.Sprintf("sed -i -E %s /etc/hosts && echo %s >>/etc/hosts",
+			shell.Word(`s/[[:space:]]`+regexp.QuoteMeta(name)+`([[:space:]]|$)/\1/g`), shell.Word(right+" "+name))
 	}
 	d.add(finding)
 	return true, nil
@@ -106,7 +122,9 @@ func (d *Doctor) ports(ctx context.Context, m *memberStatus) error {
 
 // portConflict finds a process that holds one of a program's ports, and is in another unit or has a name that does not
 // start as the program's may.
-func (d *Doctor) portConflict(ctx context.Context, host kind.Reader, wanted []netip.AddrPort, program, unit string, names ...string) error {
+func (d *Doctor) portConflict(
+	ctx context.Context, host kind.Reader, wanted []netip.AddrPort, program, unit string, names ...string,
+) error {
 	if len(wanted) == 0 {
 		return nil
 	}
@@ -116,7 +134,8 @@ func (d *Doctor) portConflict(ctx context.Context, host kind.Reader, wanted []ne
 	}
 	for _, s := range parseTables(tables) {
 		overlaps := func(w netip.AddrPort) bool {
-			return w.Port() == s.local.Port() && (w.Addr() == s.local.Addr() || w.Addr().IsUnspecified() || s.local.Addr().IsUnspecified())
+			return w.Port() == s.local.Port() &&
+				(w.Addr() == s.local.Addr() || w.Addr().IsUnspecified() || s.local.Addr().IsUnspecified())
 		}
 		if s.state != listening || !slices.ContainsFunc(wanted, overlaps) {
 			continue
@@ -125,11 +144,17 @@ func (d *Doctor) portConflict(ctx context.Context, host kind.Reader, wanted []ne
 		if err != nil {
 			return err
 		}
-		if (h.unit != "" && h.unit != unit) || !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(h.name, name) }) {
+		if (h.unit != "" && h.unit != unit) || !slices.ContainsFunc(names, func(name string) bool {
+			return strings.HasPrefix(h.name, name)
+		}) {
 			d.add(diagnosis.Finding{
-				Kind: "port-clash", Host: host.Name(), Evidence: fmt.Sprintf("%s (process %s) listens on %s.", h.name, h.pid, s.local),
-				Cause: "That port is for " + program + ", which cannot start. If the other program is needed, move it to another port instead of stopping it.",
-				Cure:  h.stop(s.local.Port()) + " && { " + daemon.Named(unit).Advice().Start + "; }", CureHost: host.Name(),
+				Kind:     "port-clash",
+				Host:     host.Name(),
+				Evidence: fmt.Sprintf("%s (process %s) listens on %s.", h.name, h.pid, s.local),
+				Cause: "That port is for " + program + ", which cannot start. If the other program is needed, " +
+					"move it to another port instead of stopping it.",
+				Cure:     h.stop(s.local.Port()) + " && { " + daemon.Named(unit).Advice().Start + "; }",
+				CureHost: host.Name(),
 			})
 		}
 	}
@@ -150,17 +175,20 @@ func (h holder) stop(port uint16) string {
 }
 
 // sharedUnit matches those that hold the processes of logins, or of containers.
-var sharedUnit = regexp.MustCompile(`^(sshd?|ssh@.*|sshd@.*|user@.*|crond?|docker|snap\.docker\..*|containerd|crio|kubelet|k3s.*|rke2-.*)\.service$`)
+var sharedUnit = regexp.MustCompile(
+	`^(sshd?|ssh@.*|sshd@.*|user@.*|crond?|docker|snap\.docker\..*|containerd|crio|kubelet|k3s.*|rke2-.*)\.service$`)
 
 const holderScript = `
-pid=$(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -e '^/proc/' -e "socket:\[$INODE\]" | grep -B 1 -m 1 socket: | sed -n 's|^/proc/\([0-9]*\)/fd:$|\1|p')
+pid=$(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -e '^/proc/' -e "socket:\[$INODE\]" |
+	grep -B 1 -m 1 socket: | sed -n 's|^/proc/\([0-9]*\)/fd:$|\1|p')
 echo "$pid" && cat "/proc/$pid/comm" "/proc/$pid/cgroup"`
 
 func holderOf(ctx context.Context, host kind.Reader, inode string) (holder, error) {
 	output, err := host.Query(ctx, kind.Command{Script: holderScript, Env: map[string]string{"INODE": inode}})
 	lines := strings.SplitN(output, "\n", 3)
 	if err != nil || len(lines) < 3 {
-		return holder{}, errors.Join(errors.New("cannot tell which process holds a port. The login needs sudo = true"), err)
+		return holder{}, errors.Join(errors.New("cannot tell which process holds a port. The login needs sudo = true"),
+			err)
 	}
 	h := holder{pid: lines[0], name: lines[1]}
 	if unit := serviceName.FindStringSubmatch(lines[2]); unit != nil && !sharedUnit.MatchString(unit[1]) {

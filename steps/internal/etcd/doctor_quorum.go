@@ -50,7 +50,9 @@ func listMembers(ctx context.Context, members []*memberStatus) (all []listedMemb
 // quorum finds the members that are down and not among the hosts, and a cluster with too few voters left.
 func (d *Doctor) quorum(ctx context.Context, members []*memberStatus) {
 	all, reporter := listMembers(ctx, members)
-	serving := slices.ContainsFunc(members, func(m *memberStatus) bool { return m.in.stopped == nil && m.noAnswer == nil })
+	serving := slices.ContainsFunc(members, func(m *memberStatus) bool {
+		return m.in.stopped == nil && m.noAnswer == nil
+	})
 	if reporter == nil {
 		d.examined("", "etcd's quorum: no member tells who belongs to the cluster")
 		return
@@ -74,7 +76,9 @@ func (d *Doctor) quorum(ctx context.Context, members []*memberStatus) {
 	d.examined("", "etcd's quorum: it is lost. "+tally)
 	if up < needed { // otherwise the cause is another finding
 		d.add(diagnosis.Finding{
-			Kind: "no-quorum", Host: reporter.Host, Evidence: fmt.Sprintf("Only %s. Down: %s.", tally, strings.Join(down, "; ")),
+			Kind:     "no-quorum",
+			Host:     reporter.Host,
+			Evidence: fmt.Sprintf("Only %s. Down: %s.", tally, strings.Join(down, "; ")),
 			Cause: "The quorum is lost, so the cluster serves nobody, and no member can be added or removed. " +
 				"Bring voters back with their data. If too many are gone for good, restore a snapshot.",
 			Cure: "migrate doctor -i " + d.Inventory,
@@ -93,19 +97,24 @@ func (d *Doctor) isUp(ctx context.Context, s listedMember, reporter *memberStatu
 	var err error
 	for _, url := range s.PeerURLs {
 		if err = reporter.probePeer(ctx, reporter.host, url); err == nil {
-			d.examined("", "the etcd member "+s.String()+" is on no host that was examined. Only its peer port was tried, and that answers")
+			d.examined("", "the etcd member "+s.String()+
+				" is on no host that was examined. Only its peer port was tried, and that answers")
 			return true
 		}
 	}
-	role, cause := "voter", "It still counts toward the quorum, so the cluster can spare one failure fewer. "
+	role := "voter"
+	cause := "It still counts toward the quorum, so the cluster can spare one failure fewer. "
 	if s.IsLearner {
-		role, cause = "learner", "It has no vote, but it keeps another learner from joining. "
+		role = "learner"
+		cause = "It has no vote, but it keeps another learner from joining. "
 	}
 	d.add(diagnosis.Finding{
 		Kind: "dead-member", Warning: s.IsLearner, Host: reporter.Host,
-		Evidence: fmt.Sprintf("The cluster has the %s %s, which is on no host that was examined, and does not answer: %v", role, s, err),
-		Cause:    cause + "If it is meant to run, add its host to the group etcd and look again. Remove it only if it is gone for good.",
-		Cure:     reporter.etcdctl() + " member remove " + hexID(s.ID), CureHost: reporter.Host,
+		Evidence: fmt.Sprintf("The cluster has the %s %s, which is on no host that was examined, "+
+			"and does not answer: %v", role, s, err),
+		Cause: cause + "If it is meant to run, add its host to the group etcd and look again. " +
+			"Remove it only if it is gone for good.",
+		Cure: reporter.etcdctl() + " member remove " + hexID(s.ID), CureHost: reporter.Host,
 	})
 	return false
 }

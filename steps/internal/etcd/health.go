@@ -55,7 +55,9 @@ func (h *Health) Check(ctx context.Context, req kind.Request) error {
 
 func (c Cluster) health(ctx context.Context, from kind.Reader) error {
 	return c.each(func(m Member) error {
-		return c.with(ctx, from, m, dial.Timeout, func(ctx context.Context, client client) error { return c.examine(ctx, m, client) })
+		return c.with(ctx, from, m, dial.Timeout, func(ctx context.Context, client client) error {
+			return c.examine(ctx, m, client)
+		})
 	}).err()
 }
 
@@ -65,7 +67,8 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 	case err != nil:
 		return failure("asking for its status", err)
 	case hexID(status.Header.MemberId) != m.ID || hexID(status.Header.ClusterId) != m.ClusterID:
-		return kind.Permanent(fmt.Errorf("it was member %s of cluster %s, and is now member %x of cluster %x", m.ID, m.ClusterID, status.Header.MemberId, status.Header.ClusterId))
+		return kind.Permanent(fmt.Errorf("it was member %s of cluster %s, and is now member %x of cluster %x", m.ID,
+			m.ClusterID, status.Header.MemberId, status.Header.ClusterId))
 	case status.IsLearner:
 		return errLearner
 	case len(status.Errors) > 0:
@@ -79,11 +82,13 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 		return failure("listing the members", err)
 	}
 	// A member that starts with no data and the same flags gets the same IDs.
-	if status, err = client.Status(ctx, &pb.StatusRequest{}); err != nil {
+	status, err = client.Status(ctx, &pb.StatusRequest{})
+	if err != nil {
 		return failure("asking for its status", err)
 	}
 	if revision := status.Header.Revision; revision < m.Revision {
-		return kind.Permanent(fmt.Errorf("it was at revision %d, and is now at %d, so it has lost its data. See that it still uses its old data folder", m.Revision, revision))
+		return kind.Permanent(fmt.Errorf("it was at revision %d, and is now at %d, so it has lost its data. "+
+			"See that it still uses its old data folder", m.Revision, revision))
 	}
 	known := map[string]bool{}
 	for _, other := range c.Members {
@@ -91,11 +96,13 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 	}
 	for _, listed := range list.Members {
 		if !known[hexID(listed.ID)] {
-			return kind.Permanent(fmt.Errorf("its cluster has the member %q at %s, which is on none of the hosts given. Add its host to the inventory", listed.Name, strings.Join(listed.PeerURLs, ",")))
+			return kind.Permanent(fmt.Errorf("its cluster has the member %q at %s, which is on none of the hosts "+
+				"given. Add its host to the inventory", listed.Name, strings.Join(listed.PeerURLs, ",")))
 		}
 	}
 	if len(list.Members) != len(c.Members) {
-		return kind.Permanent(fmt.Errorf("its cluster has %d members, but %d hosts are given. They must be the members of one cluster, once each", len(list.Members), len(c.Members)))
+		return kind.Permanent(fmt.Errorf("its cluster has %d members, but %d hosts are given. "+
+			"They must be the members of one cluster, once each", len(list.Members), len(c.Members)))
 	}
 	return nil
 }
@@ -135,7 +142,8 @@ func (q *Quorum) Check(ctx context.Context, req kind.Request) error {
 	}
 	staying := len(q.Members) - leaving
 	if staying < q.quorum() && !q.AllowOutage {
-		return kind.Permanent(fmt.Errorf("stopping %d of %d members loses the quorum of %d. Use a smaller batch, or accept an outage with allow_outage", leaving, len(q.Members), q.quorum()))
+		return kind.Permanent(fmt.Errorf("stopping %d of %d members loses the quorum of %d. "+
+			"Use a smaller batch, or accept an outage with allow_outage", leaving, len(q.Members), q.quorum()))
 	}
 	if req.Phase == kind.Begun {
 		return q.mayRepair(ctx, req, min(staying, q.quorum()))
@@ -162,7 +170,8 @@ func (q *Quorum) mayRepair(ctx context.Context, req kind.Request, enough int) er
 	if serving >= enough {
 		return nil
 	}
-	return fmt.Errorf("the quorum depends on %s, because others are down. Bring them back first:\n%w", strings.Join(req.Batch, ", "), down.err())
+	return fmt.Errorf("the quorum depends on %s, because others are down. Bring them back first:\n%w",
+		strings.Join(req.Batch, ", "), down.err())
 }
 
 // confirmDown asks the batch again once its hosts have answered. Silence from
@@ -213,7 +222,8 @@ func (r *Read) Check(ctx context.Context, req kind.Request) error {
 	hosts, down := r.hosts(), errorsByHost{}
 	for range hosts {
 		host := hosts[r.last%len(hosts)]
-		if down[host] = r.serves(ctx, req.Host, r.Members[host], time.Second); down[host] == nil {
+		down[host] = r.serves(ctx, req.Host, r.Members[host], time.Second)
+		if down[host] == nil {
 			return nil
 		}
 		r.last++

@@ -57,7 +57,8 @@ func (i *Install) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		if err := i.adapt(in, addresses); err != nil {
 			return nil, err
 		}
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(in.contents)), in.path("trusted-ca-file"), in.path("peer-trusted-ca-file"))))) {
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(in.contents)),
+			in.path("trusted-ca-file"), in.path("peer-trusted-ca-file"))))) {
 			if name == "" || name == in.Name {
 				continue
 			}
@@ -69,9 +70,16 @@ func (i *Install) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 			if err != nil {
 				return nil, err
 			}
-			write := files.Edit{Old: own, Content: theirs.Content, Mode: &theirs.Mode, Remove: !theirs.Exists, Private: theirs.Private}
+			write := files.Edit{
+				Old:     own,
+				Content: theirs.Content,
+				Mode:    &theirs.Mode,
+				Remove:  !theirs.Exists,
+				Private: theirs.Private,
+			}
 			if theirs.Exists {
-				if write.Owner, err = ownerOf(ctx, model, in.Name, name); err != nil {
+				write.Owner, err = ownerOf(ctx, model, in.Name, name)
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -94,7 +102,10 @@ func ownerOf(ctx context.Context, host kind.Reader, unit, path string) (string, 
 	if strings.HasSuffix(unit, ".service") {
 		format = "%U:%G"
 	}
-	owner, err := host.Query(ctx, kind.Command{Script: `stat -L -c "$FORMAT" "$FILE"`, Env: map[string]string{"FORMAT": format, "FILE": path}})
+	owner, err := host.Query(ctx, kind.Command{
+		Script: `stat -L -c "$FORMAT" "$FILE"`,
+		Env:    map[string]string{"FORMAT": format, "FILE": path},
+	})
 	return strings.TrimSpace(owner), err
 }
 
@@ -110,7 +121,8 @@ func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 	for _, name := range slices.Sorted(maps.Keys(i.Renames)) {
 		swaps = append(swaps, "/"+name, "/"+i.Renames[name])
 	}
-	for _, e := range endpoints(splitList(in.value("initial-advertise-peer-urls") + "," + in.value("advertise-client-urls"))) {
+	for _, e := range endpoints(splitList(in.value("initial-advertise-peer-urls") + "," +
+		in.value("advertise-client-urls"))) {
 		if address := e.address.Addr(); address.IsValid() && !isLocalhost(address) {
 			addresses = append(addresses, address)
 		}
@@ -127,22 +139,27 @@ func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 		}
 	}
 	if in.value("force-new-cluster") == "true" {
-		return kind.Permanent(fmt.Errorf("%s runs with force-new-cluster, which a joiner must not inherit. Take that out first", i.Like))
+		return kind.Permanent(fmt.Errorf("%s runs with force-new-cluster, which a joiner must not inherit. "+
+			"Take that out first", i.Like))
 	}
 	beside, found := in.source("listen-peer-urls")
 	if !found {
-		return kind.Permanent(fmt.Errorf("cannot find where %s sets listen-peer-urls. %s", i.Like, overrideHint("environment_file")))
+		return kind.Permanent(fmt.Errorf("cannot find where %s sets listen-peer-urls. %s", i.Like,
+			overrideHint("environment_file")))
 	}
 	for _, setting := range slices.Sorted(maps.Keys(settings)) {
 		source, found := in.source(setting)
 		// The package's own unit is left as it is, if an environment file overrides it.
-		if !found || (source.Format == formatUnit && source.Variable != "" && !source.Flags && beside.Format == formatEnv && !beside.Flags) {
-			if source = beside; source.Variable != "" && !source.Flags {
+		if !found || (source.Format == formatUnit && source.Variable != "" && !source.Flags &&
+			beside.Format == formatEnv && !beside.Flags) {
+			source = beside
+			if source.Variable != "" && !source.Flags {
 				source.Variable = variableFor(setting)
 			}
 		}
 		var err error
-		if in.contents[source.File], err = source.write(in.contents[source.File], setting, settings[setting]); err != nil {
+		in.contents[source.File], err = source.write(in.contents[source.File], setting, settings[setting])
+		if err != nil {
 			return fmt.Errorf("cannot set %s in a copy of %s: %w", setting, source.File, err)
 		}
 	}
@@ -150,7 +167,8 @@ func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 }
 
 // hostMention is an IP address as the host of a URL, or of a pod's probe.
-var hostMention = regexp.MustCompile(`(//|\bhost: *["']?)(\[[0-9A-Fa-f:.]+\]|[0-9A-Fa-f]*:[0-9A-Fa-f:.]*:[0-9A-Fa-f.]*|[\w.-]+)`)
+var hostMention = regexp.MustCompile(`(//|\bhost: ` +
+	`*["']?)(\[[0-9A-Fa-f:.]+\]|[0-9A-Fa-f]*:[0-9A-Fa-f:.]*:[0-9A-Fa-f.]*|[\w.-]+)`)
 
 // readdresser returns what puts a joiner's address wherever a text has one of the model's: for metrics, for etcdctl.
 func readdresser(model []netip.Addr, joiner string) func(string) string {

@@ -38,9 +38,12 @@ type definition struct {
 }
 
 // readInstallation knows a program from its files alone.
-func readInstallation(ctx context.Context, host kind.Reader, unit string, override map[string]string) (in *installation, err error) {
+func readInstallation(
+	ctx context.Context, host kind.Reader, unit string, override map[string]string,
+) (in *installation, err error) {
 	in = &installation{override: override, contents: map[string][]byte{}, variables: map[string]definition{}}
-	if in.Definition, err = daemon.Named(unit).Define(ctx, host); err != nil {
+	in.Definition, err = daemon.Named(unit).Define(ctx, host)
+	if err != nil {
 		return nil, err
 	}
 	// As in systemd, later files win, and environment files win over the unit.
@@ -95,7 +98,8 @@ func inspectInstallation(ctx context.Context, host kind.Reader, override map[str
 		in.process = running
 	}
 	flag, _ := edit.Flag(in.args, "--config-file")
-	if in.config = cmp.Or(override["config_file"], in.onHost(cmp.Or(flag, in.env["ETCD_CONFIG_FILE"]))); in.config != "" {
+	in.config = cmp.Or(override["config_file"], in.onHost(cmp.Or(flag, in.env["ETCD_CONFIG_FILE"])))
+	if in.config != "" {
 		file, err := files.Read(ctx, host, in.config)
 		if err != nil {
 			return nil, err
@@ -118,10 +122,13 @@ func (in *installation) learn(source Source, content []byte) (err error) {
 	var values map[string]string
 	if source.Format == formatUnit {
 		var service edit.Service
-		if service, err = edit.ReadUnit(content); service.SetsExecStart {
-			in.execStart, in.command = source, commandWords(service.ExecStart)
+		service, err = edit.ReadUnit(content)
+		if service.SetsExecStart {
+			in.execStart = source
+			in.command = commandWords(service.ExecStart)
 		}
-		if values = service.Environment; service.ResetsEnvironment {
+		values = service.Environment
+		if service.ResetsEnvironment {
 			clear(in.variables)
 		}
 	} else {
@@ -161,7 +168,8 @@ func (in *installation) value(setting string) string {
 		return value
 	}
 	if in.config != "" {
-		value, _, _ := edit.ReadYAML(in.contents[in.config], yamlKey(setting)) // the file parses, and what is no scalar is not ours
+		// the file parses, and what is no scalar is not ours
+		value, _, _ := edit.ReadYAML(in.contents[in.config], yamlKey(setting))
 		return value
 	}
 	return in.started(setting)
@@ -192,7 +200,8 @@ func (in *installation) source(setting string) (Source, bool) {
 	for _, word := range slices.Backward(in.command) {
 		if match := variableReference.FindStringSubmatch(word); match != nil {
 			defined := in.variables[match[1]]
-			if _, defined.source.Flags = edit.Flag(edit.Words(defined.value), "--"+setting); defined.source.Flags {
+			_, defined.source.Flags = edit.Flag(edit.Words(defined.value), "--"+setting)
+			if defined.source.Flags {
 				return defined.source, true
 			}
 		}
@@ -216,7 +225,8 @@ func (in *installation) listWith(setting string) (Source, bool) {
 	for _, list := range slices.Backward(in.Container.Lists) {
 		if _, ok := edit.Flag(list.Words, "--"+setting); ok {
 			source := Source{File: in.Name, Format: formatContainer, Key: list.Key, Flags: true}
-			if _, annotated := in.Container.Labels[clientURLsAnnotation]; annotated && setting == "advertise-client-urls" {
+			if _, annotated := in.Container.Labels[clientURLsAnnotation]; annotated &&
+				setting == "advertise-client-urls" {
 				source.Copy = fmt.Sprintf("metadata.annotations[%q]", clientURLsAnnotation)
 			}
 			return source, true
@@ -225,8 +235,8 @@ func (in *installation) listWith(setting string) (Source, bool) {
 	return Source{}, false
 }
 
-// unapplied lists those of some settings whose files differ from the process. A move works from the process's values, so it cannot
-// go on over these. The restart itself looks for every other pending change.
+// unapplied lists those of some settings whose files differ from the process. A move works from the process's values,
+// so it cannot go on over these. The restart itself looks for every other pending change.
 func (in *installation) unapplied(sources map[string]Source) (all []string) {
 	if in.config != "" {
 		return nil

@@ -69,33 +69,45 @@ func (j *Join) Read(ctx context.Context, req kind.Request) error {
 	if err := unexaminedErrors(all); err != nil {
 		return err
 	}
-	j.Members, j.IDs, j.Hosts = map[string]Member{}, map[string]string{}, map[string]JoinCandidate{}
+	j.Members = map[string]Member{}
+	j.IDs = map[string]string{}
+	j.Hosts = map[string]JoinCandidate{}
 	var present []*memberStatus
 	for _, m := range all {
 		if _, joins := j.Joining[m.Host]; joins {
 			return fmt.Errorf("%s is both a member and joining. Take it out of one group", m.Host)
 		}
 		j.Hosts[m.Host] = JoinCandidate{
-			Name: m.Name, Unit: m.Unit, DataDir: m.in.path("data-dir"), PeerURL: cmp.Or(m.PeerURLs...), ClientURL: cmp.Or(m.ClientURLs...),
+			Name:      m.Name,
+			Unit:      m.Unit,
+			DataDir:   m.in.path("data-dir"),
+			PeerURL:   cmp.Or(m.PeerURLs...),
+			ClientURL: cmp.Or(m.ClientURLs...),
 			ReachedAt: slices.Concat(m.ClientURLs, m.ListenClientURLs), Certificates: map[string]Repair{},
 		}
 		if m.in.stopped == nil && !m.registered {
-			return fmt.Errorf("the etcd that runs on %s is not a member of the others' cluster. Check the host's address in the inventory", m.Host)
+			return fmt.Errorf("the etcd that runs on %s is not a member of the others' cluster. "+
+				"Check the host's address in the inventory", m.Host)
 		}
 		if m.registered {
 			if err := cmp.Or(m.in.stopped, m.noAnswer); err != nil {
 				return fmt.Errorf("the member on %s is unwell: %w. migrate doctor says more", m.Host, err)
 			}
-			present, j.Members[m.Host], j.IDs[m.Host] = append(present, m), m.Member, m.ID
+			present = append(present, m)
+			j.Members[m.Host] = m.Member
+			j.IDs[m.Host] = m.ID
 		}
 	}
 	if len(present) == 0 {
-		return errors.New("no host in the group etcd is a running member. If all were replaced, put their successors in that group")
+		return errors.New("no host in the group etcd is a running member. " +
+			"If all were replaced, put their successors in that group")
 	}
 	model := present[0]
-	j.Model, j.Installer = model.Host, model.Installer
+	j.Model = model.Host
+	j.Installer = model.Installer
 	if model.in.path("data-dir") == "" || model.in.value("wal-dir") != "" {
-		return fmt.Errorf("a joiner is set up as %s is, which needs data-dir to be set there, and wal-dir not to be", model.Host)
+		return fmt.Errorf("a joiner is set up as %s is, which needs data-dir to be set there, and wal-dir not to be",
+			model.Host)
 	}
 	for _, host := range slices.Sorted(maps.Keys(j.Joining)) {
 		if err := j.plan(ctx, req.Host.Other(host), model, present); err != nil {
@@ -113,7 +125,11 @@ func withHost(text string, host netip.Addr) string {
 
 func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, present []*memberStatus) error {
 	address, m := j.Joining[host.Name()], model.Member
-	m.Host, m.Name, m.ID, m.ClientCert, m.ClientKey = host.Name(), host.Name(), "", m.CertFile, model.in.path("key-file")
+	m.Host = host.Name()
+	m.Name = host.Name()
+	m.ID = ""
+	m.ClientCert = m.CertFile
+	m.ClientKey = model.in.path("key-file")
 	renames := map[string]string{}
 	rename := func(file string) string {
 		dir, name := path.Split(file)
@@ -122,7 +138,9 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 		}
 		return dir + name
 	}
-	for _, file := range []*string{&m.CertFile, &m.ClientCert, &m.ClientKey, &m.PeerCertFile, &m.PeerClientCertFile, &m.PeerClientKeyFile} {
+	for _, file := range []*string{
+		&m.CertFile, &m.ClientCert, &m.ClientKey, &m.PeerCertFile, &m.PeerClientCertFile, &m.PeerClientKeyFile,
+	} {
 		*file = rename(*file)
 	}
 	if err := model.inheritRoot(ctx, host, &m); err != nil {
@@ -131,21 +149,36 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 	if strings.HasSuffix(model.Name, "-"+model.Host) {
 		m.Name = strings.TrimSuffix(model.Name, model.Host) + m.Host // as RKE names them
 	}
-	m.ListenPeerURL, m.ListenClientURL = withHost(m.ListenPeerURL, address), withHost(m.ListenClientURL, address)
-	m.PeerURL, m.ListenPeerURLs = m.ListenPeerURL, []string{m.ListenPeerURL}
+	m.ListenPeerURL = withHost(m.ListenPeerURL, address)
+	m.ListenClientURL = withHost(m.ListenClientURL, address)
+	m.PeerURL = m.ListenPeerURL
+	m.ListenPeerURLs = []string{m.ListenPeerURL}
 	m.ListenClientURLs = append(slices.DeleteFunc(slices.Clone(m.ListenClientURLs), func(text string) bool {
 		e, _ := parseEndpoint(text)
 		return !isLocalhost(e.address.Addr())
 	}), m.ListenClientURL)
 	for _, listed := range model.memberList {
 		if slices.Contains(listed.PeerURLs, m.PeerURL) && !listed.IsLearner {
-			m.ID, m.Name, j.IDs[m.Host] = hexID(listed.ID), listed.Name, hexID(listed.ID)
+			m.ID = hexID(listed.ID)
+			m.Name = listed.Name
+			j.IDs[m.Host] = hexID(listed.ID)
 		} else if listed.Name == m.Name {
-			return fmt.Errorf("the cluster has another member named %s. Give the host another name in the inventory", m.Name)
+			return fmt.Errorf("the cluster has another member named %s. Give the host another name in the inventory",
+				m.Name)
 		}
 	}
-	own := JoinCandidate{Name: m.Name, Unit: m.Unit, DataDir: model.in.path("data-dir"), PeerURL: m.PeerURL, ClientURL: m.ListenClientURL, ReachedAt: m.ListenClientURLs, Renames: renames, Certificates: map[string]Repair{}}
-	j.Members[m.Host], j.Hosts[m.Host] = m, own
+	own := JoinCandidate{
+		Name:         m.Name,
+		Unit:         m.Unit,
+		DataDir:      model.in.path("data-dir"),
+		PeerURL:      m.PeerURL,
+		ClientURL:    m.ListenClientURL,
+		ReachedAt:    m.ListenClientURLs,
+		Renames:      renames,
+		Certificates: map[string]Repair{},
+	}
+	j.Members[m.Host] = m
+	j.Hosts[m.Host] = own
 
 	sources := []string{address.String()}
 	for _, other := range present {
@@ -155,9 +188,13 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 			return err
 		}
 		sources = append(sources, outward)
-		if file := other.PeerClientCertFile; file != "" && len(pki.SANs(other.leaves[file])) > 0 && other.leaves[file].VerifyHostname(inward) != nil {
+		if file := other.PeerClientCertFile; file != "" && len(pki.SANs(other.leaves[file])) > 0 &&
+			other.leaves[file].VerifyHostname(inward) != nil {
 			names := slices.Concat(j.Hosts[other.Host].Certificates[file].AddSANs, []string{inward})
-			j.Hosts[other.Host].Certificates[file] = Repair{Certificate: signer(other.Certificates[file], present), AddSANs: slices.Compact(slices.Sorted(slices.Values(names)))}
+			j.Hosts[other.Host].Certificates[file] = Repair{
+				Certificate: signer(other.Certificates[file], present),
+				AddSANs:     slices.Compact(slices.Sorted(slices.Values(names))),
+			}
 		}
 	}
 	if m.ID != "" {
@@ -175,8 +212,9 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 		}
 		own.Certificates[rename(file)] = Repair{
 			Certificate: signer(model.Certificates[file], present), Key: rename(model.keyOf(file)),
-			Like:    cert.Model{Host: model.Host, Path: file, Owner: owner, KeyOwner: keyOwner},
-			AddSANs: sources, RemoveSANs: without(pki.SANs(leaf), append(slices.Clone(sources), "localhost", "127.0.0.1", "::1")),
+			Like:       cert.Model{Host: model.Host, Path: file, Owner: owner, KeyOwner: keyOwner},
+			AddSANs:    sources,
+			RemoveSANs: without(pki.SANs(leaf), append(slices.Clone(sources), "localhost", "127.0.0.1", "::1")),
 		}
 	}
 	return nil
@@ -202,7 +240,8 @@ func sourceToward(ctx context.Context, host kind.Reader, url string) (string, er
 		source, err = dial.Source(ctx, host, targets[0])
 	}
 	if err == nil && !source.IsValid() {
-		err = fmt.Errorf("%s has no route to %s, as ip route get tells. Members need one in both directions", host.Name(), url)
+		err = fmt.Errorf("%s has no route to %s, as ip route get tells. Members need one in both directions",
+			host.Name(), url)
 	}
 	return source.String(), err
 }
@@ -210,7 +249,8 @@ func sourceToward(ctx context.Context, host kind.Reader, url string) (string, er
 // fits refuses a joiner that lacks this member's release of etcd, or that runs an etcd of its own.
 func (m *memberStatus) fits(ctx context.Context, host kind.Reader) error {
 	if _, err := inspectProcess(ctx, host, m.Unit); err == nil {
-		return fmt.Errorf("%s is running there, and is no voter of this cluster. See that nothing needs it, and stop it", m.Unit)
+		return fmt.Errorf("%s is running there, and is no voter of this cluster. See that nothing needs it, "+
+			"and stop it", m.Unit)
 	}
 	if m.in.Container != nil {
 		return m.in.Container.Fits(ctx, host)
@@ -220,8 +260,12 @@ func (m *memberStatus) fits(ctx context.Context, host kind.Reader) error {
 		return err
 	}
 	program = strings.TrimSuffix(strings.TrimSpace(program), " (deleted)")
-	version, err := host.Query(ctx, kind.Command{Script: `"$PROGRAM" --version`, Env: map[string]string{"PROGRAM": program}})
-	if series := m.Version[:strings.LastIndex(m.Version, ".")+1]; err != nil || !strings.Contains(version, "etcd Version: "+series) {
+	version, err := host.Query(ctx, kind.Command{
+		Script: `"$PROGRAM" --version`,
+		Env:    map[string]string{"PROGRAM": program},
+	})
+	if series := m.Version[:strings.LastIndex(m.Version, ".")+1]; err != nil ||
+		!strings.Contains(version, "etcd Version: "+series) {
 		return errors.Join(fmt.Errorf("install etcd %sx there as %s, as on %s", series, program, m.Host), err)
 	}
 	return nil

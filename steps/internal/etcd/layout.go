@@ -13,20 +13,25 @@ import (
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
-// surveyScript prints the first sign of an etcd. A host may keep the idle unit of a package beside the etcd that counts.
+// surveyScript prints the first sign of an etcd. A host may keep the idle unit of a package beside the etcd that
+// counts.
 const surveyScript = `
 case $(systemctl show --property=ActiveState -- etcd 2>/dev/null) in
 *=active | *=activating)
-	[ ! -e /etc/kubernetes/manifests/etcd.yaml ] || exec echo "rival ` + daemon.PodPrefix + `/etc/kubernetes/manifests/etcd.yaml"
-	[ ! -e /etc/kubernetes/ssl/kube-ca.pem ] || ! docker container inspect etcd >/dev/null 2>&1 || exec echo "rival ` + daemon.DockerPrefix + `etcd"
+	[ ! -e /etc/kubernetes/manifests/etcd.yaml ] || exec echo "rival ` + daemon.PodPrefix +
+	`/etc/kubernetes/manifests/etcd.yaml"
+	[ ! -e /etc/kubernetes/ssl/kube-ca.pem ] || ! docker container inspect etcd >/dev/null 2>&1 || exec echo "rival ` +
+	daemon.DockerPrefix + `etcd"
 	exec echo etcd
 	;;
 esac
 for name in rke2 k3s; do [ ! -d "/var/lib/rancher/$name/server/db/etcd" ] || exec echo "embedded $name"; done
 for folder in /etc/kubernetes/manifests /etc/origin/node/pods; do
-	[ ! -e "$folder/etcd.yaml" ] && [ ! -e "$folder/.etcd.yaml.stopped" ] || exec echo "` + daemon.PodPrefix + `$folder/etcd.yaml"
+	[ ! -e "$folder/etcd.yaml" ] && [ ! -e "$folder/.etcd.yaml.stopped" ] || exec echo "` + daemon.PodPrefix +
+	`$folder/etcd.yaml"
 done
-[ "$(docker container inspect --format '{{.Name}}' etcd 2>/dev/null)" != /etcd ] || exec echo ` + daemon.DockerPrefix + `etcd
+[ "$(docker container inspect --format '{{.Name}}' etcd 2>/dev/null)" != /etcd ] || exec echo ` +
+	daemon.DockerPrefix + `etcd
 for comm in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null); do cat "${comm%comm}cgroup"; done
 true`
 
@@ -43,10 +48,13 @@ func findEtcd(ctx context.Context, host kind.Reader, given string) (string, erro
 	}
 	output = strings.TrimSpace(output)
 	if rival, ok := strings.CutPrefix(output, "rival "); ok {
-		return "", fmt.Errorf("the unit etcd runs beside %s, and may hold its ports. If it is only a package's, end it with: systemctl disable --now etcd. Or say which counts. %s", rival, overrideHint("unit"))
+		return "", fmt.Errorf("the unit etcd runs beside %s, and may hold its ports. If it is only a package's, "+
+			"end it with: systemctl disable --now etcd. Or say which counts. %s", rival, overrideHint("unit"))
 	}
 	if distribution, ok := strings.CutPrefix(output, "embedded "); ok {
-		return "", kind.Permanent(fmt.Errorf(`this etcd is embedded in %[1]s, which keeps its settings, certificates and members itself, and does not support a change of address in place.
+		return "", kind.Permanent(
+			fmt.Errorf(
+				`this etcd is embedded in %[1]s, which keeps its settings, certificates and members itself, and does not support a change of address in place.
 Replace the servers one at a time instead. Take a snapshot, keep a copy of /var/lib/rancher/%[1]s/server/token, and drain one.
 While it still runs, run kubectl delete node on another server. Then stop it, run %[1]s-killall.sh, and move /var/lib/rancher/%[1]s/server/db aside.
 In its config.yaml set node-ip, token, and server to another server's URL, without which it would found a new cluster. Then start it.
@@ -77,11 +85,15 @@ func (d *Discovery) readInstaller(ctx context.Context, host kind.Reader, in *ins
 	case in.contents["/etc/etcd.env"] != nil:
 		d.Installer = "kubespray"
 	case strings.HasPrefix(in.Name, daemon.PodPrefix+"/etc/kubernetes/"):
-		marked, err := host.Query(ctx, kind.Command{Script: `! grep -qF apiserver.cluster.local /etc/hosts && [ ! -d /var/lib/sealos ] || printf sealos`})
+		marked, err := host.Query(ctx, kind.Command{
+			Script: `! grep -qF apiserver.cluster.local /etc/hosts && [ ! -d /var/lib/sealos ] || printf sealos`,
+		})
 		d.Installer = cmp.Or(marked, "kubeadm")
 		return err
 	case in.contents["/etc/etcd/etcd.conf"] != nil:
-		marked, err := host.Query(ctx, kind.Command{Script: `[ ! -d /etc/origin ] && [ ! -d /etc/etcd/generated_certs ] || printf openshift`})
+		marked, err := host.Query(ctx, kind.Command{
+			Script: `[ ! -d /etc/origin ] && [ ! -d /etc/etcd/generated_certs ] || printf openshift`,
+		})
 		d.Installer = marked
 		return err
 	}

@@ -51,7 +51,8 @@ func (*LeaderTransfer) ChangesByItself() {}
 
 // Plan implements kind.Step. A member that does not answer is not leading, and must be free to be repaired.
 func (l *LeaderTransfer) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
-	if l.member, err = l.subject(req); err != nil || req.Direction == kind.Rollback {
+	l.member, err = l.subject(req)
+	if err != nil || req.Direction == kind.Rollback {
 		return change, err
 	}
 	change.Summary = "hand over leadership, if this member has it"

@@ -74,7 +74,8 @@ func (c Cluster) quorum() int {
 func (c Cluster) subject(req kind.Request) (Member, error) {
 	m, ok := c.Members[req.Subject]
 	if !ok {
-		return m, kind.Permanent(fmt.Errorf("this block must be repeated for hosts that are among the members: %s", strings.Join(c.hosts(), ", ")))
+		return m, kind.Permanent(fmt.Errorf("this block must be repeated for hosts that are among the members: %s",
+			strings.Join(c.hosts(), ", ")))
 	}
 	return m, nil
 }
@@ -165,7 +166,8 @@ func dialable(listener netip.AddrPort) string {
 
 func splitList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

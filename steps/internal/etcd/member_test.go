@@ -37,7 +37,10 @@ func TestPrincipalURL(t *testing.T) {
 }
 
 func TestClientListenerAvoidsTheOriginalAddress(t *testing.T) {
-	m := Member{ListenClientURL: "https://203.0.113.1:2379", ListenClientURLs: []string{"https://203.0.113.1:2379", "http://127.0.0.1:2379"}}
+	m := Member{
+		ListenClientURL:  "https://203.0.113.1:2379",
+		ListenClientURLs: []string{"https://203.0.113.1:2379", "http://127.0.0.1:2379"},
+	}
 	for _, c := range []struct {
 		listening, want string
 		secure          bool
@@ -47,7 +50,8 @@ func TestClientListenerAvoidsTheOriginalAddress(t *testing.T) {
 		{"10.0.0.1:2379 127.0.0.1:2379 203.0.113.1:2379", "127.0.0.1:2379", false},
 		{"[::]:2379", "[::]:2379", true},
 	} {
-		if got, _ := m.clientListener(addresses(c.listening)); got.address.String() != c.want || got.secure != c.secure {
+		if got, _ := m.clientListener(addresses(c.listening)); got.address.String() != c.want ||
+			got.secure != c.secure {
 			t.Errorf("of %s it picks %+v", c.listening, got)
 		}
 	}
@@ -77,10 +81,16 @@ lrwx------ 1 etcd etcd 64 Jan  1 00:00 7 -> socket:[105]
 	if !slices.Equal(got.listening, addresses("203.0.113.11:2380 [::]:2379 [fd77::11]:2380")) {
 		t.Errorf("listening: %v", got.listening)
 	}
-	if ends := addresses("203.0.113.11:2379 203.0.113.1:50000"); !slices.Equal(got.established, []connection{{ends[0], ends[1]}}) {
+	if ends := addresses("203.0.113.11:2379 203.0.113.1:50000"); !slices.Equal(got.established,
+		[]connection{{ends[0], ends[1]}}) {
 		t.Errorf("established: %v", got.established)
 	}
-	for address, want := range map[string]bool{"10.0.0.1:2379": true, "203.0.113.11:2380": true, "10.0.0.1:2380": false, "10.0.0.1:22": false} {
+	for address, want := range map[string]bool{
+		"10.0.0.1:2379":     true,
+		"203.0.113.11:2380": true,
+		"10.0.0.1:2380":     false,
+		"10.0.0.1:22":       false,
+	} {
 		if got.covers(netip.MustParseAddrPort(address)) != want {
 			t.Errorf("covers(%s) is not %t", address, want)
 		}
@@ -101,7 +111,12 @@ func TestOverride(t *testing.T) {
 }
 
 func TestACallThatTimedOutMayHaveWorked(t *testing.T) {
-	for code, unknown := range map[codes.Code]bool{codes.OK: false, codes.NotFound: false, codes.Unavailable: true, codes.DeadlineExceeded: true} {
+	for code, unknown := range map[codes.Code]bool{
+		codes.OK:               false,
+		codes.NotFound:         false,
+		codes.Unavailable:      true,
+		codes.DeadlineExceeded: true,
+	} {
 		err := outcome("updating", status.Error(code, "reason"))
 		if errors.Is(err, kind.ErrUnknownOutcome) != unknown || (err == nil) != (code == codes.OK) {
 			t.Errorf("%v: %v", code, err)

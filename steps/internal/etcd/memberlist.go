@@ -41,7 +41,10 @@ func (c Cluster) memberList(ctx context.Context, from kind.Reader) (r memberList
 				return err
 			}
 			members, err := client.MemberList(ctx, &pb.MemberListRequest{})
-			list, r.leader, r.committed, r.version = members.GetMembers(), status.Leader, status.RaftAppliedIndex, status.Version
+			list = members.GetMembers()
+			r.leader = status.Leader
+			r.committed = status.RaftAppliedIndex
+			r.version = status.Version
 			return failure("listing the members", err)
 		})
 		if down[host] == nil {
@@ -52,17 +55,22 @@ func (c Cluster) memberList(ctx context.Context, from kind.Reader) (r memberList
 }
 
 func (r *memberList) match(c Cluster, list []*pb.Member) error {
-	r.voters, r.learners, r.listed = Cluster{map[string]Member{}, c.Routes}, Cluster{map[string]Member{}, c.Routes}, map[string]*pb.Member{}
+	r.voters = Cluster{map[string]Member{}, c.Routes}
+	r.learners = Cluster{map[string]Member{}, c.Routes}
+	r.listed = map[string]*pb.Member{}
 	hosts := c.hosts()
 	for _, listed := range list {
 		i := slices.IndexFunc(hosts, func(host string) bool {
 			return c.Members[host].ID == hexID(listed.ID) || slices.Contains(listed.PeerURLs, c.Members[host].PeerURL)
 		})
 		if i < 0 {
-			return kind.Permanent(fmt.Errorf("the cluster has the member %x at %s, which is on none of the hosts given. Add its host to the inventory, or remove it", listed.ID, strings.Join(listed.PeerURLs, ",")))
+			return kind.Permanent(fmt.Errorf("the cluster has the member %x at %s, which is on none of the hosts "+
+				"given. Add its host to the inventory, or remove it", listed.ID, strings.Join(listed.PeerURLs, ",")))
 		}
 		m, sort := c.Members[hosts[i]], r.voters
-		if m.ID, r.listed[m.Host] = hexID(listed.ID), listed; listed.IsLearner {
+		m.ID = hexID(listed.ID)
+		r.listed[m.Host] = listed
+		if listed.IsLearner {
 			sort = r.learners
 		}
 		sort.Members[m.Host] = m
@@ -71,7 +79,9 @@ func (r *memberList) match(c Cluster, list []*pb.Member) error {
 }
 
 // through makes a request of a voter other than the one on a host.
-func (r *memberList) through(ctx context.Context, from kind.Reader, except string, request func(context.Context, client) error) error {
+func (r *memberList) through(
+	ctx context.Context, from kind.Reader, except string, request func(context.Context, client) error,
+) error {
 	others := without(r.voters.hosts(), []string{except})
 	if len(others) == 0 {
 		return kind.Permanent(fmt.Errorf("%s is the only voter", except))
@@ -106,13 +116,17 @@ func (s *Sound) Check(ctx context.Context, req kind.Request) error {
 	if err != nil {
 		return err
 	}
-	all, judged, urls := Cluster{map[string]Member{}, s.Routes}, Cluster{map[string]Member{}, s.Routes}, map[string][]string{}
+	all := Cluster{map[string]Member{}, s.Routes}
+	judged := Cluster{map[string]Member{}, s.Routes}
+	urls := map[string][]string{}
 	for host, listed := range r.listed {
 		m := s.Members[host]
 		m.ID = hexID(listed.ID)
 		// A rollback must be free to take out a joiner that has died.
-		if all.Members[host] = m; req.Direction == kind.Forward || !slices.Contains(req.Batch, host) {
-			judged.Members[host], urls[host] = m, listed.PeerURLs
+		all.Members[host] = m
+		if req.Direction == kind.Forward || !slices.Contains(req.Batch, host) {
+			judged.Members[host] = m
+			urls[host] = listed.PeerURLs
 		}
 	}
 	// The probe comes first, because it says best why a learner is behind.

@@ -45,25 +45,36 @@ var _ kind.Applier = (*Membership)(nil)
 
 // Plan implements kind.Step.
 func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
-	if m.member, err = m.subject(req); err != nil || (req.Direction == kind.Rollback && m.State == "absent") {
+	m.member, err = m.subject(req)
+	if err != nil || (req.Direction == kind.Rollback && m.State == "absent") {
 		return change, err
 	}
 	r, err := m.memberList(ctx, req.Host)
 	if err != nil {
 		return change, err
 	}
-	listed, removal := r.listed[m.member.Host], "remove the member "+m.member.Name
+	listed := r.listed[m.member.Host]
+	removal := "remove the member " + m.member.Name
 	switch {
 	case req.Direction == kind.Rollback:
-		m.change, change = m.remove, kind.Change{Pending: listed != nil, Summary: removal}
+		m.change = m.remove
+		change = kind.Change{Pending: listed != nil, Summary: removal}
 	case m.State == "absent":
-		m.change, change = m.remove, kind.Change{Pending: listed != nil, Summary: removal + " for good", Irreversible: true, Disrupts: true}
+		m.change = m.remove
+		change = kind.Change{Pending: listed != nil, Summary: removal + " for good", Irreversible: true, Disrupts: true}
 	case m.State == "voter":
-		m.change, change = m.promote, kind.Change{Pending: listed == nil || listed.IsLearner, Summary: "promote the member " + m.member.Name, Reversal: removal}
+		m.change = m.promote
+		change = kind.Change{
+			Pending:  listed == nil || listed.IsLearner,
+			Summary:  "promote the member " + m.member.Name,
+			Reversal: removal,
+		}
 	case listed != nil && listed.IsLearner && req.Prior == nil:
-		return change, kind.Permanent(fmt.Errorf("someone else has added a learner at %s. Remove it first: etcdctl member remove %x", m.member.PeerURL, listed.ID))
+		return change, kind.Permanent(fmt.Errorf("someone else has added a learner at %s. "+
+			"Remove it first: etcdctl member remove %x", m.member.PeerURL, listed.ID))
 	default:
-		m.change, change = m.add, kind.Change{Pending: listed == nil, Summary: "add a learner at " + m.member.PeerURL, Reversal: removal}
+		m.change = m.add
+		change = kind.Change{Pending: listed == nil, Summary: "add a learner at " + m.member.PeerURL, Reversal: removal}
 		if change.Pending {
 			err = knowsLearners(r.version)
 		}
@@ -72,14 +83,17 @@ func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Ch
 		return change, err
 	}
 	// Any voter may be the one that the change goes through.
-	return change, r.voters.each(func(voter Member) error { return voter.requireRight(ctx, req, tryAdministering) }).err()
+	return change, r.voters.each(func(voter Member) error {
+		return voter.requireRight(ctx, req, tryAdministering)
+	}).err()
 }
 
 // knowsLearners matters because an older etcd ignores the request's flag and adds a voter, which can cost the quorum.
 func knowsLearners(version string) error {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 3 || (major == 3 && minor < 4) {
-		return kind.Permanent(fmt.Errorf("etcd %s has no learners, and would count the joiner as a voter before it runs. Upgrade to 3.4 or later first", version))
+		return kind.Permanent(fmt.Errorf("etcd %s has no learners, and would count the joiner as a voter before it "+
+			"runs. Upgrade to 3.4 or later first", version))
 	}
 	return nil
 }
@@ -87,7 +101,8 @@ func knowsLearners(version string) error {
 // refusal words the error of a change of members, and says whether to try again.
 // etcd refuses such a change for some seconds after another, or while a member is down or behind.
 func refusal(what string, err error) error {
-	if cause := rpctypes.Error(err); errors.Is(cause, rpctypes.ErrUnhealthy) || errors.Is(cause, rpctypes.ErrMemberLearnerNotReady) || errors.Is(cause, rpctypes.ErrMemberNotEnoughStarted) {
+	if cause := rpctypes.Error(err); errors.Is(cause, rpctypes.ErrUnhealthy) ||
+		errors.Is(cause, rpctypes.ErrMemberLearnerNotReady) || errors.Is(cause, rpctypes.ErrMemberNotEnoughStarted) {
 		refused := fmt.Errorf("etcd refuses %s: %w. migrate doctor says whether a member is unwell", what, cause)
 		return kind.TryAgain(refused)
 	}

@@ -44,7 +44,8 @@ func (p *Peers) Check(ctx context.Context, req kind.Request) error {
 	urls := p.URLs
 	if urls == nil {
 		var err error
-		if urls, err = p.registered(ctx, req.Host); err != nil {
+		urls, err = p.registered(ctx, req.Host)
+		if err != nil {
 			return err
 		}
 	}
@@ -93,7 +94,11 @@ func (c Cluster) probe(ctx context.Context, from kind.Reader, urls map[string][]
 }
 
 func (m Member) peerTLS(ctx context.Context, host kind.Reader) (*tls.Config, error) {
-	return dial.Identity{CACert: m.PeerTrustedCAFile, ClientCert: m.PeerClientCertFile, ClientKey: m.PeerClientKeyFile}.Config(ctx, host)
+	return dial.Identity{
+		CACert:     m.PeerTrustedCAFile,
+		ClientCert: m.PeerClientCertFile,
+		ClientKey:  m.PeerClientKeyFile,
+	}.Config(ctx, host)
 }
 
 // probePeer is probeURLs for a single peer.
@@ -119,7 +124,8 @@ func (m Member) probeURL(ctx context.Context, host kind.Reader, config *tls.Conf
 	if err == nil && status != http.StatusOK {
 		return fmt.Errorf("%s answered with status %d", url, status)
 	}
-	hungUp := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || (err != nil && strings.Contains(err.Error(), "server closed idle connection"))
+	hungUp := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		(err != nil && strings.Contains(err.Error(), "server closed idle connection"))
 	if !hungUp || m.PeerClientCertFile == "" {
 		return err
 	}
@@ -127,6 +133,7 @@ func (m Member) probeURL(ctx context.Context, host kind.Reader, config *tls.Conf
 	if readErr != nil {
 		return err
 	}
-	return fmt.Errorf("%s hung up. etcd does that when the address that %s connects from is not in its certificate %s, which has: %s",
+	return fmt.Errorf("%s hung up. etcd does that when the address that %s connects from is not in its certificate "+
+		"%s, which has: %s",
 		url, m.Host, m.PeerClientCertFile, strings.Join(pki.SANs(chain[0]), ", "))
 }

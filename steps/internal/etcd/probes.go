@@ -30,6 +30,7 @@ func followMetrics(file *files.Edit, before, after []string) error {
 		return nil
 	}
 	content, keys, err := edit.YAML(file.Content, edits)
-	file.Content, file.Keys = content, append(file.Keys, keys...)
+	file.Content = content
+	file.Keys = append(file.Keys, keys...)
 	return err
 }

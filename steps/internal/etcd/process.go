@@ -21,11 +21,13 @@ case $name in
 etcd*) ;;
 *)
 	child=$(grep -lE "^[0-9]+ \(etcd[^)]*\) . $pid " /proc/[0-9]*/stat 2>/dev/null | head -n 1)
-	[ -n "$child" ] || { echo "$UNIT runs $name, not etcd itself. A unit that starts etcd in a container is not supported" >&2; exit 1; }
+	[ -n "$child" ] ||
+		{ echo "$UNIT runs $name, not etcd itself. A unit that starts etcd in a container is not supported" >&2; exit 1; }
 	pid=${child#/proc/} pid=${pid%/stat}
 	;;
 esac
-[ -r "/proc/$pid/environ" ] || { echo "cannot look into process $pid of $UNIT. Set sudo = true in the inventory" >&2; exit 1; }
+[ -r "/proc/$pid/environ" ] ||
+	{ echo "cannot look into process $pid of $UNIT. Set sudo = true in the inventory" >&2; exit 1; }
 cd "/proc/$pid" || exit
 `
 
@@ -42,7 +44,8 @@ type process struct {
 
 func inspectProcess(ctx context.Context, host kind.Reader, unit string) (process, error) {
 	const divider = "\x00\x01\x00"
-	output, err := inProcess(ctx, host, unit, `readlink cwd && printf '\0\1\0' && cat cmdline && printf '\0\1\0' && cat environ`)
+	output, err := inProcess(ctx, host, unit,
+		`readlink cwd && printf '\0\1\0' && cat cmdline && printf '\0\1\0' && cat environ`)
 	if err != nil {
 		return process{}, err
 	}
@@ -50,7 +53,11 @@ func inspectProcess(ctx context.Context, host kind.Reader, unit string) (process
 	if len(parts) != 3 {
 		return process{}, fmt.Errorf("cannot read the process of %s", unit)
 	}
-	p := process{dir: strings.TrimSuffix(parts[0], "\n"), args: strings.Split(strings.TrimSuffix(parts[1], "\x00"), "\x00"), env: map[string]string{}}
+	p := process{
+		dir:  strings.TrimSuffix(parts[0], "\n"),
+		args: strings.Split(strings.TrimSuffix(parts[1], "\x00"), "\x00"),
+		env:  map[string]string{},
+	}
 	for pair := range strings.SplitSeq(parts[2], "\x00") {
 		if name, value, ok := strings.Cut(pair, "="); ok {
 			p.env[name] = value
@@ -70,7 +77,8 @@ type connection struct{ local, remote netip.AddrPort }
 // The kernel lists a table piece by piece, and can skip a row while others come
 // and go. Reading it twice makes up for that.
 func (m Member) sockets(ctx context.Context, from kind.Reader) (sockets, error) {
-	output, err := inProcess(ctx, from.Other(m.Host), m.Unit, `ls -l fd 2>/dev/null; cat net/tcp net/tcp6 net/tcp net/tcp6 2>/dev/null; true`)
+	output, err := inProcess(ctx, from.Other(m.Host), m.Unit,
+		`ls -l fd 2>/dev/null; cat net/tcp net/tcp6 net/tcp net/tcp6 2>/dev/null; true`)
 	return parseSockets(output), err
 }
 

@@ -68,16 +68,20 @@ func (r *Repairs) Read(ctx context.Context, req kind.Request) (err error) {
 	if err := unexaminedErrors(all); err != nil {
 		return err
 	}
-	r.Repairs, r.Running, r.PeerURLs = map[string]map[string]Repair{}, map[string]Member{}, map[string][]string{}
+	r.Repairs = map[string]map[string]Repair{}
+	r.Running = map[string]Member{}
+	r.PeerURLs = map[string][]string{}
 	for _, m := range all {
 		if !slices.Contains(r.Installers, m.Installer) {
 			r.Installers = append(r.Installers, m.Installer)
 		}
-		if r.PeerURLs[m.Host] = m.PeerURLs; m.in.stopped == nil {
+		r.PeerURLs[m.Host] = m.PeerURLs
+		if m.in.stopped == nil {
 			r.Running[m.Host] = m.Member
 		}
 		r.EndingCAs = append(r.EndingCAs, m.endingCAs(ctx, time.Duration(r.RenewWithin))...)
-		if r.Repairs[m.Host], err = m.repairs(ctx, all, time.Duration(r.RenewWithin)); err != nil {
+		r.Repairs[m.Host], err = m.repairs(ctx, all, time.Duration(r.RenewWithin))
+		if err != nil {
 			return fmt.Errorf("%s: %w", m.Host, err)
 		}
 	}
@@ -108,11 +112,19 @@ type inspection struct {
 	others []*memberStatus
 }
 
-func (m *memberStatus) repairs(ctx context.Context, all []*memberStatus, margin time.Duration) (map[string]Repair, error) {
+func (m *memberStatus) repairs(
+	ctx context.Context, all []*memberStatus, margin time.Duration,
+) (map[string]Repair, error) {
 	found := map[string]Repair{}
 	others := slices.DeleteFunc(slices.Clone(all), func(other *memberStatus) bool { return other == m })
 	for _, path := range slices.Sorted(maps.Keys(m.leaves)) {
-		i := inspection{memberStatus: m, path: path, leaf: m.leaves[path], others: others, Repair: Repair{Key: m.keyOf(path), Certificate: signer(m.Certificates[path], others)}}
+		i := inspection{
+			memberStatus: m,
+			path:         path,
+			leaf:         m.leaves[path],
+			others:       others,
+			Repair:       Repair{Key: m.keyOf(path), Certificate: signer(m.Certificates[path], others)},
+		}
 		i.judgeUsages()
 		i.judgeDates(margin)
 		if err := errors.Join(i.judgeKey(ctx), i.judgeNames(ctx)); err != nil {
@@ -130,7 +142,8 @@ func signer(own Certificate, others []*memberStatus) Certificate {
 	for _, other := range others {
 		for _, path := range slices.Sorted(maps.Keys(other.Certificates)) {
 			if c := other.Certificates[path]; own.CAKey == "" && c.Issuer == own.Issuer && c.CAKey != "" {
-				own.CAKey, own.CAHost = c.CAKey, c.CAHost
+				own.CAKey = c.CAKey
+				own.CAHost = c.CAHost
 			}
 		}
 	}
@@ -138,7 +151,13 @@ func signer(own Certificate, others []*memberStatus) Certificate {
 }
 
 func (i *inspection) find(findingKind string, warning bool, evidence, cause string) {
-	i.findings = append(i.findings, diagnosis.Finding{Kind: findingKind, Warning: warning, Host: i.Host, Evidence: i.path + " " + evidence, Cause: cause})
+	i.findings = append(i.findings, diagnosis.Finding{
+		Kind:     findingKind,
+		Warning:  warning,
+		Host:     i.Host,
+		Evidence: i.path + " " + evidence,
+		Cause:    cause,
+	})
 }
 
 func (i *inspection) judgeUsages() {
@@ -146,11 +165,13 @@ func (i *inspection) judgeUsages() {
 	evidence := "allows only " + strings.Join(pki.Usages(i.leaf), ", ") + "."
 	switch {
 	case lacks(pki.ClientAuth) && i.path == i.PeerClientCertFile:
-		i.find("usage", false, evidence, "A member shows this certificate when it connects to a peer, which refuses it without clientAuth.")
+		i.find("usage", false, evidence,
+			"A member shows this certificate when it connects to a peer, which refuses it without clientAuth.")
 	case lacks(pki.ServerAuth) && (i.path == i.CertFile || i.path == i.PeerCertFile):
 		i.find("usage", false, evidence, "Nobody accepts a server without serverAuth.")
 	case lacks(pki.ClientAuth) && i.path == i.CertFile && i.in.value("client-cert-file") == "":
-		i.find("usage", true, evidence, `etcd's JSON gateway shows this certificate to etcd itself, which logs "incompatible key usage" and fails /v3/ requests. `+
+		i.find("usage", true, evidence, `etcd's JSON gateway shows this certificate to etcd itself, `+
+			`which logs "incompatible key usage" and fails /v3/ requests. `+
 			"gRPC clients such as Kubernetes are not affected, so if they fail, look for another cause.")
 	}
 }
@@ -172,7 +193,8 @@ func (i *inspection) judgeKey(ctx context.Context) error {
 		return err
 	}
 	if _, err := pki.KeyPair(certificate.Content, key.Content); err != nil {
-		i.find("key-mismatch", false, fmt.Sprintf("does not go with %s: %v.", i.Key, err), "etcd reads the pair for each new connection, and will not start with it.")
+		i.find("key-mismatch", false, fmt.Sprintf("does not go with %s: %v.", i.Key, err),
+			"etcd reads the pair for each new connection, and will not start with it.")
 	}
 	return nil
 }
@@ -199,9 +221,12 @@ func (i *inspection) judgeNames(ctx context.Context) error {
 		if !i.sharesKeyFile() {
 			i.ReplaceKey = pki.KeyID(i.leaf.PublicKey)
 		}
-		i.RemoveSANs = slices.DeleteFunc(pki.SANs(i.leaf), func(name string) bool { return !owner.has(name) || i.has(name) })
+		i.RemoveSANs = slices.DeleteFunc(pki.SANs(i.leaf), func(name string) bool {
+			return !owner.has(name) || i.has(name)
+		})
 		i.find("copied-certificate", false, fmt.Sprintf("%s, and the same key as %s.", has, owner.Host),
-			fmt.Sprintf("It is a copy of %s's, as some installers make. Each member needs its own addresses, and not those of the others.", owner.Host))
+			fmt.Sprintf("It is a copy of %s's, as some installers make. Each member needs its own addresses, "+
+				"and not those of the others.", owner.Host))
 	} else if len(i.AddSANs) > 0 {
 		i.find("missing-name", false, has+".", "The member is reached as "+strings.Join(i.AddSANs, ", ")+".")
 	}
@@ -216,15 +241,18 @@ func (i *inspection) judgeNames(ctx context.Context) error {
 			}
 			if source != "" {
 				i.AddSANs = append(i.AddSANs, source)
-				i.find("source-address", false, fmt.Sprintf("%s, and the member connects to %s from %s.", has, url, source),
-					"A peer hangs up unless the address that a connection comes from is in the certificate. What its log says of DNS names is beside the point.")
+				i.find("source-address", false,
+					fmt.Sprintf("%s, and the member connects to %s from %s.", has, url, source),
+					"A peer hangs up unless the address that a connection comes from is in the certificate. "+
+						"What its log says of DNS names is beside the point.")
 			}
 		}
 	}
 	return nil
 }
 
-// sharesKeyFile reports whether another of the member's certificates has the same key file, and would not go with a new key.
+// sharesKeyFile reports whether another of the member's certificates has the same key file, and would not go with a new
+// key.
 func (i *inspection) sharesKeyFile() bool {
 	for path := range i.leaves {
 		if path != i.path && i.keyOf(path) == i.Key {
@@ -241,7 +269,8 @@ func (i *inspection) copiedFrom() *memberStatus {
 	}
 	for _, other := range i.others {
 		for _, theirs := range other.leaves {
-			if pki.KeyID(theirs.PublicKey) == pki.KeyID(i.leaf.PublicKey) && slices.ContainsFunc(pki.SANs(i.leaf), other.has) {
+			if pki.KeyID(theirs.PublicKey) == pki.KeyID(i.leaf.PublicKey) &&
+				slices.ContainsFunc(pki.SANs(i.leaf), other.has) {
 				return other
 			}
 		}
@@ -251,7 +280,8 @@ func (i *inspection) copiedFrom() *memberStatus {
 
 // refusedSource returns the address that this member connects to a peer from, if the peer would refuse it.
 func (i *inspection) refusedSource(ctx context.Context, peer *memberStatus, url string) (string, error) {
-	if !strings.HasPrefix(url, "https:") || peer.in.value("peer-skip-client-san-verification") == "true" || peer.in.value("experimental-peer-skip-client-san-verification") == "true" {
+	if !strings.HasPrefix(url, "https:") || peer.in.value("peer-skip-client-san-verification") == "true" ||
+		peer.in.value("experimental-peer-skip-client-san-verification") == "true" {
 		return "", nil
 	}
 	targets, err := dial.Resolve(ctx, i.host, hostOf(url))
@@ -264,7 +294,8 @@ func (i *inspection) refusedSource(ctx context.Context, peer *memberStatus, url 
 	}
 	for _, name := range without(i.leaf.DNSNames, i.RemoveSANs) {
 		var there []netip.Addr
-		if there, err = dial.Resolve(ctx, peer.host, name); err != nil || slices.Contains(there, source) {
+		there, err = dial.Resolve(ctx, peer.host, name)
+		if err != nil || slices.Contains(there, source) {
 			return "", err
 		}
 	}

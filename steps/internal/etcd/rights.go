@@ -34,7 +34,9 @@ func (m Member) denies(ctx context.Context, from kind.Reader, try rightsTest) bo
 	refusal, answered := status.FromError(new(Routes).with(ctx, from, m, dial.Timeout, try))
 	// Older releases give these with no code of their own, and after "auth:" in place of "etcdserver:".
 	_, reason, _ := strings.Cut(refusal.Message(), ": ")
-	return answered && slices.Contains([]string{"permission denied", "user name is empty", "user not found", "user name not found"}, reason)
+	return answered && slices.Contains([]string{
+		"permission denied", "user name is empty", "user not found", "user name not found",
+	}, reason)
 }
 
 // requireRight is for the Plan of each step that changes the cluster through a member, so that a missing
@@ -52,13 +54,16 @@ func (m Member) requireRight(ctx context.Context, req kind.Request, try rightsTe
 // A joiner can become the leader, and the cluster is then changed through it.
 func (m *memberStatus) inheritRoot(ctx context.Context, host kind.Reader, joiner *Member) error {
 	asServer := m.Member
-	asServer.ClientCert, asServer.ClientKey = m.CertFile, m.in.path("key-file")
+	asServer.ClientCert = m.CertFile
+	asServer.ClientKey = m.in.path("key-file")
 	if m.ClientCert == asServer.ClientCert || !asServer.denies(ctx, m.host, tryAdministering) {
 		return nil
 	}
-	joiner.ClientCert, joiner.ClientKey = m.ClientCert, m.ClientKey
+	joiner.ClientCert = m.ClientCert
+	joiner.ClientKey = m.ClientKey
 	if _, err := (dial.Identity{ClientCert: m.ClientCert, ClientKey: m.ClientKey}).Config(ctx, host); err != nil {
-		return fmt.Errorf("etcd's authentication is on, so a joiner needs root's certificate and key where %s has them: %w", m.Host, err)
+		return fmt.Errorf("etcd's authentication is on, so a joiner needs root's certificate and key where %s "+
+			"has them: %w", m.Host, err)
 	}
 	theirs, err := dial.Certificates(ctx, m.host, m.ClientCert)
 	if err != nil {
@@ -66,7 +71,8 @@ func (m *memberStatus) inheritRoot(ctx context.Context, host kind.Reader, joiner
 	}
 	own, err := dial.Certificates(ctx, host, m.ClientCert)
 	if err == nil && own[0].Subject.CommonName != theirs[0].Subject.CommonName {
-		return fmt.Errorf("%s is for the user %q, and on %s for %q. Put root's there", m.ClientCert, own[0].Subject.CommonName, m.Host, theirs[0].Subject.CommonName)
+		return fmt.Errorf("%s is for the user %q, and on %s for %q. Put root's there", m.ClientCert,
+			own[0].Subject.CommonName, m.Host, theirs[0].Subject.CommonName)
 	}
 	return err
 }

@@ -139,7 +139,9 @@ func (m Member) configured(listener netip.AddrPort) (endpoint, bool) {
 
 // clientListener picks the best of a process's listeners. A new one has the scheme of the principal URL.
 func (m Member) clientListener(listening []netip.AddrPort) (endpoint, bool) {
-	listening = slices.DeleteFunc(slices.Clone(listening), func(l netip.AddrPort) bool { return !slices.Contains(ports(m.ListenClientURLs), l.Port()) })
+	listening = slices.DeleteFunc(slices.Clone(listening), func(l netip.AddrPort) bool {
+		return !slices.Contains(ports(m.ListenClientURLs), l.Port())
+	})
 	if len(listening) == 0 {
 		return endpoint{}, false
 	}

@@ -48,7 +48,8 @@ func (*Settings) EditsSettings() {}
 // Plan implements kind.Step.
 func (s *Settings) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	change, err := files.Plan(ctx, req, func() (edits []files.Edit, err error) {
-		names := slices.Concat(slices.Collect(maps.Keys(s.Set)), slices.Collect(maps.Keys(s.Add)), slices.Collect(maps.Keys(s.Remove)))
+		names := slices.Concat(slices.Collect(maps.Keys(s.Set)), slices.Collect(maps.Keys(s.Add)),
+			slices.Collect(maps.Keys(s.Remove)))
 		opened := map[string]int{}
 		for _, setting := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			source, err := s.source(setting)
@@ -60,7 +61,8 @@ func (s *Settings) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 				if err != nil {
 					return nil, err
 				}
-				opened[source.File], edits = len(edits), append(edits, file)
+				opened[source.File] = len(edits)
+				edits = append(edits, file)
 			}
 			if err := s.edit(&edits[opened[source.File]], source, setting); err != nil {
 				return nil, fmt.Errorf("cannot edit %s in %s: %w", setting, source.File, err)
@@ -70,7 +72,8 @@ func (s *Settings) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 	})
 	for _, d := range change.Diff {
 		if d.Key == "listen-client-urls" && d.Before != nil && d.After != nil {
-			change.Warnings = append(change.Warnings, s.warnOfClosing(ctx, req, splitList(*d.Before), splitList(*d.After))...)
+			change.Warnings = append(change.Warnings,
+				s.warnOfClosing(ctx, req, splitList(*d.Before), splitList(*d.After))...)
 		}
 	}
 	return change, err
@@ -95,7 +98,8 @@ func (s *Settings) warnOfClosing(ctx context.Context, req kind.Request, before, 
 	}
 	neighbours, _ := s.Member.neighbours(ctx, req.Host, kept) // a member that is down must be free to be repaired
 	for _, neighbour := range neighbours {
-		warnings = append(warnings, neighbour+", and stays there. To move it too, run again with its unit in the host's vars")
+		warnings = append(warnings,
+			neighbour+", and stays there. To move it too, run again with its unit in the host's vars")
 	}
 	return warnings
 }
@@ -108,11 +112,15 @@ func (s *Settings) source(setting string) (Source, error) {
 	case found:
 		return source, nil
 	case !slices.Contains(addressSettings(), setting):
-		return source, fmt.Errorf("%q is not a list of URLs. Choose from: %s", setting, strings.Join(addressSettings(), ", "))
+		return source, fmt.Errorf("%q is not a list of URLs. Choose from: %s", setting,
+			strings.Join(addressSettings(), ", "))
 	case set:
-		return source, fmt.Errorf("etcd runs with %s, but neither its unit, an environment file of that, nor a flag of its container sets it. If a wrapper script reads it from a file: %s", setting, overrideHint("environment_file"))
+		return source, fmt.Errorf("etcd runs with %s, but neither its unit, an environment file of that, nor a flag "+
+			"of its container sets it. If a wrapper script reads it from a file: %s", setting,
+			overrideHint("environment_file"))
 	}
-	return source, fmt.Errorf("etcd runs with the default %s, so there is no place to edit. Set it beside the other settings first", setting)
+	return source, fmt.Errorf("etcd runs with the default %s, so there is no place to edit. "+
+		"Set it beside the other settings first", setting)
 }
 
 func (s *Settings) edit(file *files.Edit, source Source, setting string) error {

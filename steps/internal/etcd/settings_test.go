@@ -22,7 +22,8 @@ func (s started) installation(t *testing.T) *installation {
 	t.Helper()
 	expand := strings.NewReplacer("URL_", publicURL).Replace
 	in := &installation{contents: map[string][]byte{}, variables: map[string]definition{}}
-	in.args, in.env = strings.Fields(expand(s.args)), map[string]string{}
+	in.args = strings.Fields(expand(s.args))
+	in.env = map[string]string{}
 	if name, value, ok := strings.Cut(expand(s.env), "="); ok {
 		in.env[name] = value
 	}
@@ -44,16 +45,43 @@ func TestASettingIsEditedWhereItIsReallySet(t *testing.T) {
 		started
 		edited string
 	}{
-		"environment file":            {started{"ExecStart=etcd", variable + "\n", "etcd", variable}, "file"},
-		"CRLF and no final newline":   {started{"ExecStart=etcd", "# etcd\r\nA=1\r\n" + variable, "etcd", variable}, "file"},
-		"the file overrides the unit": {started{"Environment=ETCD_LISTEN_PEER_URLS=http://stale:1\nExecStart=etcd", variable, "etcd", variable}, "file"},
-		"the unit's environment":      {started{"Environment=" + variable + "\nExecStart=etcd", "", "etcd", variable}, "unit"},
-		"flag":                        {started{"ExecStart=" + flag, "", flag, ""}, "unit"},
-		"flag in two words":           {started{"ExecStart=etcd \\\n  --listen-peer-urls URL_", "", "etcd --listen-peer-urls URL_", ""}, "unit"},
-		"flag under sh -c":            {started{`ExecStart=/bin/sh -c "exec ` + flag + `"`, "", flag, ""}, "unit"},
-		"flag among a variable's":     {started{"ExecStart=etcd $ARGS", `ARGS="--name a --listen-peer-urls=URL_"`, "etcd --name a --listen-peer-urls=URL_", ""}, "file"},
-		"flag whose value is a name":  {started{"ExecStart=etcd --listen-peer-urls=${PEER}", "PEER=URL_", flag, ""}, "file"},
-		"a config ignores flags":      {started{"ExecStart=etcd --config-file file --listen-peer-urls=http://ignored:1", "listen-peer-urls: 'URL_' # peers\n", "etcd --config-file file --listen-peer-urls=http://ignored:1", ""}, "file"},
+		"environment file": {started{"ExecStart=etcd", variable + "\n", "etcd", variable}, "file"},
+		"CRLF and no final newline": {
+			started{"ExecStart=etcd", "# etcd\r\nA=1\r\n" + variable, "etcd", variable},
+			"file",
+		},
+		"the file overrides the unit": {
+			started{"Environment=ETCD_LISTEN_PEER_URLS=http://stale:1\nExecStart=etcd", variable, "etcd", variable},
+			"file",
+		},
+		"the unit's environment": {
+			started{"Environment=" + variable + "\nExecStart=etcd", "", "etcd", variable},
+			"unit",
+		},
+		"flag": {started{"ExecStart=" + flag, "", flag, ""}, "unit"},
+		"flag in two words": {
+			started{"ExecStart=etcd \\\n  --listen-peer-urls URL_", "", "etcd --listen-peer-urls URL_", ""},
+			"unit",
+		},
+		"flag under sh -c": {started{`ExecStart=/bin/sh -c "exec ` + flag + `"`, "", flag, ""}, "unit"},
+		"flag among a variable's": {
+			started{
+				"ExecStart=etcd $ARGS", `ARGS="--name a --listen-peer-urls=URL_"`,
+				"etcd --name a --listen-peer-urls=URL_", "",
+			},
+			"file",
+		},
+		"flag whose value is a name": {
+			started{"ExecStart=etcd --listen-peer-urls=${PEER}", "PEER=URL_", flag, ""},
+			"file",
+		},
+		"a config ignores flags": {
+			started{
+				"ExecStart=etcd --config-file file --listen-peer-urls=http://ignored:1",
+				"listen-peer-urls: 'URL_' # peers\n", "etcd --config-file file --listen-peer-urls=http://ignored:1", "",
+			},
+			"file",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := c.installation(t)
@@ -72,7 +100,8 @@ func TestASettingIsEditedWhereItIsReallySet(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if got, _, err := source.read(file.Content, peerSetting); got != publicURL+","+privateURL || len(file.Keys) != 1 {
+			if got, _, err := source.read(file.Content, peerSetting); got != publicURL+","+privateURL ||
+				len(file.Keys) != 1 {
 				t.Errorf("%d changes give %q (%v):\n%s", len(file.Keys), got, err, file.Content)
 			}
 		})
@@ -85,13 +114,17 @@ func TestASharedVariableIsNotEdited(t *testing.T) {
 		file: "PEER=URL_", args: "etcd --listen-peer-urls=URL_ --initial-advertise-peer-urls=URL_",
 	}.installation(t)
 	source, _ := in.source(peerSetting)
-	step := Settings{Member: Member{Settings: map[string]string{peerSetting: publicURL}}, Add: map[string][]string{peerSetting: {privateURL}}}
+	step := Settings{
+		Member: Member{Settings: map[string]string{peerSetting: publicURL}},
+		Add:    map[string][]string{peerSetting: {privateURL}},
+	}
 	file := files.Edit{Content: in.contents[source.File]}
 	if err := step.edit(&file, source, peerSetting); err != nil {
 		t.Fatal(err)
 	}
 	got, _, _ := source.read(file.Content, peerSetting)
-	if other, _, _ := source.read(file.Content, "initial-advertise-peer-urls"); got != publicURL+","+privateURL || other != "${PEER}" {
+	if other, _, _ := source.read(file.Content, "initial-advertise-peer-urls"); got != publicURL+","+privateURL ||
+		other != "${PEER}" {
 		t.Errorf("%s is now\n%s", source.File, file.Content)
 	}
 }
@@ -102,7 +135,8 @@ func TestUnappliedEdits(t *testing.T) {
 		file: "ETCD_DEBUG=true\nOTHER=1\n", args: "etcd --listen-peer-urls=URL_", env: "ETCD_NAME=a",
 	}.installation(t)
 	source, _ := in.source(peerSetting)
-	if got := in.unapplied(map[string]Source{peerSetting: source}); !slices.Equal(got, []string{"--listen-peer-urls in unit"}) {
+	if got := in.unapplied(map[string]Source{peerSetting: source}); !slices.Equal(got,
+		[]string{"--listen-peer-urls in unit"}) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -117,7 +151,10 @@ func TestListEdits(t *testing.T) {
 	}{
 		{Settings{Set: lists{peerSetting: {"b", "a"}}}, before},
 		{Settings{Set: lists{peerSetting: {"c"}}}, "listen-peer-urls: c\n"},
-		{Settings{Add: lists{peerSetting: {"b", "c"}}, Remove: lists{peerSetting: {"a", "z"}}}, "listen-peer-urls: b,c\n"},
+		{
+			Settings{Add: lists{peerSetting: {"b", "c"}}, Remove: lists{peerSetting: {"a", "z"}}},
+			"listen-peer-urls: b,c\n",
+		},
 		{Settings{Remove: lists{peerSetting: {"a", "b"}}}, "the list would be empty"},
 	} {
 		file := files.Edit{Content: []byte(before)}
@@ -134,7 +171,11 @@ func TestListEdits(t *testing.T) {
 
 func TestASettingWithNoPlaceIsExplained(t *testing.T) {
 	step := Settings{Member: Member{Settings: map[string]string{peerSetting: publicURL}}}
-	for setting, advice := range map[string]string{peerSetting: "environment_file", "listen-client-urls": "runs with the default", "name": "is not a list of URLs"} {
+	for setting, advice := range map[string]string{
+		peerSetting:          "environment_file",
+		"listen-client-urls": "runs with the default",
+		"name":               "is not a list of URLs",
+	} {
 		if _, err := step.source(setting); err == nil || !strings.Contains(err.Error(), advice) {
 			t.Errorf("%s: %v", setting, err)
 		}
@@ -144,9 +185,11 @@ func TestASettingWithNoPlaceIsExplained(t *testing.T) {
 func TestTLSSettingsInAConfig(t *testing.T) {
 	in := started{
 		args: "etcd --config-file file",
-		file: "client-transport-security:\n  cert-file: pki/server.crt\npeer-transport-security:\n  cert-file: /pki/peer.crt\n  key-file: /pki/peer.key\n",
+		file: "client-transport-security:\n  cert-file: pki/server.crt\npeer-transport-security:\n" +
+			"  cert-file: /pki/peer.crt\n  key-file: /pki/peer.key\n",
 	}.installation(t)
-	in.dir, in.override = "/srv", map[string]string{"peer_key_file": "/given.key"}
+	in.dir = "/srv"
+	in.override = map[string]string{"peer_key_file": "/given.key"}
 	got := []string{in.path("cert-file"), in.path("key-file"), in.path("peer-cert-file"), in.path("peer-key-file")}
 	if !reflect.DeepEqual(got, []string{"/srv/pki/server.crt", "", "/pki/peer.crt", "/given.key"}) {
 		t.Errorf("got %q", got)

@@ -64,11 +64,13 @@ func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 		return kind.Change{}, err
 	}
 	if req.Host.Name() != s.Member.Host {
-		return kind.Change{}, kind.Permanent(fmt.Errorf("a snapshot holds secrets, so it stays on the member's own host. Run this step on %s", s.Member.Host))
+		return kind.Change{}, kind.Permanent(fmt.Errorf("a snapshot holds secrets, "+
+			"so it stays on the member's own host. Run this step on %s", s.Member.Host))
 	}
 	s.Path = path.Join(dir, req.ID+".db")
 	output, err := req.Host.Query(ctx, kind.Command{Script: spaceScript, Env: map[string]string{"FILE": s.Path}})
-	if output = strings.TrimSpace(output); err != nil || output == "saved" {
+	output = strings.TrimSpace(output)
+	if err != nil || output == "saved" {
 		return kind.Change{}, err
 	}
 	free, err := strconv.ParseUint(output, 10, 64)
@@ -83,10 +85,12 @@ func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 		}
 		first, err := stream.Recv()
 		if err != nil {
-			return fmt.Errorf("%w. With etcd's authentication on, the client certificate must be root's, on every member's host. %s", failure("starting a snapshot", err), overrideHint("client_cert"))
+			return fmt.Errorf("%w. With etcd's authentication on, the client certificate must be root's, "+
+				"on every member's host. %s", failure("starting a snapshot", err), overrideHint("client_cert"))
 		}
 		if size := first.RemainingBytes + uint64(len(first.Blob)); free<<10 < 2*size {
-			return fmt.Errorf("the snapshot takes %d MiB, and %s has only %d MiB free. Make room for twice its size, so that etcd does not run out", size>>20, path.Dir(dir), free>>10)
+			return fmt.Errorf("the snapshot takes %d MiB, and %s has only %d MiB free. Make room for twice its size, "+
+				"so that etcd does not run out", size>>20, path.Dir(dir), free>>10)
 		}
 		return nil
 	})
@@ -96,7 +100,11 @@ func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 // Apply implements kind.Applier.
 func (s *Snapshot) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	run := func(script string, input []byte) (string, error) {
-		return host.Run(ctx, kind.Command{Script: "set -e; umask 077; " + script, Env: map[string]string{"FILE": s.Path}, Stdin: input})
+		return host.Run(ctx, kind.Command{
+			Script: "set -e; umask 077; " + script,
+			Env:    map[string]string{"FILE": s.Path},
+			Stdin:  input,
+		})
 	}
 	if _, err := run(`: >"$FILE.part"`, nil); err != nil {
 		return err
@@ -138,7 +146,9 @@ func download(ctx context.Context, c client, save func([]byte) error) error {
 			return outcome("taking the snapshot", err)
 		}
 		database.Write(last)
-		if last, piece = message.Blob, append(piece, message.Blob...); len(piece) >= pieceSize {
+		last = message.Blob
+		piece = append(piece, message.Blob...)
+		if len(piece) >= pieceSize {
 			if err := save(piece); err != nil {
 				return err
 			}

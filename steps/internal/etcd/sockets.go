@@ -36,7 +36,8 @@ check "etcd_confined" "private" {
 func (c *Confined) Check(ctx context.Context, req kind.Request) error {
 	var etcdPorts []uint16
 	for _, m := range c.Members {
-		etcdPorts = slices.Concat(etcdPorts, ports(m.ListenPeerURLs), ports(m.ListenClientURLs), ports(m.sideListeners()))
+		etcdPorts = slices.Concat(etcdPorts, ports(m.ListenPeerURLs), ports(m.ListenClientURLs),
+			ports(m.sideListeners()))
 	}
 	foreign := func(a netip.AddrPort) bool { return !isLocalhost(a.Addr()) && !slices.Contains(c.Addresses, a.Addr()) }
 	outside := func(a netip.AddrPort) bool { return slices.Contains(etcdPorts, a.Port()) && foreign(a) }

@@ -98,7 +98,8 @@ func (s Source) read(content []byte, setting string) (value string, found bool, 
 		return strings.Join(items, ","), len(items) > 0, err
 	case formatUnit:
 		var service edit.Service
-		if service, err = edit.ReadUnit(content); s.Variable == "" {
+		service, err = edit.ReadUnit(content)
+		if s.Variable == "" {
 			value, found = edit.Flag(commandWords(service.ExecStart), "--"+setting)
 			return value, found, err
 		}
@@ -106,7 +107,8 @@ func (s Source) read(content []byte, setting string) (value string, found bool, 
 	default:
 		variables, err = edit.ReadEnv(content, s.syntax())
 	}
-	if value, found = variables[s.Variable]; s.Flags {
+	value, found = variables[s.Variable]
+	if s.Flags {
 		value, found = edit.Flag(edit.Words(value), "--"+setting)
 	}
 	return value, found, err
@@ -115,7 +117,8 @@ func (s Source) read(content []byte, setting string) (value string, found bool, 
 // commandWords looks inside the script of a sh -c.
 func commandWords(words []string) []string {
 	for i := 1; i < len(words)-1; i++ {
-		if strings.HasSuffix(words[0], "sh") && strings.HasPrefix(words[i], "-") && !strings.HasPrefix(words[i], "--") && strings.HasSuffix(words[i], "c") {
+		if strings.HasSuffix(words[0], "sh") && strings.HasPrefix(words[i], "-") &&
+			!strings.HasPrefix(words[i], "--") && strings.HasSuffix(words[i], "c") {
 			return edit.Words(words[i+1])
 		}
 	}
@@ -135,7 +138,10 @@ func (s Source) write(content []byte, setting, value string) ([]byte, error) {
 	switch s.Format {
 	case formatList:
 		old, _ := edit.ReadYAMLList(content, s.Key) // the edit gives any error
-		content, _, err = edit.YAML(content, edit.Edits{Add: map[string][]string{s.Key: splitList(value)}, Remove: map[string][]string{s.Key: without(old, splitList(value))}})
+		content, _, err = edit.YAML(content, edit.Edits{
+			Add:    map[string][]string{s.Key: splitList(value)},
+			Remove: map[string][]string{s.Key: without(old, splitList(value))},
+		})
 	case formatYAML, formatContainer:
 		content, _, err = edit.YAML(content, edits)
 	case formatUnit:

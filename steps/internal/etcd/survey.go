@@ -45,7 +45,10 @@ func (o MemberOverrides) survey(ctx context.Context, from kind.Reader) []*member
 	var all []*memberStatus
 	var group errgroup.Group
 	for _, host := range slices.Sorted(maps.Keys(o.Overrides)) {
-		m := &memberStatus{Discovery: Discovery{Override: o.Overrides[host], CAHosts: o.CAHosts, Member: Member{Host: host}}, host: from.Other(host)}
+		m := &memberStatus{
+			Discovery: Discovery{Override: o.Overrides[host], CAHosts: o.CAHosts, Member: Member{Host: host}},
+			host:      from.Other(host),
+		}
 		all = append(all, m)
 		group.Go(func() error {
 			m.unexamined = m.examine(ctx)
@@ -58,7 +61,8 @@ func (o MemberOverrides) survey(ctx context.Context, from kind.Reader) []*member
 	var listed []*pb.Member
 	for _, m := range all {
 		if listed == nil {
-			cluster, listed = m.ClusterID, m.memberList
+			cluster = m.ClusterID
+			listed = m.memberList
 		}
 	}
 	for _, m := range examined(all) {
@@ -72,15 +76,18 @@ func examined(all []*memberStatus) []*memberStatus {
 }
 
 func (m *memberStatus) examine(ctx context.Context) (err error) {
-	if m.in, err = inspectInstallation(ctx, m.host, m.Override); err != nil {
+	m.in, err = inspectInstallation(ctx, m.host, m.Override)
+	if err != nil {
 		return err
 	}
 	m.Unit, m.Name = m.in.Name, cmp.Or(m.in.value("name"), "default")
 	own := system.Addresses{}
-	if err := cmp.Or(m.readSettings(ctx, m.host, m.in), m.readTLS(ctx, m.host, m.in), m.readInstaller(ctx, m.host, m.in), own.Read(ctx, kind.Request{Host: m.host})); err != nil {
+	if err := cmp.Or(m.readSettings(ctx, m.host, m.in), m.readTLS(ctx, m.host, m.in),
+		m.readInstaller(ctx, m.host, m.in), own.Read(ctx, kind.Request{Host: m.host})); err != nil {
 		return err
 	}
-	m.addresses, m.leaves = own.IPs, map[string]*x509.Certificate{}
+	m.addresses = own.IPs
+	m.leaves = map[string]*x509.Certificate{}
 	for _, path := range []string{m.CertFile, m.PeerCertFile, m.PeerClientCertFile} {
 		if path != "" && m.leaves[path] == nil {
 			chain, err := dial.Certificates(ctx, m.host, path)
@@ -93,11 +100,13 @@ func (m *memberStatus) examine(ctx context.Context) (err error) {
 	if m.in.stopped != nil {
 		return nil
 	}
-	if m.listening, err = m.sockets(ctx, m.host); err != nil {
+	m.listening, err = m.sockets(ctx, m.host)
+	if err != nil {
 		m.in.stopped = err // just now
 		return nil
 	}
-	if m.noAnswer = m.readIdentity(ctx, m.host, m.in); m.noAnswer == nil {
+	m.noAnswer = m.readIdentity(ctx, m.host, m.in)
+	if m.noAnswer == nil {
 		m.noAnswer = new(Routes).with(ctx, m.host, m.Member, dial.Timeout, m.ask)
 	}
 	return nil
@@ -108,7 +117,9 @@ func (m *memberStatus) ask(ctx context.Context, c client) error {
 	if err != nil {
 		return failure("asking for its status", err)
 	}
-	m.ID, m.ClusterID, m.Version = hexID(status.Header.MemberId), hexID(status.Header.ClusterId), status.Version
+	m.ID = hexID(status.Header.MemberId)
+	m.ClusterID = hexID(status.Header.ClusterId)
+	m.Version = status.Version
 	if list, err := c.MemberList(ctx, &pb.MemberListRequest{}); err == nil { // a learner does not tell
 		m.memberList = list.Members
 	}
@@ -117,10 +128,14 @@ func (m *memberStatus) ask(ctx context.Context, c client) error {
 
 // place finds the URLs by which the others know the member.
 func (m *memberStatus) place(cluster string, all []*pb.Member) {
-	m.PeerURLs, m.ClientURLs = splitList(m.Settings["initial-advertise-peer-urls"]), splitList(m.Settings["advertise-client-urls"])
+	m.PeerURLs = splitList(m.Settings["initial-advertise-peer-urls"])
+	m.ClientURLs = splitList(m.Settings["advertise-client-urls"])
 	for _, listed := range all {
 		if (hexID(listed.ID) == m.ID && m.ClusterID == cluster) || (m.ID == "" && listed.Name == m.Name) {
-			m.ID, m.PeerURLs, m.ClientURLs, m.registered = hexID(listed.ID), listed.PeerURLs, listed.ClientURLs, true
+			m.ID = hexID(listed.ID)
+			m.PeerURLs = listed.PeerURLs
+			m.ClientURLs = listed.ClientURLs
+			m.registered = true
 		}
 	}
 }

@@ -51,11 +51,13 @@ type urlChange struct {
 
 // Plan implements kind.Step.
 func (p *PeerURLs) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
-	if p.member, err = p.subject(req); err != nil {
+	p.member, err = p.subject(req)
+	if err != nil {
 		return change, err
 	}
 	if len(p.URLs) == 0 || len(endpoints(p.URLs)) != len(p.URLs) {
-		return change, kind.Permanent(errors.New("urls must be one or more URLs with a port, such as https://10.0.0.1:2380"))
+		return change, kind.Permanent(
+			errors.New("urls must be one or more URLs with a port, such as https://10.0.0.1:2380"))
 	}
 	var listed *pb.Member
 	err = p.with(ctx, req.Host, p.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
@@ -76,21 +78,32 @@ func (p *PeerURLs) Plan(ctx context.Context, req kind.Request) (change kind.Chan
 	if err != nil {
 		return change, err
 	}
-	if p.target = p.URLs; req.Direction == kind.Rollback {
+	p.target = p.URLs
+	if req.Direction == kind.Rollback {
 		p.target = prior.Before
 		if !sameSet(listed.PeerURLs, prior.Before) && !sameSet(listed.PeerURLs, prior.After) && !req.Force {
 			return change, kind.Permanent(&kind.ConflictError{
-				Subject: "the peer URL of " + p.member.Name, Now: strings.Join(listed.PeerURLs, "\n") + "\n", Restored: strings.Join(prior.Before, "\n") + "\n",
+				Subject:  "the peer URL of " + p.member.Name,
+				Now:      strings.Join(listed.PeerURLs, "\n") + "\n",
+				Restored: strings.Join(prior.Before, "\n") + "\n",
 			})
 		}
 	}
-	if change.Pending = !sameSet(listed.PeerURLs, p.target); change.Pending {
+	change.Pending = !sameSet(listed.PeerURLs, p.target)
+	if change.Pending {
 		if err := p.member.requireRight(ctx, req, tryAdministering); err != nil {
 			return change, err
 		}
 		change.Summary = fmt.Sprintf("update member %s (%s)", p.member.Name, p.member.ID)
-		change.Reversal = fmt.Sprintf("register member %s at %s again", p.member.Name, strings.Join(listed.PeerURLs, ","))
-		change.Diff = []kind.Difference{{Key: "peer URLs", Before: new(strings.Join(listed.PeerURLs, ",")), After: new(strings.Join(p.target, ","))}}
+		change.Reversal = fmt.Sprintf("register member %s at %s again", p.member.Name,
+			strings.Join(listed.PeerURLs, ","))
+		change.Diff = []kind.Difference{
+			{
+				Key:    "peer URLs",
+				Before: new(strings.Join(listed.PeerURLs, ",")),
+				After:  new(strings.Join(p.target, ",")),
+			},
+		}
 	}
 	change.Undo, err = undo.Encode(urlChange{listed.PeerURLs, p.target})
 	return change, err
@@ -151,9 +164,13 @@ func (l *Listed) Check(ctx context.Context, req kind.Request) error {
 				if err != nil {
 					return err
 				}
-				for _, urls := range [][2][]string{{listed.PeerURLs, l.PeerURLs[host]}, {listed.ClientURLs, l.ClientURLs[host]}} {
+				for _, urls := range [][2][]string{
+					{listed.PeerURLs, l.PeerURLs[host]},
+					{listed.ClientURLs, l.ClientURLs[host]},
+				} {
 					if have, want := urls[0], urls[1]; want != nil && !sameSet(have, want) {
-						return fmt.Errorf("it lists %s at %s, not %s", host, strings.Join(have, ","), strings.Join(want, ","))
+						return fmt.Errorf("it lists %s at %s, not %s", host, strings.Join(have, ","),
+							strings.Join(want, ","))
 					}
 				}
 			}

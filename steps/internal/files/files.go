@@ -31,7 +31,8 @@ type Edit struct {
 	// Given is text of the playbook's own. The diff of a private file shows no other.
 	Given string
 	// Asked is set by a kind whose Keys may be any of the file's, and says by key what the playbook asked
-	// for. Of a private file that is shown in place of the values. Other kinds keep their Keys to addresses and the like.
+	// for. Of a private file that is shown in place of the values. Other kinds keep their Keys to addresses and the
+	// like.
 	Asked map[string]string
 }
 
@@ -92,24 +93,28 @@ func Plan(ctx context.Context, req kind.Request, edits func() ([]Edit, error)) (
 			continue
 		}
 		e.Private = e.Private || e.Old.Private || (!e.Remove && write.Mode&othersRead == 0)
-		if entries, err = remember(ctx, req, entries, &write, e.Private); err != nil {
+		entries, err = remember(ctx, req, entries, &write, e.Private)
+		if err != nil {
 			return change, err
 		}
 		change.Pending = true
 		change.Work = append(change.Work, write)
 		change.Disrupts = change.Disrupts || isManifest(e.Old)
 		summary, diff := describe(write, e)
-		summaries, change.Diff = append(summaries, summary), append(change.Diff, diff...)
+		summaries = append(summaries, summary)
+		change.Diff = append(change.Diff, diff...)
 		reversals = append(reversals, reversal(e.Old))
 	}
-	change.Summary, change.Reversal = strings.Join(summaries, ", "), strings.Join(reversals, ", ")
+	change.Summary = strings.Join(summaries, ", ")
+	change.Reversal = strings.Join(reversals, ", ")
 	change.Undo, err = encode(entries)
 	return change, err
 }
 
 // isManifest reports whether the kubelet will replace a pod as soon as the file changes.
 func isManifest(file kind.File) bool {
-	return file.Exists && strings.HasSuffix(path.Dir(file.Path), "/etc/kubernetes/manifests") && !strings.HasPrefix(path.Base(file.Path), ".")
+	return file.Exists && strings.HasSuffix(path.Dir(file.Path), "/etc/kubernetes/manifests") &&
+		!strings.HasPrefix(path.Base(file.Path), ".")
 }
 
 const othersRead = 0o004
@@ -158,7 +163,9 @@ func describe(write kind.FileChange, e Edit) (string, []kind.Difference) {
 		if old.Link != "" {
 			name = old.Link
 		}
-		return "remove " + name, []kind.Difference{{Subject: name, Key: "sha256", Before: new(old.Digest()), Private: e.Private}}
+		return "remove " + name, []kind.Difference{
+			{Subject: name, Key: "sha256", Before: new(old.Digest()), Private: e.Private},
+		}
 	}
 	var diff []kind.Difference
 	for _, key := range e.Keys {
@@ -168,13 +175,21 @@ func describe(write kind.FileChange, e Edit) (string, []kind.Difference) {
 		})
 	}
 	if before, after := string(old.Content), string(write.Content); len(e.Keys) == 0 && before != after {
-		diff = append(diff, kind.Difference{Subject: old.Path, Before: &before, After: &after, Private: e.Private, Given: e.Given})
+		diff = append(diff, kind.Difference{
+			Subject: old.Path,
+			Before:  &before,
+			After:   &after,
+			Private: e.Private,
+			Given:   e.Given,
+		})
 	}
 	mode := kind.Difference{Subject: old.Path, Key: modeKey, After: new(fmt.Sprintf("%04o", write.Mode))}
 	owner := kind.Difference{Subject: old.Path, Key: ownerKey, After: &write.Owner}
 	verb := "create "
 	if old.Exists {
-		verb, mode.Before, owner.Before = "edit ", new(fmt.Sprintf("%04o", old.Mode)), new(old.User+":"+old.Group)
+		verb = "edit "
+		mode.Before = new(fmt.Sprintf("%04o", old.Mode))
+		owner.Before = new(old.User + ":" + old.Group)
 	}
 	if write.Mode != old.Mode {
 		diff = append(diff, mode)

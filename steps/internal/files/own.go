@@ -7,7 +7,8 @@ import (
 	"github.com/migrate/migrate/engine/kind"
 )
 
-// AsTheRunLeftIt reports whether the run has written a file, and that is as the run found it or made it. req.Own must be set.
+// AsTheRunLeftIt reports whether the run has written a file, and that is as the run found it or made it. req.Own must
+// be set.
 func AsTheRunLeftIt(ctx context.Context, req kind.Request, name string) (bool, error) {
 	actual, err := req.Host.Actual().ReadFile(ctx, name)
 	if err != nil {
@@ -26,7 +27,10 @@ func AsTheRunLeftIt(ctx context.Context, req kind.Request, name string) (bool, e
 			return true // the kind keeps its own sort of record
 		}
 		return slices.ContainsFunc(entries, func(e entry) bool {
-			return e.Path == file.Path && slices.ContainsFunc(slices.Concat(e.After, e.Mixed, []version{e.Before}), func(v version) bool { return v.sameContent(file) })
+			return e.Path == file.Path &&
+				slices.ContainsFunc(slices.Concat(e.After, e.Mixed, []version{e.Before}), func(v version) bool {
+					return v.sameContent(file)
+				})
 		})
 	}), nil
 }

@@ -119,7 +119,8 @@ func (e entry) traces(ctx context.Context, req kind.Request) (kind.Traces, error
 		traces.Made = traces.BackedUp || e.Backup == "" || req.Phase != kind.Begun
 	}
 	if e.Receipt == "" && e.Backup == "" {
-		traces.Attributes, traces.Written = "", "" // there is nothing to compare them with
+		traces.Attributes = ""
+		traces.Written = "" // there is nothing to compare them with
 	}
 	return traces, err
 }
@@ -131,7 +132,8 @@ func newEntry(ctx context.Context, host kind.Reader, old seen, write kind.FileCh
 		Receipt: "made." + rand.Text(), Private: private,
 	}
 	var err error
-	if e.Directory, err = host.KeyedDigest(ctx, nil); err != nil {
+	e.Directory, err = host.KeyedDigest(ctx, nil)
+	if err != nil {
 		return e, err
 	}
 	if write.Remove {
@@ -150,7 +152,9 @@ func newEntry(ctx context.Context, host kind.Reader, old seen, write kind.FileCh
 }
 
 // remember adds a write to the undo data, which an earlier attempt may have begun, and names its backup and receipt.
-func remember(ctx context.Context, req kind.Request, entries []entry, write *kind.FileChange, private bool) ([]entry, error) {
+func remember(
+	ctx context.Context, req kind.Request, entries []entry, write *kind.FileChange, private bool,
+) ([]entry, error) {
 	old, err := see(ctx, req.Host, write.Old)
 	if err != nil {
 		return nil, err
@@ -159,7 +163,8 @@ func remember(ctx context.Context, req kind.Request, entries []entry, write *kin
 	if err != nil {
 		return nil, err
 	}
-	write.Backup, write.Receipt = fresh.Backup, fresh.Receipt
+	write.Backup = fresh.Backup
+	write.Receipt = fresh.Receipt
 	i := slices.IndexFunc(entries, func(e entry) bool { return e.Path == fresh.Path })
 	if i < 0 {
 		return append(entries, fresh), nil
@@ -184,6 +189,7 @@ func remember(ctx context.Context, req kind.Request, entries []entry, write *kin
 	default: // someone else has changed the file on top of our first write, so a rollback will report the conflict
 		earlier.Mixed = append(earlier.Mixed, fresh.After...)
 	}
-	write.Receipt, earlier.Private = earlier.Receipt, earlier.Private || private
+	write.Receipt = earlier.Receipt
+	earlier.Private = earlier.Private || private
 	return entries, nil
 }

@@ -39,7 +39,8 @@ func restore(ctx context.Context, req kind.Request, entries []entry) (kind.Chang
 		}
 		change.Pending = true
 		change.Work = append(change.Work, *write)
-		summaries, change.Diff = append(summaries, summary), append(change.Diff, diff...)
+		summaries = append(summaries, summary)
+		change.Diff = append(change.Diff, diff...)
 	}
 	change.Summary = strings.Join(summaries, ", ")
 	return change, nil
@@ -80,9 +81,14 @@ func (e entry) undo(ctx context.Context, req kind.Request, now seen) (*kind.File
 	}
 	write := &kind.FileChange{Old: now.File, Restore: e.Backup, Mode: e.Before.Mode, Owner: e.Before.Owner}
 	if e.Backup == "" {
-		write.Remove, write.Prune, write.Void = true, e.Missing, e.Receipt
-	} else if write.Content, err = e.backup(ctx, req); err != nil {
-		return nil, err
+		write.Remove = true
+		write.Prune = e.Missing
+		write.Void = e.Receipt
+	} else {
+		write.Content, err = e.backup(ctx, req)
+		if err != nil {
+			return nil, err
+		}
 	}
 	conflict, err := e.conflict(ctx, req, now, traces, write.Content)
 	switch {
@@ -98,16 +104,21 @@ func (e entry) undo(ctx context.Context, req kind.Request, now seen) (*kind.File
 }
 
 // conflict says what someone else has changed since the write, if anything.
-func (e entry) conflict(ctx context.Context, req kind.Request, now seen, traces kind.Traces, restored []byte) (*kind.ConflictError, error) {
+func (e entry) conflict(
+	ctx context.Context, req kind.Request, now seen, traces kind.Traces, restored []byte,
+) (*kind.ConflictError, error) {
 	conflict := &kind.ConflictError{Subject: e.Path, Private: e.private(now)}
 	switch {
 	case !slices.ContainsFunc(e.After, func(v version) bool { return v.sameContent(now) }):
-		conflict.Now, conflict.Restored = string(now.Content), string(restored)
+		conflict.Now = string(now.Content)
+		conflict.Restored = string(restored)
 	case !e.wrote(now):
-		conflict.Subject = fmt.Sprintf("the mode or owner (now %04o, %s:%s) of %s", now.Mode, now.User, now.Group, e.Path)
+		conflict.Subject = fmt.Sprintf("the mode or owner (now %04o, %s:%s) of %s", now.Mode, now.User,
+			now.Group, e.Path)
 	case now.Exists && traces.Attributes != traces.Written:
 		conflict.Subject = "the ACL, a capability or another attribute of " + e.Path
-		conflict.Now, conflict.Restored = traces.Attributes, traces.Written
+		conflict.Now = traces.Attributes
+		conflict.Restored = traces.Written
 	case now.Exists || traces.Twin == "":
 		return nil, nil
 	default:
@@ -120,7 +131,8 @@ func (e entry) conflict(ctx context.Context, req kind.Request, now seen, traces 
 			return nil, err
 		}
 		conflict.Subject = "a hard link of " + e.Path
-		conflict.Now, conflict.Restored = string(twin.Content), string(restored)
+		conflict.Now = string(twin.Content)
+		conflict.Restored = string(restored)
 		conflict.Private = conflict.Private || twin.Mode&othersRead == 0
 	}
 	return conflict, nil
@@ -138,7 +150,8 @@ func (e entry) backup(ctx context.Context, req kind.Request) ([]byte, error) {
 	}
 	backup, err := see(ctx, req.Host, file)
 	if err == nil && !e.Before.sameContent(backup) {
-		err = kind.Permanent(fmt.Errorf("the backup %s is missing or altered. Put it back, or restore %s by hand", name, e.Path))
+		err = kind.Permanent(fmt.Errorf("the backup %s is missing or altered. Put it back, or restore %s by hand",
+			name, e.Path))
 	}
 	return backup.Content, err
 }

@@ -67,17 +67,21 @@ func list[T any](ctx context.Context, a api, at, selector string) (all []T, err 
 		if err != nil {
 			return nil, fmt.Errorf("cannot list %s: %w", at, err)
 		}
-		if all, next = append(all, page.Items...), page.Metadata.Continue; next == "" {
+		all = append(all, page.Items...)
+		next = page.Metadata.Continue
+		if next == "" {
 			return all, nil
 		}
 	}
 }
 
 func (a api) put(at string, object json.RawMessage) *rest.Request {
-	return a.Put().AbsPath(at).SetHeader("Content-Type", "application/json").Param("fieldManager", "migrate").Param("fieldValidation", "Strict").Body([]byte(object))
+	return a.Put().AbsPath(at).SetHeader("Content-Type", "application/json").Param("fieldManager", "migrate").
+		Param("fieldValidation", "Strict").Body([]byte(object))
 }
 
-// replace writes an object that was read. The server refuses it if it has changed since, and the engine then plans again.
+// replace writes an object that was read. The server refuses it if it has changed since, and the engine then plans
+// again.
 func (a api) replace(ctx context.Context, at string, object json.RawMessage) error {
 	err := a.put(at, object).Do(ctx).Error()
 	switch {
@@ -103,7 +107,8 @@ func (r Reference) describe(name string) string {
 
 // locate asks the server for the path of an object or, with no name, of all of its kind.
 func (r Reference) locate(ctx context.Context, host kind.Reader, name string) (api, string, error) {
-	if problems := append(rest.IsValidPathSegmentName(name), rest.IsValidPathSegmentName(r.Namespace)...); len(problems) > 0 {
+	if problems := append(rest.IsValidPathSegmentName(name),
+		rest.IsValidPathSegmentName(r.Namespace)...); len(problems) > 0 {
 		return api{}, "", kind.Permanent(fmt.Errorf("a name or a namespace %s", problems[0]))
 	}
 	a, err := r.connect(ctx, host)
@@ -134,7 +139,8 @@ func (r Reference) locate(ctx context.Context, host kind.Reader, name string) (a
 			return a, path.Join(group, resource.Name, name), nil
 		}
 	}
-	return a, "", kind.Permanent(fmt.Errorf("%s has no kind %q. Check kind and api_version with: kubectl api-resources", r.APIVersion, r.Kind))
+	return a, "", kind.Permanent(fmt.Errorf("%s has no kind %q. Check kind and api_version with: kubectl api-resources",
+		r.APIVersion, r.Kind))
 }
 
 // fetched is an object as a Plan has read it, for its Apply to write.
@@ -148,7 +154,8 @@ func (r Reference) fetch(ctx context.Context, host kind.Reader, name string) (f 
 	if name == "" {
 		return f, kind.Permanent(errors.New("the name is empty"))
 	}
-	if f.api, f.at, err = r.locate(ctx, host, name); err == nil {
+	f.api, f.at, err = r.locate(ctx, host, name)
+	if err == nil {
 		f.object, err = get[json.RawMessage](ctx, f.api, f.at)
 	}
 	return f, err

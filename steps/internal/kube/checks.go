@@ -11,7 +11,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
-// Ready is the check that the API is ready, on as many new connections in a row as it takes to meet every server behind a balancer.
+// Ready is the check that the API is ready, on as many new connections in a row as it takes to meet every server behind
+// a balancer.
 type Ready struct {
 	Access
 	Times int `arg:"times" doc:"How many new connections in a row must get that answer."`
@@ -99,11 +100,13 @@ func (n *Node) Check(ctx context.Context, req kind.Request) error {
 	}
 	started, now := time.Time{}, time.Now()
 	if n.Unit != "" {
-		if started, now, err = daemon.Started(ctx, req.Host.Other(req.Subject), daemon.Named(n.Unit)); err != nil {
+		started, now, err = daemon.Started(ctx, req.Host.Other(req.Subject), daemon.Named(n.Unit))
+		if err != nil {
 			return err
 		}
 	}
-	lease, err := get[struct{ Spec struct{ RenewTime time.Time } }](ctx, a, "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+n.Name)
+	lease, err := get[struct{ Spec struct{ RenewTime time.Time } }](ctx, a,
+		"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+n.Name)
 	if err != nil {
 		return err
 	}
@@ -115,7 +118,8 @@ func (n *Node) Check(ctx context.Context, req kind.Request) error {
 func FreshLease(node string, renewed, started, now time.Time) error {
 	const leaseDuration = 40 * time.Second
 	if renewed.Before(started) || now.Sub(renewed) > leaseDuration {
-		return fmt.Errorf("the kubelet of %s has not renewed its lease since %s", node, renewed.UTC().Format(time.RFC3339))
+		return fmt.Errorf("the kubelet of %s has not renewed its lease since %s", node,
+			renewed.UTC().Format(time.RFC3339))
 	}
 	return nil
 }

@@ -33,19 +33,23 @@ func (a Access) connect(ctx context.Context, host kind.Reader) (api, error) {
 	if err != nil {
 		return api{}, fmt.Errorf("cannot use %s: %w", name, err)
 	}
-	config.WarningHandler, config.QPS = rest.NoWarnings{}, -1
+	config.WarningHandler = rest.NoWarnings{}
+	config.QPS = -1
 	tlsConfig, err := rest.TLSConfigFor(config)
 	if err != nil {
 		return api{}, fmt.Errorf("cannot use %s: %w", name, err)
 	}
 	transport, err := rest.HTTPWrappersForConfig(config, &http.Transport{
-		DialContext:     func(ctx context.Context, _, address string) (net.Conn, error) { return dial.TCP(ctx, host, address) },
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return dial.TCP(ctx, host, address)
+		},
 		TLSClientConfig: tlsConfig, DisableKeepAlives: true,
 	})
 	if err != nil {
 		return api{}, err
 	}
-	client, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), &http.Client{Transport: transport, Timeout: 3 * dial.Timeout})
+	client, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config),
+		&http.Client{Transport: transport, Timeout: 3 * dial.Timeout})
 	return api{client}, err
 }
 
@@ -77,12 +81,15 @@ func readConfig(ctx context.Context, host kind.Reader, name, server string) (*re
 			*from = path.Join(path.Dir(name), *from)
 		}
 		content, err := readNow(ctx, host, *from)
-		*from, *to, errs = "", content, append(errs, err)
+		*from = ""
+		*to = content
+		errs = append(errs, err)
 	}
 	for _, cluster := range config.Clusters {
 		inline(&cluster.CertificateAuthority, &cluster.CertificateAuthorityData)
 		if server != "" {
-			cluster.Server, cluster.TLSServerName = server, ""
+			cluster.Server = server
+			cluster.TLSServerName = ""
 		}
 	}
 	for _, user := range config.AuthInfos {
@@ -90,8 +97,10 @@ func readConfig(ctx context.Context, host kind.Reader, name, server string) (*re
 		inline(&user.ClientCertificate, &user.ClientCertificateData)
 		inline(&user.ClientKey, &user.ClientKeyData)
 		inline(&user.TokenFile, &token)
-		if user.Token = string(bytes.TrimSpace(token)); (user.Exec != nil || user.AuthProvider != nil) && host.Name() != "local" {
-			errs = append(errs, errors.New(`it logs in through a program, which would run on the controller. Use one with a certificate or a token, or a local one with via = "local"`))
+		user.Token = string(bytes.TrimSpace(token))
+		if (user.Exec != nil || user.AuthProvider != nil) && host.Name() != "local" {
+			errs = append(errs, errors.New(`it logs in through a program, which would run on the controller. `+
+				`Use one with a certificate or a token, or a local one with via = "local"`))
 		}
 	}
 	if err := errors.Join(errs...); err != nil {

@@ -62,7 +62,8 @@ func (c *ConfigMap) subject() string {
 
 // Plan implements kind.Step.
 func (c *ConfigMap) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
-	if c.fetched, err = (Reference{c.Access, "v1", "ConfigMap", c.Namespace}).fetch(ctx, req.Host, c.Name); err != nil {
+	c.fetched, err = (Reference{c.Access, "v1", "ConfigMap", c.Namespace}).fetch(ctx, req.Host, c.Name)
+	if err != nil {
 		return change, err
 	}
 	key := field{{key: "data"}, {key: c.Key}}
@@ -77,10 +78,17 @@ func (c *ConfigMap) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 			return change, err
 		}
 		var clean bool
-		if text, clean = prior.reverse(now); !clean && !req.Force {
-			return change, kind.Permanent(&kind.ConflictError{Subject: c.subject(), Now: now, Restored: text, Private: true})
+		text, clean = prior.reverse(now)
+		if !clean && !req.Force {
+			return change, kind.Permanent(&kind.ConflictError{
+				Subject:  c.subject(),
+				Now:      now,
+				Restored: text,
+				Private:  true,
+			})
 		}
-		change.Summary, change.Diff = "restore "+c.subject(), []kind.Difference{{Before: &now, After: &text, Private: true}}
+		change.Summary = "restore " + c.subject()
+		change.Diff = []kind.Difference{{Before: &now, After: &text, Private: true}}
 		if clean {
 			change.Diff = reversed(req.Prior.Diff)
 		}
@@ -92,9 +100,12 @@ func (c *ConfigMap) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 		for _, key := range keys {
 			change.Diff = append(change.Diff, kind.Difference{Key: key.Key, Before: key.Before, After: key.After})
 		}
-		text, change.Summary, change.Reversal = string(edited), "edit "+c.subject(), "restore "+c.subject()
+		text = string(edited)
+		change.Summary = "edit " + c.subject()
+		change.Reversal = "restore " + c.subject()
 	}
-	change.Pending, change.PrivateUndo = text != now, true
+	change.Pending = text != now
+	change.PrivateUndo = true
 	if change.Pending {
 		if err := c.requireWrite(ctx); err != nil {
 			return change, err
@@ -108,12 +119,14 @@ func (c *ConfigMap) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 func reversed(diff []kind.Difference) []kind.Difference {
 	diff = slices.Clone(diff)
 	for i, d := range diff {
-		diff[i].Before, diff[i].After = d.After, d.Before
+		diff[i].Before = d.After
+		diff[i].After = d.Before
 	}
 	return diff
 }
 
-// reverse takes the change out of a text, and keeps what others have done to other lines. Failing that, it returns Before.
+// reverse takes the change out of a text, and keeps what others have done to other lines. Failing that, it returns
+// Before.
 func (t textChange) reverse(now string) (text string, clean bool) {
 	if text, ok := merge(t.After, t.Before, now); ok {
 		return text, true

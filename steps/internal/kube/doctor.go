@@ -91,7 +91,8 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	return nil
 }
 
-// administrator is the host to ask the API from, if there is one. A worker may have a copy of the kubeconfig, and comes second.
+// administrator is the host to ask the API from, if there is one. A worker may have a copy of the kubeconfig, and comes
+// second.
 func (d *Doctor) administrator() (best string) {
 	for _, name := range slices.Sorted(maps.Keys(d.hosts)) {
 		if h := d.hosts[name]; h.AdminKubeconfig != "" && h.APIServer != nil {
@@ -110,7 +111,8 @@ func (d *Doctor) examined(host, what string) {
 func (d *Doctor) cannotExamine(host string, warning bool, err error) {
 	d.Findings = append(d.Findings, diagnosis.Finding{
 		Kind: "unexamined", Warning: warning, Host: host, Evidence: err.Error(),
-		Cause: "What is wrong with Kubernetes there is not known. Mend that, and look again.", Cure: "migrate doctor -i " + d.Inventory,
+		Cause: "What is wrong with Kubernetes there is not known. Mend that, and look again.",
+		Cure:  "migrate doctor -i " + d.Inventory,
 	})
 }
 
@@ -128,7 +130,9 @@ func (d *Doctor) examine(ctx context.Context, host kind.Reader) error {
 		// Someone's own kubeconfig may be for another cluster.
 		if server, err := url.Parse(h.Kubeconfigs[path]); err == nil && strings.HasPrefix(path, "/etc/kubernetes/") {
 			local := slices.Contains(append(own.IPs, "127.0.0.1", "::1", "localhost"), server.Hostname())
-			d.uses = append(d.uses, use{host.Name(), path, server, local && (h.APIServer == nil || server.Port() == h.APIServer.Port)})
+			d.uses = append(d.uses, use{
+				host.Name(), path, server, local && (h.APIServer == nil || server.Port() == h.APIServer.Port),
+			})
 		}
 	}
 	return nil
@@ -143,7 +147,8 @@ func (d *Doctor) askCluster(ctx context.Context, host kind.Reader, h Host) error
 	nodes, err := list[node](ctx, a, "/api/v1/nodes", "")
 	if err != nil && h.APIServer != nil { // the endpoint may be just what is wrong
 		access.Server = "https://" + net.JoinHostPort(h.APIServer.AdvertiseAddress, h.APIServer.Port)
-		if a, err = access.connect(ctx, host); err == nil {
+		a, err = access.connect(ctx, host)
+		if err == nil {
 			nodes, err = list[node](ctx, a, "/api/v1/nodes", "")
 		}
 	}
@@ -151,7 +156,11 @@ func (d *Doctor) askCluster(ctx context.Context, host kind.Reader, h Host) error
 		return err
 	}
 	d.judgeNodes(nodes)
-	for _, at := range [][3]string{{"kube-system", "kubeadm-config", "ClusterConfiguration"}, {"kube-public", "cluster-info", "kubeconfig"}, {"kube-system", "kube-proxy", "kubeconfig.conf"}} {
+	for _, at := range [][3]string{
+		{"kube-system", "kubeadm-config", "ClusterConfiguration"},
+		{"kube-public", "cluster-info", "kubeconfig"},
+		{"kube-system", "kube-proxy", "kubeconfig.conf"},
+	} {
 		found, err := get[configMap](ctx, a, fmt.Sprintf("/api/v1/namespaces/%s/configmaps/%s", at[0], at[1]))
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
@@ -162,7 +171,8 @@ func (d *Doctor) askCluster(ctx context.Context, host kind.Reader, h Host) error
 			if _, _, err := net.SplitHostPort(endpoint); err != nil {
 				endpoint = net.JoinHostPort(endpoint, h.APIServer.Port)
 			}
-			d.endpoint, named = endpoint, "https://"+endpoint
+			d.endpoint = endpoint
+			named = "https://" + endpoint
 		}
 		if server, err := url.Parse(named); err == nil && named != "" {
 			local := slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, server.Hostname())
@@ -178,12 +188,17 @@ func (d *Doctor) judgeNodes(nodes []node) {
 			continue
 		}
 		f := diagnosis.Finding{
-			Kind: "no-internal-ip", Host: n.Metadata.Name, Evidence: fmt.Sprintf("The Node has only the addresses %v.", n.Status.Addresses),
-			Cause: "metrics-server and monitoring dial a node's InternalIP. Its kubelet or its cloud's controller reports none.",
-			Cure:  "migrate apply node-internal-ip -i " + d.Inventory + " --var private_cidr=NETWORK",
+			Kind:     "no-internal-ip",
+			Host:     n.Metadata.Name,
+			Evidence: fmt.Sprintf("The Node has only the addresses %v.", n.Status.Addresses),
+			Cause: "metrics-server and monitoring dial a node's InternalIP. " +
+				"Its kubelet or its cloud's controller reports none.",
+			Cure: "migrate apply node-internal-ip -i " + d.Inventory + " --var private_cidr=NETWORK",
 		}
 		if strings.HasPrefix(n.Spec.ProviderID, "hcloud://") {
-			f.Cause, f.Cure = f.Cause+" Hetzner's does so only with HCLOUD_NETWORK set, and the server attached to that network.", f.Cure+" --var hcloud_network=NAME"
+			f.Cause = f.Cause +
+				" Hetzner's does so only with HCLOUD_NETWORK set, and the server attached to that network."
+			f.Cure = f.Cure + " --var hcloud_network=NAME"
 		}
 		d.Findings = append(d.Findings, f)
 	}
@@ -201,17 +216,24 @@ func (d *Doctor) judgeCertificate(ctx context.Context, host kind.Reader, server 
 	for _, u := range d.uses {
 		name := u.server.Hostname()
 		anothers := slices.ContainsFunc(slices.Collect(maps.Values(d.hosts)), func(h Host) bool {
-			return h.APIServer != nil && h.APIServer != server && u.server.Host == net.JoinHostPort(h.APIServer.AdvertiseAddress, h.APIServer.Port)
+			return h.APIServer != nil && h.APIServer != server &&
+				u.server.Host == net.JoinHostPort(h.APIServer.AdvertiseAddress, h.APIServer.Port)
 		})
-		if !anothers && (!u.own || u.host == host.Name()) && chain[0].VerifyHostname(name) != nil && !slices.Contains(missing, name) {
-			missing, users = append(missing, name), append(users, fmt.Sprintf("%s on %s uses %s", u.place, u.host, name))
+		if !anothers && (!u.own || u.host == host.Name()) && chain[0].VerifyHostname(name) != nil &&
+			!slices.Contains(missing, name) {
+			missing = append(missing, name)
+			users = append(users, fmt.Sprintf("%s on %s uses %s", u.place, u.host, name))
 		}
 	}
 	if names, _ := json.Marshal(missing); len(missing) > 0 {
 		d.Findings = append(d.Findings, diagnosis.Finding{
-			Kind: "missing-api-name", Host: host.Name(), Evidence: fmt.Sprintf("The API server's certificate has only %s, and %s.", strings.Join(pki.SANs(chain[0]), ", "), strings.Join(users, ", and ")),
-			Cause: "A client that comes to this server by that name refuses it. Behind a balancer that happens only now and then.",
-			Cure:  "migrate apply add-tls-san -i " + d.Inventory + " --var " + shell.Word("names="+string(names)),
+			Kind: "missing-api-name",
+			Host: host.Name(),
+			Evidence: fmt.Sprintf("The API server's certificate has only %s, and %s.",
+				strings.Join(pki.SANs(chain[0]), ", "), strings.Join(users, ", and ")),
+			Cause: "A client that comes to this server by that name refuses it. " +
+				"Behind a balancer that happens only now and then.",
+			Cure: "migrate apply add-tls-san -i " + d.Inventory + " --var " + shell.Word("names="+string(names)),
 		})
 	}
 }
@@ -220,9 +242,14 @@ func (d *Doctor) judgeEndpoint() {
 	for _, u := range d.uses {
 		if d.endpoint != "" && !u.own && !strings.EqualFold(u.server.Host, d.endpoint) {
 			d.Findings = append(d.Findings, diagnosis.Finding{
-				Kind: "leftover-endpoint", Host: u.host, Evidence: fmt.Sprintf("%s names %s, and the cluster's endpoint is %s.", u.place, u.server.Host, d.endpoint),
-				Cause: "kubeadm copies the endpoint to several places, and changes none of them later. Whatever reads this one fails once that address is gone.",
-				Cure:  fmt.Sprintf("migrate apply control-plane-endpoint -i %s --var %s --var %s", d.Inventory, shell.Word("endpoint="+d.endpoint), shell.Word("old_endpoint="+u.server.Host)),
+				Kind: "leftover-endpoint",
+				Host: u.host,
+				Evidence: fmt.Sprintf("%s names %s, and the cluster's endpoint is %s.", u.place, u.server.Host,
+					d.endpoint),
+				Cause: "kubeadm copies the endpoint to several places, and changes none of them later. " +
+					"Whatever reads this one fails once that address is gone.",
+				Cure: fmt.Sprintf("migrate apply control-plane-endpoint -i %s --var %s --var %s", d.Inventory,
+					shell.Word("endpoint="+d.endpoint), shell.Word("old_endpoint="+u.server.Host)),
 			})
 		}
 	}

@@ -24,7 +24,8 @@ const (
 	// kubeletCertificate is renewed by the kubelet, at a time of its own choosing.
 	kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 
-	certificatesScript = `for file in /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt ` + kubeletCertificate + `; do
+	certificatesScript = `for file in /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt ` +
+		kubeletCertificate + `; do
 	[ ! -f "$file" ] || echo "$file"
 done`
 )
@@ -105,9 +106,13 @@ func (d *Doctor) judgeEnd(host, name string, end time.Time) {
 		return
 	}
 	f := diagnosis.Finding{
-		Kind: "expiry", Warning: left > 0, Host: host, Evidence: fmt.Sprintf("The certificate in %s ends on %s.", name, end.UTC().Format(time.DateOnly)),
-		Cause: "kubeadm renews its certificates only in an upgrade. After renewing them, restart the control plane's pods, one host at a time.",
-		Cure:  "kubeadm certs renew all", CureHost: host,
+		Kind:     "expiry",
+		Warning:  left > 0,
+		Host:     host,
+		Evidence: fmt.Sprintf("The certificate in %s ends on %s.", name, end.UTC().Format(time.DateOnly)),
+		Cause: "kubeadm renews its certificates only in an upgrade. " +
+			"After renewing them, restart the control plane's pods, one host at a time.",
+		Cure: "kubeadm certs renew all", CureHost: host,
 	}
 	switch {
 	case strings.HasSuffix(name, "ca.crt"):
@@ -115,8 +120,10 @@ func (d *Doctor) judgeEnd(host, name string, end time.Time) {
 			"Sign it again with its own key, and give every node and client the result."
 		f.Cure = fmt.Sprintf("openssl x509 -in %s -signkey CA_KEY -days 3650 -out renewed.crt", shell.Word(name))
 	case name == kubeletCertificate || path.Base(name) == "kubelet.conf":
-		f.Cause = "The kubelet is not renewing it. Make a new kubelet.conf on a control-plane host, and restart the kubelet with that."
-		f.Cure, f.CureHost = "kubeadm kubeconfig user --org system:nodes --client-name system:node:NODE", d.administrator()
+		f.Cause = "The kubelet is not renewing it. Make a new kubelet.conf on a control-plane host, " +
+			"and restart the kubelet with that."
+		f.Cure, f.CureHost = "kubeadm kubeconfig user --org system:nodes --client-name system:node:NODE",
+			d.administrator()
 	}
 	d.Findings = append(d.Findings, f)
 }

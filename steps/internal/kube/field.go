@@ -27,7 +27,8 @@ type segment struct {
 func parseField(text string) (f field, err error) {
 	traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text), "", hcl.InitialPos)
 	if diags.HasErrors() {
-		return nil, fmt.Errorf(`%q is not the key of a field. Write it as in spec.containers[0].env["name=A"].value`, text)
+		return nil, fmt.Errorf(`%q is not the key of a field. Write it as in spec.containers[0].env["name=A"].value`,
+			text)
 	}
 	for _, part := range traversal {
 		var s segment
@@ -41,7 +42,8 @@ func parseField(text string) (f field, err error) {
 				s.key, s.value, s.inList = strings.Cut(part.Key.AsString(), "=")
 			} else {
 				position, _ := part.Key.AsBigFloat().Int64()
-				s.position, s.inList = int(position), true
+				s.position = int(position)
+				s.inList = true
 			}
 		}
 		f = append(f, s)
@@ -92,7 +94,9 @@ func equal(a, b json.RawMessage) bool {
 
 func (s segment) find(list jsonList) int {
 	if s.key != "" {
-		return slices.IndexFunc(list, func(item json.RawMessage) bool { return plain(as[jsonMap](item)[s.key]) == s.value })
+		return slices.IndexFunc(list, func(item json.RawMessage) bool {
+			return plain(as[jsonMap](item)[s.key]) == s.value
+		})
 	} else if s.position < len(list) {
 		return s.position
 	}
@@ -134,7 +138,8 @@ func (f field) set(parent, value json.RawMessage) (json.RawMessage, error) {
 	}
 	s, old := f[0], f[:1].get(parent)
 	if opens := map[bool]byte{false: '{', true: '['}[s.inList]; !absent(parent) && parent[0] != opens {
-		return nil, fmt.Errorf(`the key does not fit the object, which has %.40s there. An item of a list is [0] or ["name=A"]`, parent)
+		return nil, fmt.Errorf(`the key does not fit the object, which has %.40s there. `+
+			`An item of a list is [0] or ["name=A"]`, parent)
 	}
 	if old == nil && s.inList {
 		if s.key == "" {
@@ -149,7 +154,8 @@ func (f field) set(parent, value json.RawMessage) (json.RawMessage, error) {
 	if !s.inList {
 		entries := jsonMap{}
 		maps.Copy(entries, as[jsonMap](parent))
-		if entries[s.key] = child; absent(child) {
+		entries[s.key] = child
+		if absent(child) {
 			delete(entries, s.key)
 		}
 		return encode(entries), nil
@@ -169,7 +175,8 @@ func (f field) set(parent, value json.RawMessage) (json.RawMessage, error) {
 func (f field) prune(object json.RawMessage, depth int) json.RawMessage {
 	for n := len(f) - 1; n > depth; n-- {
 		value, s := f[:n].get(object), f[n-1]
-		if string(value) == "{}" || string(value) == "[]" || (s.inList && equal(value, encode(jsonMap{s.key: encode(s.value)}))) {
+		if string(value) == "{}" || string(value) == "[]" ||
+			(s.inList && equal(value, encode(jsonMap{s.key: encode(s.value)}))) {
 			object, _ = f[:n].set(object, nil) // it fits, since it was found
 		}
 	}

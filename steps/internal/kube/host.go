@@ -16,7 +16,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/edit"
 )
 
-// Host is the data on how a host takes part in a cluster. Beyond Installer and AdminKubeconfig, it knows only kubeadm's and sealos's.
+// Host is the data on how a host takes part in a cluster. Beyond Installer and AdminKubeconfig, it knows only kubeadm's
+// and sealos's.
 type Host struct {
 	Installer       string            `out:"installer" doc:"kubeadm, sealos, rke, rke2, k3s, or empty."`
 	AdminKubeconfig string            `out:"admin_kubeconfig" doc:"The path of an administrator's kubeconfig, if it has one."`
@@ -64,7 +65,8 @@ elif [ -e /etc/kubernetes/ssl/kubecfg-kube-node.yaml ]; then echo rke
 else exec echo
 fi
 seen=
-for file in /etc/kubernetes/admin.conf /etc/kubernetes/*.conf /root/.kube/config /home/*/.kube/config /etc/rancher/rke2/rke2.yaml /etc/rancher/k3s/k3s.yaml; do
+for file in /etc/kubernetes/admin.conf /etc/kubernetes/*.conf /root/.kube/config /home/*/.kube/config \
+	/etc/rancher/rke2/rke2.yaml /etc/rancher/k3s/k3s.yaml; do
 	[ -f "$file" ] && real=$(readlink -f "$file") || continue
 	case $seen in *"<$real>"*) ;; *) seen="$seen<$real>" && echo "$file" ;; esac
 done`
@@ -77,7 +79,8 @@ func (h *Host) Read(ctx context.Context, req kind.Request) error {
 		return err
 	}
 	lines := strings.Split(strings.TrimSuffix(output, "\n"), "\n")
-	h.Installer, h.Kubeconfigs = lines[0], map[string]string{}
+	h.Installer = lines[0]
+	h.Kubeconfigs = map[string]string{}
 	for _, name := range lines[1:] {
 		file, err := req.Host.ReadFile(ctx, name)
 		if err != nil {
@@ -94,7 +97,8 @@ func (h *Host) Read(ctx context.Context, req kind.Request) error {
 		return nil
 	}
 	hosts, err := req.Host.ReadFile(ctx, "/etc/hosts")
-	if h.SealosAddress = edit.HostAddress(hosts.Content, sealosName); h.SealosAddress != "" {
+	h.SealosAddress = edit.HostAddress(hosts.Content, sealosName)
+	if h.SealosAddress != "" {
 		h.Installer = "sealos"
 	}
 	return errors.Join(err, h.readAPIServer(ctx, req.Host), h.readKubelet(ctx, req.Host))
@@ -133,7 +137,9 @@ func (h *Host) readAPIServer(ctx context.Context, host kind.Reader) error {
 	}
 	h.APIServer = &APIServer{
 		Manifest: manifest, AdvertiseAddress: flag("--advertise-address"), Port: cmp.Or(flag("--secure-port"), "6443"),
-		CertFile: pod.OnHost(flag("--tls-cert-file")), CAFile: pod.OnHost(flag("--client-ca-file")), EtcdPeerURL: etcdFlag("--initial-advertise-peer-urls"),
+		CertFile:    pod.OnHost(flag("--tls-cert-file")),
+		CAFile:      pod.OnHost(flag("--client-ca-file")),
+		EtcdPeerURL: etcdFlag("--initial-advertise-peer-urls"),
 	}
 	if bind := flag("--bind-address"); bind != "0.0.0.0" && bind != "::" {
 		h.APIServer.BindAddress = bind

@@ -86,7 +86,8 @@ func (k *Kubeconfig) repoint(content []byte) ([]byte, []edit.Change, error) {
 		}
 	}
 	if len(edits.Set) == 0 && k.Required {
-		return nil, nil, fmt.Errorf("none of its clusters is on the old or the new host. It has: %s", strings.Join(others, ", "))
+		return nil, nil, fmt.Errorf("none of its clusters is on the old or the new host. It has: %s",
+			strings.Join(others, ", "))
 	}
 	return edit.YAML(content, edits)
 }

@@ -46,7 +46,10 @@ func (h *Host) readKubelet(ctx context.Context, host kind.Reader) error {
 		value, _ := edit.Flag(strings.Split(output, "\x00"), name)
 		return value
 	}
-	k := &KubeletSetup{Kubeconfig: cmp.Or(flag("--kubeconfig"), "/etc/kubernetes/kubelet.conf"), NodeIP: flag(nodeIPFlag)}
+	k := &KubeletSetup{
+		Kubeconfig: cmp.Or(flag("--kubeconfig"), "/etc/kubernetes/kubelet.conf"),
+		NodeIP:     flag(nodeIPFlag),
+	}
 	h.Kubelet = k
 	config, err := readConfig(ctx, host, k.Kubeconfig, "")
 	if err != nil {
@@ -73,7 +76,8 @@ func (k *KubeletSetup) findFlag(ctx context.Context, host kind.Reader, kubelet d
 		return err
 	}
 	if k.NodeIP == "" {
-		k.FlagFile, k.FlagKey = "/var/lib/kubelet/kubeadm-flags.env", "KUBELET_KUBEADM_ARGS"
+		k.FlagFile = "/var/lib/kubelet/kubeadm-flags.env"
+		k.FlagKey = "KUBELET_KUBEADM_ARGS"
 	}
 	for i, name := range slices.Concat(defined.UnitFiles, defined.EnvironmentFiles) {
 		file, err := host.ReadFile(ctx, name)
@@ -86,7 +90,9 @@ func (k *KubeletSetup) findFlag(ctx context.Context, host kind.Reader, kubelet d
 		if inUnit {
 			var service edit.Service
 			service, err = edit.ReadUnit(file.Content)
-			variables, prefix, words["ExecStart"] = service.Environment, "Environment.", service.ExecStart
+			variables = service.Environment
+			prefix = "Environment."
+			words["ExecStart"] = service.ExecStart
 		} else {
 			variables, err = edit.ReadEnv(file.Content, edit.Systemd)
 		}
@@ -98,7 +104,9 @@ func (k *KubeletSetup) findFlag(ctx context.Context, host kind.Reader, kubelet d
 		}
 		for _, key := range slices.Sorted(maps.Keys(words)) {
 			if value, has := edit.Flag(words[key], nodeIPFlag); has && (value == k.NodeIP || k.NodeIP == "") {
-				k.FlagFile, k.FlagKey, k.FlagInUnit = name, key, inUnit
+				k.FlagFile = name
+				k.FlagKey = key
+				k.FlagInUnit = inUnit
 			}
 		}
 	}
@@ -113,7 +121,8 @@ func (k *KubeletSetup) readServing(ctx context.Context, host kind.Reader, flag f
 	}
 	given, _, _ := edit.ReadYAML(config.Content, "tlsCertFile") // the kubelet has read it
 	requests, _, _ := edit.ReadYAML(config.Content, "serverTLSBootstrap")
-	if given = cmp.Or(flag("--tls-cert-file"), given); given != "" {
+	given = cmp.Or(flag("--tls-cert-file"), given)
+	if given != "" {
 		file, err := host.ReadFile(ctx, given)
 		if !selfSigned(file.Content) {
 			k.GivenCert = given
@@ -125,12 +134,16 @@ func (k *KubeletSetup) readServing(ctx context.Context, host kind.Reader, flag f
 	}
 	// If no request has ever been approved, nothing depends on it.
 	current := path.Join(cmp.Or(flag("--cert-dir"), "/var/lib/kubelet/pki"), "kubelet-server-current.pem")
-	k.RequestedCert, err = host.Query(ctx, kind.Command{Script: `[ ! -e "$FILE" ] || printf %s "$FILE"`, Env: map[string]string{"FILE": current}})
+	k.RequestedCert, err = host.Query(ctx, kind.Command{
+		Script: `[ ! -e "$FILE" ] || printf %s "$FILE"`,
+		Env:    map[string]string{"FILE": current},
+	})
 	return err
 }
 
 // selfSigned also knows the kubelet's own work, which comes with a throwaway CA named HOST-ca@TIME.
 func selfSigned(certificate []byte) bool {
 	chain, err := pki.Certificates(certificate)
-	return err == nil && (bytes.Equal(chain[0].RawIssuer, chain[0].RawSubject) || strings.Contains(chain[0].Issuer.CommonName, "-ca@"))
+	return err == nil &&
+		(bytes.Equal(chain[0].RawIssuer, chain[0].RawSubject) || strings.Contains(chain[0].Issuer.CommonName, "-ca@"))
 }

@@ -44,7 +44,8 @@ func (*Mentions) ChangesByItself() {}
 
 // Certificates hide their names from a search.
 const mentionScript = `
-find -L /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig /etc/hosts /etc/haproxy /etc/nginx /etc/keepalived \
+find -L /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig /etc/hosts \
+	/etc/haproxy /etc/nginx /etc/keepalived \
 	/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /root/.kube/config /home/*/.kube/config \
 	-path /etc/kubernetes/tmp -prune -o -type f -size -2048 -exec grep -lE -e "$PATTERN" {} + 2>/dev/null | sort`
 
@@ -52,7 +53,10 @@ find -L /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig
 func (m *Mentions) Read(ctx context.Context, req kind.Request) error {
 	pattern := `(^|[^[:alnum:].-])` + regexp.QuoteMeta(m.Address) + `($|[^[:alnum:].-])`
 	for _, host := range m.In {
-		output, err := req.Host.Other(host).Query(ctx, kind.Command{Script: mentionScript, Env: map[string]string{"PATTERN": pattern}})
+		output, err := req.Host.Other(host).Query(ctx, kind.Command{
+			Script: mentionScript,
+			Env:    map[string]string{"PATTERN": pattern},
+		})
 		if err != nil {
 			return err
 		}
@@ -65,7 +69,8 @@ func (m *Mentions) Read(ctx context.Context, req kind.Request) error {
 		return err
 	}
 	for _, sort := range [][2]string{
-		{"ConfigMap", "/api/v1/configmaps"}, {"DaemonSet", "/apis/apps/v1/daemonsets"}, {"Deployment", "/apis/apps/v1/deployments"}, {"StatefulSet", "/apis/apps/v1/statefulsets"},
+		{"ConfigMap", "/api/v1/configmaps"}, {"DaemonSet", "/apis/apps/v1/daemonsets"},
+		{"Deployment", "/apis/apps/v1/deployments"}, {"StatefulSet", "/apis/apps/v1/statefulsets"},
 	} {
 		objects, err := list[struct {
 			Metadata metadata
@@ -76,8 +81,10 @@ func (m *Mentions) Read(ctx context.Context, req kind.Request) error {
 			return err
 		}
 		for _, object := range objects {
-			if slices.ContainsFunc(append(slices.Collect(maps.Values(object.Data)), string(object.Spec)), regexp.MustCompile(pattern).MatchString) {
-				m.Places = append(m.Places, fmt.Sprintf("the %s %s/%s", sort[0], object.Metadata.Namespace, object.Metadata.Name))
+			if slices.ContainsFunc(append(slices.Collect(maps.Values(object.Data)), string(object.Spec)),
+				regexp.MustCompile(pattern).MatchString) {
+				m.Places = append(m.Places,
+					fmt.Sprintf("the %s %s/%s", sort[0], object.Metadata.Namespace, object.Metadata.Name))
 			}
 		}
 	}

@@ -58,7 +58,8 @@ func (o *Object) Read(ctx context.Context, req kind.Request) error {
 		return o.readAll(ctx, req.Host)
 	}
 	found, err := o.fetch(ctx, req.Host, o.Name)
-	if o.Exists = err == nil; err != nil && (o.Required || !apierrors.IsNotFound(err)) {
+	o.Exists = err == nil
+	if err != nil && (o.Required || !apierrors.IsNotFound(err)) {
 		return err
 	}
 	if o.Exists && len(o.Fields) == 0 {
@@ -77,13 +78,15 @@ func (o *Object) readAll(ctx context.Context, host kind.Reader) error {
 		return err
 	}
 	all, err := list[json.RawMessage](ctx, a, at, "")
-	o.Exists, o.Items = len(all) > 0, map[string]map[string]string{}
+	o.Exists = len(all) > 0
+	o.Items = map[string]map[string]string{}
 	for _, object := range all {
 		name := plain(field{{key: "metadata"}, {key: "name"}}.get(object))
 		if namespace := plain(field{{key: "metadata"}, {key: "namespace"}}.get(object)); namespace != o.Namespace {
 			name = namespace + "/" + name
 		}
-		if o.Items[name], err = o.pick(object); err != nil {
+		o.Items[name], err = o.pick(object)
+		if err != nil {
 			break
 		}
 	}

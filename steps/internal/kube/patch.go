@@ -61,15 +61,20 @@ type fieldChange struct {
 // Plan implements kind.Step.
 func (p *Patch) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if p.Kind == "Secret" {
-		return change, kind.Permanent(errors.New("undoing a change to a Secret would need a copy of its old value outside the cluster. Make a new Secret, and patch what refers to it"))
+		return change, kind.Permanent(errors.New("undoing a change to a Secret would need a copy of its old value " +
+			"outside the cluster. Make a new Secret, and patch what refers to it"))
 	}
 	subject, work := p.describe(p.Name), p.forward
-	if change.Summary, change.Reversal = "patch "+subject, "restore those fields of "+subject; req.Direction == kind.Rollback {
-		change.Summary, work = change.Reversal, p.backward
+	change.Summary = "patch " + subject
+	change.Reversal = "restore those fields of " + subject
+	if req.Direction == kind.Rollback {
+		change.Summary = change.Reversal
+		work = p.backward
 	}
 	var changes []fieldChange
 	err = wait.While(ctx, dial.Timeout, apierrors.IsConflict, func() (err error) {
-		if p.fetched, err = p.fetch(ctx, req.Host, p.Name); err == nil {
+		p.fetched, err = p.fetch(ctx, req.Host, p.Name)
+		if err == nil {
 			changes, err = work(ctx, req)
 		}
 		return err
@@ -85,7 +90,8 @@ func (p *Patch) Plan(ctx context.Context, req kind.Request) (change kind.Change,
 		change.Diff = append(change.Diff, d)
 	}
 	change.PrivateUndo = true
-	change.Pending, change.Disrupts = len(changes) > 0, p.Disrupts
+	change.Pending = len(changes) > 0
+	change.Disrupts = p.Disrupts
 	if change.Pending {
 		if err := p.requireWrite(ctx); err != nil {
 			return change, err
@@ -97,7 +103,8 @@ func (p *Patch) Plan(ctx context.Context, req kind.Request) (change kind.Change,
 
 // forward asks the server what it would store, because it writes 0.5 as 500m, drops a false, and adds defaults.
 func (p *Patch) forward(ctx context.Context, _ kind.Request) (changes []fieldChange, err error) {
-	if p.object, changes, err = patch(p.object, p.Set); err != nil {
+	p.object, changes, err = patch(p.object, p.Set)
+	if err != nil {
 		return nil, kind.Permanent(err)
 	} else if len(changes) == 0 {
 		return nil, nil
@@ -128,9 +135,11 @@ func (p *Patch) backward(_ context.Context, req kind.Request) ([]fieldChange, er
 }
 
 // publicField matches the keys of what describes a workload, and never configures one.
-var publicField = regexp.MustCompile(`^metadata\.labels\b|\.(image|imagePullPolicy|replicas|resources|nodeSelector|tolerations|taints|strategy|serviceAccountName)\b`)
+var publicField = regexp.MustCompile(`^metadata\.labels\b|\.(image|imagePullPolicy|replicas|resources|nodeSelector|` +
+	`tolerations|taints|strategy|serviceAccountName)\b`)
 
-// isPrivate reports whether a field's value is text that only the cluster's API should give out. Switches and numbers are not.
+// isPrivate reports whether a field's value is text that only the cluster's API should give out. Switches and numbers
+// are not.
 func (c fieldChange) isPrivate() bool {
 	hasText := func(value json.RawMessage) bool { return bytes.ContainsRune(value, '"') }
 	return !publicField.MatchString(c.Key) && (hasText(c.Before) || hasText(c.After))
@@ -148,7 +157,9 @@ func shown(value json.RawMessage) *string {
 	return new(plain(value))
 }
 
-func patch(object json.RawMessage, set map[string]json.RawMessage) (_ json.RawMessage, changes []fieldChange, err error) {
+func patch(
+	object json.RawMessage, set map[string]json.RawMessage,
+) (_ json.RawMessage, changes []fieldChange, err error) {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		f, err := parseField(key)
 		if err != nil {
@@ -156,7 +167,8 @@ func patch(object json.RawMessage, set map[string]json.RawMessage) (_ json.RawMe
 		}
 		if before := f.get(object); !equal(before, set[key]) {
 			changes = append(changes, fieldChange{key, before, set[key], f.depth(object)})
-			if object, err = f.set(object, set[key]); err != nil {
+			object, err = f.set(object, set[key])
+			if err != nil {
 				return nil, nil, fmt.Errorf("cannot set %s: %w", key, err)
 			}
 		}
@@ -164,7 +176,9 @@ func patch(object json.RawMessage, set map[string]json.RawMessage) (_ json.RawMe
 	return object, changes, nil
 }
 
-func unpatch(object json.RawMessage, done []fieldChange, subject string, force bool) (_ json.RawMessage, changes []fieldChange, err error) {
+func unpatch(
+	object json.RawMessage, done []fieldChange, subject string, force bool,
+) (_ json.RawMessage, changes []fieldChange, err error) {
 	for _, c := range slices.Backward(done) {
 		f, err := parseField(c.Key)
 		if err != nil {
@@ -175,12 +189,19 @@ func unpatch(object json.RawMessage, done []fieldChange, subject string, force b
 			continue
 		}
 		if !equal(now, c.After) && !force {
-			return nil, nil, &kind.ConflictError{Subject: c.Key + " of " + subject, Now: plain(now) + "\n", Restored: plain(c.Before) + "\n", Private: c.isPrivate()}
+			return nil, nil, &kind.ConflictError{
+				Subject:  c.Key + " of " + subject,
+				Now:      plain(now) + "\n",
+				Restored: plain(c.Before) + "\n",
+				Private:  c.isPrivate(),
+			}
 		}
-		if object, err = f.set(object, c.Before); err != nil {
+		object, err = f.set(object, c.Before)
+		if err != nil {
 			return nil, nil, fmt.Errorf("cannot restore %s: %w", c.Key, err)
 		}
-		object, changes = f.prune(object, c.Depth), append(changes, fieldChange{Key: c.Key, Before: now, After: c.Before})
+		object = f.prune(object, c.Depth)
+		changes = append(changes, fieldChange{Key: c.Key, Before: now, After: c.Before})
 	}
 	return object, changes, nil
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/migrate/migrate/engine/kind"
 )
 
-const pod = `{"metadata": {"name": "a"}, "spec": {"replicas": 9007199254740993, "containers": [{"name": "c", "image": "old", "args": ["x"]}]}}`
+const pod = `{"metadata": {"name": "a"}, "spec": {"replicas": 9007199254740993, "containers": [{"name": "c", ` +
+	`"image": "old", "args": ["x"]}]}}`
 
 func TestAPatchIsUndoneFieldByField(t *testing.T) {
 	set := jsonMap{
@@ -34,9 +35,12 @@ func TestAPatchIsUndoneFieldByField(t *testing.T) {
 	}
 
 	for name, c := range map[string]struct{ key, value, want string }{
-		"nobody else":    {"metadata.name", `"a"`, pod},
-		"another field":  {"spec.containers[0].image", `"new"`, strings.Replace(pod, "old", "new", 1)},
-		"another item":   {`spec.containers[0].env["name=C"].value`, `"c"`, strings.Replace(pod, `"args"`, `"env": [{"name": "C", "value": "c"}], "args"`, 1)},
+		"nobody else":   {"metadata.name", `"a"`, pod},
+		"another field": {"spec.containers[0].image", `"new"`, strings.Replace(pod, "old", "new", 1)},
+		"another item": {
+			`spec.containers[0].env["name=C"].value`, `"c"`,
+			strings.Replace(pod, `"args"`, `"env": [{"name": "C", "value": "c"}], "args"`, 1),
+		},
 		"the same field": {`spec.containers[0].env["name=A"].value`, `"theirs"`, ""},
 	} {
 		theirs, _, _ := patch(patched, jsonMap{c.key: []byte(c.value)})
@@ -48,15 +52,22 @@ func TestAPatchIsUndoneFieldByField(t *testing.T) {
 			c.want = pod
 			restored, _, err = unpatch(theirs, changes, "it", true)
 		}
-		if _, again, _ := unpatch(restored, changes, "it", false); err != nil || !equal(restored, []byte(c.want)) || len(again) > 0 {
+		if _, again, _ := unpatch(restored, changes, "it", false); err != nil || !equal(restored, []byte(c.want)) ||
+			len(again) > 0 {
 			t.Errorf("%s: got %s: %v", name, restored, err)
 		}
 	}
 }
 
 func TestAKeyThatDoesNotFitIsRefused(t *testing.T) {
-	for key, advice := range map[string]string{"spec.containers.image": "does not fit", "spec.containers[1].image": "no item 1", "spec..a": "is not the key", "metadata.name.a": "does not fit"} {
-		if _, _, err := patch([]byte(pod), jsonMap{key: []byte("1")}); err == nil || !strings.Contains(err.Error(), advice) {
+	for key, advice := range map[string]string{
+		"spec.containers.image":    "does not fit",
+		"spec.containers[1].image": "no item 1",
+		"spec..a":                  "is not the key",
+		"metadata.name.a":          "does not fit",
+	} {
+		if _, _, err := patch([]byte(pod), jsonMap{key: []byte("1")}); err == nil ||
+			!strings.Contains(err.Error(), advice) {
 			t.Errorf("%s: %v", key, err)
 		}
 	}

@@ -31,7 +31,8 @@ func (r right) String() string {
 func (a api) require(ctx context.Context, rights ...right) error {
 	for _, r := range rights {
 		attributes, _ := json.Marshal(r) // strings always have a JSON form
-		review := `{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": ` +
+		review := `{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": ` +
+			`{"resourceAttributes": ` +
 			string(attributes) + `}}`
 		body, err := read(ctx, func() *rest.Request {
 			return a.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
@@ -48,7 +49,8 @@ func (a api) require(ctx context.Context, rights ...right) error {
 			return fmt.Errorf("cannot ask whether the login may %s: %w", r, err)
 		}
 		if !answer.Status.Allowed {
-			return kind.Permanent(fmt.Errorf("the kubeconfig's login may not %s. Grant that, or use another kubeconfig", r))
+			return kind.Permanent(fmt.Errorf("the kubeconfig's login may not %s. Grant that, or use another kubeconfig",
+				r))
 		}
 	}
 	return nil
@@ -59,7 +61,8 @@ func (f *fetched) requireWrite(ctx context.Context) error {
 	return f.api.require(ctx, updateOf(f.at))
 }
 
-// updateOf is the right to write the object at a path: /api/VERSION or /apis/GROUP/VERSION, perhaps namespaces/NAME, and RESOURCE/NAME.
+// updateOf is the right to write the object at a path: /api/VERSION or /apis/GROUP/VERSION, perhaps namespaces/NAME,
+// and RESOURCE/NAME.
 func updateOf(at string) right {
 	parts := strings.Split(strings.TrimPrefix(at, "/"), "/")
 	r := right{Verb: "update", Resource: parts[len(parts)-2], Name: parts[len(parts)-1]}
@@ -72,7 +75,8 @@ func updateOf(at string) right {
 	return r
 }
 
-// Allowed is the check that the login has a right. Put it before the first step, for what a later check or data block needs.
+// Allowed is the check that the login has a right. Put it before the first step, for what a later check or data block
+// needs.
 type Allowed struct {
 	Access
 	Verb      string `arg:"verb,required" doc:"What it must be allowed to do, such as get or list."`

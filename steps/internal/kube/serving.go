@@ -16,8 +16,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
-// Serving is the step that approves the certificate which a kubelet asks for when its address has changed, in either direction.
-// It follows the kubelet's restart, and is repeated for that host.
+// Serving is the step that approves the certificate which a kubelet asks for when its address has changed, in either
+// direction. It follows the kubelet's restart, and is repeated for that host.
 type Serving struct {
 	Access
 	Name    string     `arg:"name,required" doc:"The Node's name."`
@@ -62,11 +62,13 @@ func (s *Serving) Plan(ctx context.Context, req kind.Request) (change kind.Chang
 	if req.Prior == nil {
 		first = pki.SANs(leaf)
 	}
-	if s.want = []string{s.Address.String()}; req.Direction == kind.Rollback {
+	s.want = []string{s.Address.String()}
+	if req.Direction == kind.Rollback {
 		s.want = first
 	}
 	s.allowed = slices.Concat(first, []string{s.Address.String(), s.Name})
-	change.Pending, change.Summary = s.lacking(leaf) != nil, "approve the kubelet's request for a serving certificate with its new address"
+	change.Pending = s.lacking(leaf) != nil
+	change.Summary = "approve the kubelet's request for a serving certificate with its new address"
 	change.Reversal = "approve the kubelet's request for a serving certificate with its old address"
 	if req.Direction == kind.Rollback {
 		change.Summary = change.Reversal
@@ -96,7 +98,12 @@ func (s *Serving) requireApproval(ctx context.Context, host kind.Reader) error {
 	if a.require(ctx, right{Verb: "approve", Group: group, Resource: "signers", Name: "kubernetes.io/*"}) == nil {
 		return nil
 	}
-	return a.require(ctx, right{Verb: "approve", Group: group, Resource: "signers", Name: "kubernetes.io/kubelet-serving"})
+	return a.require(ctx, right{
+		Verb:     "approve",
+		Group:    group,
+		Resource: "signers",
+		Name:     "kubernetes.io/kubelet-serving",
+	})
 }
 
 func (s *Serving) certificate(ctx context.Context, from kind.Reader) (*x509.Certificate, error) {
@@ -110,7 +117,8 @@ func (s *Serving) certificate(ctx context.Context, from kind.Reader) (*x509.Cert
 func (s *Serving) lacking(leaf *x509.Certificate) error {
 	for _, name := range s.want {
 		if leaf.VerifyHostname(name) != nil {
-			return fmt.Errorf("the kubelet has no certificate for %s, and has asked for none that has only the names %v", name, s.allowed)
+			return fmt.Errorf("the kubelet has no certificate for %s, and has asked for none that has only "+
+				"the names %v", name, s.allowed)
 		}
 	}
 	return nil
@@ -152,8 +160,10 @@ func (s *Serving) approve(ctx context.Context, a api) error {
 		if json.Unmarshal(object, &request) != nil || !s.accepts(request) {
 			continue
 		}
-		const approval = `[{"type": "Approved", "status": "True", "reason": "Migrate", "message": "The node's address has been changed."}]`
-		if object, err = (field{{key: "status"}, {key: "conditions"}}).set(object, json.RawMessage(approval)); err == nil {
+		const approval = `[{"type": "Approved", "status": "True", "reason": "Migrate", "message": ` +
+			`"The node's address has been changed."}]`
+		object, err = (field{{key: "status"}, {key: "conditions"}}).set(object, json.RawMessage(approval))
+		if err == nil {
 			err = a.replace(ctx, requests+"/"+request.Metadata.Name+"/approval", object)
 		}
 	}
@@ -181,5 +191,7 @@ func (s *Serving) accepts(r signingRequest) bool {
 		return false
 	}
 	asked := &x509.Certificate{DNSNames: request.DNSNames, IPAddresses: request.IPAddresses}
-	return s.lacking(asked) == nil && !slices.ContainsFunc(pki.SANs(asked), func(name string) bool { return !slices.Contains(s.allowed, name) })
+	return s.lacking(asked) == nil && !slices.ContainsFunc(pki.SANs(asked), func(name string) bool {
+		return !slices.Contains(s.allowed, name)
+	})
 }

@@ -37,7 +37,8 @@ func (s *Signatures) Check(ctx context.Context, req kind.Request) error {
 	if err != nil {
 		return err
 	}
-	tokens, err := list[struct{ Data map[string][]byte }](ctx, a, "/api/v1/namespaces/kube-system/secrets", "type=bootstrap.kubernetes.io/token")
+	tokens, err := list[struct{ Data map[string][]byte }](ctx, a, "/api/v1/namespaces/kube-system/secrets",
+		"type=bootstrap.kubernetes.io/token")
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,8 @@ func (s *Signatures) Check(ctx context.Context, req kind.Request) error {
 		}
 		id := string(token.Data["token-id"])
 		if !signs(info.Data["jws-kubeconfig-"+id], info.Data["kubeconfig"], token.Data["token-secret"]) {
-			return fmt.Errorf("cluster-info has no valid signature for the token %s. See that kube-controller-manager runs, with its bootstrapsigner", id)
+			return fmt.Errorf("cluster-info has no valid signature for the token %s. "+
+				"See that kube-controller-manager runs, with its bootstrapsigner", id)
 		}
 	}
 	return nil

@@ -41,9 +41,13 @@ func rollout(object json.RawMessage) error {
 		return err
 	}
 	s := w.Status
-	want, updated, available := max(w.Spec.Replicas, s.Replicas), s.UpdatedReplicas, s.AvailableReplicas
+	want := max(w.Spec.Replicas, s.Replicas)
+	updated := s.UpdatedReplicas
+	available := s.AvailableReplicas
 	if w.Kind == "DaemonSet" {
-		want, updated, available = s.DesiredNumberScheduled, s.UpdatedNumberScheduled, s.NumberAvailable
+		want = s.DesiredNumberScheduled
+		updated = s.UpdatedNumberScheduled
+		available = s.NumberAvailable
 	}
 	switch {
 	case w.Spec.Paused || w.Spec.UpdateStrategy.Type == "OnDelete":
@@ -56,7 +60,8 @@ func rollout(object json.RawMessage) error {
 	return nil
 }
 
-var errManual = errors.New("it is paused or has the strategy OnDelete, so it does not replace its own pods. Change that first")
+var errManual = errors.New("it is paused or has the strategy OnDelete, so it does not replace its own pods. " +
+	"Change that first")
 
 // RolledOut is the check that a workload's pods all have its latest template, and are available.
 type RolledOut struct{ Workload }
@@ -128,7 +133,13 @@ func (r *Restart) Plan(ctx context.Context, req kind.Request) (change kind.Chang
 		return change, err
 	}
 	summary := "restart " + r.reference().describe(r.Name)
-	change = kind.Change{Pending: true, Disrupts: true, Summary: summary, Reversal: summary, Leaves: "the time of the restart, in an annotation of " + r.reference().describe(r.Name)}
+	change = kind.Change{
+		Pending:  true,
+		Disrupts: true,
+		Summary:  summary,
+		Reversal: summary,
+		Leaves:   "the time of the restart, in an annotation of " + r.reference().describe(r.Name),
+	}
 	switch progress := rollout(r.object); {
 	case errors.Is(progress, errManual):
 		return change, progress
@@ -139,7 +150,8 @@ func (r *Restart) Plan(ctx context.Context, req kind.Request) (change kind.Chang
 		before = now
 		r.object, err = stamp.set(r.object, encode(time.Now().UTC().Format(time.RFC3339Nano)))
 	case progress != nil:
-		r.object, change.Summary = nil, fmt.Sprintf("%s (%v)", summary, progress)
+		r.object = nil
+		change.Summary = fmt.Sprintf("%s (%v)", summary, progress)
 	default:
 		return kind.Change{}, nil
 	}

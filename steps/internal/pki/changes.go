@@ -60,11 +60,13 @@ func (c Changes) identity(cert x509.Certificate) *x509.Certificate {
 		cert.PublicKey = c.Key
 	}
 	if c.Renews(&cert) {
-		now, life := time.Now().Truncate(time.Second), cert.NotAfter.Sub(cert.NotBefore)
+		now := time.Now().Truncate(time.Second)
+		life := cert.NotAfter.Sub(cert.NotBefore)
 		if now.Add(life - year/2).Before(c.ValidUntil) {
 			life = time.Until(c.ValidUntil).Truncate(time.Second) + year
 		}
-		cert.NotBefore, cert.NotAfter = now.Add(-clockSlack), now.Add(life)
+		cert.NotBefore = now.Add(-clockSlack)
+		cert.NotAfter = now.Add(life)
 		if !c.Limit.IsZero() && cert.NotAfter.After(c.Limit) {
 			cert.NotAfter = c.Limit
 		}
@@ -91,17 +93,19 @@ func (c Changes) missingUsages(cert *x509.Certificate) []Usage {
 func (c Changes) extensions(cert *x509.Certificate) (exts []pkix.Extension, err error) {
 	exts = slices.Clone(cert.Extensions)
 	if c.keyNeeded(cert) { // the old key's identifier would be wrong, and a leaf needs none
-		exts = slices.DeleteFunc(exts, func(e pkix.Extension) bool { return e.Id.Equal(asn1.ObjectIdentifier{2, 5, 29, 14}) })
+		exts = slices.DeleteFunc(exts, func(e pkix.Extension) bool {
+			return e.Id.Equal(asn1.ObjectIdentifier{2, 5, 29, 14})
+		})
 	}
 	if c.sansNeeded(cert) {
-		if exts, err = editExtension(exts, asn1.ObjectIdentifier{2, 5, 29, 17}, c.editNames); err != nil {
+		exts, err = editExtension(exts, asn1.ObjectIdentifier{2, 5, 29, 17}, c.editNames)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for _, usage := range c.missingUsages(cert) {
-		exts, err = editExtension(exts, asn1.ObjectIdentifier{2, 5, 29, 37}, func(oids []asn1.ObjectIdentifier) []asn1.ObjectIdentifier {
-			return append(oids, usage.oid())
-		})
+		add := func(oids []asn1.ObjectIdentifier) []asn1.ObjectIdentifier { return append(oids, usage.oid()) }
+		exts, err = editExtension(exts, asn1.ObjectIdentifier{2, 5, 29, 37}, add)
 		if err != nil {
 			return nil, err
 		}
@@ -124,15 +128,19 @@ func (c Changes) editNames(names []asn1.RawValue) []asn1.RawValue {
 
 // editExtension edits an extension that holds a sequence. It creates one that
 // is missing and drops one left empty, which RFC 5280 forbids.
-func editExtension[T any](exts []pkix.Extension, id asn1.ObjectIdentifier, edit func([]T) []T) (_ []pkix.Extension, err error) {
+func editExtension[T any](
+	exts []pkix.Extension, id asn1.ObjectIdentifier, edit func([]T) []T,
+) (_ []pkix.Extension, err error) {
 	var items []T
 	i := slices.IndexFunc(exts, func(e pkix.Extension) bool { return e.Id.Equal(id) })
 	if i < 0 {
-		i, exts = len(exts), append(exts, pkix.Extension{Id: id})
+		i = len(exts)
+		exts = append(exts, pkix.Extension{Id: id})
 	} else if _, err := asn1.Unmarshal(exts[i].Value, &items); err != nil {
 		return nil, fmt.Errorf("reading extension %s: %w", id, err)
 	}
-	if items = edit(items); len(items) == 0 {
+	items = edit(items)
+	if len(items) == 0 {
 		return slices.Delete(exts, i, i+1), nil
 	}
 	exts[i].Value, err = asn1.Marshal(items)

@@ -29,7 +29,9 @@ func newKey() *ecdsa.PrivateKey { return must(ecdsa.GenerateKey(elliptic.P256(),
 // newCA returns a self-signed CA with the other fields of template.
 func newCA(name string, key crypto.Signer, template x509.Certificate) Authority {
 	template.Subject = pkix.Name{CommonName: name}
-	template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
+	template.IsCA = true
+	template.BasicConstraintsValid = true
+	template.KeyUsage = x509.KeyUsageCertSign
 	return Authority{issue(Authority{&template, key}, key, template), key}
 }
 
@@ -39,7 +41,8 @@ func issue(ca Authority, key crypto.Signer, template x509.Certificate) *x509.Cer
 	if template.Subject.CommonName == "" {
 		template.Subject = pkix.Name{CommonName: "leaf", Organization: []string{"system:masters"}}
 	}
-	return must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &template, ca.Certificate, key.Public(), ca.Key))))
+	return must(x509.ParseCertificate(
+		must(x509.CreateCertificate(rand.Reader, &template, ca.Certificate, key.Public(), ca.Key))))
 }
 
 func encode(kind string, der []byte) string {
@@ -68,11 +71,15 @@ func explicitPEM(key *ecdsa.PrivateKey, b *big.Int, pkcs8 bool) string {
 	p := curveParameters{Version: 1, Order: c.N}
 	p.Field.Type = asn1.ObjectIdentifier{1, 2, 840, 10045, 1, 1}
 	p.Field.Prime.FullBytes = must(asn1.Marshal(c.P))
-	p.Curve.A, p.Curve.B = new(big.Int).Sub(c.P, big.NewInt(3)).Bytes(), b.Bytes()
+	p.Curve.A = new(big.Int).Sub(c.P, big.NewInt(3)).Bytes()
+	p.Curve.B = b.Bytes()
 	p.Base = append(append([]byte{4}, c.Gx.FillBytes(make([]byte, size))...), c.Gy.FillBytes(make([]byte, size))...)
 	params, scalar := must(asn1.Marshal(p)), must(key.Bytes())
 	if pkcs8 {
-		algorithm := pkix.AlgorithmIdentifier{Algorithm: asn1.ObjectIdentifier{1, 2, 840, 10045, 2, 1}, Parameters: asn1.RawValue{FullBytes: params}}
+		algorithm := pkix.AlgorithmIdentifier{
+			Algorithm:  asn1.ObjectIdentifier{1, 2, 840, 10045, 2, 1},
+			Parameters: asn1.RawValue{FullBytes: params},
+		}
 		return encode("PRIVATE KEY", must(asn1.Marshal([]any{0, algorithm, must(asn1.Marshal([]any{1, scalar}))})))
 	}
 	tagged := asn1.RawValue{Class: asn1.ClassContextSpecific, IsCompound: true, Bytes: params}

@@ -23,7 +23,8 @@ const primeFieldDER = "\x06\x07\x2a\x86\x48\xce\x3d\x01\x01"
 // get wrong. It drops the parsers' errors, since they can describe key bytes.
 func parseKey(b *pem.Block) (crypto.Signer, error) {
 	if b.Type == "ENCRYPTED PRIVATE KEY" || strings.Contains(b.Headers["Proc-Type"], "ENCRYPTED") {
-		return nil, errors.New("the private key is encrypted: make a decrypted copy on its host with `openssl pkey -in KEY -out COPY`, use that path, and delete the copy afterwards")
+		return nil, errors.New("the private key is encrypted: make a decrypted copy on its host with `openssl pkey " +
+			"-in KEY -out COPY`, use that path, and delete the copy afterwards")
 	}
 	if key, err := x509.ParsePKCS8PrivateKey(b.Bytes); err == nil {
 		if signer, ok := key.(crypto.Signer); ok {
@@ -39,7 +40,8 @@ func parseKey(b *pem.Block) (crypto.Signer, error) {
 	if scalar, params, ok := explicitKey(b.Bytes); ok {
 		return params.key(scalar)
 	}
-	return nil, fmt.Errorf("the %s block is damaged or of an unsupported type: use an RSA, Ed25519 or NIST curve key in PKCS#1, PKCS#8 or SEC1 form", b.Type)
+	return nil, fmt.Errorf("the %s block is damaged or of an unsupported type: use an RSA, "+
+		"Ed25519 or NIST curve key in PKCS#1, PKCS#8 or SEC1 form", b.Type)
 }
 
 // curveParameters spell out a curve instead of naming it (SEC 1, section C.2).
@@ -95,13 +97,15 @@ func (p curveParameters) key(scalar []byte) (crypto.Signer, error) {
 		}
 		return key, nil
 	}
-	return nil, errors.New("the key has explicit curve parameters that are not those of a NIST curve: use a key on P-256, P-384 or P-521")
+	return nil, errors.New("the key has explicit curve parameters that are not those of a NIST curve: " +
+		"use a key on P-256, P-384 or P-521")
 }
 
 func (p curveParameters) describe(c *elliptic.CurveParams) bool {
 	is := func(b []byte, n *big.Int) bool { return new(big.Int).SetBytes(b).Cmp(n) == 0 }
 	size := (c.BitSize + 7) / 8
-	x, y := c.Gx.FillBytes(make([]byte, size)), c.Gy.FillBytes(make([]byte, size))
+	x := c.Gx.FillBytes(make([]byte, size))
+	y := c.Gy.FillBytes(make([]byte, size))
 	uncompressed := append(append([]byte{4}, x...), y...)
 	compressed := append([]byte{2 + y[size-1]&1}, x...)
 	return is(p.Field.Prime.Bytes, c.P) && p.Order.Cmp(c.N) == 0 &&

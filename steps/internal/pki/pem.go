@@ -26,7 +26,8 @@ type block struct {
 var (
 	beginLine = regexp.MustCompile(`(?m)^\x{FEFF}?(-----BEGIN ([A-Z0-9 ]+)-----)`)
 
-	errNoCertificate = errors.New("no PEM certificate found: check that the path names a certificate, not a key or a DER file")
+	errNoCertificate = errors.New("no PEM certificate found: check that the path names a certificate, " +
+		"not a key or a DER file")
 )
 
 // blocks returns the blocks whose type ends in suffix. Unlike pem.Decode it
@@ -49,8 +50,10 @@ func blocks(file []byte, suffix string) ([]block, error) {
 		}
 		footer := "-----END " + kind + "-----"
 		b.end = b.start + bytes.Index(text, []byte(footer)) + len(footer)
-		if b.Block, _ = pem.Decode(text); b.Block == nil {
-			return nil, fmt.Errorf("line %d: the %s block is damaged or cut short: restore the file from a good copy", b.line, kind)
+		b.Block, _ = pem.Decode(text)
+		if b.Block == nil {
+			return nil, fmt.Errorf("line %d: the %s block is damaged or cut short: restore the file from a good copy",
+				b.line, kind)
 		}
 		found = append(found, b)
 	}
@@ -66,7 +69,8 @@ func Certificates(pem []byte) ([]*x509.Certificate, error) {
 	}
 	certs := make([]*x509.Certificate, len(found))
 	for i, b := range found {
-		if certs[i], err = b.certificate(); err != nil {
+		certs[i], err = b.certificate()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +91,8 @@ func (b block) certificate() (*x509.Certificate, error) {
 	case err == nil:
 		return cert, nil
 	case bytes.Contains(b.Bytes, []byte(primeFieldDER)):
-		return nil, fmt.Errorf("line %d: the certificate has explicit curve parameters, which Go programs such as etcd reject: issue it again for a named curve", b.line)
+		return nil, fmt.Errorf("line %d: the certificate has explicit curve parameters, "+
+			"which Go programs such as etcd reject: issue it again for a named curve", b.line)
 	}
 	return nil, fmt.Errorf("line %d: cannot read the certificate: %w", b.line, err)
 }
@@ -118,11 +123,13 @@ func Keys(pem []byte) ([]crypto.Signer, error) {
 		return nil, err
 	}
 	if len(found) == 0 {
-		return nil, errors.New("no PEM private key found: check that the path names a key, not a certificate or a DER file")
+		return nil, errors.New("no PEM private key found: check that the path names a key, " +
+			"not a certificate or a DER file")
 	}
 	keys := make([]crypto.Signer, len(found))
 	for i, b := range found {
-		if keys[i], err = parseKey(b.Block); err != nil {
+		keys[i], err = parseKey(b.Block)
+		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", b.line, err)
 		}
 	}
@@ -142,7 +149,8 @@ func KeyPair(certPEM, keyPEM []byte) (tls.Certificate, error) {
 	}
 	key := keyOf(certs[0], keys)
 	if key == nil {
-		return tls.Certificate{}, fmt.Errorf("the key does not match the certificate %q: check that both paths belong to one pair", certs[0].Subject)
+		return tls.Certificate{}, fmt.Errorf("the key does not match the certificate %q: "+
+			"check that both paths belong to one pair", certs[0].Subject)
 	}
 	pair := tls.Certificate{Leaf: certs[0], PrivateKey: key}
 	for _, cert := range certs {

@@ -43,7 +43,8 @@ func TestKeyPairReadsEveryForm(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if !pair.Leaf.Equal(leaf) || len(pair.Certificate) != 2 || keyOf(leaf, []crypto.Signer{pair.PrivateKey.(crypto.Signer)}) == nil {
+			if !pair.Leaf.Equal(leaf) || len(pair.Certificate) != 2 ||
+				keyOf(leaf, []crypto.Signer{pair.PrivateKey.(crypto.Signer)}) == nil {
 				t.Error("the pair is not the leaf, its chain and its key")
 			}
 		})
@@ -53,7 +54,11 @@ func TestKeyPairReadsEveryForm(t *testing.T) {
 func TestKeyPairErrors(t *testing.T) {
 	key := newKey()
 	cert := certPEM(newCA("ca", key, x509.Certificate{}).Certificate)
-	legacy := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: []byte("secret"), Headers: map[string]string{"Proc-Type": "4,ENCRYPTED", "DEK-Info": "AES-128-CBC,00"}})
+	legacy := pem.EncodeToMemory(&pem.Block{
+		Type:    "RSA PRIVATE KEY",
+		Bytes:   []byte("secret"),
+		Headers: map[string]string{"Proc-Type": "4,ENCRYPTED", "DEK-Info": "AES-128-CBC,00"},
+	})
 	for name, tt := range map[string]struct{ cert, key, want string }{
 		"no certificate":       {keyPEM(key), keyPEM(key), "no PEM certificate"},
 		"no key":               {cert, cert, "no PEM private key"},
@@ -62,9 +67,11 @@ func TestKeyPairErrors(t *testing.T) {
 		"encrypted by headers": {cert, string(legacy), "openssl pkey"},
 		"foreign curve":        {cert, explicitPEM(key, big.NewInt(7), false), "explicit curve parameters"},
 		"explicit certificate": {encode("CERTIFICATE", []byte(primeFieldDER)), "", "explicit curve parameters"},
-		"not a key":            {cert, "\n" + encode("PRIVATE KEY", []byte("secret")), "line 2: the PRIVATE KEY block is damaged"},
-		"leaf cut short":       {cert[:100] + "\n" + cert, keyPEM(key), "line 1: the CERTIFICATE block is damaged"},
-		"UTF-16":               {"\xff\xfe-\x00", "", "UTF-16"},
+		"not a key": {
+			cert, "\n" + encode("PRIVATE KEY", []byte("secret")), "line 2: the PRIVATE KEY block is damaged",
+		},
+		"leaf cut short": {cert[:100] + "\n" + cert, keyPEM(key), "line 1: the CERTIFICATE block is damaged"},
+		"UTF-16":         {"\xff\xfe-\x00", "", "UTF-16"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := KeyPair([]byte(tt.cert), []byte(tt.key))

@@ -32,7 +32,8 @@ func FindAuthority(leaf *x509.Certificate, candidates []*x509.Certificate, keys 
 	}
 	key := keyOf(candidates[i], keys)
 	if key == nil {
-		return Authority{}, fmt.Errorf("%w %q, which signed this certificate: use that CA's key", ErrKeyMismatch, candidates[i].Subject)
+		return Authority{}, fmt.Errorf("%w %q, which signed this certificate: use that CA's key", ErrKeyMismatch,
+			candidates[i].Subject)
 	}
 	return Authority{candidates[i], key}, nil
 }
@@ -76,8 +77,10 @@ func Reissue(file []byte, c Changes, ca Authority) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("signing the certificate: %w", err)
 	}
-	if c.Needed(cert) || !sameIdentity(want, cert) || !slices.EqualFunc(exts, cert.Extensions, sameExtension) || !signed(ca.Certificate, cert) {
-		return nil, errors.New("the certificate cannot be reissued without changing more than was asked: replace it with the tool that made it")
+	if c.Needed(cert) || !sameIdentity(want, cert) || !slices.EqualFunc(exts, cert.Extensions, sameExtension) ||
+		!signed(ca.Certificate, cert) {
+		return nil, errors.New("the certificate cannot be reissued without changing more than was asked: " +
+			"replace it with the tool that made it")
 	}
 	if err := ca.permits(*cert, c.missingUsages(old)); err != nil {
 		return nil, err
@@ -101,7 +104,8 @@ func (ca Authority) sign(old *x509.Certificate, exts []pkix.Extension) (*x509.Ce
 	if alg := old.SignatureAlgorithm; alg != x509.SHA1WithRSA && alg != x509.ECDSAWithSHA1 {
 		template.SignatureAlgorithm = alg
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, &x509.Certificate{RawSubject: old.RawIssuer}, old.PublicKey, ca.Key)
+	der, err := x509.CreateCertificate(rand.Reader, template, &x509.Certificate{RawSubject: old.RawIssuer},
+		old.PublicKey, ca.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -119,12 +123,15 @@ func (ca Authority) permits(cert x509.Certificate, added []Usage) error {
 	}
 	opts.KeyUsages = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
 	_, err := cert.Verify(opts)
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.CANotAuthorizedForThisName {
-		return fmt.Errorf("the name constraints of %q forbid the result (%s): choose a name that they permit", ca.Certificate.Subject, invalid.Detail)
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok &&
+		invalid.Reason == x509.CANotAuthorizedForThisName {
+		return fmt.Errorf("the name constraints of %q forbid the result (%s): choose a name that they permit",
+			ca.Certificate.Subject, invalid.Detail)
 	}
 	for _, usage := range added {
 		if !Allows(ca.Certificate, usage) {
-			return fmt.Errorf("the CA %q does not allow %s, so peers would refuse it: issue a certificate from a CA that does", ca.Certificate.Subject, usage)
+			return fmt.Errorf("the CA %q does not allow %s, so peers would refuse it: "+
+				"issue a certificate from a CA that does", ca.Certificate.Subject, usage)
 		}
 	}
 	return nil

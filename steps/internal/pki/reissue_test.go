@@ -30,7 +30,8 @@ func TestReissueKeepsEverythingElse(t *testing.T) {
 	name := func(tag int, text string) asn1.RawValue {
 		return asn1.RawValue{Class: asn1.ClassContextSpecific, Tag: tag, IsCompound: tag == 0, Bytes: []byte(text)}
 	}
-	other, uri, email := name(0, "\x06\x02\x2a\x03\xa0\x03\x0c\x01x"), name(6, "spiffe://test/a"), name(1, "ops@example.test")
+	other, uri, email := name(0, "\x06\x02\x2a\x03\xa0\x03\x0c\x01x"), name(6, "spiffe://test/a"),
+		name(1, "ops@example.test")
 	extensions := func(usages []asn1.ObjectIdentifier, names ...asn1.RawValue) []pkix.Extension {
 		return []pkix.Extension{
 			{Id: asn1.ObjectIdentifier{2, 5, 29, 17}, Critical: true, Value: must(asn1.Marshal(names))},
@@ -41,9 +42,11 @@ func TestReissueKeepsEverythingElse(t *testing.T) {
 	usages := []asn1.ObjectIdentifier{{1, 2, 9}, ServerAuth.oid()}
 	ca, key := newCA("ca", newKey(), x509.Certificate{}), newKey()
 	template := x509.Certificate{KeyUsage: x509.KeyUsageDigitalSignature, SignatureAlgorithm: x509.ECDSAWithSHA512}
-	template.ExtraExtensions = extensions(usages, name(tagIP, "\x0a\x00\x00\x01"), other, name(tagDNS, "OLD.test"), uri, name(tagDNS, "Kept.test"), email)
+	template.ExtraExtensions = extensions(usages, name(tagIP, "\x0a\x00\x00\x01"), other, name(tagDNS, "OLD.test"), uri,
+		name(tagDNS, "Kept.test"), email)
 	old := issue(ca, key, template)
-	template.ExtraExtensions = extensions(append(usages, ClientAuth.oid()), other, uri, name(tagDNS, "Kept.test"), email, name(tagIP, "\x0a\x00\x00\x02"), name(tagDNS, "*.new.test"))
+	template.ExtraExtensions = extensions(append(usages, ClientAuth.oid()), other, uri, name(tagDNS, "Kept.test"),
+		email, name(tagIP, "\x0a\x00\x00\x02"), name(tagDNS, "*.new.test"))
 	want := issue(ca, key, template)
 
 	got := reissue(t, old, Changes{
@@ -68,8 +71,10 @@ func TestReissueReplacesOnlyTheLeafBlock(t *testing.T) {
 	old := issue(ca, key, x509.Certificate{DNSNames: []string{"a.test"}})
 	others := certPEM(ca.Certificate) + certPEM(newCA("unrelated", newKey(), x509.Certificate{}).Certificate)
 	for name, layout := range map[string]func(leaf string) string{
-		"CAs appended":     func(leaf string) string { return leaf + others },
-		"text dump":        func(leaf string) string { return "Certificate:\n    Data:\n        Version: 3 (0x2)\n" + leaf },
+		"CAs appended": func(leaf string) string { return leaf + others },
+		"text dump": func(leaf string) string {
+			return "Certificate:\n    Data:\n        Version: 3 (0x2)\n" + leaf
+		},
 		"key first":        func(leaf string) string { return keyPEM(key) + leaf },
 		"key last":         func(leaf string) string { return leaf + keyPEM(key) },
 		"BOM and CRLF":     func(leaf string) string { return "\uFEFF" + crlf(leaf) + others },
@@ -92,7 +97,8 @@ func TestReissueAddsAndDropsTheNamesExtension(t *testing.T) {
 	if !slices.Equal(SANs(named), []string{"a.test"}) || Usages(named) != nil {
 		t.Errorf("names %q, usages %q; want a.test and no limit on usage", SANs(named), Usages(named))
 	}
-	if got := reissue(t, named, Changes{RemoveSANs: sans("a.test")}, ca); !slices.EqualFunc(got.Extensions, bare.Extensions, sameExtension) {
+	if got := reissue(t, named, Changes{RemoveSANs: sans("a.test")}, ca); !slices.EqualFunc(got.Extensions,
+		bare.Extensions, sameExtension) {
 		t.Errorf("extensions %v, want %v", got.Extensions, bare.Extensions)
 	}
 }
@@ -130,8 +136,16 @@ func TestReissueRefusals(t *testing.T) {
 }
 
 func TestFindAuthority(t *testing.T) {
-	root, namesake, key := newCA("root", newKey(), x509.Certificate{}), newCA("issuing", newKey(), x509.Certificate{}), newKey()
-	issuing := Authority{issue(root, key, x509.Certificate{Subject: pkix.Name{CommonName: "issuing"}, IsCA: true, BasicConstraintsValid: true}), key}
+	root := newCA("root", newKey(), x509.Certificate{})
+	namesake := newCA("issuing", newKey(), x509.Certificate{})
+	key := newKey()
+	issuing := Authority{
+		issue(root, key, x509.Certificate{
+			Subject:               pkix.Name{CommonName: "issuing"},
+			IsCA:                  true,
+			BasicConstraintsValid: true,
+		}), key,
+	}
 	leaf := issue(issuing, newKey(), x509.Certificate{})
 	chain := []*x509.Certificate{namesake.Certificate, root.Certificate, issuing.Certificate}
 	keys := []crypto.Signer{namesake.Key, root.Key, key}

@@ -41,7 +41,8 @@ func ParseSAN(s string) (SAN, error) {
 	case portErr == nil:
 		return SAN{}, fmt.Errorf("SAN %q has a port: use %q", s, host)
 	case len(s) > 253 || !dnsName.MatchString(s) || strings.Trim(lastLabel, "0123456789") == "":
-		return SAN{}, fmt.Errorf("SAN %q is neither an IP address nor a DNS name: give one such as 10.0.0.1, api.example.com or *.example.com", s)
+		return SAN{}, fmt.Errorf("SAN %q is neither an IP address nor a DNS name: give one such as 10.0.0.1, "+
+			"api.example.com or *.example.com", s)
 	}
 	return SAN{name: strings.ToLower(s)}, nil
 }

@@ -55,7 +55,8 @@ func (c *Certificate) PartialPlan() kind.Change { return c.describe("the new nam
 
 func (c *Certificate) describe(names string) kind.Change {
 	return kind.Change{
-		Summary:  fmt.Sprintf("ask the supervisor for %s, and only if it stays stale restart %s without its cache", names, c.Node.Unit),
+		Summary: fmt.Sprintf("ask the supervisor for %s, and only if it stays stale restart %s without its cache",
+			names, c.Node.Unit),
 		Reversal: "see that " + c.Node.Unit + " is running", Leaves: staysForGood(names), Disrupts: true,
 	}
 }
@@ -66,8 +67,13 @@ func (c *Certificate) Plan(ctx context.Context, req kind.Request) (kind.Change, 
 	if err != nil {
 		return kind.Change{}, err
 	}
-	if c.forward, c.down = req.Direction == kind.Forward, unit.Down(); !unit.Active() {
-		return kind.Change{Pending: true, Summary: fmt.Sprintf("start %s (it is %s)", c.Node.Unit, unit.ActiveState)}, nil
+	c.forward = req.Direction == kind.Forward
+	c.down = unit.Down()
+	if !unit.Active() {
+		return kind.Change{
+			Pending: true,
+			Summary: fmt.Sprintf("start %s (it is %s)", c.Node.Unit, unit.ActiveState),
+		}, nil
 	}
 	if !c.forward {
 		return kind.Change{}, nil
@@ -85,8 +91,9 @@ func (c *Certificate) Plan(ctx context.Context, req kind.Request) (kind.Change, 
 		return kind.Change{}, err
 	}
 	change := c.describe(join(stale.missing))
-	change.Pending, change.Maybe = true, len(lacking(own[0], c.Names)) > 0 // the restart that is still to come may be enough
-	if req.Own != nil && !change.Maybe {                                   // otherwise that restart has been audited
+	change.Pending = true
+	change.Maybe = len(lacking(own[0], c.Names)) > 0 // the restart that is still to come may be enough
+	if req.Own != nil && !change.Maybe {             // otherwise that restart has been audited
 		change.BringsIn, err = daemon.Named(c.Node.Unit).Audit(ctx, req)
 	}
 	return change, err
@@ -95,7 +102,8 @@ func (c *Certificate) Plan(ctx context.Context, req kind.Request) (kind.Change, 
 const (
 	startScript = `systemctl reset-failed -- "$UNIT" 2>/dev/null; systemctl start --no-block -- "$UNIT"`
 	// The cache holds a key, so it goes to the run's private directory. The unit starts whatever becomes of that.
-	dropCacheScript = `systemctl stop -- "$UNIT" && { [ ! -e "$CACHE" ] || mv -f "$CACHE" "$MIGRATE_RUN_DIR/"; }; status=$?; ` + startScript + ` && exit $status`
+	dropCacheScript = `systemctl stop -- "$UNIT" && { [ ! -e "$CACHE" ] || mv -f "$CACHE" "$MIGRATE_RUN_DIR/"; }; ` +
+		`status=$?; ` + startScript + ` && exit $status`
 )
 
 // Apply implements kind.Applier.
@@ -138,7 +146,8 @@ func (c *Certificate) ask(ctx context.Context, host kind.Reader) error {
 			for _, name := range stale.missing {
 				// TLS cannot name an IP address, but the supervisor takes that from the request.
 				asking := supervisor
-				asking.serverName, asking.hostHeader = name.String(), net.JoinHostPort(name.String(), fmt.Sprint(c.Node.Ports[0]))
+				asking.serverName = name.String()
+				asking.hostHeader = net.JoinHostPort(name.String(), fmt.Sprint(c.Node.Ports[0]))
 				_, _, _ = asking.get(ctx, address, "/ping") // the next handshake tells
 			}
 		}

@@ -31,14 +31,19 @@ type client struct {
 func (n Node) client(ctx context.Context, from kind.Reader) (client, error) {
 	identity := dial.Identity{CACert: path.Join(n.DataDir, "agent/server-ca.crt"), Insecure: true}
 	if n.IsServer {
-		identity.CACert, identity.ClientCert, identity.ClientKey = n.tlsFile("server-ca.crt"), n.tlsFile("client-admin.crt"), n.tlsFile("client-admin.key")
+		identity.CACert = n.tlsFile("server-ca.crt")
+		identity.ClientCert = n.tlsFile("client-admin.crt")
+		identity.ClientKey = n.tlsFile("client-admin.key")
 	}
 	config, err := identity.Config(ctx, from.Other(n.Host))
 	if err != nil {
 		return client{}, err
 	}
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		_, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: config.RootCAs, Intermediates: dial.Pool(state.PeerCertificates[1:])})
+		_, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{
+			Roots:         config.RootCAs,
+			Intermediates: dial.Pool(state.PeerCertificates[1:]),
+		})
 		return err
 	}
 	return client{from: from, config: config}, nil
@@ -71,7 +76,8 @@ func (c client) get(ctx context.Context, address, path string) (*x509.Certificat
 }
 
 func request(conn io.ReadWriter, host, path string) ([]byte, error) {
-	if _, err := fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: migrate\r\nConnection: close\r\n\r\n", path, host); err != nil {
+	if _, err := fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: migrate\r\nConnection: close\r\n\r\n",
+		path, host); err != nil {
 		return nil, err
 	}
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
@@ -82,7 +88,9 @@ func request(conn io.ReadWriter, host, path string) ([]byte, error) {
 	body, err := io.ReadAll(io.LimitReader(response.Body, 4<<20))
 	if response.StatusCode != http.StatusOK {
 		// A readiness report lists what passes too.
-		lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(body)), "\n"), func(line string) bool { return strings.HasPrefix(line, "[+]") })
+		lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(body)), "\n"), func(line string) bool {
+			return strings.HasPrefix(line, "[+]")
+		})
 		return nil, fmt.Errorf("%s: %.300s", response.Status, strings.Join(lines, "; "))
 	}
 	return body, err
@@ -110,7 +118,9 @@ func (e *staleError) Error() string {
 }
 
 func lacking(certificate *x509.Certificate, names []pki.SAN) []pki.SAN {
-	return slices.DeleteFunc(slices.Clone(names), func(name pki.SAN) bool { return certificate.VerifyHostname(name.String()) == nil })
+	return slices.DeleteFunc(slices.Clone(names), func(name pki.SAN) bool {
+		return certificate.VerifyHostname(name.String()) == nil
+	})
 }
 
 func join(names []pki.SAN) string {

@@ -32,11 +32,14 @@ const dropInScript = `for file in "$FOLDER"/* "$FOLDER"/.*; do [ ! -f "$file" ] 
 const ownDropIn = "zz-migrate.yaml"
 
 func readConfig(ctx context.Context, host kind.Reader, distribution string, unit systemd.Unit) (c config, err error) {
-	if c.Command, err = unit.Command(ctx, host); err != nil {
+	c.Command, err = unit.Command(ctx, host)
+	if err != nil {
 		return c, err
 	}
-	c.prefix, c.texts = strings.ToUpper(distribution)+"_", map[string][]byte{}
-	c.main = cmp.Or(c.Env[c.prefix+"CONFIG_FILE"], first(c.flag("config", "c")), "/etc/rancher/"+distribution+"/config.yaml")
+	c.prefix = strings.ToUpper(distribution) + "_"
+	c.texts = map[string][]byte{}
+	c.main = cmp.Or(c.Env[c.prefix+"CONFIG_FILE"], first(c.flag("config", "c")),
+		"/etc/rancher/"+distribution+"/config.yaml")
 	if strings.Contains(c.main, "://") {
 		return c, fmt.Errorf("%s reads its config from a URL, so it has no drop-ins. Give it a file", unit.Name)
 	}
@@ -71,7 +74,8 @@ func (c *config) put(name string, text []byte) {
 
 // lastDropIn names a drop-in of ours that is read after all others.
 func (c *config) lastDropIn() string {
-	own, last := path.Join(c.main+".d", ownDropIn), slices.Max(append([]string{""}, c.dropIns...))
+	own := path.Join(c.main+".d", ownDropIn)
+	last := slices.Max(append([]string{""}, c.dropIns...))
 	switch {
 	case last <= own:
 		return own
@@ -90,7 +94,8 @@ func (c *config) merge() (settings, error) {
 	for _, name := range append([]string{c.main}, c.dropIns...) {
 		var document yaml.Node
 		if err := yaml.Unmarshal(c.texts[name], &document); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w. Mend it, because the next start would fail too", name, files.Unquoted(err))
+			return nil, fmt.Errorf("cannot read %s: %w. Mend it, because the next start would fail too", name,
+				files.Unquoted(err))
 		}
 		if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
 			continue

@@ -18,7 +18,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/systemd"
 )
 
-// Doctor is the data that says what is wrong with a server or an agent. It sends the supervisor no name, so it changes nothing.
+// Doctor is the data that says what is wrong with a server or an agent. It sends the supervisor no name, so it changes
+// nothing.
 type Doctor struct {
 	Unit      string `arg:"unit" doc:"The node's unit, if it is not a usual one."`
 	Inventory string `arg:"inventory" doc:"The inventory, as a cure should name it."`
@@ -48,11 +49,19 @@ func (*Doctor) ChangesByItself() {}
 // Read implements kind.Data.
 func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	err := d.examine(ctx, req)
-	f := diagnosis.Finding{Kind: "unexamined", Host: req.Host.Name(), Cause: "What is wrong there is not known. Mend that, and look again.", Cure: "migrate doctor -i " + d.Inventory}
+	f := diagnosis.Finding{
+		Kind:  "unexamined",
+		Host:  req.Host.Name(),
+		Cause: "What is wrong there is not known. Mend that, and look again.",
+		Cure:  "migrate doctor -i " + d.Inventory,
+	}
 	if stale, ok := errors.AsType[*staleError](err); ok {
 		names, _ := json.Marshal(strings.Split(join(stale.missing), ", ")) // strings always have a JSON form
-		f.Kind, f.Cause = "stale-supervisor-certificate", "The name is in tls-san and in the API's certificate, but the supervisor serves the one from its cache. Nodes cannot join by that name."
-		f.Cure = fmt.Sprintf("migrate apply add-tls-san -i %s --var %s", d.Inventory, shell.Word("names="+string(names)))
+		f.Kind = "stale-supervisor-certificate"
+		f.Cause = "The name is in tls-san and in the API's certificate, but the supervisor serves the one from its " +
+			"cache. Nodes cannot join by that name."
+		f.Cure = fmt.Sprintf("migrate apply add-tls-san -i %s --var %s", d.Inventory,
+			shell.Word("names="+string(names)))
 	}
 	if err != nil {
 		f.Evidence = err.Error()
@@ -103,7 +112,8 @@ func (d *Doctor) examine(ctx context.Context, req kind.Request) error {
 	return d.supervisor(ctx, req)
 }
 
-// joinURL finds a server whose name leads nowhere. A node that has joined runs on without it, so nothing else shows that.
+// joinURL finds a server whose name leads nowhere. A node that has joined runs on without it, so nothing else shows
+// that.
 func (d *Doctor) joinURL(ctx context.Context, host kind.Reader, unit systemd.Unit) error {
 	distribution := k3s
 	if strings.Contains(unit.Name, rke2) {
@@ -132,10 +142,14 @@ func (d *Doctor) joinURL(ctx context.Context, host kind.Reader, unit systemd.Uni
 	d.examined(host, "whether the server that it joins through resolves")
 	if len(addresses) == 0 {
 		d.Findings = append(d.Findings, diagnosis.Finding{
-			Kind: "dead-server-name", Host: host.Name(), Evidence: fmt.Sprintf("%s joins through %s, which does not resolve here.", unit.Name, name),
-			Warning: cmp.Or(c.Env["HTTPS_PROXY"], c.Env["https_proxy"]) != "", // a proxy may resolve it
-			Cause: "A node that has joined gets by on the servers that it remembers, but a new or reset one cannot join. " +
-				"Bring the name back, or set server in " + c.main + " or its drop-ins to one that the servers' certificates have.",
+			Kind:     "dead-server-name",
+			Host:     host.Name(),
+			Evidence: fmt.Sprintf("%s joins through %s, which does not resolve here.", unit.Name, name),
+			Warning:  cmp.Or(c.Env["HTTPS_PROXY"], c.Env["https_proxy"]) != "", // a proxy may resolve it
+			Cause: "A node that has joined gets by on the servers that it remembers, " +
+				"but a new or reset one cannot join. " +
+				"Bring the name back, or set server in " + c.main +
+				" or its drop-ins to one that the servers' certificates have.",
 			Cure: "getent ahosts " + shell.Word(name), CureHost: host.Name(),
 		})
 	}

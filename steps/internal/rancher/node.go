@@ -87,7 +87,9 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 	if err != nil {
 		return err
 	}
-	d.Host, d.Unit, d.Distribution = req.Host.Name(), unit.Name, k3s
+	d.Host = req.Host.Name()
+	d.Unit = unit.Name
+	d.Distribution = k3s
 	if strings.Contains(unit.Name, rke2) {
 		d.Distribution = rke2
 	}
@@ -118,7 +120,10 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 
 func findUnit(ctx context.Context, host kind.Reader, name string) (systemd.Unit, error) {
 	if name == "" {
-		output, err := host.Query(ctx, kind.Command{Script: `systemctl list-units --plain --no-legend --type=service --state=active,activating rke2-server.service rke2-agent.service 'k3s*'`})
+		output, err := host.Query(ctx, kind.Command{
+			Script: `systemctl list-units --plain --no-legend --type=service --state=active,activating ` +
+				`rke2-server.service rke2-agent.service 'k3s*'`,
+		})
 		if err != nil {
 			return systemd.Unit{}, fmt.Errorf("cannot ask systemd for its units: %w", err)
 		}
@@ -127,7 +132,8 @@ func findUnit(ctx context.Context, host kind.Reader, name string) (systemd.Unit,
 			names = append(names, first(strings.Fields(line)))
 		}
 		if len(names) != 1 {
-			return systemd.Unit{}, fmt.Errorf("one of rke2-server, rke2-agent and k3s* must be running, and %d are. Start it, or name it with vars = { rancher_unit = NAME } on the host", len(names))
+			return systemd.Unit{}, fmt.Errorf("one of rke2-server, rke2-agent and k3s* must be running, and %d are. "+
+				"Start it, or name it with vars = { rancher_unit = NAME } on the host", len(names))
 		}
 		name = names[0]
 	}
@@ -146,11 +152,15 @@ func (d *Discovery) readVersion(ctx context.Context, host kind.Reader, program s
 	if path.Base(program) != d.Distribution {
 		return nil
 	}
-	output, err := host.Query(ctx, kind.Command{Script: `"$PROGRAM" --version`, Env: map[string]string{"PROGRAM": program}})
+	output, err := host.Query(ctx, kind.Command{
+		Script: `"$PROGRAM" --version`,
+		Env:    map[string]string{"PROGRAM": program},
+	})
 	if match := release.FindStringSubmatch(output); match != nil {
 		d.Version = match[1]
 		if minor, _ := strconv.Atoi(match[2]); minor < firstWithDropIns {
-			return fmt.Errorf("%s %s reads no drop-ins. Upgrade it to v1.%d or later first", d.Distribution, d.Version, firstWithDropIns)
+			return fmt.Errorf("%s %s reads no drop-ins. Upgrade it to v1.%d or later first", d.Distribution, d.Version,
+				firstWithDropIns)
 		}
 	}
 	return err
@@ -162,16 +172,20 @@ func (d *Discovery) readSettings(c config, merged settings) error {
 	d.ConfigFile, d.Server, d.ServerIsFlag = c.main, c.value(merged, "server"), len(c.flag(flags...)) > 0
 	d.DataDir = cmp.Or(c.value(merged, "data-dir"), "/var/lib/rancher/"+d.Distribution)
 	if d.IsServer && c.value(merged, "disable-apiserver") == "true" {
-		return errors.New("a server with disable-apiserver is not supported, and so neither is a cluster whose servers have split roles")
+		return errors.New("a server with disable-apiserver is not supported, " +
+			"and so neither is a cluster whose servers have split roles")
 	}
-	if d.BindAddress = "127.0.0.1"; d.IsServer {
+	d.BindAddress = "127.0.0.1"
+	if d.IsServer {
 		d.TLSSANs = c.items(merged, "tls-san")
 	}
-	if bound, err := netip.ParseAddr(c.value(merged, "bind-address")); err == nil && !bound.IsUnspecified() && d.IsServer {
+	if bound, err := netip.ParseAddr(c.value(merged, "bind-address")); err == nil && !bound.IsUnspecified() &&
+		d.IsServer {
 		d.BindAddress = bound.String()
 	}
 
-	api, supervisor := cmp.Or(c.value(merged, "https-listen-port"), "6443"), c.value(merged, "supervisor-port")
+	api := cmp.Or(c.value(merged, "https-listen-port"), "6443")
+	supervisor := c.value(merged, "supervisor-port")
 	if server, err := url.Parse(d.Server); err == nil && !d.IsServer {
 		api = cmp.Or(server.Port(), "443")
 	}
@@ -180,7 +194,8 @@ func (d *Discovery) readSettings(c config, merged settings) error {
 	}
 	for _, text := range slices.Compact([]string{cmp.Or(supervisor, api), api}) {
 		port, err := strconv.Atoi(text)
-		if d.Ports = append(d.Ports, port); err != nil {
+		d.Ports = append(d.Ports, port)
+		if err != nil {
 			return fmt.Errorf("its config has %q for a port", text)
 		}
 	}
@@ -199,15 +214,26 @@ func (d *Discovery) readServer(ctx context.Context, host kind.Reader, mayHaveEtc
 	}
 	for _, name := range d.TLSSANs {
 		// Most releases never let a wildcard into the supervisor's certificate.
-		if san, err := pki.ParseSAN(name); err == nil && !strings.HasPrefix(name, "*") && len(lacking(own[0], []pki.SAN{san})) == 0 {
+		if san, err := pki.ParseSAN(name); err == nil && !strings.HasPrefix(name, "*") &&
+			len(lacking(own[0], []pki.SAN{san})) == 0 {
 			d.Names = append(d.Names, name)
 		}
 	}
-	found, err := host.Query(ctx, kind.Command{Script: serverScript, Env: map[string]string{"CACHE": d.supervisorCache(), "DATA": d.DataDir}})
-	if d.Static = strings.Contains(found, "static"); err != nil || !mayHaveEtcd || !strings.Contains(found, "etcd") {
+	found, err := host.Query(ctx, kind.Command{
+		Script: serverScript,
+		Env:    map[string]string{"CACHE": d.supervisorCache(), "DATA": d.DataDir},
+	})
+	d.Static = strings.Contains(found, "static")
+	if err != nil || !mayHaveEtcd || !strings.Contains(found, "etcd") {
 		return err
 	}
-	d.Etcd = &etcd.Member{Host: d.Host, Address: "127.0.0.1:2379", CertFile: d.tlsFile("etcd/server-client.crt"), ClientCert: d.tlsFile("etcd/client.crt"), ClientKey: d.tlsFile("etcd/client.key")}
+	d.Etcd = &etcd.Member{
+		Host:       d.Host,
+		Address:    "127.0.0.1:2379",
+		CertFile:   d.tlsFile("etcd/server-client.crt"),
+		ClientCert: d.tlsFile("etcd/client.crt"),
+		ClientKey:  d.tlsFile("etcd/client.key"),
+	}
 	err = d.Etcd.Identify(ctx, host)
 	d.EtcdID = d.Etcd.ID
 	return err

@@ -40,14 +40,16 @@ func (n *Nodes) Read(ctx context.Context, req kind.Request) error {
 			Metadata struct{ Continue string }
 			Items    []struct{ Metadata struct{ Name string } }
 		}
-		_, body, err := c.get(ctx, n.API.local(n.API.apiPort()), "/api/v1/nodes?limit=50&continue="+url.QueryEscape(next))
+		_, body, err := c.get(ctx, n.API.local(n.API.apiPort()), "/api/v1/nodes?limit=50&continue="+
+			url.QueryEscape(next))
 		if err == nil {
 			err = json.Unmarshal(body, &page)
 		}
 		for _, item := range page.Items {
 			n.Names = append(n.Names, item.Metadata.Name)
 		}
-		if next = page.Metadata.Continue; err != nil || next == "" {
+		next = page.Metadata.Continue
+		if err != nil || next == "" {
 			return err
 		}
 	}

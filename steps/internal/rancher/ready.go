@@ -52,7 +52,9 @@ func (n Node) active(ctx context.Context, host kind.Reader) error {
 
 // Check implements kind.Check.
 func (r *Ready) Check(ctx context.Context, req kind.Request) error {
-	n, api, host := r.Node, cmp.Or(r.API, &r.Node), req.Host.Other(r.Node.Host)
+	n := r.Node
+	api := cmp.Or(r.API, &r.Node)
+	host := req.Host.Other(r.Node.Host)
 	if !api.IsServer {
 		return kind.Permanent(fmt.Errorf("%s is an agent, so give a server as api", api.Host))
 	}
@@ -83,7 +85,9 @@ func (r *Ready) serves(ctx context.Context, host kind.Reader) error {
 	if err != nil {
 		return err
 	}
-	return r.Node.eachPort(func(port int, path string) error { return c.serves(ctx, r.Node.local(port), path, r.Names) })
+	return r.Node.eachPort(func(port int, path string) error {
+		return c.serves(ctx, r.Node.local(port), path, r.Names)
+	})
 }
 
 // eachPort gives the path that shows each port to work. Only a server has the certificate for /readyz.
@@ -130,7 +134,8 @@ replaced kube-apiserver "$API"
 func (n Node) started(ctx context.Context, host kind.Reader) (started, now time.Time, err error) {
 	unit := daemon.Named(n.Unit)
 	if n.Distribution == rke2 && n.IsServer {
-		paths := fmt.Sprintf("API=%s ETCD=%s MEMBER=%s\n", shell.Word(n.apiCertificate()), shell.Word(n.tlsFile("etcd/server-client.crt")), shell.Word(n.DataDir+"/server/db/etcd/member"))
+		paths := fmt.Sprintf("API=%s ETCD=%s MEMBER=%s\n", shell.Word(n.apiCertificate()),
+			shell.Word(n.tlsFile("etcd/server-client.crt")), shell.Word(n.DataDir+"/server/db/etcd/member"))
 		if _, err := daemon.WithProcess(ctx, host, unit, paths+podsScript); err != nil {
 			return started, now, err
 		}

@@ -71,7 +71,8 @@ func (s *Setting) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		old, err := req.Host.ReadFile(ctx, name)
 		write := files.Edit{Old: old, Content: content, Keys: keys}
 		if slices.ContainsFunc(keys, func(key edit.Change) bool { return !isAddress(key.Key) }) {
-			write.Private, write.Asked = c.private, files.Asked(edit.Edits{Add: s.Add}, keys)
+			write.Private = c.private
+			write.Asked = files.Asked(edit.Edits{Add: s.Add}, keys)
 			maps.Copy(write.Asked, s.Set)
 		}
 		return []files.Edit{write}, err
@@ -80,7 +81,9 @@ func (s *Setting) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 
 // isAddress reports whether a setting is one that the node tells the network anyway.
 func isAddress(key string) bool {
-	return slices.Contains([]string{"server", "tls-san", "node-ip", "node-external-ip", "advertise-address", "bind-address"}, key)
+	return slices.Contains([]string{
+		"server", "tls-san", "node-ip", "node-external-ip", "advertise-address", "bind-address",
+	}, key)
 }
 
 // edit returns the drop-in's new text, and how that changes the merged settings.
@@ -92,7 +95,8 @@ func (s *Setting) edit(c *config, name string) (content []byte, keys []edit.Chan
 	edits := edit.Edits{Set: map[string]json.RawMessage{}, Add: map[string][]string{}}
 	want := map[string]string{}
 	for key, value := range s.Set {
-		if want[key] = value; c.value(before, key) != value {
+		want[key] = value
+		if c.value(before, key) != value {
 			edits.Set[fmt.Sprintf("[%q]", key)], _ = json.Marshal(value) // a string always has a JSON form
 		}
 	}
@@ -101,7 +105,8 @@ func (s *Setting) edit(c *config, name string) (content []byte, keys []edit.Chan
 		for _, item := range items {
 			if !slices.ContainsFunc(all, func(have string) bool { return strings.EqualFold(have, item) }) {
 				appended := fmt.Sprintf("[%q]", key+"+")
-				all, edits.Add[appended] = append(all, item), append(edits.Add[appended], item)
+				all = append(all, item)
+				edits.Add[appended] = append(edits.Add[appended], item)
 			}
 		}
 		want[key] = strings.Join(slices.Sorted(slices.Values(all)), ",")
@@ -109,7 +114,8 @@ func (s *Setting) edit(c *config, name string) (content []byte, keys []edit.Chan
 	if len(edits.Set)+len(edits.Add) == 0 {
 		return nil, nil, nil
 	}
-	if content, _, err = edit.YAML(c.texts[name], edits); err != nil {
+	content, _, err = edit.YAML(c.texts[name], edits)
+	if err != nil {
 		return nil, nil, fmt.Errorf("cannot edit %s: %w", name, err)
 	}
 	c.put(name, content)
@@ -132,7 +138,8 @@ func (s *Setting) verify(c *config, before settings, want map[string]string) (ke
 		}
 		change := edit.Change{Key: key, After: new(read(after))}
 		if *change.After != want[key] {
-			return nil, kind.Permanent(fmt.Errorf("a drop-in would not give %s that value. Look for a --%[1]s flag in: systemctl cat %s, and move it to %s", key, s.Node.Unit, c.main))
+			return nil, kind.Permanent(fmt.Errorf("a drop-in would not give %s that value. "+
+				"Look for a --%[1]s flag in: systemctl cat %s, and move it to %s", key, s.Node.Unit, c.main))
 		}
 		if read(before) != "" {
 			change.Before = new(read(before))

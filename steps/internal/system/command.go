@@ -66,7 +66,8 @@ true >"$MIGRATE_MARK" && sync "$MIGRATE_MARK" "${MIGRATE_MARK%/*}" || exit
 (eval "$migrate_done_when") >/dev/null 2>&1; status=$?
 rm -f "$MIGRATE_MARK" "$MIGRATE_MARK.undone"
 [ $status != 0 ] || true >"$MIGRATE_MARK.undone"`
-	lookForMark = `if [ -e "$MIGRATE_MARK" ]; then printf started; elif [ -e "$MIGRATE_MARK.undone" ]; then printf undone; fi`
+	lookForMark = `if [ -e "$MIGRATE_MARK" ]; then printf started; elif [ -e "$MIGRATE_MARK.undone" ]; ` +
+		`then printf undone; fi`
 )
 
 // needless is what runScript prints if someone else has done the work since the Plan.
@@ -121,8 +122,11 @@ func (c *Command) planRun(req kind.Request, env map[string]string, notDone error
 	if change.Pending && req.Attempt != nil {
 		change.Summary += fmt.Sprintf(" (done_when gave %v)", notDone)
 	}
-	if exit, ok := errors.AsType[*kind.ExitError](notDone); ok && (exit.Code == notExecutable || exit.Code == notFound) {
-		change.Warnings = []string{fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", exit)}
+	if exit, ok := errors.AsType[*kind.ExitError](notDone); ok &&
+		(exit.Code == notExecutable || exit.Code == notFound) {
+		change.Warnings = []string{
+			fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", exit),
+		}
 	}
 	if c.Undo != "" {
 		change.Reversal = c.describe("undo with", c.Undo).Summary

@@ -45,7 +45,8 @@ type Mode uint32
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (m *Mode) UnmarshalText(text []byte) error {
 	bits, err := strconv.ParseUint(string(text), 8, 12)
-	if *m = Mode(bits); err != nil || len(text) < 3 {
+	*m = Mode(bits)
+	if err != nil || len(text) < 3 {
 		return errors.New(`give three or four octal digits in quotes, such as "0644"`)
 	}
 	return nil
@@ -70,7 +71,8 @@ func (f *File) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 		old, err := req.Host.ReadFile(ctx, f.Path)
 		edit := files.Edit{Old: old, Remove: f.Absent, Mode: (*uint32)(f.Mode), Owner: f.Owner}
 		if f.Content != nil {
-			edit.Content, edit.Given = []byte(*f.Content), *f.Content
+			edit.Content = []byte(*f.Content)
+			edit.Given = *f.Content
 		}
 		return []files.Edit{edit}, err
 	})
@@ -119,8 +121,11 @@ func (f *FileData) Read(ctx context.Context, req kind.Request) error {
 	case !utf8.Valid(file.Content):
 		return fmt.Errorf("%s is not UTF-8 text. Use a data command to read it, through base64 for example", f.Path)
 	}
-	f.Exists, f.Content, f.SHA256 = true, string(file.Content), file.Digest()
+	f.Exists = true
+	f.Content = string(file.Content)
+	f.SHA256 = file.Digest()
 	f.private = file.Private
-	f.Mode, f.Owner = fmt.Sprintf("%04o", file.Mode), file.User+":"+file.Group
+	f.Mode = fmt.Sprintf("%04o", file.Mode)
+	f.Owner = file.User + ":" + file.Group
 	return nil
 }

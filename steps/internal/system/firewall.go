@@ -56,7 +56,8 @@ type TableName string
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (n *TableName) UnmarshalText(text []byte) error {
-	if *n = TableName(text); !regexp.MustCompile(`^[a-z][a-z0-9_]{0,60}$`).Match(text) {
+	*n = TableName(text)
+	if !regexp.MustCompile(`^[a-z][a-z0-9_]{0,60}$`).Match(text) {
 		return errors.New("give a short name of lower-case letters, digits and underscores")
 	}
 	return nil
@@ -91,7 +92,8 @@ printf %s "$NEW" | nft -c -f - || exit
 systemctl stop "$TIMER.timer" 2>/dev/null || true
 rm -rf "$TRIAL" && mkdir "$TRIAL" && printf %s "$OLD" >"$TRIAL/old.nft"
 echo 'mkdir verdict || exit 0; nft -f old.nft; touch verdict/reverted' >"$TRIAL/revert"
-systemd-run --quiet --unit="$TIMER" --on-active="$SECONDS_LEFT" --timer-property=AccuracySec=100ms --property=WorkingDirectory="$TRIAL" /bin/sh revert
+systemd-run --quiet --unit="$TIMER" --on-active="$SECONDS_LEFT" --timer-property=AccuracySec=100ms \
+	--property=WorkingDirectory="$TRIAL" /bin/sh revert
 printf %s "$NEW" | nft -f -`
 
 	confirmScript = `
@@ -108,8 +110,10 @@ if [ -n "$REMOVE" ]; then
 	rm -f "$unit" "$FILE" "$FILE.listing"
 	rmdir "${FILE%/*}" 2>/dev/null || true
 else
-	printf '%s\n' '[Unit]' "Description=The nftables table $TABLE" 'DefaultDependencies=no' 'After=local-fs.target nftables.service' 'Before=network-pre.target' 'Wants=network-pre.target' \
-		'[Service]' 'Type=oneshot' "ExecStart=$(command -v nft) -f $FILE" '[Install]' 'WantedBy=multi-user.target' >"$unit"
+	printf '%s\n' '[Unit]' "Description=The nftables table $TABLE" 'DefaultDependencies=no' \
+		'After=local-fs.target nftables.service' 'Before=network-pre.target' 'Wants=network-pre.target' \
+		'[Service]' 'Type=oneshot' "ExecStart=$(command -v nft) -f $FILE" \
+		'[Install]' 'WantedBy=multi-user.target' >"$unit"
 	systemctl enable --quiet "$TABLE.service"
 	mkdir -p "${FILE%/*}" && printf %s "$NEW" >"$FILE.new" && mv "$FILE.new" "$FILE"
 	listing >"$FILE.listing"
@@ -140,17 +144,25 @@ func (f *Firewall) Plan(ctx context.Context, req kind.Request) (change kind.Chan
 	}
 	now, want := state.Before, state.After
 	if req.Direction == kind.Rollback {
-		if state, err = undo.Decode[tableState](req.Prior); err != nil {
+		state, err = undo.Decode[tableState](req.Prior)
+		if err != nil {
 			return change, err
 		}
-		if want = state.Before; now != state.Before && now != state.After && !req.Force {
+		want = state.Before
+		if now != state.Before && now != state.After && !req.Force {
 			return change, kind.Permanent(&kind.ConflictError{Subject: file.Path, Now: now, Restored: want})
 		}
 	}
 	f.trial = f.RevertAfter > 0 && req.Direction == kind.Forward
 	f.env = map[string]string{
-		"TABLE": f.table(), "FILE": file.Path, "OLD": now, "NEW": want, "REMOVE": map[bool]string{true: "yes"}[want == none],
-		"TRIAL": path.Join(dir, req.ID+".trial"), "TIMER": f.table() + "-revert", "SECONDS_LEFT": fmt.Sprint(time.Duration(f.RevertAfter).Milliseconds(), "ms"),
+		"TABLE":        f.table(),
+		"FILE":         file.Path,
+		"OLD":          now,
+		"NEW":          want,
+		"REMOVE":       map[bool]string{true: "yes"}[want == none],
+		"TRIAL":        path.Join(dir, req.ID+".trial"),
+		"TIMER":        f.table() + "-revert",
+		"SECONDS_LEFT": fmt.Sprint(time.Duration(f.RevertAfter).Milliseconds(), "ms"),
 	}
 	found, err := req.Host.Query(ctx, kind.Command{Script: lookScript, Env: f.env})
 	if err != nil {
@@ -158,9 +170,11 @@ func (f *Firewall) Plan(ctx context.Context, req kind.Request) (change kind.Chan
 	}
 	change.Pending = now != want || strings.Contains(found, "loaded") == (want == none)
 	change.Pending = change.Pending || strings.Contains(found, "tried") || strings.Contains(found, "altered")
-	change.Summary, change.Reversal = f.describe(want), f.describe(now)
+	change.Summary = f.describe(want)
+	change.Reversal = f.describe(now)
 	if f.trial {
-		change.Summary += fmt.Sprintf(", which the host undoes after %s unless a new login works", time.Duration(f.RevertAfter))
+		change.Summary += fmt.Sprintf(", which the host undoes after %s unless a new login works",
+			time.Duration(f.RevertAfter))
 	}
 	if before, after := strings.TrimPrefix(now, none), strings.TrimPrefix(want, none); before != after {
 		change.Diff = []kind.Difference{{Before: &before, After: &after}}
@@ -180,12 +194,14 @@ func (f *Firewall) describe(script string) string {
 func (f *Firewall) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
 	run := func(script string) (string, error) { return host.Run(ctx, kind.Command{Script: script, Env: f.env}) }
 	if f.trial {
-		f.env["BEGUN"], f.begun = map[bool]string{true: "yes"}[f.begun], true
+		f.env["BEGUN"] = map[bool]string{true: "yes"}[f.begun]
+		f.begun = true
 		if _, err := run(tryScript); err != nil {
 			return err
 		}
 		// If the rules shut us out, this lasts until the host has undone them.
-		if err := wait.While(ctx, math.MaxInt64, func(error) bool { return true }, func() error { return host.LogIn(ctx) }); err != nil {
+		if err := wait.While(ctx, math.MaxInt64, func(error) bool { return true },
+			func() error { return host.LogIn(ctx) }); err != nil {
 			return err
 		}
 		verdict, err := run(confirmScript)
@@ -194,7 +210,8 @@ func (f *Firewall) Apply(ctx context.Context, host *kind.Host, _ kind.Change) er
 		}
 		if verdict != "" {
 			_, err := run(`rm -rf "$TRIAL"`)
-			return errors.Join(fmt.Errorf("the host reverted the rules on its own, because no new login confirmed them within %s. See that they let SSH in", time.Duration(f.RevertAfter)), err)
+			return errors.Join(fmt.Errorf("the host reverted the rules on its own, because no new login confirmed "+
+				"them within %s. See that they let SSH in", time.Duration(f.RevertAfter)), err)
 		}
 	}
 	_, err := run(settleScript)

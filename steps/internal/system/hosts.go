@@ -63,7 +63,8 @@ func (h *HostsEntry) Plan(ctx context.Context, req kind.Request) (kind.Change, e
 		}
 		for _, address := range edit.HostAddresses(content, h.Name.String()) {
 			if !slices.Contains(addresses, address) {
-				warnings = append(warnings, fmt.Sprintf("%s also leads to %s, which is of the other IP family and stays", h.Name, address))
+				warnings = append(warnings,
+					fmt.Sprintf("%s also leads to %s, which is of the other IP family and stays", h.Name, address))
 			}
 		}
 		if bytes.Contains(old.Content, []byte("manage_etc_hosts")) {

@@ -31,11 +31,13 @@ func (s *Script) UnmarshalJSON(data []byte) error {
 		if strings.ContainsAny(word[:1], "[{n") || (word[0] == '"' && json.Unmarshal(item, &word) != nil) {
 			return invalid
 		}
-		if words[i] = word; !plainWord.MatchString(word) || (i == 0 && strings.Contains(word, "=")) {
+		words[i] = word
+		if !plainWord.MatchString(word) || (i == 0 && strings.Contains(word, "=")) {
 			words[i] = shell.Quote(word)
 		}
 	}
-	if *s = Script(strings.Join(words, " ")); len(words) == 0 {
+	*s = Script(strings.Join(words, " "))
+	if len(words) == 0 {
 		return invalid
 	}
 	return nil

@@ -54,7 +54,9 @@ func Expand(words []string, env map[string]string) (args []string) {
 		if wholeWord.MatchString(word) {
 			args = append(args, edit.Words(env[word[1:]])...)
 		} else {
-			args = append(args, braced.ReplaceAllStringFunc(word, func(reference string) string { return env[strings.Trim(reference, "${}")] }))
+			args = append(args, braced.ReplaceAllStringFunc(word, func(reference string) string {
+				return env[strings.Trim(reference, "${}")]
+			}))
 		}
 	}
 	return args

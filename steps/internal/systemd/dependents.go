@@ -8,7 +8,8 @@ import (
 	"github.com/migrate/migrate/engine/kind"
 )
 
-// Dependents returns the running units that systemd stops or restarts with this one, directly or through others, by name.
+// Dependents returns the running units that systemd stops or restarts with this one, directly or through others, by
+// name.
 func (u Unit) Dependents(ctx context.Context, host kind.Reader) ([]Unit, error) {
 	return u.following(ctx, host, u.Followers)
 }

@@ -40,7 +40,10 @@ done`
 // nor of a unit file that overrides the loaded one.
 func (u Unit) OnDisk(ctx context.Context, host kind.Reader) (Disk, error) {
 	own, shared := u.dropInNames()
-	command := kind.Command{Script: diskScript, Env: map[string]string{"NAMES": strings.Join(slices.Concat(own, shared), " ")}}
+	command := kind.Command{
+		Script: diskScript,
+		Env:    map[string]string{"NAMES": strings.Join(slices.Concat(own, shared), " ")},
+	}
 	output, err := host.Query(ctx, command)
 	if err != nil {
 		return Disk{}, fmt.Errorf("cannot look for the files of %s: %w", u.Name, err)
@@ -57,7 +60,8 @@ func (u Unit) OnDisk(ctx context.Context, host kind.Reader) (Disk, error) {
 		}
 	}
 
-	// Of several drop-ins with one name, the loaded one stands unless another in the unit's own directories comes first.
+	// Of several drop-ins with one name, the loaded one stands unless another in the unit's own directories comes
+	// first.
 	chosen := map[string]string{}
 	for _, file := range values["DropIn"] {
 		_, taken := chosen[path.Base(file)]
@@ -89,13 +93,15 @@ func (u Unit) fragment(found []string) string {
 		return append(found, "")[0]
 	}
 	loaded := u.Files[0]
-	if i := slices.Index(found, loaded); i > 0 && path.Base(found[0]) == path.Base(loaded) && strings.HasPrefix(found[0], "/etc/") {
+	if i := slices.Index(found, loaded); i > 0 && path.Base(found[0]) == path.Base(loaded) &&
+		strings.HasPrefix(found[0], "/etc/") {
 		return found[0]
 	}
 	return loaded
 }
 
-// dropInNames returns the names whose directories hold drop-ins for this unit: its own, and those of a prefix or of its type.
+// dropInNames returns the names whose directories hold drop-ins for this unit: its own, and those of a prefix or of its
+// type.
 func (u Unit) dropInNames() (own, shared []string) {
 	own = slices.Clone(u.Names)
 	if !slices.Contains(own, u.Name) {

@@ -11,10 +11,11 @@ import (
 )
 
 // A unit that does not exist shows what each property is when nothing sets it.
-const loadedScript = `systemctl show -- "$UNIT" && printf '\0' && systemctl show -- migrate-no-such-unit.service && printf '\0' && systemctl show`
+const loadedScript = `systemctl show -- "$UNIT" && printf '\0' && systemctl show -- migrate-no-such-unit.service && ` +
+	`printf '\0' && systemctl show`
 
-// StartedFrom reports whether the texts of a unit's files, in their order, are seen to say what its process was started from.
-// That can be seen only until systemd next reloads. Any setting that cannot be compared makes it false.
+// StartedFrom reports whether the texts of a unit's files, in their order, are seen to say what its process was started
+// from. That can be seen only until systemd next reloads. Any setting that cannot be compared makes it false.
 // Environment is left to the caller, who can compare it with the process.
 func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string) (bool, error) {
 	output, err := host.Query(ctx, kind.Command{Script: loadedScript, Env: map[string]string{"UNIT": u.Name}})
@@ -22,9 +23,12 @@ func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string)
 	if err != nil || len(parts) != 3 {
 		return false, err
 	}
-	loaded, blank, manager := parse(parts[0]), parse(parts[1]), parse(parts[2])
+	loaded := parse(parts[0])
+	blank := parse(parts[1])
+	manager := parse(parts[2])
 	reloaded := manager.moment("UnitsLoadTimestampMonotonic")
-	if _, known := manager["UnitsLoadTimestampMonotonic"]; !known || reloaded > loaded.moment("ExecMainStartTimestampMonotonic") {
+	if _, known := manager["UnitsLoadTimestampMonotonic"]; !known ||
+		reloaded > loaded.moment("ExecMainStartTimestampMonotonic") {
 		return false, nil
 	}
 	written := directives(texts)
@@ -35,7 +39,8 @@ func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string)
 	}
 	for name, values := range loaded {
 		_, set := written[directiveOf(name)]
-		usual := slices.Equal(values, blank[name]) || slices.Equal(values, manager["Default"+name]) || implicit.MatchString(name+"="+values[0])
+		usual := slices.Equal(values, blank[name]) || slices.Equal(values, manager["Default"+name]) ||
+			implicit.MatchString(name+"="+values[0])
 		if !set && !usual {
 			return false, nil
 		}
@@ -44,13 +49,16 @@ func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string)
 }
 
 // implicit matches the properties that no directive need have set: a unit's state, and what loading fills in.
-var implicit = regexp.MustCompile(`^(\w*(Timestamp|TimestampMonotonic|PID|PIDFDID|Result|State|Current|Peak|Available|NSec|Bytes|Packets|Operations)|` +
-	`Can\w+|ExecMain\w+|Effective\w+|Status\w+|ControlGroup\w*|Id|Names|UID|GID|NRestarts|InvocationID|NeedDaemonReload|Environment|` +
+var implicit = regexp.MustCompile(`^(\w*(Timestamp|TimestampMonotonic|PID|PIDFDID|Result|State|Current|Peak|` +
+	`Available|NSec|Bytes|Packets|Operations)|` +
+	`Can\w+|ExecMain\w+|Effective\w+|Status\w+|ControlGroup\w*|Id|Names|UID|GID|NRestarts|InvocationID|` +
+	`NeedDaemonReload|Environment|` +
 	`FragmentPath|DropInPaths|UnitFilePreset|Description|` + dependencies + `|\w+By|\w+Of)=|` +
 	`^(Type=simple|Slice=system\S*|WatchdogUSec=0|OOMPolicy=stop|NotifyAccess=main)$`)
 
 // dependencies have no bearing on what the process is, and systemd adds to them.
-const dependencies = `After|Before|Wants|Requires|Conflicts|BindsTo|PartOf|RequiresMountsFor|WantsMountsFor|Documentation`
+const dependencies = `After|Before|Wants|Requires|Conflicts|BindsTo|PartOf|RequiresMountsFor|WantsMountsFor|` +
+	`Documentation`
 
 var (
 	dependency   = regexp.MustCompile(`^(` + dependencies + `)$`)
@@ -66,7 +74,8 @@ func directives(texts []string) map[string][]string {
 		for line := range strings.Lines(continuation.ReplaceAllString(text, " ")) {
 			line = strings.TrimSpace(line)
 			name, value, assigns := strings.Cut(line, "=")
-			name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+			name = strings.TrimSpace(name)
+			value = strings.TrimSpace(value)
 			switch {
 			case strings.HasPrefix(line, "["):
 				section = line
@@ -95,7 +104,9 @@ func (p properties) has(name string, values []string) bool {
 	case name == "Environment" || name == "Description":
 		return true
 	case dependency.MatchString(name):
-		return !slices.ContainsFunc(strings.Fields(strings.Join(values, " ")), func(word string) bool { return !slices.Contains(p.words(name), word) })
+		return !slices.ContainsFunc(strings.Fields(strings.Join(values, " ")), func(word string) bool {
+			return !slices.Contains(p.words(name), word)
+		})
 	case name == "EnvironmentFile":
 		return slices.EqualFunc(values, p["EnvironmentFiles"], func(file, shown string) bool {
 			return strings.HasPrefix(shown, strings.TrimPrefix(file, "-")+" (")

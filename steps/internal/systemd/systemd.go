@@ -35,7 +35,8 @@ type Unit struct {
 // followers are the properties that list the units to which a stop or a restart is passed on.
 const followers = "RequiredBy,RequisiteOf,BoundBy,ConsistsOf,PropagatesStopTo"
 
-const showScript = `systemctl show --property=Id,Names,LoadState,ActiveState,SubState,Job,NeedDaemonReload,CanReload,InvocationID,` +
+const showScript = `systemctl show ` +
+	`--property=Id,Names,LoadState,ActiveState,SubState,Job,NeedDaemonReload,CanReload,InvocationID,` +
 	`ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic,StateChangeTimestampMonotonic,` +
 	`FragmentPath,DropInPaths,EnvironmentFiles,Conflicts,ConflictedBy,` + followers + ` -- "$UNIT"`
 

@@ -27,7 +27,8 @@ func Decode[T any](change *kind.Change) (T, error) {
 		return e.Data, nil
 	}
 	if err := json.Unmarshal(change.Undo, &e); err != nil || e.Version != version {
-		return e.Data, kind.Permanent(fmt.Errorf("the journal's undo data has format %d, and this release reads format %d. Use the release that wrote it, or a later one", e.Version, version))
+		return e.Data, kind.Permanent(fmt.Errorf("the journal's undo data has format %d, "+
+			"and this release reads format %d. Use the release that wrote it, or a later one", e.Version, version))
 	}
 	return e.Data, nil
 }

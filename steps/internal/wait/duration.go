@@ -14,7 +14,8 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d)
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
-	if *d = Duration(parsed); err != nil || parsed <= 0 {
+	*d = Duration(parsed)
+	if err != nil || parsed <= 0 {
 		return errors.New(`give a positive time with its unit, such as "30s" or "720h"`)
 	}
 	return nil

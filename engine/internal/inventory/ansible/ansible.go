@@ -184,11 +184,15 @@ func (inv *Inventory) measure() hcl.Diagnostics {
 	descend = func(path []*group, g *group) hcl.Diagnostics {
 		switch {
 		case g.name == all:
-			return hcltext.Error(path[len(path)-1].at, "Circular groups", fmt.Sprintf("The group %q has all among its children, and all holds every group. Remove it there.", path[len(path)-1].name))
+			return hcltext.Error(path[len(path)-1].at, "Circular groups",
+				fmt.Sprintf("The group %q has all among its children, and all holds every group. Remove it there.",
+					path[len(path)-1].name))
 		case slices.Contains(path, g):
-			return hcltext.Error(g.at, "Circular groups", fmt.Sprintf("The group %q is among its own children, by way of %q. Remove it there.", g.name, path[len(path)-1].name))
+			return hcltext.Error(g.at, "Circular groups", fmt.Sprintf("The group %q is among its own children, "+
+				"by way of %q. Remove it there.", g.name, path[len(path)-1].name))
 		case len(path) > maxNesting:
-			return hcltext.Error(g.at, "Groups nested too deeply", fmt.Sprintf("The group %q is more than %d levels down. Flatten the groups.", g.name, maxNesting))
+			return hcltext.Error(g.at, "Groups nested too deeply",
+				fmt.Sprintf("The group %q is more than %d levels down. Flatten the groups.", g.name, maxNesting))
 		case g.depth >= len(path):
 			return nil
 		}
@@ -217,10 +221,12 @@ func (inv *Inventory) measure() hcl.Diagnostics {
 
 // membership lists each group's hosts, and each host's groups from the one whose variables count least.
 func (inv *Inventory) membership() (members map[string][]string, groupsOf map[*Host][]*group, diags hcl.Diagnostics) {
-	members, groupsOf = map[string][]string{}, map[*Host][]*group{}
+	members = map[string][]string{}
+	groupsOf = map[*Host][]*group{}
 	join := func(g *group, host *Host) {
 		if own := groupsOf[host]; len(own) == 0 || own[len(own)-1] != g {
-			members[g.name], groupsOf[host] = append(members[g.name], host.Name), append(own, g)
+			members[g.name] = append(members[g.name], host.Name)
+			groupsOf[host] = append(own, g)
 		}
 	}
 	for _, g := range slices.SortedFunc(maps.Values(inv.groups), func(a, b *group) int {
@@ -252,7 +258,8 @@ func (g *group) descendants() []*group {
 	for i := 0; i < len(found); i++ {
 		for _, child := range found[i].children {
 			if !seen[child] {
-				found, seen[child] = append(found, child), true
+				found = append(found, child)
+				seen[child] = true
 			}
 		}
 	}

@@ -45,10 +45,13 @@ func (p *Project) readConfig() hcl.Diagnostics {
 		at := hcl.Range{Filename: path}
 		switch {
 		case path == local && path != named && anyoneCanWrite(p.Dir):
-			return hcltext.Error(at, "Untrusted ansible.cfg", "Anyone can write to its directory, so Ansible ignores it. "+
-				"To use it, run chmod o-w on the directory or name the file in ANSIBLE_CONFIG. To do without it, run from elsewhere.")
+			return hcltext.Error(at, "Untrusted ansible.cfg",
+				"Anyone can write to its directory, so Ansible ignores it. "+
+					"To use it, run chmod o-w on the directory or name the file in ANSIBLE_CONFIG. "+
+					"To do without it, run from elsewhere.")
 		case err != nil:
-			return hcltext.Error(at, "Cannot read ansible.cfg", fmt.Sprintf("%v. Fix that, or name another in ANSIBLE_CONFIG.", err))
+			return hcltext.Error(at, "Cannot read ansible.cfg",
+				fmt.Sprintf("%v. Fix that, or name another in ANSIBLE_CONFIG.", err))
 		}
 		var diags hcl.Diagnostics
 		p.config, diags = parseConfig(hcltext.NewFile(path, content))
@@ -82,7 +85,8 @@ func parseConfig(file hcltext.File) (config, hcl.Diagnostics) {
 		invalid := func(detail string) hcl.Diagnostics { return hcltext.Error(at, "Invalid ansible.cfg", detail) }
 		text := strings.TrimSpace(configComment.ReplaceAllString(line, ""))
 		indent := len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace))
-		header, entry := configSection.FindStringSubmatch(text), configEntry.FindStringSubmatch(text)
+		header := configSection.FindStringSubmatch(text)
+		entry := configEntry.FindStringSubmatch(text)
 		switch {
 		case text == "":
 		case strings.ToValidUTF8(text, "") != text:
@@ -103,9 +107,11 @@ func parseConfig(file hcltext.File) (config, hcl.Diagnostics) {
 		case entry == nil:
 			return nil, invalid("This line is not KEY = VALUE. Fix it, or put # before it.")
 		default:
-			key, keyIndent = strings.ToLower(strings.TrimSpace(entry[1])), indent
+			key = strings.ToLower(strings.TrimSpace(entry[1]))
+			keyIndent = indent
 			if earlier := section[key]; earlier.IsSet() {
-				return nil, invalid(fmt.Sprintf("Line %d has set this key already. Remove one of the two.", earlier.At.Start.Line))
+				return nil, invalid(fmt.Sprintf("Line %d has set this key already. Remove one of the two.",
+					earlier.At.Start.Line))
 			}
 			section[key] = Setting{Name: key, Text: strings.TrimSpace(entry[2]), At: at, Dir: filepath.Dir(file.Name)}
 		}

@@ -30,9 +30,11 @@ func (inv *Inventory) ReadScript(path string) hcl.Diagnostics {
 	var hosts []*document.Node
 	for _, entry := range root.Entries {
 		list := listedHosts(entry.Node)
-		if entry.Key != meta && entry.IsMap() && list == nil && entry.Get("vars") == nil && entry.Get("children") == nil {
+		if entry.Key != meta && entry.IsMap() && list == nil && entry.Get("vars") == nil &&
+			entry.Get("children") == nil {
 			return hcltext.Error(hcl.Range{Filename: path}, "Invalid group", fmt.Sprintf(
-				`The script gives %q no hosts, children or vars, so Ansible would take it for a host. Give it "hosts": [].`, entry.Key))
+				`The script gives %q no hosts, children or vars, so Ansible would take it for a host. `+
+					`Give it "hosts": [].`, entry.Key))
 		}
 		named, _ := names(list) // ReadListing refuses a bad list
 		hosts = append(hosts, named...)
@@ -81,16 +83,17 @@ func scriptFailed(path, flag string, err error) hcl.Diagnostics {
 		"It was run with %s, and failed: %v. Its output may hold secrets, so run it yourself to see why.", flag, err))
 }
 
-// ReadWithAnsible has ansible-inventory read files of which one, at plugin, needs an inventory plugin. It gets them all,
-// because a plugin may build on the hosts of the others. It does not get group_vars and host_vars, because its
+// ReadWithAnsible has ansible-inventory read files of which one, at plugin, needs an inventory plugin. It gets them
+// all, because a plugin may build on the hosts of the others. It does not get group_vars and host_vars, because its
 // output would not say which of their values came out of a vault.
 func (inv *Inventory) ReadWithAnsible(files []hcltext.File, plugin hcl.Range) hcl.Diagnostics {
 	const summary = "Dynamic inventory"
 	p := inv.project
 	program, err := exec.LookPath("ansible-inventory")
 	if err != nil {
-		return hcltext.Error(plugin, summary, "This file needs one of Ansible's inventory plugins, and ansible-inventory is not on the PATH. "+
-			"Install Ansible, or give -i what ansible-inventory --list prints on a machine that has it.")
+		return hcltext.Error(plugin, summary,
+			"This file needs one of Ansible's inventory plugins, and ansible-inventory is not on the PATH. "+
+				"Install Ansible, or give -i what ansible-inventory --list prints on a machine that has it.")
 	}
 	args := []string{"--list", "--export"}
 	for _, file := range files {
@@ -101,7 +104,8 @@ func (inv *Inventory) ReadWithAnsible(files []hcltext.File, plugin hcl.Range) hc
 		args = append(args, "-i", path)
 		p.decrypted[plugin.Filename] = p.decrypted[plugin.Filename] || p.decrypted[file.Name]
 		for _, text := range inlineVault.FindAllString(file.Text, -1) {
-			_, _ = p.decrypt(text, file.Name == plugin.Filename) // only to learn its password, which Ansible may not need
+			// only to learn its password, which Ansible may not need
+			_, _ = p.decrypt(text, file.Name == plugin.Filename)
 		}
 	}
 	pipes, err := p.Vault.passwordPipes()
@@ -123,7 +127,8 @@ func (inv *Inventory) ReadWithAnsible(files []hcltext.File, plugin hcl.Range) hc
 	}
 	if err != nil {
 		return hcltext.Error(plugin, summary, fmt.Sprintf(
-			"ansible-inventory failed: %v. Its output may hold secrets, so run it yourself with this -i and --list to see why.", err))
+			"ansible-inventory failed: %v. Its output may hold secrets, so run it yourself with this -i and --list "+
+				"to see why.", err))
 	}
 	return inv.ReadListing(root)
 }

@@ -234,7 +234,8 @@ func isUndefined(err error) bool { return errors.As(err, new(undefinedError)) }
 
 var (
 	// ofARun matches the variables that Ansible may set while it runs, such as facts.
-	ofARun = regexp.MustCompile(`^(ansible_.*|inventory_dir|inventory_file|omit|play_hosts|role_.*|vars|hostvars|environment)$`)
+	ofARun = regexp.MustCompile(
+		`^(ansible_.*|inventory_dir|inventory_file|omit|play_hosts|role_.*|vars|hostvars|environment)$`)
 	// ofALogin matches those among them that it sets only for the current host, once it has connected.
 	ofALogin = regexp.MustCompile(`^ansible_(ssh_)?(host|port|user|private_key_file|common_args)$`)
 )

@@ -24,17 +24,21 @@ type Directory struct {
 
 // List applies the ignore rules to an inventory directory.
 func (p *Project) List(dir string) (Directory, hcl.Diagnostics) {
-	extensions := Spelled("", "ANSIBLE_INVENTORY_IGNORE", "inventory.ignore_extensions defaults.inventory_ignore_extensions")
-	patterns := Spelled("", "ANSIBLE_INVENTORY_IGNORE_REGEX", "inventory.ignore_patterns defaults.inventory_ignore_patterns")
+	extensions := Spelled("", "ANSIBLE_INVENTORY_IGNORE",
+		"inventory.ignore_extensions defaults.inventory_ignore_extensions")
+	patterns := Spelled("", "ANSIBLE_INVENTORY_IGNORE_REGEX",
+		"inventory.ignore_patterns defaults.inventory_ignore_patterns")
 	rules := p.list(patterns)
-	for _, extension := range p.list(extensions, ".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry") {
+	for _, extension := range p.list(extensions, ".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst",
+		".orig", ".cfg", ".retry") {
 		rules = append(rules, regexp.QuoteMeta(extension)+"$")
 	}
 	ignored, err := regexp.Compile(strings.Join(rules, "|"))
 	if err != nil {
 		s := p.Setting(patterns)
 		return Directory{}, hcltext.Error(s.At, "Unsupported Ansible setting",
-			fmt.Sprintf("%s cannot be used: %v. Write it without lookarounds and backreferences, or give -i one file.", s.Name, err))
+			fmt.Sprintf("%s cannot be used: %v. Write it without lookarounds and backreferences, or give -i one file.",
+				s.Name, err))
 	}
 	listed := Directory{INIByDefault: !p.Setting(extensions).IsSet()}
 	listed.Files, err = walk(dir, func(path string, _ bool) bool {
@@ -92,7 +96,11 @@ type varFolders struct {
 }
 
 func (inv *Inventory) varFolders(dir string) (*varFolders, hcl.Diagnostics) {
-	f := &varFolders{Inventory: inv, extensions: append([]string{""}, inv.project.yamlExtensions()...), known: map[string]Vars{}}
+	f := &varFolders{
+		Inventory:  inv,
+		extensions: append([]string{""}, inv.project.yamlExtensions()...),
+		known:      map[string]Vars{},
+	}
 	if dir == "" {
 		return f, nil
 	}
@@ -186,5 +194,6 @@ func (f *varFolders) read(path string) (Vars, hcl.Diagnostics) {
 }
 
 func unreadable(path string, err error) hcl.Diagnostics {
-	return hcltext.Error(hcl.Range{Filename: path}, "Cannot read the inventory", fmt.Sprintf("%v. Fix that, or move it out of the directory.", err))
+	return hcltext.Error(hcl.Range{Filename: path}, "Cannot read the inventory",
+		fmt.Sprintf("%v. Fix that, or move it out of the directory.", err))
 }

@@ -35,7 +35,8 @@ func (inv *Inventory) ReadINI(file hcltext.File) hcl.Diagnostics {
 	}
 	for _, g := range p.named {
 		if !g.declared {
-			return hcltext.Error(g.at, "Undefined group", fmt.Sprintf("There is no section [%s] or [%[1]s:children]. Add one, or correct the name.%s", g.name, inv.nearest(g.name)))
+			return hcltext.Error(g.at, "Undefined group", fmt.Sprintf("There is no section [%s] or [%[1]s:children]. "+
+				"Add one, or correct the name.%s", g.name, inv.nearest(g.name)))
 		}
 	}
 	return nil
@@ -60,7 +61,8 @@ func (p *iniParser) line(line string, at hcl.Range) hcl.Diagnostics {
 	case parts != nil:
 		return p.section(parts[1], parts[2], at)
 	case line[0] == '[' && line[len(line)-1] == ']':
-		return hcltext.Error(at, "Invalid section", "Write it as [NAME], [NAME:vars] or [NAME:children], with no spaces. An IPv6 address has brackets only before a port.")
+		return hcltext.Error(at, "Invalid section", "Write it as [NAME], [NAME:vars] or [NAME:children], "+
+			"with no spaces. An IPv6 address has brackets only before a port.")
 	}
 	return p.read(line, at)
 }
@@ -68,13 +70,17 @@ func (p *iniParser) line(line string, at hcl.Range) hcl.Diagnostics {
 func (p *iniParser) section(name, kind string, at hcl.Range) hcl.Diagnostics {
 	switch kind {
 	case "", "hosts":
-		p.current, p.read = p.declare(name, at), p.hostLine
+		p.current = p.declare(name, at)
+		p.read = p.hostLine
 	case "children":
-		p.current, p.read = p.declare(name, at), p.childLine
+		p.current = p.declare(name, at)
+		p.read = p.childLine
 	case "vars":
-		p.current, p.read = p.mention(name, at), p.varLine
+		p.current = p.mention(name, at)
+		p.read = p.varLine
 	default:
-		return hcltext.Error(at, "Invalid section", fmt.Sprintf("A section cannot be of the type %q.%s", kind, hcltext.Suggest(kind, []string{"children", "vars"})))
+		return hcltext.Error(at, "Invalid section", fmt.Sprintf("A section cannot be of the type %q.%s", kind,
+			hcltext.Suggest(kind, []string{"children", "vars"})))
 	}
 	return nil
 }
@@ -86,19 +92,23 @@ func (p *iniParser) mention(name string, at hcl.Range) *group {
 }
 
 func (p *iniParser) hostLine(line string, at hcl.Range) hcl.Diagnostics {
-	const form = "The file is read as Ansible's INI form, where a host's line is HOST NAME=VALUE ..., with no spaces around =, and quotes around a value that has spaces."
+	const form = "The file is read as Ansible's INI form, where a host's line is HOST NAME=VALUE ..., " +
+		"with no spaces around =, and quotes around a value that has spaces."
 	words, err := Words(line, true)
 	if err != nil {
-		return hcltext.Error(at, "Invalid host line", fmt.Sprintf("The line cannot be split into words: %v. %s", err, form))
+		return hcltext.Error(at, "Invalid host line",
+			fmt.Sprintf("The line cannot be split into words: %v. %s", err, form))
 	}
 	if strings.Contains(words[0], "=") {
-		return hcltext.Error(at, "Invalid host line", "The line starts with a variable. Put a host before it, or move it to a section [GROUP:vars].")
+		return hcltext.Error(at, "Invalid host line",
+			"The line starts with a variable. Put a host before it, or move it to a section [GROUP:vars].")
 	}
 	vars := Vars{}
 	for i, word := range words[1:] {
 		name, value, ok := strings.Cut(word, "=")
 		if !ok {
-			return hcltext.Error(at, "Invalid host line", fmt.Sprintf("Word %d of the line is not NAME=VALUE. %s", i+2, form))
+			return hcltext.Error(at, "Invalid host line",
+				fmt.Sprintf("Word %d of the line is not NAME=VALUE. %s", i+2, form))
 		}
 		vars[name] = newVar(iniValue(value), at)
 	}
@@ -108,7 +118,8 @@ func (p *iniParser) hostLine(line string, at hcl.Range) hcl.Diagnostics {
 func (p *iniParser) childLine(line string, at hcl.Range) hcl.Diagnostics {
 	parts := childName.FindStringSubmatch(line)
 	if parts == nil {
-		return hcltext.Error(at, "Invalid child group", fmt.Sprintf("Each line of [%s:children] is the name of one group. Move hosts and variables to sections of their own.", p.current.name))
+		return hcltext.Error(at, "Invalid child group", fmt.Sprintf("Each line of [%s:children] is the name of one "+
+			"group. Move hosts and variables to sections of their own.", p.current.name))
 	}
 	p.current.children = append(p.current.children, p.mention(parts[1], at))
 	return nil
@@ -117,7 +128,8 @@ func (p *iniParser) childLine(line string, at hcl.Range) hcl.Diagnostics {
 func (p *iniParser) varLine(line string, at hcl.Range) hcl.Diagnostics {
 	name, value, ok := strings.Cut(line, "=")
 	if !ok {
-		return hcltext.Error(at, "Invalid variable", fmt.Sprintf("Each line of [%s:vars] is NAME=VALUE. Write the value on one line, or start a new section for hosts.", p.current.name))
+		return hcltext.Error(at, "Invalid variable", fmt.Sprintf("Each line of [%s:vars] is NAME=VALUE. "+
+			"Write the value on one line, or start a new section for hosts.", p.current.name))
 	}
 	return p.set(p.current, strings.TrimSpace(name), newVar(iniValue(strings.TrimSpace(value)), at))
 }

@@ -30,9 +30,11 @@ func compile(text string) expression {
 		opening := jinja.FindStringIndex(p.rest)
 		switch {
 		case opening == nil:
-			parts, p.rest = append(parts, constant(cty.StringVal(p.rest))), ""
+			parts = append(parts, constant(cty.StringVal(p.rest)))
+			p.rest = ""
 		case opening[0] > 0:
-			parts, p.rest = append(parts, constant(cty.StringVal(p.rest[:opening[0]]))), p.rest[opening[0]:]
+			parts = append(parts, constant(cty.StringVal(p.rest[:opening[0]])))
+			p.rest = p.rest[opening[0]:]
 		case p.take("{{"):
 			parts = append(parts, p.conditional())
 			p.expect("}}")
@@ -315,7 +317,9 @@ func (p *parser) primary() expression {
 		defer p.expect(")")
 		return p.conditional()
 	case p.take("["):
-		return applied(func(_ *scope, items []cty.Value) (cty.Value, error) { return cty.TupleVal(items), nil }, p.items("]")...)
+		return applied(func(_ *scope, items []cty.Value) (cty.Value, error) {
+			return cty.TupleVal(items), nil
+		}, p.items("]")...)
 	case len(next) > 1 && (next[0] == '\'' || next[0] == '"'):
 		return constant(cty.StringVal(p.next()[1 : len(next)-1]))
 	case word.MatchString(next):
@@ -370,4 +374,5 @@ func applied(apply operation, operands ...expression) expression {
 	}
 }
 
-var errType = errors.New("holds Jinja that gives an operator or a filter a value of a type that migrate does not take there")
+var errType = errors.New("holds Jinja that gives an operator or a filter a value of a type that migrate does not " +
+	"take there")

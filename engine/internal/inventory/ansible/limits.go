@@ -23,24 +23,28 @@ const (
 
 // TooManyHosts is the error for more than MaxHosts.
 func TooManyHosts(at hcl.Range) hcl.Diagnostics {
-	return hcltext.Error(at, "Inventory too large", fmt.Sprintf("It has more than %d hosts. Use one with only the hosts that the migration needs.", MaxHosts))
+	return hcltext.Error(at, "Inventory too large",
+		fmt.Sprintf("It has more than %d hosts. Use one with only the hosts that the migration needs.", MaxHosts))
 }
 
 // tally counts values before they are copied to a host, so that a refusal is quick.
 type tally int
 
 func (t *tally) add(values int, at hcl.Range) hcl.Diagnostics {
-	if *t += tally(values); *t <= maxValues {
+	*t += tally(values)
+	if *t <= maxValues {
 		return nil
 	}
 	return hcltext.Error(at, "Inventory too large",
-		fmt.Sprintf("With this, the variables and groups of all hosts come to more than %d values. Check the ranges, or use an inventory with only the hosts that the migration needs.", maxValues))
+		fmt.Sprintf("With this, the variables and groups of all hosts come to more than %d values. "+
+			"Check the ranges, or use an inventory with only the hosts that the migration needs.", maxValues))
 }
 
 // sizeOf counts the parts of a value, and a long text as several.
 func sizeOf(value cty.Value) (size int) {
 	for _, part := range cty.DeepValues(value) {
-		if part, _ = part.Unmark(); part.Type() == cty.String && !part.IsNull() {
+		part, _ = part.Unmark()
+		if part.Type() == cty.String && !part.IsNull() {
 			size += len(part.AsString()) / bytesPerValue
 		}
 		size++

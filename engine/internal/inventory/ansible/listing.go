@@ -68,7 +68,8 @@ func (inv *Inventory) listedGroup(name string, unread map[string]document.Entry,
 	hosts, hostsOK := names(listedHosts(entry.Node))
 	children, childrenOK := names(entry.Get("children"))
 	if !hostsOK || !childrenOK {
-		return hcltext.Error(entry.At, "Invalid group", fmt.Sprintf("The hosts and children of %q must be lists of names. Write the file again with ansible-inventory --list.", name))
+		return hcltext.Error(entry.At, "Invalid group", fmt.Sprintf("The hosts and children of %q must be lists of "+
+			"names. Write the file again with ansible-inventory --list.", name))
 	}
 	for _, host := range hosts {
 		inv.addHost(g, host.Text, host.At)
@@ -88,5 +89,7 @@ func names(list *document.Node) ([]*document.Node, bool) {
 	if list.IsNull() {
 		return nil, true
 	}
-	return list.Items, list.IsList() && !slices.ContainsFunc(list.Items, func(item *document.Node) bool { return !item.IsScalar() })
+	return list.Items, list.IsList() && !slices.ContainsFunc(list.Items, func(item *document.Node) bool {
+		return !item.IsScalar()
+	})
 }

@@ -15,8 +15,10 @@ const digits = `[0-9](?:_?[0-9])*`
 
 var (
 	pythonNumber = regexp.MustCompile(`^[-+]?(?:0[xX](?:_?[0-9a-fA-F])+|0[oO](?:_?[0-7])+|0[bB](?:_?[01])+|` +
-		`(?:` + digits + `\.(?:` + digits + `)?|\.` + digits + `)(?:[eE][-+]?` + digits + `)?|` + digits + `[eE][-+]?` + digits + `|[1-9](?:_?[0-9])*|0+)`)
-	pythonString = regexp.MustCompile(`^([uUbBrR]?)(?:'''((?:\\.|[^\\])*?)'''|"""((?:\\.|[^\\])*?)"""|'((?:\\.|[^\\'])*)'|"((?:\\.|[^\\"])*)")`)
+		`(?:` + digits + `\.(?:` + digits + `)?|\.` + digits + `)(?:[eE][-+]?` + digits + `)?|` + digits + `[eE][-+]?` +
+		digits + `|[1-9](?:_?[0-9])*|0+)`)
+	pythonString = regexp.MustCompile(
+		`^([uUbBrR]?)(?:'''((?:\\.|[^\\])*?)'''|"""((?:\\.|[^\\])*?)"""|'((?:\\.|[^\\'])*)'|"((?:\\.|[^\\"])*)")`)
 	pythonEscape = regexp.MustCompile(`\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|[abfnrtv\\'"])`)
 )
 
@@ -42,7 +44,8 @@ type literal struct {
 
 // take skips a token if it is next. The empty token is the end, or a comment.
 func (p *literal) take(token string) (ok bool) {
-	if p.rest = strings.TrimLeft(p.rest, " \t"); token == "" {
+	p.rest = strings.TrimLeft(p.rest, " \t")
+	if token == "" {
 		return p.rest == "" || p.rest[0] == '#'
 	}
 	p.rest, ok = strings.CutPrefix(p.rest, token)
@@ -55,7 +58,8 @@ func (p *literal) items(end string) (items []cty.Value, comma, ok bool) {
 		if !ok {
 			return nil, false, false
 		}
-		if items = append(items, item); !p.take(",") {
+		items = append(items, item)
+		if !p.take(",") {
 			return items, comma, p.take(end)
 		}
 		comma = true
@@ -107,7 +111,8 @@ func (p *literal) dict() (cty.Value, bool) {
 		if err != nil || name.IsNull() || !ok {
 			return cty.NilVal, false
 		}
-		if entries[name.AsString()] = value; !p.take(",") {
+		entries[name.AsString()] = value
+		if !p.take(",") {
 			return cty.ObjectVal(entries), p.take("}")
 		}
 	}

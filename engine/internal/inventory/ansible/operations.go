@@ -77,7 +77,8 @@ func within(s *scope, args []cty.Value) (cty.Value, error) {
 	item, whole := args[0], args[1]
 	switch {
 	case isList(whole):
-		return cty.BoolVal(slices.ContainsFunc(whole.AsValueSlice(), item.RawEquals)), s.charge(whole.LengthInt() / bytesPerValue)
+		return cty.BoolVal(slices.ContainsFunc(whole.AsValueSlice(),
+			item.RawEquals)), s.charge(whole.LengthInt() / bytesPerValue)
 	case item.Type() != cty.String:
 	case isMap(whole):
 		return cty.BoolVal(whole.Type().HasAttribute(item.AsString())), nil

@@ -48,7 +48,8 @@ const (
 )
 
 func (p *Project) vaultSources() (sources []passwordSource) {
-	ids := slices.Concat(p.Vault.IDs, p.list(Spelled("", "ANSIBLE_VAULT_IDENTITY_LIST", "defaults.vault_identity_list")))
+	ids := slices.Concat(p.Vault.IDs,
+		p.list(Spelled("", "ANSIBLE_VAULT_IDENTITY_LIST", "defaults.vault_identity_list")))
 	for _, id := range ids {
 		label, path, labelled := strings.Cut(id, "@")
 		if !labelled {
@@ -68,7 +69,8 @@ func (p *Project) vaultSources() (sources []passwordSource) {
 	return slices.DeleteFunc(sources, func(source passwordSource) bool { return source.path == "" })
 }
 
-// vaultPasswords yields those of files and scripts, then those that were typed, and then asks. It needs the Vault's lock.
+// vaultPasswords yields those of files and scripts, then those that were typed, and then asks. It needs the Vault's
+// lock.
 func (p *Project) vaultPasswords(label string, ask bool) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		v := p.Vault
@@ -151,7 +153,8 @@ func (p *Project) readPassword(source passwordSource) (string, error) {
 	}
 	printed, err := p.output(func(cmd *exec.Cmd) {
 		if p.Vault.Ask != nil { // it may have a question of its own
-			cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
+			cmd.Stdin = os.Stdin
+			cmd.Stderr = os.Stderr
 		}
 	}, source.path, args...)
 	if err != nil {

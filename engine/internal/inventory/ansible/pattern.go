@@ -16,8 +16,10 @@ var (
 	withPort          = regexp.MustCompile(`^((?:[^:\[\]]|\[[^\]]*\])+):([0-9]+)$`)
 	hostRange         = regexp.MustCompile(`^(?:([0-9]{0,18}):([0-9]{1,18})|([a-zA-Z]):([a-zA-Z]))(?::([0-9]{1,18}))?$`)
 
-	errRange   = errors.New("write a range as [1:9], [01:20], [a:f] or, with a step, [1:9:2]. An IPv6 address has brackets only before a port")
-	errTooMany = fmt.Errorf("ranges may stand for %d hosts in all, and these stand for more. Check their bounds", MaxHosts)
+	errRange = errors.New("write a range as [1:9], [01:20], [a:f] or, with a step, [1:9:2]. " +
+		"An IPv6 address has brackets only before a port")
+	errTooMany = fmt.Errorf("ranges may stand for %d hosts in all, and these stand for more. Check their bounds",
+		MaxHosts)
 )
 
 // Expand returns the hosts that a pattern such as web[01:03]:2222 stands for, and its port or 0.
@@ -33,7 +35,8 @@ func Expand(pattern string, limit int) (names []string, port int, err error) {
 	}
 	if parts != nil {
 		pattern = parts[1]
-		if port, err = strconv.Atoi(parts[2]); err != nil || port < 1 || port > 65535 {
+		port, err = strconv.Atoi(parts[2])
+		if err != nil || port < 1 || port > 65535 {
 			return nil, 0, errors.New("give a port from 1 to 65535")
 		}
 	}
@@ -43,10 +46,12 @@ func Expand(pattern string, limit int) (names []string, port int, err error) {
 		fills := []string{""}
 		if found {
 			var bounds string
-			if bounds, pattern, found = strings.Cut(rest, "]"); !found {
+			bounds, pattern, found = strings.Cut(rest, "]")
+			if !found {
 				return nil, 0, errRange
 			}
-			if fills, err = expandRange(bounds, max(limit/len(names), 1)); err != nil {
+			fills, err = expandRange(bounds, max(limit/len(names), 1))
+			if err != nil {
 				return nil, 0, err
 			}
 		}
@@ -56,7 +61,8 @@ func Expand(pattern string, limit int) (names []string, port int, err error) {
 				longer = append(longer, name+head+fill)
 			}
 		}
-		if names = longer; !found {
+		names = longer
+		if !found {
 			return names, port, nil
 		}
 	}
@@ -73,7 +79,8 @@ func expandRange(bounds string, limit int) ([]string, error) {
 	}
 	from, to, step, width := number(parts[1]), number(parts[2]), 1, 0
 	if parts[3] != "" {
-		from, to = strings.Index(letters, parts[3]), strings.Index(letters, parts[4])
+		from = strings.Index(letters, parts[3])
+		to = strings.Index(letters, parts[4])
 	}
 	if parts[5] != "" {
 		step = number(parts[5])

@@ -218,7 +218,9 @@ func (p *Project) output(prepare func(*exec.Cmd), program string, args ...string
 	}()
 	var printed cappedBuffer
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout = p.Dir, slices.Clone(p.Environment), &printed
+	cmd.Dir = p.Dir
+	cmd.Env = slices.Clone(p.Environment)
+	cmd.Stdout = &printed
 	cmd.WaitDelay = time.Second // it may leave an agent running that holds its output open
 	if prepare != nil {
 		prepare(cmd)

@@ -82,7 +82,8 @@ func (p *Project) yamlExtensions() []string {
 
 // ReadsAsYAML reports whether a file has a name under which Ansible takes YAML for an inventory.
 func (p *Project) ReadsAsYAML(path string) bool {
-	extensions := p.list(Spelled("", "ANSIBLE_INVENTORY_PLUGIN_EXTS", "inventory_plugin_yaml.yaml_valid_extensions"), p.yamlExtensions()...)
+	extensions := p.list(Spelled("", "ANSIBLE_INVENTORY_PLUGIN_EXTS", "inventory_plugin_yaml.yaml_valid_extensions"),
+		p.yamlExtensions()...)
 	return filepath.Ext(path) == "" || slices.Contains(extensions, filepath.Ext(path))
 }
 
@@ -97,7 +98,8 @@ func (p *Project) Enables(plugin string) bool {
 func (p *Project) readsVarFolders(dirs []string) (bool, hcl.Diagnostics) {
 	const summary, builtin = "Unsupported Ansible setting", "host_group_vars"
 	precedence := Spelled("", "ANSIBLE_PRECEDENCE", "defaults.precedence")
-	usual := strings.Fields("all_inventory groups_inventory all_plugins_inventory all_plugins_play groups_plugins_inventory groups_plugins_play")
+	usual := strings.Fields("all_inventory groups_inventory all_plugins_inventory all_plugins_play " +
+		"groups_plugins_inventory groups_plugins_play")
 	if !slices.Equal(p.list(precedence, usual...), usual) {
 		s := p.Setting(precedence)
 		return false, hcltext.Error(s.At, summary, fmt.Sprintf("%s changes which variable wins. %s.", s.Name, Delegate))
@@ -107,7 +109,8 @@ func (p *Project) readsVarFolders(dirs []string) (bool, hcl.Diagnostics) {
 	for _, name := range enabled {
 		if ShortName(name) != builtin {
 			s := p.Setting(option)
-			return false, hcltext.Error(s.At, summary, fmt.Sprintf("%s names %s, which may set any variable. %s.", s.Name, name, Delegate))
+			return false, hcltext.Error(s.At, summary,
+				fmt.Sprintf("%s names %s, which may set any variable. %s.", s.Name, name, Delegate))
 		}
 	}
 	var pluginDirs []string
@@ -119,11 +122,13 @@ func (p *Project) readsVarFolders(dirs []string) (bool, hcl.Diagnostics) {
 		pluginDirs = append(pluginDirs, p.Path(Setting{Text: dir, Dir: search.Dir}))
 	}
 	for _, dir := range pluginDirs {
-		plugins, _ := walk(dir, func(path string, isDir bool) bool { // one that cannot be read holds none for Ansible either
+		// one that cannot be read holds none for Ansible either
+		plugins, _ := walk(dir, func(path string, isDir bool) bool {
 			return !isDir && filepath.Ext(path) == ".py" && filepath.Base(path) != "__init__.py"
 		})
 		if len(plugins) > 0 {
-			return false, hcltext.Error(hcl.Range{Filename: plugins[0]}, "Unsupported vars plugin", "It may set any variable. "+Delegate+".")
+			return false, hcltext.Error(hcl.Range{Filename: plugins[0]}, "Unsupported vars plugin",
+				"It may set any variable. "+Delegate+".")
 		}
 	}
 	return len(enabled) > 0, nil

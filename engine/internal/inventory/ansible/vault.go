@@ -26,7 +26,9 @@ const vaultHeader = "$ANSIBLE_VAULT;"
 var ErrVaulted = errors.New("is encrypted with Ansible Vault")
 
 // VaultAdvice is the next step after [ErrVaulted].
-const VaultAdvice = "Give the password with --vault-password-file, ANSIBLE_VAULT_PASSWORD_FILE or vault_password_file in ansible.cfg, " +
+const VaultAdvice = "Give the password with --vault-password-file, " +
+	"ANSIBLE_VAULT_PASSWORD_FILE or vault_password_file " +
+	"in ansible.cfg, " +
 	"or with --ask-vault-pass on a terminal."
 
 // IsVaulted reports whether the whole of a file is encrypted.
@@ -39,13 +41,15 @@ func (p *Project) Decrypt(file hcltext.File) (hcltext.File, hcl.Diagnostics) {
 	}
 	plain, err := p.decrypt(file.Text, true)
 	if err != nil {
-		return file, hcltext.Error(document.Line(file.Name, 1), "Vaulted inventory", fmt.Sprintf("This file %v. %s", err, VaultAdvice))
+		return file, hcltext.Error(document.Line(file.Name, 1), "Vaulted inventory",
+			fmt.Sprintf("This file %v. %s", err, VaultAdvice))
 	}
 	p.decrypted[file.Name] = true
 	return hcltext.NewFile(file.Name, plain), nil
 }
 
-// decrypt tries every password that can be had. Unless the text is needed, it asks only an operator who wants to be asked.
+// decrypt tries every password that can be had. Unless the text is needed, it asks only an operator who wants to be
+// asked.
 func (p *Project) decrypt(text string, needed bool) ([]byte, error) {
 	v := p.Vault
 	v.mu.Lock()

@@ -17,7 +17,8 @@ func Words(text string, comments bool) ([]string, error) {
 		case quote != 0 && c == quote:
 			quote = 0
 		case c == '\\' && quote != '\'':
-			if i++; i == len(text) {
+			i++
+			if i == len(text) {
 				return nil, errors.New("it ends in a backslash")
 			}
 			if quote != 0 && text[i] != '"' && text[i] != '\\' {
@@ -35,7 +36,8 @@ func Words(text string, comments bool) ([]string, error) {
 			word.WriteByte(c)
 			begun = true
 		case begun:
-			words, begun = append(words, word.String()), false
+			words = append(words, word.String())
+			begun = false
 			word.Reset()
 		}
 	}

@@ -12,7 +12,8 @@ import (
 // ReadYAML adds a document in the YAML form, which may also be written as JSON.
 func (inv *Inventory) ReadYAML(root *document.Node) hcl.Diagnostics {
 	if !root.IsNull() && !root.IsMap() {
-		return hcltext.Error(root.At, "Not an inventory", "An inventory in YAML is a map of groups, such as all: {hosts: {cp1: }}. Check that -i names the right file.")
+		return hcltext.Error(root.At, "Not an inventory", "An inventory in YAML is a map of groups, such as all: "+
+			"{hosts: {cp1: }}. Check that -i names the right file.")
 	}
 	for _, entry := range root.Entries {
 		if diags := inv.yamlGroup(entry); diags != nil {
@@ -25,7 +26,8 @@ func (inv *Inventory) ReadYAML(root *document.Node) hcl.Diagnostics {
 // yamlGroup refuses what Ansible would pass over with a warning, because that loses hosts or settings.
 func (inv *Inventory) yamlGroup(entry document.Entry) hcl.Diagnostics {
 	if !entry.IsNull() && !entry.IsMap() {
-		return hcltext.Error(entry.At, "Invalid group", fmt.Sprintf("%q stands where a group does, so it must be a map with hosts, children or vars. Mend it, or check that -i names the right file.", entry.Key))
+		return hcltext.Error(entry.At, "Invalid group", fmt.Sprintf("%q stands where a group does, so it must be a "+
+			"map with hosts, children or vars. Mend it, or check that -i names the right file.", entry.Key))
 	}
 	g := inv.declare(entry.Key, entry.At)
 	for _, part := range entry.Entries {
@@ -47,14 +49,16 @@ func (inv *Inventory) yamlGroup(entry document.Entry) hcl.Diagnostics {
 		case "vars":
 			read = func(v document.Entry) hcl.Diagnostics { return inv.set(g, v.Key, newVar(v.Value, v.At)) }
 		default:
-			return hcltext.Error(part.At, "Invalid group", fmt.Sprintf("The group %q cannot hold %q.%s", g.name, part.Key, hcltext.Suggest(part.Key, []string{"hosts", "children", "vars"})))
+			return hcltext.Error(part.At, "Invalid group", fmt.Sprintf("The group %q cannot hold %q.%s", g.name,
+				part.Key, hcltext.Suggest(part.Key, []string{"hosts", "children", "vars"})))
 		}
 		entries := part.Entries
 		switch {
 		case part.IsScalar() && part.Key != "vars":
 			entries = []document.Entry{{Key: part.Text, At: part.At, Node: document.Null(part.At)}}
 		case !part.IsNull() && !part.IsMap():
-			return hcltext.Error(part.At, "Invalid group", fmt.Sprintf("The %s of %q must be a map. Write each name with a colon after it, and no dash before it.", part.Key, g.name))
+			return hcltext.Error(part.At, "Invalid group", fmt.Sprintf("The %s of %q must be a map. "+
+				"Write each name with a colon after it, and no dash before it.", part.Key, g.name))
 		}
 		for _, one := range entries {
 			if diags := read(one); diags != nil {
@@ -70,7 +74,8 @@ func varsOf(node *document.Node) (Vars, hcl.Diagnostics) {
 		return nil, nil
 	}
 	if !node.IsMap() {
-		return nil, hcltext.Error(node.At, "Invalid variables", "Variables are a map. Write each as NAME: VALUE, on a line of its own.")
+		return nil, hcltext.Error(node.At, "Invalid variables",
+			"Variables are a map. Write each as NAME: VALUE, on a line of its own.")
 	}
 	vars := Vars{}
 	for _, entry := range node.Entries {
