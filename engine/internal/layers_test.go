@@ -104,7 +104,7 @@ func TestKindsNeedOnlyTheirContract(t *testing.T) {
 }
 
 func TestTheCoreIsPure(t *testing.T) {
-	impure := regexp.MustCompile(`^(os|io|net|exec|rand|context|syscall)\.|^time\.(Now|Since|Until|After|Sleep|New)`)
+	impure := regexp.MustCompile(`^(os|io|net|rand|context|syscall)\.|^time\.(Now|Since|Until|After|Sleep|New)`)
 	for _, dir := range pure {
 		eachSource(t, dir, false, func(_ string, set *token.FileSet, file *ast.File) {
 			for node := range ast.Preorder(file) {

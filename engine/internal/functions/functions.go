@@ -12,7 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
-	"github.com/migrate/migrate/engine/internal/sshconn"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 type mark string
@@ -70,7 +70,7 @@ func pure() map[string]function.Function {
 		"index":           ofList(index, function.Parameter{Name: "value", Type: cty.DynamicPseudoType}),
 
 		"jsonencode": stdlib.JSONEncodeFunc, "yamlencode": ctyyaml.YAMLEncodeFunc, "csvdecode": stdlib.CSVDecodeFunc,
-		"shellquote": transform(sshconn.Quote),
+		"shellquote": transform(shell.Quote),
 
 		"cidrcontains": ofStrings(cty.Bool, cidrContains, "cidr", "address"),
 		"cidrhost":     ofStrings(cty.String, cidrHost, "cidr", "number"),

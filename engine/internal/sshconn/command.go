@@ -33,11 +33,6 @@ type Result struct {
 	Exit int
 }
 
-// Quote returns s as one word for a POSIX shell.
-func Quote(s string) string {
-	return sh.Quote(s)
-}
-
 const (
 	// A script reaches its shell in scriptVariable, which unlike an argument is
 	// hidden from other users. The shell is started with -c and launcher.
@@ -78,7 +73,7 @@ func (c Command) compile() (program, error) {
 			return program{}, fmt.Errorf("environment variable %s holds a NUL byte, which a shell cannot take; "+
 				"pass binary data on stdin", name)
 		}
-		script.WriteString("export " + name + "=" + Quote(c.Env[name]) + "; ")
+		script.WriteString("export " + name + "=" + sh.Quote(c.Env[name]) + "; ")
 	}
 	script.WriteString(c.Script)
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	sh "github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/internal/sshtest/typist"
 )
 
@@ -77,7 +78,7 @@ func (d *desk) shows(text string, phrases ...string) {
 
 func (d *desk) write(file, content string) {
 	d.Helper()
-	d.sh(fmt.Sprintf("printf '%%s\\n' %s >%s", Quote(content), file))
+	d.sh(fmt.Sprintf("printf '%%s\\n' %s >%s", sh.Quote(content), file))
 }
 
 // authorize makes a public key the only one that the login takes.
@@ -90,7 +91,7 @@ func (d *desk) authorize(file string) {
 func (d *desk) configure(alias string, server *daemon, settings ...string) {
 	d.Helper()
 	settings = append(settings, "HostName 127.0.0.1", fmt.Sprint("Port ", server.port), "User "+d.login.name)
-	d.sh(fmt.Sprintf("echo %s >>.ssh/config", Quote("Host "+alias+"\n"+strings.Join(settings, "\n"))))
+	d.sh(fmt.Sprintf("echo %s >>.ssh/config", sh.Quote("Host "+alias+"\n"+strings.Join(settings, "\n"))))
 }
 
 func (s *daemon) knownAs() string { return fmt.Sprintf("[127.0.0.1]:%d", s.port) }
@@ -98,7 +99,7 @@ func (s *daemon) knownAs() string { return fmt.Sprintf("[127.0.0.1]:%d", s.port)
 // trust records one of the host keys that every sshd has.
 func (d *desk) trust(name, keyType string) {
 	d.Helper()
-	d.sh(fmt.Sprintf("echo %s $(cat /etc/ssh/ssh_host_%s_key.pub) >>.ssh/known_hosts", Quote(name), keyType))
+	d.sh(fmt.Sprintf("echo %s $(cat /etc/ssh/ssh_host_%s_key.pub) >>.ssh/known_hosts", sh.Quote(name), keyType))
 }
 
 // host starts an sshd with these settings, and makes it a known alias.
@@ -121,7 +122,7 @@ func (d *desk) fillAgent() {
 func (d *desk) sudoers(lines ...string) {
 	d.Helper()
 	d.root(d.T, fmt.Sprintf("echo %s >/etc/sudoers.d/%s.new; mv /etc/sudoers.d/%[2]s.new /etc/sudoers.d/%[2]s",
-		Quote(strings.Join(lines, "\n")), d.login.name))
+		sh.Quote(strings.Join(lines, "\n")), d.login.name))
 }
 
 func (d *desk) migrate(args string) string { return "exec migrate --ssh " + d.client + " " + args }

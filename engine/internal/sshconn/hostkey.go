@@ -12,6 +12,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+
+	sh "github.com/migrate/migrate/internal/shell"
 )
 
 // A verifier checks one host's key against the known_hosts files.
@@ -81,7 +83,7 @@ func (v *verifier) refuse(why error) error {
 func (v *verifier) changedFrom(file string, line int, key string) error {
 	return fmt.Errorf("has changed: %s is not the key at %s:%d, so this may be another machine; "+
 		"if the host was rebuilt, remove the old key with: ssh-keygen -R %s -f %s",
-		key, file, line, Quote(knownhosts.Normalize(v.name)), Quote(file))
+		key, file, line, sh.Quote(knownhosts.Normalize(v.name)), sh.Quote(file))
 }
 
 func changedSince(earlier, key ssh.PublicKey) error {
@@ -176,7 +178,7 @@ func (v *verifier) howToRecord() string {
 	default:
 		return "by running this on a terminal, and answering yes"
 	}
-	return fmt.Sprintf("with: ssh-keyscan -p %d %s >> %s", v.Port, Quote(v.Address), Quote(v.files()[0]))
+	return fmt.Sprintf("with: ssh-keyscan -p %d %s >> %s", v.Port, sh.Quote(v.Address), sh.Quote(v.files()[0]))
 }
 
 func (p *Prompter) acceptedKey(name string) (acceptedKey, bool) {

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	sh "github.com/migrate/migrate/internal/shell"
 )
 
 // A keyring holds the keys to log in with, in the order to offer them. Order
@@ -169,7 +171,8 @@ func (k *keyring) signerFor(file string) (ssh.Signer, error) {
 		if signer := find(k.agent, public); signer != nil {
 			return signer, nil
 		}
-		return nil, fmt.Errorf("the key of %s is not in the SSH agent; load it with: ssh-add %s", file, Quote(private))
+		return nil, fmt.Errorf("the key of %s is not in the SSH agent; load it with: ssh-add %s", file,
+			sh.Quote(private))
 	}
 
 	pem, readErr := os.ReadFile(file)
@@ -195,7 +198,7 @@ func (k *keyring) signerFor(file string) (ssh.Signer, error) {
 		return &lockedKey{ring: k, file: file, pem: pem, public: public}, nil
 	case encrypted:
 		return nil, fmt.Errorf("the key %s is encrypted and is not in the SSH agent, and %w; load it with: ssh-add %s",
-			file, errNoTerminal, Quote(file))
+			file, errNoTerminal, sh.Quote(file))
 	}
 	return nil, fmt.Errorf("%s is not a usable private key (%w); if it is for a hardware token, "+
 		"load it with ssh-add or use --ssh openssh", file, err)

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	sh "github.com/migrate/migrate/internal/shell"
 )
 
 //go:embed shell.sh
@@ -139,7 +141,7 @@ func (s *shell) greet(marker string, noise *capture) error {
 	// It reads ahead, so nothing more may be sent until it has answered. The
 	// marker is split in case something echoes its input.
 	say := "printf %s " + marker[:1] + " " + marker[1:]
-	sh := Quote(s.options.sh)
+	sh := sh.Quote(s.options.sh)
 	s.send("{ " + say + "; exec " + sh + "; } | { cat || exec cat >/dev/null; }; exit 1\n")
 	if err := s.stdout.copyUntil(noise, marker); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	sh "github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/internal/sshtest"
 )
 
@@ -35,7 +36,7 @@ func TestSudoFailuresAreExplained(t *testing.T) {
 		"sudo: sorry, you must have a tty to run sudo":    "!requiretty",
 		"ops is not in the sudoers file.":                 "sudo -n /bin/sh",
 	} {
-		conn := sudoHost(t, "echo "+Quote(said)+" >&2; exit 1").connect(t, Options{})
+		conn := sudoHost(t, "echo "+sh.Quote(said)+" >&2; exit 1").connect(t, Options{})
 		wantError(t, tryRun(t, conn), nil, said, advice)
 	}
 	wantError(t, tryRun(t, sudoHost(t, "").connect(t, Options{})), nil, "sudo is not installed", "not found")

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	sh "github.com/migrate/migrate/internal/shell"
 )
 
 // A machine is a private view of this one, with packages, users and processes that end with the test.
@@ -51,7 +53,7 @@ func startMachine(t *testing.T) *machine {
 	}
 
 	m := &machine{proc: fmt.Sprintf("/proc/%d", holder.Process.Pid)}
-	m.root(t, "install "+Quote(program)+" /usr/bin/migrate")
+	m.root(t, "install "+sh.Quote(program)+" /usr/bin/migrate")
 	return m
 }
 
@@ -94,7 +96,7 @@ func (m *machine) addUser(t *testing.T, shell string) person {
 	p := person{name: fmt.Sprintf("ssh-test-%d", m.users), password: `it's $a "b" \` + newMarker()}
 	m.root(t, fmt.Sprintf("useradd --user-group --create-home --home-dir %s --shell $(command -v %s) %s; "+
 		"printf '%%s\\n' %s | chpasswd -c SHA256",
-		p.home(), shell, p.name, Quote(p.name+":"+p.password)))
+		p.home(), shell, p.name, sh.Quote(p.name+":"+p.password)))
 	return p
 }
 
@@ -142,7 +144,7 @@ func (m *machine) sshd(t *testing.T, settings ...string) *daemon {
 	dir := strings.TrimSpace(m.root(t, "mktemp -d /run/sshd.XXXXXX"))
 	config := strings.Join(append(settings, "UsePAM yes", "PasswordAuthentication no",
 		"KbdInteractiveAuthentication no"), "\n")
-	m.root(t, fmt.Sprintf("cd %s; mkdir state; echo %s >config; sshd -t -f config", dir, Quote(config)))
+	m.root(t, fmt.Sprintf("cd %s; mkdir state; echo %s >config; sshd -t -f config", dir, sh.Quote(config)))
 	return m.serve(t,
 		fmt.Sprintf("mount --bind %s/state /var/lib/migrate; exec /usr/sbin/sshd -i -f %[1]s/config -E %[1]s/log", dir))
 }

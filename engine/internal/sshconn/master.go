@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	sh "github.com/migrate/migrate/internal/shell"
 )
 
 // throughMaster has OpenSSH connect and log in, and speaks to the host through its control socket.
@@ -101,8 +103,8 @@ func (a *attempt) masterCommand(program *openSSH, socket string, asking bool) []
 	if a.jump != nil {
 		// Going through the jump host's own master shares one login among all hosts behind it.
 		// If that master has gone, "false" keeps this ssh from connecting anywhere by itself.
-		hop := fmt.Sprintf("%s -F %s -o ProxyCommand=false -S %s -W %s jump", Quote(program.program), os.DevNull,
-			Quote(literal(a.jump.socket)), Quote(a.endpoint()))
+		hop := fmt.Sprintf("%s -F %s -o ProxyCommand=false -S %s -W %s jump", sh.Quote(program.program), os.DevNull,
+			sh.Quote(literal(a.jump.socket)), sh.Quote(a.endpoint()))
 		set = append(set, "ProxyCommand="+literal(hop), "ProxyUseFdpass=no")
 	}
 

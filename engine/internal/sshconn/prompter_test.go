@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	sh "github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/internal/sshtest"
 )
 
@@ -150,7 +151,7 @@ func TestSudoPassword(t *testing.T) {
 	h.config.SudoPassword = "touch ran\ntouch ran"
 	wantError(t, tryRun(t, h.connect(t, Options{})), nil, "line break")
 	h.config.SudoPassword = "touch ran\n"
-	expect(t, h.connect(t, Options{}), "ls; cat "+Quote(bin)+"/sudo.tried", "touch ran\nwrong\ntouch ran\n")
+	expect(t, h.connect(t, Options{}), "ls; cat "+sh.Quote(bin)+"/sudo.tried", "touch ran\nwrong\ntouch ran\n")
 }
 
 func TestAPasswordReachesNoShellAndNoMessage(t *testing.T) {
@@ -187,7 +188,7 @@ func TestUnknownHostKeyIsAskedOnceAndRecorded(t *testing.T) {
 	h.config.KnownHostsFile = writeFile(t, t.TempDir(), "known_hosts", "# no final newline")
 	wantError(t, tryRun(t, h.connect(t, answering(t, "no"))), nil, "is unknown", "not yes")
 	allWork(t, newPool(t, answering(t, "yes")), h, h, h)
-	expect(t, h.connect(t, Options{}), "cat "+Quote(h.config.KnownHostsFile),
+	expect(t, h.connect(t, Options{}), "cat "+sh.Quote(h.config.KnownHostsFile),
 		"# no final newline\n"+h.KnownHostsLine()+"\n")
 }
 

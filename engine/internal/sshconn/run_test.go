@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	sh "github.com/migrate/migrate/internal/shell"
 )
 
 func TestLocal(t *testing.T) {
@@ -64,9 +66,9 @@ func testResults(t *testing.T, r runner, _ string) {
 		{Command{Script: "true", Stdin: make([]byte, 256<<10)}, "", "", 0},
 		{Command{Script: "set -e; false; echo went on"}, "", "", 1},
 		{Command{Script: "exec >&- 2>&-; exit 255"}, "", "", 255},
-		{Command{Script: "printf %s " + Quote(awkward)}, awkward, "", 0},
+		{Command{Script: "printf %s " + sh.Quote(awkward)}, awkward, "", 0},
 		{Command{Script: `sh -c 'printf %s "$A_1"'`, Env: map[string]string{"A_1": awkward}}, awkward, "", 0},
-		{Command{Script: "printf %s " + Quote(long) + "; cat", Stdin: []byte("in")}, long + "in", "", 0},
+		{Command{Script: "printf %s " + sh.Quote(long) + "; cat", Stdin: []byte("in")}, long + "in", "", 0},
 	} {
 		for _, ctx := range []context.Context{t.Context(), distant} {
 			got, err := r.Run(ctx, c.Command)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	sh "github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/internal/sshtest/typist"
 )
 
@@ -202,7 +203,7 @@ func testHostCertificate(d *desk) {
 		fmt.Sprintf(sign, "127.0.0.1"))
 	d.configure("target", d.sshd(d.T, "HostCertificate "+d.self.home()+"/host-cert.pub"))
 	for _, pattern := range []string{"127.0.0.*", "[127.0.0.1]:*", "*"} {
-		d.sh(fmt.Sprintf("echo @cert-authority %s $(cat ca.pub) >.ssh/known_hosts", Quote(pattern)))
+		d.sh(fmt.Sprintf("echo @cert-authority %s $(cat ca.pub) >.ssh/known_hosts", sh.Quote(pattern)))
 		d.bothWork()
 	}
 
@@ -223,15 +224,15 @@ func testUnknownKey(d *desk) {
 
 	d.sh("rm .ssh/known_hosts; echo StrictHostKeyChecking accept-new >>.ssh/config")
 	d.sh(d.migrate(plan))
-	d.sh("ssh-keygen -F " + Quote(server.knownAs()))
+	d.sh("ssh-keygen -F " + sh.Quote(server.knownAs()))
 }
 
 func testChangedKey(d *desk) {
 	server := d.sshd(d.T)
 	d.configure("target", server)
-	d.sh(fmt.Sprintf("echo %s $(cat .ssh/id_ed25519.pub) >.ssh/known_hosts", Quote(server.knownAs())))
+	d.sh(fmt.Sprintf("echo %s $(cat .ssh/id_ed25519.pub) >.ssh/known_hosts", sh.Quote(server.knownAs())))
 	d.fails(trySSH, "IDENTIFICATION HAS CHANGED")
-	d.fails(d.migrate(plan), "has changed", "known_hosts:1", "ssh-keygen -R "+Quote(server.knownAs()))
+	d.fails(d.migrate(plan), "has changed", "known_hosts:1", "ssh-keygen -R "+sh.Quote(server.knownAs()))
 
 	d.sh("echo StrictHostKeyChecking no >>.ssh/config")
 	d.shows(d.sh(trySSH), "IDENTIFICATION HAS CHANGED") // and ssh goes on

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	sh "github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/internal/sshtest"
 )
 
@@ -27,7 +28,7 @@ case $* in *probe*) printf 'hostname localhost\ncontrolpath %s/probe\naddressfam
 
 func printing(t *testing.T, lines ...string) Options {
 	lines = append(lines, "hostname 127.0.0.1", "user them", "port 2222", "addressfamily any")
-	return standIn(t, `echo "$*" >args; printf '%s\n' `+Quote(strings.Join(lines, "\n")))
+	return standIn(t, `echo "$*" >args; printf '%s\n' `+sh.Quote(strings.Join(lines, "\n")))
 }
 
 func wantEqual[T string | int | []string | *Config](t *testing.T, got, want T) {

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
+
+	sh "github.com/migrate/migrate/internal/shell"
 )
 
 // A shell is the long-lived /bin/sh of a host. It runs one program at a time.
@@ -160,7 +162,7 @@ func (r request) text(bash bool) string {
 	if r.inline {
 		function = "_m_inline"
 	}
-	fmt.Fprintf(&b, "%s %s %s '%s' %s %s; }\n", function, r.start, r.end, seconds, Quote(r.script), feed)
+	fmt.Fprintf(&b, "%s %s %s '%s' %s %s; }\n", function, r.start, r.end, seconds, sh.Quote(r.script), feed)
 
 	// bash reads a pipe one byte at a time. That is slow, but it also means
 	// that head can take over where bash stopped.

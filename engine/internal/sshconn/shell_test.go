@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	sh "github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/internal/sshtest"
 )
 
@@ -75,7 +76,7 @@ func testUserland(t *testing.T, u userland) {
 	}
 	t.Run("writes no file", func(t *testing.T) {
 		limited := u
-		limited.sh = writeFile(t, t.TempDir(), "sh", "#!/bin/sh\nulimit -f 0\nexec "+Quote(u.sh)+` "$@"`)
+		limited.sh = writeFile(t, t.TempDir(), "sh", "#!/bin/sh\nulimit -f 0\nexec "+sh.Quote(u.sh)+` "$@"`)
 		_, conn := limited.start(t)
 		testResults(t, conn, "")
 	})
@@ -144,7 +145,7 @@ func testTimeoutAfterLoss(t *testing.T, h host, conn *Conn) {
 			dropped <- err == nil
 		}()
 		_, err = conn.Run(ctx, Command{
-			Script: "exec 3>held; setsid sleep 9999 & echo >" + Quote(string(started)) + "; wait",
+			Script: "exec 3>held; setsid sleep 9999 & echo >" + sh.Quote(string(started)) + "; wait",
 		})
 		check(t, signal.Close())
 		running := <-dropped
