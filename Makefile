@@ -5,7 +5,7 @@ LINTER_VERSION := v2.15.0
 LINTER := $(CURDIR)/bin/golangci-lint-$(LINTER_VERSION)
 APT := apt-get -qq -o DPkg::Lock::Timeout=600
 
-.PHONY: build programs demo test e2e e2e-long soak bench fuzz race dist docs lint lab-up lab-down clean
+.PHONY: build programs demo test e2e e2e-long sim sim-bugs soak bench fuzz race dist docs lint lab-up lab-down clean
 
 build:
 	go build -o bin/ ./cmd/migrate
@@ -35,8 +35,16 @@ endif
 e2e-long:
 	$(MAKE) e2e RUN=^TestLong
 
+# make sim SEEDS=7 replays one simulation, and shows its trace.
+sim: SEEDS := 1-20000
+sim:
+	go test -count 1 -timeout 24h -v -run '^TestSimulation$$' ./engine -seeds $(SEEDS)
+
+sim-bugs:
+	go test -count 1 -timeout 1h -v -run '^TestPlantedBugs$$' ./engine/internal/sim -plant
+
 # make soak SEEDS=7 replays one run of the fault campaign.
-SEEDS := 1-100
+soak: SEEDS := 1-100
 soak: programs
 	go test -C lab -tags e2e -count 1 -timeout 24h -v -run '^TestCampaign$$' ./e2e -seeds $(SEEDS)
 

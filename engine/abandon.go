@@ -35,15 +35,15 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 }
 
 func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Status) error) (*Status, error) {
-	status := s.store.Status(false)
-	if len(s.store.State.Locked()) == 0 && status.State != Interrupted {
-		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", status.Run,
-			status.State)
-	}
 	if run.Inventory == "" {
 		_ = s.loader.RecallHostSecrets() // no var is needed, and a host whose login is missing says so
 	} else if err := s.loader.Reconnect(s.given(run)); err != nil {
 		return nil, err
+	}
+	s.connect()
+	status := s.store.Status(false)
+	if len(s.store.State.Locked()) == 0 && status.State != Interrupted {
+		return s.freeStrayLocks(ctx, run, status, confirm)
 	}
 	if err := confirm(status); err != nil {
 		return nil, err
@@ -51,13 +51,31 @@ func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Stat
 	if s.found != nil {
 		return nil, s.takeOver(ctx)
 	}
-	s.connect()
 	s.store.SpendReserve()
 	err := s.store.Reclaim(ctx)
 	if err != nil && !errors.As(err, new(*host.LockedError)) && !errors.As(err, new(*host.StrangerError)) {
 		return nil, s.fail(err)
 	}
 	return s.end(ctx, state.Ending{State: Abandoned, Released: true})
+}
+
+// freeStrayLocks is abandon for a run that has ended. If a name meant another machine then, the right one still has the
+// lock.
+func (s *session) freeStrayLocks(
+	ctx context.Context, run Reopening, status *Status, confirm func(*Status) error,
+) (*Status, error) {
+	asked := *status
+	if run.Inventory != "" {
+		asked.Locked, _ = s.store.HeldBy(ctx, status.Run) // a host that does not answer is not known to have any
+	}
+	if len(asked.Locked) == 0 {
+		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", status.Run,
+			status.State)
+	}
+	if err := confirm(&asked); err != nil {
+		return nil, err
+	}
+	return status, s.fail(s.store.Release(ctx, asked.Locked))
 }
 
 // freeHosts is Abandon with no journal.

@@ -143,7 +143,7 @@ func (s *session) revert(ctx context.Context, cause error) (state.Goal, error) {
 // end gives up the locks if the run no longer needs them, and journals where it stands.
 func (s *session) end(ctx context.Context, end state.Ending) (*Status, error) {
 	if end.Released {
-		if err := s.store.Release(ctx); err != nil {
+		if err := s.store.Release(ctx, s.store.State.Locked()); err != nil {
 			end.Released = false
 			end.Problems = s.problems(end.Problems, err)
 			if end.State != Abandoned {

@@ -121,6 +121,15 @@ func TestRepairAndRights(t *testing.T) {
 		w.repairCopies(func() { w.Migrate(Done, repair("--yes")...) })
 	})
 
+	w.Stage("root's certificate on one host", func(_ *testing.T, w *World) {
+		w.enableAuthentication()
+		w.nameRoot(w.Hosts[0])
+		w.Migrate(Refused, move("plan")...).Says("on n2 is not root's", "on n3 is not root's")
+		w.nameRoot(w.Hosts...)
+		w.Migrate(Done, move("plan")...)
+	})
+
+	// This comes last, because a move would refuse to restart a member whose CA has changed.
 	w.Stage("a CA that ends soon", func(t *testing.T, w *World) {
 		end := time.Now().UTC().AddDate(0, 0, 20)
 		must(t, w.Cluster.ShortenCA(t.Context(), end))
@@ -130,14 +139,6 @@ func TestRepairAndRights(t *testing.T) {
 		day := end.Format(time.DateOnly)
 		w.Migrate(Done, repair("--yes")...).Says(day+", when its CA ends", day+": "+etcd.PKIDir+"/server.crt on n2")
 		w.Migrate(Done, repair()...).Says("No changes.", "Renew the CA")
-	})
-
-	w.Stage("root's certificate on one host", func(_ *testing.T, w *World) {
-		w.enableAuthentication()
-		w.nameRoot(w.Hosts[0])
-		w.Migrate(Refused, move("plan")...).Says("on n2 is not root's", "on n3 is not root's")
-		w.nameRoot(w.Hosts...)
-		w.Migrate(Done, move("plan")...)
 	})
 	w.CheckWrites()
 }

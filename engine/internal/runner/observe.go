@@ -108,5 +108,5 @@ func (r *Runner) planAll(tasks, edits []*task.Task, direction kind.Direction) er
 	if err := r.store.Hold(r.Ctx, task.Hosts(tasks...)); err != nil {
 		return err
 	}
-	return r.PlanAll(tasks, observer.Planning{Direction: direction, Edits: edits, Audit: true, Ask: observer.PlanStep})
+	return r.PlanAll(tasks, observer.Planning{Direction: direction, Edits: edits, Audit: true, Ask: r.planAndStamp})
 }

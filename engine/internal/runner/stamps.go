@@ -1,9 +1,12 @@
 package runner
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"sync"
 
+	"github.com/migrate/migrate/engine/internal/observer"
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/state"
@@ -12,7 +15,45 @@ import (
 )
 
 // A step such as a command may change any file. To tell its doing from that of someone else, the run notes a stamp of
-// each file that it has written or that its plan has shown, before and after such a step.
+// each file that it has written, has found in order or has shown in its plan, before and after such a step.
+
+// planAndStamp is [observer.PlanStep]. If a step that writes files has no work, it stamps those that it has read.
+func (r *Runner) planAndStamp(ctx context.Context, t *task.Task, request kind.Request) error {
+	if t.Traits.Scope != kind.Files || request.Phase != kind.Fresh || !r.opaqueStepFollows(t.Decl) {
+		return observer.PlanStep(ctx, t, request)
+	}
+	read := &pathsRead{host: t.Via}
+	reader := r.Reader(t)
+	reader.Recorder = read
+	request.Host = reader
+	if err := observer.PlanStep(ctx, t, request); err != nil || t.Change.Pending {
+		return err
+	}
+	stamped := r.State().Stamped(t.Via)
+	paths := slices.DeleteFunc(read.paths, func(path string) bool { return slices.Contains(stamped, path) })
+	now, err := r.store.Stamps(ctx, t.Via, paths)
+	if err != nil || len(now) == 0 {
+		return err
+	}
+	return r.observed(state.Observation{Host: t.Via, Stamps: now})
+}
+
+// pathsRead is a [handle.Recorder] of the files on one host.
+type pathsRead struct {
+	host  string
+	mu    sync.Mutex
+	paths []string
+}
+
+func (*pathsRead) Ran(string) {}
+
+func (p *pathsRead) Read(at state.HostPath, file kind.File) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if at.Host == p.host {
+		p.paths = sets.Union(p.paths, file.Path)
+	}
+}
 
 // stampBefore notes what others have done to the files that matter, which a task's change is about to hide.
 func (r *Runner) stampBefore(t *task.Task) error {
@@ -58,7 +99,7 @@ func (r *Runner) observed(seen state.Observation) error {
 }
 
 // filesAtStake returns the files on a host that a task's change may write, of those that the plan has shown
-// provisionally for later steps and, if written is set, of those that the run has changed.
+// provisionally for later steps and, if written is set, of those that the run has changed or stamped.
 func (r *Runner) filesAtStake(t *task.Task, name string, written bool) []string {
 	var paths []string
 	for _, change := range r.State().Provisional(name) {
@@ -67,6 +108,7 @@ func (r *Runner) filesAtStake(t *task.Task, name string, written bool) []string 
 		}
 	}
 	if written {
+		paths = append(paths, r.State().Stamped(name)...)
 		for _, intent := range r.State().Intents() {
 			if intent.Via == name {
 				paths = append(paths, intent.Files...)

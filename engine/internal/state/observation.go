@@ -20,22 +20,23 @@ type Observation struct {
 type observed struct {
 	seq        int // of the latest with Steps
 	superseded []Place
-	stamps     map[HostPath]string
+	stamps     map[string]map[string]string // by host and path
 	foreign    map[HostPath]bool
 }
 
 func (o *observed) add(seen Observation, seq int) {
 	if o.stamps == nil {
-		o.stamps = map[HostPath]string{}
+		o.stamps = map[string]map[string]string{}
 		o.foreign = map[HostPath]bool{}
 	}
 	if seen.Steps {
 		o.seq = seq
 		o.superseded = seen.Superseded
 	}
-	for name, stamp := range seen.Stamps {
-		o.stamps[HostPath{seen.Host, name}] = stamp
+	if o.stamps[seen.Host] == nil {
+		o.stamps[seen.Host] = map[string]string{}
 	}
+	maps.Copy(o.stamps[seen.Host], seen.Stamps)
 	for _, name := range seen.Foreign {
 		o.foreign[HostPath{seen.Host, name}] = true
 	}
@@ -53,7 +54,14 @@ func (s *State) Superseded() (steps []Place, seq int) {
 func (s *State) Stamp(file HostPath) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.observed.stamps[file]
+	return s.observed.stamps[file.Host][file.Path]
+}
+
+// Stamped lists the files on a host of which the run has a stamp, in no order.
+func (s *State) Stamped(host string) []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.observed.stamps[host]))
 }
 
 // ChangedByOthers lists those of a host's files, given with their present stamps, that have changed other than through
@@ -64,7 +72,7 @@ func (s *State) ChangedByOthers(host string, stamps map[string]string) []string 
 	var paths []string
 	for _, name := range slices.Sorted(maps.Keys(stamps)) {
 		file := HostPath{host, name}
-		was, known := s.observed.stamps[file]
+		was, known := s.observed.stamps[host][name]
 		if s.observed.foreign[file] || (known && was != stamps[name]) {
 			paths = append(paths, name)
 		}

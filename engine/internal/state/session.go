@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/kind"
 )
 
@@ -27,11 +28,12 @@ func (s *State) IsLocked(host string) bool { return s.locked[host] }
 // Claimed lists the hosts that the run is known to have held at some time.
 func (s *State) Claimed() []string { return slices.Sorted(maps.Keys(s.claimed)) }
 
-// WasClaimed reports whether a host is among those of Claimed. Steps may be in flight.
-func (s *State) WasClaimed(host string) bool {
+// MustProve reports whether a host must show that it is the machine that the run has had under its name. It need not
+// before the run has begun a change: such a run may have been erased from it. Steps may be in flight.
+func (s *State) MustProve(host string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.claimed[host]
+	return s.claimed[host] && s.begun > 0 && host != playbook.Local
 }
 
 // HasReached reports whether the run has come to a checkpoint, and has not gone back beyond it.

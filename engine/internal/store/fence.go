@@ -49,7 +49,7 @@ func (s *Store) Claim(ctx context.Context, name string) error {
 	request := host.Claim{
 		Lock:  &host.Lock{Run: s.Run(), Operator: s.Operator, Playbook: s.Header.Playbook, Since: s.Header.Started},
 		Base:  s.Header.Base,
-		Known: name != playbook.Local && s.State.WasClaimed(name),
+		Known: s.State.MustProve(name),
 	}
 	switch again := own.token != ""; {
 	case s.IsReplica(name) && (again || !s.created):

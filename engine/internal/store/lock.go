@@ -111,7 +111,7 @@ func (s *Store) Reclaim(ctx context.Context) error {
 // Identify has each host that the run has ever held prove that it is the same machine, unless a claim has shown that.
 // A name or an address may have come to mean another. A host that is down proves it when it is claimed.
 func (s *Store) Identify(ctx context.Context) error {
-	hosts := slices.DeleteFunc(remoteHosts(s.State.Claimed()), s.Holds)
+	hosts := slices.DeleteFunc(sets.Filter(s.State.Claimed(), s.State.MustProve), s.Holds)
 	return platform.EachHost(s.Platform, hosts, func(name string) error {
 		prove := func(ctx context.Context, h *host.Host) error { return h.Prove(ctx, h.RunDir()) }
 		return unlessDown(s.on(ctx, name, prove))
@@ -125,9 +125,9 @@ func unlessDown(err error) error {
 	return err
 }
 
-// Release gives up the run's locks.
-func (s *Store) Release(ctx context.Context) error {
-	return s.release(ctx, s.Run(), s.State.Locked(), host.Remember)
+// Release gives up the run's locks on hosts.
+func (s *Store) Release(ctx context.Context, hosts []string) error {
+	return s.release(ctx, s.Run(), hosts, host.Remember)
 }
 
 // ReleaseUnused gives up locks that were taken for nothing. A run that this session has created goes with them.

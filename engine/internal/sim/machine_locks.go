@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/migrate/migrate/engine/internal/host"
+	"github.com/migrate/migrate/engine/internal/sets"
+	"github.com/migrate/migrate/engine/kind"
+)
+
+func (m *Machine) runDir(run string) *runDir {
+	if m.runs[run] == nil {
+		m.runs[run] = &runDir{
+			names:    map[string]bool{},
+			replicas: map[string][]byte{},
+			tokens:   map[string]bool{},
+			private:  map[string][]byte{},
+			receipts: map[string]bool{},
+		}
+	}
+	return m.runs[run]
+}
+
+// Inspect implements host.Conn.
+func (m *Machine) Inspect(context.Context, host.RunDir) (host.Inspection, error) {
+	found := host.Inspection{Standing: slices.Clone(m.standing), Bases: map[string]string{}}
+	if m.lock != nil {
+		found.Holder = &host.LockedError{Lock: *m.lock}
+	}
+	for run, dir := range m.runs {
+		if dir.base != "" {
+			found.Bases[run] = dir.base
+		}
+	}
+	return found, nil
+}
+
+// Survey implements host.Conn.
+func (m *Machine) Survey(_ context.Context, dir host.RunDir) (*host.Lock, []string, error) {
+	replicated := func(run string) bool { return m.runs[run].replicas[dir.Host] != nil }
+	return m.lock, sets.Filter(slices.Sorted(maps.Keys(m.runs)), replicated), nil
+}
+
+// Prove implements host.Conn.
+func (m *Machine) Prove(_ context.Context, dir host.RunDir) error {
+	if run := m.runs[dir.Run]; run == nil || (!run.names[dir.Host] && run.replicas[dir.Host] == nil) {
+		return &host.StrangerError{RunDir: dir}
+	}
+	return nil
+}
+
+// Claim implements host.Conn.
+func (m *Machine) Claim(ctx context.Context, c host.Claim) ([]string, error) {
+	if c.Known {
+		if err := m.Prove(ctx, c.RunDir); err != nil {
+			return nil, err
+		}
+	}
+	if m.Full {
+		return nil, &host.DiskFullError{Dir: c.Dir}
+	}
+	if c.Lock != nil {
+		if err := m.takeLock(c); err != nil {
+			return nil, err
+		}
+	}
+	run := m.runDir(c.Run)
+	controller := c.Token[:strings.LastIndex(c.Token, "-")+1]
+	maps.DeleteFunc(run.tokens, func(token string, _ bool) bool {
+		return token == c.Revoke || !strings.HasPrefix(token, controller)
+	})
+	run.tokens[c.Token] = true
+	if run.running > 0 {
+		return slices.Repeat([]string{"4242"}, run.running), nil
+	}
+	run.filesKey = cmp.Or(run.filesKey, c.FilesKey)
+	run.replicate(c.Fence)
+	return nil, nil
+}
+
+func (m *Machine) takeLock(c host.Claim) error {
+	if run := m.runs[c.Run]; run != nil {
+		replica := run.replicas[c.Host]
+		if run.revoked {
+			return host.ErrFenced
+		}
+		if c.ReplicaSize != nil && replica != nil && len(replica) != *c.ReplicaSize {
+			return host.ErrReplicaMoved
+		}
+	}
+	if m.lock != nil && m.lock.Run != c.Run {
+		return &host.LockedError{Lock: *m.lock}
+	}
+	m.lock = c.Lock
+	run := m.runDir(c.Run)
+	run.base = cmp.Or(run.base, c.Base)
+	run.names[c.Host] = true
+	return nil
+}
+
+// Release implements host.Conn.
+func (m *Machine) Release(_ context.Context, r host.Release) error {
+	run := m.runs[r.Run]
+	if r.Token != "" && run != nil && !run.tokens[r.Token] {
+		return host.ErrFenced
+	}
+	if r.Mode == host.Erase && run != nil {
+		clear(run.private)
+	}
+	if m.lock == nil || m.lock.Run != r.Run {
+		return nil
+	}
+	m.lock = nil
+	m.standing = slices.DeleteFunc(m.standing, func(other string) bool { return other == r.Run })
+	if r.Stands {
+		m.standing = append(m.standing, r.Run)
+	}
+	switch r.Mode {
+	case host.Erase:
+		delete(m.runs, r.Run)
+		maps.DeleteFunc(m.files, func(name string, _ file) bool { return path.Dir(name) == r.Path() })
+	case host.Revoke:
+		m.runDir(r.Run).revoked = true
+		clear(m.runDir(r.Run).tokens)
+	case host.Remember:
+	}
+	return nil
+}
+
+// ReadReplica implements host.Conn.
+func (m *Machine) ReadReplica(_ context.Context, dir host.RunDir) ([]byte, error) {
+	if run := m.runs[dir.Run]; run != nil {
+		return slices.Clip(run.replicas[dir.Host]), nil
+	}
+	return nil, nil
+}
+
+// FilesKey implements host.Conn.
+func (m *Machine) FilesKey(_ context.Context, dir host.RunDir) (string, error) {
+	if run := m.runs[dir.Run]; run != nil {
+		return run.filesKey, nil
+	}
+	return "", nil
+}
+
+// PutPrivate implements host.Conn.
+func (m *Machine) PutPrivate(_ context.Context, dir host.RunDir, name string, content []byte) error {
+	if m.Full {
+		return &host.DiskFullError{Dir: dir.Dir}
+	}
+	m.runDir(dir.Run).private[name] = content
+	return nil
+}
+
+// GetPrivate implements host.Conn.
+func (m *Machine) GetPrivate(_ context.Context, dir host.RunDir, name string) ([]byte, error) {
+	if run := m.runs[dir.Run]; run != nil && run.private[name] != nil {
+		return run.private[name], nil
+	}
+	return nil, &kind.ExitError{Code: 1, Stderr: "No such file or directory"}
+}

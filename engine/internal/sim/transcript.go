@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/migrate/migrate/engine/internal/state"
+)
+
+// Transcript plays a scenario, and returns it with the output that it has now.
+//
+// Lines that start with "#" are comments, and those that start with ">" are commands. All others are output. Under
+// "-- playbook --" at the end comes the playbook, for the hosts h1 to h3. The commands are:
+//
+//	WHO apply|resume|rollback|abandon [FLAGS] [killed at EVENT | frozen at EVENT]
+//	thaw                      lets a frozen command go on
+//	write HOST PATH CONTENT   changes a file, where HOST may be "all"
+//	down HOST, up HOST        takes a host away, and brings it back
+//	rebuild HOST              gives the name to a machine with the same files
+//	fail PROBE, pass PROBE    says whether a probe holds
+//
+// An EVENT is the start of "TYPE BLOCK HOST". The invariants that need no generated playbook apply throughout.
+func Transcript(attach Attach, scenario string) (string, error) {
+	const divider = "-- playbook --\n"
+	script, playbook, _ := strings.Cut(scenario, divider)
+	t := transcript{world: newWorld(attach, 0, 3), operators: map[string]*operator{}}
+	t.playbook = playbook
+	var out strings.Builder
+	for line := range strings.Lines(script) {
+		text, isCommand := strings.CutPrefix(line, "> ")
+		if isCommand || strings.HasPrefix(line, "#") || line == "\n" {
+			out.WriteString(line)
+		}
+		if !isCommand {
+			continue
+		}
+		t.trace = nil
+		if err := t.play(strings.Fields(text)); err != nil {
+			return "", fmt.Errorf("%s: %w", strings.TrimSpace(line), err)
+		}
+		for _, happened := range t.trace {
+			out.WriteString(runID.ReplaceAllString(happened, "RUN") + "\n")
+		}
+	}
+	return out.String() + divider + playbook, t.failed
+}
+
+var runID = regexp.MustCompile(`\d{8}-\d{6}-\w+`)
+
+type transcript struct {
+	*world
+	operators map[string]*operator
+}
+
+func (t *transcript) play(words []string) error {
+	t.advance(time.Second)
+	switch verb, args := words[0], words[1:]; verb {
+	case "thaw":
+		for _, p := range t.processes {
+			p.frozen = false
+		}
+		t.runProcesses()
+	case "write":
+		for _, name := range t.names {
+			if args[0] == name || args[0] == "all" {
+				t.oracle.edit(name, args[1], args[2])
+			}
+		}
+		t.trace = nil
+	case "down", "up":
+		t.nodes[args[0]].down = verb == "down"
+	case "rebuild":
+		t.nodes[args[0]].Machine = t.nodes[args[0]].twin()
+	case "fail", "pass":
+		t.failing[args[0]] = verb == "fail"
+	default:
+		return t.runCommand(verb, args)
+	}
+	return nil
+}
+
+func (t *transcript) runCommand(who string, words []string) error {
+	var fate, event string
+	if at := slices.Index(words, "at"); at > 0 {
+		fate = words[at-1]
+		event = strings.Join(words[at+1:], " ")
+		words = words[:at-1]
+	}
+	c, err := parseCommand(words)
+	if err != nil {
+		return err
+	}
+	if t.operators[who] == nil {
+		t.operators[who] = newOperator(who)
+	}
+	p := t.start(t.operators[who], c)
+	t.trace = nil
+	p.onEvent = func(e state.Event) {
+		t.logEvent(e)
+		if event == "" || !strings.HasPrefix(string(e.Type)+" "+e.Block+" "+e.Host+" ", event+" ") {
+			return
+		}
+		event = ""
+		if fate == "killed" {
+			p.die("is killed")
+		}
+		p.frozen = true
+		p.pause(0)
+	}
+	t.runProcesses()
+	return nil
+}
+
+func parseCommand(words []string) (command, error) {
+	c := command{verb: words[0]}
+	flags := c.flags()
+	for rest := words[1:]; len(rest) > 0; rest = rest[1:] {
+		i := slices.IndexFunc(flags, func(flag commandFlag) bool { return flag.name == rest[0] })
+		switch {
+		case i >= 0:
+			*flags[i].set = true
+		case (rest[0] == "--to" || rest[0] == "--until") && len(rest) > 1:
+			c.target = rest[1]
+			rest = rest[1:]
+		default:
+			return c, fmt.Errorf("there is no flag %s", rest[0])
+		}
+	}
+	return c, nil
+}
+
+// logEvent adds to the changes what shows why they were made.
+func (t *transcript) logEvent(e state.Event) {
+	switch {
+	case e.Type == state.EventVerify:
+		t.log(" ", e.Block, e.Message, e.Host)
+	case e.Type == state.EventResult && e.Message != "":
+		t.log(" ", e.Block, "is skipped on", e.Host+":", e.Message)
+	case e.Type == state.EventFailure:
+		t.log("  the run has failed, and goes back to", cmp.Or(e.Message, "the start"))
+	case e.Type == state.EventTakeover:
+		t.log("  takes over from", e.Message)
+	}
+}
