@@ -2,17 +2,35 @@ package sched
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/task"
 	"github.com/migrate/migrate/engine/kind"
 )
 
-var errWork = errors.New("there is work ahead")
+var (
+	errWork        = errors.New("there is work ahead")
+	errUnknownWork = errors.New("a step ahead has arguments that are not known")
+)
 
 // hasWork looks ahead. Whatever goes wrong counts as work, so that the real pass meets and reports it.
+// Data that changes by itself can be slow to read, so it is read only if the answer depends on it.
 func (s *Scheduler) hasWork(nodes sequence, in task.Scope) bool {
-	return s.using(s.exec.Lookahead()).findWork(nodes, in) != nil
+	quick := lookahead{Scheduler: s.using(s.exec.Lookahead())}
+	err := quick.findWork(nodes, in)
+	if err == nil || errors.Is(err, errWork) || !quick.leftUnread {
+		return err != nil
+	}
+	thorough := lookahead{Scheduler: s.using(s.exec.Lookahead()), readsVolatile: true}
+	return thorough.findWork(nodes, in) != nil
+}
+
+// lookahead is a pass forward that changes nothing.
+type lookahead struct {
+	*Scheduler
+	readsVolatile bool
+	leftUnread    bool
 }
 
 // splitByWork divides the hosts of a rolling block into those that have work in nodes, and the others.
@@ -32,7 +50,7 @@ func (s *Scheduler) splitByWork(nodes sequence, in task.Scope) (busy, idle []str
 }
 
 // findWork is forward, up to the first step that has work of its own. It asks only what later expressions may refer to.
-func (s *Scheduler) findWork(nodes sequence, in task.Scope) error {
+func (s *lookahead) findWork(nodes sequence, in task.Scope) error {
 	for _, n := range nodes {
 		err := s.exec.Halted()
 		switch {
@@ -40,7 +58,7 @@ func (s *Scheduler) findWork(nodes sequence, in task.Scope) error {
 		case n.Family == playbook.Rolling:
 			err = s.findWorkInBatches(n.Block)
 		case n.Family == playbook.Data:
-			err = s.read(n.Block, in)
+			err = s.lookUp(n.Block, in)
 		case n.Family == playbook.Check && n.Forward && n.Optional:
 			err = s.check(n.Block, in)
 		case n.Family == playbook.Check, s.OnlyForOthers(n.Block):
@@ -55,7 +73,21 @@ func (s *Scheduler) findWork(nodes sequence, in task.Scope) error {
 	return nil
 }
 
-func (s *Scheduler) findWorkInBatches(b *playbook.Block) error {
+func (s *lookahead) lookUp(b *playbook.Block, in task.Scope) error {
+	tasks, err := s.runnable(s.Unfinished(b, in))
+	if err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		if t.Volatile() && !s.readsVolatile {
+			t.Unknown = true
+			s.leftUnread = true
+		}
+	}
+	return s.observe(tasks, s.exec.Read)
+}
+
+func (s *lookahead) findWorkInBatches(b *playbook.Block) error {
 	batches, err := s.batches(b, kind.Forward)
 	if err != nil {
 		return err
@@ -72,7 +104,7 @@ func (s *Scheduler) findWorkInBatches(b *playbook.Block) error {
 	return nil
 }
 
-func (s *Scheduler) findWorkInStep(b *playbook.Block, in task.Scope) error {
+func (s *lookahead) findWorkInStep(b *playbook.Block, in task.Scope) error {
 	tasks, err := s.runnable(s.Unfinished(b, in))
 	if err != nil {
 		return err
@@ -82,8 +114,11 @@ func (s *Scheduler) findWorkInStep(b *playbook.Block, in task.Scope) error {
 		if err != nil {
 			return err
 		}
-		if len(pending) > 0 {
+		if slices.ContainsFunc(pending, func(t *task.Task) bool { return !t.Unknown }) {
 			return errWork
+		}
+		if len(pending) > 0 {
+			return errUnknownWork
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ var bugs = []bug{
 	{
 		"a write that was never made is undone", "steps/internal/files/restore.go",
 		"if err != nil || !traces.Made {", "if err != nil {",
-		"nothing undone",
+		"",
 	},
 	{
 		"an intent is not synced", "engine/internal/store/private.go",

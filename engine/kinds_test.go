@@ -55,3 +55,43 @@ func TestASavedPlanIsHeldToValuesAndNotToSentences(t *testing.T) {
 		t.Fatalf("a third build leaves the value %q, and the run %+v: %v", value, status, err)
 	}
 }
+
+// census is data that changes by itself, and counts how often it is read.
+type census struct {
+	Busy bool `out:"busy"`
+
+	reads *int
+}
+
+func (c *census) Read(context.Context, engine.Request) error {
+	*c.reads++
+	return nil
+}
+
+func (*census) ChangesByItself() {}
+
+func TestALookaheadReadsVolatileDataOnlyIfAStepDependsOnIt(t *testing.T) {
+	for when, want := range map[string]struct{ reads, changes int }{"true": {1, 1}, "data.now.busy": {2, 0}} {
+		dir, value, reads := t.TempDir(), "old", 0
+		playbook := filepath.Join(dir, "p.hcl")
+		text := `checkpoint "ask" { confirm = "Go on?" }
+data "census" "now" { via = "local" }
+step "setting" "a" {
+  via  = "local"
+  when = ` + when + "\n}\n"
+		if err := os.WriteFile(playbook, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		e := &engine.Engine{StateDir: dir, Kinds: []engine.Kind{
+			{Name: "setting", Step: &setting{"make", &value}},
+			{Name: "census", Data: &census{reads: &reads}},
+		}}
+		planned, err := e.Plan(t.Context(), engine.Input{Playbook: playbook, Inventory: "unused,"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if asks := planned.Items[0].Asks; reads != want.reads || asks != (want.changes > 0) {
+			t.Errorf("with when = %s, it was read %d times, and the checkpoint asks: %t", when, reads, asks)
+		}
+	}
+}
