@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
@@ -63,7 +62,7 @@ func (l *loader) block(m *Module, parent *Block, block *hcl.Block) *Block {
 // localAddress is the address within the block's own module.
 func (b *Block) localAddress() string {
 	address := string(b.Family) + "." + b.Name
-	if b.Family == Gate {
+	if b.Family == Gate && b.Parent.Module == b.Module {
 		return b.Parent.localAddress() + "." + address
 	}
 	return address
@@ -78,19 +77,31 @@ func (l *loader) rolling(b *Block, block *hcl.Block) {
 	b.When = expression(attrs["when"])
 	b.Batch = expression(attrs["batch"])
 	for _, inner := range content.Blocks {
-		switch family := Family(inner.Type); {
-		case !slices.Contains([]Family{Step, Check, Data, Gate}, family):
+		switch {
+		case !slices.Contains([]string{"step", "check", "data", "gate", "module"}, inner.Type):
 			l.fail(inner.DefRange, "Misplaced block", fmt.Sprintf("A rolling block holds steps, checks, "+
-				"data and gates. Move this %s block out of it.", inner.Type))
-		case !hclsyntax.ValidIdentifier(inner.Labels[1]):
-			l.fail(inner.LabelRanges[1], "Invalid name", invalidName)
-		case family == Gate:
-			b.Gates = append(b.Gates, l.block(b.Module, b, inner))
-		default:
-			child := l.block(b.Module, b, inner)
-			l.linkRestart(child, b.Body)
-			b.Body = append(b.Body, child)
+				"data, gates and modules. Move this %s block out of it.", inner.Type))
+		case l.isWellNamed(inner):
+			l.inRolling(b.Module, b, inner)
 		}
+	}
+}
+
+// inRolling adds a block of m to a rolling block, which is m's own or the one that m is called in.
+func (l *loader) inRolling(m *Module, rolling *Block, block *hcl.Block) {
+	switch block.Type {
+	case "module":
+		l.module(m, rolling, block)
+	case "gate":
+		rolling.Gates = append(rolling.Gates, l.block(m, rolling, block))
+	case "step", "check", "data":
+		b := l.block(m, rolling, block)
+		l.linkRestart(b, rolling.Body)
+		rolling.Body = append(rolling.Body, b)
+	default:
+		l.fail(m.call, "Misplaced module", fmt.Sprintf("A rolling block cannot hold the %s block that this module "+
+			"has on %s. Move the module out of %s.", block.Type, lineOf(block.DefRange), rolling.Address()))
+		l.unparsed = true
 	}
 }
 

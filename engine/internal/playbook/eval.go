@@ -37,6 +37,22 @@ type Bindings struct {
 	Host, Each cty.Value
 }
 
+// hostName is empty if there is no host, or it is not known.
+func (b Bindings) hostName() string {
+	if b.Host == cty.NilVal || !b.Host.IsKnown() {
+		return ""
+	}
+	return b.Host.GetAttr("name").AsString()
+}
+
+// sees returns what a module's inputs, when and outputs have of the bindings of an expression that needs them.
+func (m *Module) sees(bound Bindings) Bindings {
+	if m.PerHost() {
+		return Bindings{Host: bound.Host}
+	}
+	return Bindings{}
+}
+
 // Evaluator evaluates expressions against one moment of a run. It remembers
 // what it has computed, so it is stale once a result changes, and it is not
 // safe for concurrent use.
@@ -154,7 +170,11 @@ func (e *Evaluator) As(m *Module, expr hcl.Expression, bound Bindings, ty cty.Ty
 
 // Text evaluates a string for people to read, with a placeholder for each part that is not known.
 func (e *Evaluator) Text(m *Module, expr hcl.Expression, placeholder string) (string, hcl.Diagnostics) {
-	value, diags := e.As(m, expr, Bindings{}, cty.String)
+	return e.text(m, expr, Bindings{}, placeholder)
+}
+
+func (e *Evaluator) text(m *Module, expr hcl.Expression, bound Bindings, placeholder string) (string, hcl.Diagnostics) {
+	value, diags := e.As(m, expr, bound, cty.String)
 	if value.IsKnown() {
 		return value.AsString(), diags
 	}
@@ -164,7 +184,7 @@ func (e *Evaluator) Text(m *Module, expr hcl.Expression, placeholder string) (st
 	}
 	var text strings.Builder
 	for _, part := range template.Parts {
-		known, _ := e.Text(m, part, placeholder) // diags has the errors of all parts
+		known, _ := e.text(m, part, bound, placeholder) // diags has the errors of all parts
 		text.WriteString(known)
 	}
 	return text.String(), diags
@@ -175,13 +195,15 @@ func (e *Evaluator) member(m *Module, root, name string, bound Bindings) (cty.Va
 	key := memoKey{module: m, name: root + "." + name}
 	switch b := m.named[key.name]; {
 	case root == "var" && m.Variables[name] != nil:
-		return e.Variable(m, m.Variables[name])
+		return e.variable(m, m.Variables[name], bound)
 	case root == "module" && m.modules[name] != nil:
-		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) { return e.outputs(m.modules[name]) })
+		bound = m.modules[name].sees(bound)
+		key.host = bound.hostName()
+		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) { return e.outputs(m.modules[name], bound) })
 	case root == "local" && m.locals[name] != nil:
 		l := m.locals[name]
-		if l.needs.host && bound.Host != cty.NilVal && bound.Host.IsKnown() {
-			key.host = bound.Host.GetAttr("name").AsString()
+		if l.needs.host {
+			key.host = bound.hostName()
 		}
 		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) {
 			return e.Eval(m, l.expr, Bindings{Host: bound.Host})
@@ -231,21 +253,36 @@ func isMap(ty cty.Type) bool {
 }
 
 // Enabled reports, as a bool that may be unknown, whether the when of m and of
-// the modules around it all hold.
+// the modules around it all hold. For a module in a rolling block, ask [Evaluator.InTurn].
 func (e *Evaluator) Enabled(m *Module) (cty.Value, hcl.Diagnostics) {
+	return e.enabled(m, Bindings{})
+}
+
+// InTurn reports, as a bool that may be unknown, whether a block in a rolling block is there for a host: whether the
+// when of the rolling block holds, and those of the modules around the block.
+func (e *Evaluator) InTurn(b *Block, bound Bindings) (cty.Value, hcl.Diagnostics) {
+	when, diags := e.When(b.Parent, bound)
+	if diags.HasErrors() || when.RawEquals(cty.False) {
+		return when, diags
+	}
+	enabled, diags := e.enabled(b.Module, bound)
+	return when.And(enabled), diags
+}
+
+func (e *Evaluator) enabled(m *Module, bound Bindings) (cty.Value, hcl.Diagnostics) {
 	if m.parent == nil {
 		return cty.True, nil
 	}
-	outer, diags := e.Enabled(m.parent)
+	outer, diags := e.enabled(m.parent, bound)
 	if m.when == nil || !outer.RawEquals(cty.True) {
 		return outer, diags
 	}
-	return e.As(m.parent, m.when, Bindings{}, cty.Bool)
+	return e.As(m.parent, m.when, m.sees(bound), cty.Bool)
 }
 
 // outputs returns a module's outputs, which are null if it is switched off.
-func (e *Evaluator) outputs(m *Module) (cty.Value, hcl.Diagnostics) {
-	enabled, diags := e.Enabled(m)
+func (e *Evaluator) outputs(m *Module, bound Bindings) (cty.Value, hcl.Diagnostics) {
+	enabled, diags := e.enabled(m, bound)
 	values := map[string]cty.Value{}
 	for _, output := range m.Outputs {
 		switch {
@@ -254,7 +291,7 @@ func (e *Evaluator) outputs(m *Module) (cty.Value, hcl.Diagnostics) {
 		case enabled.False():
 			values[output.Name] = cty.NullVal(cty.DynamicPseudoType)
 		default:
-			value, more := e.Output(m, output)
+			value, more := e.output(m, output, bound)
 			values[output.Name] = value
 			diags = merge(diags, more)
 		}
@@ -264,7 +301,11 @@ func (e *Evaluator) outputs(m *Module) (cty.Value, hcl.Diagnostics) {
 
 // Output evaluates an output of m.
 func (e *Evaluator) Output(m *Module, output *Output) (cty.Value, hcl.Diagnostics) {
-	value, diags := e.Eval(m, output.Value, Bindings{})
+	return e.output(m, output, Bindings{})
+}
+
+func (e *Evaluator) output(m *Module, output *Output, bound Bindings) (cty.Value, hcl.Diagnostics) {
+	value, diags := e.Eval(m, output.Value, bound)
 	if m.parent == nil {
 		diags = append(diags, e.requireVerbatim(value, output.Value.Range())...)
 	}

@@ -18,7 +18,7 @@ type loader struct {
 	sources  Sources
 	playbook *Playbook
 	diags    hcl.Diagnostics
-	unparsed bool     // a file could not be read, so its names are unknown
+	unparsed bool     // a file or a module could not be read, so its names are unknown
 	calling  []string // the origins of the modules being loaded
 
 	modules   int
@@ -95,16 +95,15 @@ func (l *loader) load(m *Module, source Source) {
 					"locals and outputs, because the order of the other blocks matters. Move this one to main.hcl.")
 				continue
 			}
-			l.topLevel(m, source, block)
+			l.topLevel(m, block)
 		}
 	}
 	m.End = len(l.playbook.All)
 	l.calling = l.calling[:len(l.calling)-1]
 }
 
-func (l *loader) topLevel(m *Module, source Source, block *hcl.Block) {
-	if n := len(block.Labels); n > 0 && !hclsyntax.ValidIdentifier(block.Labels[n-1]) {
-		l.fail(block.LabelRanges[n-1], "Invalid name", invalidName)
+func (l *loader) topLevel(m *Module, block *hcl.Block) {
+	if !l.isWellNamed(block) {
 		return
 	}
 	switch block.Type {
@@ -118,11 +117,22 @@ func (l *loader) topLevel(m *Module, source Source, block *hcl.Block) {
 		l.locals(m, block)
 	case "output":
 		l.output(m, block)
-	case "module":
-		l.module(m, source, block)
-	case "gate":
+	default:
+		l.ordered(m, block)
+	}
+}
+
+// ordered adds a block whose place among the others matters.
+func (l *loader) ordered(m *Module, block *hcl.Block) {
+	switch {
+	case m.rolling != nil:
+		l.inRolling(m, m.rolling, block)
+	case block.Type == "module":
+		l.module(m, nil, block)
+	case block.Type == "gate":
+		m.strayGate = &block.DefRange
 		l.fail(block.DefRange, "Misplaced block", "A gate belongs inside a rolling block. Here, use a check.")
-	case "watch":
+	case block.Type == "watch":
 		l.playbook.Watches = append(l.playbook.Watches, l.block(m, nil, block))
 	default:
 		b := l.block(m, nil, block)
@@ -131,7 +141,20 @@ func (l *loader) topLevel(m *Module, source Source, block *hcl.Block) {
 	}
 }
 
-const invalidName = "A name starts with a letter and holds only letters, digits, underscores and hyphens."
+// isWellNamed also reports a name that is not.
+func (l *loader) isWellNamed(block *hcl.Block) bool {
+	last := len(block.Labels) - 1
+	if last < 0 || hclsyntax.ValidIdentifier(block.Labels[last]) {
+		return true
+	}
+	l.fail(block.LabelRanges[last], "Invalid name",
+		"A name starts with a letter and holds only letters, digits, underscores and hyphens.")
+	return false
+}
+
+func lineOf(at hcl.Range) string {
+	return fmt.Sprintf("line %d of %s", at.Start.Line, at.Filename)
+}
 
 func (l *loader) duplicate(at hcl.Range, what, name string) {
 	l.fail(at, "Duplicate name", fmt.Sprintf("There is already a %s named %q. Rename one of them.", what, name))

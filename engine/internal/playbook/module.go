@@ -14,9 +14,9 @@ import (
 // A module that is used twice, by one that is used twice, and so on, soon adds up.
 const deepestModule, mostModules = 32, 1000
 
-// module splices in the playbook that a module block names. Arguments other
-// than source, groups and when set its variables.
-func (l *loader) module(parent *Module, caller Source, block *hcl.Block) {
+// module splices in the playbook that a module block names, into a rolling block unless that is nil.
+// Arguments other than source, groups and when set its variables.
+func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 	if l.exhausted {
 		return
 	}
@@ -28,17 +28,24 @@ func (l *loader) module(parent *Module, caller Source, block *hcl.Block) {
 		return
 	}
 	m := &Module{
-		Path: append(slices.Clone(parent.Path), name), parent: parent, call: block.DefRange,
+		Path: append(slices.Clone(parent.Path), name), parent: parent, rolling: rolling, call: block.DefRange,
 		groups: expression(attrs["groups"]), when: expression(attrs["when"]),
 	}
-	source, diags := l.moduleSource(m, caller, attrs)
+	source, diags := l.moduleSource(m, attrs)
 	l.report(diags)
 	if diags.HasErrors() {
 		l.unparsed = true
 		return
 	}
 	parent.modules[name] = m
+	reported := len(l.diags)
 	l.load(m, source)
+	if m.strayGate != nil {
+		l.diags = l.diags[:reported] // its blocks lack hosts for the same reason
+		l.fail(m.call, "Misplaced module", fmt.Sprintf("This module has a gate on %s, "+
+			"so it belongs inside a rolling block.", lineOf(*m.strayGate)))
+		l.unparsed = true
+	}
 
 	for _, own := range []string{"source", "groups", "when"} {
 		delete(attrs, own)
@@ -61,13 +68,13 @@ func (l *loader) module(parent *Module, caller Source, block *hcl.Block) {
 	}
 }
 
-func (l *loader) moduleSource(m *Module, caller Source, attrs hcl.Attributes) (Source, hcl.Diagnostics) {
+func (l *loader) moduleSource(m *Module, attrs hcl.Attributes) (Source, hcl.Diagnostics) {
 	var name string
 	if diags := append(hcltext.Require(attrs, m.call, "source"),
 		hcltext.Constant(attrs["source"], &name)...); diags.HasErrors() {
 		return Source{}, diags
 	}
-	key, at := strings.Join(m.Path, "."), attrs["source"].Expr.Range()
+	key, at := m.key(), attrs["source"].Expr.Range()
 	l.modules++
 	if len(m.Path) > deepestModule || l.modules > mostModules {
 		l.exhausted = true
@@ -77,7 +84,7 @@ func (l *loader) moduleSource(m *Module, caller Source, attrs hcl.Attributes) (S
 	source, stored := l.sources[key]
 	if !stored {
 		var err error
-		source, err = l.finder.module(name, caller)
+		source, err = l.finder.module(name, l.sources[m.parent.key()])
 		if err != nil {
 			return Source{}, hcltext.Error(at, "Cannot load module",
 				Sentence(err)+` A source is a bundled name, or a path that starts with "./", "../" or "/".`)
@@ -89,6 +96,25 @@ func (l *loader) moduleSource(m *Module, caller Source, attrs hcl.Attributes) (S
 	}
 	l.sources[key] = source
 	return source, nil
+}
+
+// key is that of the module's source in [Sources].
+func (m *Module) key() string {
+	return strings.Join(m.Path, ".")
+}
+
+// Chain returns the modules that lead from the root to m, less the root.
+func (m *Module) Chain() []*Module {
+	if m.parent == nil {
+		return nil
+	}
+	return append(m.parent.Chain(), m)
+}
+
+// PerHost reports whether the module is called in a rolling block. Its inputs, its when, its outputs and its outage
+// then have a value for each host.
+func (m *Module) PerHost() bool {
+	return m.rolling != nil
 }
 
 // walk visits m and the modules below it.

@@ -65,6 +65,8 @@ type Module struct {
 	folder      string // where the paths of its files start
 	givenFolder string // the same, as the operator named it
 	parent      *Module
+	rolling     *Block     // the rolling block that it is called in, directly or through other modules
+	strayGate   *hcl.Range // a gate that it has although it is called in none
 	call        hcl.Range
 	inputs      hcl.Attributes // evaluated in the parent, as are groups and when
 	groups      hcl.Expression
@@ -96,7 +98,7 @@ type Block struct {
 	Range  hcl.Range
 	Index  int
 	Module *Module
-	Parent *Block // the rolling block that holds this one
+	Parent *Block // the rolling block that holds this one, or the call of its module
 
 	Description string
 
@@ -146,15 +148,11 @@ type Block struct {
 
 // Address names the block uniquely and stably, as in module.san.step.config.
 func (b *Block) Address() string {
-	name := string(b.Family) + "." + b.Name
-	if b.Family == Gate {
-		return b.Parent.Address() + "." + name
-	}
 	var prefix strings.Builder
 	for _, module := range b.Module.Path {
 		prefix.WriteString("module." + module + ".")
 	}
-	return prefix.String() + name
+	return prefix.String() + b.localAddress()
 }
 
 // Label is the name that the command line uses, as in san.prepared.

@@ -53,21 +53,22 @@ func (r *resolver) module(m *Module) {
 	for _, name := range slices.Sorted(maps.Keys(m.locals)) {
 		r.local(m, m.locals[name])
 	}
+	at := place{host: m.PerHost()}
 	for _, output := range m.Outputs {
-		r.use(m, output.Value, place{})
+		r.use(m, output.Value, at)
 	}
 	for _, v := range m.Variables {
 		for _, rule := range v.validations {
-			r.use(m, rule.condition, place{})
-			r.use(m, rule.message, place{})
+			r.use(m, rule.condition, at)
+			r.use(m, rule.message, at)
 		}
 	}
 	for _, attr := range m.inputs {
-		r.use(m.parent, attr.Expr, place{})
+		r.use(m.parent, attr.Expr, at)
 	}
-	r.use(m, m.Outage, place{})
+	r.use(m, m.Outage, at)
 	r.use(m.parent, m.groups, place{})
-	r.use(m.parent, m.when, place{})
+	r.use(m.parent, m.when, at)
 }
 
 // place is where an expression stands, which decides what it may see.
@@ -90,7 +91,7 @@ func (r *resolver) block(b *Block) {
 		}
 	}
 	for m := b.Module; m.parent != nil; m = m.parent {
-		all.add(r.use(m.parent, m.when, place{block: b}))
+		all.add(r.use(m.parent, m.when, place{block: b, host: m.PerHost()}))
 	}
 	b.After = -1
 	for _, needed := range all.blocks {
@@ -243,7 +244,9 @@ func (r *resolver) groups(m *Module) (all needs) {
 
 func (r *resolver) outputs(m *Module) needs {
 	var all needs
-	all.add(r.through(m.parent, m.when))
+	for _, outer := range m.Chain() {
+		all.add(r.through(outer.parent, outer.when))
+	}
 	for _, output := range m.Outputs {
 		all.add(r.through(m, output.Value))
 	}

@@ -36,10 +36,18 @@ func (l *loader) linkRestart(b *Block, earlier []*Block) {
 		if !slices.Contains(b.RestartOn, between) && len(between.RestartOn) == 0 {
 			l.fail(attr.Expr.Range(), "Restart does not follow its edits",
 				fmt.Sprintf("%s stands between this step and %s. Move it, or add it to restart_on if it is a step.",
-					between.localAddress(), b.RestartOn[0].localAddress()))
+					between.addressIn(b.Module), b.RestartOn[0].localAddress()))
 			return
 		}
 	}
+}
+
+// addressIn is the address by which the author of m knows the block.
+func (b *Block) addressIn(m *Module) string {
+	if b.Module == m {
+		return b.localAddress()
+	}
+	return b.Address()
 }
 
 func (l *loader) restartSubject(b *Block, item hcl.Expression, earlier []*Block) *Block {

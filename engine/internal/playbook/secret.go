@@ -38,9 +38,8 @@ func (v *Variable) hasSecretDefault() bool {
 func (p *Playbook) WithoutSecretDefaults(sources Sources) (blanked Sources, names []string) {
 	blanked = maps.Clone(sources)
 	p.Root.walk(func(m *Module) {
-		key := strings.Join(m.Path, ".")
-		source, own := m.withoutSecretDefaults(sources[key])
-		blanked[key] = source
+		source, own := m.withoutSecretDefaults(sources[m.key()])
+		blanked[m.key()] = source
 		if m == p.Root {
 			names = own
 		}

@@ -26,7 +26,7 @@ func (p *Playbook) ValidateAll(inputs Inputs, secret func(cty.Value)) hcl.Diagno
 			all = append(all, diags...)
 		}
 		if m.Outage != nil {
-			_, diags := e.Text(m, m.Outage, "")
+			_, diags := e.text(m, m.Outage, m.sees(Bindings{Host: anyHost()}), "")
 			all = append(all, diags...)
 		}
 		return all
@@ -48,16 +48,22 @@ func (p *Playbook) validate(
 	var all hcl.Diagnostics
 	p.Root.walk(func(m *Module) {
 		e.budget.Renew()
-		enabled, diags := e.Enabled(m)
+		bound := m.sees(Bindings{Host: anyHost()})
+		if m.PerHost() {
+			if when, _ := e.When(m.rolling, bound); when.RawEquals(cty.False) {
+				return
+			}
+		}
+		enabled, diags := e.enabled(m, bound)
 		all = append(all, diags...)
 		if enabled.RawEquals(cty.False) {
 			return
 		}
 		for _, name := range slices.Sorted(maps.Keys(m.Variables)) {
-			_, diags := e.Variable(m, m.Variables[name])
+			_, diags := e.variable(m, m.Variables[name], bound)
 			all = append(all, diags...)
 		}
-		_, diags = e.outputs(m)
+		_, diags = e.outputs(m, bound)
 		all = slices.Concat(all, diags, more(e, m))
 		for _, b := range p.All {
 			if b.Module == m {

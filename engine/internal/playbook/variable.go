@@ -129,9 +129,14 @@ func (v *Variable) accept(value cty.Value, at hcl.Range, limits *budget.Budget) 
 
 // Variable returns the value of a module's variable, converted and validated.
 func (e *Evaluator) Variable(m *Module, v *Variable) (cty.Value, hcl.Diagnostics) {
-	key := memoKey{module: m, name: "var." + v.Name}
+	return e.variable(m, v, Bindings{})
+}
+
+func (e *Evaluator) variable(m *Module, v *Variable, bound Bindings) (cty.Value, hcl.Diagnostics) {
+	bound = m.sees(bound)
+	key := memoKey{module: m, name: "var." + v.Name, host: bound.hostName()}
 	return e.memoize(key, func() (cty.Value, hcl.Diagnostics) {
-		value, at, diags := e.input(m, v)
+		value, at, diags := e.input(m, v, bound)
 		if diags.HasErrors() {
 			return cty.DynamicVal, diags
 		}
@@ -141,7 +146,7 @@ func (e *Evaluator) Variable(m *Module, v *Variable) (cty.Value, hcl.Diagnostics
 		}
 		e.memo[key] = memoized{value: value} // the rules refer to the variable itself
 		for _, rule := range v.validations {
-			diags = append(diags, e.enforce(m, v, rule, at)...)
+			diags = append(diags, e.enforce(m, v, rule, at, bound)...)
 		}
 		if diags.HasErrors() {
 			return cty.DynamicVal, diags
@@ -150,12 +155,12 @@ func (e *Evaluator) Variable(m *Module, v *Variable) (cty.Value, hcl.Diagnostics
 	})
 }
 
-func (e *Evaluator) input(m *Module, v *Variable) (cty.Value, hcl.Range, hcl.Diagnostics) {
+func (e *Evaluator) input(m *Module, v *Variable, bound Bindings) (cty.Value, hcl.Range, hcl.Diagnostics) {
 	if value, given := e.inputs.Variables[v.Name]; given && m.parent == nil {
 		return value, v.Range, nil
 	}
 	if attr := m.inputs[v.Name]; attr != nil {
-		value, diags := e.Eval(m.parent, attr.Expr, Bindings{})
+		value, diags := e.Eval(m.parent, attr.Expr, bound)
 		return value, attr.Expr.Range(), diags
 	}
 	switch {
@@ -172,17 +177,16 @@ func (e *Evaluator) input(m *Module, v *Variable) (cty.Value, hcl.Range, hcl.Dia
 	return cty.DynamicVal, v.Range, hcltext.Error(v.Range, "Missing value for variable", detail)
 }
 
-func (e *Evaluator) enforce(m *Module, v *Variable, rule validation, at hcl.Range) hcl.Diagnostics {
-	holds, diags := e.As(m, rule.condition, Bindings{}, cty.Bool)
+func (e *Evaluator) enforce(m *Module, v *Variable, rule validation, at hcl.Range, bound Bindings) hcl.Diagnostics {
+	holds, diags := e.As(m, rule.condition, bound, cty.Bool)
 	if diags.HasErrors() || !holds.IsKnown() || holds.True() {
 		return diags
 	}
-	message, diags := e.Eval(m, rule.message, Bindings{})
+	message, diags := e.Eval(m, rule.message, bound)
 	if diags.HasErrors() {
 		return diags
 	}
-	detail := fmt.Sprintf("The value of %q breaks the rule on line %d of %s.", v.Name, rule.condition.Range().
-		Start.Line, rule.condition.Range().Filename)
+	detail := fmt.Sprintf("The value of %q breaks the rule on %s.", v.Name, lineOf(rule.condition.Range()))
 	if !message.IsMarked() && message.IsKnown() && !message.IsNull() && message.Type() == cty.String {
 		detail = message.AsString()
 	}

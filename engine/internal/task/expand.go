@@ -29,7 +29,7 @@ func (v View) Unfinished(b *playbook.Block, in Scope) ([]*Task, error) {
 
 func (v View) expand(b *playbook.Block, in Scope, wanted func(state.Place) bool) ([]*Task, error) {
 	x := expansion{View: v, evaluator: v.Evaluator(), block: b, address: b.Address(), wanted: wanted}
-	enabled, diags := x.evaluator.Enabled(b.Module)
+	enabled, diags := x.evaluator.Enabled(cmp.Or(b.Parent, b).Module)
 	hosts := in.Hosts
 	switch {
 	case enabled.RawEquals(cty.False):
@@ -71,7 +71,7 @@ type expansion struct {
 func (x *expansion) addHost(host string, enabled cty.Value) hcl.Diagnostics {
 	bound := x.evaluator.Bind(host)
 	if x.block.Parent != nil {
-		when, diags := x.evaluator.When(x.block.Parent, bound)
+		when, diags := x.evaluator.InTurn(x.block, bound)
 		if diags.HasErrors() {
 			return diags
 		}
