@@ -2,6 +2,7 @@ playbook {
   description = "Add names to the certificates of a kubeadm, sealos, RKE2 or K3s control plane: the group control_plane, or on RKE2 and K3s servers."
   outage = (length(local.rancher) == 0 ? "None. An API server takes in its new certificate without a restart." : local.no_spare
     ? "The API is down while a server restarts, because the control plane has none to spare. Workloads keep running."
+    : local.drains ? "None for new connections. Each server leaves the balancers before it restarts. Open watches reconnect."
     : "None. One server restarts at a time, and the others keep the quorum. Its own clients reconnect."
   )
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/observer"
 	"github.com/migrate/migrate/engine/internal/platform"
+	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/sched"
 	"github.com/migrate/migrate/engine/internal/secret"
 	"github.com/migrate/migrate/engine/internal/sets"
@@ -104,9 +105,9 @@ func (p *planner) complete(draft *plan.Draft, hosts inventory.Inventory) error {
 		return nil
 	}
 	draft.LaterCommands = p.laterCommands(draft.Commands)
-	if root := p.Program.Root; root.Outage != nil && draft.Direction == kind.Forward {
+	if draft.Direction == kind.Forward {
 		var diags hcl.Diagnostics
-		draft.Outage, diags = p.View.Evaluator().Text(root, root.Outage, task.KnownLater)
+		draft.Outage, diags = p.outage()
 		if diags.HasErrors() {
 			return diags
 		}
@@ -116,6 +117,14 @@ func (p *planner) complete(draft *plan.Draft, hosts inventory.Inventory) error {
 		return err
 	}
 	return nil
+}
+
+func (p *planner) outage() (string, hcl.Diagnostics) {
+	var work []playbook.Work
+	for _, change := range p.listing.changes {
+		work = append(work, playbook.Work{Step: change.Decl, Host: change.Host})
+	}
+	return p.View.Evaluator().Outage(p.Program.Root, work, task.KnownLater)
 }
 
 // watchItems comes after the pass, because watches may refer to its results.
