@@ -131,7 +131,11 @@ func (l *loader) kinded(b *Block, block *hcl.Block) {
 			l.report(hcltext.Require(b.Args, b.Range, argument.Name))
 		}
 	}
-	l.common(b)
+	if b.isComputed() {
+		l.computed(b)
+	} else {
+		l.common(b)
+	}
 	for _, choices := range kind.OneOf {
 		given := slices.DeleteFunc(slices.Clone(choices), func(name string) bool { return b.Args[name] == nil })
 		b.chosen = append(b.chosen, given...)

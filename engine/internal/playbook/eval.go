@@ -208,6 +208,8 @@ func (e *Evaluator) member(m *Module, root, name string, bound Bindings) (cty.Va
 		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) {
 			return e.Eval(m, l.expr, Bindings{Host: bound.Host})
 		})
+	case b != nil && b.isComputed():
+		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) { return e.compute(b) })
 	case b != nil && b.Spec != nil:
 		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) {
 			value, err := e.result(b)

@@ -137,7 +137,9 @@ func (l *loader) ordered(m *Module, block *hcl.Block) {
 	default:
 		b := l.block(m, nil, block)
 		l.linkRestart(b, l.playbook.Blocks)
-		l.playbook.Blocks = append(l.playbook.Blocks, b)
+		if !b.isComputed() {
+			l.playbook.Blocks = append(l.playbook.Blocks, b)
+		}
 	}
 }
 

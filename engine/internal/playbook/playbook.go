@@ -39,6 +39,7 @@ type Kind struct {
 	Restarts   bool       // takes restart_on
 	Configures bool       // edits settings, which take effect only with a restart
 	Writes     bool       // changes files, and nothing else
+	Computes   bool       // is data with a method Compute, which needs only the arguments
 	OneOf      [][]string // of each list of arguments, exactly one is required
 }
 
@@ -48,7 +49,7 @@ type Catalog map[Family]map[string]Kind
 // Playbook is a root module with every other module spliced in.
 type Playbook struct {
 	Root    *Module
-	Blocks  []*Block // those outside rolling blocks, in order, less the watches
+	Blocks  []*Block // those outside rolling blocks, in order, less watches and computed data
 	Watches []*Block
 	All     []*Block // every block, by Index
 }

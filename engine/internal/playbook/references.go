@@ -95,7 +95,11 @@ func (r *resolver) block(b *Block) {
 	}
 	b.After = -1
 	for _, needed := range all.blocks {
-		b.After = max(b.After, needed.Index)
+		if needed.isComputed() { // which has no turn of its own to wait for
+			b.After = max(b.After, needed.After)
+		} else {
+			b.After = max(b.After, needed.Index)
+		}
 	}
 }
 
