@@ -9,8 +9,8 @@ import (
 	"errors"
 )
 
-// Kind is a sort of step, check or data. Exactly one of Step, Check and Data is set, to a pointer to a struct that
-// holds the defaults. The engine copies that struct for each host and key, and fills in the arguments.
+// Kind is a sort of step, check or data. Exactly one of Step, Check, Data and Computed is set, to a pointer to a
+// struct that holds the defaults. The engine copies that struct for each host and key, and fills in the arguments.
 //
 // These tags describe the struct's fields:
 //
@@ -25,10 +25,11 @@ import (
 // Fields are strings, bools, numbers, slices, maps, structs with json tags, text unmarshalers, or JSON unmarshalers,
 // which take a value of any type.
 type Kind struct {
-	Name  string
-	Step  Step
-	Check Check
-	Data  Data
+	Name     string
+	Step     Step
+	Check    Check
+	Data     Data
+	Computed Computed
 
 	// Summary and Example, which is HCL, explain the kind. Subject files it with others.
 	Subject, Summary, Example string
@@ -74,6 +75,12 @@ type Check interface {
 // Data looks something up, and stores it in its outputs.
 type Data interface {
 	Read(context.Context, Request) error
+}
+
+// Computed is data whose outputs follow from its arguments alone. Its block takes no hosts and is not stored: like a
+// local, it is worked out whenever it is used.
+type Computed interface {
+	Compute() error
 }
 
 // ErrUnknownOutcome is wrapped by the error of a change whose reply was lost.

@@ -62,10 +62,12 @@ func FamilyOf(k kind.Kind) playbook.Family {
 }
 
 func (c *Catalog) add(k kind.Kind) error {
-	values := []reflect.Value{reflect.ValueOf(k.Step), reflect.ValueOf(k.Check), reflect.ValueOf(k.Data)}
+	values := []reflect.Value{
+		reflect.ValueOf(k.Step), reflect.ValueOf(k.Check), reflect.ValueOf(k.Data), reflect.ValueOf(k.Computed),
+	}
 	values = sets.Filter(values, reflect.Value.IsValid)
 	if len(values) != 1 {
-		return errors.New("set exactly one of Step, Check and Data")
+		return errors.New("set exactly one of Step, Check, Data and Computed")
 	}
 	defaults := values[0]
 	family := FamilyOf(k)
@@ -87,6 +89,7 @@ func (c *Catalog) add(k kind.Kind) error {
 		OneOf:      k.OneOf,
 		Configures: implements[kind.SettingsEditor](defaults),
 		Writes:     k.Scope == kind.Files,
+		Computes:   k.Computed != nil,
 	}
 	c.traits[spec] = traitsOf(k, defaults)
 	if reactor, ok := k.Step.(kind.Reactor); ok {
