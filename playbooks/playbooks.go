@@ -6,10 +6,10 @@ import (
 	"io/fs"
 )
 
-//go:embed */*.hcl
+//go:embed */*.hcl modules/*/*.hcl
 var bundled embed.FS
 
-// All returns them, a folder each, for engine.Engine's Bundled.
+// All returns them, a folder each, for engine.Engine's Bundled. The folder "modules" holds what they share.
 func All() fs.FS {
 	return bundled
 }

@@ -15,7 +15,11 @@ import (
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
 
-const mainFile = "main.hcl"
+const (
+	mainFile = "main.hcl"
+	// modulesFolder holds, among the bundled playbooks, the modules that are no playbooks of their own.
+	modulesFolder = "modules"
+)
 
 // Source is the text of one playbook.
 type Source struct {
@@ -37,17 +41,21 @@ type Sources map[string]Source
 
 // Finder reads playbooks from disk and from a set of bundled ones.
 type Finder struct {
-	Bundled fs.FS // a folder for each playbook; may be nil
+	Bundled fs.FS // a folder for each playbook, and in "modules" one for each module; may be nil
 }
 
 // Names lists the bundled playbooks.
 func (f Finder) Names() []string {
+	return f.namesIn(".")
+}
+
+func (f Finder) namesIn(folder string) []string {
 	if f.Bundled == nil {
 		return nil
 	}
-	names, _ := fs.Glob(f.Bundled, "*/"+mainFile) // fails only for a bad pattern
+	names, _ := fs.Glob(f.Bundled, path.Join(folder, "*", mainFile)) // fails only for a bad pattern
 	for i, name := range names {
-		names[i] = path.Dir(name)
+		names[i] = path.Base(path.Dir(name))
 	}
 	return names
 }
@@ -72,13 +80,24 @@ func (f Finder) Again(source Source) (Source, error) {
 
 // ReadBundled reads a bundled playbook.
 func (f Finder) ReadBundled(name string) (Source, error) {
-	if f.Bundled != nil {
-		if _, err := fs.Stat(f.Bundled, path.Join(name, mainFile)); err == nil {
-			files, err := readFolder(f.Bundled, name, name)
-			return Source{Origin: name, Files: files}, err
+	if slices.Contains(f.namesIn(modulesFolder), name) {
+		return Source{}, fmt.Errorf("%s is only a module. Name it as the source of a module block in a playbook", name)
+	}
+	return f.readAmong(name, ".")
+}
+
+// readAmong reads what is bundled under a name, from the first of the folders that has it.
+func (f Finder) readAmong(name string, folders ...string) (Source, error) {
+	var names []string
+	for _, folder := range folders {
+		names = append(names, f.namesIn(folder)...)
+		if slices.Contains(names, name) {
+			origin := path.Join(folder, name)
+			files, err := readFolder(f.Bundled, origin, origin)
+			return Source{Origin: origin, Files: files}, err
 		}
 	}
-	return Source{}, fmt.Errorf("there is no playbook named %q.%s", name, hcltext.Suggest(name, f.Names()))
+	return Source{}, fmt.Errorf("there is no playbook named %q.%s", name, hcltext.Suggest(name, names))
 }
 
 // module reads the source that a module block in caller names.
@@ -87,7 +106,7 @@ func (f Finder) module(name string, caller Source) (Source, error) {
 	case filepath.IsAbs(name):
 		return readPath(name)
 	case !strings.ContainsAny(name, "/."):
-		return f.ReadBundled(name)
+		return f.readAmong(name, ".", modulesFolder)
 	case !filepath.IsAbs(caller.Origin):
 		return Source{}, errors.New("a bundled playbook can use only bundled modules")
 	}

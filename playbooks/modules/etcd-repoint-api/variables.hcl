@@ -1,0 +1,21 @@
+variable "api_servers" {
+  description = "The results of an etcd_api_server block, for the hosts that have an API server."
+}
+
+variable "add" {
+  description = "URLs that the list must have."
+  type        = list(string)
+  default     = []
+}
+
+variable "remove" {
+  description = "URLs that the list must not have."
+  type        = list(string)
+  default     = []
+}
+
+variable "timeout" {
+  description = "How long an API server may take to restart, and then to be ready."
+  type        = string
+  default     = "3m"
+}
