@@ -120,6 +120,7 @@ func dataKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			etcd.DiscoveryKind(),
 			etcd.ClientsKind(),
 			etcd.APIServerKind(),
+			etcd.MoveKind(),
 			etcd.JoinKind(),
 			etcd.RepairsKind(),
 			etcd.DoctorKind(),
