@@ -245,7 +245,7 @@ func TestBenchKubeadm(t *testing.T) {
 		fmt.Sprintf("%.0f s to %.0f s; the median is %.0f s", took[0], took[8], took[4]), took[8] < 20)
 }
 
-var etcdRestart = regexp.MustCompile(`^step\.(listen|advertise|close)_restart$`)
+var etcdRestart = regexp.MustCompile(`^module\.(listen|advertise|close)\.step\.restart$`)
 
 func TestBenchStart(t *testing.T) {
 	o := onLoopback(t, 1)

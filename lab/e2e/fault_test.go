@@ -53,7 +53,10 @@ func TestMemberFaults(t *testing.T) {
 	// In both of these the gate refuses the run's own rollback too, so it stops part-way.
 	for _, fault := range []struct{ name, event, says string }{
 		{"down between two restarts", "close rolling.listen", "etcd.service is not running"},
-		{"down while an open host holds the quorum", "done step.listen_on_both n1", "the quorum depends on n1"},
+		{
+			"down while an open host holds the quorum", "done module.listen.step.settings n1",
+			"the quorum depends on n1",
+		},
 	} {
 		w.Stage(fault.name, func(t *testing.T, w *World) {
 			w.KillAt(fault.event, "resume")

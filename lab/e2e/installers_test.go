@@ -42,8 +42,8 @@ func TestLongRKE(t *testing.T) {
 	mounts := w.On(controlPlane, volume)
 
 	w.Stage("move and rollback", func(t *testing.T, w *World) {
-		killAtEach(w, move("apply"), "done step.advertise_private n1", "intent step.advertise_restart n2",
-			"done step.close_restart n3")
+		killAtEach(w, move("apply"), "done module.advertise.step.settings n1",
+			"intent module.advertise.step.restart n2", "done module.close.step.restart n3")
 		w.Migrate(Done, "resume", "--yes").Says("internal_address", "`rke up`")
 		w.CheckMoved(original, private)
 		w.checkAPIUses(controlPlane, "10.77.0")
@@ -57,7 +57,8 @@ func TestLongRKE(t *testing.T) {
 		same(t, "what runs", w.On(n1, "docker ps --format '{{.Names}}'"), "etcd")
 		w.On(n2, "docker container prune --force | grep Deleted")
 
-		killAtEach(w, []string{"rollback"}, "done step.close_public n2", "intent step.advertise_restart n1")
+		killAtEach(w, []string{"rollback"}, "done module.close.step.settings n2",
+			"intent module.advertise.step.restart n1")
 		w.Migrate(Done, "resume", "--yes")
 		w.CheckRestored(original)
 		w.checkAPIUses(controlPlane, "203.0.113")
@@ -80,8 +81,8 @@ func TestLongRKE(t *testing.T) {
 
 		n1.Groups = append(n1.Groups, "leaving")
 		must(t, w.WriteInventory())
-		killAtEach(w, join("--var", "ca_key_file=cluster.rkestate"), "done step.start", "done step.repoint",
-			"done step.stop")
+		killAtEach(w, join("--var", "ca_key_file=cluster.rkestate"), "done step.start",
+			"done module.repoint.step.servers", "done step.stop")
 		w.Migrate(Done, "resume", "--yes")
 		w.Cluster.Hosts = w.Hosts[1:]
 		w.checkMembers("etcd-n2", "etcd-n3", "etcd-n4")

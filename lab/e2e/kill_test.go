@@ -21,18 +21,18 @@ func TestLongKilledInEveryPhase(t *testing.T) {
 	killAtEach(w, move("apply"),
 		"intent step.snapshot",
 		"done step.certificate",
-		"done step.listen_on_both n1",
-		"done step.listen_on_both n2",
-		"done step.listen_restart n3",
+		"done module.listen.step.settings n1",
+		"done module.listen.step.settings n2",
+		"done module.listen.step.restart n3",
 		"intent step.register n1",
 		"done step.register n2",
-		"owe step.advertise_restart n1",
-		"intent step.advertise_restart n2",
-		"done step.advertise_private n3",
+		"owe module.advertise.step.restart n1",
+		"intent module.advertise.step.restart n2",
+		"done module.advertise.step.settings n3",
 		"approval checkpoint.cutover",
-		"done step.close_public n1",
+		"done module.close.step.settings n1",
 		"close rolling.close",
-		"done step.close_public n3",
+		"done module.close.step.settings n3",
 	)
 	w.Migrate(Done, "resume", "--yes")
 	w.CheckMoved(original, private)
@@ -41,13 +41,13 @@ func TestLongKilledInEveryPhase(t *testing.T) {
 	}
 
 	killAtEach(w, []string{"rollback"},
-		"done step.close_public n3",
-		"intent step.close_restart n2",
-		"done step.advertise_private n2",
+		"done module.close.step.settings n3",
+		"intent module.close.step.restart n2",
+		"done module.advertise.step.settings n2",
 		"intent step.register n3",
 		"done step.register n2",
-		"done step.listen_on_both n2",
-		"done step.listen_restart n1",
+		"done module.listen.step.settings n2",
+		"done module.listen.step.restart n1",
 		"done step.certificate",
 	)
 	w.Migrate(Done, "resume", "--yes")
@@ -70,7 +70,9 @@ func TestLongKilledAndRolledBack(t *testing.T) {
 
 	w.Stage("before any restart", func(_ *testing.T, w *World) {
 		was := w.State()
-		for _, event := range []string{"intent step.snapshot", "done step.certificate", "done step.listen_on_both n1"} {
+		for _, event := range []string{
+			"intent step.snapshot", "done step.certificate", "done module.listen.step.settings n1",
+		} {
 			w.KillAt(event, move("apply")...)
 			w.Migrate(Done, "rollback", "--yes")
 			w.CheckUntouched(was)
@@ -85,7 +87,7 @@ func TestLongKilledAndRolledBack(t *testing.T) {
 			"ExecStartPre=/bin/sh -c '! grep -q 10.77 /etc/default/etcd || exec tail -f /dev/null'\n"), 0o644))
 		w.On(h, "systemctl daemon-reload")
 
-		w.KillAt("wait step.listen_restart n2", move("apply")...)
+		w.KillAt("wait module.listen.step.restart n2", move("apply")...)
 		w.Await(h, `test "$(systemctl show --value --property=SubState etcd)" = start-pre`)
 		w.Migrate(Done, "rollback", "--yes")
 		w.CheckRestored(original)
@@ -97,8 +99,8 @@ func TestLongKilledAndRolledBack(t *testing.T) {
 		command := move("apply")
 		for _, kill := range []struct{ checkpoint, event string }{
 			{"listening", "done step.register n2"},
-			{"registered", "done step.advertise_private n2"},
-			{"cutover", "done step.close_restart n1"},
+			{"registered", "done module.advertise.step.settings n2"},
+			{"cutover", "done module.close.step.restart n1"},
 		} {
 			w.Migrate(Done, append(command, "--yes", "--until", kill.checkpoint)...)
 			was := w.State()
@@ -107,7 +109,7 @@ func TestLongKilledAndRolledBack(t *testing.T) {
 			w.Migrate(Done, "rollback", "--yes", "--to", kill.checkpoint)
 			w.CheckRestored(was)
 		}
-		w.KillAt("done step.close_public n2", command...)
+		w.KillAt("done module.close.step.settings n2", command...)
 		w.Migrate(Done, "rollback", "--yes")
 		w.CheckRestored(original)
 	})

@@ -1,6 +1,6 @@
 playbook {
   description = "Join hosts to a live etcd cluster as learners, promote them, and remove the members that they replace."
-  outage      = "None. No member restarts. The clients of one that leaves must reconnect to another, and API servers among them restart one at a time."
+  outage      = "None. No member restarts. The clients of one that leaves must reconnect to another."
 }
 
 # Look, and refuse if anything is wrong. derived.hcl works out the settings.
@@ -184,25 +184,12 @@ rolling "repoint" {
 
   hosts = keys(local.stranded)
 
-  gate "http" "api_ready" {
-    for_each    = local.api_servers
-    via         = each.key
-    url         = each.value.ready_url
-    client_cert = each.value.client_cert
-    client_key  = each.value.client_key
-    insecure    = true
+  module "repoint" {
+    source      = "etcd-repoint-api"
+    api_servers = local.api_servers
+    add         = local.new_servers
+    remove      = local.stranded[host.name]
     timeout     = var.member_timeout
-  }
-  step "etcd_api_server" "repoint" {
-    source = local.api.source
-    add    = local.new_servers
-    remove = local.stranded[host.name]
-  }
-  step "service" "repoint_restart" {
-    for_each   = local.api.units
-    unit       = each.key
-    restart_on = [step.repoint]
-    timeout    = var.member_timeout
   }
 }
 

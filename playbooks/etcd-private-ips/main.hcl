@@ -1,15 +1,10 @@
 playbook {
   description = "Move a live etcd cluster from public to private addresses, in place, with no write lost."
-  outage = join(" ", compact([
-    local.no_spare
-    ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare."
-    : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect.",
-    length(local.api_servers) == 0 ? "" : "API servers restart one at a time, so the API is away unless a balancer has another to send its clients to.",
-  ]))
+  outage      = local.no_spare ? "" : "None." # the modules say the rest
 }
 
 # Each phase finishes on every member before the next starts on any, and a
-# rollback is the same phases in reverse. addresses.hcl and api.hcl work out the URLs.
+# rollback is the same phases in reverse. derived.hcl has the locals.
 
 # Phase 1: look, refuse if anything is wrong, and take a snapshot.
 
@@ -34,9 +29,18 @@ check "assert" "private_address" {
   END
 }
 
+data "etcd_move" "move" {
+  members       = data.member
+  addresses     = data.own
+  private_ips   = local.private_ip
+  keep_ips      = { for h in group.etcd : h.name => try(h.vars.keep_ips, []) }
+  ssh_addresses = { for h in group.etcd : h.name => h.address }
+  ca_key_file   = var.ca_key_file
+}
+
 data "etcd_api_server" "api" {
   hosts       = distinct(concat([for h in concat(group.etcd, try(group.etcd_clients, [])) : h.name], local.control_plane))
-  client_urls = { for name, member in data.member : name => concat(member.client_urls, member.listen_client_urls, local.client_urls[name]) }
+  client_urls = { for name, member in data.member : name => concat(member.client_urls, member.listen_client_urls, data.move.client_urls[name]) }
 }
 
 check "assert" "movable" {
@@ -66,7 +70,7 @@ check "assert" "one_sort_of_listener" {
   description = "Each public listener has a private counterpart"
 
   hosts     = group.etcd
-  for_each  = { for setting in keys(local.main_listeners) : setting => local.public_listeners[setting] }
+  for_each  = { for setting in ["listen-client-urls", "listen-peer-urls"] : setting => local.move.public_listeners[setting] }
   condition = length(distinct([for url in each.value : urlwithhost(url, "any")])) <= 1
   message   = <<-END
     The move gives each setting one private URL, but these differ in scheme or port: ${join(", ", each.value)}.
@@ -78,9 +82,9 @@ check "assert" "ca_key" {
   description = "The key of each certificate's CA is at hand"
 
   hosts     = group.etcd
-  for_each  = local.certificates
-  when      = length(setintersection(each.value.sans, local.candidates[host.name])) == 0
-  condition = local.signers[each.key].ca_key != ""
+  for_each  = local.move.certificates
+  when      = !contains(each.value.sans, local.private_ip[host.name])
+  condition = each.value.ca_key != ""
   message   = <<-END
     No host in the groups etcd and control_plane has the key of the CA that signed this certificate in a usual place.
     Give --var ca_key_file=PATH for a key or a cluster.rkestate on this machine, or set vars = { etcd = { ca_key = PATH, ca_host = HOST } } on the host.
@@ -117,7 +121,7 @@ check "tcp" "private_network" {
 
   hosts    = group.etcd
   for_each = local.private_ip
-  address  = hostport(each.value, urlport(local.peer_urls[each.key][0]))
+  address  = hostport(each.value, urlport(data.move.peer_urls[each.key][0]))
   expect   = "reachable"
   timeout  = var.preflight_timeout
 }
@@ -126,7 +130,7 @@ check "tcp" "private_port_free" {
   description = "Nothing else listens on etcd's private ports"
 
   hosts    = group.etcd
-  for_each = flatten(values(local.missing_listeners))
+  for_each = local.move.opened_listeners
   address  = hostport(urlhost(each.key), urlport(each.key))
   expect   = "closed"
   timeout  = var.preflight_timeout
@@ -177,20 +181,20 @@ checkpoint "prepared" {
 
 step "certificate" "certificate" {
   hosts      = group.etcd
-  for_each   = local.certificates
+  for_each   = local.move.certificates
   path       = each.key
   ca_cert    = each.value.ca_cert
-  ca_key     = local.signers[each.key].ca_key
-  ca_host    = local.signers[each.key].ca_host
+  ca_key     = each.value.ca_key
+  ca_host    = each.value.ca_host
   add_sans   = [local.private_ip[host.name]]
-  add_usages = local.signers[each.key].ca_key == "" ? [] : ["server_auth", "client_auth"]
+  add_usages = each.value.ca_key == "" ? [] : ["server_auth", "client_auth"]
 }
 
 check "tls" "served" {
   description = "etcd serves the certificates that are on disk"
 
   hosts       = group.etcd
-  for_each    = local.tls_ports
+  for_each    = local.move.tls_ports
   address     = each.value.address
   cert_file   = each.value.cert_file
   client_cert = each.value.client_cert
@@ -230,51 +234,23 @@ rolling "widen" {
 
   hosts = local.narrow
 
-  gate "http" "api_ready" {
-    for_each    = local.api_servers
-    via         = each.key
-    url         = each.value.ready_url
-    client_cert = each.value.client_cert
-    client_key  = each.value.client_key
-    insecure    = true
+  module "widen" {
+    source      = "etcd-repoint-api"
+    api_servers = local.api_servers
+    add         = flatten([for name in local.other_members : [data.member[name].client_urls, data.move.client_urls[name]]])
     timeout     = var.member_timeout
-  }
-  step "etcd_api_server" "widen" {
-    source = local.api.source
-    add    = flatten([for name in local.other_members : [data.member[name].client_urls, local.client_urls[name]]])
-  }
-  step "service" "widen_restart" {
-    for_each   = local.api.units
-    unit       = each.key
-    restart_on = [step.widen]
-    timeout    = var.member_timeout
   }
 }
 
 rolling "listen" {
   hosts = group.etcd
 
-  gate "etcd_quorum" "quorum" {
+  module "listen" {
+    source       = "etcd-restart-member"
     members      = data.member
+    add          = local.move.listen
     allow_outage = local.no_spare
     timeout      = var.member_timeout
-  }
-  gate "etcd_peers" "peers" {
-    members = data.member
-    timeout = var.member_timeout
-  }
-  step "etcd_leader_transfer" "listen_leader" {
-    temporary = true
-    members   = data.member
-  }
-  step "etcd_settings" "listen_on_both" {
-    member = local.me
-    add    = { for setting, urls in local.missing_listeners : setting => urls if length(urls) > 0 }
-  }
-  step "service" "listen_restart" {
-    unit       = local.me.unit
-    restart_on = [step.listen_on_both]
-    timeout    = var.member_timeout
   }
 }
 
@@ -283,7 +259,7 @@ check "etcd_peers" "private" {
 
   via     = "local"
   members = data.member
-  urls    = local.peer_urls
+  urls    = data.move.peer_urls
   timeout = var.check_timeout
 }
 
@@ -302,7 +278,7 @@ rolling "register" {
   }
   step "etcd_peer_urls" "register" {
     members = data.member
-    urls    = local.peer_urls[host.name]
+    urls    = data.move.peer_urls[host.name]
   }
 }
 
@@ -311,7 +287,7 @@ check "etcd_urls" "registered" {
 
   via       = "local"
   members   = data.member
-  peer_urls = local.peer_urls
+  peer_urls = data.move.peer_urls
   timeout   = var.check_timeout
 }
 
@@ -336,40 +312,19 @@ check "tcp" "clients_reach_private" {
 
   hosts    = distinct(concat([for h in try(group.etcd_clients, []) : h.name], keys(local.api_servers)))
   for_each = local.private_ip
-  address  = hostport(each.value, urlport(local.client_urls[each.key][0]))
+  address  = hostport(each.value, urlport(data.move.client_urls[each.key][0]))
   timeout  = var.check_timeout
 }
 
 rolling "advertise" {
   hosts = group.etcd
 
-  gate "etcd_quorum" "quorum" {
+  module "advertise" {
+    source       = "etcd-restart-member"
     members      = data.member
+    set          = local.move.advertise
     allow_outage = local.no_spare
     timeout      = var.member_timeout
-  }
-  gate "etcd_peers" "peers" {
-    members = data.member
-    timeout = var.member_timeout
-  }
-  step "etcd_leader_transfer" "advertise_leader" {
-    temporary = true
-    members   = data.member
-  }
-  step "etcd_settings" "advertise_private" {
-    member = local.me
-    set = {
-      for setting, urls in {
-        advertise-client-urls       = local.client_urls[host.name]
-        initial-advertise-peer-urls = local.peer_urls[host.name]
-        initial-cluster             = flatten([for name, member in data.member : [for url in local.peer_urls[name] : "${member.name}=${url}"]])
-      } : setting => urls if setting == "advertise-client-urls" || contains(keys(local.me.settings), setting)
-    }
-  }
-  step "service" "advertise_restart" {
-    unit       = local.me.unit
-    restart_on = [step.advertise_private]
-    timeout    = var.member_timeout
   }
 }
 
@@ -378,8 +333,8 @@ check "etcd_urls" "advertised" {
 
   via         = "local"
   members     = data.member
-  peer_urls   = local.peer_urls
-  client_urls = local.client_urls
+  peer_urls   = data.move.peer_urls
+  client_urls = data.move.client_urls
   timeout     = var.check_timeout
 }
 
@@ -388,33 +343,20 @@ rolling "repoint" {
 
   hosts = keys(local.api_servers)
 
-  gate "http" "api_ready" {
-    for_each    = local.api_servers
-    via         = each.key
-    url         = each.value.ready_url
-    client_cert = each.value.client_cert
-    client_key  = each.value.client_key
-    insecure    = true
+  module "repoint" {
+    source      = "etcd-repoint-api"
+    api_servers = local.api_servers
+    add         = local.new_servers
+    remove      = local.old_servers
     timeout     = var.member_timeout
-  }
-  step "etcd_api_server" "repoint" {
-    source = local.api.source
-    add    = local.new_servers
-    remove = local.old_servers
-  }
-  step "service" "repoint_restart" {
-    for_each   = local.api.units
-    unit       = each.key
-    restart_on = [step.repoint]
-    timeout    = var.member_timeout
   }
 }
 
 data "etcd_clients" "public" {
   hosts   = group.etcd
-  when    = length(flatten(values(local.public_listeners))) > 0
+  when    = length(flatten(values(local.move.public_listeners))) > 0
   member  = local.me
-  except  = local.allowed_ips
+  except  = data.move.allowed_ips
   watch   = var.watch_clients
   timeout = "24h"
 }
@@ -435,30 +377,12 @@ checkpoint "cutover" {
 rolling "close" {
   hosts = group.etcd
 
-  gate "etcd_quorum" "quorum" {
+  module "close" {
+    source       = "etcd-restart-member"
     members      = data.member
+    set          = local.move.close
     allow_outage = local.no_spare
     timeout      = var.member_timeout
-  }
-  gate "etcd_peers" "peers" {
-    members = data.member
-    timeout = var.member_timeout
-  }
-  step "etcd_leader_transfer" "close_leader" {
-    temporary = true
-    members   = data.member
-  }
-  step "etcd_settings" "close_public" {
-    member = local.me
-    set = {
-      for setting, urls in local.final_listeners : setting => urls
-      if contains(keys(local.main_listeners), setting) || length(local.public_listeners[setting]) > 0
-    }
-  }
-  step "service" "close_restart" {
-    unit       = local.me.unit
-    restart_on = [step.close_public]
-    timeout    = var.member_timeout
   }
 }
 
@@ -467,7 +391,7 @@ check "etcd_confined" "no_public_socket" {
 
   via       = "local"
   members   = data.member
-  addresses = local.allowed_ips
+  addresses = data.move.allowed_ips
   timeout   = var.check_timeout
 }
 
@@ -484,8 +408,8 @@ check "etcd_urls" "still_private" {
 
   via         = "local"
   members     = data.member
-  peer_urls   = local.peer_urls
-  client_urls = local.client_urls
+  peer_urls   = data.move.peer_urls
+  client_urls = data.move.client_urls
   timeout     = var.check_timeout
 }
 
@@ -512,7 +436,7 @@ check "etcd_confined" "unused" {
   via       = "local"
   when      = var.firewall
   members   = data.member
-  addresses = local.allowed_ips
+  addresses = data.move.allowed_ips
   timeout   = var.check_timeout
 }
 
@@ -551,7 +475,7 @@ check "assert" "public_address" {
   description = "Each host still has its public address"
 
   hosts     = group.etcd
-  for_each  = local.closed_listeners
+  for_each  = local.move.closed_listeners
   direction = "rollback"
   condition = contains(data.still_own[host.name].ips, parseip(urlhost(each.key)))
   message   = "The host no longer has this address. Give it back, or stay as you are with: migrate resume --forward"
@@ -561,7 +485,7 @@ check "tcp" "public_port_free" {
   description = "Nothing else listens on etcd's public ports"
 
   hosts     = group.etcd
-  for_each  = local.closed_listeners
+  for_each  = local.move.closed_listeners
   direction = "rollback"
   address   = hostport(urlhost(each.key), urlport(each.key))
   expect    = "closed"

@@ -1,0 +1,53 @@
+# A local that refers to host has a value for each host.
+
+locals {
+  me       = data.member[host.name]
+  move     = data.move.hosts[host.name]
+  no_spare = length(group.etcd) < 3
+
+  candidates = {
+    for h in group.etcd : h.name => [
+      for ip in data.own[h.name].ips : ip
+      if can(h.vars.private_ip) ? try(parseip(h.vars.private_ip) == ip, false) : try(cidrcontains(var.private_cidr, ip), false)
+    ]
+  }
+  private_ip = { for name, ips in local.candidates : name => ips[0] }
+  endpoints  = join(",", [for urls in data.move.client_urls : urls[0]])
+
+  clock_offsets  = [for member in data.member : member.clock_offset]
+  clock_skew     = max(local.clock_offsets...) - min(local.clock_offsets...)
+  public_clients = coalesce(join("; ", [for name, clients in data.public : "${join(", ", clients.addresses)} (to ${name})" if try(length(clients.addresses), 0) > 0]), "none")
+
+  firewall_rules = <<-END
+    chain input {
+      type filter hook input priority 0;
+    %{for ip in local.move.public_ips~}
+      iifname != "lo" ${strcontains(ip, ":") ? "ip6" : "ip"} daddr ${ip} tcp dport { ${join(", ", local.move.ports)} } drop
+    %{endfor~}
+    }
+  END
+}
+
+# The API servers.
+
+locals {
+  control_plane = [for h in try(group.control_plane, []) : h.name]
+  api_servers   = { for name, api in data.api : name => api if length(api.servers) > 0 }
+  api           = data.api[host.name]
+
+  stacked_on_kubeadm = [for name in keys(local.api_servers) : name if contains(["kubeadm", "sealos"], try(data.member[name].installer, ""))]
+
+  # One that knows a single member is given the others, for as long as the members have public URLs.
+  public_urls   = { for name, member in data.member : name => setsubtract(member.client_urls, data.move.client_urls[name]) }
+  moving        = anytrue([for urls in local.public_urls : length(urls) > 0])
+  known         = { for name, api in local.api_servers : name => distinct([for server in api.servers : server.host]) }
+  narrow        = [for name, members in local.known : name if length(members) == 1 && length(group.etcd) > 1 && local.moving]
+  other_members = contains(local.narrow, host.name) ? tolist(setsubtract(keys(data.member), local.known[host.name])) : []
+
+  public_servers = {
+    for url, server in local.api.servers : url => server.host
+    if length(setsubtract(server.addresses, data.move.hosts[server.host].kept_ips)) > 0
+  }
+  new_servers = [for name in values(local.public_servers) : data.move.client_urls[name][0]]
+  old_servers = concat(keys(local.public_servers), flatten([for name in local.other_members : local.public_urls[name]]))
+}
