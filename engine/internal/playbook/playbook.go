@@ -39,6 +39,7 @@ type Kind struct {
 	Restarts   bool       // takes restart_on
 	Configures bool       // edits settings, which take effect only with a restart
 	Writes     bool       // changes files, and nothing else
+	Computes   bool       // is data with a method Compute, which needs only the arguments
 	OneOf      [][]string // of each list of arguments, exactly one is required
 }
 
@@ -48,7 +49,7 @@ type Catalog map[Family]map[string]Kind
 // Playbook is a root module with every other module spliced in.
 type Playbook struct {
 	Root    *Module
-	Blocks  []*Block // those outside rolling blocks, in order, less the watches
+	Blocks  []*Block // those outside rolling blocks, in order, less watches and computed data
 	Watches []*Block
 	All     []*Block // every block, by Index
 }
@@ -65,6 +66,8 @@ type Module struct {
 	folder      string // where the paths of its files start
 	givenFolder string // the same, as the operator named it
 	parent      *Module
+	rolling     *Block     // the rolling block that it is called in, directly or through other modules
+	strayGate   *hcl.Range // a gate that it has although it is called in none
 	call        hcl.Range
 	inputs      hcl.Attributes // evaluated in the parent, as are groups and when
 	groups      hcl.Expression
@@ -96,7 +99,7 @@ type Block struct {
 	Range  hcl.Range
 	Index  int
 	Module *Module
-	Parent *Block // the rolling block that holds this one
+	Parent *Block // the rolling block that holds this one, or the call of its module
 
 	Description string
 
@@ -146,15 +149,11 @@ type Block struct {
 
 // Address names the block uniquely and stably, as in module.san.step.config.
 func (b *Block) Address() string {
-	name := string(b.Family) + "." + b.Name
-	if b.Family == Gate {
-		return b.Parent.Address() + "." + name
-	}
 	var prefix strings.Builder
 	for _, module := range b.Module.Path {
 		prefix.WriteString("module." + module + ".")
 	}
-	return prefix.String() + name
+	return prefix.String() + b.localAddress()
 }
 
 // Label is the name that the command line uses, as in san.prepared.
