@@ -15,7 +15,7 @@ import (
 
 // A Lab is a set of running hosts and the operator's place on their networks.
 type Lab struct {
-	Site
+	Backend
 
 	Dir string // absolute; holds the operator's files
 	// Scratch is a folder of a real lab that ends with it, and takes along whatever is mounted below.
@@ -27,8 +27,8 @@ type Lab struct {
 	PrivateCIDR6 netip.Prefix // invalid on loopback
 }
 
-// A Site is where a lab's hosts run.
-type Site interface {
+// A Backend is where a lab's hosts run.
+type Backend interface {
 	// Dial connects to a literal TCP address from the operator's side.
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	// Listen opens a free port of 127.0.0.1 on the operator's side.

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// serveApp is the service that the stories migrate. It answers HTTP on $ADDRESS:$PORT, with TLS if the host has a
+// serveApp is the service that the script tests migrate. It answers HTTP on $ADDRESS:$PORT, with TLS if the host has a
 // certificate. Before it says that it is ready, it logs its port to run/starts, and whether the host is drained.
 func serveApp() {
 	listener, err := net.Listen("tcp", net.JoinHostPort(os.Getenv("ADDRESS"), os.Getenv("PORT")))
@@ -47,7 +47,7 @@ func serveApp() {
 }
 
 // startApp installs the unit app on every host, with PORT=8080 in etc/default/app, and starts it.
-func (s *site) startApp() error {
+func (s *testCluster) startApp() error {
 	program, err := exec.LookPath("app")
 	errs := []error{err}
 	for _, host := range s.names {
@@ -64,7 +64,7 @@ func (s *site) startApp() error {
 
 // issueCertificates gives every host pki/ca.crt, and pki/app.crt and pki/app.key for its public address and the name
 // old.test. Only n1 gets pki/ca.key.
-func (s *site) issueCertificates() error {
+func (s *testCluster) issueCertificates() error {
 	var errs []error
 	save := func(host, name, label string, der []byte, err error) {
 		errs = append(errs, err,

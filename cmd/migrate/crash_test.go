@@ -112,8 +112,8 @@ func pointsOf(session []entry) (all []point) {
 // A trial is one run of the playbook in crashData, on two hosts of its own.
 type trial struct {
 	*testing.T
-	site   *site
-	before snapshot
+	cluster *testCluster
+	before  snapshot
 }
 
 const token, salt = "token-of-the-operator", "salt-of-the-host"
@@ -121,12 +121,12 @@ const token, salt = "token-of-the-operator", "salt-of-the-host"
 func newTrial(t *testing.T) *trial {
 	r := &trial{T: t}
 	var err error
-	r.site, err = startSite(t.TempDir(), "--hosts", "2")
+	r.cluster, err = startCluster(t.TempDir(), "--hosts", "2")
 	r.check(err)
-	t.Cleanup(func() { r.check(r.site.close()) })
-	r.check(r.site.furnish(filepath.Join(crashData, "each")))
-	r.check(r.site.startApp())
-	r.before, err = r.site.snapshot()
+	t.Cleanup(func() { r.check(r.cluster.close()) })
+	r.check(r.cluster.furnish(filepath.Join(crashData, "each")))
+	r.check(r.cluster.startApp())
+	r.before, err = r.cluster.snapshot()
 	r.check(err)
 	return r
 }
@@ -149,8 +149,8 @@ func (r *trial) migrate(command string, hooks ...hook) {
 	encoded, err := json.Marshal(hooks)
 	r.check(err)
 	cmd := exec.Command("migrate", append([]string{command, "--yes", "--var", "token=" + token}, args...)...)
-	cmd.Dir = r.site.dir
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.site.dir, hooksVariable + "=" + string(encoded)}
+	cmd.Dir = r.cluster.dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.cluster.dir, hooksVariable + "=" + string(encoded)}
 	output, err := cmd.CombinedOutput()
 	code, err := exitCode(err)
 	r.check(err)
@@ -178,7 +178,7 @@ func (r *trial) kill(command string, at point) {
 	}
 }
 
-func (r *trial) journal() string { return latestJournal(filepath.Join(r.site.dir, defaultStateDir)) }
+func (r *trial) journal() string { return latestJournal(filepath.Join(r.cluster.dir, defaultStateDir)) }
 
 func (r *trial) lines() []string { return slices.Collect(strings.Lines(r.read(r.journal()))) }
 
@@ -202,7 +202,7 @@ func (r *trial) read(path string) string {
 
 func (r *trial) mustHold(host, name string, oneOf ...string) {
 	r.Helper()
-	if got := r.read(r.site.path(host, name)); !slices.Contains(oneOf, got) {
+	if got := r.read(r.cluster.path(host, name)); !slices.Contains(oneOf, got) {
 		r.Fatalf("%s holds %q, want one of %q", filepath.Join(host, name), got, oneOf)
 	}
 }
@@ -217,7 +217,7 @@ func (r *trial) mustBeMoved() {
 	r.Helper()
 	r.mustHold("n1", "etc/notes/new", token+" "+salt+"\n")
 	r.mustHold("", "announced", "once\n")
-	for _, host := range r.site.names {
+	for _, host := range r.cluster.names {
 		r.mustHold(host, "etc/default/app", "# The app's settings.\nPORT=8443\n")
 		r.mustHold(host, "run/starts", moved)
 	}
@@ -226,10 +226,10 @@ func (r *trial) mustBeMoved() {
 
 func (r *trial) mustBeAsBefore() {
 	r.Helper()
-	now, err := r.site.snapshot()
+	now, err := r.cluster.snapshot()
 	r.check(err)
 	r.check(now.sameFiles(r.before))
-	for _, host := range r.site.names {
+	for _, host := range r.cluster.names {
 		r.mustHold(host, "run/starts", started, movedBack)
 	}
 	r.mustBeAtRest()
@@ -238,14 +238,14 @@ func (r *trial) mustBeAsBefore() {
 func (r *trial) mustBeAtRest() {
 	r.Helper()
 	r.mustHold("", "violations", "")
-	if drained, _ := filepath.Glob(r.site.path("n*", "drained")); len(drained) > 0 {
+	if drained, _ := filepath.Glob(r.cluster.path("n*", "drained")); len(drained) > 0 {
 		r.Fatalf("still drained: %v", drained)
 	}
-	if locked := r.site.locked(); len(locked) > 0 {
+	if locked := r.cluster.locked(); len(locked) > 0 {
 		r.Fatalf("still locked: %v", locked)
 	}
-	for _, host := range r.site.names {
-		_, err := r.site.run(host, "systemctl is-active app")
+	for _, host := range r.cluster.names {
+		_, err := r.cluster.run(host, "systemctl is-active app")
 		r.check(err)
 	}
 }

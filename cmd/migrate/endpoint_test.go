@@ -27,7 +27,7 @@ type rule struct {
 	conditions    []string
 }
 
-func (s *story) aws(args []string) error {
+func (s *scriptTest) aws(args []string) error {
 	e := &endpoint{log: s.MkAbs("calls")}
 	script := s.ReadFile(args[0]) + "GetCallerIdentity => <Account>111111111111</Account>\n"
 	for line := range strings.Lines(script) {
@@ -61,7 +61,8 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	reply := e.answer(action, call)
 	e.calls = append(e.calls, call)
 	e.tag = cmp.Or(form.Get("Tags.member.1.Value"), e.tag)
-	_ = os.WriteFile(e.log, []byte(strings.Join(e.calls, "\n")+"\n"), 0o600) // a story that needs it fails without it
+	// a scriptTest that needs it fails without it
+	_ = os.WriteFile(e.log, []byte(strings.Join(e.calls, "\n")+"\n"), 0o600)
 
 	if code, fails := strings.CutPrefix(reply, "error "); fails {
 		http.Error(w, "<ErrorResponse><Error><Code>"+code+"</Code></Error></ErrorResponse>", http.StatusBadRequest)

@@ -57,7 +57,7 @@ func startGuarded(dir string) (server *sshtest.Server, port string, err error) {
 	return server, port, err
 }
 
-func (s *story) guarded([]string) error {
+func (s *scriptTest) guarded([]string) error {
 	server, port, err := startGuarded(s.Getenv("WORK"))
 	s.Check(err)
 	s.Defer(func() { _ = server.Close() })

@@ -41,7 +41,7 @@ step "command" "b" {
 func TestJSONKeepsToItsSchemas(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	hosts, err := startSite(dir, "--hosts", "1")
+	hosts, err := startCluster(dir, "--hosts", "1")
 	if err != nil {
 		t.Fatal(err)
 	}

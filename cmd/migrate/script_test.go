@@ -18,48 +18,49 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"migrate": controller, "app": serveApp})
 }
 
-// TestScript runs the stories. Their verbs are described in testdata/script/README.md.
+// TestScript runs the script tests. Their verbs are described in testdata/script/README.md.
 func TestScript(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "../../testdata/script",
 		Setup: func(env *testscript.Env) error {
-			env.Values[storyKey{}] = &story{}
+			env.Values[scriptTestKey{}] = &scriptTest{}
 			env.Setenv("HOME", env.WorkDir)
-			return os.Chmod(filepath.Dir(env.WorkDir), 0o711) // or every file of a story would be private
+			env.Setenv("MIGRATE_VAR_watch_clients", "1s")     // the default would only make the etcd playbooks slower
+			return os.Chmod(filepath.Dir(env.WorkDir), 0o711) // or every file of a test would be private
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"hosts":     verb((*story).hosts),
-			"service":   verb((*story).service),
-			"pki":       verb((*story).pki),
-			"aws":       verb((*story).aws),
-			"guarded":   verb((*story).guarded),
-			"on":        verb((*story).on),
-			"exits":     verb((*story).exits),
-			"at":        verb((*story).at),
-			"killed":    verb((*story).killed),
-			"snapshot":  verb((*story).snapshot),
-			"restored":  verb((*story).restored),
-			"untouched": verb((*story).untouched),
-			"locked":    verb((*story).locked),
+			"hosts":     verb((*scriptTest).hosts),
+			"service":   verb((*scriptTest).service),
+			"pki":       verb((*scriptTest).pki),
+			"aws":       verb((*scriptTest).aws),
+			"guarded":   verb((*scriptTest).guarded),
+			"on":        verb((*scriptTest).on),
+			"exits":     verb((*scriptTest).exits),
+			"at":        verb((*scriptTest).at),
+			"killed":    verb((*scriptTest).killed),
+			"snapshot":  verb((*scriptTest).snapshot),
+			"restored":  verb((*scriptTest).restored),
+			"untouched": verb((*scriptTest).untouched),
+			"locked":    verb((*scriptTest).locked),
 		},
 	})
 }
 
-type storyKey struct{}
+type scriptTestKey struct{}
 
-// story is what the verbs of one script share.
-type story struct {
+// script test is what the verbs of one script share.
+type scriptTest struct {
 	*testscript.TestScript
-	site   *site
-	before snapshot
-	hooks  []hook // for the next controller
+	cluster *testCluster
+	before  snapshot
+	hooks   []hook // for the next controller
 }
 
 // verb adapts a method whose error means that the line has failed, or with "!" that it has passed.
-func verb(do func(*story, []string) error) func(*testscript.TestScript, bool, []string) {
+func verb(do func(*scriptTest, []string) error) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, negated bool, args []string) {
-		s := ts.Value(storyKey{}).(*story)
+		s := ts.Value(scriptTestKey{}).(*scriptTest)
 		s.TestScript = ts
 		if err := do(s, args); !negated {
 			ts.Check(err)
@@ -69,48 +70,48 @@ func verb(do func(*story, []string) error) func(*testscript.TestScript, bool, []
 	}
 }
 
-func (s *story) hosts(args []string) (err error) {
-	s.site, err = startSite(s.Getenv("WORK"), append([]string{"--hosts"}, args...)...)
+func (s *scriptTest) hosts(args []string) (err error) {
+	s.cluster, err = startCluster(s.Getenv("WORK"), append([]string{"--hosts"}, args...)...)
 	s.Check(err)
 	s.Defer(func() {
-		if err := s.site.close(); err != nil {
+		if err := s.cluster.close(); err != nil {
 			s.Logf("stopping the hosts: %v", err)
 		}
 	})
-	for name, value := range s.site.facts {
+	for name, value := range s.cluster.facts {
 		s.Setenv(name, value)
 	}
-	s.Check(s.site.furnish(s.MkAbs("each")))
+	s.Check(s.cluster.furnish(s.MkAbs("each")))
 	return s.snapshot(nil)
 }
 
-func (s *story) service([]string) error {
-	s.Check(s.site.startApp())
+func (s *scriptTest) service([]string) error {
+	s.Check(s.cluster.startApp())
 	return s.snapshot(nil)
 }
 
-func (s *story) pki([]string) error {
-	s.Check(s.site.issueCertificates())
+func (s *scriptTest) pki([]string) error {
+	s.Check(s.cluster.issueCertificates())
 	return s.snapshot(nil)
 }
 
-func (s *story) on(args []string) error {
-	output, err := s.site.run(args[0], strings.Join(args[1:], " "))
+func (s *scriptTest) on(args []string) error {
+	output, err := s.cluster.run(args[0], strings.Join(args[1:], " "))
 	_, _ = s.Stdout().Write([]byte(output))
 	return err
 }
 
-func (s *story) at(args []string) error {
+func (s *scriptTest) at(args []string) error {
 	s.hooks = append(s.hooks, hook{Event: args[0], Action: strings.Join(args[1:], " ")})
 	return nil
 }
 
-func (s *story) killed(args []string) error {
+func (s *scriptTest) killed(args []string) error {
 	s.hooks = append(s.hooks, hook{Event: args[0], Action: kill})
 	return s.exits(append([]string{strconv.Itoa(signalled)}, args[1:]...))
 }
 
-func (s *story) exits(args []string) error {
+func (s *scriptTest) exits(args []string) error {
 	hooks, err := json.Marshal(s.hooks)
 	s.Check(err)
 	s.hooks = nil
@@ -147,23 +148,23 @@ func latestJournal(stateDir string) string {
 	return slices.Max(append(journals, ""))
 }
 
-func (s *story) look() snapshot {
-	now, err := s.site.snapshot()
+func (s *scriptTest) look() snapshot {
+	now, err := s.cluster.snapshot()
 	s.Check(err)
 	return now
 }
 
-func (s *story) snapshot([]string) error {
+func (s *scriptTest) snapshot([]string) error {
 	s.before = s.look()
 	return nil
 }
 
-func (s *story) restored([]string) error { return s.look().sameFiles(s.before) }
+func (s *scriptTest) restored([]string) error { return s.look().sameFiles(s.before) }
 
-func (s *story) untouched([]string) error { return s.look().sameWrites(s.before) }
+func (s *scriptTest) untouched([]string) error { return s.look().sameWrites(s.before) }
 
-func (s *story) locked(want []string) error {
-	got := s.site.locked()
+func (s *scriptTest) locked(want []string) error {
+	got := s.cluster.locked()
 	if len(want) == 0 && len(got) == 0 {
 		return errors.New("no host is locked")
 	}

@@ -13,13 +13,13 @@ import (
 )
 
 // A snapshot describes the hosts' files, a line each. It leaves out run/ and
-// var/lib/etcd, where services and stories keep what changes by itself.
+// var/lib/etcd, where services and script tests keep what changes by itself.
 type snapshot struct {
 	files  string // name, mode, owner and content of everything outside var/
 	writes string // identity and time of change of everything, the locks and backups included
 }
 
-func (s *site) snapshot() (snapshot, error) {
+func (s *testCluster) snapshot() (snapshot, error) {
 	var files, writes strings.Builder
 	for _, host := range s.names {
 		root := s.path(host, "")

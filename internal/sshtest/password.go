@@ -61,7 +61,7 @@ echo 'sudo: 3 incorrect password attempts' >&2
 exit 1
 `
 
-// WriteSudo puts a stand-in for sudo in dir, which wants a password and grants nothing. It logs each try to sudo.tried
+// WriteSudo puts a fake for sudo in dir, which wants a password and grants nothing. It logs each try to sudo.tried
 // there.
 func WriteSudo(dir, password string) error {
 	syscall.ForkLock.RLock() // a fork while the file is open for writing would make it "busy" to run

@@ -15,7 +15,7 @@ import (
 	"github.com/migrate/migrate/lab/rke2"
 )
 
-// balanced is a stand-in cluster behind a CLB, with one agent.
+// balanced is a fake cluster behind a CLB, with one agent.
 type balanced struct {
 	Operator
 	cloud   *aws.Cloud

@@ -169,9 +169,9 @@ func TestBenchRoundTrips(t *testing.T) {
 }
 
 func onLoopback(t *testing.T, hosts int) Operator {
-	standIn, err := binaries.Lab("lab-standin")
+	fake, err := binaries.Lab("lab-fake")
 	must(t, err)
-	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: hosts, StandIn: standIn})
+	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: hosts, Fake: fake})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return Operator{Lab: l, t: t, printed: new(strings.Builder)}
@@ -204,7 +204,7 @@ func TestBenchMove(t *testing.T) {
 	took := median(runs, func() cost {
 		before := len(w.Downtimes())
 		w.startWriter()
-		c := w.measure(w.product(), agreed(move("apply")...)...)
+		c := w.measure(w.product(), agreed(move("apply", "--var", "watch_clients=10s")...)...)
 		gaps = append(gaps, w.CheckWrites().LongestGap)
 		each := map[string]int{}
 		for _, down := range w.Downtimes()[before:] {

@@ -111,7 +111,7 @@ func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
 	}
 	// Asking for the name would cure that, as it does in TestCLBToNLB. In the report nothing did but deleting the
 	// cache.
-	w.On(h, "echo STANDIN_NO_SECRET=1 >/etc/default/rke2-server && systemctl restart rke2-server")
+	w.On(h, "echo FAKE_NO_SECRET=1 >/etc/default/rke2-server && systemctl restart rke2-server")
 	Output{w.diagnose(HasChanges, "stale-supervisor-certificate n1")[0].Cure, t}.Says("add-tls-san", aws.NLBName)
 	move := clbToNLB("apply", "--var", "terraform=false", "--var", "patience=2s", "--yes")
 	w.Migrate(Done, append(move, "--until", "balancer")...)

@@ -57,7 +57,8 @@ func (o Operator) KillAt(event string, args ...string) {
 }
 
 func (o Operator) environment() []string {
-	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + o.Dir}, o.Env...)
+	const shortWatch = "MIGRATE_VAR_watch_clients=1s" // the default would only make the etcd playbooks slower
+	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + o.Dir, shortWatch}, o.Env...)
 }
 
 func (o Operator) run(ctx context.Context, build func() (string, error), exit int, args []string) Output {

@@ -23,11 +23,11 @@ func must(t *testing.T, err error) {
 
 func start(t *testing.T, layouts ...Layout) (*Cluster, *Writer) {
 	t.Helper()
-	standIn, err := binaries.Lab("lab-standin")
+	fake, err := binaries.Lab("lab-fake")
 	must(t, err)
 	binary, err := binaries.Lab("etcd")
 	must(t, err)
-	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: len(layouts), StandIn: standIn})
+	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: len(layouts), Fake: fake})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	cluster, err := Start(t.Context(), l, Config{Binary: binary, Layouts: layouts})

@@ -24,9 +24,9 @@ func (d Downtime) Covers(moment time.Time) bool {
 
 // The IDs of systemd's messages, from sd-messages.h.
 const (
-stopping = "de5b426a63be47a7b6ac3eaac82e2f6f"
-exited = "98e322203f7a4ed290d09fe03c09fe15"
-started = "39f53479d3a045ac8e11786248231fbf"
+	stopping = "de5b426a63be47a7b6ac3eaac82e2f6f"
+	exited   = "98e322203f7a4ed290d09fe03c09fe15"
+	started  = "39f53479d3a045ac8e11786248231fbf"
 )
 
 type message struct {

@@ -34,7 +34,7 @@ spec:
         - {name: KUBERNETES_SERVICE_PORT, value: "6443"}
 `
 
-// StartHetzner deploys the stand-in for Hetzner's controller, with no network set. The cluster needs ExternalCloud.
+// StartHetzner deploys the fake for Hetzner's controller, with no network set. The cluster needs ExternalCloud.
 func (c *Cluster) StartHetzner(ctx context.Context) error {
 	h := c.ControlPlane[0]
 	program, err := binaries.Module("hetzner")

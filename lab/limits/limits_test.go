@@ -39,9 +39,9 @@ func modules(depth, times int) map[string]string {
 func TestLimits(t *testing.T) {
 	migrate, err := binaries.Migrate()
 	must(t, err)
-	standIn, err := binaries.Lab("lab-standin")
+	fake, err := binaries.Lab("lab-fake")
 	must(t, err)
-	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: 10, StandIn: standIn})
+	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: 10, Fake: fake})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 

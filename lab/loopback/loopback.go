@@ -1,6 +1,6 @@
 // Package loopback imitates hosts without root: each is an SSH server, a folder and two addresses in 127.0.0.0/8.
 //
-// Commands run as the current user, on the machine's own file system. Stand-ins for systemctl, journalctl and ip come
+// Commands run as the current user, on the machine's own file system. Fakes for systemctl, journalctl and ip come
 // first in their PATH, along with lab-drop, which cuts the host's SSH connections.
 //
 // All hosts share one network stack. So every connection comes from 127.0.0.1, and no service may listen on that
@@ -24,15 +24,15 @@ import (
 
 	"github.com/migrate/migrate/internal/sshtest"
 	"github.com/migrate/migrate/lab"
-	"github.com/migrate/migrate/lab/internal/standin"
+	"github.com/migrate/migrate/lab/internal/fake"
 	"github.com/migrate/migrate/lab/internal/systemd"
 )
 
 // Config describes the hosts to start.
 type Config struct {
-	Dir     string // for the operator's files, and a folder for each host
-	Hosts   int    // they are named n1, n2 and so on
-	StandIn string // the absolute path of the lab-standin program
+	Dir   string // for the operator's files, and a folder for each host
+	Hosts int    // they are named n1, n2 and so on
+	Fake  string // the absolute path of the lab-fake program
 }
 
 const (
@@ -41,7 +41,7 @@ const (
 	addresses = 200
 )
 
-type site struct {
+type backend struct {
 	dir     string
 	subnet  [2]byte // x and y of the public 127.x.y.0/24; the private range is the next one
 	control *net.UnixListener
@@ -63,7 +63,7 @@ func Start(config Config) (*lab.Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &site{dir: dir, hosts: map[string]*host{}}
+	s := &backend{dir: dir, hosts: map[string]*host{}}
 	if err := s.claimSubnets(); err != nil {
 		return nil, err
 	}
@@ -71,13 +71,13 @@ func Start(config Config) (*lab.Lab, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	go standin.Serve(s.control, s.answer)
+	go fake.Serve(s.control, s.answer)
 	return l, nil
 }
 
 // claimSubnets names the control socket after two ranges. An abstract name has one holder at a time among all who
 // share this loopback interface, and is free again when the holder dies.
-func (s *site) claimSubnets() (err error) {
+func (s *backend) claimSubnets() (err error) {
 	for range 1000 {
 		s.subnet = [2]byte{byte(1 + rand.N(254)), byte(2 * rand.N(127))}
 		s.control, err = net.ListenUnix("unix", &net.UnixAddr{Name: "@migrate-lab/" + s.public(0).String()})
@@ -88,16 +88,16 @@ func (s *site) claimSubnets() (err error) {
 	return err
 }
 
-func (s *site) public(n int) netip.Addr {
+func (s *backend) public(n int) netip.Addr {
 	return netip.AddrFrom4([4]byte{127, s.subnet[0], s.subnet[1], byte(n)})
 }
 
-func (s *site) private(n int) netip.Addr {
+func (s *backend) private(n int) netip.Addr {
 	return netip.AddrFrom4([4]byte{127, s.subnet[0], s.subnet[1] + 1, byte(n)})
 }
 
-func (s *site) populate(config Config) (*lab.Lab, error) {
-	if err := s.linkStandIns(config.StandIn); err != nil {
+func (s *backend) populate(config Config) (*lab.Lab, error) {
+	if err := s.linkFakes(config.Fake); err != nil {
 		return nil, err
 	}
 	signer, key, err := sshtest.NewKey()
@@ -105,7 +105,7 @@ func (s *site) populate(config Config) (*lab.Lab, error) {
 		return nil, err
 	}
 	l := &lab.Lab{
-		Site:        s,
+		Backend:     s,
 		Dir:         s.dir,
 		Login:       lab.Login{User: "ops", Key: key},
 		PrivateCIDR: netip.PrefixFrom(s.private(0), 24),
@@ -121,7 +121,7 @@ func (s *site) populate(config Config) (*lab.Lab, error) {
 	return l, l.WriteInventory()
 }
 
-func (s *site) startHost(n int, key ssh.PublicKey) (*host, error) {
+func (s *backend) startHost(n int, key ssh.PublicKey) (*host, error) {
 	name, last := fmt.Sprintf("n%d", n), 11+(n-1)%addresses
 	root := filepath.Join(s.dir, name)
 	logs := filepath.Join(s.dir, ".journal", name) // outside root, so that a host's folder changes only when asked
@@ -130,10 +130,10 @@ func (s *site) startHost(n int, key ssh.PublicKey) (*host, error) {
 	}
 	env := []string{
 		"HOME=" + root,
-		"PATH=" + s.standIns() + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:" + os.Getenv("PATH"),
+		"PATH=" + s.fakes() + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:" + os.Getenv("PATH"),
 		"MIGRATE_HOST_DIR=" + filepath.Join(root, "var/lib/migrate"),
-		standin.SocketVariable + "=" + s.control.Addr().String(),
-		standin.HostVariable + "=" + name,
+		fake.SocketVariable + "=" + s.control.Addr().String(),
+		fake.HostVariable + "=" + name,
 	}
 	sshd, err := sshtest.Start(sshtest.Config{
 		Address:        netip.AddrPortFrom(s.public(last), 0).String(),
@@ -167,22 +167,22 @@ func (s *site) startHost(n int, key ssh.PublicKey) (*host, error) {
 	}, nil
 }
 
-func (*site) Listen() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
+func (*backend) Listen() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
 
-func (s *site) Dial(ctx context.Context, address string) (net.Conn, error) {
+func (s *backend) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if target, err := netip.ParseAddrPort(address); err != nil || !target.Addr().IsLoopback() {
 		return nil, fmt.Errorf("%s is not a loopback address and port", address)
 	}
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
-func (s *site) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+func (s *backend) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = s.dir
 	return cmd
 }
 
-func (s *site) Close() error {
+func (s *backend) Close() error {
 	var errs []error
 	for _, h := range s.hosts {
 		h.systemd.Close()

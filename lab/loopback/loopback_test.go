@@ -26,9 +26,9 @@ func must(t *testing.T, err error) {
 
 func start(t *testing.T) (*lab.Lab, *lab.Host) {
 	t.Helper()
-	standIn, err := binaries.Lab("lab-standin")
+	fake, err := binaries.Lab("lab-fake")
 	must(t, err)
-	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: 2, StandIn: standIn})
+	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: 2, Fake: fake})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return l, l.Hosts[1]
@@ -48,15 +48,15 @@ func eventually(t *testing.T, h *lab.Host, script, want string) {
 
 // An end-to-end test holds real systemd to the same transcript.
 func TestSystemctl(t *testing.T) {
-	story, err := os.ReadFile("testdata/systemctl.sh")
+	script, err := os.ReadFile("testdata/systemctl.sh")
 	must(t, err)
 	want, err := os.ReadFile("testdata/systemctl.txt")
 	must(t, err)
 	_, h := start(t)
-	got, err := h.Run(t.Context(), "ROOT=$HOME\n"+string(story))
+	got, err := h.Run(t.Context(), "ROOT=$HOME\n"+string(script))
 	must(t, err)
 	if got != string(want) {
-		t.Error(udiff.Unified("transcript", "stand-in", string(want), got))
+		t.Error(udiff.Unified("transcript", "fake", string(want), got))
 	}
 }
 

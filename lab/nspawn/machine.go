@@ -12,22 +12,22 @@ import (
 
 // machine implements lab.Machine. A host's disk is the tmpfs under its writable layer.
 type machine struct {
-	site *site
-	host *lab.Host
+	backend *backend
+	host    *lab.Host
 }
 
 func (m machine) Halt() error {
-	return errors.Join(m.site.removeCgroups(m.host.Name), m.site.removeDebris(m.host.Name))
+	return errors.Join(m.backend.removeCgroups(m.host.Name), m.backend.removeDebris(m.host.Name))
 }
 
 func (m machine) Boot(ctx context.Context) error {
-	if err := m.site.boot(m.host); err != nil {
+	if err := m.backend.boot(m.host); err != nil {
 		return err
 	}
-	return m.site.awaitBoot(ctx, m.host)
+	return m.backend.awaitBoot(ctx, m.host)
 }
 
-func (m machine) disk() string { return m.site.path(m.host.Name, "disk") }
+func (m machine) disk() string { return m.backend.path(m.host.Name, "disk") }
 
 // FillDisk shrinks the disk to a little more than is in use, and writes the rest full.
 func (m machine) FillDisk() error {

@@ -22,9 +22,9 @@ func privateAddress(n int) netip.Addr  { return netip.MustParseAddr(fmt.Sprint("
 func privateAddress6(n int) netip.Addr { return netip.MustParseAddr(fmt.Sprint("fd77::", n)) }
 
 // namespace is the file that keeps a network namespace alive.
-func (s *site) namespace(name string) string { return s.path(name + ".net") }
+func (s *backend) namespace(name string) string { return s.path(name + ".net") }
 
-func (s *site) createHub(ctx context.Context) error {
+func (s *backend) createHub(ctx context.Context) error {
 	return s.createNamespace(ctx, hub,
 		"link add public up type bridge mcast_snooping 0",
 		"link add private up type bridge mcast_snooping 0",
@@ -35,7 +35,7 @@ func (s *site) createHub(ctx context.Context) error {
 }
 
 // connect gives a host its namespace, with a link to each of the hub's bridges.
-func (s *site) connect(ctx context.Context, h *lab.Host) error {
+func (s *backend) connect(ctx context.Context, h *lab.Host) error {
 	const public, private = lab.PublicInterface, lab.PrivateInterface
 	err := s.createNamespace(ctx, h.Name,
 		fmt.Sprintf("link add %s up type veth peer name %s-public netns %s", public, h.Name, s.namespace(hub)),
@@ -55,7 +55,7 @@ func (s *site) connect(ctx context.Context, h *lab.Host) error {
 }
 
 // createNamespace makes a network namespace and runs commands of ip(8) in it.
-func (s *site) createNamespace(ctx context.Context, name string, commands ...string) error {
+func (s *backend) createNamespace(ctx context.Context, name string, commands ...string) error {
 	if err := os.WriteFile(s.namespace(name), nil, 0o600); err != nil {
 		return err
 	}
@@ -68,11 +68,11 @@ func withLines(cmd *exec.Cmd, lines ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *site) inHub(ctx context.Context, program string, args ...string) *exec.Cmd {
+func (s *backend) inHub(ctx context.Context, program string, args ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, "nsenter", append([]string{"--net=" + s.namespace(hub), program}, args...)...)
 }
 
-func (s *site) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+func (s *backend) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := s.inHub(ctx, program, args...)
 	cmd.Dir = s.dir
 	return cmd
@@ -80,7 +80,7 @@ func (s *site) Command(ctx context.Context, program string, args ...string) *exe
 
 // Dial visits the hub with this thread. A socket stays in the namespace where it was made, and for a literal address
 // the net package makes it on the calling thread.
-func (s *site) Dial(ctx context.Context, address string) (net.Conn, error) {
+func (s *backend) Dial(ctx context.Context, address string) (net.Conn, error) {
 	target, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (s *site) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", target.String())
 }
 
-func (s *site) Listen() (net.Listener, error) {
+func (s *backend) Listen() (net.Listener, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	leave, err := enter(s.namespace(hub))

@@ -28,7 +28,7 @@ type Config struct {
 	Hosts int    // they are named n1, n2 and so on
 }
 
-type site struct {
+type backend struct {
 	*scratch
 	dir           string
 	image         string
@@ -49,7 +49,7 @@ func Start(ctx context.Context, config Config) (*lab.Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &site{dir: dir, authorizedKey: ssh.MarshalAuthorizedKey(signer.PublicKey())}
+	s := &backend{dir: dir, authorizedKey: ssh.MarshalAuthorizedKey(signer.PublicKey())}
 	s.image, err = image(ctx)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func Start(ctx context.Context, config Config) (*lab.Lab, error) {
 	}
 
 	l := &lab.Lab{
-		Site:         s,
+		Backend:      s,
 		Dir:          dir,
 		Scratch:      s.root,
 		Login:        lab.Login{User: "ops", Key: key, Sudo: true},
@@ -73,7 +73,7 @@ func Start(ctx context.Context, config Config) (*lab.Lab, error) {
 	return l, nil
 }
 
-func (s *site) populate(ctx context.Context, l *lab.Lab, hosts int) error {
+func (s *backend) populate(ctx context.Context, l *lab.Lab, hosts int) error {
 	if err := s.createHub(ctx); err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (s *site) populate(ctx context.Context, l *lab.Lab, hosts int) error {
 }
 
 // boot starts a host and does not wait for it.
-func (s *site) boot(h *lab.Host) error {
+func (s *backend) boot(h *lab.Host) error {
 	cgroups, err := s.createCgroups(h.Name)
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ func (s *site) boot(h *lab.Host) error {
 }
 
 // createRoot lays a writable layer over the image, with all that makes the host an individual.
-func (s *site) createRoot(h *lab.Host) error {
+func (s *backend) createRoot(h *lab.Host) error {
 	disk := s.path(h.Name, "disk")
 	if err := errors.Join(os.MkdirAll(disk, 0o755), syscall.Mount("tmpfs", disk, "tmpfs", 0, "")); err != nil {
 		return fmt.Errorf("mounting a tmpfs on %s: %w", disk, err)
@@ -188,7 +188,7 @@ func (s *site) createRoot(h *lab.Host) error {
 }
 
 // awaitBoot gives the host its Shell, and returns once it takes logins.
-func (s *site) awaitBoot(ctx context.Context, h *lab.Host) error {
+func (s *backend) awaitBoot(ctx context.Context, h *lab.Host) error {
 	return lab.Wait(ctx, h.Name+" to boot", func(ctx context.Context) error {
 		pid, err := s.initProcess(h.Name)
 		if err != nil {

@@ -1,4 +1,4 @@
-// Package rke2 runs the stand-in for RKE2 or K3s on the private addresses of real hosts. See standin for what is real
+// Package rke2 runs the fake for RKE2 or K3s on the private addresses of real hosts. See fake for what is real
 // in it.
 package rke2
 
@@ -24,7 +24,7 @@ import (
 	"github.com/migrate/migrate/lab/internal/pki"
 )
 
-// A Distribution is the name that the stand-in goes by.
+// A Distribution is the name that the fake goes by.
 type Distribution string
 
 // The distributions.
@@ -65,7 +65,7 @@ type Node struct {
 type Cluster struct {
 	Distribution
 	lab         *lab.Lab
-	standin     string
+	fake        string
 	authorities map[string]*pki.Authority
 	admin       *tls.Config
 }
@@ -84,14 +84,14 @@ func Start(ctx context.Context, l *lab.Lab, d Distribution, servers ...Node) (c 
 	if err != nil {
 		return nil, err
 	}
-	var adminErr, standinErr error
+	var adminErr, fakeErr error
 	c.admin, adminErr = c.authorities["server-ca"].Client(admin)
 	// Two of its old dependencies register the same protobuf file.
-	c.standin, standinErr = binaries.Module("rke2/standin",
+	c.fake, fakeErr = binaries.Module("rke2/fake",
 		"-ldflags=-X google.golang.org/protobuf/reflect/protoregistry.conflictPolicy=ignore")
 	etcd, etcdErr := binaries.Lab("etcd")
 	kubernetes, err := conda.Kubernetes()
-	if err := errors.Join(adminErr, standinErr, etcdErr, err); err != nil {
+	if err := errors.Join(adminErr, fakeErr, etcdErr, err); err != nil {
 		return nil, err
 	}
 
@@ -143,7 +143,7 @@ func (c *Cluster) Join(ctx context.Context, h *lab.Host, name string) error {
 func (c *Cluster) start(ctx context.Context, n Node, role string) error {
 	unit := c.Unit(role)
 	program := "/usr/local/bin/" + string(c.Distribution)
-	errs := []error{n.Install(ctx, c.standin, program),
+	errs := []error{n.Install(ctx, c.fake, program),
 		n.WriteFile(ctx, "/usr/local/lib/systemd/system/"+unit+".service", fmt.Appendf(nil, `[Service]
 Type=notify
 EnvironmentFile=-/etc/default/%%N

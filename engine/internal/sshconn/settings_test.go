@@ -16,9 +16,9 @@ import (
 	"github.com/migrate/migrate/internal/sshtest"
 )
 
-// standIn returns options whose ssh runs script, in the home folder, when it is asked about a host.
+// fake returns options whose ssh runs script, in the home folder, when it is asked about a host.
 // What real OpenSSH prints is the business of TestRealServers.
-func standIn(t *testing.T, script string) Options {
+func fake(t *testing.T, script string) Options {
 	home := t.TempDir()
 	return Options{Home: home, ssh: writeFile(t, home, "ssh", `#!/bin/sh
 cd "${0%/*}"
@@ -28,7 +28,7 @@ case $* in *probe*) printf 'hostname localhost\ncontrolpath %s/probe\naddressfam
 
 func printing(t *testing.T, lines ...string) Options {
 	lines = append(lines, "hostname 127.0.0.1", "user them", "port 2222", "addressfamily any")
-	return standIn(t, `echo "$*" >args; printf '%s\n' `+sh.Quote(strings.Join(lines, "\n")))
+	return fake(t, `echo "$*" >args; printf '%s\n' `+sh.Quote(strings.Join(lines, "\n")))
 }
 
 func wantEqual[T string | int | []string | *Config](t *testing.T, got, want T) {
@@ -67,7 +67,7 @@ func TestBadSettingsAreExplained(t *testing.T) {
 		options Options
 		config  Config
 	}{
-		"line 3: Bad option":             {options: standIn(t, "echo config line 3: Bad option >&2; exit 255")},
+		"line 3: Bad option":             {options: fake(t, "echo config line 3: Bad option >&2; exit 255")},
 		"%z stands for nothing":          {options: printing(t, "identityfile %z")},
 		`not take "a;b" as a name`:       {printing(t, "proxycommand true %n"), Config{Address: "a;b"}},
 		"goes round in a circle":         {options: printing(t, "proxyjump again")},
@@ -86,7 +86,7 @@ func TestConfigurationCanBeDoneWithout(t *testing.T) {
 	h := startHost(t, sshtest.Config{})
 	works(t, h.connect(t, Options{Home: t.TempDir(), ssh: "/none/ssh"}))
 
-	broken := standIn(t, "exit 255")
+	broken := fake(t, "exit 255")
 	wantError(t, tryRun(t, h.connect(t, broken)), nil, "ssh -G")
 	works(t, h.connect(t, Options{Home: t.TempDir(), ssh: broken.ssh})) // the configuration is another home's
 	h.config.Args = []string{"-F", os.DevNull}
@@ -94,7 +94,7 @@ func TestConfigurationCanBeDoneWithout(t *testing.T) {
 }
 
 func TestLookupsAreBounded(t *testing.T) {
-	options := standIn(t, "echo + >>log; echo >arrivals; read -r _ <leave; echo - >>log; echo hostname 127.0.0.1")
+	options := fake(t, "echo + >>log; echo >arrivals; read -r _ <leave; echo - >>log; echo hostname 127.0.0.1")
 	arrivals, err := openFIFO(filepath.Join(options.Home, "arrivals"))
 	check(t, err)
 	leave, err := openFIFO(filepath.Join(options.Home, "leave"))

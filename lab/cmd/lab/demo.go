@@ -48,7 +48,7 @@ func runDemo(ctx context.Context, bin programs) (err error) {
 
 	heading("Starting three etcd members on public addresses, and a client that keeps writing")
 	d := demo{bin: bin}
-	d.lab, err = loopback.Start(loopback.Config{Dir: dir, Hosts: 3, StandIn: bin.path("lab-standin")})
+	d.lab, err = loopback.Start(loopback.Config{Dir: dir, Hosts: 3, Fake: bin.path("lab-fake")})
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Command lab runs loopback hosts to try migrate on. It needs no root, and finds etcd, lab-standin and migrate beside
+// Command lab runs loopback hosts to try migrate on. It needs no root, and finds etcd, lab-fake and migrate beside
 // its own executable.
 package main
 

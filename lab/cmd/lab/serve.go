@@ -61,7 +61,7 @@ func (s *server) serve(ctx context.Context) (err error) {
 		}
 	}
 
-	l, err := loopback.Start(loopback.Config{Dir: s.dir, Hosts: s.hosts, StandIn: s.bin.path("lab-standin")})
+	l, err := loopback.Start(loopback.Config{Dir: s.dir, Hosts: s.hosts, Fake: s.bin.path("lab-fake")})
 	if err != nil {
 		return err
 	}

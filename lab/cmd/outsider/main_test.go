@@ -46,11 +46,11 @@ func TestImportsOnlyWhatIsExported(t *testing.T) {
 }
 
 func TestOwnKindIsKilledResumedAndRolledBack(t *testing.T) {
-	standIn, err := binaries.Lab("lab-standin")
+	fake, err := binaries.Lab("lab-fake")
 	must(t, err)
 	program, err := binaries.Lab("outsider")
 	must(t, err)
-	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: 1, StandIn: standIn})
+	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: 1, Fake: fake})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	must(t, os.WriteFile(filepath.Join(l.Dir, "release.hcl"), []byte(playbook), 0o644))

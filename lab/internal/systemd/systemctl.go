@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/migrate/migrate/lab/internal/standin"
+	"github.com/migrate/migrate/lab/internal/fake"
 )
 
 // Systemctl answers a systemctl command line.
-func (m *Manager) Systemctl(args []string) standin.Result {
+func (m *Manager) Systemctl(args []string) fake.Result {
 	flags := newFlags()
 	noBlock := flags.Bool("no-block", false, "")
 	quiet := flags.BoolP("quiet", "q", false, "")
@@ -24,28 +24,28 @@ func (m *Manager) Systemctl(args []string) standin.Result {
 	noReload := flags.Bool("no-reload", false, "")
 	flags.Bool("no-ask-password", false, "")
 	if err := flags.Parse(args); err != nil {
-		return standin.Failure(fmt.Errorf("the lab's systemctl: %w", err))
+		return fake.Failure(fmt.Errorf("the lab's systemctl: %w", err))
 	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.closed {
-		return standin.Failure(errors.New("the lab is closing"))
+		return fake.Failure(errors.New("the lab is closing"))
 	}
 	switch verb, units := flags.Arg(0), flags.NArg()-1; {
 	case verb == "daemon-reload" && units == 0:
 		m.reload()
-		return standin.Result{}
+		return fake.Result{}
 	case verb == "reset-failed":
 		m.resetFailed(flags.Args()[1:])
-		return standin.Result{}
+		return fake.Result{}
 	case verb == "is-active" && units == 1:
 		return m.service(flags.Arg(1)).isActive(*quiet)
 	case verb == "enable" && *noReload:
 		m.outdated = true
-		return standin.Result{}
+		return fake.Result{}
 	case verb == "show-environment":
-		return standin.Result{Stdout: strings.Join(m.config.Env, "\n") + "\n"}
+		return fake.Result{Stdout: strings.Join(m.config.Env, "\n") + "\n"}
 	case verb == "show" && units == 0:
 		return show([]property{
 			{"Version", []string{"255"}},
@@ -56,7 +56,7 @@ func (m *Manager) Systemctl(args []string) standin.Result {
 	case (verb == "start" || verb == "stop" || verb == "restart") && units == 1:
 		return m.change(m.service(flags.Arg(1)), verb, *noBlock)
 	}
-	return standin.Failure(fmt.Errorf("the lab's systemctl does not know %q", args))
+	return fake.Failure(fmt.Errorf("the lab's systemctl does not know %q", args))
 }
 
 func newFlags() *pflag.FlagSet {
@@ -66,9 +66,9 @@ func newFlags() *pflag.FlagSet {
 	return flags
 }
 
-func (m *Manager) change(s *service, verb string, noBlock bool) standin.Result {
-	refuse := func(code int, reason string) standin.Result {
-		return standin.Result{Stderr: fmt.Sprintf("Failed to %s %s: Unit %[2]s %s.\n", verb, s.id, reason), Code: code}
+func (m *Manager) change(s *service, verb string, noBlock bool) fake.Result {
+	refuse := func(code int, reason string) fake.Result {
+		return fake.Result{Stderr: fmt.Sprintf("Failed to %s %s: Unit %[2]s %s.\n", verb, s.id, reason), Code: code}
 	}
 	switch {
 	case verb == "stop" && s.unit.loadState != "loaded" && s.process == nil:
@@ -79,7 +79,7 @@ func (m *Manager) change(s *service, verb string, noBlock bool) standin.Result {
 		return refuse(1, "has a bad unit file setting")
 	}
 
-	var result standin.Result
+	var result fake.Result
 	if m.config.stale(s.id, s.unit) {
 		result.Stderr = fmt.Sprintf("Warning: The unit file, source configuration file or drop-ins of %s "+
 			"changed on disk. "+
@@ -105,7 +105,7 @@ func (m *Manager) resetFailed(names []string) {
 	}
 }
 
-func (s *service) isActive(quiet bool) (result standin.Result) {
+func (s *service) isActive(quiet bool) (result fake.Result) {
 	if !quiet {
 		result.Stdout = s.active + "\n"
 	}
@@ -186,10 +186,10 @@ func (m *Manager) dependents(s *service, setting string) []string {
 	return []string{strings.Join(ids, " ")}
 }
 
-func show(properties []property, wanted []string, valuesOnly bool) (result standin.Result) {
+func show(properties []property, wanted []string, valuesOnly bool) (result fake.Result) {
 	for _, name := range wanted {
 		if !slices.ContainsFunc(properties, func(p property) bool { return p.name == name }) {
-			return standin.Failure(fmt.Errorf("the lab's systemctl does not know the property %s", name))
+			return fake.Failure(fmt.Errorf("the lab's systemctl does not know the property %s", name))
 		}
 	}
 	for _, p := range properties {
@@ -209,18 +209,18 @@ func show(properties []property, wanted []string, valuesOnly bool) (result stand
 
 // Journalctl answers "journalctl -u UNIT -n N" with the unit's last lines of output, as they were written.
 // It ignores other options.
-func (m *Manager) Journalctl(args []string) standin.Result {
+func (m *Manager) Journalctl(args []string) fake.Result {
 	flags := newFlags()
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	name := flags.StringP("unit", "u", "", "")
 	count := flags.UintP("lines", "n", 0, "")
 	if err := flags.Parse(args); err != nil || *name == "" {
-		return standin.Failure(fmt.Errorf(`the lab's journalctl knows only "-u UNIT -n N", not %q`, args))
+		return fake.Failure(fmt.Errorf(`the lab's journalctl knows only "-u UNIT -n N", not %q`, args))
 	}
 	log, _ := os.ReadFile(m.log(unitID(*name)))
 	lines := slices.Collect(strings.Lines(string(log)))
 	if flags.Changed("lines") {
 		lines = lines[max(0, len(lines)-int(*count)):]
 	}
-	return standin.Result{Stdout: strings.Join(lines, "")}
+	return fake.Result{Stdout: strings.Join(lines, "")}
 }

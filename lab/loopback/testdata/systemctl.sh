@@ -1,4 +1,4 @@
-# Takes a service through its life. Real systemd and the stand-in must both print systemctl.txt.
+# Takes a service through its life. Real systemd and the fake must both print systemctl.txt.
 # ROOT is the host's folder, and empty on a real host.
 exec 2>&1
 units=$ROOT/etc/systemd/system

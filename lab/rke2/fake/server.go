@@ -74,7 +74,7 @@ func (n node) server() error {
 		return err
 	}
 	// Cut off from the secret, the library never drops its cached certificate.
-	if os.Getenv("STANDIN_NO_SECRET") == "" {
+	if os.Getenv("FAKE_NO_SECRET") == "" {
 		s.core.Store(factory)
 	}
 	if err := notifyReady(); err != nil {

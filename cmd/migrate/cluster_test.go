@@ -22,7 +22,7 @@ const labModule = "../../lab"
 
 // The programs are kept between runs, because go does not link again what is up to date.
 var (
-	buildLab  = sync.OnceValue(func() error { return build("./cmd/lab", "./cmd/lab-standin") })
+	buildLab  = sync.OnceValue(func() error { return build("./cmd/lab", "./cmd/lab-fake") })
 	buildEtcd = sync.OnceValue(func() error { return build("./cmd/etcd") })
 )
 
@@ -36,15 +36,15 @@ func build(packages ...string) error {
 	return nil
 }
 
-// A site is a folder that holds an inventory, and a folder for each of its loopback hosts.
-type site struct {
+// A testCluster is a folder that holds an inventory, and a folder for each of its loopback hosts.
+type testCluster struct {
 	dir   string
 	names []string
 	facts map[string]string // what the lab printed, such as N1_PUBLIC
 	close func() error
 }
 
-func startSite(dir string, flags ...string) (*site, error) {
+func startCluster(dir string, flags ...string) (*testCluster, error) {
 	err := buildLab()
 	if err == nil && slices.Contains(flags, "--etcd") {
 		err = buildEtcd()
@@ -60,7 +60,7 @@ func startSite(dir string, flags ...string) (*site, error) {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return nil, err
 	}
-	s := &site{
+	s := &testCluster{
 		dir:   dir,
 		facts: map[string]string{},
 		close: func() error { return errors.Join(stdin.Close(), cmd.Wait()) },
@@ -73,7 +73,7 @@ func startSite(dir string, flags ...string) (*site, error) {
 }
 
 // learn reads the lab's description of itself, and reports whether it is ready.
-func (s *site) learn(description io.Reader) bool {
+func (s *testCluster) learn(description io.Reader) bool {
 	for lines := bufio.NewScanner(description); lines.Scan(); {
 		name, value, _ := strings.Cut(lines.Text(), "=")
 		if name == "ready" {
@@ -87,17 +87,17 @@ func (s *site) learn(description io.Reader) bool {
 	return false
 }
 
-func (s *site) fact(host, name string) string { return s.facts[strings.ToUpper(host)+"_"+name] }
+func (s *testCluster) fact(host, name string) string { return s.facts[strings.ToUpper(host)+"_"+name] }
 
-func (s *site) path(host, name string) string { return filepath.Join(s.dir, host, name) }
+func (s *testCluster) path(host, name string) string { return filepath.Join(s.dir, host, name) }
 
-func (s *site) write(host, name, content string, mode fs.FileMode) error {
+func (s *testCluster) write(host, name, content string, mode fs.FileMode) error {
 	path := s.path(host, name)
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), mode))
 }
 
 // furnish copies the files of a folder, if there is one, to every host.
-func (s *site) furnish(folder string) error {
+func (s *testCluster) furnish(folder string) error {
 	if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (s *site) furnish(folder string) error {
 }
 
 // run runs a script on a host, over a connection of its own.
-func (s *site) run(host, script string) (string, error) {
+func (s *testCluster) run(host, script string) (string, error) {
 	key, err := os.ReadFile(filepath.Join(s.dir, "id_ed25519"))
 	if err != nil {
 		return "", err
@@ -140,7 +140,7 @@ func (s *site) run(host, script string) (string, error) {
 }
 
 // locked lists the hosts that a run holds.
-func (s *site) locked() []string {
+func (s *testCluster) locked() []string {
 	return slices.DeleteFunc(slices.Clone(s.names), func(host string) bool {
 		_, err := os.Stat(s.path(host, "var/lib/migrate/lock"))
 		return err != nil

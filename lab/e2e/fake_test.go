@@ -9,13 +9,13 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 )
 
-// The loopback tests hold the stand-in to the same transcript.
-func TestLabStandInStoryIsTrueOfSystemd(t *testing.T) {
-	story, err := os.ReadFile("../loopback/testdata/systemctl.sh")
+// The loopback tests hold the fake to the same transcript.
+func TestLabFakeIsTrueOfSystemd(t *testing.T) {
+	script, err := os.ReadFile("../loopback/testdata/systemctl.sh")
 	must(t, err)
 	want, err := os.ReadFile("../loopback/testdata/systemctl.txt")
 	must(t, err)
-	got, err := Boot(t, 1).Hosts[0].Run(t.Context(), string(story))
+	got, err := Boot(t, 1).Hosts[0].Run(t.Context(), string(script))
 	must(t, err)
 	if got != string(want) {
 		t.Error(udiff.Unified("transcript", "systemd", string(want), got))

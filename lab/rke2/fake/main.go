@@ -1,4 +1,4 @@
-// Command standin takes the place of rke2 or k3s, whichever it is named, as "NAME server" or "NAME agent".
+// Command fake takes the place of rke2 or k3s, whichever it is named, as "NAME server" or "NAME agent".
 //
 // Real: the dynamiclistener library, at a release that serves a stale certificate, with all three layers of its
 // storage; etcd; and kube-apiserver. Imitated: the paths, the merging of the config, the reissue of certificates at a
@@ -35,7 +35,7 @@ func run() (err error) {
 	}
 	n := node{program: filepath.Base(os.Args[0])}
 	if os.Args[1] == "--version" {
-		fmt.Println(n.program, "version v1.34.3+standin")
+		fmt.Println(n.program, "version v1.34.3+fake")
 		return nil
 	}
 	n.flags, err = readFlags(n.program, os.Args[2:])

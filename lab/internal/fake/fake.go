@@ -1,5 +1,5 @@
-// Package standin carries a command line from a stand-in program on a loopback host to the lab, and the result back.
-package standin
+// Package fake carries a command line from a fake program on a loopback host to the lab, and the result back.
+package fake
 
 import (
 	"encoding/json"
@@ -9,20 +9,20 @@ import (
 	"syscall"
 )
 
-// The environment variables that tell a stand-in where it is.
+// The environment variables that tell a fake where it is.
 const (
 	SocketVariable = "LAB_SOCKET"
 	HostVariable   = "LAB_HOST"
 )
 
-// A Request is one call of a stand-in.
+// A Request is one call of a fake.
 type Request struct {
 	Host    string
 	Program string
 	Args    []string
 }
 
-// A Result is what the stand-in prints, and its exit code.
+// A Result is what the fake prints, and its exit code.
 type Result struct {
 	Stdout, Stderr string
 	Code           int

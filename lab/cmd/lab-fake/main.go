@@ -1,4 +1,4 @@
-// Command lab-standin is systemctl, journalctl, ip and lab-drop on a loopback host, by way of symlinks.
+// Command lab-fake is systemctl, journalctl, ip and lab-drop on a loopback host, by way of symlinks.
 // It only relays: the lab does the work, so that services end with the lab.
 package main
 
@@ -7,12 +7,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/migrate/migrate/lab/internal/standin"
+	"github.com/migrate/migrate/lab/internal/fake"
 )
 
 func main() {
-	result := standin.Call(os.Getenv(standin.SocketVariable), standin.Request{
-		Host:    os.Getenv(standin.HostVariable),
+	result := fake.Call(os.Getenv(fake.SocketVariable), fake.Request{
+		Host:    os.Getenv(fake.HostVariable),
 		Program: filepath.Base(os.Args[0]),
 		Args:    os.Args[1:],
 	})

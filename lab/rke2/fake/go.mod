@@ -1,5 +1,5 @@
 // A module of its own keeps this old release of the library, and its old Kubernetes client, out of the others.
-module github.com/migrate/migrate/lab/rke2/standin
+module github.com/migrate/migrate/lab/rke2/fake
 
 go 1.26.0
 
