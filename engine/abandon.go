@@ -27,7 +27,8 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 		opened = true
 		return s.abandon(ctx, run, confirm)
 	})
-	lost := errors.Is(err, ErrNoRun) || errors.Is(err, store.ErrSilent) || errors.As(err, new(*journal.DamageError))
+	lost := errors.Is(err, ErrNoRun) || errors.Is(err, store.ErrMissingReplica) ||
+		errors.As(err, new(*journal.DamageError))
 	if lost && !opened && run.Run != "" && run.Inventory != "" {
 		return e.freeHosts(ctx, run, pipes, confirm)
 	}

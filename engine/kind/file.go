@@ -18,6 +18,8 @@ type File struct {
 	Group   string
 	Link    string // the path that was asked for, if that is a symbolic link
 	Missing string // the outermost directory of Path that does not exist, if any
+	// Stamp changes with any write of the file.
+	Stamp string
 	// Enclosed says that a directory above the file keeps the host's other users out.
 	Enclosed bool
 	// Private says that they cannot read the file: it is Enclosed, or exists with a mode that forbids it.

@@ -25,13 +25,13 @@ type Reader struct {
 	Secrets  *secret.Set
 	Trace    *events.Stream // nil unless commands are traced
 	Overlay  *Overlay       // nil outside a plan
-	Recorder Recorder       // nil outside a plan
+	Recorder Recorder       // may be nil
 
 	unrecorded bool // the files that it reads are kept from the Recorder
 	readBack   *atomic.Pointer[readBack]
 }
 
-// Recorder is told what a kind runs and reads for a plan.
+// Recorder is told what a kind runs and reads.
 type Recorder interface {
 	Ran(command string)
 	Read(at state.HostPath, file kind.File)
@@ -144,15 +144,7 @@ func (r Reader) ReadFile(ctx context.Context, name string) (kind.File, error) {
 	if !path.IsAbs(name) {
 		name = "./" + name
 	}
-	if written := r.takeReadBack(); written != nil && written.host == r.Host && written.file.Asked == name {
-		return written.file, nil
-	}
-	shown := strings.TrimPrefix(name, "./")
-	h, err := r.begin(ctx, kind.Command{Script: "(read " + name + ")"})
-	if err != nil {
-		return kind.File{}, fmt.Errorf("cannot read %s: %w", shown, err)
-	}
-	file, err := h.ReadFile(ctx, name)
+	file, err := r.readFile(ctx, name)
 	if err != nil {
 		return kind.File{}, err
 	}
@@ -160,9 +152,20 @@ func (r Reader) ReadFile(ctx context.Context, name string) (kind.File, error) {
 		r.Secrets.SawPrivateFile(file.Content)
 	}
 	if r.Recorder != nil && !r.unrecorded {
-		r.Recorder.Read(state.HostPath{Host: r.Host, Path: shown}, file)
+		r.Recorder.Read(state.HostPath{Host: r.Host, Path: strings.TrimPrefix(name, "./")}, file)
 	}
 	return r.Overlay.see(r.Host, file), nil
+}
+
+func (r Reader) readFile(ctx context.Context, name string) (kind.File, error) {
+	if written := r.takeReadBack(); written != nil && written.host == r.Host && written.file.Asked == name {
+		return written.file, nil
+	}
+	h, err := r.begin(ctx, kind.Command{Script: "(read " + name + ")"})
+	if err != nil {
+		return kind.File{}, fmt.Errorf("cannot read %s: %w", strings.TrimPrefix(name, "./"), err)
+	}
+	return h.ReadFile(ctx, name)
 }
 
 func checkPath(name string) error {

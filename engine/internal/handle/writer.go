@@ -13,10 +13,11 @@ type Fencer interface {
 	Change(ctx context.Context, name string, request func(*host.Host, host.Fence) error) error
 }
 
-// NewHost returns the handle for a step that changes the reader's host.
-func NewHost(reader Reader, fencer Fencer) *kind.Host {
+// NewHost returns the handle for a step that changes the reader's host. From then on, the reader and its copies can
+// answer from what a write has read back.
+func NewHost(reader *Reader, fencer Fencer) *kind.Host {
 	reader.readBack = new(atomic.Pointer[readBack])
-	return &kind.Host{Reader: reader, Writer: writer{reader, fencer}}
+	return &kind.Host{Reader: *reader, Writer: writer{*reader, fencer}}
 }
 
 type writer struct {

@@ -134,6 +134,8 @@ type Release struct {
 	Token  string // if set, it must still hold
 	Stands bool   // changes of the run stand on the host
 	Mode   ReleaseMode
+	// ReplicaSize is as in a [Claim].
+	ReplicaSize *int
 }
 
 // ReleaseMode is what a release leaves of the run on a host.

@@ -9,7 +9,7 @@ import (
 var (
 	// ErrFenced means that another controller has revoked this one's token.
 	ErrFenced = errors.New("the token has been revoked")
-	// ErrReplicaMoved means that a host's copy of the journal grew between reading it and claiming the host.
+	// ErrReplicaMoved means that a host's copy of the journal grew after the controller had read it.
 	ErrReplicaMoved = errors.New("the host's copy of the journal has changed")
 )
 

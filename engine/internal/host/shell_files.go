@@ -50,6 +50,7 @@ func parseFile(name, output string) (kind.File, error) {
 	if fields[2] != "" {
 		file.Link = name
 	}
+	file.Stamp = Absent
 	dirs := fields[4]
 	if file.Exists {
 		var own string
@@ -60,6 +61,7 @@ func parseFile(name, output string) (kind.File, error) {
 		if err != nil {
 			return kind.File{}, fmt.Errorf("stat answered %q: %w", own, err)
 		}
+		file.Stamp = own[strings.LastIndex(own, "|")+1:]
 		file.Content = []byte(fields[5])
 	}
 	for dir := range strings.Lines(dirs) {

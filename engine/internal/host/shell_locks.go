@@ -120,10 +120,7 @@ func (s Shell) Claim(ctx context.Context, c Claim) ([]string, error) {
 	values["files_key"] = c.FilesKey
 	values["known"] = yes(c.Known)
 	values["base"] = c.Base
-	values["size"] = ""
-	if c.ReplicaSize != nil {
-		values["size"] = strconv.Itoa(*c.ReplicaSize)
-	}
+	values["size"] = optional(c.ReplicaSize)
 	locking := "unclaimed"
 	if c.Lock != nil {
 		lock, err := json.Marshal(c.Lock)
@@ -133,7 +130,9 @@ func (s Shell) Claim(ctx context.Context, c Claim) ([]string, error) {
 		values["holder"] = string(lock)
 		locking = "claim"
 	}
-	files := []string{"prove", "rival", "tools", "attributes", "mend", "room", "identify", "keep", locking, "revoke"}
+	files := []string{
+		"prove", "rival", "tools", "attributes", "mend", "room", "identify", "keep", "unmoved", locking, "revoke",
+	}
 	holder, running, err := s.withHolder(ctx, c.RunDir, values, files...)
 	if holder != nil && holder.Run != c.Run {
 		return nil, holder
@@ -141,10 +140,22 @@ func (s Shell) Claim(ctx context.Context, c Claim) ([]string, error) {
 	return running, err
 }
 
+func optional(number *int) string {
+	if number == nil {
+		return ""
+	}
+	return strconv.Itoa(*number)
+}
+
 // Release implements Conn.
 func (s Shell) Release(ctx context.Context, r Release) error {
-	values := variables{"stands": yes(r.Stands), "how": string(r.Mode), "token": r.Token}
-	_, err := s.inDir(ctx, r.RunDir, values, "rival", "release")
+	values := variables{
+		"stands": yes(r.Stands),
+		"how":    string(r.Mode),
+		"token":  r.Token,
+		"size":   optional(r.ReplicaSize),
+	}
+	_, err := s.inDir(ctx, r.RunDir, values, "rival", "unmoved", "release")
 	return err
 }
 

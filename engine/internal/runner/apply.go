@@ -8,7 +8,6 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/handle"
 	"github.com/migrate/migrate/engine/internal/host"
-	"github.com/migrate/migrate/engine/internal/observer"
 	"github.com/migrate/migrate/engine/internal/platform"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/task"
@@ -41,7 +40,8 @@ func (r *Runner) execute(t *task.Task, direction kind.Direction) error {
 	defer r.Events.Busy(t.Place, direction)()
 	ctx, cancel := r.Limit(r.Ctx, t)
 	defer cancel()
-	x := execution{Runner: r, task: t, direction: direction, host: handle.NewHost(r.Reader(t), r.store)}
+	x := execution{Runner: r, task: t, direction: direction, reader: r.Reader(t)}
+	x.host = handle.NewHost(&x.reader, r.store)
 	if err := x.change(ctx); err != nil {
 		return err
 	}
@@ -57,6 +57,7 @@ type execution struct {
 	*Runner
 	task      *task.Task
 	direction kind.Direction
+	reader    handle.Reader
 	host      *kind.Host
 	outcome   *kind.Outcome
 }
@@ -138,9 +139,8 @@ func (x *execution) recover(ctx context.Context) error {
 
 func (x *execution) plan(ctx context.Context) error {
 	request := x.Request(x.task, x.direction)
-	request.Host = x.host.Reader
 	request.Outcome = x.outcome
-	return observer.PlanStep(ctx, x.task, request)
+	return planAndStamp(ctx, x.task, request, x.reader)
 }
 
 // seeDone returns nil once the task has no work left.
@@ -162,10 +162,12 @@ func (x *execution) seeDone(ctx context.Context) error {
 
 // Finish implements sched.Executor.
 func (r *Runner) Finish(t *task.Task, direction kind.Direction) error {
+	stamp := r.stampUnchanged
 	if step, _ := r.State().Step(t.Place); step.Attempt.Change != nil {
-		if err := r.stampAfter(t); err != nil {
-			return err
-		}
+		stamp = r.stampAfter
+	}
+	if err := stamp(t); err != nil {
+		return err
 	}
 	done, err := r.View.Done(t, direction)
 	if err != nil {

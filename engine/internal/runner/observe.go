@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -108,5 +109,8 @@ func (r *Runner) planAll(tasks, edits []*task.Task, direction kind.Direction) er
 	if err := r.store.Hold(r.Ctx, task.Hosts(tasks...)); err != nil {
 		return err
 	}
-	return r.PlanAll(tasks, observer.Planning{Direction: direction, Edits: edits, Audit: true, Ask: r.planAndStamp})
+	ask := func(ctx context.Context, t *task.Task, request kind.Request) error {
+		return planAndStamp(ctx, t, request, r.Reader(t))
+	}
+	return r.PlanAll(tasks, observer.Planning{Direction: direction, Edits: edits, Audit: true, Ask: ask})
 }

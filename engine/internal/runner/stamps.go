@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/migrate/migrate/engine/internal/handle"
 	"github.com/migrate/migrate/engine/internal/observer"
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/sets"
@@ -17,42 +18,43 @@ import (
 // A step such as a command may change any file. To tell its doing from that of someone else, the run notes a stamp of
 // each file that it has written, has found in order or has shown in its plan, before and after such a step.
 
-// planAndStamp is [observer.PlanStep]. If a step that writes files has no work, it stamps those that it has read.
-func (r *Runner) planAndStamp(ctx context.Context, t *task.Task, request kind.Request) error {
-	if t.Traits.Scope != kind.Files || request.Phase != kind.Fresh || !r.opaqueStepFollows(t.Decl) {
-		return observer.PlanStep(ctx, t, request)
-	}
-	read := &pathsRead{host: t.Via}
-	reader := r.Reader(t)
-	reader.Recorder = read
+// planAndStamp is [observer.PlanStep] with a reader. It also gives the task the stamps of the files that it reads,
+// which a request of their own would leave time to change.
+func planAndStamp(ctx context.Context, t *task.Task, request kind.Request, reader handle.Reader) error {
+	t.Stamps = map[string]string{}
+	reader.Recorder = &stampRecorder{task: t}
 	request.Host = reader
-	if err := observer.PlanStep(ctx, t, request); err != nil || t.Change.Pending {
-		return err
-	}
-	stamped := r.State().Stamped(t.Via)
-	paths := slices.DeleteFunc(read.paths, func(path string) bool { return slices.Contains(stamped, path) })
-	now, err := r.store.Stamps(ctx, t.Via, paths)
-	if err != nil || len(now) == 0 {
-		return err
-	}
-	return r.observed(state.Observation{Host: t.Via, Stamps: now})
+	return observer.PlanStep(ctx, t, request)
 }
 
-// pathsRead is a [handle.Recorder] of the files on one host.
-type pathsRead struct {
-	host  string
-	mu    sync.Mutex
-	paths []string
+// stampRecorder implements [handle.Recorder].
+type stampRecorder struct {
+	mu   sync.Mutex
+	task *task.Task
 }
 
-func (*pathsRead) Ran(string) {}
+func (*stampRecorder) Ran(string) {}
 
-func (p *pathsRead) Read(at state.HostPath, file kind.File) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if at.Host == p.host {
-		p.paths = sets.Union(p.paths, file.Path)
+func (s *stampRecorder) Read(at state.HostPath, file kind.File) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if at.Host == s.task.Via {
+		s.task.Stamps[file.Path] = file.Stamp
 	}
+}
+
+// stampUnchanged notes the files that a step has found in order, unless the run has a stamp of them.
+func (r *Runner) stampUnchanged(t *task.Task) error {
+	if t.Traits.Scope != kind.Files || !r.opaqueStepFollows(t.Decl) {
+		return nil
+	}
+	maps.DeleteFunc(t.Stamps, func(path, _ string) bool {
+		return r.State().Stamp(state.HostPath{Host: t.Via, Path: path}) != ""
+	})
+	if len(t.Stamps) == 0 {
+		return nil
+	}
+	return r.observed(state.Observation{Host: t.Via, Stamps: t.Stamps})
 }
 
 // stampBefore notes what others have done to the files that matter, which a task's change is about to hide.
@@ -80,7 +82,7 @@ func (r *Runner) stampBefore(t *task.Task) error {
 func (r *Runner) stampAfter(t *task.Task) error {
 	written := len(r.View.FilesOf(t)) == 0 || r.opaqueStepFollows(t.Decl) || r.rewrites(t)
 	for _, name := range task.Hosts(t) {
-		now, err := r.store.Stamps(r.Ctx, name, r.filesAtStake(t, name, written))
+		now, err := r.stampsSince(t, name, r.filesAtStake(t, name, written))
 		maps.DeleteFunc(now, func(path, stamp string) bool {
 			return r.State().Stamp(state.HostPath{Host: name, Path: path}) == stamp
 		})
@@ -92,6 +94,18 @@ func (r *Runner) stampAfter(t *task.Task) error {
 		}
 	}
 	return nil
+}
+
+// stampsSince asks a host for stamps, unless the task has read all those files since its change.
+func (r *Runner) stampsSince(t *task.Task, name string, paths []string) (map[string]string, error) {
+	known := map[string]string{}
+	for _, path := range paths {
+		if name != t.Via || t.Stamps[path] == "" {
+			return r.store.Stamps(r.Ctx, name, paths)
+		}
+		known[path] = t.Stamps[path]
+	}
+	return known, nil
 }
 
 func (r *Runner) observed(seen state.Observation) error {

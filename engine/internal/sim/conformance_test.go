@@ -203,10 +203,11 @@ func tracesAndUndo(s subject) {
 func stamps(s subject) {
 	name := s.files + "/f"
 	stamp := func() string { return must(s.Stamps(s.t.Context(), []string{name}))(s.t)[name] }
-	equal(s, "no file", stamp(), host.Absent)
+	equal(s, "no file", []string{stamp(), s.read(name).Stamp}, []string{host.Absent, host.Absent})
 	s.put(name, "text")
 	first := stamp()
 	equal(s, "untouched", stamp(), first)
+	equal(s, "as it is read", s.read(name).Stamp, first)
 	s.put(name, "text")
 	equal(s, "written again, it is the same", stamp() == first, false)
 }
@@ -282,6 +283,8 @@ func replicas(s subject) {
 	bid.ReplicaSize = new(1)
 	_, err := s.Claim(ctx, bid)
 	equal(s, "a claim that has read less", err, host.ErrReplicaMoved)
+	equal(s, "such a release", s.Release(ctx, host.Release{RunDir: bid.RunDir, ReplicaSize: new(1)}),
+		host.ErrReplicaMoved)
 	equal(s, "has fenced nobody", after(2, "2\n"), "1\n2\n")
 	bid.ReplicaSize = new(4)
 	must(s.Claim(ctx, bid))(s.t)

@@ -116,11 +116,12 @@ func (m *Machine) Query(_ context.Context, c kind.Command) (string, error) {
 
 // ReadFile implements host.Conn.
 func (m *Machine) ReadFile(_ context.Context, name string) (kind.File, error) {
-	f := kind.File{Path: name, Asked: name, Enclosed: strings.HasPrefix(name, engineDir+"/")}
+	f := kind.File{Path: name, Asked: name, Stamp: host.Absent, Enclosed: strings.HasPrefix(name, engineDir+"/")}
 	if found, exists := m.files[name]; exists {
 		f.Exists = true
 		f.Content = []byte(found.content)
 		f.Mode = found.mode
+		f.Stamp = strconv.Itoa(found.stamp)
 		f.User, f.Group = "root", "root"
 	}
 	f.Private = host.IsPrivate(f)

@@ -84,14 +84,11 @@ func (m *Machine) Claim(ctx context.Context, c host.Claim) ([]string, error) {
 }
 
 func (m *Machine) takeLock(c host.Claim) error {
-	if run := m.runs[c.Run]; run != nil {
-		replica := run.replicas[c.Host]
-		if run.revoked {
-			return host.ErrFenced
-		}
-		if c.ReplicaSize != nil && replica != nil && len(replica) != *c.ReplicaSize {
-			return host.ErrReplicaMoved
-		}
+	if run := m.runs[c.Run]; run != nil && run.revoked {
+		return host.ErrFenced
+	}
+	if m.replicaMoved(c.RunDir, c.ReplicaSize) {
+		return host.ErrReplicaMoved
 	}
 	if m.lock != nil && m.lock.Run != c.Run {
 		return &host.LockedError{Lock: *m.lock}
@@ -103,11 +100,19 @@ func (m *Machine) takeLock(c host.Claim) error {
 	return nil
 }
 
+func (m *Machine) replicaMoved(dir host.RunDir, size *int) bool {
+	run := m.runs[dir.Run]
+	return size != nil && run != nil && run.replicas[dir.Host] != nil && len(run.replicas[dir.Host]) != *size
+}
+
 // Release implements host.Conn.
 func (m *Machine) Release(_ context.Context, r host.Release) error {
 	run := m.runs[r.Run]
 	if r.Token != "" && run != nil && !run.tokens[r.Token] {
 		return host.ErrFenced
+	}
+	if m.replicaMoved(r.RunDir, r.ReplicaSize) {
+		return host.ErrReplicaMoved
 	}
 	if r.Mode == host.Erase && run != nil {
 		clear(run.private)

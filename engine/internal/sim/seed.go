@@ -213,7 +213,9 @@ func (s *simulation) heal() {
 	s.inject = func(*process, point) fault { return noFault }
 	s.advance(time.Minute)
 	for name, machine := range s.swapped {
-		s.nodes[name].Machine = machine
+		if n := s.nodes[name]; len(n.runs) == 0 { // otherwise a run that had changed nothing yet has adopted it
+			n.Machine = machine
+		}
 	}
 }
 
@@ -246,14 +248,16 @@ func (s *simulation) finish() {
 	}
 }
 
-// follow tries a command on each run that holds a host: from the owner's machine, and then from a new one.
+// follow tries a command on each run that holds a host: from each machine that has it, and then from a new one.
 // It returns the last process, or nil if no host is held.
 func (s *simulation) follow(c command) *process {
 	var last *process
 	for _, run := range s.lockHolders() {
 		c.run = run
-		if s.owner.runs[run] != nil {
-			last = s.run(s.owner, c)
+		for _, who := range slices.Backward(s.operators) {
+			if who.runs[run] != nil && slices.Contains(s.lockHolders(), run) {
+				last = s.run(who, c)
+			}
 		}
 		if slices.Contains(s.lockHolders(), run) {
 			elsewhere := c

@@ -44,6 +44,11 @@ func (s *Store) SpendReserve() {
 // Claim takes a host's lock, fences every earlier controller and connection of the run there, and waits for their
 // commands to end. It refuses if the run has moved on without this journal.
 func (s *Store) Claim(ctx context.Context, name string) error {
+	return s.claim(ctx, name, s.created && s.claims[name].token == "")
+}
+
+// claim spares itself the read of a replica that it expects to be empty.
+func (s *Store) claim(ctx context.Context, name string, expectEmpty bool) error {
 	own := s.claims[name]
 	own.held = false
 	request := host.Claim{
@@ -51,22 +56,24 @@ func (s *Store) Claim(ctx context.Context, name string) error {
 		Base:  s.Header.Base,
 		Known: s.State.MustProve(name),
 	}
-	switch again := own.token != ""; {
-	case s.IsReplica(name) && (again || !s.created):
+	switch {
+	case s.IsReplica(name) && expectEmpty:
+		request.ReplicaSize = new(0)
+	case s.IsReplica(name):
 		found, err := s.currentReplica(ctx, name)
 		if err != nil {
 			return err
 		}
 		request.ReplicaSize = new(len(found.raw))
 		own.replicated = found.usable()
-	case again:
+	case own.token != "":
 		if err := s.RequireCurrent(ctx); err != nil {
 			return err
 		}
 	}
 	err := s.fenceOthers(ctx, name, request)
 	if errors.Is(err, host.ErrReplicaMoved) {
-		return s.Claim(ctx, name)
+		return s.claim(ctx, name, false)
 	}
 	own.held = err == nil
 	return err

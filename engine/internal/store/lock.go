@@ -145,22 +145,36 @@ func (s *Store) Revoke(ctx context.Context, run string, hosts []string) error {
 }
 
 func (s *Store) release(ctx context.Context, run string, hosts []string, mode host.ReleaseMode) error {
+	if slices.ContainsFunc(hosts, func(name string) bool { return !s.Holds(name) }) {
+		if err := s.RequireCurrent(ctx); err != nil {
+			return err
+		}
+	}
 	return platform.EachHost(s.Platform, hosts, func(name string) error {
-		err := s.on(ctx, name, func(ctx context.Context, h *host.Host) error {
-			release := host.Release{
-				RunDir: h.RunDir(),
-				Mode:   mode,
-				Stands: mode == host.Revoke || s.State.Changed(name),
-			}
-			release.Run = run
-			if s.Holds(name) {
-				release.Token = s.claims[name].token
-			}
-			return h.Release(ctx, release)
-		})
+		err := s.releaseHost(ctx, run, name, mode)
 		if s.created && !s.Hosts.WasReached(name) {
 			return nil // so it was never locked
 		}
 		return err
+	})
+}
+
+// releaseHost must not take the lock from a controller that has taken the run over.
+// Where this session has no token to show that, the replica must be as it was read.
+func (s *Store) releaseHost(ctx context.Context, run, name string, mode host.ReleaseMode) error {
+	release := host.Release{Mode: mode, Stands: mode == host.Revoke || s.State.Changed(name)}
+	if s.Holds(name) {
+		release.Token = s.claims[name].token
+	} else if s.IsReplica(name) {
+		found, err := s.currentReplica(ctx, name)
+		if err != nil {
+			return err
+		}
+		release.ReplicaSize = new(len(found.raw))
+	}
+	return s.on(ctx, name, func(ctx context.Context, h *host.Host) error {
+		release.RunDir = h.RunDir()
+		release.Run = run
+		return h.Release(ctx, release)
 	})
 }

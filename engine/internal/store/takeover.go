@@ -22,6 +22,7 @@ type Found struct {
 	*state.History
 	newest replica
 	silent []string // the replicas that did not answer
+	blank  []string // those that have no copy
 }
 
 // Report tells the run.
@@ -39,8 +40,8 @@ func (f *Found) IsIn(disk Disk) bool {
 	return err == nil && len(own) >= len(theirs) && slices.EqualFunc(own[:len(theirs)], theirs, bytes.Equal)
 }
 
-// ErrSilent is wrapped by the refusal to take a run over without all its replicas.
-var ErrSilent = errors.New("a host that does not answer may have the last word on what the run did")
+// ErrMissingReplica is wrapped by the refusal to take a run over without all its replicas.
+var ErrMissingReplica = errors.New("may have the last word on what the run did")
 
 // Survey finds a run on the hosts: the one named, or the one that holds them, or else their latest.
 func (s *Store) Survey(ctx context.Context, run string) (*Found, error) {
@@ -100,6 +101,12 @@ func (s *Store) newestReplica(ctx context.Context, run string, hosts []string) (
 	if err != nil {
 		return nil, s.Reporter.Error(err)
 	}
+	var blank []string
+	for i, name := range hosts {
+		if copies[i] == nil {
+			blank = append(blank, name)
+		}
+	}
 	copies = sets.Filter(copies, func(f *Found) bool { return f != nil && f.Header.Run == run })
 	if len(copies) == 0 {
 		return nil, fmt.Errorf("%w named %q whose journal can be read on the hosts", ErrNoRun, run)
@@ -112,6 +119,7 @@ func (s *Store) newestReplica(ctx context.Context, run string, hosts []string) (
 		)
 	})
 	newest.silent = sets.Filter(newest.Header.Replicas, func(name string) bool { return !slices.Contains(hosts, name) })
+	newest.blank = sets.Filter(blank, func(name string) bool { return slices.Contains(newest.Header.Replicas, name) })
 	return newest, nil
 }
 
@@ -119,12 +127,19 @@ func (s *Store) newestReplica(ctx context.Context, run string, hosts []string) (
 func (s *Store) Visit(found *Found) error {
 	s.setHistory(found.History)
 	s.State.ChangeController()
-	if len(found.silent) == 0 {
-		return nil
+	s.visited = found.newest.whole
+	switch {
+	case len(found.silent) > 0:
+		return fmt.Errorf("run %s cannot be taken over without %s: a host that does not answer %w.\n"+
+			"Bring that back first. If it is gone for good: migrate abandon %[1]s -i INVENTORY",
+			s.Run(), strings.Join(found.silent, ", "), ErrMissingReplica)
+	case len(found.blank) > 0:
+		return fmt.Errorf("run %s cannot be taken over: %s has no copy of its journal. If this machine was not in the "+
+			"run under this name, the one that was %w.\n"+
+			"Check the host's address and login. If they are right: migrate abandon %[1]s -i INVENTORY",
+			s.Run(), strings.Join(found.blank, ", "), ErrMissingReplica)
 	}
-	return fmt.Errorf("run %s cannot be taken over without %s: %w.\n"+
-		"Bring that back first. If it is gone for good: migrate abandon %[1]s -i INVENTORY",
-		s.Run(), strings.Join(found.silent, ", "), ErrSilent)
+	return nil
 }
 
 // TakeOver fences the controller of a visited run, and puts the journal that it has left in the state directory.

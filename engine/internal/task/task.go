@@ -20,6 +20,8 @@ type Task struct {
 	Empty  bool // it stands for a for_each with no keys
 
 	Change kind.Change // a step's latest plan
+	// Stamps has, in a run, those of the files on its host that the step has read for Change, by path.
+	Stamps map[string]string
 	// Unsure says, in a plan, why the run may do more than Change says.
 	Unsure string
 	// UnknownOutputs says, in a plan, that later expressions cannot count on the step's outputs.

@@ -4,9 +4,7 @@ set -e
 cd "$dir"
 ! rival || exit 0
 [ ! -e "$run/forsaken" ] || { echo migrate:shut-out >&2 && exit 1; }
-if [ -n "$size" ] && [ -e "$run/$migrate_copy" ] && [ "$(wc -c <"$run/$migrate_copy")" -ne "$size" ]; then
-	echo migrate:moved >&2 && exit 1
-fi
+unmoved
 
 room "$dir"
 draft() {

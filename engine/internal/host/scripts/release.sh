@@ -4,6 +4,7 @@ set -e
 if [ -n "$token" ] && [ -d "$dir/$run" ] && [ ! -e "$dir/$run/owner.$token" ]; then
 	echo migrate:shut-out >&2 && exit 1
 fi
+unmoved
 for notice in "/var/tmp/migrate-lock.$run" "/tmp/migrate-lock.$run"; do
 	[ -z "$system" ] || [ ! -e "$notice" ] || rm -f "$notice"
 done

@@ -7,7 +7,7 @@ digest() { # sets $digest
 	digest=${digest%% *}
 }
 describe() {
-	stat -L -c '%a %u %g %h %U %G' "$@" 2>/dev/null || stat -L -f '%Mp%Lp %u %g %l %Su %Sg' "$@"
+	stat -L -c '%a %u %g %h %U %G |%i %z' "$@" 2>/dev/null || stat -L -f '%Mp%Lp %u %g %l %Su %Sg |%i %Fc' "$@"
 }
 refuse() {
 	printf '%s\n' "$*" >&2
