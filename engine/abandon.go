@@ -67,6 +67,9 @@ func (s *session) freeStrayLocks(
 ) (*Status, error) {
 	asked := *status
 	if run.Inventory != "" {
+		if err := s.store.RequireCurrent(ctx); err != nil {
+			return nil, s.fail(err)
+		}
 		asked.Locked, _ = s.store.HeldBy(ctx, status.Run) // a host that does not answer is not known to have any
 	}
 	if len(asked.Locked) == 0 {

@@ -2,11 +2,14 @@ package engine_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // setting is a step whose wording depends on the build, and whose value on the world.
@@ -72,7 +75,9 @@ func (*census) ChangesByItself() {}
 
 func TestALookaheadReadsVolatileDataOnlyIfAStepDependsOnIt(t *testing.T) {
 	for when, want := range map[string]struct{ reads, changes int }{"true": {1, 1}, "data.now.busy": {2, 0}} {
-		dir, value, reads := t.TempDir(), "old", 0
+		dir := t.TempDir()
+		value := "old"
+		reads := 0
 		playbook := filepath.Join(dir, "p.hcl")
 		text := `checkpoint "ask" { confirm = "Go on?" }
 data "census" "now" { via = "local" }
@@ -93,5 +98,50 @@ step "setting" "a" {
 		if asks := planned.Items[0].Asks; reads != want.reads || asks != (want.changes > 0) {
 			t.Errorf("with when = %s, it was read %d times, and the checkpoint asks: %t", when, reads, asks)
 		}
+	}
+}
+
+// secretFile is a step that has found a file in order.
+type secretFile struct {
+	Path string `arg:"path"`
+}
+
+func (s *secretFile) Plan(ctx context.Context, req engine.Request) (engine.Change, error) {
+	_, err := req.Host.ReadFile(ctx, s.Path)
+	return engine.Change{}, err
+}
+
+func TestASecretPathIsNeitherJournalledNorHandedOut(t *testing.T) {
+	const password = "hunter2-hunter2"
+	dir, value := t.TempDir(), "old"
+	playbook := filepath.Join(dir, "p.hcl")
+	text := `variable "password" {}
+step "look" "a" {
+  via  = "local"
+  path = "` + dir + `/${var.password}"
+}
+step "setting" "b" { via = "local" }
+`
+	if err := os.WriteFile(playbook, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	e := &engine.Engine{StateDir: dir, Kinds: []engine.Kind{
+		{Name: "look", Step: &secretFile{}, Scope: kind.Files},
+		{Name: "setting", Step: &setting{"make", &value}},
+	}}
+	var shown string
+	e.Review = func(reviewed *engine.Plan) error {
+		shown = fmt.Sprintf("%+v", *reviewed.Saved())
+		return nil
+	}
+	given := engine.Variables{Values: []string{"password=" + password}}
+	in := engine.Input{Playbook: playbook, Inventory: "unused,", Variables: given}
+	status, err := e.Apply(t.Context(), in, engine.ApplyOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	journal, err := os.ReadFile(filepath.Join(dir, "runs", status.Run, "journal"))
+	if err != nil || strings.Contains(string(journal)+shown, password) {
+		t.Errorf("%v\n%s\n%s", err, journal, shown)
 	}
 }

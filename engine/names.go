@@ -84,28 +84,28 @@ const (
 
 // The types of events.
 const (
-	EventBegin    = state.EventBegin
-	EventSession  = state.EventSession
-	EventTakeover = state.EventTakeover
-	EventLock     = state.EventLock
-	EventOwe      = state.EventOwe
-	EventIntent   = state.EventIntent
-	EventDone     = state.EventDone
-	EventResult   = state.EventResult
-	EventClose    = state.EventClose
-	EventReach    = state.EventReach
-	EventApproval = state.EventApproval
-	EventPass     = state.EventPass
-	EventForget   = state.EventForget
-	EventObserve  = state.EventObserve
-	EventEnd      = state.EventEnd
-	EventStart    = state.EventStart
-	EventFinish   = state.EventFinish
-	EventWait     = state.EventWait
-	EventVerify   = state.EventVerify
-	EventWatch    = state.EventWatch
-	EventRetreat  = state.EventRetreat
-	EventFailure  = state.EventFailure
-	EventWarning  = state.EventWarning
-	EventCommand  = state.EventCommand
+	EventBegin          = state.EventBegin
+	EventSession        = state.EventSession
+	EventTakeover       = state.EventTakeover
+	EventLock           = state.EventLock
+	EventPendingRestart = state.EventPendingRestart
+	EventIntent         = state.EventIntent
+	EventDone           = state.EventDone
+	EventResult         = state.EventResult
+	EventClose          = state.EventClose
+	EventReach          = state.EventReach
+	EventApproval       = state.EventApproval
+	EventPass           = state.EventPass
+	EventForget         = state.EventForget
+	EventObserve        = state.EventObserve
+	EventEnd            = state.EventEnd
+	EventStart          = state.EventStart
+	EventFinish         = state.EventFinish
+	EventWait           = state.EventWait
+	EventVerify         = state.EventVerify
+	EventWatch          = state.EventWatch
+	EventRetreat        = state.EventRetreat
+	EventFailure        = state.EventFailure
+	EventWarning        = state.EventWarning
+	EventCommand        = state.EventCommand
 )

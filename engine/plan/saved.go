@@ -38,14 +38,20 @@ func (p *Plan) Saved() *Saved {
 // Seal gives the draft of a new run's plan its digest, and lets it be saved. The setup must hold no secret.
 // past has the Base of each run that the hosts remember.
 func (d *Draft) Seal(setup state.Setup, past map[string]string) error {
-	saved := &Saved{Plan: *d.Plan, Setup: portable(setup), ReadSet: d.ReadSet, version: format, dir: setup.Dir}
+	saved := &Saved{Plan: *d.Plan, Setup: portable(setup), ReadSet: d.ReadSet}
 	saved.Plan.Digest = ""
 	saved.Setup.Dir = ""
 	saved.Base = digest.Of(saved)
 	saved.After = saved.runsAmong(past)
-	var err error
-	saved.encoded, err = json.Marshal(saved)
-	d.Plan = saved.plan()
+	encoded, err := json.Marshal(saved)
+	if err != nil {
+		return err
+	}
+	// It is handed out as it would be read from its file, so that what JSON leaves out, such as a password, is gone.
+	stored := &Saved{encoded: encoded, version: format, dir: setup.Dir}
+	err = json.Unmarshal(encoded, stored)
+	stored.Plan = saved.Plan
+	d.Plan = stored.plan()
 	return err
 }
 

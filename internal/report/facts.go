@@ -192,14 +192,14 @@ func (r review) questions() (lines []doc.Line) {
 func (r review) pointsOfNoReturn() (lines []doc.Line) {
 	for _, stop := range r.summary.Irreversible {
 		line := r.inPhase(stop.Phase).Code(stop.Block).Words(" is irreversible. Once it has run, ")
-		switch floor := r.summary.Phases[stop.Phase-1].Checkpoint; {
+		switch noReturn := r.summary.Phases[stop.Phase-1].Checkpoint; {
 		case stop.checkpoint:
 			line = r.inPhase(stop.Phase).Words("checkpoint " + stop.Name +
 				" is irreversible. Once the run is beyond it, a rollback goes back no further.")
-		case floor == "":
+		case noReturn == "":
 			line = line.Words("the run cannot be rolled back.")
 		default:
-			line = line.Words("a rollback goes back no further than checkpoint " + floor + ".")
+			line = line.Words("a rollback goes back no further than checkpoint " + noReturn + ".")
 		}
 		lines = append(lines, line)
 	}

@@ -138,10 +138,10 @@ func pingBlocks(hosts []engine.RosterHost) []doc.Block {
 		table.Rows = append(table.Rows, row)
 	}
 	verdict := "Every host is ready."
-	if barred := filter(hosts, func(host engine.RosterHost) bool {
+	if unreachable := filter(hosts, func(host engine.RosterHost) bool {
 		return host.UnsupportedConnection != ""
-	}); len(barred) > 0 {
-		verdict = "Ready: " + strconv.Itoa(len(hosts)-len(barred)) + " of " + doc.Count(len(hosts), "host") +
+	}); len(unreachable) > 0 {
+		verdict = "Ready: " + strconv.Itoa(len(hosts)-len(unreachable)) + " of " + doc.Count(len(hosts), "host") +
 			". The rest have no login that migrate can use."
 	}
 	if failing := filter(hosts, func(host engine.RosterHost) bool { return host.Ping.Failed() }); len(failing) > 0 {

@@ -231,7 +231,7 @@ func TestBenchKubeadm(t *testing.T) {
 			continue
 		}
 		switch event.Type {
-		case engine.EventOwe:
+		case engine.EventPendingRestart:
 			owed[event.Place] = event.Time
 		case engine.EventDone:
 			took = append(took, event.Time.Sub(owed[event.Place]).Seconds())

@@ -144,12 +144,12 @@ func (h *Host) dropVars(drop func(name string) bool) {
 	h.Vars.Value = cty.ObjectVal(vars)
 }
 
-// Withhold returns inv without the sealed parts of logins, and with null for each var that is secret, or has been found
-// to be.
-func (inv Inventory) Withhold(secret func(cty.Value) bool) Inventory {
+// StripSecrets returns inv without the sealed parts of logins, and with null for each var that is secret, or has been
+// found to be.
+func (inv Inventory) StripSecrets(secret func(cty.Value) bool) Inventory {
 	result := slices.Clone(inv)
 	for i, host := range inv {
-		result[i].withholdLogin()
+		result[i].stripLogin()
 		result[i].Withheld = nil
 		for name, value := range host.Vars.Elements() {
 			if name := name.AsString(); secret(value) || slices.Contains(host.Withheld, name) {
@@ -161,8 +161,8 @@ func (inv Inventory) Withhold(secret func(cty.Value) bool) Inventory {
 	return result
 }
 
-// Withholds reports whether any host has a withheld var or a sealed login.
-func (inv Inventory) Withholds() bool {
+// HasSecrets reports whether any host has a withheld var or a sealed login.
+func (inv Inventory) HasSecrets() bool {
 	return slices.ContainsFunc(inv, Host.withholds)
 }
 

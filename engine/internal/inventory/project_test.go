@@ -194,12 +194,12 @@ func TestASealedLoginIsNotStoredAndComesBack(t *testing.T) {
 	hosts := read(t, write(t, "hosts", "a ansible_host=192.0.2.1 ansible_port=2201 ansible_user=ops "+
 		"ansible_private_key_file=/key ansible_ssh_args=-4")).Hosts
 	hosts[0].Sealed = []LoginPart{AddressPart, PortPart, UserPart, KeyPart, ArgsPart}
-	encoded, err := json.Marshal(hosts.Withhold(nil))
+	encoded, err := json.Marshal(hosts.StripSecrets(nil))
 	must(t, err)
 	var stored Inventory
 	must(t, json.Unmarshal(encoded, &stored))
 	same(t, "the stored login", stored[0].SSH, sshconn.Config{})
-	if stored[0].Address != "" || stored[0].UnsupportedConnection == "" || !stored.Withholds() {
+	if stored[0].Address != "" || stored[0].UnsupportedConnection == "" || !stored.HasSecrets() {
 		t.Errorf("the stored host could be dialled: %s", encoded)
 	}
 	recalled, err := stored.WithSecrets(hosts)

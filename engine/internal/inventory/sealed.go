@@ -41,8 +41,8 @@ func (h *Host) takeSealed(from sshconn.Config) {
 	}
 }
 
-// withholdLogin also bars the host, so that nothing is dialled with what is left.
-func (h *Host) withholdLogin() {
+// stripLogin also bars the host, so that nothing is dialled with what is left.
+func (h *Host) stripLogin() {
 	if len(h.Sealed) == 0 {
 		return
 	}

@@ -148,7 +148,7 @@ func (l *Loader) Reconnect(given Given) error {
 // the run was started in. If only passwords were left out, it cannot fail: the operator is asked for those.
 func (l *Loader) RecallHostSecrets() error {
 	stored, source := l.Setup.Inventory, l.Setup.InventoryFile
-	if !stored.Withholds() && !stored.HasPasswords() {
+	if !stored.HasSecrets() && !stored.HasPasswords() {
 		return nil
 	}
 	err := fmt.Errorf("some of the hosts' vars or logins are secrets, so they were not stored, and %s is not here. "+
@@ -156,7 +156,7 @@ func (l *Loader) RecallHostSecrets() error {
 	if l.Pipes.CanReread(source) {
 		err = l.takeHostSecrets(source)
 	}
-	if !stored.Withholds() {
+	if !stored.HasSecrets() {
 		return nil
 	}
 	return err

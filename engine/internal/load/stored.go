@@ -20,8 +20,8 @@ import (
 // without any variable, the playbook's or a host's, that has turned out to hold a secret.
 func (l *Loader) Stored() state.Setup {
 	stored := l.Setup.Clone()
-	stored.Inventory = stored.Inventory.Withhold(l.Secrets.HeldBy)
-	if stored.Inventory.Withholds() || stored.Inventory.HasPasswords() {
+	stored.Inventory = stored.Inventory.StripSecrets(l.Secrets.HeldBy)
+	if stored.Inventory.HasSecrets() || stored.Inventory.HasPasswords() {
 		stored.InventoryFile = cmp.Or(l.inventoryFile, stored.InventoryFile)
 	}
 	if l.Program.Playbook == nil {

@@ -21,10 +21,28 @@ func (s *Set) Record(r state.Record) state.Record {
 	if r.Change != nil {
 		r.Change = new(s.Change(*r.Change, r.Sensitive))
 	}
+	if r.Observation != nil {
+		seen := *r.Observation
+		seen.Stamps = s.stamps(seen.Stamps)
+		r.Observation = &seen
+	}
+	if r.Approved != nil {
+		r.Approved = &state.ApprovedChanges{Saved: r.Approved.Saved, Steps: slices.Clone(r.Approved.Steps)}
+		for i, change := range r.Approved.Steps {
+			r.Approved.Steps[i].Stamps = s.stamps(change.Stamps)
+		}
+	}
 	if r.Ending != nil {
 		r.Ending = new(s.ending(*r.Ending))
 	}
 	return r
+}
+
+// stamps leaves out the files whose paths hold a secret.
+func (s *Set) stamps(byPath map[string]string) map[string]string {
+	byPath = maps.Clone(byPath)
+	maps.DeleteFunc(byPath, func(path, _ string) bool { return s.redact(path) != path })
+	return byPath
 }
 
 // ending takes problems that have been through [Set.Problem].

@@ -13,7 +13,7 @@ import (
 
 // spec is what the oracle knows of a generated playbook.
 type spec struct {
-	blocks      []specBlock // the steps and the checks, in order
+	blocks      []specBlock // the steps, checks and checkpoints, in order
 	checkpoints []string
 	// wanted has the content that the playbook leaves in each file, and initial what the hosts start with.
 	wanted  map[string]string
@@ -30,13 +30,15 @@ type specBlock struct {
 	batch        int
 	temporary    bool
 	irreversible bool
+	asks         bool // it needs consent
 }
 
 func (b specBlock) isCheck() bool { return b.kind == "probe" }
 
-// step returns the index of the step with an address, or -1.
-func (s *spec) step(address string) int {
-	return slices.IndexFunc(s.blocks, func(b specBlock) bool { return !b.isCheck() && "step."+b.name == address })
+// index returns that of the step or the checkpoint with an address, or -1.
+func (s *spec) index(address string) int {
+	_, name, _ := strings.Cut(address, ".")
+	return slices.IndexFunc(s.blocks, func(b specBlock) bool { return b.name == name })
 }
 
 // generator writes a playbook, and gives the hosts the files that they start with.
@@ -136,6 +138,7 @@ func isBroken(config string) bool { return strings.HasPrefix(config, "broken") }
 
 func (g *generator) flag() {
 	b := specBlock{name: g.name("flag"), kind: "flag", irreversible: g.oneIn(3)}
+	b.asks = b.irreversible
 	g.add(b, named(b.name), "irreversible = "+strconv.FormatBool(b.irreversible))
 	g.spec.oneWay = g.spec.oneWay || b.irreversible
 	for _, h := range g.names {
@@ -161,15 +164,16 @@ func (g *generator) check() {
 }
 
 func (g *generator) checkpoint() {
-	name := g.name("point")
-	g.spec.checkpoints = append(g.spec.checkpoints, name)
-	fmt.Fprintf(&g.text, "checkpoint %q {\n", name)
-	if g.oneIn(3) {
-		irreversible := g.oneIn(3)
-		g.spec.oneWay = g.spec.oneWay || irreversible
-		fmt.Fprintf(&g.text, "  confirm = \"Go on?\"\n  irreversible = %t\n", irreversible)
+	b := specBlock{name: g.name("point"), kind: "checkpoint", asks: g.oneIn(3)}
+	fmt.Fprintf(&g.text, "checkpoint %q {\n", b.name)
+	if b.asks {
+		b.irreversible = g.oneIn(3)
+		fmt.Fprintf(&g.text, "  confirm = \"Go on?\"\n  irreversible = %t\n", b.irreversible)
 	}
 	g.text.WriteString("}\n")
+	g.spec.blocks = append(g.spec.blocks, b)
+	g.spec.checkpoints = append(g.spec.checkpoints, b.name)
+	g.spec.oneWay = g.spec.oneWay || b.irreversible
 }
 
 func (g *generator) rollingBlock() {

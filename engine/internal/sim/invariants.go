@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,29 +104,39 @@ func (o *oracle) requireOwnWork(c cause, history *fileHistory, change kind.FileC
 // requireChecksHeld lets a step rely on what an earlier run has seen, unless it is irreversible.
 func (o *oracle) requireChecksHeld(c cause, i int) {
 	step := o.spec.blocks[i]
-	witness := ""
+	seenBy := ""
 	if step.irreversible {
-		witness = c.p.view.run
+		seenBy = c.p.view.run
 	}
 	for _, check := range sets.Filter(o.spec.blocks[:i], specBlock.isCheck) {
 		for _, name := range o.names {
-			if !o.heldChecks[heldCheck{witness, check.name, name}] {
+			if !o.heldChecks[heldCheck{seenBy, check.name, name}] {
 				o.fail("no step past a check that did not hold", c.String()+" follows "+check.name+" on "+name)
 			}
 		}
 	}
 }
 
+// requireConsent is for the step at i, and the checkpoints before it.
+func (o *oracle) requireConsent(c cause, i int) {
+	for j, b := range o.spec.blocks[:i+1] {
+		given := o.consents[runPlace{c.p.view.run, state.Place{Block: b.name}}]
+		if b.asks && (j == i || b.kind == "checkpoint") && !given {
+			o.fail("no step without the consent that it needs", c.String()+" lacks that of "+b.name)
+		}
+	}
+}
+
 func (o *oracle) requireBeforeNoReturn(c cause, i int) {
-	if last := o.noReturn[c.p.view.run]; i < last {
-		o.fail("no rollback past a point of no return", c.String()+" is before "+o.spec.blocks[last].name)
+	if count := o.noReturn[c.p.view.run]; i < count {
+		o.fail("no rollback past a point of no return", c.String()+" is not after "+o.spec.blocks[count-1].name)
 	}
 }
 
 // requireWithinBatch counts the hosts that are drained or whose service is down.
 // A run that was abandoned may have left any number so.
 func (o *oracle) requireWithinBatch(c cause) {
-	i := o.spec.step(c.place.Block)
+	i := o.spec.index(c.place.Block)
 	if i < 0 || o.spec.blocks[i].rolling == "" || !o.isOnlyRun(c.p.view.run) {
 		return
 	}
@@ -141,19 +152,21 @@ func (o *oracle) requireWithinBatch(c cause) {
 	}
 }
 
-func (o *oracle) requireNoSecret(where, text string) {
-	if o.secret != "" && strings.Contains(text, o.secret) {
+func requireNoSecret[T any](o *oracle, where string, value T) {
+	if o.secret == "" {
+		return
+	}
+	if text, _ := json.Marshal(value); bytes.Contains(text, []byte(o.secret)) {
 		o.fail("no secret leaves the engine", where+" has it")
 	}
 }
 
 // ended holds a process to what it says.
 func (o *oracle) ended(p *process) {
-	if p.err != nil {
-		o.requireNoSecret("an error", p.err.Error())
-	}
+	requireNoSecret(o, "an error", p.err)
+	requireNoSecret(o, "a status", p.status)
 	if f := p.operator.runs[p.view.run]; f != nil && o.secret != "" {
-		o.requireNoSecret("the journal", string(f.text))
+		requireNoSecret(o, "the journal", string(f.text))
 	}
 	// A process beside it may have changed anything since it last looked.
 	if p.status == nil || !p.view.hadSession || p.view.hadCompany {

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"path"
 	"strconv"
@@ -20,13 +19,14 @@ type oracle struct {
 	spec *spec
 
 	heldChecks map[heldCheck]bool
+	consents   map[runPlace]bool      // by the name of the block alone
 	intents    map[runPlace]int       // counts those forward
 	begunAt    map[runPlace]time.Time // of each change that has yet to be seen done
 	machines   map[runPlace]*Machine  // on which a run has changed anything, by the host's name alone
 	writers    map[*Machine][]*process
 	files      map[machineFile]*fileHistory
 	startedAt  map[machineFile]time.Time // of each service that was restarted
-	// noReturn holds for each run the index of the last irreversible step that has taken effect.
+	// noReturn counts for each run the blocks that can no longer be undone.
 	noReturn map[string]int
 	// sharedAPI says that two controllers were alive at once, so that either may have had the last word on an API.
 	sharedAPI bool
@@ -82,6 +82,7 @@ func newOracle(w *world) *oracle {
 		world:      w,
 		spec:       &spec{},
 		heldChecks: map[heldCheck]bool{},
+		consents:   map[runPlace]bool{},
 		intents:    map[runPlace]int{},
 		begunAt:    map[runPlace]time.Time{},
 		machines:   map[runPlace]*Machine{},
@@ -110,10 +111,8 @@ func (o *oracle) reviewed(p *process, reviewed *engine.Plan) {
 	for _, n := range o.nodes {
 		p.view.reviewedFiles[n.Machine] = maps.Clone(n.files)
 	}
-	if o.secret != "" {
-		text, _ := json.Marshal(reviewed)
-		o.requireNoSecret("a plan", string(text))
-	}
+	requireNoSecret(o, "a plan", reviewed)
+	requireNoSecret(o, "a saved plan", reviewed.Saved())
 }
 
 func (o *oracle) saw(p *process, event state.Event) {
@@ -141,12 +140,12 @@ func (o *oracle) saw(p *process, event state.Event) {
 	case state.EventFailure:
 		view.reverting = true
 	}
-	o.requireNoSecret("an event", event.Message)
+	requireNoSecret(o, "an event", event)
 }
 
 func (o *oracle) hideEditsDuring(step runPlace) {
 	since, begun := o.begunAt[step]
-	if i := o.spec.step(step.Block); !begun || i < 0 || o.spec.blocks[i].kind != "flag" {
+	if i := o.spec.index(step.Block); !begun || i < 0 || o.spec.blocks[i].kind != "flag" {
 		return
 	}
 	for at, history := range o.files {
@@ -159,6 +158,10 @@ func (o *oracle) hideEditsDuring(step runPlace) {
 func (o *oracle) cause(p *process, name string) cause {
 	at := p.view.current.Place
 	return cause{p, name, at, p.view.current.Direction, p.view.intentSeqs[at]}
+}
+
+func (o *oracle) consented(p *process, name string) {
+	o.consents[runPlace{p.view.run, state.Place{Block: name}}] = true
 }
 
 func (o *oracle) held(run, name, h string) {
@@ -244,15 +247,18 @@ func (o *oracle) changed(c cause) {
 	o.runs[run] = true
 	o.requireDurableIntent(c)
 	o.requireInPlan(c)
-	i := o.spec.step(c.place.Block)
+	i := o.spec.index(c.place.Block)
 	switch {
 	case i < 0 || o.spec.blocks[i].temporary:
 	case c.direction == kind.Rollback:
 		o.requireBeforeNoReturn(c, i)
 	default:
 		o.requireChecksHeld(c, i)
-		if o.spec.blocks[i].irreversible {
-			o.noReturn[run] = max(o.noReturn[run], i)
+		o.requireConsent(c, i)
+		for j, b := range o.spec.blocks[:i+1] {
+			if b.irreversible && (j == i || b.kind == "checkpoint") {
+				o.noReturn[run] = max(o.noReturn[run], j+1)
+			}
 		}
 	}
 }

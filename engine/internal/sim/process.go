@@ -176,7 +176,12 @@ func (p *process) engine() *engine.Engine {
 		Kinds:    kinds(p),
 		Bundled:  fstest.MapFS{playbookName + "/main.hcl": {Data: []byte(p.playbook)}},
 		Operator: p.operator.name,
-		Approve:  func(engine.Question) bool { return !p.command.unasked },
+		Approve: func(question engine.Question) bool {
+			if !p.command.unasked {
+				p.oracle.consented(p, question.Name)
+			}
+			return !p.command.unasked
+		},
 		Review: func(reviewed *engine.Plan) error {
 			p.oracle.reviewed(p, reviewed)
 			return nil

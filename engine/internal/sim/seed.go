@@ -120,6 +120,7 @@ func (s *simulation) nextCommand() (*operator, command) {
 		c.fromHosts = true
 		return s.newOperator(), c
 	case 1:
+		c.fromHosts = s.oneIn(2)
 		return pick(s.world, s.operators), c
 	}
 	return s.owner, c

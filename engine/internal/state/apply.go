@@ -27,7 +27,7 @@ func (s *State) Apply(r Record) {
 		for _, host := range r.Hosts {
 			s.locked[host] = true
 		}
-	case EventOwe, EventIntent:
+	case EventPendingRestart, EventIntent:
 		s.begin(r)
 	case EventDone:
 		s.finish(r)
@@ -96,7 +96,7 @@ func (s *State) noteClaims(r Record) {
 		s.claiming = r.Hosts
 	case EventSession, EventTakeover, EventEnd:
 		s.claiming = nil
-	case EventOwe, EventIntent, EventDone:
+	case EventPendingRestart, EventIntent, EventDone:
 		for _, host := range slices.Concat(s.claiming, []string{r.Via, r.Host}) {
 			if host != "" {
 				s.claimed[host] = true
@@ -141,7 +141,7 @@ func (s *State) begin(r Record) {
 			step.PrivateUndo = r.PrivateUndo
 		}
 	}
-	if r.Type == EventOwe {
+	if r.Type == EventPendingRestart {
 		step.PendingRestart = Directed{r.Direction, r.Change}
 		step.Attempt = Directed{}
 	} else {

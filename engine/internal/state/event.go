@@ -11,13 +11,13 @@ type EventType string
 
 // Events that are journalled.
 const (
-	EventBegin    EventType = "begin"    // the run was created
-	EventSession  EventType = "session"  // an apply, resume or rollback started
-	EventTakeover EventType = "takeover" // this controller has fenced the one before
-	EventLock     EventType = "lock"     // hosts are about to be locked
-	EventOwe      EventType = "owe"      // an edit is about to make a restart pending
-	EventIntent   EventType = "intent"   // a step is about to change a host
-	EventDone     EventType = "done"     // a step was seen to have no work left
+	EventBegin          EventType = "begin"    // the run was created
+	EventSession        EventType = "session"  // an apply, resume or rollback started
+	EventTakeover       EventType = "takeover" // this controller has fenced the one before
+	EventLock           EventType = "lock"     // hosts are about to be locked
+	EventPendingRestart EventType = "owe"      // an edit is about to make a restart pending
+	EventIntent         EventType = "intent"   // a step is about to change a host
+	EventDone           EventType = "done"     // a step was seen to have no work left
 	// data was read, a check ended, or a block was skipped, perhaps as Message says
 	EventResult   EventType = "result"
 	EventClose    EventType = "close"    // a rolling block is finished with some hosts

@@ -58,7 +58,7 @@ func (r Record) whole() bool {
 	switch r.Type {
 	case EventSession:
 		return r.Goal != nil
-	case EventOwe, EventIntent:
+	case EventPendingRestart, EventIntent:
 		return r.Change != nil && r.Result != nil
 	case EventDone, EventResult:
 		return r.Result != nil

@@ -20,7 +20,7 @@ func (p *Program) Intents(tasks []*Task, direction kind.Direction) ([]state.Reco
 
 // PendingRestarts returns the records that make the restarts of tasks pending.
 func (p *Program) PendingRestarts(tasks []*Task, direction kind.Direction) ([]state.Record, error) {
-	return p.beginnings(state.EventOwe, tasks, direction)
+	return p.beginnings(state.EventPendingRestart, tasks, direction)
 }
 
 func (p *Program) beginnings(ty state.EventType, tasks []*Task, direction kind.Direction) ([]state.Record, error) {
