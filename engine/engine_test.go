@@ -75,7 +75,8 @@ func TestPingTellsSudoFromForwarding(t *testing.T) {
 				t.Fatal(err)
 			}
 			ping := roster.Hosts[0].Ping
-			if got := [3]TrialResult{ping.Login.Result, ping.Sudo.Result, ping.Forwarding.Result}; got != c.want ||
+			got := [3]TrialResult{ping.Login.Result, ping.Sudo.Result, ping.Forwarding.Result}
+			if got != c.want ||
 				ping.Failed() != (c.advice != "") ||
 				!strings.Contains(ping.Sudo.Detail+ping.Forwarding.Detail, c.advice) {
 				t.Errorf("got %+v", ping)

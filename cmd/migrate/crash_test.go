@@ -163,7 +163,8 @@ func (r *trial) migrate(command string, hooks ...hook) {
 	if code != want {
 		r.Fatalf("the exit code of %s is %d, want %d", command, code, want)
 	}
-	if written := string(output) + strings.Join(r.lines(), ""); strings.Contains(written, token) ||
+	written := string(output) + strings.Join(r.lines(), "")
+	if strings.Contains(written, token) ||
 		strings.Contains(written, salt) {
 		r.Fatalf("%s has put a secret in its output or its journal", command)
 	}

@@ -100,8 +100,9 @@ func (l layout) below(text string, height int) []string {
 
 func (l layout) others(tasks []*task) string {
 	row := fmt.Sprintf("  and %d more", len(tasks))
-	if waiting := len(slices.DeleteFunc(slices.Clone(tasks),
-		func(t *task) bool { return t.reason == "" })); waiting > 0 {
+	waiting := len(slices.DeleteFunc(slices.Clone(tasks),
+		func(t *task) bool { return t.reason == "" }))
+	if waiting > 0 {
 		row += fmt.Sprintf(", %d of them waiting", waiting)
 	}
 	return row

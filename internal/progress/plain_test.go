@@ -62,7 +62,8 @@ func TestHeartbeatNamesAFewHosts(t *testing.T) {
 			s.send(engine.EventStart, fmt.Sprint("data.d n", i), "")
 		}
 		s.pass(heartbeat)
-		if text := log.String(); strings.Count(text, "\n") != heartbeatLines+1 ||
+		text := log.String()
+		if strings.Count(text, "\n") != heartbeatLines+1 ||
 			!strings.HasSuffix(text, " and 95 more\n") {
 			t.Error(text)
 		}

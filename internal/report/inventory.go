@@ -138,9 +138,10 @@ func pingBlocks(hosts []engine.RosterHost) []doc.Block {
 		table.Rows = append(table.Rows, row)
 	}
 	verdict := "Every host is ready."
-	if unreachable := filter(hosts, func(host engine.RosterHost) bool {
+	unreachable := filter(hosts, func(host engine.RosterHost) bool {
 		return host.UnsupportedConnection != ""
-	}); len(unreachable) > 0 {
+	})
+	if len(unreachable) > 0 {
 		verdict = "Ready: " + strconv.Itoa(len(hosts)-len(unreachable)) + " of " + doc.Count(len(hosts), "host") +
 			". The rest have no login that migrate can use."
 	}

@@ -95,9 +95,10 @@ func rollingPart(items []plan.Item) part {
 			next = 0
 			continue
 		}
-		if i := slices.IndexFunc(p.blocks[next:], func(b block) bool {
+		i := slices.IndexFunc(p.blocks[next:], func(b block) bool {
 			return blockKeyOf(b[0]) == blockKeyOf(run[0])
-		}); i >= 0 {
+		})
+		if i >= 0 {
 			next += i
 		} else {
 			p.blocks = slices.Insert(p.blocks, next, nil)

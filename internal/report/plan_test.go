@@ -119,11 +119,12 @@ func TestDifference(t *testing.T) {
 		{new("a,b"), new("b,a"), []string{"! K: a,b -> b,a"}},
 		{new("a,b"), new("a, b"), []string{"! K: a,b -> a, b"}},
 	} {
-		if got := difference(engine.Difference{
+		got := difference(engine.Difference{
 			Key:    "K",
 			Before: c.before,
 			After:  c.after,
-		}); !slices.Equal(got, c.want) {
+		})
+		if !slices.Equal(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}

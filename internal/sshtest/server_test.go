@@ -46,7 +46,8 @@ func TestCommandGetsOnlyTheGivenEnvironment(t *testing.T) {
 	t.Setenv("OUTER", "leaked")
 	_, session := login(t, sshtest.Config{Env: []string{"INNER=given"}, StdoutNoise: "hello "})
 	output, err := session.Output(`printf %s "$INNER$OUTER"; exit 3`)
-	if exit, ok := errors.AsType[*ssh.ExitError](err); !ok || exit.ExitStatus() != 3 ||
+	exit, ok := errors.AsType[*ssh.ExitError](err)
+	if !ok || exit.ExitStatus() != 3 ||
 		string(output) != "hello given" {
 		t.Errorf("got %q, %v", output, err)
 	}

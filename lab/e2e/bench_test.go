@@ -109,8 +109,9 @@ func TestBenchBesideOthers(t *testing.T) {
 		fmt.Sprintf("%.2f s against %.2f s: %.1f times", ours, bare.seconds, ours/bare.seconds), ours <= 2*bare.seconds)
 
 	const mitogen = "/usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"
-	if output, err := exec.Command("sh", "-c", "test -d "+mitogen+" || { apt-get update -qq && apt-get install -y "+
-		"-qq --no-install-recommends ansible-core ansible-mitogen; }").CombinedOutput(); err != nil {
+	output, err := exec.Command("sh", "-c", "test -d "+mitogen+" || { apt-get update -qq && apt-get install -y "+
+		"-qq --no-install-recommends ansible-core ansible-mitogen; }").CombinedOutput()
+	if err != nil {
 		t.Fatalf("installing Ansible: %v\n%s", err, output)
 	}
 	for _, h := range o.Hosts {

@@ -280,7 +280,8 @@ func TestLongHetzner(t *testing.T) {
 	w.On(n1, kubeadm.Kubectl+"get node n2 -o yaml | grep 'provided-node-ip: 10.77.0.12'")
 	w.diagnose(Done)
 	w.Migrate(Done, apply...).Says("No changes.")
-	if journal := w.On(n1, "cat /var/lib/migrate/*/journal.*"); !strings.Contains(journal, "HCLOUD_NETWORK") ||
+	journal := w.On(n1, "cat /var/lib/migrate/*/journal.*")
+	if !strings.Contains(journal, "HCLOUD_NETWORK") ||
 		strings.Contains(journal+w.printed.String(), "a-token-of-the-lab") {
 		t.Error("the journal should have the controller's network, and neither it nor the output its token")
 	}

@@ -111,9 +111,10 @@ var ungated = regexp.MustCompile(`certificate|snapshot`)
 
 // host returns the one that the event names, or nil.
 func (s *strike) host() *lab.Host {
-	if i := slices.IndexFunc(s.Hosts, func(h *lab.Host) bool {
+	i := slices.IndexFunc(s.Hosts, func(h *lab.Host) bool {
 		return len(s.event) > 2 && h.Name == s.event[2]
-	}); i >= 0 {
+	})
+	if i >= 0 {
 		return s.Hosts[i]
 	}
 	return nil

@@ -28,7 +28,8 @@ func TestLongLabRunsClusters(t *testing.T) {
 			members, err := w.Cluster.Members(ctx)
 			must(t, err)
 			for i, h := range w.Hosts {
-				if got := overSSH(t, w.Lab, h, "sudo -n etcd --version"); !strings.Contains(got,
+				got := overSSH(t, w.Lab, h, "sudo -n etcd --version")
+				if !strings.Contains(got,
 					"Version: "+string(version)) {
 					t.Errorf("%s runs %s", h.Name, got)
 				}

@@ -146,11 +146,12 @@ func Start(ctx context.Context, l *lab.Lab, config Config) (*Cluster, error) {
 }
 
 func (c *Cluster) install(ctx context.Context, h *lab.Host, layout Layout) error {
-	if installer, ok := map[Layout]func(context.Context, *lab.Host) error{
+	installer, ok := map[Layout]func(context.Context, *lab.Host) error{
 		OpenShift: c.installOpenShift,
 		Kubespray: c.installKubespray,
 		RKE:       c.installRKE,
-	}[layout]; ok {
+	}[layout]
+	if ok {
 		return errors.Join(c.Equip(ctx, h), installer(ctx, h))
 	}
 	certificates, err := c.certificates(h)

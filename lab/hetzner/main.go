@@ -68,7 +68,8 @@ func (cloud) InstanceShutdown(context.Context, *v1.Node) (bool, error) { return 
 
 func (c cloud) InstanceMetadata(_ context.Context, node *v1.Node) (*cloudprovider.InstanceMetadata, error) {
 	var n int
-	if _, err := fmt.Sscanf(node.Name, "n%d", &n); err != nil ||
+	_, err := fmt.Sscanf(node.Name, "n%d", &n)
+	if err != nil ||
 		!strings.HasPrefix(cmp.Or(node.Spec.ProviderID, "hcloud://"), "hcloud://") {
 		return nil, fmt.Errorf("no server is the Node %s, with the providerID %q", node.Name, node.Spec.ProviderID)
 	}

@@ -68,7 +68,8 @@ func invalidYAML(file hcltext.File, err error) hcl.Diagnostics {
 	}
 	detail := fmt.Sprintf("At or after this line: %s. "+
 		"Check the indentation, and put quotes around a value that starts with a sign, such as {{ or *.", cause)
-	if tab := tabIndented.FindStringIndex(file.Text); tab != nil &&
+	tab := tabIndented.FindStringIndex(file.Text)
+	if tab != nil &&
 		(strings.Contains(cause, "tab") || strings.Contains(cause, "cannot start any token")) {
 		line = 1 + strings.Count(file.Text[:tab[0]], "\n")
 		detail = "This line is indented with a tab, which YAML forbids. Use spaces."

@@ -36,7 +36,8 @@ func TestTheManualHasEveryFunction(t *testing.T) {
 			continue
 		}
 		variadic := strings.Count(entry.Signature, "...")
-		if fixed := strings.Count(entry.Signature, ",") + 1 - variadic; fixed != len(f.Params()) ||
+		fixed := strings.Count(entry.Signature, ",") + 1 - variadic
+		if fixed != len(f.Params()) ||
 			(variadic == 1) != (f.VarParam() != nil) {
 			t.Errorf("%s is not the signature of the function", entry.Signature)
 		}

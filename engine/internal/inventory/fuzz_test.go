@@ -57,7 +57,8 @@ func FuzzList(f *testing.F) {
 	f.Fuzz(func(t *testing.T, list string) {
 		reading, _ := readList(list)
 		for _, host := range reading.Hosts {
-			if address := host.SSH.Address; address == "" || address[0] == '-' ||
+			address := host.SSH.Address
+			if address == "" || address[0] == '-' ||
 				strings.ContainsAny(address, " \n@[]") {
 				t.Errorf("%q gave the address %q", list, address)
 			}

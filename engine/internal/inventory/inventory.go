@@ -123,7 +123,8 @@ func (inv Inventory) WithPasswords(newer Inventory) Inventory {
 	result, hosts := slices.Clone(inv), newer.byName()
 	for i := range result {
 		own := &result[i].SSH
-		if host, ok := hosts[result[i].Name]; ok && host.SSH.Address == own.Address && host.SSH.Port == own.Port &&
+		host, ok := hosts[result[i].Name]
+		if ok && host.SSH.Address == own.Address && host.SSH.Port == own.Port &&
 			host.SSH.User == own.User {
 			own.Password = host.SSH.Password
 			own.SudoPassword = host.SSH.SudoPassword

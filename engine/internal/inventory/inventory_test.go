@@ -86,11 +86,12 @@ func TestGroupsKeepTheOrderWritten(t *testing.T) {
 			got[name] = append(got[name], host.GetAttr("name").AsString())
 		}
 	}
-	if want := map[string][]string{
+	want := map[string][]string{
 		"all": {"a", "bastion.test"},
 		"app": {"a", "bastion.test"},
 		"db":  {"a"},
-	}; !reflect.DeepEqual(got, want) {
+	}
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -44,7 +44,8 @@ func TestLimits(t *testing.T) {
 	for _, large := range []string{"hosts", "group_vars/all"} {
 		path := write(t, "hosts", "a", "group_vars/all", "")
 		must(t, os.Truncate(strings.TrimSuffix(path, "hosts")+large, hcltext.MaxFile+1))
-		if _, diags := reader.Read(path); !strings.Contains(diags.Error(),
+		_, diags := reader.Read(path)
+		if !strings.Contains(diags.Error(),
 			large+" is larger than the limit of 64 MiB") {
 			t.Errorf("a large %s gave %v", large, diags)
 		}

@@ -171,7 +171,8 @@ func TestAProjectIsRefusedByName(t *testing.T) {
 			env:   []string{"U=hunter2\xe9"},
 		},
 	} {
-		if _, diags := p.read(t); len(diags) != 1 || !strings.Contains(diags.Error(), want) ||
+		_, diags := p.read(t)
+		if len(diags) != 1 || !strings.Contains(diags.Error(), want) ||
 			strings.Contains(diags.Error(), "hunter2") {
 			t.Errorf("%.200q gave %v, want %q", p.files, diags, want)
 		}

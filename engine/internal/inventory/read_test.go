@@ -187,7 +187,8 @@ func TestListOfHosts(t *testing.T) {
 		"a:0,":          "1 to 65535",
 		"ops:hunter2@a": "no password", "-oX,": "USER@HOST", "read.go,a": "takes only one", "local,": "the controller",
 	} {
-		if _, diags := reader.Read(list); !strings.Contains(diags.Error(), want) ||
+		_, diags := reader.Read(list)
+		if !strings.Contains(diags.Error(), want) ||
 			strings.Contains(diags.Error(), "hunter2") {
 			t.Errorf("%q gave %v, want %q", list, diags, want)
 		}

@@ -14,7 +14,8 @@ func (p *Playbook) Advise() (diags hcl.Diagnostics) {
 		}
 		detail := fmt.Sprintf("A running program does not notice this change. "+
 			"Follow it with a service step that has restart_on = [step.%s].", b.Name)
-		if next := p.All[min(i+1, len(p.All)-1)]; b.traits.Writes && next.traits.Restarts && next.Parent == b.Parent &&
+		next := p.All[min(i+1, len(p.All)-1)]
+		if b.traits.Writes && next.traits.Restarts && next.Parent == b.Parent &&
 			next.Module == b.Module {
 			detail = fmt.Sprintf("%s comes next, and restarts only after the steps in its restart_on. "+
 				"Add step.%s to that.", next.localAddress(), b.Name)

@@ -70,8 +70,9 @@ func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 
 func (l *loader) moduleSource(m *Module, attrs hcl.Attributes) (Source, hcl.Diagnostics) {
 	var name string
-	if diags := append(hcltext.Require(attrs, m.call, "source"),
-		hcltext.Constant(attrs["source"], &name)...); diags.HasErrors() {
+	diags := append(hcltext.Require(attrs, m.call, "source"),
+		hcltext.Constant(attrs["source"], &name)...)
+	if diags.HasErrors() {
 		return Source{}, diags
 	}
 	key, at := m.key(), attrs["source"].Expr.Range()

@@ -78,7 +78,8 @@ func (e *Evaluator) noticeSteps(expr hcl.Expression, ctx *hcl.EvalContext) {
 	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
 		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
 			value, _ := e.budget.Peek(call, ctx) // one that needs the variable of a for has no value here
-			if text, _ := value.Unmark(); text.IsKnown() && !text.IsNull() && text.Type() == cty.String &&
+			text, _ := value.Unmark()
+			if text.IsKnown() && !text.IsNull() && text.Type() == cty.String &&
 				len(text.AsString()) >= shortest {
 				e.notice(value)
 			}

@@ -45,8 +45,9 @@ func (r *Runner) execute(t *task.Task, direction kind.Direction) error {
 	if err := x.change(ctx); err != nil {
 		return err
 	}
-	if err := platform.Poll(ctx, r.Platform, r.Events.Waiting(t.Place),
-		func() error { return x.seeDone(ctx) }); err != nil {
+	err := platform.Poll(ctx, r.Platform, r.Events.Waiting(t.Place),
+		func() error { return x.seeDone(ctx) })
+	if err != nil {
 		return err
 	}
 	return r.Finish(t, direction)

@@ -98,8 +98,9 @@ func (s *Spec) Read(instance reflect.Value) (Outputs, error) {
 func (s *Spec) Fill(instance reflect.Value, outputs Outputs) error {
 	for _, field := range s.Outputs {
 		if encoded, ok := outputs[field.Name]; ok {
-			if err := json.Unmarshal(encoded,
-				instance.Elem().FieldByIndex(field.index).Addr().Interface()); err != nil {
+			err := json.Unmarshal(encoded,
+				instance.Elem().FieldByIndex(field.index).Addr().Interface())
+			if err != nil {
 				return fmt.Errorf("output %s: %w", field.Name, err)
 			}
 		}

@@ -129,8 +129,9 @@ func simulateWith(t *testing.T, file, source string) string {
 	planted := filepath.Join(t.TempDir(), "planted.go")
 	overlay := filepath.Join(t.TempDir(), "overlay.json")
 	replacements := must(json.Marshal(map[string]map[string]string{"Replace": {file: planted}}))(t)
-	if err := errors.Join(os.WriteFile(planted, []byte(source), 0o600),
-		os.WriteFile(overlay, replacements, 0o600)); err != nil {
+	err := errors.Join(os.WriteFile(planted, []byte(source), 0o600),
+		os.WriteFile(overlay, replacements, 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	command := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "./engine",

@@ -129,7 +129,8 @@ func (a *authenticator) refusal(err error) error {
 	case len(a.keys.sources) == 0:
 		advice = "set identity_file, or load a key with ssh-add"
 	}
-	if detail := strings.TrimPrefix(err.Error(), "ssh: handshake failed: "); !errors.Is(err, a.noPassword) &&
+	detail := strings.TrimPrefix(err.Error(), "ssh: handshake failed: ")
+	if !errors.Is(err, a.noPassword) &&
 		!strings.Contains(detail, "no supported methods remain") {
 		advice += " (" + detail + ")"
 	}

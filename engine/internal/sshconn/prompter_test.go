@@ -240,7 +240,8 @@ func TestTimeStandsStillDuringAQuestion(t *testing.T) {
 		i.end(nil)
 
 		<-ctx.Done()
-		if took := time.Since(began); took != time.Hour+time.Minute ||
+		took := time.Since(began)
+		if took != time.Hour+time.Minute ||
 			!errors.Is(ctx.Err(), context.DeadlineExceeded) || !errors.Is(context.Cause(ctx), late) {
 			t.Errorf("it ended after %s with %v, because %v", took, ctx.Err(), context.Cause(ctx))
 		}

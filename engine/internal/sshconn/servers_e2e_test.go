@@ -157,8 +157,9 @@ func testProxyCommand(d *desk) {
 	d.write("proxy", fmt.Sprintf("#!/bin/sh\necho \"$*\" >>calls; exec busybox nc 127.0.0.1 %d", server.port))
 	d.sh("chmod +x proxy")
 	d.bothWork()
-	if got, call := d.sh("cat calls"),
-		fmt.Sprintf("127.0.0.1 %d %s target\n", nowhere.port, d.login.name); got != call+call {
+	got := d.sh("cat calls")
+	call := fmt.Sprintf("127.0.0.1 %d %s target\n", nowhere.port, d.login.name)
+	if got != call+call {
 		d.Errorf("the calls were %q, want %q twice", got, call)
 	}
 

@@ -218,7 +218,8 @@ func unquote(value string) string {
 func (u *unit) command(variables map[string]string) ([]string, error) {
 	var argv []string
 	for _, word := range words(u.execStart[0]) {
-		if name, ok := strings.CutPrefix(word, "$"); ok && !strings.HasPrefix(name, "{") &&
+		name, ok := strings.CutPrefix(word, "$")
+		if ok && !strings.HasPrefix(name, "{") &&
 			!strings.HasPrefix(name, "$") {
 			argv = append(argv, words(variables[name])...)
 			continue

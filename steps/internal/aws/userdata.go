@@ -94,7 +94,8 @@ func (u *UserData) templates(ctx context.Context, groups []types.AutoScalingGrou
 			return nil, err
 		}
 		for _, version := range versions {
-			if data := version.LaunchTemplateData; data != nil &&
+			data := version.LaunchTemplateData
+			if data != nil &&
 				mentions([]byte(sdk.ToString(data.UserData)), u.Lacks) {
 				found = append(found, fmt.Sprintf("the launch template %s (version %d)",
 					sdk.ToString(template.LaunchTemplateName), sdk.ToInt64(version.VersionNumber)))

@@ -159,10 +159,11 @@ func TestYAMLRefusals(t *testing.T) {
 
 func TestYAMLChangesTellTypesApart(t *testing.T) {
 	_, got, err := YAML([]byte("a: 1\nb: x\n"), setting("a", "1").adding("b", "y"))
-	if want := []Change{
+	want := []Change{
 		{"a", new("1"), new(`"1"`)},
 		{"b", new("x"), new(`["x", "y"]`)},
-	}; err != nil || !reflect.DeepEqual(got, want) {
+	}
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -171,7 +171,8 @@ func (d *document) pushBlock(n *yaml.Node, l layout, addition *yaml.Node) []stri
 	start, end := d.entry(n, len(entries(n))-1)
 	lines := l.block(addition, d.margin(start))
 	if n.Kind == yaml.SequenceNode && len(addition.Content[0].Content) == 0 {
-		if gap := d.text[start+1 : max(start+1, d.offset(n.Content[len(n.Content)-1]))]; gap != "" &&
+		gap := d.text[start+1 : max(start+1, d.offset(n.Content[len(n.Content)-1]))]
+		if gap != "" &&
 			strings.Trim(gap, " ") == "" {
 			lines = strings.Replace(lines, "- ", "-"+gap, 1)
 		}

@@ -73,9 +73,10 @@ func (c *Certificate) complete(
 	var issuer *x509.Certificate
 	for _, candidate := range candidates {
 		bundle, _ := dial.Certificates(ctx, host, candidate) // a guess that cannot be read is a wrong guess
-		if i := slices.IndexFunc(bundle, func(ca *x509.Certificate) bool {
+		i := slices.IndexFunc(bundle, func(ca *x509.Certificate) bool {
 			return leaf.CheckSignatureFrom(ca) == nil
-		}); i >= 0 {
+		})
+		if i >= 0 {
 			issuer = bundle[i]
 			c.CACert = cmp.Or(c.CACert, candidate)
 			break

@@ -66,7 +66,8 @@ func (r *Routes) serves(ctx context.Context, from kind.Reader, m Member, limit t
 func (c client) read(ctx context.Context) error {
 	_, err := c.Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
 	// etcd looks at permissions only after it has heard from a quorum.
-	if refusal := rpctypes.Error(err); errors.Is(refusal, rpctypes.ErrPermissionDenied) ||
+	refusal := rpctypes.Error(err)
+	if errors.Is(refusal, rpctypes.ErrPermissionDenied) ||
 		errors.Is(refusal, rpctypes.ErrUserEmpty) {
 		return nil
 	}

@@ -211,7 +211,8 @@ func (d *Discovery) compare(ctx context.Context, host kind.Reader, in *installat
 			d.Unapplied = append(d.Unapplied, setting+" in "+d.Sources[setting].File)
 		}
 	}
-	if advertised := splitList(d.Settings["advertise-client-urls"]); in.config != "" && len(advertised) > 0 &&
+	advertised := splitList(d.Settings["advertise-client-urls"])
+	if in.config != "" && len(advertised) > 0 &&
 		!sameSet(advertised, d.ClientURLs) {
 		d.Unapplied = append(d.Unapplied, "advertise-client-urls in "+in.config)
 	}

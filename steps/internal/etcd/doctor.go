@@ -251,7 +251,8 @@ func (d *Doctor) registration(ctx context.Context, m *memberStatus, members []*m
 	for _, url := range m.PeerURLs {
 		// Behind NAT the address is not the host's own, and works all the same.
 		works := func(probe diagnosis.Probe) bool { return probe.To == m.Host && probe.Error == "" }
-		if dead, _, err := unreachableAddresses(ctx, m.host, url); err != nil || len(dead) == 0 ||
+		dead, _, err := unreachableAddresses(ctx, m.host, url)
+		if err != nil || len(dead) == 0 ||
 			slices.ContainsFunc(d.Probes, works) {
 			if err != nil {
 				return err
@@ -304,7 +305,8 @@ func (d *Doctor) clocks(members []*memberStatus) {
 		return
 	}
 	for _, m := range members {
-		if skew := m.ClockOffset - usual; math.Abs(skew) > mostSkew &&
+		skew := m.ClockOffset - usual
+		if math.Abs(skew) > mostSkew &&
 			slices.Max(offsets[:len(members)])-slices.Min(offsets[:len(members)]) > mostSkew {
 			d.add(diagnosis.Finding{
 				Kind: "clock-skew", Host: m.Host, Evidence: fmt.Sprintf("Its clock is %+.0f s from the others'.", skew),

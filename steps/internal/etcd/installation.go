@@ -225,7 +225,8 @@ func (in *installation) listWith(setting string) (Source, bool) {
 	for _, list := range slices.Backward(in.Container.Lists) {
 		if _, ok := edit.Flag(list.Words, "--"+setting); ok {
 			source := Source{File: in.Name, Format: formatContainer, Key: list.Key, Flags: true}
-			if _, annotated := in.Container.Labels[clientURLsAnnotation]; annotated &&
+			_, annotated := in.Container.Labels[clientURLsAnnotation]
+			if annotated &&
 				setting == "advertise-client-urls" {
 				source.Copy = fmt.Sprintf("metadata.annotations[%q]", clientURLsAnnotation)
 			}

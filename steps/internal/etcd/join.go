@@ -264,7 +264,8 @@ func (m *memberStatus) fits(ctx context.Context, host kind.Reader) error {
 		Script: `"$PROGRAM" --version`,
 		Env:    map[string]string{"PROGRAM": program},
 	})
-	if series := m.Version[:strings.LastIndex(m.Version, ".")+1]; err != nil ||
+	series := m.Version[:strings.LastIndex(m.Version, ".")+1]
+	if err != nil ||
 		!strings.Contains(version, "etcd Version: "+series) {
 		return errors.Join(fmt.Errorf("install etcd %sx there as %s, as on %s", series, program, m.Host), err)
 	}

@@ -50,7 +50,8 @@ func TestClientListenerAvoidsTheOriginalAddress(t *testing.T) {
 		{"10.0.0.1:2379 127.0.0.1:2379 203.0.113.1:2379", "127.0.0.1:2379", false},
 		{"[::]:2379", "[::]:2379", true},
 	} {
-		if got, _ := m.clientListener(addresses(c.listening)); got.address.String() != c.want ||
+		got, _ := m.clientListener(addresses(c.listening))
+		if got.address.String() != c.want ||
 			got.secure != c.secure {
 			t.Errorf("of %s it picks %+v", c.listening, got)
 		}
@@ -81,7 +82,8 @@ lrwx------ 1 etcd etcd 64 Jan  1 00:00 7 -> socket:[105]
 	if !slices.Equal(got.listening, addresses("203.0.113.11:2380 [::]:2379 [fd77::11]:2380")) {
 		t.Errorf("listening: %v", got.listening)
 	}
-	if ends := addresses("203.0.113.11:2379 203.0.113.1:50000"); !slices.Equal(got.established,
+	ends := addresses("203.0.113.11:2379 203.0.113.1:50000")
+	if !slices.Equal(got.established,
 		[]connection{{ends[0], ends[1]}}) {
 		t.Errorf("established: %v", got.established)
 	}

@@ -101,7 +101,8 @@ func knowsLearners(version string) error {
 // refusal words the error of a change of members, and says whether to try again.
 // etcd refuses such a change for some seconds after another, or while a member is down or behind.
 func refusal(what string, err error) error {
-	if cause := rpctypes.Error(err); errors.Is(cause, rpctypes.ErrUnhealthy) ||
+	cause := rpctypes.Error(err)
+	if errors.Is(cause, rpctypes.ErrUnhealthy) ||
 		errors.Is(cause, rpctypes.ErrMemberLearnerNotReady) || errors.Is(cause, rpctypes.ErrMemberNotEnoughStarted) {
 		refused := fmt.Errorf("etcd refuses %s: %w. migrate doctor says whether a member is unwell", what, cause)
 		return kind.TryAgain(refused)

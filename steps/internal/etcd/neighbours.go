@@ -44,7 +44,8 @@ func (m Member) neighbours(ctx context.Context, from kind.Reader, kept []netip.A
 		name, rest, _ := strings.Cut(process, "\n")
 		var open []string
 		for _, listener := range parseSockets(rest + parts[0]).listening {
-			if address := listener.Addr(); address.IsUnspecified() ||
+			address := listener.Addr()
+			if address.IsUnspecified() ||
 				(slices.Contains(own, address) && !slices.Contains(kept, address)) {
 				open = append(open, listener.String())
 			}

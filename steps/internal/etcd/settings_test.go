@@ -100,7 +100,8 @@ func TestASettingIsEditedWhereItIsReallySet(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if got, _, err := source.read(file.Content, peerSetting); got != publicURL+","+privateURL ||
+			got, _, err := source.read(file.Content, peerSetting)
+			if got != publicURL+","+privateURL ||
 				len(file.Keys) != 1 {
 				t.Errorf("%d changes give %q (%v):\n%s", len(file.Keys), got, err, file.Content)
 			}
@@ -123,7 +124,8 @@ func TestASharedVariableIsNotEdited(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, _, _ := source.read(file.Content, peerSetting)
-	if other, _, _ := source.read(file.Content, "initial-advertise-peer-urls"); got != publicURL+","+privateURL ||
+	other, _, _ := source.read(file.Content, "initial-advertise-peer-urls")
+	if got != publicURL+","+privateURL ||
 		other != "${PEER}" {
 		t.Errorf("%s is now\n%s", source.File, file.Content)
 	}
@@ -135,7 +137,8 @@ func TestUnappliedEdits(t *testing.T) {
 		file: "ETCD_DEBUG=true\nOTHER=1\n", args: "etcd --listen-peer-urls=URL_", env: "ETCD_NAME=a",
 	}.installation(t)
 	source, _ := in.source(peerSetting)
-	if got := in.unapplied(map[string]Source{peerSetting: source}); !slices.Equal(got,
+	got := in.unapplied(map[string]Source{peerSetting: source})
+	if !slices.Equal(got,
 		[]string{"--listen-peer-urls in unit"}) {
 		t.Errorf("got %q", got)
 	}

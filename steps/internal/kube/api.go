@@ -107,8 +107,9 @@ func (r Reference) describe(name string) string {
 
 // locate asks the server for the path of an object or, with no name, of all of its kind.
 func (r Reference) locate(ctx context.Context, host kind.Reader, name string) (api, string, error) {
-	if problems := append(rest.IsValidPathSegmentName(name),
-		rest.IsValidPathSegmentName(r.Namespace)...); len(problems) > 0 {
+	problems := append(rest.IsValidPathSegmentName(name),
+		rest.IsValidPathSegmentName(r.Namespace)...)
+	if len(problems) > 0 {
 		return api{}, "", kind.Permanent(fmt.Errorf("a name or a namespace %s", problems[0]))
 	}
 	a, err := r.connect(ctx, host)

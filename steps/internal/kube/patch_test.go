@@ -52,7 +52,8 @@ func TestAPatchIsUndoneFieldByField(t *testing.T) {
 			c.want = pod
 			restored, _, err = unpatch(theirs, changes, "it", true)
 		}
-		if _, again, _ := unpatch(restored, changes, "it", false); err != nil || !equal(restored, []byte(c.want)) ||
+		_, again, _ := unpatch(restored, changes, "it", false)
+		if err != nil || !equal(restored, []byte(c.want)) ||
 			len(again) > 0 {
 			t.Errorf("%s: got %s: %v", name, restored, err)
 		}
@@ -66,7 +67,8 @@ func TestAKeyThatDoesNotFitIsRefused(t *testing.T) {
 		"spec..a":                  "is not the key",
 		"metadata.name.a":          "does not fit",
 	} {
-		if _, _, err := patch([]byte(pod), jsonMap{key: []byte("1")}); err == nil ||
+		_, _, err := patch([]byte(pod), jsonMap{key: []byte("1")})
+		if err == nil ||
 			!strings.Contains(err.Error(), advice) {
 			t.Errorf("%s: %v", key, err)
 		}

@@ -123,7 +123,8 @@ func (ca Authority) permits(cert x509.Certificate, added []Usage) error {
 	}
 	opts.KeyUsages = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
 	_, err := cert.Verify(opts)
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok &&
+	invalid, ok := errors.AsType[x509.CertificateInvalidError](err)
+	if ok &&
 		invalid.Reason == x509.CANotAuthorizedForThisName {
 		return fmt.Errorf("the name constraints of %q forbid the result (%s): choose a name that they permit",
 			ca.Certificate.Subject, invalid.Detail)

@@ -97,7 +97,8 @@ func TestReissueAddsAndDropsTheNamesExtension(t *testing.T) {
 	if !slices.Equal(SANs(named), []string{"a.test"}) || Usages(named) != nil {
 		t.Errorf("names %q, usages %q; want a.test and no limit on usage", SANs(named), Usages(named))
 	}
-	if got := reissue(t, named, Changes{RemoveSANs: sans("a.test")}, ca); !slices.EqualFunc(got.Extensions,
+	got := reissue(t, named, Changes{RemoveSANs: sans("a.test")}, ca)
+	if !slices.EqualFunc(got.Extensions,
 		bare.Extensions, sameExtension) {
 		t.Errorf("extensions %v, want %v", got.Extensions, bare.Extensions)
 	}

@@ -100,7 +100,8 @@ func TestADropInBeatsTheEnvironmentButNoFlag(t *testing.T) {
 	step := Setting{Set: map[string]string{"server": "https://new:6443"}}
 	c := form{}.config(t)
 	c.Env = map[string]string{"K3S_URL": "https://old:6443"}
-	if _, keys, err := step.edit(c, c.lastDropIn()); err != nil || len(keys) != 1 ||
+	_, keys, err := step.edit(c, c.lastDropIn())
+	if err != nil || len(keys) != 1 ||
 		*keys[0].Before != "https://old:6443" {
 		t.Errorf("%v, %v", keys, err)
 	}
@@ -114,7 +115,8 @@ func TestADropInBeatsTheEnvironmentButNoFlag(t *testing.T) {
 
 func TestABrokenFileIsNamed(t *testing.T) {
 	for _, text := range []string{"tls-san: [a", "- a\n"} {
-		if _, err := (form{dropIns: map[string]string{"bad.yaml": text}}).config(t).merge(); err == nil ||
+		_, err := (form{dropIns: map[string]string{"bad.yaml": text}}).config(t).merge()
+		if err == nil ||
 			!strings.Contains(err.Error(), "bad.yaml") {
 			t.Errorf("%q: %v", text, err)
 		}

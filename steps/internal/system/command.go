@@ -122,7 +122,8 @@ func (c *Command) planRun(req kind.Request, env map[string]string, notDone error
 	if change.Pending && req.Attempt != nil {
 		change.Summary += fmt.Sprintf(" (done_when gave %v)", notDone)
 	}
-	if exit, ok := errors.AsType[*kind.ExitError](notDone); ok &&
+	exit, ok := errors.AsType[*kind.ExitError](notDone)
+	if ok &&
 		(exit.Code == notExecutable || exit.Code == notFound) {
 		change.Warnings = []string{
 			fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", exit),

@@ -93,7 +93,8 @@ func (u Unit) fragment(found []string) string {
 		return append(found, "")[0]
 	}
 	loaded := u.Files[0]
-	if i := slices.Index(found, loaded); i > 0 && path.Base(found[0]) == path.Base(loaded) &&
+	i := slices.Index(found, loaded)
+	if i > 0 && path.Base(found[0]) == path.Base(loaded) &&
 		strings.HasPrefix(found[0], "/etc/") {
 		return found[0]
 	}

@@ -27,7 +27,8 @@ func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string)
 	blank := parse(parts[1])
 	manager := parse(parts[2])
 	reloaded := manager.moment("UnitsLoadTimestampMonotonic")
-	if _, known := manager["UnitsLoadTimestampMonotonic"]; !known ||
+	_, known := manager["UnitsLoadTimestampMonotonic"]
+	if !known ||
 		reloaded > loaded.moment("ExecMainStartTimestampMonotonic") {
 		return false, nil
 	}
