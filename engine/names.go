@@ -9,6 +9,8 @@ import (
 )
 
 // What a kind of your own needs most. Package [kind] has the rest, and explains these.
+//
+//nolint:revive // each is explained where it is defined
 type (
 	Kind       = kind.Kind
 	Step       = kind.Step
@@ -34,6 +36,8 @@ func Permanent(err error) error {
 }
 
 // What the verbs take and return. Package [plan] has the parts of a plan.
+//
+//nolint:revive // each is explained where it is defined
 type (
 	Variables   = load.Variables
 	Plan        = plan.Plan

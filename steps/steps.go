@@ -17,7 +17,7 @@ import (
 func All() []kind.Kind {
 	routes := new(etcd.Routes)
 	sessions := new(aws.Sessions)
-	return slices.Concat(stepKinds(routes, sessions), checkKinds(routes, sessions), dataKinds(routes, sessions))
+	return slices.Concat(stepKinds(routes, sessions), checkKinds(routes, sessions), dataKinds(sessions))
 }
 
 func stepKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
@@ -108,7 +108,7 @@ func checkKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 	)
 }
 
-func dataKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
+func dataKinds(sessions *aws.Sessions) []kind.Kind {
 	return slices.Concat(
 		withSubject("General",
 			system.AddressesKind(),

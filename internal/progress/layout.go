@@ -68,7 +68,7 @@ func (l layout) tasks(height int) []string {
 		default:
 			below := l.below(waiting, min(spare, reasonRows))
 			rows = append(append(rows, row), below...)
-			spare = spare - len(below)
+			spare -= len(below)
 		}
 	}
 	if hidden := tasks[len(shown):]; len(hidden) > 0 && height > 0 {

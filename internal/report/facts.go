@@ -214,11 +214,11 @@ func (r review) flow() (flow doc.Flow) {
 			stage.Detail = upTo(p.Changes, p.PossibleChanges, "change")
 		}
 		if p.Disruptions+p.PossibleDisruptions > 0 {
-			stage.Detail = stage.Detail + ", " + upTo(p.Disruptions, p.PossibleDisruptions, "disruption")
+			stage.Detail += ", " + upTo(p.Disruptions, p.PossibleDisruptions, "disruption")
 			stage.Look = doc.Risky
 		}
 		if slices.ContainsFunc(r.summary.Irreversible, func(s Stop) bool { return s.Phase == i+1 && !s.checkpoint }) {
-			stage.Detail = stage.Detail + ", irreversible"
+			stage.Detail += ", irreversible"
 			stage.Look = doc.Final
 		}
 		flow = append(flow, stage)

@@ -69,8 +69,8 @@ func summarizeRecord(report *engine.Report) recordSummary {
 	for _, same := range groupBy(seen, func(w engine.WatchReport) engine.Place { return w.Place }) {
 		total := engine.WatchReport{Place: same[0].Place}
 		for _, w := range same {
-			total.Probes = total.Probes + w.Probes
-			total.Failures = total.Failures + w.Failures
+			total.Probes += w.Probes
+			total.Failures += w.Failures
 			total.LongestGap = max(total.LongestGap, w.LongestGap)
 		}
 		s.Watches = append(s.Watches, total)

@@ -90,8 +90,8 @@ func (c *Cluster) startOpenShiftMaster(ctx context.Context, h *lab.Host, program
 	config := "apiVersion: v1\netcdClientInfo:\n  ca: master.etcd-ca.crt\n  urls:\n"
 	names := ""
 	for _, member := range c.Hosts {
-		config = config + fmt.Sprintf("  - https://%s.test:%d\n", member.Name, ClientPort)
-		names = names + fmt.Sprintf("%s %s.test\n", member.Public, member.Name)
+		config += fmt.Sprintf("  - https://%s.test:%d\n", member.Name, ClientPort)
+		names += fmt.Sprintf("%s %s.test\n", member.Public, member.Name)
 	}
 	err := errors.Join(h.Install(ctx, program, "/usr/local/bin/kube-apiserver"), write(ctx, h,
 		file{MasterConfig, []byte(config + "kind: MasterConfig\nservingInfo:\n  bindAddress: 0.0.0.0:8443\n"), 0o644},

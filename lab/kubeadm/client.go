@@ -61,12 +61,12 @@ func (c *Cluster) StartClient(ctx context.Context, address netip.AddrPort) (stop
 		for inARow, pace := 0, time.Tick(250*time.Millisecond); running.Err() == nil; <-pace {
 			start := time.Now()
 			if err := get(ctx, client, fmt.Sprintf("https://%s/api/v1/namespaces/default", address)); err != nil {
-				inARow = inARow + 1
+				inARow++
 				answers.Failures = append(answers.Failures,
 					fmt.Errorf("%s: %w", start.UTC().Format(time.TimeOnly), err))
 			} else {
 				inARow = 0
-				answers.Good = answers.Good + 1
+				answers.Good++
 			}
 			answers.MostInARow = max(answers.MostInARow, inARow)
 			answers.LongestWait = max(answers.LongestWait, time.Since(start))

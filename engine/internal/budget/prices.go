@@ -181,7 +181,7 @@ func (b *Budget) payForFormat(format string, args []cty.Value, byRow bool) {
 		if byRow && length(arg) > 0 {
 			repeats = 1
 		}
-		if strings.Contains("bdoxXeEfgG", letter) {
+		if strings.ContainsAny(letter, "bdoxXeEfgG") {
 			b.checkNumerals(arg)
 			bytes += times(rows, digits(precision))
 		}
@@ -254,7 +254,7 @@ func (b *Budget) payForDecoding(text string) {
 
 // Template pays for parsing a template, which takes a token for each line and several for each ${ }.
 func (b *Budget) Template(source string) error {
-	b.within(b.at, func() {
+	_ = b.within(b.at, func() { // its failure is in cause too
 		b.expect(2*strings.Count(source, "\n") + 10*(strings.Count(source, "${")+strings.Count(source, "%{")))
 		b.spend(len(source) / 2)
 	})

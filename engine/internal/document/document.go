@@ -130,7 +130,7 @@ func newList(at hcl.Range, items []*Node) (*Node, hcl.Diagnostics) {
 }
 
 func (n *Node) grow(child *Node) {
-	n.size = n.size + child.size + 1
+	n.size += child.size + 1
 	n.depth = max(n.depth, child.depth+1)
 }
 

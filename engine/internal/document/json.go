@@ -35,7 +35,7 @@ func parseJSON(file hcltext.File) (*Node, hcl.Diagnostics) {
 
 func (p *jsonParser) here() hcl.Range {
 	offset := int(p.InputOffset())
-	p.line = p.line + strings.Count(p.file.Text[p.offset:offset], "\n")
+	p.line += strings.Count(p.file.Text[p.offset:offset], "\n")
 	p.offset = offset
 	return Line(p.file.Name, p.line)
 }

@@ -21,9 +21,8 @@ func unquote(text string) (string, []Span) {
 	}
 	bare := make([]byte, 0, len(text))
 	sources := make([]Span, 0, len(text))
-	for from, to := 0, 0; from < len(text); from = to {
-		var piece string
-		piece, to = next(text, from)
+	for from := 0; from < len(text); {
+		piece, to := next(text, from)
 		for i := range len(piece) {
 			switch c, last := piece[i], len(bare)-1; {
 			case c == '\\' || c == '"' || c == '\'':
@@ -34,6 +33,7 @@ func unquote(text string) (string, []Span) {
 				sources = append(sources, Span{from, to})
 			}
 		}
+		from = to
 	}
 	return string(bare), sources
 }

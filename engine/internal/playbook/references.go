@@ -193,7 +193,7 @@ func (r *resolver) reference(m *Module, traversal hcl.Traversal) needs {
 				names = append(names, name)
 			}
 		}
-		root = root + " block"
+		root += " block"
 		hint = hcltext.Suggest(name, names)
 	}
 	r.fail(at, "Unknown name", fmt.Sprintf("There is no %s named %q.%s", root, name, hint))

@@ -162,7 +162,7 @@ func (p *Prompter) ask(l lock) (string, error) {
 	p.update(l, func(m *passwordMemory) {
 		m.current = answer
 		m.declined = answer == ""
-		m.questions = m.questions + 1
+		m.questions++
 	})
 	if answer == "" {
 		return "", errNoAnswer

@@ -73,7 +73,7 @@ type capture struct {
 func (c *capture) Write(p []byte) (int, error) {
 	fits := min(len(p), c.limit-c.seen)
 	c.data = append(c.data, p[:fits]...)
-	c.seen = c.seen + fits
+	c.seen += fits
 	if c.tail && len(c.data) > 2*tailSize {
 		c.data = append(c.data[:0], c.data[len(c.data)-tailSize:]...)
 	}

@@ -52,7 +52,8 @@ func (s *Store) GetPrivate(ctx context.Context, hostName, name string) ([]byte, 
 func (s *Store) CommitIntents(ctx context.Context, records []state.Record) error {
 	err := platform.Each(s.Platform, records, func(i int, r state.Record) error {
 		undo := r.Change.Undo
-		if r.Type != state.EventIntent || undo == nil || !(r.Change.PrivateUndo || s.Secrets.HasPrivate(string(undo))) {
+		private := r.Change.PrivateUndo || s.Secrets.HasPrivate(string(undo))
+		if r.Type != state.EventIntent || undo == nil || !private {
 			return nil
 		}
 		r.Change.Undo = nil

@@ -63,7 +63,7 @@ func fit(blocks []Block, room int, before cuts) (parts []string, cut cuts) {
 	}
 	for excess := size(parts) - room; excess > 0; cut.blocks++ {
 		last := len(parts) - 1
-		excess = excess - size(parts[last:])
+		excess -= size(parts[last:])
 		parts = parts[:last]
 	}
 	return parts, cut

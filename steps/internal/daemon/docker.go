@@ -171,7 +171,7 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 		Summary: verb + " " + d.String(), Reversal: reversal(record.First.Running, goal.Run) + " " + d.String(),
 	}
 	if verb == "recreate" && record.First.ID != "" {
-		change.Summary = change.Summary + ", and keep the old container"
+		change.Summary += ", and keep the old container"
 		change.Reversal = "bring back the old container of " + d.String()
 	}
 	if req.Attempt != nil && verb == "start" && !goal.ToleratesCrashes {

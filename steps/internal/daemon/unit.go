@@ -165,11 +165,12 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 	}
 	if req.Attempt != nil {
 		change.Summary += fmt.Sprintf(" (it is %s)", now.ActiveState)
-		if run && (now.Down() || (now.SubState == "auto-restart" && !goal.ToleratesCrashes)) {
+		switch {
+		case run && (now.Down() || (now.SubState == "auto-restart" && !goal.ToleratesCrashes)):
 			change.Stuck = string(u) + " did not start" + logOf(ctx, req.Host, u)
-		} else if now.Busy {
+		case now.Busy:
 			verb = "" // it is on its way
-		} else if len(unloaded) > 0 {
+		case len(unloaded) > 0:
 			change.Stuck = fmt.Sprintf("systemd has not loaded %s, even after systemctl daemon-reload. "+
 				"See: systemctl cat %s", unloaded[0], u)
 		}

@@ -38,8 +38,8 @@ func sides(file string) (before, after string) {
 		}
 		change, tail, _ := strings.Cut(rest, "»")
 		old, edited, _ := strings.Cut(change, "→")
-		before = before + head + old
-		after = after + head + edited
+		before += head + old
+		after += head + edited
 		file = tail
 	}
 }

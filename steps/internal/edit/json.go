@@ -55,10 +55,10 @@ func (p *jsonParser) advance() {
 	start := len(p.text) - len(strings.TrimLeft(p.text[p.decoder.InputOffset():], " \t\n,:"))
 	passed := p.text[p.offset:start]
 	if breaks := yamlBreak.FindAllStringIndex(passed, -1); breaks != nil {
-		p.line = p.line + len(breaks)
+		p.line += len(breaks)
 		p.column = 1
 		passed = passed[breaks[len(breaks)-1][1]:]
 	}
 	p.offset = start
-	p.column = p.column + utf8.RuneCountInString(passed)
+	p.column += utf8.RuneCountInString(passed)
 }

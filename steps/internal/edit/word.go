@@ -48,7 +48,7 @@ func (d dialect) scan(src string, at int) word {
 		}
 		all.WriteString(text)
 		w.text = all.String()
-		w.end = w.end + size
+		w.end += size
 		w.pieces = append(w.pieces, piece{text, w.end, w.quote})
 	}
 	return w

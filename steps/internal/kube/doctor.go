@@ -196,9 +196,8 @@ func (d *Doctor) judgeNodes(nodes []node) {
 			Cure: "migrate apply node-internal-ip -i " + d.Inventory + " --var private_cidr=NETWORK",
 		}
 		if strings.HasPrefix(n.Spec.ProviderID, "hcloud://") {
-			f.Cause = f.Cause +
-				" Hetzner's does so only with HCLOUD_NETWORK set, and the server attached to that network."
-			f.Cure = f.Cure + " --var hcloud_network=NAME"
+			f.Cause += " Hetzner's does so only with HCLOUD_NETWORK set, and the server attached to that network."
+			f.Cure += " --var hcloud_network=NAME"
 		}
 		d.Findings = append(d.Findings, f)
 	}

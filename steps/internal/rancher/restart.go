@@ -47,7 +47,7 @@ const onlyIfUnhealthy = ", but only if it did not come back healthy"
 func (r *Restart) PartialPlan() kind.Change {
 	change := kind.Change{Summary: "restart " + r.Node.Unit, Reversal: "restart " + r.Node.Unit, Disrupts: true}
 	if r.Node.IsServer && r.Server == "" {
-		change.Reversal = change.Reversal + onlyIfUnhealthy
+		change.Reversal += onlyIfUnhealthy
 		change.Leaves = staysForGood("the new name")
 	}
 	return change
@@ -75,7 +75,7 @@ func (r *Restart) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 	// RKE2 can exit once while its pods are being replaced, and recovers at its next start.
 	change, err := daemon.Named(r.Node.Unit).Plan(ctx, req, daemon.Goal{Run: true, ToleratesCrashes: true})
 	if change.Pending && req.Direction == kind.Forward && len(r.Names) > 0 {
-		change.Reversal = change.Reversal + onlyIfUnhealthy
+		change.Reversal += onlyIfUnhealthy
 		change.Leaves = staysForGood(join(r.Names))
 	}
 	return change, err

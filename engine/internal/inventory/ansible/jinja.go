@@ -106,7 +106,7 @@ func (p *parser) unexpected(found string) {
 		p.fail("an expression that is not closed")
 	case found == "'" || found == `"`:
 		p.fail("a string that has a backslash, or no end")
-	case len(found) == 1 && strings.Contains("-*/%<>=:{(", found):
+	case len(found) == 1 && strings.ContainsAny(found, "-*/%<>=:{("):
 		p.fail("the sign " + found + " in that place")
 	default:
 		p.fail("unknown syntax")
