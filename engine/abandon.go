@@ -44,7 +44,7 @@ func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Stat
 	s.connect()
 	status := s.store.Status(false)
 	if len(s.store.State.Locked()) == 0 && status.State != Interrupted {
-		return s.freeStrayLocks(ctx, run, status, confirm)
+		return s.freeStrayLocks(ctx, status, confirm)
 	}
 	if err := confirm(status); err != nil {
 		return nil, err
@@ -60,24 +60,25 @@ func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Stat
 	return s.end(ctx, state.Ending{State: Abandoned, Released: true})
 }
 
-// freeStrayLocks is abandon for a run that has ended. If a name meant another machine then, the right one still has the
-// lock.
-func (s *session) freeStrayLocks(
-	ctx context.Context, run Reopening, status *Status, confirm func(*Status) error,
-) (*Status, error) {
+// freeStrayLocks is abandon for a run that has ended. A lock can outlast that: if a name meant another machine then, or
+// if two controllers have fenced each other.
+func (s *session) freeStrayLocks(ctx context.Context, status *Status, confirm func(*Status) error) (*Status, error) {
 	asked := *status
-	if run.Inventory != "" {
-		if err := s.store.RequireCurrent(ctx); err != nil {
-			return nil, s.fail(err)
-		}
-		asked.Locked, _ = s.store.HeldBy(ctx, status.Run) // a host that does not answer is not known to have any
-	}
+	asked.Locked, _ = s.store.HeldBy(ctx, status.Run) // a host that does not answer is not known to have any
 	if len(asked.Locked) == 0 {
 		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", status.Run,
 			status.State)
 	}
+	if s.found == nil {
+		if err := s.store.RequireCurrent(ctx); err != nil {
+			return nil, s.fail(err)
+		}
+	}
 	if err := confirm(&asked); err != nil {
 		return nil, err
+	}
+	if s.found != nil {
+		return nil, s.takeOver(ctx)
 	}
 	return status, s.fail(s.store.Release(ctx, asked.Locked))
 }

@@ -14,6 +14,7 @@ import (
 type finished struct {
 	*task.Task
 	later    []state.Intent // what the run has done since it last saw the step so, and may have taken its work back
+	redone   []state.Intent // what earlier steps have done again since, which has no right to
 	reloaded bool           // it has other arguments than it had then
 }
 
@@ -36,7 +37,7 @@ func (r *Runner) finishedSteps(review Review) []finished {
 			case review.Reloaded && r.hasOtherArguments(t, review):
 				all = append(all, finished{Task: t, reloaded: true})
 			case seq > lookedAt || !superseded[t.Place]:
-				all = append(all, finished{Task: t, later: r.laterIntents(t, max(seq, lookedAt), index)})
+				all = append(all, r.withIntentsSince(t, max(seq, lookedAt), index))
 			}
 		}
 	}
@@ -69,9 +70,9 @@ func (r *Runner) indexIntents() intentIndex {
 	return index
 }
 
-// laterIntents returns those since a record that may have taken a step's work back. Those of an earlier step that was
-// done again have no right to. A kind that is not isolated may also see what a later step has done from another host.
-func (r *Runner) laterIntents(t *task.Task, since int, index intentIndex) []state.Intent {
+// withIntentsSince gathers those since a record that may have taken a step's work back.
+// A kind that is not isolated may also see what a later step has done from another host.
+func (r *Runner) withIntentsSince(t *task.Task, since int, index intentIndex) finished {
 	var later []state.Intent
 	for _, name := range task.Hosts(t) {
 		intents := index.byHost[name]
@@ -86,10 +87,12 @@ func (r *Runner) laterIntents(t *task.Task, since int, index intentIndex) []stat
 			later = append(later, intent)
 		}
 	}
-	return slices.DeleteFunc(later, func(intent state.Intent) bool {
+	isEarlier := func(intent state.Intent) bool {
 		b := r.Program.Block(intent.Block)
 		return b != nil && b.Index < t.Decl.Index && !b.Temporary && intent.Host == t.Host
-	})
+	}
+	redone := sets.Filter(later, isEarlier)
+	return finished{Task: t, later: slices.DeleteFunc(later, isEarlier), redone: redone}
 }
 
 // eachByHost looks at the steps of one host in turn, and at the hosts in parallel.

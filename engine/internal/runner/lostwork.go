@@ -141,7 +141,8 @@ func (r *Runner) takenBackByRun(f finished) bool {
 		}
 		opaque = opaque || r.Program.IsOpaque(later.Block, later.Files)
 	}
-	return opaque && !r.changedByOthers(f.Via, files)
+	overwritten := slices.ContainsFunc(f.redone, func(intent state.Intent) bool { return intent.WritesAny(files) })
+	return opaque && !overwritten && !r.changedByOthers(f.Via, files)
 }
 
 // isIntact reports whether the files of a step are as it has left them, which is when it could be undone with no

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/state"
 )
@@ -233,10 +234,13 @@ func (s *simulation) finish() {
 	var last *process
 	for _, c := range ways {
 		last = cmp.Or(s.follow(c), last)
+		if last != nil && last.status != nil && last.status.Cause == engine.LostWork { // which a redo can cause, once
+			last = cmp.Or(s.follow(c), last)
+		}
 	}
-	// A run that has ended while a name meant another machine has left its lock on the right one.
+	// A run that has ended may have left a lock: on the right machine of two, or through a controller that was fenced.
 	ended := last != nil && last.status != nil && len(last.status.Locked) == 0
-	if s.abandoning || (ended && len(s.swapped) > 0) {
+	if s.abandoning || ended {
 		last = cmp.Or(s.follow(command{verb: "abandon", fromHosts: true}), last)
 	}
 	excused := s.gone || (s.spec.broken && s.spec.oneWay)

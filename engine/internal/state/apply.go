@@ -72,10 +72,14 @@ func (s *State) startSession(r Record) {
 	s.saved = r.Approved.Saved
 	s.provisional = ProvisionalByHost(r.Approved.Steps)
 	s.approved = map[Place]ApprovedChange{}
-	clear(s.observed.foreign)
 	for _, change := range r.Approved.Steps {
 		s.approved[change.Place] = change
 		s.observed.add(Observation{Host: change.Via, Stamps: change.Stamps}, 0)
+		for path, stamp := range change.Stamps {
+			if stamp != "" { // the plan has shown the file as it is
+				delete(s.observed.foreign, HostPath{change.Via, path})
+			}
+		}
 	}
 }
 
@@ -175,6 +179,9 @@ func (s *State) finish(r Record) {
 	}
 	if step, exists := p.Steps[r.Place]; exists {
 		step.Complete = true
+		if r.Result.Changed && !r.Planned {
+			s.observed.rewritten(step.Via, step.Files)
+		}
 		step.Attempt = Directed{}
 		step.PendingRestart = Directed{}
 		p.Steps[r.Place] = step

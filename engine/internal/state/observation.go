@@ -42,6 +42,13 @@ func (o *observed) add(seen Observation, seq int) {
 	}
 }
 
+// rewritten notes that files are as the run wants them again.
+func (o *observed) rewritten(host string, paths []string) {
+	for _, path := range paths {
+		delete(o.foreign, HostPath{host, path})
+	}
+}
+
 // Superseded lists the finished steps whose work the run had taken back itself when it last looked, which was at the
 // record seq.
 func (s *State) Superseded() (steps []Place, seq int) {

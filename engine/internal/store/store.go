@@ -52,7 +52,6 @@ type Store struct {
 
 	mu        sync.Mutex
 	journal   *journal.Journal
-	visited   []byte   // the text of a run that was found on the hosts, until there is a journal
 	privateOn []string // the hosts on which this session has stored a private value
 }
 
@@ -213,9 +212,6 @@ func (s *Store) Commit(records ...state.Record) error {
 func (s *Store) synced() []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.journal == nil {
-		return s.visited
-	}
 	return s.journal.Synced()
 }
 

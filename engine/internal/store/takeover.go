@@ -127,7 +127,6 @@ func (s *Store) newestReplica(ctx context.Context, run string, hosts []string) (
 func (s *Store) Visit(found *Found) error {
 	s.setHistory(found.History)
 	s.State.ChangeController()
-	s.visited = found.newest.whole
 	switch {
 	case len(found.silent) > 0:
 		return fmt.Errorf("run %s cannot be taken over without %s: a host that does not answer %w.\n"+
