@@ -1,14 +1,11 @@
 package sim
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/state"
 )
@@ -207,68 +204,7 @@ func (s *simulation) swap(name string) {
 	s.log("  " + name + " is another machine")
 	s.swapped[name] = n.Machine
 	n.Machine = n.twin()
-}
-
-// heal ends the faults, but for a host that is gone.
-func (s *simulation) heal() {
-	s.log("-- the faults stop")
-	s.inject = func(*process, point) fault { return noFault }
-	s.advance(time.Minute)
-	for name, machine := range s.swapped {
-		if n := s.nodes[name]; len(n.runs) == 0 { // otherwise a run that had changed nothing yet has adopted it
-			n.Machine = machine
-		}
+	for _, path := range s.spec.files() {
+		s.oracle.history(n.Machine, path).editedAt = s.oracle.history(s.swapped[name], path).editedAt
 	}
-}
-
-// finish is the liveness phase. An operator who follows the engine's advice ends the run in a few commands, unless the
-// world gives a reason why not.
-func (s *simulation) finish() {
-	ways := []command{{verb: "resume", forward: true, replan: true}, {verb: "rollback", force: true}}
-	if s.oneIn(2) || s.spec.broken {
-		slices.Reverse(ways)
-	}
-	if !s.spec.oneWay && !s.spec.broken {
-		ways = ways[:1] // which nothing stands in the way of
-	}
-	var last *process
-	for _, c := range ways {
-		last = cmp.Or(s.follow(c), last)
-		if last != nil && last.status != nil && last.status.Cause == engine.LostWork { // which a redo can cause, once
-			last = cmp.Or(s.follow(c), last)
-		}
-	}
-	// A run that has ended may have left a lock: on the right machine of two, or through a controller that was fenced.
-	ended := last != nil && last.status != nil && len(last.status.Locked) == 0
-	if s.abandoning || ended {
-		last = cmp.Or(s.follow(command{verb: "abandon", fromHosts: true}), last)
-	}
-	excused := s.gone || (s.spec.broken && s.spec.oneWay)
-	switch {
-	case len(s.lockHolders()) == 0 || s.failed != nil:
-	case !excused:
-		s.fail("liveness", "the run cannot be ended")
-	case last.err == nil && last.status == nil:
-		s.fail("liveness", "the engine does not say why the run cannot be ended")
-	}
-}
-
-// follow tries a command on each run that holds a host: from each machine that has it, and then from a new one.
-// It returns the last process, or nil if no host is held.
-func (s *simulation) follow(c command) *process {
-	var last *process
-	for _, run := range s.lockHolders() {
-		c.run = run
-		for _, who := range slices.Backward(s.operators) {
-			if who.runs[run] != nil && slices.Contains(s.lockHolders(), run) {
-				last = s.run(who, c)
-			}
-		}
-		if slices.Contains(s.lockHolders(), run) {
-			elsewhere := c
-			elsewhere.fromHosts = true
-			last = s.run(s.newOperator(), elsewhere)
-		}
-	}
-	return last
 }

@@ -133,8 +133,8 @@ func (s *Store) Visit(found *Found) error {
 			"Bring that back first. If it is gone for good: migrate abandon %[1]s -i INVENTORY",
 			s.Run(), strings.Join(found.silent, ", "), ErrMissingReplica)
 	case len(found.blank) > 0:
-		return fmt.Errorf("run %s cannot be taken over: %s has no copy of its journal. If this machine was not in the "+
-			"run under this name, the one that was %w.\n"+
+		return fmt.Errorf("run %s cannot be taken over: there is no copy of its journal on %s. If this machine was "+
+			"not in the run under this name, the one that was %w.\n"+
 			"Check the host's address and login. If they are right: migrate abandon %[1]s -i INVENTORY",
 			s.Run(), strings.Join(found.blank, ", "), ErrMissingReplica)
 	}

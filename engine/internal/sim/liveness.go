@@ -1,0 +1,85 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/migrate/migrate/engine"
+)
+
+// heal ends the faults, but for a host that is gone.
+func (s *simulation) heal() {
+	s.log("-- the faults stop")
+	s.inject = func(*process, point) fault { return noFault }
+	s.advance(time.Minute)
+	for name, machine := range s.swapped {
+		if n := s.nodes[name]; len(n.runs) == 0 { // otherwise a run that had changed nothing yet has adopted it
+			n.Machine = machine
+		}
+	}
+}
+
+// finish is the liveness phase. An operator who follows the engine's advice ends the run in a few commands, unless the
+// world gives a reason why not.
+func (s *simulation) finish() {
+	ways := []command{{verb: "resume", forward: true, replan: true}, {verb: "rollback", force: true}}
+	if s.oneIn(2) || s.spec.broken {
+		slices.Reverse(ways)
+	}
+	if !s.spec.oneWay && !s.spec.broken {
+		ways = ways[:1] // which nothing stands in the way of
+	}
+	// Two runs that began together can each hold a host that the other needs. One of them has changed nothing.
+	for _, run := range s.lockHolders() {
+		if len(s.lockHolders()) > 1 && !s.oracle.runs[run] {
+			s.try(command{verb: "abandon", run: run})
+		}
+	}
+	var last *process
+	for _, c := range ways {
+		last = cmp.Or(s.follow(c), last)
+		if last != nil && last.status != nil && last.status.Cause == engine.LostWork { // which a redo can cause, once
+			last = cmp.Or(s.follow(c), last)
+		}
+	}
+	// A run that has ended may have left a lock: on the right machine of two, or through a controller that was fenced.
+	ended := last != nil && last.status != nil && len(last.status.Locked) == 0
+	if s.abandoning || ended {
+		last = cmp.Or(s.follow(command{verb: "abandon", fromHosts: true}), last)
+	}
+	excused := s.gone || (s.spec.broken && s.spec.oneWay)
+	switch {
+	case len(s.lockHolders()) == 0 || s.failed != nil:
+	case !excused:
+		s.fail("liveness", "the run cannot be ended")
+	case last.err == nil && last.status == nil:
+		s.fail("liveness", "the engine does not say why the run cannot be ended")
+	}
+}
+
+// follow tries a command on each run that holds a host. It returns the last process, or nil if no host is held.
+func (s *simulation) follow(c command) *process {
+	var last *process
+	for _, run := range s.lockHolders() {
+		c.run = run
+		last = cmp.Or(s.try(c), last)
+	}
+	return last
+}
+
+// try runs a command from each machine that has the run, and then from a new one, while the run holds a host.
+func (s *simulation) try(c command) *process {
+	var last *process
+	holds := func() bool { return slices.Contains(s.lockHolders(), c.run) }
+	for _, who := range slices.Backward(s.operators) {
+		if who.runs[c.run] != nil && holds() {
+			last = s.run(who, c)
+		}
+	}
+	if holds() {
+		c.fromHosts = true
+		last = s.run(s.newOperator(), c)
+	}
+	return last
+}
