@@ -22,6 +22,7 @@ import (
 // be had stops only what needs it. Sensitive data is read again, and unless it mayDiffer must be what the run has been
 // working with.
 func (r *Runner) RecallSecrets(mayDiffer bool) error {
+	r.recallPaths()
 	for _, b := range r.Program.All {
 		progress := r.State().Of(b.Address())
 		for _, at := range slices.SortedFunc(maps.Keys(progress.Results), state.ComparePlaces) {
@@ -44,6 +45,27 @@ func (r *Runner) RecallSecrets(mayDiffer bool) error {
 		}
 	}
 	return nil
+}
+
+func (r *Runner) recallPaths() {
+	recalled := map[string]map[string]string{}
+	for _, record := range r.Journal.Records {
+		if record.PrivateBackups == "" {
+			continue
+		}
+		var backups map[string]string
+		encoded, err := r.store.GetPrivate(r.Ctx, record.Via, record.PrivateBackups)
+		if err == nil {
+			err = json.Unmarshal(encoded, &backups)
+		}
+		if err != nil {
+			r.Program.Missing = sets.Union(r.Program.Missing, fmt.Sprintf(
+				"The paths of %s are kept only on %s, and cannot be read there (%v).", record.Block, record.Via, err))
+			continue
+		}
+		recalled[record.PrivateBackups] = backups
+	}
+	r.Journal.RestoreBackups(recalled)
 }
 
 func (r *Runner) recallUndo(b *playbook.Block, step state.Step) {

@@ -32,6 +32,21 @@ func (h *History) Apply(r Record) {
 	h.Records = append(h.Records, r)
 }
 
+// RestoreBackups supplies what records have as PrivateBackups, by that name, and replays the state with it.
+// So it comes before anything else is restored.
+func (h *History) RestoreBackups(byName map[string]map[string]string) {
+	if len(byName) == 0 {
+		return
+	}
+	h.State.contents = New().contents
+	for i, r := range h.Records {
+		if backups, found := byName[r.PrivateBackups]; found {
+			h.Records[i].Backups = backups
+		}
+		h.State.Apply(h.Records[i])
+	}
+}
+
 // Replay decodes the records of a journal. Errors name it by its path.
 func Replay(path string, lines [][]byte) (*History, error) {
 	if len(lines) == 0 {

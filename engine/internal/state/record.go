@@ -38,7 +38,10 @@ type Record struct {
 	Leaves string `json:"leaves,omitempty"` // done, in a rollback
 
 	// PrivateUndo, in an intent, names the private value on Via that is the change's undo data.
-	PrivateUndo string       `json:"kept,omitempty"`
+	PrivateUndo string `json:"kept,omitempty"`
+	// PrivateBackups names the one that is Backups, if a path is private.
+	PrivateBackups string `json:"kept_backups,omitempty"`
+
 	Observation *Observation `json:"observation,omitempty"` // observe
 
 	Hosts    []string `json:"hosts,omitempty"`  // lock, close, forget (where none means all)
@@ -51,6 +54,14 @@ type Record struct {
 
 	Sensitive bool `json:"-"` // intent: the step has a sensitive argument
 	Planned   bool `json:"-"` // intent: it is a plan's, and reaches no journal
+}
+
+// Stored returns the record as the journal holds it. One name stands for private paths.
+func (r Record) Stored() Record {
+	if r.PrivateBackups != "" {
+		r.Backups = map[string]string{r.PrivateBackups: ""}
+	}
+	return r
 }
 
 // whole reports whether a record has the fields that its type needs.

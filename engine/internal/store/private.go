@@ -3,8 +3,11 @@ package store
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/migrate/migrate/engine/internal/digest"
 	"github.com/migrate/migrate/engine/internal/host"
@@ -48,25 +51,44 @@ func (s *Store) GetPrivate(ctx context.Context, hostName, name string) ([]byte, 
 	return value, err
 }
 
-// CommitIntents is Commit for intents and pending restarts. Undo data that is private goes to its host first.
+// CommitIntents is Commit for intents and pending restarts. What is private in them goes to its host first.
 func (s *Store) CommitIntents(ctx context.Context, records []state.Record) error {
 	err := platform.Each(s.Platform, records, func(i int, r state.Record) error {
-		undo := r.Change.Undo
-		private := r.Change.PrivateUndo || s.Secrets.HasPrivate(string(undo))
-		if r.Type != state.EventIntent || undo == nil || !private {
-			return nil
+		if err := s.keepPrivatePaths(ctx, &records[i]); err != nil {
+			return problem.At(r.Place, err)
 		}
-		r.Change.Undo = nil
-		if r.Direction != kind.Forward {
-			return nil
-		}
-		name, err := s.PutPrivate(ctx, r.Via, undo)
-		records[i].PrivateUndo = name
-		s.State.RestoreUndo(name, undo)
-		return problem.At(r.Place, err)
+		return problem.At(r.Place, s.keepPrivateUndo(ctx, &records[i]))
 	})
 	if err != nil {
 		return err
 	}
 	return s.Commit(records...)
+}
+
+func (s *Store) keepPrivatePaths(ctx context.Context, r *state.Record) error {
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(r.Backups)), s.Secrets.HasPrivate) {
+		return nil
+	}
+	encoded, err := json.Marshal(r.Backups)
+	if err != nil {
+		return err
+	}
+	r.PrivateBackups, err = s.PutPrivate(ctx, r.Via, encoded)
+	return err
+}
+
+func (s *Store) keepPrivateUndo(ctx context.Context, r *state.Record) error {
+	undo := r.Change.Undo
+	private := r.Change.PrivateUndo || s.Secrets.HasPrivate(string(undo))
+	if r.Type != state.EventIntent || undo == nil || !private {
+		return nil
+	}
+	r.Change.Undo = nil
+	if r.Direction != kind.Forward {
+		return nil
+	}
+	name, err := s.PutPrivate(ctx, r.Via, undo)
+	r.PrivateUndo = name
+	s.State.RestoreUndo(name, undo)
+	return err
 }

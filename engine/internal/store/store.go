@@ -176,7 +176,7 @@ func (s *Store) Append(records ...state.Record) error {
 	for _, r := range records {
 		r = s.Secrets.Record(r)
 		r.Time = s.Platform.Now()
-		line, err := json.Marshal(r)
+		line, err := json.Marshal(r.Stored())
 		if err != nil {
 			return err
 		}
