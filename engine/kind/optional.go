@@ -20,6 +20,13 @@ type PartialPlanner interface {
 	PartialPlan() Change
 }
 
+// FileReader is a step of the scope [Files] that knows beforehand which file of its host it reads.
+// The files of such steps are read together, which saves round trips.
+type FileReader interface {
+	// Reads returns the name that Plan gives to ReadFile.
+	Reads() string
+}
+
 // Reactor is a step that knows of files whose change restarts a program by itself, whichever step makes it.
 // Its methods are called on the value that holds the kind's defaults, and must not change it.
 type Reactor interface {

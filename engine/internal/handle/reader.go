@@ -25,6 +25,7 @@ type Reader struct {
 	Secrets  *secret.Set
 	Trace    *events.Stream // nil unless commands are traced
 	Overlay  *Overlay       // nil outside a plan
+	Ahead    ReadAhead      // may be nil
 	Recorder Recorder       // may be nil
 
 	unrecorded bool // the files that it reads are kept from the Recorder
@@ -141,9 +142,7 @@ func (r Reader) ReadFile(ctx context.Context, name string) (kind.File, error) {
 	if err := checkPath(name); err != nil {
 		return kind.File{}, kind.Permanent(err)
 	}
-	if !path.IsAbs(name) {
-		name = "./" + name
-	}
+	name = withSlash(name)
 	file, err := r.readFile(ctx, name)
 	if err != nil {
 		return kind.File{}, err
@@ -165,7 +164,14 @@ func (r Reader) readFile(ctx context.Context, name string) (kind.File, error) {
 	if err != nil {
 		return kind.File{}, fmt.Errorf("cannot read %s: %w", strings.TrimPrefix(name, "./"), err)
 	}
-	return h.ReadFile(ctx, name)
+	return r.Ahead.readFile(ctx, r.Host, h, name)
+}
+
+func withSlash(name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return "./" + name
 }
 
 func checkPath(name string) error {

@@ -110,14 +110,20 @@ func (s Shell) Dial(ctx context.Context, address string) (net.Conn, error) {
 
 // Run implements Conn.
 func (s Shell) Run(ctx context.Context, fence Fence, c kind.Command) (string, error) {
+	command := sshconn.Command{Script: c.Script, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail, Direct: c.Script == ""}
+	return s.fenced(ctx, fence, command, nil)
+}
+
+// fenced runs a command through fence.sh, which also gets the options.
+func (s Shell) fenced(ctx context.Context, fence Fence, command sshconn.Command, options variables) (string, error) {
 	values := fence.variables()
-	values["migrate_script"] = c.Script
+	maps.Copy(values, options)
+	values["migrate_script"] = command.Script
 	values["migrate_token"] = fence.Token
-	env := map[string]string{}
-	maps.Copy(env, c.Env)
-	env["MIGRATE_RUN_DIR"] = fence.Path()
-	text := script(values, "identify", "keep", "room", "fence")
-	output, err := s.once(ctx, sshconn.Command{Script: text, Env: env, Stdin: c.Stdin, Tail: c.Tail})
+	command.Script = script(values, "identify", "keep", "room", "fence")
+	command.Env = maps.Collect(maps.All(command.Env))
+	command.Env["MIGRATE_RUN_DIR"] = fence.Path()
+	output, err := s.once(ctx, command)
 	switch {
 	case refusedWith("shut-out", err):
 		return "", ErrFenced
@@ -132,10 +138,11 @@ func (s Shell) Run(ctx context.Context, fence Fence, c kind.Command) (string, er
 // variables are those of keep.sh and room.sh.
 func (f Fence) variables() variables {
 	return variables{
-		"migrate_copy": ReplicaName(f.Host),
-		"migrate_text": string(f.Replica.Text),
-		"migrate_at":   strconv.Itoa(f.Replica.At),
-		"migrate_room": string(f.Reserve),
+		"migrate_copy":  ReplicaName(f.Host),
+		"migrate_text":  string(f.Replica.Text),
+		"migrate_at":    strconv.Itoa(f.Replica.At),
+		"migrate_room":  string(f.Reserve),
+		"migrate_syncs": "",
 	}
 }
 

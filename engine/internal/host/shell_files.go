@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 	"time"
 
@@ -35,8 +36,39 @@ func (s Shell) ReadFile(ctx context.Context, name string) (kind.File, error) {
 	return file, nil
 }
 
+// ReadFiles implements Conn.
+func (s Shell) ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error) {
+	const tooLarge = 16 << 10
+	end := rand.Text()
+	var text strings.Builder
+	text.WriteString(script(variables{"most": strconv.Itoa(tooLarge)}, "tools", "read"))
+	for _, name := range names {
+		fmt.Fprintf(&text, "(read_file %s); printf '\\0%%s%s' $?\n", shell.Quote(name), end)
+	}
+	output, err := s.repeatable(ctx, sshconn.Command{Script: text.String(), Inline: true})
+	files := map[string]kind.File{}
+	for _, name := range names {
+		var answer string
+		answer, output, _ = strings.Cut(output, end)
+		if file := parseWhole(name, answer); file != nil && len(file.Content) < tooLarge {
+			files[name] = *file
+		}
+	}
+	return files, err
+}
+
 func readScript(name string) string {
-	return script(variables{"path": name}, "tools", "read")
+	return script(variables{"most": ""}, "tools", "read") + "read_file " + shell.Quote(name) + "\n"
+}
+
+// parseWhole is parseFile for an answer that is followed by a NUL and the exit status. It is nil after a failure.
+func parseWhole(name, answer string) *kind.File {
+	answer, whole := strings.CutSuffix(answer, "\x000")
+	file, err := parseFile(name, answer)
+	if !whole || err != nil {
+		return nil
+	}
+	return &file
 }
 
 var errCutShort = errors.New("the host's answer is cut short")
@@ -107,7 +139,7 @@ func (s Shell) WriteFile(ctx context.Context, fence Fence, c kind.FileChange) (*
 			c.Target()))
 	}
 	note := rand.Text() + ".writing"
-	command := kind.Command{Script: writeScript(c, note)}
+	command := sshconn.Command{Script: writeScript(c, note), Direct: true}
 	if c.Restore == "" {
 		command.Stdin = c.Content
 	}
@@ -116,15 +148,11 @@ func (s Shell) WriteFile(ctx context.Context, fence Fence, c kind.FileChange) (*
 		command.Script = "(\n" + command.Script + ")\nstatus=$?; [ $status = 0 ] || exit $status\n" +
 			"(\n" + readScript(c.Old.Asked) + ")\nprintf '\\0%s' $?"
 	}
-	output, err := s.Run(ctx, fence, command)
+	output, err := s.fenced(ctx, fence, command, variables{"migrate_syncs": yes(true)})
 	if err != nil {
 		return nil, fileError("write", c.Target(), s.mendIfKilled(ctx, fence, note, err))
 	}
-	read, whole := strings.CutSuffix(output, "\x000")
-	if file, err := parseFile(c.Old.Asked, read); whole && err == nil {
-		return &file, nil
-	}
-	return nil, nil
+	return parseWhole(c.Old.Asked, output), nil
 }
 
 func writeScript(c kind.FileChange, note string) string {
@@ -136,6 +164,7 @@ func writeScript(c kind.FileChange, note string) string {
 		"old_mode": fmt.Sprintf("%o", c.Old.Mode),
 		"old_ids":  fmt.Sprintf("%d:%d", c.Old.UID, c.Old.GID),
 		"new":      kind.File{Exists: true, Content: c.Content}.Digest(),
+		"new_size": strconv.Itoa(len(c.Content)),
 		"mode":     fmt.Sprintf("%o", c.Mode),
 		"owner":    c.Owner,
 		"backup":   c.Backup,
@@ -171,7 +200,8 @@ func (s Shell) mendIfKilled(ctx context.Context, fence Fence, note string, cause
 // Traces implements Conn.
 func (s Shell) Traces(ctx context.Context, dir RunDir, name, backup, receipt string) (kind.Traces, error) {
 	values := variables{"run": dir.Path(), "path": name, "backup": backup, "receipt": receipt}
-	output, err := s.repeatable(ctx, sshconn.Command{Script: script(values, "tools", "attributes", "traces")})
+	text := script(values, "tools", "attributes", "traces")
+	output, err := s.repeatable(ctx, sshconn.Command{Script: text, Direct: true})
 	if err != nil {
 		return kind.Traces{}, fileError("examine", name, err)
 	}
@@ -200,7 +230,8 @@ func (s Shell) Stamps(ctx context.Context, paths []string) (map[string]string, e
 		stamps[name] = Absent
 		arguments += " " + shell.Quote(name)
 	}
-	output, err := s.repeatable(ctx, sshconn.Command{Script: arguments + "\n" + script(nil, "stamps")})
+	text := arguments + "\n" + script(nil, "stamps")
+	output, err := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
 	for line := range strings.Lines(output) {
 		stamp, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "|")
 		stamps[name] = stamp

@@ -24,8 +24,13 @@ func ReplicaName(host string) string {
 	return "journal." + url.PathEscape(host)
 }
 
+// effect says what a script does to the engine's directory.
+type effect bool
+
+const reads, writes effect = false, true
+
 // inDir runs scripts that are about the engine's directory, and are safe to repeat.
-func (s Shell) inDir(ctx context.Context, dir RunDir, values variables, files ...string) (string, error) {
+func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, values variables, files ...string) (string, error) {
 	all := variables{
 		"dir":          dir.Dir,
 		"run":          dir.Run,
@@ -37,7 +42,8 @@ func (s Shell) inDir(ctx context.Context, dir RunDir, values variables, files ..
 		all["system"] = ""
 	}
 	maps.Copy(all, values)
-	output, err := s.repeatable(ctx, sshconn.Command{Script: script(all, files...)})
+	command := sshconn.Command{Script: script(all, files...), Inline: does == reads, Direct: true}
+	output, err := s.repeatable(ctx, command)
 	switch {
 	case err == nil:
 		return output, nil
@@ -53,9 +59,9 @@ func (s Shell) inDir(ctx context.Context, dir RunDir, values variables, files ..
 
 // withHolder is inDir for scripts that print a lock first, or an empty line. It also returns the other lines.
 func (s Shell) withHolder(
-	ctx context.Context, dir RunDir, values variables, files ...string,
+	ctx context.Context, dir RunDir, does effect, values variables, files ...string,
 ) (*LockedError, []string, error) {
-	output, err := s.inDir(ctx, dir, values, files...)
+	output, err := s.inDir(ctx, dir, does, values, files...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,7 +88,7 @@ func (e *unreadableLockError) Error() string {
 
 // Inspect implements Conn.
 func (s Shell) Inspect(ctx context.Context, dir RunDir) (Inspection, error) {
-	holder, lines, err := s.withHolder(ctx, dir, nil, "rival", "inspect")
+	holder, lines, err := s.withHolder(ctx, dir, reads, nil, "rival", "inspect")
 	found := Inspection{Holder: holder, Bases: map[string]string{}}
 	for _, line := range lines {
 		if run, base, planned := strings.Cut(line, " "); planned {
@@ -96,7 +102,7 @@ func (s Shell) Inspect(ctx context.Context, dir RunDir) (Inspection, error) {
 
 // Survey implements Conn.
 func (s Shell) Survey(ctx context.Context, dir RunDir) (*Lock, []string, error) {
-	holder, runs, err := s.withHolder(ctx, dir, nil, "survey")
+	holder, runs, err := s.withHolder(ctx, dir, reads, nil, "survey")
 	switch {
 	case errors.As(err, new(*unreadableLockError)):
 		return nil, runs, nil // the replicas say enough
@@ -108,7 +114,7 @@ func (s Shell) Survey(ctx context.Context, dir RunDir) (*Lock, []string, error) 
 
 // Prove implements Conn.
 func (s Shell) Prove(ctx context.Context, dir RunDir) error {
-	_, err := s.inDir(ctx, dir, variables{"known": yes(true)}, "prove")
+	_, err := s.inDir(ctx, dir, reads, variables{"known": yes(true)}, "prove")
 	return err
 }
 
@@ -133,7 +139,7 @@ func (s Shell) Claim(ctx context.Context, c Claim) ([]string, error) {
 	files := []string{
 		"prove", "rival", "tools", "attributes", "mend", "room", "identify", "keep", "unmoved", locking, "revoke",
 	}
-	holder, running, err := s.withHolder(ctx, c.RunDir, values, files...)
+	holder, running, err := s.withHolder(ctx, c.RunDir, writes, values, files...)
 	if holder != nil && holder.Run != c.Run {
 		return nil, holder
 	}
@@ -155,13 +161,13 @@ func (s Shell) Release(ctx context.Context, r Release) error {
 		"token":  r.Token,
 		"size":   optional(r.ReplicaSize),
 	}
-	_, err := s.inDir(ctx, r.RunDir, values, "rival", "unmoved", "release")
+	_, err := s.inDir(ctx, r.RunDir, writes, values, "rival", "unmoved", "release")
 	return err
 }
 
 // ReadReplica implements Conn.
 func (s Shell) ReadReplica(ctx context.Context, dir RunDir) ([]byte, error) {
-	output, err := s.inDir(ctx, dir, nil, "copy")
+	output, err := s.inDir(ctx, dir, reads, nil, "copy")
 	return []byte(output), err
 }
 
@@ -182,12 +188,14 @@ func privateFile(dir RunDir, name string) variables {
 
 // PutPrivate implements Conn.
 func (s Shell) PutPrivate(ctx context.Context, dir RunDir, name string, content []byte) error {
-	_, err := s.repeatable(ctx, sshconn.Command{Script: script(privateFile(dir, name), "private"), Stdin: content})
+	text := script(privateFile(dir, name), "private")
+	_, err := s.repeatable(ctx, sshconn.Command{Script: text, Stdin: content, Direct: true})
 	return err
 }
 
 // GetPrivate implements Conn.
 func (s Shell) GetPrivate(ctx context.Context, dir RunDir, name string) ([]byte, error) {
-	content, err := s.repeatable(ctx, sshconn.Command{Script: script(privateFile(dir, name)) + `cat "$file"`})
+	text := script(privateFile(dir, name)) + `exec cat "$file"`
+	content, err := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
 	return []byte(content), err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"iter"
 
 	"github.com/migrate/migrate/engine/internal/approval"
 	"github.com/migrate/migrate/engine/internal/events"
@@ -50,6 +51,7 @@ type Observer struct {
 
 	Overlay  *handle.Overlay                  // nil outside a plan
 	Recorder func(*task.Task) handle.Recorder // nil outside a plan
+	ahead    handle.ReadAhead
 }
 
 // New returns an observer that evaluates against st.
@@ -101,9 +103,23 @@ func (o *Observer) LimitOrHalt(t *task.Task) (context.Context, context.CancelFun
 	}
 }
 
+// ReadAhead says which steps are about to be asked, in order, so that their files can be read together.
+// From then on the observer must see no change being made.
+func (o *Observer) ReadAhead(tasks iter.Seq[*task.Task]) {
+	o.ahead = handle.ReadAhead{}
+	for t := range tasks {
+		if step, named := task.As[kind.FileReader](t); named && !t.Skipped && !t.Unknown {
+			o.ahead.Expect(t.Via, step.Reads())
+		}
+	}
+}
+
 // Reader returns the handle that a task observes its host with.
 func (o *Observer) Reader(t *task.Task) handle.Reader {
 	reader := handle.Reader{Host: t.Via, Hosts: o.Hosts, Secrets: o.Program.Secrets, Overlay: o.Overlay}
+	if _, named := task.As[kind.FileReader](t); named {
+		reader.Ahead = o.ahead
+	}
 	if o.Trace {
 		reader.Trace = o.Events
 	}

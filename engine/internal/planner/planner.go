@@ -20,10 +20,11 @@ import (
 type planner struct {
 	observer.Observer
 	// bestEffort passes over failures, because the hosts are part-way through a run and earlier steps may cure them.
-	bestEffort bool
-	readSet    *readSet // nil unless this is, or looks ahead for, a plan
-	listing    *listing // nil in a lookahead
-	problems   []error  // what a plan has found and gone past
+	bestEffort  bool
+	readSet     *readSet // nil unless this is, or looks ahead for, a plan
+	listing     *listing // nil in a lookahead
+	problems    []error  // what a plan has found and gone past
+	readAheadTo int      // the index of the first block whose files are not expected yet
 
 	// planStep sets the change of a task.
 	planStep func(*planner, context.Context, *task.Task, kind.Request) error

@@ -16,6 +16,9 @@ import (
 
 // Plan implements sched.Executor.
 func (p *planner) Plan(tasks []*task.Task, direction kind.Direction) error {
+	if p.listing != nil && p.Goal.Direction == kind.Forward && len(tasks) > 0 {
+		p.readAheadFrom(tasks[0].Decl)
+	}
 	if err := p.planAll(tasks, nil, direction); err != nil {
 		return err
 	}

@@ -95,16 +95,21 @@ func (r *Runner) withIntentsSince(t *task.Task, since int, index intentIndex) fi
 	return finished{Task: t, later: slices.DeleteFunc(later, isEarlier), redone: redone}
 }
 
-// eachByHost looks at the steps of one host in turn, and at the hosts in parallel.
-func (r *Runner) eachByHost(steps []finished, look func(i int, f finished)) {
+// eachByHost looks at the steps of one host in turn, and at the hosts in parallel. The runner that it hands to look
+// reads ahead.
+func (r *Runner) eachByHost(steps []finished, look func(r *Runner, i int, f finished)) {
 	byHost := map[string][]int{}
+	var tasks []*task.Task
 	for i, f := range steps {
 		byHost[f.Via] = append(byHost[f.Via], i)
+		tasks = append(tasks, f.Task)
 	}
+	looking := *r
+	looking.ReadAhead(slices.Values(tasks))
 	names := slices.Sorted(maps.Keys(byHost))
 	r.Parallel(len(names), func(h int) {
 		for _, i := range byHost[names[h]] {
-			look(i, steps[i])
+			look(&looking, i, steps[i])
 		}
 	})
 }

@@ -46,7 +46,7 @@ func (r *Runner) LostWork(review Review) ([]*task.Task, error) {
 		return unwanted || beyondTelling || r.justSeen(f.Task)
 	})
 	work := make([]string, len(steps))
-	r.eachByHost(steps, func(i int, f finished) { work[i] = r.lostWorkOf(f) })
+	r.eachByHost(steps, func(r *Runner, i int, f finished) { work[i] = r.lostWorkOf(f) })
 
 	var lost []*task.Task
 	var refusals []error
@@ -171,7 +171,7 @@ func (r *Runner) NoteSuperseded() error {
 	}
 	steps := sets.Filter(r.finishedSteps(Review{}), func(f finished) bool { return len(f.later) > 0 })
 	superseded := make([]bool, len(steps))
-	r.eachByHost(steps, func(i int, f finished) {
+	r.eachByHost(steps, func(r *Runner, i int, f finished) {
 		superseded[i] = r.workOf(f.Task) != "" && (!f.Traits.Isolated() || r.takenBackByRun(f))
 	})
 	if len(steps) == 0 || r.Halted() != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -63,6 +64,7 @@ func TestConformance(t *testing.T) {
 		"commands":                             commands,
 		"a write is a compare-and-swap":        compareAndSwap,
 		"a write can be traced and undone":     tracesAndUndo,
+		"several files are read as each is":    readFiles,
 		"stamps":                               stamps,
 		"one run holds a host":                 oneRun,
 		"a claim fences the controller before": fencing,
@@ -156,6 +158,25 @@ func commands(s subject) {
 	_, err := s.Query(ctx, kind.Command{Script: "no-such-program"})
 	exit, _ := errors.AsType[*kind.ExitError](err)
 	equal(s, "a failure", exit != nil && exit.Code == 127, true)
+}
+
+func readFiles(s subject) {
+	names := []string{s.files + "/it's", s.files + "/absent", s.files + "/empty"}
+	s.put(names[0], "ends as an answer does\x000")
+	s.put(names[2], "")
+	files := must(s.ReadFiles(s.t.Context(), names))(s.t)
+	for _, name := range names {
+		equal(s, name, files[name], s.read(name))
+	}
+}
+
+func TestReadFilesLeavesOutWhatItCannotGiveWhole(t *testing.T) {
+	s := realShell(t)
+	s.put(s.files+"/large", strings.Repeat("x", 1<<20))
+	s.put(s.files+"/small", "x")
+	names := []string{s.files + "/large", s.files, s.files + "/small/below", s.files + "/small"}
+	files := must(s.ReadFiles(t.Context(), names))(t)
+	equal(s, "the files", slices.Collect(maps.Keys(files)), names[3:])
 }
 
 func compareAndSwap(s subject) {

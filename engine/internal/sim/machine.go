@@ -128,6 +128,15 @@ func (m *Machine) ReadFile(_ context.Context, name string) (kind.File, error) {
 	return f, nil
 }
 
+// ReadFiles implements host.Conn.
+func (m *Machine) ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error) {
+	files := map[string]kind.File{}
+	for _, name := range names {
+		files[name], _ = m.ReadFile(ctx, name) // which never fails
+	}
+	return files, nil
+}
+
 // Stamps implements host.Conn.
 func (m *Machine) Stamps(_ context.Context, paths []string) (map[string]string, error) {
 	stamps := map[string]string{}

@@ -128,6 +128,10 @@ func (l link) ReadFile(ctx context.Context, name string) (kind.File, error) {
 	return ask(l, hostRead, func(m *Machine) (kind.File, error) { return m.ReadFile(ctx, name) })
 }
 
+func (l link) ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error) {
+	return ask(l, hostRead, func(m *Machine) (map[string]kind.File, error) { return m.ReadFiles(ctx, names) })
+}
+
 func (l link) Traces(ctx context.Context, dir host.RunDir, name, backup, receipt string) (kind.Traces, error) {
 	return ask(l, hostRead, func(m *Machine) (kind.Traces, error) { return m.Traces(ctx, dir, name, backup, receipt) })
 }

@@ -23,6 +23,9 @@ type Command struct {
 	// Inline saves most of the cost of a script that only reads, ends soon and leaves nothing running.
 	// The host may not time it, and $$ may not be its own process.
 	Inline bool
+	// Direct saves a part of that, for a script that leaves nothing running. If the connection is lost, what it prints
+	// raises SIGPIPE.
+	Direct bool
 }
 
 // Result is what a command printed and how it ended.
@@ -54,6 +57,7 @@ type program struct {
 	stdin  []byte
 	tail   bool
 	inline bool
+	direct bool
 }
 
 // compile checks c. Its errors quote no value, since any may be a secret.
@@ -83,6 +87,7 @@ func (c Command) compile() (program, error) {
 			stdin:  c.Stdin,
 			tail:   c.Tail,
 			inline: c.Inline && len(c.Stdin) == 0,
+			direct: c.Direct,
 		}, nil
 	}
 	// A long script goes ahead of the input as one line, which read takes whole

@@ -3,6 +3,7 @@ package sshconn
 import (
 	"context"
 	"testing"
+	"time"
 )
 
 // inlined runs every command inline.
@@ -11,6 +12,30 @@ type inlined struct{ *Conn }
 func (c inlined) Run(ctx context.Context, command Command) (Result, error) {
 	command.Inline = true
 	return c.Conn.Run(ctx, command)
+}
+
+// direct runs every command on the session's own output.
+type direct struct{ *Conn }
+
+func (c direct) Run(ctx context.Context, command Command) (Result, error) {
+	command.Direct = true
+	return c.Conn.Run(ctx, command)
+}
+
+func testDirect(t *testing.T, _ host, conn *Conn) {
+	r := direct{conn}
+	for _, test := range []func(*testing.T, runner, string){testResults, testBadCommands, testBinaryData} {
+		test(t, r, "")
+	}
+	_, err := r.Run(t.Context(), Command{Script: "yes"})
+	wantError(t, err, ErrTooMuchOutput)
+	works(t, r)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	_, err = r.Run(ctx, Command{Script: "tail -f /dev/null"})
+	wantError(t, err, context.DeadlineExceeded)
+	works(t, r)
 }
 
 func testInline(t *testing.T, _ host, conn *Conn) {

@@ -159,8 +159,11 @@ func (r request) text(bash bool) string {
 		seconds = fmt.Sprintf("%.3f", (max(0, time.Until(r.deadline)) + time.Millisecond).Seconds())
 	}
 	function := "_m_run"
-	if r.inline {
+	switch {
+	case r.inline:
 		function = "_m_inline"
+	case r.direct:
+		function = "_m_direct"
 	}
 	fmt.Fprintf(&b, "%s %s %s '%s' %s %s; }\n", function, r.start, r.end, seconds, sh.Quote(r.script), feed)
 

@@ -42,6 +42,12 @@ _m_run() {
 	_m_relay=$!
 }
 
+# _m_direct is _m_run for a script that shares the session's output, and so must leave nothing running.
+_m_direct() {
+	_m_begin "$1"
+	_m_supervise "$@" 5>&4 4>&- &
+}
+
 # _m_inline is _m_run with one process in place of seven. It ignores SECONDS and FEED,
 # and the script shares the session's output, so it must leave nothing running.
 _m_inline() {

@@ -64,6 +64,7 @@ func testUserland(t *testing.T, u userland) {
 		"timeout after loss":      testTimeoutAfterLoss,
 		"timeout spares the rest": testTimeoutSparesEarlierProcesses,
 		"cut off":                 testCutOff,
+		"direct":                  testDirect,
 		"inline":                  testInline,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -21,6 +21,9 @@ type Target struct {
 	Create bool   `arg:"create" doc:"Starts from an empty file if there is none."`
 }
 
+// Reads implements kind.FileReader.
+func (t *Target) Reads() string { return t.Path }
+
 // An editor returns the edit of a text, less its Old.
 type editor func(src []byte) (files.Edit, error)
 

@@ -62,6 +62,9 @@ func (f *File) PartialPlan() kind.Change {
 	return kind.Change{Summary: "write " + f.Path, Reversal: "restore or remove " + f.Path}
 }
 
+// Reads implements kind.FileReader.
+func (f *File) Reads() string { return f.Path }
+
 // Plan implements kind.Step.
 func (f *File) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	return files.Plan(ctx, req, func() ([]files.Edit, error) {

@@ -1,7 +1,8 @@
 # What a file has besides its content.
 
-# Prints five words for each file: mode, owner, number of links, size and identity.
+# Prints five words for each file: mode, owner, number of links, size and identity. It needs a shell to itself.
 measure() {
+	[ ! -e /proc/self/stat ] || exec stat -L -c '%a %u:%g %h %s %d.%i' "$@"
 	stat -L -c '%a %u:%g %h %s %d.%i' "$@" 2>/dev/null || stat -L -f '%Mp%Lp %u:%g %l %z %d.%i' "$@"
 }
 

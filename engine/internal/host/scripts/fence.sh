@@ -14,5 +14,6 @@ elif keep "$MIGRATE_RUN_DIR"; then
 else
 	echo "cannot write the journal to $MIGRATE_RUN_DIR, so the command was not run" >&2
 fi
+[ $migrate_status != 0 ] || exec rm -f "$migrate_busy"
 rm -f "$migrate_busy"
 exit $migrate_status

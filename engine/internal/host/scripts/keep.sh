@@ -1,10 +1,13 @@
 # Writes $migrate_text to the copy of the journal in folder $1: at its end or, if $migrate_at is 0, as the whole.
+# With $migrate_syncs, the script that follows must sync $migrate_unsynced before it changes anything.
 keep() {
+	migrate_unsynced=
 	[ -n "$migrate_text" ] || return 0
 	set -- "$1/$migrate_copy" "$1/.$migrate_copy" "$1"
 	if [ "$migrate_at" = 0 ]; then
 		printf %s "$migrate_text" >"$2" && sync "$2" && mv "$2" "$1" && sync "$3"
 	else
-		printf %s "$migrate_text" >>"$1" && sync "$1"
+		printf %s "$migrate_text" >>"$1" || return
+		if [ -n "$migrate_syncs" ]; then migrate_unsynced=$1; else sync "$1"; fi
 	fi
 }

@@ -95,7 +95,10 @@ shrink() {
 
 # Makes $draft, and sets $in_place if it cannot stand in for the file.
 prepare() {
-	[ -d "$folder/" ] || (umask 022 && mkdir -p "$folder")
+	if [ ! -d "$folder/" ]; then
+		[ -z "$migrate_unsynced" ] || sync "$migrate_unsynced"
+		(umask 022 && mkdir -p "$folder")
+	fi
 	# Nobody else may open the draft before it has its mode. The folder's group is handed down.
 	if [ -g "$folder/" ]; then mkdir -m 2700 "$stage"; else mkdir -m 700 "$stage"; fi
 	model=${restore:-${old:+$path}} twin=
@@ -105,14 +108,20 @@ prepare() {
 			ln "$twin" "$draft" 2>/dev/null || :
 		fi
 		[ -e "$draft" ] || cat "$restore" >"$draft"
+		digest "$draft"
+		[ "$digest" = "$new" ] || refuse "the new content did not arrive whole"
+	elif [ -z "$old" ] && [ "$((0$mode & 044))" = "$((044))" ]; then
+		umask 022 # which mostly spares the chmod
+		cat >"$draft"
+		umask 077
 	else
 		cat >"$draft"
 	fi
-	digest "$draft"
-	[ "$digest" = "$new" ] || refuse "the new content did not arrive whole"
 
 	set -- $(measure "$draft" ${old:+"$path"})
 	size=$4 old_size=${9-}
+	[ "$size" = "$new_size" ] || refuse "the new content did not arrive whole"
+	[ -n "$model$owner" ] || [ "$((0$1))" != "$((0$mode))" ] || return 0
 	if [ -n "$old" ]; then
 		[ "$((0$6)) $7" = "$((0$old_mode)) $old_ids" ] || changed
 		if [ "$8" != 1 ] || mounted; then in_place=yes; fi
@@ -141,6 +150,7 @@ keep_identity() {
 
 discard "$held" "$stage"
 trap mend EXIT
+trap : PIPE # with the connection lost, a refusal must still get to mend
 printf '%s\n' "$path" "$stage" "$old" "$new" "$old_mode" "$old_ids" "$receipt" "$void" "$prune" end >"$note" 2>/dev/null ||
 	refuse "No space left on device for $note"
 umask 077
@@ -154,7 +164,7 @@ if [ -n "$backup" ] && [ ! -e "$backup" ] && [ ! -L "$backup" ]; then
 else
 	still_old
 fi
-set -- "$note" "$MIGRATE_RUN_DIR"
+set -- "$note" "$MIGRATE_RUN_DIR" ${migrate_unsynced:+"$migrate_unsynced"}
 [ -z "$backup" ] || [ -L "$backup" ] || set -- "$@" "$backup"
 [ ! -e "$MIGRATE_RUN_DIR/files.key" ] || set -- "$@" "$MIGRATE_RUN_DIR/files.key"
 
@@ -167,6 +177,7 @@ if [ -n "$remove" ]; then
 	exit
 fi
 if [ -L "$restore" ]; then
+	sync "$@"
 	mkdir -p "$stage"
 	cp -a "$restore" "$draft"
 	mv -f "$draft" "$path"
