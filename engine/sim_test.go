@@ -110,3 +110,17 @@ func TestScenarios(t *testing.T) {
 		})
 	}
 }
+
+func TestAScenarioWithAMistakeFails(t *testing.T) {
+	const playbook = "\n-- playbook --\nstep \"flag\" \"a\" {\n  hosts = group.all\n  name = \"a\"\n}\n"
+	for command, want := range map[string]string{
+		"> alice apply killed at done step.b": "has not come",
+		"> down n2":                           "there is no host n2",
+		"> write h1 /etc/a":                   "a word is missing",
+	} {
+		_, err := sim.Transcript((*engine.Engine).Simulate, command+playbook)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", command, err, want)
+		}
+	}
+}

@@ -38,8 +38,8 @@ func (f File) Digest() string {
 type FileChange struct {
 	Old     File // the write is refused if the content, mode or owner is no longer this
 	Content []byte
-	Mode    uint32
-	Owner   string // as chown takes it; empty for no change
+	Mode    *uint32 // nil for no change, which gives a new file 0600
+	Owner   string  // as chown takes it; empty for no change
 
 	Backup  string // if set, Old is first copied to this name in the run's directory
 	Restore string // if set, this backup is put back; Content is what it holds
@@ -58,6 +58,17 @@ func (c FileChange) Target() string {
 		return c.Old.Link
 	}
 	return c.Old.Path
+}
+
+// NewMode is the mode that the file has after the change.
+func (c FileChange) NewMode() uint32 {
+	switch {
+	case c.Mode != nil:
+		return *c.Mode
+	case c.Old.Exists:
+		return c.Old.Mode
+	}
+	return 0o600
 }
 
 // Traces is what the host knows of a [FileChange].

@@ -47,7 +47,7 @@ func (o *Overlay) Write(name string, c kind.FileChange) {
 		file.Exists = true
 		file.Missing = ""
 		file.Content = c.Content
-		file.Mode = c.Mode
+		file.Mode = c.NewMode()
 		user, group, _ := strings.Cut(c.Owner, ":")
 		setOwner(user, &file.User, &file.UID)
 		setOwner(group, &file.Group, &file.GID)

@@ -165,7 +165,7 @@ func writeScript(c kind.FileChange, note string) string {
 		"old_ids":  fmt.Sprintf("%d:%d", c.Old.UID, c.Old.GID),
 		"new":      kind.File{Exists: true, Content: c.Content}.Digest(),
 		"new_size": strconv.Itoa(len(c.Content)),
-		"mode":     fmt.Sprintf("%o", c.Mode),
+		"mode":     fmt.Sprintf("%o", c.NewMode()),
 		"owner":    c.Owner,
 		"backup":   c.Backup,
 		"restore":  c.Restore,

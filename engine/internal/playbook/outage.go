@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 )
@@ -65,12 +67,22 @@ func withNewSentences(said, text string) string {
 		if slices.Contains(known, sentence) {
 			continue
 		}
-		if !strings.HasSuffix(said, "\n") {
-			said += " "
-		}
+		said = endSentence(said)
 		said += sentence
 	}
 	return said
+}
+
+// endSentence readies a text for another sentence.
+func endSentence(text string) string {
+	last, _ := utf8.DecodeLastRuneInString(text)
+	switch {
+	case last == '\n':
+		return text
+	case unicode.IsLetter(last) || unicode.IsDigit(last):
+		return text + ". "
+	}
+	return text + " "
 }
 
 // sentenceEnd passes over a last word of one letter, as in "e.g.".

@@ -10,6 +10,7 @@ func TestASentenceStandsOnce(t *testing.T) {
 		{"Clients\nreconnect.\n", "Clients reconnect. Pods stay.", "Clients\nreconnect.\nPods stay."},
 		{"None for etcd 3.5.", "None for etcd 3.6.", "None for etcd 3.5. None for etcd 3.6."},
 		{"Some wait, e.g. jobs.", "Some wait, e.g. pods.", "Some wait, e.g. jobs. Some wait, e.g. pods."},
+		{"A is away", "n1 waits.", "A is away. n1 waits."},
 		{"A is away. n1 waits. n2 waits.", "n1 waits.", "A is away. n1 waits. n2 waits."},
 	} {
 		if got := withNewSentences(c.said, c.text); got != c.want {

@@ -76,6 +76,11 @@ var bugs = []bug{
 		"no more hosts down",
 	},
 	{
+		"no gate is asked before a turn", "engine/internal/sched/rolling.go",
+		"return s.gates(in, direction, beforeTurn)", "return nil",
+		"no turn before its gate",
+	},
+	{
 		"a claim leaves other controllers their tokens", "engine/internal/store/store.go",
 		"controller: config.Platform.Random(),", `controller: "same",`,
 		"",

@@ -183,13 +183,13 @@ func compareAndSwap(s subject) {
 	fence, name := s.claim("r1", "a-1"), s.files+"/f"
 	absent := s.read(name)
 	equal(s, "at first it exists", absent.Exists, false)
-	create := kind.FileChange{Old: absent, Content: []byte("ours"), Mode: 0o640}
+	create := kind.FileChange{Old: absent, Content: []byte("ours"), Mode: new(uint32(0o640))}
 	written := must(s.WriteFile(s.t.Context(), fence, create))(s.t)
 	equal(s, "what is read back", *written, s.read(name))
 	equal(s, "the file", fmt.Sprintf("%s %o %t", written.Content, written.Mode, written.Private), "ours 640 true")
 
 	s.put(name, "theirs")
-	for _, stale := range []kind.FileChange{create, {Old: *written, Mode: 0o640}, {Old: *written, Remove: true}} {
+	for _, stale := range []kind.FileChange{create, {Old: *written}, {Old: *written, Remove: true}} {
 		_, err := s.WriteFile(s.t.Context(), fence, stale)
 		equal(s, "a stale write", fmt.Sprint(err), "cannot write "+name+": someone else changed it just now")
 		equal(s, "the content", string(s.read(name).Content), "theirs")
@@ -206,15 +206,16 @@ func tracesAndUndo(s subject) {
 	}
 	s.put(name, "old")
 	equal(s, "before", traces(), kind.Traces{})
-	write(kind.FileChange{Content: []byte("new"), Mode: 0o644, Backup: "backup", Receipt: "made.1"})
+	write(kind.FileChange{Content: []byte("new"), Backup: "backup", Receipt: "made.1"})
+	equal(s, "the mode, which it has not named", s.read(name).Mode, 0o644)
 	equal(s, "after", traces(), kind.Traces{Made: true, BackedUp: true})
-	write(kind.FileChange{Content: []byte("newer"), Mode: 0o644, Backup: "backup"})
+	write(kind.FileChange{Content: []byte("newer"), Backup: "backup"})
 	backup := s.read(fence.Path() + "/backup")
 	equal(s, "the first backup", fmt.Sprintf("%s %t", backup.Content, backup.Private), "old true")
 
 	_, err := s.WriteFile(ctx, fence, kind.FileChange{Old: s.read(name), Content: []byte("other"), Restore: "backup"})
 	equal(s, "a restore of something else fails", err != nil, true)
-	write(kind.FileChange{Content: []byte("old"), Mode: 0o644, Restore: "backup"})
+	write(kind.FileChange{Content: []byte("old"), Restore: "backup"})
 	equal(s, "restored", string(s.read(name).Content), "old")
 	write(kind.FileChange{Remove: true, Void: "made.1"})
 	equal(s, "removed, it exists", s.read(name).Exists, false)
@@ -260,7 +261,7 @@ func fencing(s subject) {
 	must(s.Claim(ctx, takeover))(s.t)
 	equal(s, "the new controller", s.try(takeover.Fence), nil)
 	equal(s, "a command of the old", s.try(secondName), host.ErrFenced)
-	_, err := s.WriteFile(ctx, secondName, kind.FileChange{Old: s.read(s.files + "/f"), Mode: 0o644})
+	_, err := s.WriteFile(ctx, secondName, kind.FileChange{Old: s.read(s.files + "/f")})
 	equal(s, "its write is fenced", errors.Is(err, host.ErrFenced), true)
 	equal(s, "its release", s.Release(ctx, host.Release{RunDir: first.RunDir, Token: "a-2"}), host.ErrFenced)
 	equal(s, "the key", must(s.FilesKey(ctx, first.RunDir))(s.t), "key of a-1")

@@ -117,6 +117,14 @@ func (o *oracle) requireChecksHeld(c cause, i int) {
 	}
 }
 
+// requireGated is for a change in either direction.
+func (o *oracle) requireGated(c cause, i int) {
+	gate := heldCheck{c.p.view.run, o.spec.blocks[i].rolling, c.host}
+	if gate.name != "" && !o.heldChecks[gate] {
+		o.fail("no turn before its gate has held", c.String()+" has begun one")
+	}
+}
+
 // requireConsent is for the step at i, and the checkpoints before it.
 func (o *oracle) requireConsent(c cause, i int) {
 	for j, b := range o.spec.blocks[:i+1] {

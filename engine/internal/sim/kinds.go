@@ -138,6 +138,7 @@ func (c *healthCheck) Check(ctx context.Context, req kind.Request) error {
 	if !c.p.oracle.isUp(c.p.nodes[req.Host.Name()].Machine, c.Name) {
 		return errors.New(c.Name + " is down")
 	}
+	c.p.oracle.held(req.Run, c.Name, req.Subject)
 	return nil
 }
 

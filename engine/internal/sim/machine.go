@@ -226,7 +226,7 @@ func (m *Machine) write(dir host.RunDir, c kind.FileChange) error {
 	case c.Restore != "" && m.Content(path.Join(dir.Path(), c.Restore)) != string(c.Content):
 		return fmt.Errorf("cannot write %s: the new content did not arrive whole", name)
 	default:
-		m.put(name, string(c.Content), c.Mode)
+		m.put(name, string(c.Content), c.NewMode())
 	}
 	receipts := m.runs[dir.Run].receipts
 	delete(receipts, c.Void)

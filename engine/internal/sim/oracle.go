@@ -248,8 +248,12 @@ func (o *oracle) changed(c cause) {
 	o.requireDurableIntent(c)
 	o.requireInPlan(c)
 	i := o.spec.index(c.place.Block)
+	if i < 0 {
+		return
+	}
+	o.requireGated(c, i)
 	switch {
-	case i < 0 || o.spec.blocks[i].temporary:
+	case o.spec.blocks[i].temporary:
 	case c.direction == kind.Rollback:
 		o.requireBeforeNoReturn(c, i)
 	default:

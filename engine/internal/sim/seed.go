@@ -36,7 +36,7 @@ type simulation struct {
 	swapped    map[string]*Machine
 }
 
-// Seed runs one simulation, and adds its faults to coverage. It returns the trace, and a failure or nil.
+// Seed runs one simulation, and adds its faults to coverage. It returns the playbook and the trace, or a failure.
 func Seed(attach Attach, seed uint64, coverage *Coverage) ([]string, *Failure) {
 	w := newWorld(attach, seed, 1+int(seed%5+1)/2)
 	w.order = w.rng.Perm
@@ -58,9 +58,9 @@ func Seed(attach Attach, seed uint64, coverage *Coverage) ([]string, *Failure) {
 	s.heal()
 	s.finish()
 	if w.failed != nil {
-		return w.trace, &Failure{seed, w.failed, w.playbook, w.trace}
+		return nil, &Failure{seed, w.failed, w.playbook, w.trace}
 	}
-	return w.trace, nil
+	return append([]string{w.playbook}, w.trace...), nil
 }
 
 func (s *simulation) newOperator() *operator {
@@ -134,7 +134,7 @@ func (s *simulation) injectFault(p *process, at point) fault {
 	if !s.enabled[f] || (f == secondController && len(s.processes) > 1) {
 		return noFault
 	}
-	s.coverage[at][f]++
+	logged := len(s.trace)
 	name := pick(s.world, s.names)
 	n := s.nodes[name]
 	while := time.Duration(s.rng.IntN(4000)) * time.Millisecond
@@ -162,6 +162,9 @@ func (s *simulation) injectFault(p *process, at point) fault {
 		s.swap(name)
 	default:
 		s.log("  fault:", f.String()+",", at.String())
+	}
+	if len(s.trace) > logged { // otherwise it has found nothing to strike
+		s.coverage[at][f]++
 	}
 	return f
 }

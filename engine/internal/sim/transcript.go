@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,18 +13,7 @@ import (
 )
 
 // Transcript plays a scenario, and returns it with the output that it has now.
-//
-// Lines that start with "#" are comments, and those that start with ">" are commands. All others are output. Under
-// "-- playbook --" at the end comes the playbook, for the hosts h1 to h3. The commands are:
-//
-//	WHO apply|resume|rollback|abandon [FLAGS] [killed at EVENT | frozen at EVENT]
-//	thaw                      lets a frozen command go on
-//	write HOST PATH CONTENT   changes a file, where HOST may be "all"
-//	down HOST, up HOST        takes a host away, and brings it back
-//	rebuild HOST              gives the name to a machine with the same files
-//	fail PROBE, pass PROBE    says whether a probe holds
-//
-// An EVENT is the start of "TYPE BLOCK HOST". The invariants that need no generated playbook apply throughout.
+// engine/testdata/README.md has its syntax.
 func Transcript(attach Attach, scenario string) (string, error) {
 	const divider = "-- playbook --\n"
 	script, playbook, _ := strings.Cut(scenario, divider)
@@ -57,6 +47,9 @@ type transcript struct {
 }
 
 func (t *transcript) play(words []string) error {
+	if err := t.check(words); err != nil {
+		return err
+	}
 	t.advance(time.Second)
 	switch verb, args := words[0], words[1:]; verb {
 	case "thaw":
@@ -79,6 +72,22 @@ func (t *transcript) play(words []string) error {
 		t.failing[args[0]] = verb == "fail"
 	default:
 		return t.runCommand(verb, args)
+	}
+	return nil
+}
+
+// check refuses a command with too few words, or with a host that does not exist.
+func (t *transcript) check(words []string) error {
+	if len(words) == 0 {
+		return errors.New("the command is missing")
+	}
+	fewest := map[string]int{"thaw": 1, "write": 4}
+	if len(words) < cmp.Or(fewest[words[0]], 2) {
+		return errors.New("a word is missing")
+	}
+	takesHost := slices.Contains([]string{"write", "down", "up", "rebuild"}, words[0])
+	if takesHost && t.nodes[words[1]] == nil && (words[0] != "write" || words[1] != "all") {
+		return fmt.Errorf("there is no host %s. The hosts are %s", words[1], strings.Join(t.names, ", "))
 	}
 	return nil
 }
@@ -112,6 +121,9 @@ func (t *transcript) runCommand(who string, words []string) error {
 		p.pause(0)
 	}
 	t.runProcesses()
+	if event != "" {
+		return fmt.Errorf("the event %q has not come", event)
+	}
 	return nil
 }
 

@@ -3,7 +3,6 @@ package sshconn
 import (
 	"context"
 	"testing"
-	"time"
 )
 
 // inlined runs every command inline.
@@ -22,7 +21,7 @@ func (c direct) Run(ctx context.Context, command Command) (Result, error) {
 	return c.Conn.Run(ctx, command)
 }
 
-func testDirect(t *testing.T, _ host, conn *Conn) {
+func testDirect(t *testing.T, h host, conn *Conn) {
 	r := direct{conn}
 	for _, test := range []func(*testing.T, runner, string){testResults, testBadCommands, testBinaryData} {
 		test(t, r, "")
@@ -30,12 +29,7 @@ func testDirect(t *testing.T, _ host, conn *Conn) {
 	_, err := r.Run(t.Context(), Command{Script: "yes"})
 	wantError(t, err, ErrTooMuchOutput)
 	works(t, r)
-
-	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-	defer cancel()
-	_, err = r.Run(ctx, Command{Script: "tail -f /dev/null"})
-	wantError(t, err, context.DeadlineExceeded)
-	works(t, r)
+	testTimeout(t, r, h.dir)
 }
 
 func testInline(t *testing.T, _ host, conn *Conn) {

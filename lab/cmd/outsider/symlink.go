@@ -38,9 +38,11 @@ func (s *symlink) Plan(ctx context.Context, req engine.Request) (engine.Change, 
 	now := strings.TrimSuffix(output, "\n")
 	undo, err := json.Marshal(now)
 	return engine.Change{
-		Pending: now != s.next,
-		Summary: fmt.Sprintf("point %s at %q", s.Path, s.next),
-		Undo:    undo,
+		Pending:  now != s.next,
+		Summary:  fmt.Sprintf("point %s at %q", s.Path, s.next),
+		Diff:     []engine.Difference{{Key: s.Path, Before: &now, After: new(s.next)}},
+		Reversal: "point " + s.Path + " back",
+		Undo:     undo,
 	}, err
 }
 

@@ -1,5 +1,10 @@
 variable "api_servers" {
   description = "The results of an etcd_api_server block, for the hosts that have an API server."
+
+  validation {
+    condition     = can([for server in var.api_servers : server.ready_url])
+    error_message = "api_servers must be the results of an etcd_api_server block, by host."
+  }
 }
 
 variable "add" {

@@ -1,5 +1,10 @@
 variable "members" {
   description = "Every member, by host: a whole etcd_member block."
+
+  validation {
+    condition     = can([for member in var.members : member.unit])
+    error_message = "members must be a whole etcd_member block, such as data.member."
+  }
 }
 
 variable "set" {

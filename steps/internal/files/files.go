@@ -92,7 +92,7 @@ func Plan(ctx context.Context, req kind.Request, edits func() ([]Edit, error)) (
 		if !needed(write) {
 			continue
 		}
-		e.Private = e.Private || e.Old.Private || (!e.Remove && write.Mode&othersRead == 0)
+		e.Private = e.Private || e.Old.Private || (!e.Remove && write.NewMode()&othersRead == 0)
 		entries, err = remember(ctx, req, entries, &write, e.Private)
 		if err != nil {
 			return change, err
@@ -125,16 +125,9 @@ func (e Edit) write(sensitive bool) kind.FileChange {
 	if e.Remove {
 		return kind.FileChange{Old: e.Old, Remove: true}
 	}
-	write := kind.FileChange{Old: e.Old, Content: e.Content, Owner: e.Owner}
-	switch {
-	case e.Mode != nil:
-		write.Mode = *e.Mode
-	case e.Old.Exists:
-		write.Mode = e.Old.Mode
-	case sensitive || e.Private || privateKey.Match(e.Content):
-		write.Mode = 0o600
-	default:
-		write.Mode = 0o644
+	write := kind.FileChange{Old: e.Old, Content: e.Content, Mode: e.Mode, Owner: e.Owner}
+	if e.Mode == nil && !e.Old.Exists && !sensitive && !e.Private && !privateKey.Match(e.Content) {
+		write.Mode = new(uint32(0o644))
 	}
 	return write
 }
@@ -144,7 +137,8 @@ func needed(write kind.FileChange) bool {
 	if write.Remove {
 		return old.Exists
 	}
-	return !old.Exists || !bytes.Equal(old.Content, write.Content) || old.Mode != write.Mode || !owns(write.Owner, old)
+	sameAttributes := old.Mode == write.NewMode() && owns(write.Owner, old)
+	return !old.Exists || !bytes.Equal(old.Content, write.Content) || !sameAttributes
 }
 
 func reversal(old kind.File) string {
@@ -183,7 +177,7 @@ func describe(write kind.FileChange, e Edit) (string, []kind.Difference) {
 			Given:   e.Given,
 		})
 	}
-	mode := kind.Difference{Subject: old.Path, Key: modeKey, After: new(fmt.Sprintf("%04o", write.Mode))}
+	mode := kind.Difference{Subject: old.Path, Key: modeKey, After: new(fmt.Sprintf("%04o", write.NewMode()))}
 	owner := kind.Difference{Subject: old.Path, Key: ownerKey, After: &write.Owner}
 	verb := "create "
 	if old.Exists {
@@ -191,7 +185,7 @@ func describe(write kind.FileChange, e Edit) (string, []kind.Difference) {
 		mode.Before = new(fmt.Sprintf("%04o", old.Mode))
 		owner.Before = new(old.User + ":" + old.Group)
 	}
-	if write.Mode != old.Mode {
+	if write.NewMode() != old.Mode {
 		diff = append(diff, mode)
 	}
 	if !owns(write.Owner, old) {

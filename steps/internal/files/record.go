@@ -142,7 +142,7 @@ func newEntry(ctx context.Context, host kind.Reader, old seen, write kind.FileCh
 		}
 		return e, nil
 	}
-	after := version{Mode: write.Mode, Owner: e.Before.Owner}
+	after := version{Mode: write.NewMode(), Owner: e.Before.Owner}
 	if write.Owner != "" {
 		after.Owner = write.Owner
 	}

@@ -79,7 +79,7 @@ func (e entry) undo(ctx context.Context, req kind.Request, now seen) (*kind.File
 	if err != nil || !traces.Made {
 		return nil, err // the difference is someone else's
 	}
-	write := &kind.FileChange{Old: now.File, Restore: e.Backup, Mode: e.Before.Mode, Owner: e.Before.Owner}
+	write := &kind.FileChange{Old: now.File, Restore: e.Backup, Mode: &e.Before.Mode, Owner: e.Before.Owner}
 	if e.Backup == "" {
 		write.Remove = true
 		write.Prune = e.Missing
