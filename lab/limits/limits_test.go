@@ -12,8 +12,9 @@ import (
 	"github.com/migrate/migrate/lab/loopback"
 )
 
-// A limit on data counts what Go has mapped to use, and not what it has only reserved.
-const capped = `ulimit -d 524288 && exec "$@"`
+// A limit on data counts what Go has mapped to use, and not what it has only reserved. It has room for
+// garbage that the collector is late for.
+const capped = `ulimit -d 786432 && exec "$@"`
 
 func must(t *testing.T, err error) {
 	t.Helper()

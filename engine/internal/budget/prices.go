@@ -46,7 +46,8 @@ func (b *Budget) payForResult(function string, args []cty.Value) {
 	case "trim":
 		b.spend(times(len(text(args[0])), len(text(args[1]))) / (10 * bytesPerValue))
 	case "urlencode", "shellquote", "jsonencode", "yamlencode":
-		b.expectText(encodedLength(args[0], 0, function == "yamlencode"))
+		const copies = 3 // an encoder's buffer grows, and is then copied
+		b.expectText(copies * encodedLength(args[0], 0, function == "yamlencode"))
 	case "jsondecode", "yamldecode", "csvdecode":
 		b.payForDecoding(text(args[0]))
 	case "file", "fileexists", "templatefile":
