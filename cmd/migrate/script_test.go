@@ -49,7 +49,7 @@ func TestScript(t *testing.T) {
 
 type scriptTestKey struct{}
 
-// script test is what the verbs of one script share.
+// scriptTest is what the verbs of one script share.
 type scriptTest struct {
 	*testscript.TestScript
 	cluster *testCluster

@@ -108,7 +108,10 @@ func (o *Observer) LimitOrHalt(t *task.Task) (context.Context, context.CancelFun
 func (o *Observer) ReadAhead(tasks iter.Seq[*task.Task]) {
 	o.ahead = handle.ReadAhead{}
 	for t := range tasks {
-		if step, named := task.As[kind.FileReader](t); named && !t.Skipped && !t.Unknown {
+		if t.Skipped || t.Unknown {
+			continue
+		}
+		if step, named := task.As[kind.FileReader](t); named {
 			o.ahead.Expect(t.Via, step.Reads())
 		}
 	}
