@@ -111,7 +111,8 @@ func (a *audit) first(file fileStat) bool {
 // byCommand reports whether something happened while a step of the run was at work that may change anything.
 func (a *audit) byCommand(moment time.Time) bool {
 	return slices.ContainsFunc(a.req.Own.Attempts, func(attempt kind.Attempt) bool {
-		return attempt.Opaque && a.within(moment, attempt.From, attempt.To)
+		seenAtWork := attempt.To.After(attempt.From) // which one whose controller died at its intent was not
+		return attempt.Opaque && seenAtWork && a.within(moment, attempt.From, attempt.To)
 	})
 }
 
