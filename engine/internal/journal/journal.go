@@ -72,6 +72,17 @@ func Continue(file File, text []byte) *Journal {
 	return c.continuedIn(file)
 }
 
+// InMemory is Continue with no file.
+func InMemory(text []byte) *Journal {
+	return Continue(noFile{}, slices.Clip(text))
+}
+
+type noFile struct{}
+
+func (noFile) Write(text []byte) (int, error) { return len(text), nil }
+func (noFile) Sync() error                    { return nil }
+func (noFile) Close() error                   { return nil }
+
 func (c contents) continuedIn(file File) *Journal {
 	return &Journal{file: file, sum: c.sum, text: c.text, synced: len(c.text)}
 }

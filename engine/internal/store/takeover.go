@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/migrate/migrate/engine/internal/host"
+	"github.com/migrate/migrate/engine/internal/journal"
 	"github.com/migrate/migrate/engine/internal/platform"
 	"github.com/migrate/migrate/engine/internal/problem"
 	"github.com/migrate/migrate/engine/internal/sets"
@@ -159,16 +160,21 @@ func (s *Store) TakeOver(ctx context.Context, setup func() (state.Setup, error))
 	if err != nil {
 		return err
 	}
-	if err := s.startJournal(s.Run(), last.newest.lines); err != nil {
-		return err
-	}
+	return s.recordTakeover(ctx, last.newest, own)
+}
+
+// recordTakeover writes to the state directory last. Until every replica has the record, the controller before can
+// claim a host again and change it, and a later session that missed that host would not know.
+func (s *Store) recordTakeover(ctx context.Context, from replica, own state.Setup) error {
+	s.journal = journal.InMemory(from.whole)
 	previous := s.Status(false).Holder
 	takeover := state.Record{Type: state.EventTakeover, Operator: s.Operator, Message: previous, Setup: &own}
 	if err := s.Commit(takeover); err != nil {
 		return err
 	}
 	if _, err := s.replicate(ctx); err != nil {
-		return problem.Join(err, s.Disk.Remove(s.Run()))
+		return err
 	}
-	return nil
+	lines, _ := journal.Salvage(s.synced())
+	return s.startJournal(s.Run(), lines)
 }
