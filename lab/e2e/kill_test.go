@@ -85,13 +85,13 @@ func TestLongKilledAndRolledBack(t *testing.T) {
 		const dropIn = "/run/systemd/system/etcd.service.d/hang.conf"
 		must(t, h.WriteFile(t.Context(), dropIn, []byte("[Service]\n"+
 			"ExecStartPre=/bin/sh -c '! grep -q 10.77 /etc/default/etcd || exec tail -f /dev/null'\n"), 0o644))
-		w.On(h, "systemctl daemon-reload")
+		w.On(h, "systemctl daemon-reload && systemctl restart etcd")
 
 		w.KillAt("wait module.listen.step.restart n2", move("apply")...)
 		w.Await(h, `test "$(systemctl show --value --property=SubState etcd)" = start-pre`)
 		w.Migrate(Done, "rollback", "--yes")
 		w.CheckRestored(original)
-		w.On(h, "rm "+dropIn+" && systemctl daemon-reload")
+		w.On(h, "rm "+dropIn+" && systemctl daemon-reload && systemctl restart etcd")
 	})
 
 	// Each goes back to the last checkpoint only, so that the next starts from there.
