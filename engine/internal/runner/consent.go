@@ -57,7 +57,9 @@ func (r *Runner) RequireApproved(tasks []*task.Task) error {
 	}
 	var refusals []error
 	for _, t := range tasks {
-		if !r.isApproved(t) {
+		if approved, err := r.isApproved(t); err != nil {
+			refusals = append(refusals, problem.At(t.Place, err))
+		} else if !approved {
 			reason := "the plan did not announce this change, so the run stops before it:\n" + r.Wording(t) + next
 			refusals = append(refusals, problem.At(t.Place, &problem.HaltError{Cause: cause, Reason: reason}))
 		}
@@ -65,20 +67,22 @@ func (r *Runner) RequireApproved(tasks []*task.Task) error {
 	return problem.Join(refusals...)
 }
 
-func (r *Runner) isApproved(t *task.Task) bool {
+func (r *Runner) isApproved(t *task.Task) (bool, error) {
 	approved, listed := r.State().ApprovedChange(t.Place)
 	_, begun := r.State().Step(t.Place)
 	switch {
 	case begun: // it is finished, whatever that now takes
-		return true
+		return true, nil
 	case approved.Wording != "": // format 1 showed more of a private file
-		return approved.Wording == digest.Of(r.Wording(t)) || t.ShowsLess()
+		return approved.Wording == digest.Of(r.Wording(t)) || t.ShowsLess(), nil
 	case approved.Work == "":
-		return listed
+		return listed, nil
 	case approved.Work == r.WorkDigest(t):
-		return true
+		return true, nil
+	case approved.Stamps == nil:
+		return false, nil
 	}
-	return approved.Stamps != nil && !r.changedByOthers(t.Via, slices.Sorted(maps.Keys(approved.Stamps)))
+	return r.untouchedByOthers(t.Via, slices.Sorted(maps.Keys(approved.Stamps)))
 }
 
 // Admit implements sched.Executor.

@@ -37,7 +37,7 @@ func (r *Runner) finishedSteps(review Review) []finished {
 			case review.Reloaded && r.hasOtherArguments(t, review):
 				all = append(all, finished{Task: t, reloaded: true})
 			case seq > lookedAt || !superseded[t.Place]:
-				all = append(all, r.withIntentsSince(t, max(seq, lookedAt), index))
+				all = append(all, r.withIntentsSince(t, max(seq, r.State().LastLook(t.Place)), index))
 			}
 		}
 	}

@@ -46,12 +46,14 @@ func (r *Runner) LostWork(review Review) ([]*task.Task, error) {
 		return unwanted || beyondTelling || r.justSeen(f.Task)
 	})
 	work := make([]string, len(steps))
-	r.eachByHost(steps, func(r *Runner, i int, f finished) { work[i] = r.lostWorkOf(f) })
+	unseen := make([]error, len(steps))
+	r.eachByHost(steps, func(r *Runner, i int, f finished) { work[i], unseen[i] = r.lostWorkOf(f) })
 
 	var lost []*task.Task
 	var refusals []error
 	for i, f := range steps {
 		if work[i] == "" {
+			refusals = append(refusals, problem.At(f.Place, unseen[i]))
 			continue
 		}
 		next := "Put that right by hand and resume, or have the run do it again: migrate resume --replan"
@@ -73,35 +75,38 @@ func (r *Runner) justSeen(t *task.Task) bool {
 	return r.watches != nil && r.State().Result(t.Place).Seq == r.State().Seq()
 }
 
-// lostWorkOf words the work that a step has lost, if any.
-func (r *Runner) lostWorkOf(f finished) string {
-	work := r.workOf(f.Task)
-	switch {
-	case work == "" || r.stillWritten(f) || r.takenBackByRun(f):
-		return ""
-	case f.Traits.Restarts:
-		return r.workOnceSettled(f.Task)
+// lostWorkOf words the work that a step has lost, if any. It fails if the step has work, and the host cannot tell why.
+func (r *Runner) lostWorkOf(f finished) (string, error) {
+	work, _ := r.workOf(f.Task)
+	if work == "" || r.stillWritten(f) {
+		return "", nil
 	}
-	return work
+	takenBack, err := r.takenBackByRun(f)
+	switch {
+	case takenBack || err != nil:
+		return "", err
+	case f.Traits.Restarts:
+		return r.workOnceSettled(f.Task), nil
+	}
+	return work, nil
 }
 
-// workOf plans a finished step again, and words the work that it has.
-// It is empty if there is none, or if that cannot be told.
-func (r *Runner) workOf(t *task.Task) string {
+// workOf plans a finished step again, and words the work that it has, if any. If that cannot be seen, it warns.
+func (r *Runner) workOf(t *task.Task) (work string, seen bool) {
 	ctx, cancel := r.LimitOrHalt(t)
 	defer cancel()
 	err := observer.PlanStep(ctx, t, r.Request(t, kind.Forward))
 	step, _ := r.State().Step(t.Place)
 	switch {
 	case err == nil && t.Change.Pending:
-		return r.Wording(t)
+		return r.Wording(t), true
 	case err == nil || r.Halted() != nil:
-		return ""
+		return "", err == nil
 	case errors.Is(err, fs.ErrNotExist), len(step.Files) > 0 && !host.IsConnectError(err):
-		return err.Error() + "\n"
+		return err.Error() + "\n", true
 	}
 	r.Events.Warn(t.Place, "this was done, and cannot be seen to be so still: "+err.Error())
-	return ""
+	return "", false
 }
 
 // workOnceSettled gives a service the time that it may be away by itself, as when its manager restarts it.
@@ -111,7 +116,7 @@ func (r *Runner) workOnceSettled(t *task.Task) string {
 	defer cancel()
 	var work string
 	_ = platform.Poll(ctx, r.Platform, r.Events.Waiting(t.Place), func() error {
-		work = r.workOf(t)
+		work, _ = r.workOf(t)
 		if work != "" && r.Halted() == nil {
 			return errors.New("it has work again: " + strings.TrimSpace(work))
 		}
@@ -129,20 +134,26 @@ func (r *Runner) stillWritten(f finished) bool {
 
 // takenBackByRun reports whether a later change of the run accounts for the work that an isolated step has just been
 // found to have.
-func (r *Runner) takenBackByRun(f finished) bool {
+func (r *Runner) takenBackByRun(f finished) (bool, error) {
 	files := r.View.FilesOf(f.Task)
 	opaque := false
 	for _, later := range f.later {
-		switch {
-		case len(files) == 0 && (len(later.Files) == 0 || !f.Change.Pending):
-			return true
-		case later.WritesAny(files) && (r.areAsStamped(f.Via, files) || r.isIntact(later.Place)):
-			return true
+		if len(files) == 0 && (len(later.Files) == 0 || !f.Change.Pending) {
+			return true, nil
+		}
+		if later.WritesAny(files) {
+			asStamped, err := r.areAsStamped(f.Via, files)
+			if asStamped || err != nil || r.isIntact(later.Place) {
+				return err == nil, err
+			}
 		}
 		opaque = opaque || r.Program.IsOpaque(later.Block, later.Files)
 	}
 	overwritten := slices.ContainsFunc(f.redone, func(intent state.Intent) bool { return intent.WritesAny(files) })
-	return opaque && !overwritten && !r.changedByOthers(f.Via, files)
+	if !opaque || overwritten {
+		return false, nil
+	}
+	return r.untouchedByOthers(f.Via, files)
 }
 
 // isIntact reports whether the files of a step are as it has left them, which is when it could be undone with no
@@ -171,19 +182,29 @@ func (r *Runner) NoteSuperseded() error {
 	}
 	steps := sets.Filter(r.finishedSteps(Review{}), func(f finished) bool { return len(f.later) > 0 })
 	superseded := make([]bool, len(steps))
-	r.eachByHost(steps, func(r *Runner, i int, f finished) {
-		superseded[i] = r.workOf(f.Task) != "" && (!f.Traits.Isolated() || r.takenBackByRun(f))
-	})
+	seen := make([]bool, len(steps))
+	r.eachByHost(steps, func(r *Runner, i int, f finished) { superseded[i], seen[i] = r.isSuperseded(f) })
 	if len(steps) == 0 || r.Halted() != nil {
 		return nil
 	}
 	places := sets.Filter(earlier, func(at state.Place) bool { return r.State().Result(at).Seq < lookedAt })
+	var unseen []state.Place
 	for i, f := range steps {
 		if superseded[i] {
 			places = append(places, f.Place)
+		} else if !seen[i] {
+			unseen = append(unseen, f.Place)
 		}
 	}
 	slices.SortFunc(places, state.ComparePlaces)
-	seen := &state.Observation{Steps: true, Superseded: slices.Compact(places)}
-	return r.Record(state.Record{Type: state.EventObserve, Observation: seen})
+	return r.observed(state.Observation{Steps: true, Superseded: slices.Compact(places), Unseen: unseen})
+}
+
+func (r *Runner) isSuperseded(f finished) (superseded, seen bool) {
+	work, seen := r.workOf(f.Task)
+	if work == "" || !f.Traits.Isolated() {
+		return work != "", seen
+	}
+	superseded, err := r.takenBackByRun(f)
+	return superseded, err == nil
 }

@@ -153,14 +153,17 @@ func (r *Runner) rewrites(t *task.Task) bool {
 	})
 }
 
-// changedByOthers reports whether any of a host's files is known to have changed other than through the run.
-func (r *Runner) changedByOthers(name string, paths []string) bool {
+// untouchedByOthers reports whether none of a host's files is known to have changed other than through the run.
+func (r *Runner) untouchedByOthers(name string, paths []string) (bool, error) {
 	now, err := r.store.Stamps(r.Ctx, name, paths)
-	return err == nil && len(r.State().ChangedByOthers(name, now)) > 0
+	return err == nil && len(r.State().ChangedByOthers(name, now)) == 0, err
 }
 
 // areAsStamped reports whether each of the files has a stamp, and has not changed since.
-func (r *Runner) areAsStamped(name string, paths []string) bool {
+func (r *Runner) areAsStamped(name string, paths []string) (bool, error) {
 	unstamped := func(path string) bool { return r.State().Stamp(state.HostPath{Host: name, Path: path}) == "" }
-	return !slices.ContainsFunc(paths, unstamped) && !r.changedByOthers(name, paths)
+	if slices.ContainsFunc(paths, unstamped) {
+		return false, nil
+	}
+	return r.untouchedByOthers(name, paths)
 }

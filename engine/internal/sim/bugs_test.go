@@ -42,7 +42,7 @@ var bugs = []bug{
 	},
 	{
 		"finished steps are taken on trust", "engine/internal/runner/lostwork.go",
-		"work[i] = r.lostWorkOf(f)", `work[i] = ""`,
+		"work[i], unseen[i] = r.lostWorkOf(f)", `work[i] = ""`,
 		`"done" is true`,
 	},
 	{
@@ -92,7 +92,7 @@ var bugs = []bug{
 	},
 	{
 		"a run makes changes that its plan did not show", "engine/internal/runner/consent.go",
-		"if !r.isApproved(t) {", "if false {",
+		"} else if !approved {", "} else if !approved && false {",
 		"the run stays within its plan",
 	},
 	{

@@ -7,9 +7,10 @@ import (
 
 // Observation is what a run notes of its hosts besides its steps, to tell its own doing from that of others later.
 type Observation struct {
-	// Steps says that the finished steps were looked at, and that only those in Superseded had work.
+	// Steps says that the finished steps other than Unseen were looked at, and that only those in Superseded had work.
 	Steps      bool    `json:"steps,omitempty"`
 	Superseded []Place `json:"superseded,omitempty"`
+	Unseen     []Place `json:"unseen,omitempty"`
 
 	Host    string            `json:"host,omitempty"`
 	Stamps  map[string]string `json:"stamps,omitempty"`  // by path; any write changes a file's stamp
@@ -20,6 +21,7 @@ type Observation struct {
 type observed struct {
 	seq        int // of the latest with Steps
 	superseded []Place
+	unseen     map[Place]int                // the steps that it has left out, with the one that last saw each
 	stamps     map[string]map[string]string // by host and path
 	foreign    map[HostPath]bool
 }
@@ -30,6 +32,11 @@ func (o *observed) add(seen Observation, seq int) {
 		o.foreign = map[HostPath]bool{}
 	}
 	if seen.Steps {
+		unseen := map[Place]int{}
+		for _, at := range seen.Unseen {
+			unseen[at] = o.lastLook(at)
+		}
+		o.unseen = unseen
 		o.seq = seq
 		o.superseded = seen.Superseded
 	}
@@ -40,6 +47,13 @@ func (o *observed) add(seen Observation, seq int) {
 	for _, name := range seen.Foreign {
 		o.foreign[HostPath{seen.Host, name}] = true
 	}
+}
+
+func (o *observed) lastLook(step Place) int {
+	if seq, leftOut := o.unseen[step]; leftOut {
+		return seq
+	}
+	return o.seq
 }
 
 // rewritten notes that files are as the run wants them again.
@@ -55,6 +69,13 @@ func (s *State) Superseded() (steps []Place, seq int) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.observed.superseded, s.observed.seq
+}
+
+// LastLook returns the record at which the run last saw whether it had taken a step's work back itself.
+func (s *State) LastLook(step Place) int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.observed.lastLook(step)
 }
 
 // Stamp returns the last stamp that the run has noted of a file, or "".
