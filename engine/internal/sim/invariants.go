@@ -26,8 +26,8 @@ func (o *oracle) requireDurableIntent(c cause) {
 		o.fail(invariant, c.String()+" is not on the controller's disk")
 	}
 	replicated := func(name string) bool {
-		dir := o.nodes[name].runs[run]
-		return dir != nil && hasIntent(dir.replicas[name])
+		holds := func(m *Machine) bool { return m.runs[run] != nil && hasIntent(m.runs[run].replicas[name]) }
+		return holds(o.nodes[name].Machine) || slices.ContainsFunc(o.nodes[name].former, holds)
 	}
 	hasReplicas := len(c.p.view.plan.Hosts) > 0
 	if hasReplicas && !slices.ContainsFunc(o.names, replicated) {

@@ -206,7 +206,7 @@ func (s *simulation) swap(name string) {
 	}
 	s.log("  " + name + " is another machine")
 	s.swapped[name] = n.Machine
-	n.Machine = n.twin()
+	n.rebuild()
 	for _, path := range s.spec.files() {
 		s.oracle.history(n.Machine, path).editedAt = s.oracle.history(s.swapped[name], path).editedAt
 	}

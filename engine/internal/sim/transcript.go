@@ -67,7 +67,7 @@ func (t *transcript) play(words []string) error {
 	case "down", "up":
 		t.nodes[args[0]].down = verb == "down"
 	case "rebuild":
-		t.nodes[args[0]].Machine = t.nodes[args[0]].twin()
+		t.nodes[args[0]].rebuild()
 	case "fail", "pass":
 		t.failing[args[0]] = verb == "fail"
 	default:

@@ -50,6 +50,13 @@ type world struct {
 type node struct {
 	*Machine
 	down, gone bool
+	former     []*Machine // on which a command may still be running
+}
+
+// rebuild gives the name to another machine with the same files.
+func (n *node) rebuild() {
+	n.former = append(n.former, n.Machine)
+	n.Machine = n.twin()
 }
 
 // timer is something that the world will do by itself.
