@@ -80,9 +80,7 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 	if servers > 1 { // older releases of kubeadm give the controller manager the endpoint
 		for _, h := range k.ControlPlane {
 			w.On(h, "sed -i 's|server: .*|server: https://"+old.String()+"|' /etc/kubernetes/controller-manager.conf")
-			before := strings.TrimSpace(w.On(h, "pgrep -x kube-controller"))
-			w.On(h, "kill "+before)
-			w.Await(h, "pgrep -x kube-controller | grep -vx "+before)
+			w.restartProcess(h, "kube-controller")
 		}
 	}
 	w.On(n1, inSystem+"create configmap cni --from-literal host=203.0.113.100")

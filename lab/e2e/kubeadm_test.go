@@ -4,9 +4,11 @@ package e2e
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/migrate/migrate/lab"
 	"github.com/migrate/migrate/lab/etcd"
 	"github.com/migrate/migrate/lab/kubeadm"
 )
@@ -112,6 +114,14 @@ func TestLongKubeadmUpgradeKeepsBothMoves(t *testing.T) {
 	w.CheckWrites()
 }
 
+// restartProcess ends a process, and waits for its manager to start another. A name has at most 15 characters.
+func (w *World) restartProcess(h *lab.Host, name string) {
+	w.t.Helper()
+	before := strings.TrimSpace(w.On(h, "pgrep -x "+name))
+	w.On(h, "kill -KILL "+before)
+	w.Await(h, "pgrep -x "+name+" | grep -vx "+before)
+}
+
 func TestLongKubeadm(t *testing.T) {
 	w, _ := setupKubeadm(t)
 	n1, worker := w.Hosts[0], w.Hosts[3]
@@ -138,7 +148,9 @@ func TestLongKubeadm(t *testing.T) {
 			strings.NewReader(w.On(n1, "tar -cf - -C /etc/kubernetes/pki etcd"))))
 		w.On(n3, "pkill -KILL -x etcd")
 		w.Await(n1, "grep -q '203.0.113.13.*does not match any of DNSNames' /var/log/pods/*/etcd/*.log")
-		w.cure(w.diagnose(HasChanges, "copied-certificate n3"))
+		findings := w.diagnose(HasChanges, "copied-certificate n3", "pending-change n3") // etcd's CA was copied too
+		w.restartProcess(n3, "kube-apiserver")
+		w.cure(slices.DeleteFunc(findings, func(f finding) bool { return f.Kind == "pending-change" }))
 		w.Migrate(Done, "apply", "etcd-repair-certs", "-i", "inventory.hcl").Says("`sealos cert`")
 	})
 	w.CheckWrites()

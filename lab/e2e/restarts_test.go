@@ -190,4 +190,15 @@ func TestLongDockerRestarts(t *testing.T) {
 	w.Migrate(Done, plan...)
 	w.On(n1, "echo >>"+etcd.RKEDir+"/kube-ca.pem")
 	w.Migrate(Refused, plan...).Says("kube-ca.pem has changed since docker:etcd started")
+
+	// A removed member crashes like this. Its stop must be the same change whenever it is looked at.
+	w.On(n1, "docker run -d --name crashing --restart always --network host --entrypoint /usr/local/bin/etcd "+
+		"$(docker inspect -f '{{.Image}}' etcd) --no-such-flag")
+	w.Await(n1, "docker inspect -f '{{.State.Status}}' crashing | grep restarting")
+	w.Write("stop.hcl", `step "service" "stop" {
+  hosts = group.all
+  unit  = "docker:crashing"
+  state = "stopped"
+}`)
+	w.Migrate(Done, "apply", "stop.hcl", "-i", "inventory.hcl", "--yes").Says("with 1 disruption")
 }

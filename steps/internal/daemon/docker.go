@@ -167,7 +167,7 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	}
 
 	change = kind.Change{
-		Pending: true, Disrupts: now.Running && acts, BringsIn: bringsIn,
+		Pending: true, Disrupts: verb == "stop" || (now.Running && acts), BringsIn: bringsIn,
 		Summary: verb + " " + d.String(), Reversal: reversal(record.First.Running, goal.Run) + " " + d.String(),
 	}
 	if verb == "recreate" && record.First.ID != "" {
