@@ -63,7 +63,7 @@ func (r *Runner) stampBefore(t *task.Task) error {
 		return nil // it may have been this very change
 	}
 	for _, name := range task.Hosts(t) {
-		now, err := r.store.Stamps(r.Ctx, name, r.filesAtStake(t, name, len(r.View.FilesOf(t)) == 0))
+		now, err := r.stampsBefore(t, name)
 		if err != nil {
 			return err
 		}
@@ -78,11 +78,21 @@ func (r *Runner) stampBefore(t *task.Task) error {
 	return nil
 }
 
+// stampsBefore can go by what a task has read if it only writes files, because a write fails on any that has changed.
+func (r *Runner) stampsBefore(t *task.Task, name string) (map[string]string, error) {
+	files := r.View.FilesOf(t)
+	paths := r.filesAtStake(t, name, len(files) == 0)
+	if r.Program.IsOpaque(t.Block, files) {
+		return r.store.Stamps(r.Ctx, name, paths)
+	}
+	return r.stampsAsRead(t, name, paths)
+}
+
 // stampAfter notes how a task's change has left the files that matter. A host that does not answer keeps its stamps.
 func (r *Runner) stampAfter(t *task.Task) error {
 	written := len(r.View.FilesOf(t)) == 0 || r.opaqueStepFollows(t.Decl) || r.rewrites(t)
 	for _, name := range task.Hosts(t) {
-		now, err := r.stampsSince(t, name, r.filesAtStake(t, name, written))
+		now, err := r.stampsAsRead(t, name, r.filesAtStake(t, name, written))
 		maps.DeleteFunc(now, func(path, stamp string) bool {
 			return r.State().Stamp(state.HostPath{Host: name, Path: path}) == stamp
 		})
@@ -96,8 +106,8 @@ func (r *Runner) stampAfter(t *task.Task) error {
 	return nil
 }
 
-// stampsSince asks a host for stamps, unless the task has read all those files since its change.
-func (r *Runner) stampsSince(t *task.Task, name string, paths []string) (map[string]string, error) {
+// stampsAsRead asks a host for stamps, unless the task read all those files when it was last planned.
+func (r *Runner) stampsAsRead(t *task.Task, name string, paths []string) (map[string]string, error) {
 	known := map[string]string{}
 	for _, path := range paths {
 		if name != t.Via || t.Stamps[path] == "" {
