@@ -2,18 +2,15 @@ package host
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/migrate/migrate/engine/internal/sshconn"
 	"github.com/migrate/migrate/engine/kind"
-	"github.com/migrate/migrate/internal/shell"
 )
 
 // Shell is a [Conn] that has scripts carry out the requests. The host needs no agent.
@@ -25,36 +22,6 @@ type Shell struct {
 type Transport interface {
 	Run(context.Context, sshconn.Command) (sshconn.Result, error)
 	Dial(ctx context.Context, address string) (net.Conn, error)
-}
-
-//go:embed scripts
-var library embed.FS
-
-// variables are shell variables. Unlike a command's Env, they do not reach its child processes.
-type variables map[string]string
-
-// script joins files of the library, after the variables that they take.
-func script(values variables, files ...string) string {
-	var text strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		text.WriteString(name + "=" + shell.Quote(values[name]) + "\n")
-	}
-	for _, file := range files {
-		content, err := library.ReadFile("scripts/" + file + ".sh")
-		if err != nil {
-			panic(err) // the names are constants
-		}
-		text.Write(content)
-	}
-	return text.String()
-}
-
-// yes is a bool as the scripts test it.
-func yes(set bool) string {
-	if set {
-		return "yes"
-	}
-	return ""
 }
 
 // refusedWith reports whether a script has failed with one of the library's words on standard error.
@@ -83,7 +50,7 @@ func (s Shell) repeatable(ctx context.Context, command sshconn.Command) (string,
 // Greet implements Conn.
 func (s Shell) Greet(ctx context.Context) (Greeting, error) {
 	text := script(variables{"system": systemDir}, "greet")
-	output, err := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
+	output, err := s.repeatable(ctx, reading(text))
 	switch {
 	case errors.Is(err, sshconn.ErrUnreachable) || errors.Is(err, sshconn.ErrLost):
 		return Greeting{}, err
@@ -110,7 +77,10 @@ func (s Shell) Dial(ctx context.Context, address string) (net.Conn, error) {
 
 // Run implements Conn.
 func (s Shell) Run(ctx context.Context, fence Fence, c kind.Command) (string, error) {
-	command := sshconn.Command{Script: c.Script, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail, Direct: c.Script == ""}
+	if c.Script == "" {
+		return s.fenced(ctx, fence, writing("", nil), nil)
+	}
+	command := sshconn.Command{Script: c.Script, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail, Library: fenceLibrary()}
 	return s.fenced(ctx, fence, command, nil)
 }
 
@@ -120,7 +90,7 @@ func (s Shell) fenced(ctx context.Context, fence Fence, command sshconn.Command,
 	maps.Copy(values, options)
 	values["migrate_script"] = command.Script
 	values["migrate_token"] = fence.Token
-	command.Script = script(values, "identify", "keep", "room", "fence")
+	command.Script = script(values, fenceScripts...)
 	command.Env = maps.Collect(maps.All(command.Env))
 	command.Env["MIGRATE_RUN_DIR"] = fence.Path()
 	output, err := s.once(ctx, command)
@@ -164,7 +134,7 @@ func (s Shell) explainFull(ctx context.Context, dir string, err error) error {
 func (s Shell) isFull(ctx context.Context, dir string) bool {
 	const fewBlocks = 16
 	text := script(variables{"dir": dir}) + `stat -f -c %a "$dir"`
-	output, _ := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
+	output, _ := s.repeatable(ctx, reading(text))
 	free, err := strconv.Atoi(strings.TrimSpace(output))
 	return err == nil && free <= fewBlocks
 }

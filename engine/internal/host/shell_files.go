@@ -25,7 +25,7 @@ func IsPrivate(f kind.File) bool {
 
 // ReadFile implements Conn. The name has a slash in it.
 func (s Shell) ReadFile(ctx context.Context, name string) (kind.File, error) {
-	output, err := s.repeatable(ctx, sshconn.Command{Script: readScript(name), Inline: true})
+	output, err := s.repeatable(ctx, reading(readScript(name)))
 	if err != nil {
 		return kind.File{}, fileError("read", name, err)
 	}
@@ -45,7 +45,7 @@ func (s Shell) ReadFiles(ctx context.Context, names []string) (map[string]kind.F
 	for _, name := range names {
 		fmt.Fprintf(&text, "(read_file %s); printf '\\0%%s%s' $?\n", shell.Quote(name), end)
 	}
-	output, err := s.repeatable(ctx, sshconn.Command{Script: text.String(), Inline: true})
+	output, err := s.repeatable(ctx, reading(text.String()))
 	files := map[string]kind.File{}
 	for _, name := range names {
 		var answer string
@@ -139,7 +139,7 @@ func (s Shell) WriteFile(ctx context.Context, fence Fence, c kind.FileChange) (*
 			c.Target()))
 	}
 	note := rand.Text() + ".writing"
-	command := sshconn.Command{Script: writeScript(c, note), Direct: true}
+	command := writing(writeScript(c, note), nil)
 	if c.Restore == "" {
 		command.Stdin = c.Content
 	}
@@ -191,7 +191,7 @@ func (s Shell) mendIfKilled(ctx context.Context, fence Fence, note string, cause
 	fence.Replica = Replica{}
 	text := script(variables{"note": note, "made": ""}, "tools", "attributes", "mend") +
 		"note=$MIGRATE_RUN_DIR/$note; mend"
-	if _, err := s.Run(ctx, fence, kind.Command{Script: text}); err != nil {
+	if _, err := s.fenced(ctx, fence, writing(text, nil), nil); err != nil {
 		return err
 	}
 	return cause
@@ -201,7 +201,7 @@ func (s Shell) mendIfKilled(ctx context.Context, fence Fence, note string, cause
 func (s Shell) Traces(ctx context.Context, dir RunDir, name, backup, receipt string) (kind.Traces, error) {
 	values := variables{"run": dir.Path(), "path": name, "backup": backup, "receipt": receipt}
 	text := script(values, "tools", "attributes", "traces")
-	output, err := s.repeatable(ctx, sshconn.Command{Script: text, Direct: true})
+	output, err := s.repeatable(ctx, writing(text, nil)) // timed, because it may search a whole disk
 	if err != nil {
 		return kind.Traces{}, fileError("examine", name, err)
 	}
@@ -231,7 +231,7 @@ func (s Shell) Stamps(ctx context.Context, paths []string) (map[string]string, e
 		arguments += " " + shell.Quote(name)
 	}
 	text := arguments + "\n" + script(nil, "stamps")
-	output, err := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
+	output, err := s.repeatable(ctx, reading(text))
 	for line := range strings.Lines(output) {
 		stamp, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "|")
 		stamps[name] = stamp

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
-	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 // systemDir is the engine's directory for root.
@@ -42,7 +41,8 @@ func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, values variab
 		all["system"] = ""
 	}
 	maps.Copy(all, values)
-	command := sshconn.Command{Script: script(all, files...), Inline: does == reads, Direct: true}
+	command := writing(script(all, files...), nil)
+	command.Untimed = does == reads
 	output, err := s.repeatable(ctx, command)
 	switch {
 	case err == nil:
@@ -175,7 +175,7 @@ func (s Shell) ReadReplica(ctx context.Context, dir RunDir) ([]byte, error) {
 func (s Shell) FilesKey(ctx context.Context, dir RunDir) (string, error) {
 	text := script(variables{"file": path.Join(dir.Path(), "files.key")}) +
 		`[ ! -s "$file" ] || { read -r key <"$file" && printf %s "$key"; }`
-	key, err := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
+	key, err := s.repeatable(ctx, reading(text))
 	if err != nil {
 		return "", fileError("read", "the run's key", err)
 	}
@@ -189,13 +189,13 @@ func privateFile(dir RunDir, name string) variables {
 // PutPrivate implements Conn.
 func (s Shell) PutPrivate(ctx context.Context, dir RunDir, name string, content []byte) error {
 	text := script(privateFile(dir, name), "private")
-	_, err := s.repeatable(ctx, sshconn.Command{Script: text, Stdin: content, Direct: true})
+	_, err := s.repeatable(ctx, writing(text, content))
 	return err
 }
 
 // GetPrivate implements Conn.
 func (s Shell) GetPrivate(ctx context.Context, dir RunDir, name string) ([]byte, error) {
 	text := script(privateFile(dir, name)) + `exec cat "$file"`
-	content, err := s.repeatable(ctx, sshconn.Command{Script: text, Inline: true})
+	content, err := s.repeatable(ctx, reading(text))
 	return []byte(content), err
 }

@@ -20,12 +20,14 @@ type Command struct {
 	Env map[string]string
 	// Tail keeps only the end of the output.
 	Tail bool
-	// Inline saves most of the cost of a script that only reads, ends soon and leaves nothing running.
-	// The host may not time it, and $$ may not be its own process.
+	// Library defines the functions that Script calls. For inline commands, a session is sent it only once.
+	Library string
+	// Inline has a fork of the session's own shell run the script, which is one process in place of seven. The script
+	// must leave nothing running, and descriptor 9 alone. $$ may not be its own process, and if the connection is lost,
+	// what it prints can raise SIGPIPE.
 	Inline bool
-	// Direct saves a part of that, for a script that leaves nothing running. If the connection is lost, what it prints
-	// raises SIGPIPE.
-	Direct bool
+	// Untimed spares the host the timing of an inline script that only reads.
+	Untimed bool
 }
 
 // Result is what a command printed and how it ended.
@@ -53,11 +55,12 @@ var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // A program is a Command with its environment folded into its script.
 type program struct {
-	script string // the value of scriptVariable
-	stdin  []byte
-	tail   bool
-	inline bool
-	direct bool
+	library string
+	script  string
+	stdin   []byte
+	tail    bool
+	inline  bool
+	untimed bool
 }
 
 // compile checks c. Its errors quote no value, since any may be a secret.
@@ -80,24 +83,23 @@ func (c Command) compile() (program, error) {
 		script.WriteString("export " + name + "=" + sh.Quote(c.Env[name]) + "; ")
 	}
 	script.WriteString(c.Script)
+	return program{c.Library, script.String(), c.Stdin, c.Tail, c.Inline, c.Inline && c.Untimed}, nil
+}
 
-	if script.Len() <= maxVariable {
-		return program{
-			script: script.String(),
-			stdin:  c.Stdin,
-			tail:   c.Tail,
-			inline: c.Inline && len(c.Stdin) == 0,
-			direct: c.Direct,
-		}, nil
+// standalone returns the program for a new shell, with a script that fits in scriptVariable.
+func (p program) standalone() program {
+	script := p.library + p.script
+	if len(script) <= maxVariable {
+		return program{script: script, stdin: p.stdin, tail: p.tail}
 	}
 	// A long script goes ahead of the input as one line, which read takes whole
 	// or not at all.
-	line := printfFormat([]byte(script.String())) + "\n"
+	line := printfFormat([]byte(script)) + "\n"
 	return program{
 		script: `unset _m_script; IFS= read -r _m_script && eval "$(printf "$_m_script")"`,
-		stdin:  append([]byte(line), c.Stdin...),
-		tail:   c.Tail,
-	}, nil
+		stdin:  append([]byte(line), p.stdin...),
+		tail:   p.tail,
+	}
 }
 
 // printfFormat returns the format with which printf prints data. It is printable

@@ -27,6 +27,7 @@ func (l Local) Run(ctx context.Context, command Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	program = program.standalone()
 	running, kill := context.WithCancel(ctx)
 	defer kill()
 

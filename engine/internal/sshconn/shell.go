@@ -23,6 +23,8 @@ type shell struct {
 	channel        ssh.Channel
 	stdout, stderr *stream
 	bash           bool
+	library        string    // the one that it has loaded
+	alarm          time.Time // when it ends an inline script at the earliest; zero if never
 
 	writing sync.Mutex
 	ended   chan struct{} // closed when the session has ended
@@ -32,8 +34,8 @@ type shell struct {
 
 // run sends p and waits for its reply. After ErrLost the shell is closed.
 func (s *shell) run(ctx context.Context, p program) (Result, error) {
-	r := request{program: p, start: newMarker(), end: newMarker()}
-	r.deadline, _ = ctx.Deadline()
+	deadline, _ := ctx.Deadline()
+	r := s.newRequest(p, deadline)
 
 	var result Result
 	done := make(chan error, 1)
@@ -48,7 +50,7 @@ func (s *shell) run(ctx context.Context, p program) (Result, error) {
 	for {
 		select {
 		case err := <-done:
-			if errors.Is(err, ErrLost) || (p.inline && err != nil) {
+			if errors.Is(err, ErrLost) || (p.inline && errors.Is(err, ErrTooMuchOutput)) {
 				s.close()
 			}
 			return result, err
@@ -64,6 +66,43 @@ func (s *shell) run(ctx context.Context, p program) (Result, error) {
 			return Result{}, fmt.Errorf("%w: the host did not confirm that it has ended: %w", ErrLost, ctx.Err())
 		}
 	}
+}
+
+// newRequest leaves out what the shell already has.
+func (s *shell) newRequest(p program, deadline time.Time) request {
+	if !p.inline {
+		p = p.standalone()
+	}
+	r := request{program: p, start: newMarker(), end: newMarker(), deadline: deadline}
+	if p.library == s.library {
+		r.library = ""
+	} else if p.library != "" {
+		s.library = p.library
+	}
+	if p.inline && !p.untimed {
+		r.setup = s.setAlarm(deadline)
+	}
+	return r
+}
+
+// setAlarm returns what the shell must do to end inline scripts at a deadline.
+// The alarm rings a little late, so that it serves a series of requests.
+func (s *shell) setAlarm(deadline time.Time) string {
+	slack := min(max(0, time.Until(deadline))/10, s.options.KillGrace/2)
+	switch {
+	case !s.alarm.Before(deadline) && !s.alarm.After(deadline.Add(slack)) && slack > 0:
+		return ""
+	case deadline.IsZero():
+		s.alarm = time.Time{}
+		return "_m_disarm; "
+	}
+	s.alarm = deadline.Add(slack)
+	return "_m_arm " + secondsUntil(s.alarm) + "; "
+}
+
+// secondsUntil rounds up, so that the host never acts too early.
+func secondsUntil(moment time.Time) string {
+	return fmt.Sprintf("%.3f", (max(0, time.Until(moment)) + time.Millisecond).Seconds())
 }
 
 func (s *shell) exchange(r request) (Result, error) {
@@ -98,12 +137,11 @@ func (s *shell) exchange(r request) (Result, error) {
 	}
 
 	result := Result{Stdout: stdout.bytes(), Stderr: stderr.bytes()}
-	var clock string
-	if _, err := fmt.Sscan(trailer, &result.Exit, &clock); err != nil {
+	if _, err := fmt.Sscan(trailer, &result.Exit); err != nil {
 		return Result{}, fmt.Errorf("%w: its reply is garbled", ErrLost)
 	}
 	// A script that ended by itself just as time ran out has its own outcome.
-	if clock == "late" && result.Exit == killedStatus {
+	if result.Exit == killedStatus && !r.deadline.IsZero() && time.Until(r.deadline) <= 0 {
 		return result, fmt.Errorf("%w: %w", ErrTimeout, context.DeadlineExceeded)
 	}
 	return result, nil
@@ -132,18 +170,19 @@ func (s *shell) close() {
 	go func() { _ = s.channel.Close() }() // blocks if the network has stalled
 }
 
-// A request asks _m_run in shell.sh to run a program.
+// A request asks shell.sh to run a program.
 type request struct {
 	program
 	start, end string    // markers
 	deadline   time.Time // zero means none
+	setup      string    // commands that come first
 }
 
 // text returns the request as one compound command. A shell runs none of that
 // until it has read all of it, so a request cut off in transit does nothing.
 func (r request) text(bash bool) string {
 	var b strings.Builder
-	b.WriteString("{ ")
+	b.WriteString("{ " + withoutComments(r.library) + r.setup)
 	feed := ""
 	if len(r.stdin) > 0 {
 		feed = "_m_feed"
@@ -155,15 +194,13 @@ func (r request) text(bash bool) string {
 	}
 	seconds := ""
 	if !r.deadline.IsZero() {
-		// Rounded up, so that the host never acts before the deadline.
-		seconds = fmt.Sprintf("%.3f", (max(0, time.Until(r.deadline)) + time.Millisecond).Seconds())
+		seconds = secondsUntil(r.deadline)
 	}
 	function := "_m_run"
-	switch {
-	case r.inline:
-		function = "_m_inline"
-	case r.direct:
-		function = "_m_direct"
+	if r.untimed {
+		function = "_m_untimed"
+	} else if r.inline {
+		function = "_m_timed"
 	}
 	fmt.Fprintf(&b, "%s %s %s '%s' %s %s; }\n", function, r.start, r.end, seconds, sh.Quote(r.script), feed)
 

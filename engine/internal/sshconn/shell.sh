@@ -27,7 +27,10 @@ _m_init() {
 		_m_detach=
 	fi
 	if sleep 0.0; then _m_fractions=yes; else _m_fractions=; fi
-	_m_relay=
+	_m_relay= _m_alarm= _m_badge=/proc/$$/stat
+	[ -r "$_m_badge" ] || _m_badge=/dev/null
+	trap _m_disarm EXIT
+	trap exit PIPE
 }
 
 # _m_run START END SECONDS SCRIPT [FEED] runs SCRIPT with the output of the
@@ -42,30 +45,71 @@ _m_run() {
 	_m_relay=$!
 }
 
-# _m_direct is _m_run for a script that shares the session's output, and so must leave nothing running.
-_m_direct() {
-	_m_begin "$1"
-	_m_supervise "$@" 5>&4 4>&- &
+# _m_timed and _m_untimed are _m_run for a script that shares the session's output, and so
+# must leave nothing running. They ignore SECONDS. The alarm knows the processes of a timed
+# script by their descriptor 9.
+_m_timed() {
+	_m_inline "$_m_badge" "$@"
+}
+_m_untimed() {
+	_m_inline /dev/null "$@"
+}
+_m_inline() {
+	_m_begin "$2"
+	_m_script=$5
+	if [ "$6" ]; then
+		"$6" 4>&- | (set --; eval "$_m_script") 9<"$1" 2>&4 4>&-
+	else
+		(set --; eval "$_m_script") </dev/null 9<"$1" 2>&4 4>&-
+	fi
+	_m_end "$3" $? 4
+	unset _m_script
 }
 
-# _m_inline is _m_run with one process in place of seven. It ignores SECONDS and FEED,
-# and the script shares the session's output, so it must leave nothing running.
-_m_inline() {
-	_m_begin "$1"
-	(
-		_m_script=$4
-		set --
-		eval "$_m_script"
-	) </dev/null 2>&4 4>&-
-	set -- "$2" $? early
-	printf '%s%s %s\n' "$@" >&4
-	printf '%s%s %s\n' "$@"
+# _m_arm SECONDS sets the alarm, which kills the timed script that is running then.
+_m_arm() {
+	_m_disarm
+	_m_ring "$1" &
+	_m_alarm=$!
+}
+
+# The alarm's pid may have been reused, but not by a child of ours.
+_m_disarm() {
+	if [ "$_m_alarm" ] && read -r _m_stat <"/proc/$_m_alarm/stat"; then
+		set -- ${_m_stat##*) }
+		[ "$2" != $$ ] || { kill "$_m_alarm" && wait "$_m_alarm"; }
+	fi
+	_m_alarm=
+}
+
+_m_ring() {
+	exec >/dev/null 4>&-
+	reaped=$!
+	trap '[ "$!" = "$reaped" ] || kill -KILL $!; exit' TERM
+	for seconds in "$1" 1 1 1 1 1 1 1 1 1; do # on a busy host the script may be yet to start
+		_m_sleep "$seconds"
+		wait $! || exit
+		reaped=$!
+		! _m_kill '' || exit
+	done
+}
+
+# _m_sleep SECONDS starts a timer, as $!.
+_m_sleep() {
+	[ "$_m_fractions" ] || set -- $((${1%.*} + 1))
+	sleep "$1" >/dev/null 5>&- &
 }
 
 _m_begin() {
 	_m_release
 	printf %s "$1"
 	printf %s "$1" >&4
+}
+
+# _m_end END STATUS FD ends a reply, whose stderr is on that descriptor.
+_m_end() {
+	printf '%s%s\n' "$1" "$2" >&"$3"
+	printf '%s%s\n' "$1" "$2"
 }
 
 # _m_release detaches the last command's stdout if some process still holds it.
@@ -100,10 +144,8 @@ _m_relay_stderr() {
 # _m_supervise takes the arguments of _m_run, with the script's stderr on
 # descriptor 5. Empty SECONDS means no limit.
 _m_supervise() {
-	_m_clock=early
 	if [ "$3" ]; then
-		if [ "$_m_fractions" ]; then _m_limit=$3; else _m_limit=$((${3%.*} + 1)); fi
-		sleep "$_m_limit" >/dev/null 5>&- &
+		_m_sleep "$3"
 		_m_timer=$!
 		{
 			_m_launch "$4" "$5"
@@ -113,7 +155,6 @@ _m_supervise() {
 		} &
 		runner=$!
 		if wait $_m_timer; then
-			_m_clock=late
 			# On a busy host the script may be yet to start.
 			until _m_kill $runner || ! kill -0 $runner; do sleep 1; done
 		fi
@@ -121,9 +162,7 @@ _m_supervise() {
 	else
 		_m_launch "$4" "$5"
 	fi
-	set -- "$2" $? $_m_clock
-	printf '%s%s %s\n' "$@" >&5
-	printf '%s%s %s\n' "$@"
+	_m_end "$2" $? 5
 }
 
 # _m_launch SCRIPT FEED. The inner shell does the last redirection, as otherwise
@@ -137,12 +176,12 @@ _m_launch() {
 	fi
 }
 
-# _m_kill PID kills the script that runs below PID: its descendants, and the
-# orphans in their process groups and sessions. It fails if it finds none.
+# _m_kill PID kills the script that runs below PID or, if that is empty, the timed one: its
+# descendants, and the orphans in their process groups and sessions. It fails if it finds none.
 # Each is stopped when found, so that none forks or is orphaned meanwhile.
 _m_kill() (
 	read -r line </proc/self/stat || exit
-	family=" $1 " victims=' '
+	root=$1 family=" $1 " victims=' '
 	set -- ${line##*) }
 	ours=$3
 	for _ in 1 2 3 4 5 6 7 8; do
@@ -150,14 +189,15 @@ _m_kill() (
 		for stat in /proc/[0-9]*/stat; do
 			read -r line <"$stat" || continue
 			set -- ${line##*) }
-			pid=${line%% *} parent=$2 group=$3 session=$4
+			pid=${line%% *} parent=$2 group=$3 session=$4 timed=
+			if [ -z "$root" ] && [ "$group" = "$ours" ] && [ "/proc/$pid/fd/9" -ef "$_m_badge" ]; then timed=yes; fi
 			case $family in
 			*" $pid "*) continue ;;
 			*" $parent "*) ;;
-			*) case $victims in *" $group "* | *" $session "*) ;; *) continue ;; esac ;;
+			*) case $victims in *" $group "* | *" $session "*) ;; *) [ "$timed" ] || continue ;; esac ;;
 			esac
 			family="$family$pid "
-			if [ "$group" != "$ours" ]; then
+			if [ "$group" != "$ours" ] || [ "$timed" ]; then
 				kill -STOP "$pid"
 				victims="$victims$pid "
 			fi

@@ -61,10 +61,12 @@ func testUserland(t *testing.T, u userland) {
 		"output cap":              testOutputCap,
 		"chatty background":       testChattyBackground,
 		"lost connection":         testLostConnection,
-		"timeout after loss":      testTimeoutAfterLoss,
+		"timeout after loss":      func(t *testing.T, h host, c *Conn) { testTimeoutAfterLoss(t, h, c, c) },
 		"timeout spares the rest": testTimeoutSparesEarlierProcesses,
 		"cut off":                 testCutOff,
-		"direct":                  testDirect,
+		"timed":                   testTimed,
+		"alarm":                   testAlarm,
+		"library":                 testLibrary,
 		"inline":                  testInline,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -131,8 +133,8 @@ func testLostConnection(t *testing.T, h host, conn *Conn) {
 	}
 }
 
-func testTimeoutAfterLoss(t *testing.T, h host, conn *Conn) {
-	held := newFifo(t, h.dir, "held")
+func testTimeoutAfterLoss(t *testing.T, h host, conn *Conn, r runner) {
+	held := newFifo(t, h.dir, "held-on")
 	untilStarted(t, func(ctx context.Context) bool {
 		works(t, conn)
 		reader := held.openNow(t)
@@ -145,8 +147,8 @@ func testTimeoutAfterLoss(t *testing.T, h host, conn *Conn) {
 			h.Drop()
 			dropped <- err == nil
 		}()
-		_, err = conn.Run(ctx, Command{
-			Script: "exec 3>held; setsid sleep 9999 & echo >" + sh.Quote(string(started)) + "; wait",
+		_, err = r.Run(ctx, Command{
+			Script: "exec 3>held-on; setsid sleep 9999 & echo >" + sh.Quote(string(started)) + "; wait",
 		})
 		check(t, signal.Close())
 		running := <-dropped

@@ -2,7 +2,7 @@
 # announces itself before it looks, and a claim revokes before it looks, so at
 # least one of the two sees the other.
 [ "$migrate_room" != spend ] || (room "${MIGRATE_RUN_DIR%/*}")
-identify $$
+if [ -e /proc/self/stat ]; then identify self; else identify $$; fi
 migrate_busy=$MIGRATE_RUN_DIR/busy.$identity
 true >"$migrate_busy" || { echo "cannot write the journal to $MIGRATE_RUN_DIR" >&2 && exit 1; }
 migrate_status=1

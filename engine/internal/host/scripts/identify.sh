@@ -7,6 +7,6 @@ identify() {
 	fi
 	{ read -r identity_stat <"/proc/$1/stat"; } 2>/dev/null || return
 	set -- ${identity_stat##*) }
-	identity=$identity${20}
+	identity=${identity_stat%% *}.${20}
 	[ "$1" != Z ]
 }
