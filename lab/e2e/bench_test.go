@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -169,10 +170,13 @@ func TestBenchRoundTrips(t *testing.T) {
 		each < 1.05)
 }
 
+// onLoopback gives each login a process table of its own, as a real host has. An edit looks through that for mounts.
 func onLoopback(t *testing.T, hosts int) Operator {
 	fake, err := binaries.Lab("lab-fake")
 	must(t, err)
-	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: hosts, Fake: fake})
+	shell := filepath.Join(t.TempDir(), "sh")
+	must(t, os.WriteFile(shell, []byte("#!/bin/sh\nexec unshare --pid --fork --mount-proc /bin/sh \"$@\"\n"), 0o755))
+	l, err := loopback.Start(loopback.Config{Dir: t.TempDir(), Hosts: hosts, Fake: fake, LoginShell: shell})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return Operator{Lab: l, t: t, printed: new(strings.Builder)}

@@ -33,6 +33,8 @@ type Config struct {
 	Dir   string // for the operator's files, and a folder for each host
 	Hosts int    // they are named n1, n2 and so on
 	Fake  string // the absolute path of the lab-fake program
+	// LoginShell is run with "-c" and the command of each SSH session. Empty means /bin/sh.
+	LoginShell string
 }
 
 const (
@@ -111,7 +113,7 @@ func (s *backend) populate(config Config) (*lab.Lab, error) {
 		PrivateCIDR: netip.PrefixFrom(s.private(0), 24),
 	}
 	for n := 1; n <= config.Hosts; n++ {
-		h, err := s.startHost(n, signer.PublicKey())
+		h, err := s.startHost(n, signer.PublicKey(), config.LoginShell)
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +123,7 @@ func (s *backend) populate(config Config) (*lab.Lab, error) {
 	return l, l.WriteInventory()
 }
 
-func (s *backend) startHost(n int, key ssh.PublicKey) (*host, error) {
+func (s *backend) startHost(n int, key ssh.PublicKey, loginShell string) (*host, error) {
 	name, last := fmt.Sprintf("n%d", n), 11+(n-1)%addresses
 	root := filepath.Join(s.dir, name)
 	logs := filepath.Join(s.dir, ".journal", name) // outside root, so that a host's folder changes only when asked
@@ -140,6 +142,7 @@ func (s *backend) startHost(n int, key ssh.PublicKey) (*host, error) {
 		AuthorizedKeys: []ssh.PublicKey{key},
 		Dir:            root,
 		Env:            env,
+		LoginShell:     loginShell,
 	})
 	if err != nil {
 		return nil, err

@@ -58,14 +58,19 @@ func script(values variables, names ...string) string {
 	return text.String()
 }
 
-// reading is a command for a script of the engine's own that changes nothing.
-func reading(text string) sshconn.Command {
-	return sshconn.Command{Script: text, Library: wholeLibrary(), Inline: true, Untimed: true}
+// neutral keeps a login's language and time zone out of the messages and stamps that the engine reads.
+var neutral = map[string]string{"LC_ALL": "C", "TZ": "UTC0"}
+
+// writing is a command for a script of the engine's own.
+func writing(text string, stdin []byte) sshconn.Command {
+	return sshconn.Command{Script: text, Stdin: stdin, Env: neutral, Library: wholeLibrary(), Inline: true}
 }
 
-// writing is one for any other.
-func writing(text string, stdin []byte) sshconn.Command {
-	return sshconn.Command{Script: text, Stdin: stdin, Library: wholeLibrary(), Inline: true}
+// reading is one for such a script that changes nothing, and ends soon.
+func reading(text string) sshconn.Command {
+	command := writing(text, nil)
+	command.Untimed = true
+	return command
 }
 
 // yes is a bool as the scripts test it.

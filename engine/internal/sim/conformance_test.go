@@ -229,6 +229,8 @@ func stamps(s subject) {
 	s.put(name, "text")
 	first := stamp()
 	equal(s, "untouched", stamp(), first)
+	s.t.Setenv("TZ", "JST-9")
+	equal(s, "in another time zone", stamp(), first)
 	equal(s, "as it is read", s.read(name).Stamp, first)
 	s.put(name, "text")
 	equal(s, "written again, it is the same", stamp() == first, false)
