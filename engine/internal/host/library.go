@@ -58,6 +58,15 @@ func script(values variables, names ...string) string {
 	return text.String()
 }
 
+// quoted has a space before each word.
+func quoted(words []string) string {
+	var text strings.Builder
+	for _, word := range words {
+		text.WriteString(" " + shell.Quote(word))
+	}
+	return text.String()
+}
+
 // neutral keeps a login's language and time zone out of the messages and stamps that the engine reads.
 var neutral = map[string]string{"LC_ALL": "C", "TZ": "UTC0"}
 

@@ -13,110 +13,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/sshconn"
 	"github.com/migrate/migrate/engine/kind"
-	"github.com/migrate/migrate/internal/shell"
 )
-
-const othersRead, othersEnter = 0o004, 0o001
-
-// IsPrivate is what [kind.File.Private] must say of a file.
-func IsPrivate(f kind.File) bool {
-	return f.Enclosed || (f.Exists && f.Mode&othersRead == 0)
-}
-
-// ReadFile implements Conn. The name has a slash in it.
-func (s Shell) ReadFile(ctx context.Context, name string) (kind.File, error) {
-	output, err := s.repeatable(ctx, reading(readScript(name)))
-	if err != nil {
-		return kind.File{}, fileError("read", name, err)
-	}
-	file, err := parseFile(name, output)
-	if err != nil {
-		return kind.File{}, fileError("read", name, err)
-	}
-	return file, nil
-}
-
-// ReadFiles implements Conn.
-func (s Shell) ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error) {
-	const tooLarge = 16 << 10
-	end := rand.Text()
-	var text strings.Builder
-	text.WriteString(script(variables{"most": strconv.Itoa(tooLarge)}, "tools", "read"))
-	for _, name := range names {
-		fmt.Fprintf(&text, "(read_file %s); printf '\\0%%s%s' $?\n", shell.Quote(name), end)
-	}
-	output, err := s.repeatable(ctx, reading(text.String()))
-	files := map[string]kind.File{}
-	for _, name := range names {
-		var answer string
-		answer, output, _ = strings.Cut(output, end)
-		if file := parseWhole(name, answer); file != nil && len(file.Content) < tooLarge {
-			files[name] = *file
-		}
-	}
-	return files, err
-}
-
-func readScript(name string) string {
-	return script(variables{"most": ""}, "tools", "read") + "read_file " + shell.Quote(name) + "\n"
-}
-
-// parseWhole is parseFile for an answer that is followed by a NUL and the exit status. It is nil after a failure.
-func parseWhole(name, answer string) *kind.File {
-	answer, whole := strings.CutSuffix(answer, "\x000")
-	file, err := parseFile(name, answer)
-	if !whole || err != nil {
-		return nil
-	}
-	return &file
-}
-
-var errCutShort = errors.New("the host's answer is cut short")
-
-func parseFile(name, output string) (kind.File, error) {
-	fields := strings.SplitN(output, "\x00", 6)
-	if len(fields) != 6 {
-		return kind.File{}, errCutShort
-	}
-	file := kind.File{Path: tidy(fields[0]), Missing: tidy(fields[1]), Exists: fields[3] != "", Asked: name}
-	if fields[2] != "" {
-		file.Link = name
-	}
-	file.Stamp = Absent
-	dirs := fields[4]
-	if file.Exists {
-		var own string
-		var links int
-		own, dirs, _ = strings.Cut(dirs, "\n")
-		_, err := fmt.Sscanf(own, "%o %d %d %d %s %s", &file.Mode, &file.UID, &file.GID, &links, &file.User,
-			&file.Group)
-		if err != nil {
-			return kind.File{}, fmt.Errorf("stat answered %q: %w", own, err)
-		}
-		file.Stamp = own[strings.LastIndex(own, "|")+1:]
-		file.Content = []byte(fields[5])
-	}
-	for dir := range strings.Lines(dirs) {
-		var mode uint32
-		if _, err := fmt.Sscanf(dir, "%o", &mode); err != nil {
-			return kind.File{}, fmt.Errorf("stat answered %q: %w", dir, err)
-		}
-		file.Enclosed = file.Enclosed || mode&othersEnter == 0
-	}
-	file.Private = IsPrivate(file)
-	return file, nil
-}
-
-// tidy is path.Clean for an absolute path, except that ".." stays: after a missing directory it cannot be resolved.
-func tidy(name string) string {
-	var tidied strings.Builder
-	for part := range strings.SplitSeq(name, "/") {
-		if part != "" && part != "." {
-			tidied.WriteString("/" + part)
-		}
-	}
-	return tidied.String()
-}
 
 func fileError(verb, name string, err error) error {
 	if exit, ok := errors.AsType[*kind.ExitError](err); ok && exit.Stderr != "" {
@@ -225,12 +122,10 @@ func (s Shell) Traces(ctx context.Context, dir RunDir, name, backup, receipt str
 // Stamps implements Conn.
 func (s Shell) Stamps(ctx context.Context, paths []string) (map[string]string, error) {
 	stamps := map[string]string{}
-	arguments := "set --"
 	for _, name := range paths {
 		stamps[name] = Absent
-		arguments += " " + shell.Quote(name)
 	}
-	text := arguments + "\n" + script(nil, "stamps")
+	text := "set --" + quoted(paths) + "\n" + script(nil, "stamps")
 	output, err := s.repeatable(ctx, reading(text))
 	for line := range strings.Lines(output) {
 		stamp, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "|")

@@ -177,6 +177,22 @@ func TestReadFilesLeavesOutWhatItCannotGiveWhole(t *testing.T) {
 	names := []string{s.files + "/large", s.files, s.files + "/small/below", s.files + "/small"}
 	files := must(s.ReadFiles(t.Context(), names))(t)
 	equal(s, "the files", slices.Collect(maps.Keys(files)), names[3:])
+
+	// The size of this one says nothing, so the contents cannot be told apart.
+	files = must(s.ReadFiles(t.Context(), []string{"/proc/version", s.files + "/small"}))(t)
+	equal(s, "beside a file of the kernel's, the files", len(files), 0)
+}
+
+func TestReadFilesFollowsEachPathFromTheStart(t *testing.T) {
+	s := realShell(t)
+	s.ok(errors.Join(os.Mkdir(s.files+"/closed", 0o700), os.Symlink("closed/file", s.files+"/link")))
+	s.put(s.files+"/closed/file", "inside")
+	s.put(s.files+"/file", "outside")
+	names := []string{"./closed/file", "./file", "./link", "./closed/no/such", "/no-such"}
+	files := must(s.ReadFiles(t.Context(), names))(t)
+	for _, name := range names {
+		equal(s, name, files[name], s.read(name))
+	}
 }
 
 func compareAndSwap(s subject) {

@@ -1,47 +1,78 @@
-# Prints, each ended by NUL: the real path of $1, the outermost missing folder, "link" if the path is one, "file" if
-# it exists, and a line of metadata for it and for each folder above it. Then its content, or the first $most bytes.
-# The path has a slash. Those that are printed may have too many, and "./". It needs a shell to itself.
+# Prints, each ended by NUL: the fields of locate, and a line of metadata for the file and for each folder above it.
+# Then its content. It needs a shell to itself.
 read_file() {
+	locate "$1" || refuse "$why"
 	set -e
-	path=$1
-	parent=${path%/*} rest=${path##*/}
-	if [ -e "$path" ]; then
-		[ -f "$path" ] || refuse "it is not a regular file"
-		[ -r "$path" ] || refuse "permission denied. Log in as a user who may read it, or set sudo = true in the inventory"
-		if [ -L "$path" ]; then
-			real=$(readlink -f "$path")
-			printf '%s\0\0link\0file\0' "$real"
-		else
-			cd -P "$parent/"
-			path=./$rest real=$PWD/$rest
-			printf '%s\0\0\0file\0' "$real"
-		fi
-		survey "${real%/*}" "$path"
-		[ -z "$most" ] || exec head -c "$most" "$path"
-		exec cat "$path"
-	fi
-	[ ! -L "$path" ] || refuse "it is a link to a file that does not exist"
-	missing=
-	while [ ! -e "${parent:-/}" ]; do
-		missing=${parent##*/} parent=${parent%/*}
-		rest=$missing/$rest
-	done
-	[ -d "${parent:-/}" ] || refuse "$parent is not a folder"
-	[ -x "$parent/" ] || refuse "permission denied in $parent. Log in as a user who may enter it, or set sudo = true in the inventory"
-	cd -P "$parent/"
-	printf '%s\0%s\0\0\0' "$PWD/$rest" "${missing:+$PWD/$missing}"
-	survey "$PWD"
-}
-
-# Describes the files after $1, then folder $1 and those above it. A folder that is out of reach counts as closed.
-survey() {
-	above=$1 closed=
-	shift
+	set -- ${exists:+"$path"}
+	above=$folder closed=
 	while [ -n "$above" ]; do
 		if [ -e "$above" ]; then set -- "$@" "$above"; else closed=yes; fi
 		above=${above%/*}
 	done
 	describe "$@" /
-	[ -z "$closed" ] || echo 0
+	[ -z "$closed" ] || echo 0 # a folder that is out of reach counts as closed
 	printf '\0'
+	[ -z "$exists" ] || exec cat "$path"
+}
+
+# Is read_file for several, with two processes in all. For each it prints the fields of locate and its number of lines,
+# which is 0 if it is left out. Then come all the lines and a NUL, and then the first $most bytes of each file.
+read_files() {
+	start=$PWD
+	for name; do
+		shift
+		others=$#
+		cd "$start" || exit
+		if ! locate "$name"; then
+			printf '\0\0\0\0'
+		elif [ -e "$folder/" ]; then
+			set -- "$@" ${exists:+"$real"}
+			while [ -n "$folder" ]; do
+				set -- "$@" "$folder"
+				folder=${folder%/*}
+			done
+			set -- "$@" /
+		fi
+		printf '%s\0' $(($# - others))
+	done
+	describe "$@" || exit
+	printf '\0'
+	for name; do
+		shift
+		[ -d "$name" ] || set -- "$@" "$name"
+	done
+	[ $# = 0 ] || exec head -q -c "$most" "$@"
+}
+
+# Prints, each ended by NUL: the real path of $1, the outermost missing folder, "link" if the path is one, and "file"
+# if it exists. The path has a slash. Those that are printed may have too many, and "./".
+# It sets $real, $exists, $path to a way there, and $folder to the nearest one that exists. Or it fails, and sets $why.
+locate() {
+	path=$1 exists= missing= link=
+	parent=${path%/*} rest=${path##*/}
+	if [ -e "$path" ]; then
+		exists=file
+		[ -f "$path" ] || because "it is not a regular file" || return
+		[ -r "$path" ] || because "permission denied. Log in as a user who may read it, or set sudo = true in the inventory" || return
+	else
+		[ ! -L "$path" ] || because "it is a link to a file that does not exist" || return
+		while [ ! -e "${parent:-/}" ]; do
+			missing=${parent##*/} parent=${parent%/*}
+			rest=$missing/$rest
+		done
+		[ -d "${parent:-/}" ] || because "$parent is not a folder" || return
+		[ -x "$parent/" ] || because "permission denied in $parent. Log in as a user who may enter it, or set sudo = true in the inventory" || return
+	fi
+	if [ -L "$path" ]; then
+		real=$(readlink -f "$path") || because "its link cannot be followed" || return
+		link=link folder=${real%/*}
+	else
+		cd -P "$parent/" || because "$parent cannot be entered" || return
+		path=./$rest real=$PWD/$rest folder=$PWD
+	fi
+	printf '%s\0' "$real" "${missing:+$PWD/$missing}" "$link" "$exists"
+}
+because() {
+	why=$1
+	return 1
 }

@@ -7,7 +7,7 @@ digest() { # sets $digest
 	digest=${digest%% *}
 }
 describe() {
-	stat -L -c '%a %u %g %h %U %G |%i %z' "$@" 2>/dev/null || stat -L -f '%Mp%Lp %u %g %l %Su %Sg |%i %Fc' "$@"
+	stat -L -c '%a %u %g %s %U %G |%i %z' "$@" 2>/dev/null || stat -L -f '%Mp%Lp %u %g %z %Su %Sg |%i %Fc' "$@"
 }
 refuse() {
 	printf '%s\n' "$*" >&2
