@@ -197,10 +197,8 @@ func (s *session) planOnward(ctx context.Context, run Reopening, goal state.Goal
 			Restarts:   options.Replan,
 			Reloaded:   run.Reload,
 			NewSecrets: s.newSecrets,
+			Redo:       options.Replan || run.Reload,
 		})
-		if options.Replan || run.Reload {
-			err = nil // the operator wants it done again
-		}
 	} else {
 		p.goal.Checkpoint, err = s.rollbackTarget(ctx, r.Lookahead(), goal)
 	}

@@ -23,7 +23,7 @@ type Conn interface {
 	Query(ctx context.Context, command kind.Command) (string, error)
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	ReadFile(ctx context.Context, name string) (kind.File, error)
-	// ReadFiles is ReadFile for several, by name. It leaves out those that are large, or cannot be read.
+	// ReadFiles is ReadFile for several, by name. It leaves out links, and those that are large or cannot be read.
 	ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error)
 	Traces(ctx context.Context, dir RunDir, name, backup, receipt string) (kind.Traces, error)
 	// Stamps returns for each path a text that any write changes, or [Absent].

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/migrate/migrate/engine/internal/sshconn"
 )
 
 var (
@@ -58,4 +60,9 @@ func (e *ConnectError) Unwrap() error { return e.Err }
 // IsConnectError reports whether err wraps a [*ConnectError].
 func IsConnectError(err error) bool {
 	return errors.As(err, new(*ConnectError))
+}
+
+// IsLost reports whether a request has failed because a host that was reached no longer answers.
+func IsLost(err error) bool {
+	return !IsConnectError(err) && (errors.Is(err, sshconn.ErrUnreachable) || errors.Is(err, sshconn.ErrLost))
 }

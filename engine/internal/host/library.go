@@ -70,14 +70,14 @@ func quoted(words []string) string {
 // neutral keeps a login's language and time zone out of the messages and stamps that the engine reads.
 var neutral = map[string]string{"LC_ALL": "C", "TZ": "UTC0"}
 
-// writing is a command for a script of the engine's own.
-func writing(text string, stdin []byte) sshconn.Command {
+// timed is a command for a script of the engine's own.
+func timed(text string, stdin []byte) sshconn.Command {
 	return sshconn.Command{Script: text, Stdin: stdin, Env: neutral, Library: wholeLibrary(), Inline: true}
 }
 
-// reading is one for such a script that changes nothing, and ends soon.
-func reading(text string) sshconn.Command {
-	command := writing(text, nil)
+// untimed is one for such a script that changes nothing, and ends soon.
+func untimed(text string) sshconn.Command {
+	command := timed(text, nil)
 	command.Untimed = true
 	return command
 }

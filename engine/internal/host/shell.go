@@ -50,7 +50,7 @@ func (s Shell) repeatable(ctx context.Context, command sshconn.Command) (string,
 // Greet implements Conn.
 func (s Shell) Greet(ctx context.Context) (Greeting, error) {
 	text := script(variables{"system": systemDir}, "greet")
-	output, err := s.repeatable(ctx, reading(text))
+	output, err := s.repeatable(ctx, untimed(text))
 	switch {
 	case errors.Is(err, sshconn.ErrUnreachable) || errors.Is(err, sshconn.ErrLost):
 		return Greeting{}, err
@@ -78,7 +78,7 @@ func (s Shell) Dial(ctx context.Context, address string) (net.Conn, error) {
 // Run implements Conn.
 func (s Shell) Run(ctx context.Context, fence Fence, c kind.Command) (string, error) {
 	if c.Script == "" {
-		return s.fenced(ctx, fence, writing("", nil), nil)
+		return s.fenced(ctx, fence, timed("", nil), nil)
 	}
 	command := sshconn.Command{Script: c.Script, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail, Library: fenceLibrary()}
 	return s.fenced(ctx, fence, command, nil)
@@ -134,7 +134,7 @@ func (s Shell) explainFull(ctx context.Context, dir string, err error) error {
 func (s Shell) isFull(ctx context.Context, dir string) bool {
 	const fewBlocks = 16
 	text := script(variables{"dir": dir}) + `stat -f -c %a "$dir"`
-	output, _ := s.repeatable(ctx, reading(text))
+	output, _ := s.repeatable(ctx, untimed(text))
 	free, err := strconv.Atoi(strings.TrimSpace(output))
 	return err == nil && free <= fewBlocks
 }

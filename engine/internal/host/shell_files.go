@@ -36,7 +36,7 @@ func (s Shell) WriteFile(ctx context.Context, fence Fence, c kind.FileChange) (*
 			c.Target()))
 	}
 	note := rand.Text() + ".writing"
-	command := writing(writeScript(c, note), nil)
+	command := timed(writeScript(c, note), nil)
 	if c.Restore == "" {
 		command.Stdin = c.Content
 	}
@@ -88,7 +88,7 @@ func (s Shell) mendIfKilled(ctx context.Context, fence Fence, note string, cause
 	fence.Replica = Replica{}
 	text := script(variables{"note": note, "made": ""}, "tools", "attributes", "mend") +
 		"note=$MIGRATE_RUN_DIR/$note; mend"
-	if _, err := s.fenced(ctx, fence, writing(text, nil), nil); err != nil {
+	if _, err := s.fenced(ctx, fence, timed(text, nil), nil); err != nil {
 		return err
 	}
 	return cause
@@ -98,7 +98,7 @@ func (s Shell) mendIfKilled(ctx context.Context, fence Fence, note string, cause
 func (s Shell) Traces(ctx context.Context, dir RunDir, name, backup, receipt string) (kind.Traces, error) {
 	values := variables{"run": dir.Path(), "path": name, "backup": backup, "receipt": receipt}
 	text := script(values, "tools", "attributes", "traces")
-	output, err := s.repeatable(ctx, writing(text, nil)) // timed, because it may search a whole disk
+	output, err := s.repeatable(ctx, timed(text, nil)) // it may search a whole disk
 	if err != nil {
 		return kind.Traces{}, fileError("examine", name, err)
 	}
@@ -126,7 +126,7 @@ func (s Shell) Stamps(ctx context.Context, paths []string) (map[string]string, e
 		stamps[name] = Absent
 	}
 	text := "set --" + quoted(paths) + "\n" + script(nil, "stamps")
-	output, err := s.repeatable(ctx, reading(text))
+	output, err := s.repeatable(ctx, untimed(text))
 	for line := range strings.Lines(output) {
 		stamp, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "|")
 		stamps[name] = stamp

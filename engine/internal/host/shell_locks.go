@@ -41,7 +41,7 @@ func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, values variab
 		all["system"] = ""
 	}
 	maps.Copy(all, values)
-	command := writing(script(all, files...), nil)
+	command := timed(script(all, files...), nil)
 	command.Untimed = does == reads
 	output, err := s.repeatable(ctx, command)
 	switch {
@@ -175,7 +175,7 @@ func (s Shell) ReadReplica(ctx context.Context, dir RunDir) ([]byte, error) {
 func (s Shell) FilesKey(ctx context.Context, dir RunDir) (string, error) {
 	text := script(variables{"file": path.Join(dir.Path(), "files.key")}) +
 		`[ ! -s "$file" ] || { read -r key <"$file" && printf %s "$key"; }`
-	key, err := s.repeatable(ctx, reading(text))
+	key, err := s.repeatable(ctx, untimed(text))
 	if err != nil {
 		return "", fileError("read", "the run's key", err)
 	}
@@ -189,13 +189,13 @@ func privateFile(dir RunDir, name string) variables {
 // PutPrivate implements Conn.
 func (s Shell) PutPrivate(ctx context.Context, dir RunDir, name string, content []byte) error {
 	text := script(privateFile(dir, name), "private")
-	_, err := s.repeatable(ctx, writing(text, content))
+	_, err := s.repeatable(ctx, timed(text, content))
 	return err
 }
 
 // GetPrivate implements Conn.
 func (s Shell) GetPrivate(ctx context.Context, dir RunDir, name string) ([]byte, error) {
 	text := script(privateFile(dir, name)) + `exec cat "$file"`
-	content, err := s.repeatable(ctx, reading(text))
+	content, err := s.repeatable(ctx, untimed(text))
 	return []byte(content), err
 }

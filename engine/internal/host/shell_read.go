@@ -21,7 +21,7 @@ func IsPrivate(f kind.File) bool {
 
 // ReadFile implements Conn. The name has a slash in it.
 func (s Shell) ReadFile(ctx context.Context, name string) (kind.File, error) {
-	output, err := s.repeatable(ctx, reading(readScript(name)))
+	output, err := s.repeatable(ctx, untimed(readScript(name)))
 	if err != nil {
 		return kind.File{}, fileError("read", name, err)
 	}
@@ -39,10 +39,10 @@ func readScript(name string) string {
 // tooLarge is the size from which ReadFiles leaves a file out.
 const tooLarge = 16 << 10
 
-// ReadFiles implements Conn. If a file changes while they are read, it leaves out all.
+// ReadFiles implements Conn. If the size of one changes while they are read, it leaves out all.
 func (s Shell) ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error) {
 	text := script(variables{"most": strconv.Itoa(tooLarge)}, "tools", "read") + "read_files" + quoted(names)
-	output, err := s.repeatable(ctx, reading(text))
+	output, err := s.repeatable(ctx, untimed(text))
 	if errors.As(err, new(*kind.ExitError)) {
 		return nil, nil
 	}
@@ -96,18 +96,22 @@ func parseFiles(names []string, output string) map[string]kind.File {
 			continue
 		}
 		file, size, err := describedFile(name, location, lines[:count])
-		sent := min(size, tooLarge)
-		if err != nil || sent > len(contents) {
+		if err != nil {
 			return nil
 		}
 		if file.Exists {
-			file.Content = []byte(contents[:sent])
+			rest, headed := strings.CutPrefix(contents, "\n==> "+location[0]+" <==\n")
+			sent := min(size, tooLarge)
+			if !headed || sent > len(rest) {
+				return nil
+			}
+			file.Content = []byte(rest[:sent])
+			contents = rest[sent:]
 		}
 		if size < tooLarge {
 			files[name] = file
 		}
 		lines = lines[count:]
-		contents = contents[sent:]
 	}
 	if contents != "" {
 		return nil

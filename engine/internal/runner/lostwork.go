@@ -30,6 +30,8 @@ type Review struct {
 	Reloaded bool
 	// NewSecrets says that a secret has changed with that.
 	NewSecrets bool
+	// Redo says that the operator wants lost work done again, so that it is no error.
+	Redo bool
 }
 
 // Recheck implements sched.Executor.
@@ -52,22 +54,30 @@ func (r *Runner) LostWork(review Review) ([]*task.Task, error) {
 	var lost []*task.Task
 	var refusals []error
 	for i, f := range steps {
+		if unseen[i] != nil {
+			reason := cannotBeSeen + unseen[i].Error() + "\nOnce the host answers: migrate resume"
+			refusals = append(refusals, problem.At(f.Place, &problem.HaltError{Reason: reason}))
+		}
 		if work[i] == "" {
-			refusals = append(refusals, problem.At(f.Place, unseen[i]))
 			continue
 		}
-		next := "Put that right by hand and resume, or have the run do it again: migrate resume --replan"
-		if len(f.Decl.Restarts) > 0 {
-			next = "To have the run do it again, with the restart that it needs: migrate resume --replan"
-		}
-		halt := &problem.HaltError{
-			Cause:  state.LostWork,
-			Reason: "this was done, and now has work again:\n" + work[i] + next,
-		}
 		lost = append(lost, f.Task)
-		refusals = append(refusals, problem.At(f.Place, halt))
+		if !review.Redo {
+			refusals = append(refusals, lostWorkError(f.Task, work[i]))
+		}
 	}
 	return lost, problem.Join(refusals...)
+}
+
+const cannotBeSeen = "this was done, and cannot be seen to be so still: "
+
+func lostWorkError(t *task.Task, work string) error {
+	next := "Put that right by hand and resume, or have the run do it again: migrate resume --replan"
+	if len(t.Decl.Restarts) > 0 {
+		next = "To have the run do it again, with the restart that it needs: migrate resume --replan"
+	}
+	reason := "this was done, and now has work again:\n" + work + next
+	return problem.At(t.Place, &problem.HaltError{Cause: state.LostWork, Reason: reason})
 }
 
 // justSeen reports whether the last thing that a running session has done was to see the step done.
@@ -75,10 +85,18 @@ func (r *Runner) justSeen(t *task.Task) bool {
 	return r.watches != nil && r.State().Result(t.Place).Seq == r.State().Seq()
 }
 
-// lostWorkOf words the work that a step has lost, if any. It fails if the step has work, and the host cannot tell why.
+// lostWorkOf words the work that a step has lost, if any. It fails if the host stops answering.
 func (r *Runner) lostWorkOf(f finished) (string, error) {
-	work, _ := r.workOf(f.Task)
-	if work == "" || r.stillWritten(f) {
+	work, err := r.workOf(f.Task)
+	switch {
+	case r.Halted() != nil:
+		return "", nil
+	case host.IsLost(err):
+		return "", err
+	case err != nil:
+		r.Events.Warn(f.Place, cannotBeSeen+err.Error())
+		return "", nil
+	case work == "" || r.stillWritten(f):
 		return "", nil
 	}
 	takenBack, err := r.takenBackByRun(f)
@@ -86,43 +104,44 @@ func (r *Runner) lostWorkOf(f finished) (string, error) {
 	case takenBack || err != nil:
 		return "", err
 	case f.Traits.Restarts:
-		return r.workOnceSettled(f.Task), nil
+		return r.workOnceSettled(f.Task)
 	}
 	return work, nil
 }
 
-// workOf plans a finished step again, and words the work that it has, if any. If that cannot be seen, it warns.
-func (r *Runner) workOf(t *task.Task) (work string, seen bool) {
+// workOf plans a finished step again, and words the work that it has, if any. It fails if that cannot be seen.
+func (r *Runner) workOf(t *task.Task) (string, error) {
 	ctx, cancel := r.LimitOrHalt(t)
 	defer cancel()
 	err := observer.PlanStep(ctx, t, r.Request(t, kind.Forward))
 	step, _ := r.State().Step(t.Place)
 	switch {
 	case err == nil && t.Change.Pending:
-		return r.Wording(t), true
-	case err == nil || r.Halted() != nil:
-		return "", err == nil
-	case errors.Is(err, fs.ErrNotExist), len(step.Files) > 0 && !host.IsConnectError(err):
-		return err.Error() + "\n", true
+		return r.Wording(t), nil
+	case err == nil, r.Halted() != nil, host.IsConnectError(err), host.IsLost(err):
+		return "", err
+	case errors.Is(err, fs.ErrNotExist), len(step.Files) > 0:
+		return err.Error() + "\n", nil
 	}
-	r.Events.Warn(t.Place, "this was done, and cannot be seen to be so still: "+err.Error())
-	return "", false
+	return "", err
 }
 
 // workOnceSettled gives a service the time that it may be away by itself, as when its manager restarts it.
-func (r *Runner) workOnceSettled(t *task.Task) string {
+func (r *Runner) workOnceSettled(t *task.Task) (work string, err error) {
 	const settling = 20 * time.Second
 	ctx, cancel := r.Platform.WithTimeout(r.Ctx, min(settling, t.TimeLimit()))
 	defer cancel()
-	var work string
 	_ = platform.Poll(ctx, r.Platform, r.Events.Waiting(t.Place), func() error {
-		work, _ = r.workOf(t)
+		work, err = r.workOf(t)
 		if work != "" && r.Halted() == nil {
 			return errors.New("it has work again: " + strings.TrimSpace(work))
 		}
 		return nil
 	})
-	return work
+	if r.Halted() != nil {
+		return "", nil
+	}
+	return work, err
 }
 
 // stillWritten reports whether a step's files are as it wrote them. Then its work comes from what it reads elsewhere,
@@ -143,8 +162,11 @@ func (r *Runner) takenBackByRun(f finished) (bool, error) {
 		}
 		if later.WritesAny(files) {
 			asStamped, err := r.areAsStamped(f.Via, files)
-			if asStamped || err != nil || r.isIntact(later.Place) {
-				return err == nil, err
+			if err != nil {
+				return false, err
+			}
+			if asStamped || r.isIntact(later.Place) {
+				return true, nil
 			}
 		}
 		opaque = opaque || r.Program.IsOpaque(later.Block, later.Files)
@@ -182,8 +204,8 @@ func (r *Runner) NoteSuperseded() error {
 	}
 	steps := sets.Filter(r.finishedSteps(Review{}), func(f finished) bool { return len(f.later) > 0 })
 	superseded := make([]bool, len(steps))
-	seen := make([]bool, len(steps))
-	r.eachByHost(steps, func(r *Runner, i int, f finished) { superseded[i], seen[i] = r.isSuperseded(f) })
+	failures := make([]error, len(steps))
+	r.eachByHost(steps, func(r *Runner, i int, f finished) { superseded[i], failures[i] = r.isSuperseded(f) })
 	if len(steps) == 0 || r.Halted() != nil {
 		return nil
 	}
@@ -192,7 +214,7 @@ func (r *Runner) NoteSuperseded() error {
 	for i, f := range steps {
 		if superseded[i] {
 			places = append(places, f.Place)
-		} else if !seen[i] {
+		} else if failures[i] != nil {
 			unseen = append(unseen, f.Place)
 		}
 	}
@@ -200,11 +222,10 @@ func (r *Runner) NoteSuperseded() error {
 	return r.observed(state.Observation{Steps: true, Superseded: slices.Compact(places), Unseen: unseen})
 }
 
-func (r *Runner) isSuperseded(f finished) (superseded, seen bool) {
-	work, seen := r.workOf(f.Task)
+func (r *Runner) isSuperseded(f finished) (bool, error) {
+	work, err := r.workOf(f.Task)
 	if work == "" || !f.Traits.Isolated() {
-		return work != "", seen
+		return work != "", err
 	}
-	superseded, err := r.takenBackByRun(f)
-	return superseded, err == nil
+	return r.takenBackByRun(f)
 }

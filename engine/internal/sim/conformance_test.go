@@ -183,12 +183,23 @@ func TestReadFilesLeavesOutWhatItCannotGiveWhole(t *testing.T) {
 	equal(s, "beside a file of the kernel's, the files", len(files), 0)
 }
 
+func TestReadFilesGivesNoFileTheBytesOfAnother(t *testing.T) {
+	s := realShell(t)
+	s.put(s.files+"/a", "12345")
+	s.put(s.files+"/b", "678")
+	const changesBoth = "#!/bin/sh\nprintf 123 >a; printf 45678 >b; PATH=${PATH#*:}; exec head \"$@\"\n"
+	s.ok(os.WriteFile(s.files+"/head", []byte(changesBoth), 0o755))
+	t.Setenv("PATH", s.files+":"+os.Getenv("PATH"))
+	files := must(s.ReadFiles(t.Context(), []string{s.files + "/a", s.files + "/b"}))(t)
+	equal(s, "the files", len(files), 0)
+}
+
 func TestReadFilesFollowsEachPathFromTheStart(t *testing.T) {
 	s := realShell(t)
-	s.ok(errors.Join(os.Mkdir(s.files+"/closed", 0o700), os.Symlink("closed/file", s.files+"/link")))
+	s.ok(os.Mkdir(s.files+"/closed", 0o700))
 	s.put(s.files+"/closed/file", "inside")
 	s.put(s.files+"/file", "outside")
-	names := []string{"./closed/file", "./file", "./link", "./closed/no/such", "/no-such"}
+	names := []string{"./closed/file", "./file", "./closed/no/such", "/no-such"}
 	files := must(s.ReadFiles(t.Context(), names))(t)
 	for _, name := range names {
 		equal(s, name, files[name], s.read(name))

@@ -33,6 +33,7 @@ type disk struct{ p *process }
 
 func (d disk) String() string                      { return d.p.operator.name + "'s state" }
 func (d disk) Path(run string) string              { return run + "/journal" }
+func (d disk) Prepare() error                      { return nil }
 func (d disk) LocalDir(run string) (string, error) { return "/state/" + run, nil }
 
 func (d disk) Runs() ([]string, error) {

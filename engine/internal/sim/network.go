@@ -2,13 +2,13 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"time"
 
 	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/inventory"
+	"github.com/migrate/migrate/engine/internal/sshconn"
 	"github.com/migrate/migrate/engine/kind"
 )
 
@@ -26,7 +26,7 @@ type link struct {
 }
 
 var (
-	errUnreachable = errors.New("cannot connect")
+	errUnreachable = sshconn.ErrUnreachable
 	errLostReply   = fmt.Errorf("%w: the connection was lost", kind.ErrUnknownOutcome)
 )
 

@@ -49,20 +49,22 @@ _m_run() {
 # must leave nothing running. They ignore SECONDS. The alarm knows the processes of a timed
 # script by their descriptor 9.
 _m_timed() {
-	_m_inline "$_m_badge" "$@"
+	_m_worn=$_m_badge
+	_m_inline "$@"
 }
 _m_untimed() {
-	_m_inline /dev/null "$@"
+	_m_worn=/dev/null
+	_m_inline "$@"
 }
 _m_inline() {
-	_m_begin "$2"
-	_m_script=$5
-	if [ "$6" ]; then
-		"$6" 4>&- | (set --; eval "$_m_script") 9<"$1" 2>&4 4>&-
+	_m_begin "$1"
+	_m_script=$4
+	if [ "$5" ]; then
+		"$5" 4>&- | (set --; eval "$_m_script") 9<"$_m_worn" 2>&4 4>&-
 	else
-		(set --; eval "$_m_script") </dev/null 9<"$1" 2>&4 4>&-
+		(set --; eval "$_m_script") </dev/null 9<"$_m_worn" 2>&4 4>&-
 	fi
-	_m_end "$3" $? 4
+	_m_end "$2" $? 4
 	unset _m_script
 }
 

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/journal"
 	"github.com/migrate/migrate/engine/internal/playbook"
@@ -21,6 +23,8 @@ type Disk interface {
 	// LocalDir is the engine's directory on the controller, for one run.
 	LocalDir(run string) (string, error)
 
+	// Prepare fails if no journal can be created.
+	Prepare() error
 	// Runs lists those that have a journal, oldest first.
 	Runs() ([]string, error)
 	// Read, Open and Create are as in package journal.
@@ -43,6 +47,14 @@ func (d Dir) Path(run string) string { return filepath.Join(d.of(run), "journal"
 // LocalDir implements Disk.
 func (d Dir) LocalDir(run string) (string, error) {
 	return filepath.Abs(filepath.Join(d.of(run), playbook.Local))
+}
+
+// Prepare implements Disk.
+func (d Dir) Prepare() error {
+	if err := os.MkdirAll(d.of(""), 0o700); err != nil {
+		return err
+	}
+	return os.NewSyscallError(d.of(""), unix.Access(d.of(""), unix.W_OK))
 }
 
 // Runs implements Disk.

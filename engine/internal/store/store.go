@@ -162,10 +162,14 @@ func (s *Store) Create(header state.Header, setup state.Setup) error {
 
 func (s *Store) startJournal(run string, lines [][]byte) (err error) {
 	s.journal, err = s.Disk.Create(run, lines)
-	if err != nil {
-		return fmt.Errorf("cannot start the journal: %w. Name a folder that can be written with --state-dir", err)
+	return explainUnwritable(err)
+}
+
+func explainUnwritable(err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("cannot start the journal: %w. Name a folder that can be written with --state-dir", err)
 }
 
 // Append journals records without their secrets, applies them to the state, and announces them.

@@ -145,6 +145,9 @@ func (s *Store) Visit(found *Found) error {
 // TakeOver fences the controller of a visited run, and puts the journal that it has left in the state directory.
 // Only then has that journal stopped growing, so setup is asked only then for how this controller will load the run.
 func (s *Store) TakeOver(ctx context.Context, setup func() (state.Setup, error)) error {
+	if err := s.Disk.Prepare(); err != nil {
+		return explainUnwritable(err)
+	}
 	fence := func(name string) error { return s.fenceOthers(ctx, name, host.Claim{}) }
 	if err := platform.EachHost(s.Platform, s.Header.Replicas, fence); err != nil {
 		return err

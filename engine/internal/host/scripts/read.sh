@@ -16,7 +16,8 @@ read_file() {
 }
 
 # Is read_file for several, with two processes in all. For each it prints the fields of locate and its number of lines,
-# which is 0 if it is left out. Then come all the lines and a NUL, and then the first $most bytes of each file.
+# which is 0 if it is left out. Then come all the lines and a NUL, and then a heading and the first $most bytes
+# of each file. The arguments are the only list that a shell has, so each loop replaces them with the next one.
 read_files() {
 	start=$PWD
 	for name; do
@@ -25,7 +26,7 @@ read_files() {
 		cd "$start" || exit
 		if ! locate "$name"; then
 			printf '\0\0\0\0'
-		elif [ -e "$folder/" ]; then
+		elif [ -z "$link" ] && [ -e "$folder/" ]; then
 			set -- "$@" ${exists:+"$real"}
 			while [ -n "$folder" ]; do
 				set -- "$@" "$folder"
@@ -41,7 +42,9 @@ read_files() {
 		shift
 		[ -d "$name" ] || set -- "$@" "$name"
 	done
-	[ $# = 0 ] || exec head -q -c "$most" "$@"
+	[ $# != 0 ] || exit 0
+	echo # so that the first heading is like the others
+	exec head -v -c "$most" "$@"
 }
 
 # Prints, each ended by NUL: the real path of $1, the outermost missing folder, "link" if the path is one, and "file"
