@@ -23,8 +23,9 @@ type desk struct {
 
 const whoPlaybook = `
 data "command" "who" {
-  via = "target"
-  run = "id -un"
+  via       = "target"
+  run       = "id -un"
+  sensitive = false
 }
 output "who" {
   value = "ran as ${data.who.stdout}."
