@@ -62,7 +62,7 @@ func IsConnectError(err error) bool {
 	return errors.As(err, new(*ConnectError))
 }
 
-// IsLost reports whether a request has failed because a host that was reached no longer answers.
+// IsLost reports whether a request has failed because its host does not answer, other than with a [ConnectError].
 func IsLost(err error) bool {
 	return !IsConnectError(err) && (errors.Is(err, sshconn.ErrUnreachable) || errors.Is(err, sshconn.ErrLost))
 }

@@ -52,7 +52,7 @@ func (s Shell) Greet(ctx context.Context) (Greeting, error) {
 	text := script(variables{"system": systemDir}, "greet")
 	output, err := s.repeatable(ctx, untimed(text))
 	switch {
-	case errors.Is(err, sshconn.ErrUnreachable) || errors.Is(err, sshconn.ErrLost):
+	case IsLost(err):
 		return Greeting{}, err
 	case err != nil:
 		return Greeting{}, kind.Permanent(err)

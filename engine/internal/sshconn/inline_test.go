@@ -26,6 +26,9 @@ func testTimed(t *testing.T, h host, conn *Conn) {
 	for _, test := range []func(*testing.T, runner, string){testResults, testBadCommands, testBinaryData} {
 		test(t, r, "")
 	}
+	_, err := r.Run(t.Context(), Command{Script: "yes"})
+	wantError(t, err, ErrTooMuchOutput)
+	works(t, r)
 	testTimeout(t, r, h.dir)
 	testTimeoutAfterLoss(t, h, conn, r)
 }
