@@ -104,7 +104,7 @@ func (r *Runner) lostWorkOf(f finished) (string, error) {
 	case takenBack || err != nil:
 		return "", err
 	case f.Traits.Restarts:
-		return r.workOnceSettled(f.Task)
+		return r.workOnceSettled(f.Task, work)
 	}
 	return work, nil
 }
@@ -126,14 +126,24 @@ func (r *Runner) workOf(t *task.Task) (string, error) {
 	return "", err
 }
 
-// workOnceSettled gives a service the time that it may be away by itself, as when its manager restarts it.
-func (r *Runner) workOnceSettled(t *task.Task) (work string, err error) {
+// workOnceSettled gives a service the time that it may be away by itself, as when its manager restarts it. The
+// work that it was seen to have stands until it is seen to have none.
+func (r *Runner) workOnceSettled(t *task.Task, work string) (string, error) {
 	const settling = 20 * time.Second
 	ctx, cancel := r.Platform.WithTimeout(r.Ctx, min(settling, t.TimeLimit()))
 	defer cancel()
+	var lost error
 	_ = platform.Poll(ctx, r.Platform, r.Events.Waiting(t.Place), func() error {
-		work, err = r.workOf(t)
-		if work != "" && r.Halted() == nil {
+		now, err := r.workOf(t)
+		if r.Halted() != nil || host.IsLost(err) {
+			lost = err
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		work = now
+		if work != "" {
 			return errors.New("it has work again: " + strings.TrimSpace(work))
 		}
 		return nil
@@ -141,7 +151,10 @@ func (r *Runner) workOnceSettled(t *task.Task) (work string, err error) {
 	if r.Halted() != nil {
 		return "", nil
 	}
-	return work, err
+	if lost != nil {
+		return "", lost
+	}
+	return work, nil
 }
 
 // stillWritten reports whether a step's files are as it wrote them. Then its work comes from what it reads elsewhere,
