@@ -12,10 +12,9 @@ import (
 	"strings"
 	"time"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 )
 
 // Discovery is the data that describes the member on a host as it really runs.
@@ -178,14 +177,14 @@ func (m *Member) Identify(ctx context.Context, host kind.Reader) error {
 
 func (m *Member) identify(
 	ctx context.Context, host kind.Reader,
-) (status *pb.StatusResponse, listed *pb.Member, err error) {
+) (status etcdapi.Status, listed *etcdapi.Member, err error) {
 	err = new(Routes).with(ctx, host, *m, 2*dial.Timeout, func(ctx context.Context, c client) (err error) {
-		status, err = c.Status(ctx, &pb.StatusRequest{})
+		status, err = c.Status(ctx)
 		if err != nil {
 			return failure("asking etcd for its status", err)
 		}
-		m.ID = hexID(status.Header.MemberId)
-		m.ClusterID = hexID(status.Header.ClusterId)
+		m.ID = hexID(status.Header.MemberID)
+		m.ClusterID = hexID(status.Header.ClusterID)
 		m.Revision = status.Header.Revision
 		if status.IsLearner {
 			return errLearner

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
@@ -62,13 +60,13 @@ func (c Cluster) health(ctx context.Context, from kind.Reader) error {
 }
 
 func (c Cluster) examine(ctx context.Context, m Member, client client) error {
-	status, err := client.Status(ctx, &pb.StatusRequest{})
+	status, err := client.Status(ctx)
 	switch {
 	case err != nil:
 		return failure("asking for its status", err)
-	case hexID(status.Header.MemberId) != m.ID || hexID(status.Header.ClusterId) != m.ClusterID:
+	case hexID(status.Header.MemberID) != m.ID || hexID(status.Header.ClusterID) != m.ClusterID:
 		return kind.Permanent(fmt.Errorf("it was member %s of cluster %s, and is now member %x of cluster %x", m.ID,
-			m.ClusterID, status.Header.MemberId, status.Header.ClusterId))
+			m.ClusterID, status.Header.MemberID, status.Header.ClusterID))
 	case status.IsLearner:
 		return errLearner
 	case len(status.Errors) > 0:
@@ -77,12 +75,12 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 	if err := client.read(ctx); err != nil {
 		return err
 	}
-	list, err := client.MemberList(ctx, &pb.MemberListRequest{})
+	list, err := client.Members(ctx)
 	if err != nil {
 		return failure("listing the members", err)
 	}
 	// A member that starts with no data and the same flags gets the same IDs.
-	status, err = client.Status(ctx, &pb.StatusRequest{})
+	status, err = client.Status(ctx)
 	if err != nil {
 		return failure("asking for its status", err)
 	}
@@ -94,15 +92,15 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 	for _, other := range c.Members {
 		known[other.ID] = true
 	}
-	for _, listed := range list.Members {
+	for _, listed := range list {
 		if !known[hexID(listed.ID)] {
 			return kind.Permanent(fmt.Errorf("its cluster has the member %q at %s, which is on none of the hosts "+
 				"given. Add its host to the inventory", listed.Name, strings.Join(listed.PeerURLs, ",")))
 		}
 	}
-	if len(list.Members) != len(c.Members) {
+	if len(list) != len(c.Members) {
 		return kind.Permanent(fmt.Errorf("its cluster has %d members, but %d hosts are given. "+
-			"They must be the members of one cluster, once each", len(list.Members), len(c.Members)))
+			"They must be the members of one cluster, once each", len(list), len(c.Members)))
 	}
 	return nil
 }

@@ -2,15 +2,12 @@ package etcd
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 )
 
 // LeaderTransfer is the step that takes leadership away from a member. There is nothing to undo.
@@ -63,8 +60,8 @@ func (l *LeaderTransfer) Plan(ctx context.Context, req kind.Request) (change kin
 	}
 	leads := false
 	_ = l.with(ctx, req.Host, l.member, dial.Timeout, func(ctx context.Context, c client) error {
-		status, err := c.Status(ctx, &pb.StatusRequest{})
-		leads = err == nil && status.Leader == status.Header.MemberId
+		status, err := c.Status(ctx)
+		leads = err == nil && status.Leader == status.Header.MemberID
 		return err
 	})
 	if !leads {
@@ -90,8 +87,8 @@ func (l *LeaderTransfer) Apply(ctx context.Context, host *kind.Host, _ kind.Chan
 		return err
 	}
 	return l.with(ctx, host.Reader, l.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
-		_, err := c.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: id})
-		if errors.Is(rpctypes.Error(err), rpctypes.ErrNotLeader) {
+		err := c.MoveLeader(ctx, id)
+		if etcdapi.Refused(err, etcdapi.NotLeader) {
 			return nil
 		}
 		return outcome("handing over leadership", err)

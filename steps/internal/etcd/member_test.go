@@ -2,16 +2,10 @@ package etcd
 
 import (
 	"encoding/json"
-	"errors"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
-
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
-	"github.com/migrate/migrate/engine/kind"
 )
 
 func addresses(list string) (all []netip.AddrPort) {
@@ -108,20 +102,6 @@ func TestOverride(t *testing.T) {
 		err := json.Unmarshal([]byte(input), new(Override))
 		if (err == nil) != (complaint == "") || (err != nil && !strings.Contains(err.Error(), complaint)) {
 			t.Errorf("%s: %v", input, err)
-		}
-	}
-}
-
-func TestACallThatTimedOutMayHaveWorked(t *testing.T) {
-	for code, unknown := range map[codes.Code]bool{
-		codes.OK:               false,
-		codes.NotFound:         false,
-		codes.Unavailable:      true,
-		codes.DeadlineExceeded: true,
-	} {
-		err := outcome("updating", status.Error(code, "reason"))
-		if errors.Is(err, kind.ErrUnknownOutcome) != unknown || (err == nil) != (code == codes.OK) {
-			t.Errorf("%v: %v", code, err)
 		}
 	}
 }

@@ -6,42 +6,40 @@ import (
 	"slices"
 	"strings"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 )
 
 // memberList is a cluster whose membership is changing, as it is now. Of the members that
 // a kind is given, some may have left, and those that are yet to join go by their PeerURL.
 type memberList struct {
 	voters, learners Cluster
-	listed           map[string]*pb.Member // by host
+	listed           map[string]*etcdapi.Member // by host
 	leader           uint64
 	committed        uint64
 	version          string // of the member that told
 }
 
 func (c Cluster) memberList(ctx context.Context, from kind.Reader) (r memberList, err error) {
-	var list []*pb.Member
+	var list []*etcdapi.Member
 	down := errorsByHost{}
 	// Those that were there from the start are the likeliest to answer.
 	hosts := c.hosts()
 	slices.SortStableFunc(hosts, func(a, b string) int { return len(c.Members[b].ID) - len(c.Members[a].ID) })
 	for _, host := range hosts {
 		down[host] = c.with(ctx, from, c.Members[host], dial.Timeout, func(ctx context.Context, client client) error {
-			status, err := client.Status(ctx, &pb.StatusRequest{})
+			status, err := client.Status(ctx)
 			if err != nil {
 				return failure("asking for its status", err)
 			}
-			if hexID(status.Header.ClusterId) != c.Members[host].ClusterID {
-				return fmt.Errorf("it is in another cluster, %x", status.Header.ClusterId)
+			if hexID(status.Header.ClusterID) != c.Members[host].ClusterID {
+				return fmt.Errorf("it is in another cluster, %x", status.Header.ClusterID)
 			}
 			if err := client.read(ctx); err != nil {
 				return err
 			}
-			members, err := client.MemberList(ctx, &pb.MemberListRequest{})
-			list = members.GetMembers()
+			list, err = client.Members(ctx)
 			r.leader = status.Leader
 			r.committed = status.RaftAppliedIndex
 			r.version = status.Version
@@ -54,10 +52,10 @@ func (c Cluster) memberList(ctx context.Context, from kind.Reader) (r memberList
 	return r, fmt.Errorf("no member has a quorum:\n%w", down.err())
 }
 
-func (r *memberList) match(c Cluster, list []*pb.Member) error {
+func (r *memberList) match(c Cluster, list []*etcdapi.Member) error {
 	r.voters = Cluster{map[string]Member{}, c.Routes}
 	r.learners = Cluster{map[string]Member{}, c.Routes}
-	r.listed = map[string]*pb.Member{}
+	r.listed = map[string]*etcdapi.Member{}
 	hosts := c.hosts()
 	for _, listed := range list {
 		i := slices.IndexFunc(hosts, func(host string) bool {
@@ -139,11 +137,11 @@ func (s *Sound) Check(ctx context.Context, req kind.Request) error {
 				return all.examine(ctx, m, c)
 			}
 			// etcd's own test for a promotion is content with nine tenths of the log.
-			switch status, err := c.Status(ctx, &pb.StatusRequest{}); {
+			switch status, err := c.Status(ctx); {
 			case err != nil:
 				return failure("asking for its status", err)
-			case hexID(status.Header.ClusterId) != m.ClusterID:
-				return kind.Permanent(fmt.Errorf("it is in another cluster, %x", status.Header.ClusterId))
+			case hexID(status.Header.ClusterID) != m.ClusterID:
+				return kind.Permanent(fmt.Errorf("it is in another cluster, %x", status.Header.ClusterID))
 			case status.RaftAppliedIndex < r.committed:
 				return fmt.Errorf("it has applied %d of %d entries", status.RaftAppliedIndex, r.committed)
 			}

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 )
 
 // Membership is the step that makes a host a learner, a voter or no member at all.
@@ -101,10 +99,8 @@ func knowsLearners(version string) error {
 // refusal words the error of a change of members, and says whether to try again.
 // etcd refuses such a change for some seconds after another, or while a member is down or behind.
 func refusal(what string, err error) error {
-	cause := rpctypes.Error(err)
-	if errors.Is(cause, rpctypes.ErrUnhealthy) ||
-		errors.Is(cause, rpctypes.ErrMemberLearnerNotReady) || errors.Is(cause, rpctypes.ErrMemberNotEnoughStarted) {
-		refused := fmt.Errorf("etcd refuses %s: %w. migrate doctor says whether a member is unwell", what, cause)
+	if etcdapi.Refused(err, etcdapi.Unhealthy, etcdapi.LearnerNotReady, etcdapi.NotEnoughStarted) {
+		refused := fmt.Errorf("etcd refuses %s: %w. migrate doctor says whether a member is unwell", what, err)
 		return kind.TryAgain(refused)
 	}
 	return outcome(what, err)
@@ -121,8 +117,7 @@ func (m *Membership) Apply(ctx context.Context, host *kind.Host, _ kind.Change) 
 
 func (m *Membership) add(ctx context.Context, from kind.Reader, r memberList) error {
 	return r.through(ctx, from, "", func(ctx context.Context, c client) error {
-		_, err := c.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{m.member.PeerURL}, IsLearner: true})
-		return refusal("adding the learner", err)
+		return refusal("adding the learner", c.AddLearner(ctx, []string{m.member.PeerURL}))
 	})
 }
 
@@ -132,8 +127,7 @@ func (m *Membership) promote(ctx context.Context, from kind.Reader, r memberList
 		return errors.New(`only a learner can be promoted, so put a step with state = "learner" first`)
 	}
 	return r.through(ctx, from, m.member.Host, func(ctx context.Context, c client) error {
-		_, err := c.MemberPromote(ctx, &pb.MemberPromoteRequest{ID: listed.ID})
-		return refusal("promoting the learner", err)
+		return refusal("promoting the learner", c.Promote(ctx, listed.ID))
 	})
 }
 
@@ -154,15 +148,13 @@ func (m *Membership) remove(ctx context.Context, from kind.Reader, r memberList)
 	}
 	if listed.ID == r.leader {
 		err := m.with(ctx, from, m.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
-			_, err := c.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: r.listed[serving[0]].ID})
-			return outcome("handing over leadership", err)
+			return outcome("handing over leadership", c.MoveLeader(ctx, r.listed[serving[0]].ID))
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return m.with(ctx, from, staying.Members[serving[0]], 3*dial.Timeout, func(ctx context.Context, c client) error {
-		_, err := c.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: listed.ID})
-		return refusal("removing the member", err)
+		return refusal("removing the member", c.Remove(ctx, listed.ID))
 	})
 }

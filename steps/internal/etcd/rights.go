@@ -4,14 +4,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
-
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"google.golang.org/grpc/status"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 )
 
 // A rightsTest is a request that takes the same right as a change, and that etcd then refuses for its arguments.
@@ -19,24 +15,19 @@ type rightsTest func(context.Context, client) error
 
 // tryAdministering stands for a change of members. It asks for the hash of a revision that does not exist.
 func tryAdministering(ctx context.Context, c client) error {
-	_, err := c.HashKV(ctx, &pb.HashKVRequest{Revision: math.MaxInt64})
-	return err
+	return c.Hash(ctx, math.MaxInt64)
 }
 
 // tryMovingLeader names no successor. Older releases let anyone move the leader.
 func tryMovingLeader(ctx context.Context, c client) error {
-	_, err := c.MoveLeader(ctx, &pb.MoveLeaderRequest{})
-	return err
+	return c.MoveLeader(ctx, 0)
 }
 
 // denies reports whether a member says that the client lacks a right. One that does not answer is left to the checks.
 func (m Member) denies(ctx context.Context, from kind.Reader, try rightsTest) bool {
-	refusal, answered := status.FromError(new(Routes).with(ctx, from, m, dial.Timeout, try))
-	// Older releases give these with no code of their own, and after "auth:" in place of "etcdserver:".
-	_, reason, _ := strings.Cut(refusal.Message(), ": ")
-	return answered && slices.Contains([]string{
-		"permission denied", "user name is empty", "user not found", "user name not found",
-	}, reason)
+	err := new(Routes).with(ctx, from, m, dial.Timeout, try)
+	return etcdapi.Refused(err,
+		etcdapi.PermissionDenied, etcdapi.UserEmpty, etcdapi.UserNotFound, etcdapi.UserNameNotFound)
 }
 
 // requireRight is for the Plan of each step that changes the cluster through a member, so that a missing

@@ -11,9 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
-
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
@@ -34,9 +31,9 @@ func (m Member) routeKey() routeKey {
 
 // route is how to reach a member's client port from its own host.
 type route struct {
-	address     string
-	credentials credentials.TransportCredentials
-	expires     time.Time // zero, unless a better one may appear
+	address string
+	tls     *tls.Config // nil for a listener with none
+	expires time.Time   // zero, unless a better one may appear
 }
 
 func (r *Routes) recall(m Member) (route, bool) {
@@ -83,7 +80,7 @@ func (m Member) route(ctx context.Context, host kind.Reader) (route, error) {
 	const lastResortFor = 3 * time.Second
 	if m.Address != "" {
 		config, err := m.clientTLS(ctx, host)
-		return route{address: m.Address, credentials: credentials.NewTLS(config)}, err
+		return route{address: m.Address, tls: config}, err
 	}
 	sockets, err := m.sockets(ctx, host)
 	if err != nil {
@@ -93,18 +90,14 @@ func (m Member) route(ctx context.Context, host kind.Reader) (route, error) {
 	if !ok {
 		return route{}, fmt.Errorf("%s is running, but does not listen for clients", m.Unit)
 	}
-	way := route{address: dialable(listener.address), credentials: insecure.NewCredentials()}
+	way := route{address: dialable(listener.address)}
 	if m.reach(listener.address) == original {
 		way.expires = time.Now().Add(lastResortFor)
 	}
 	if listener.secure {
-		config, err := m.clientTLS(ctx, host)
-		if err != nil {
-			return route{}, err
-		}
-		way.credentials = credentials.NewTLS(config)
+		way.tls, err = m.clientTLS(ctx, host)
 	}
-	return way, nil
+	return way, err
 }
 
 // reach ranks a listener. The addresses that the member started with come last,

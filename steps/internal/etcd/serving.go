@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
@@ -97,8 +95,8 @@ func (m *memberStatus) answers(ctx context.Context) error {
 		return nil
 	}
 	return new(Routes).with(ctx, m.host, m.Member, dial.Timeout, func(ctx context.Context, c client) error {
-		status, _ := c.Status(ctx, &pb.StatusRequest{}) // with authentication on, only root may be told
-		if status.GetIsLearner() {
+		status, _ := c.Status(ctx) // with authentication on, only root may be told
+		if status.IsLearner {
 			return nil
 		}
 		return c.read(ctx)

@@ -6,13 +6,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"strconv"
 	"strings"
 	"time"
-
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
@@ -79,22 +76,28 @@ func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 	}
 	// Starting one shows its size, and that we have the right.
 	err = new(Routes).with(ctx, req.Host, s.Member, 2*dial.Timeout, func(ctx context.Context, c client) error {
-		stream, err := c.Snapshot(ctx, &pb.SnapshotRequest{})
-		if err != nil {
-			return failure("starting a snapshot", err)
-		}
-		first, err := stream.Recv()
+		size, err := snapshotSize(ctx, c)
 		if err != nil {
 			return fmt.Errorf("%w. With etcd's authentication on, the client certificate must be root's, "+
 				"on every member's host. %s", failure("starting a snapshot", err), overrideHint("client_cert"))
 		}
-		if size := first.RemainingBytes + uint64(len(first.Blob)); free<<10 < 2*size {
+		if free<<10 < 2*size {
 			return fmt.Errorf("the snapshot takes %d MiB, and %s has only %d MiB free. Make room for twice its size, "+
 				"so that etcd does not run out", size>>20, path.Dir(dir), free>>10)
 		}
 		return nil
 	})
 	return kind.Change{Pending: true, Keep: true, Summary: "save a snapshot as " + s.Path}, err
+}
+
+func snapshotSize(ctx context.Context, c client) (uint64, error) {
+	for first, err := range c.Snapshot(ctx) {
+		if err != nil {
+			return 0, err
+		}
+		return first.RemainingBytes + uint64(len(first.Blob)), nil
+	}
+	return 0, errors.New("it is empty")
 }
 
 // Apply implements kind.Applier.
@@ -131,17 +134,9 @@ sync "$FILE.part"; mv "$FILE.part" "$FILE"; sync "$MIGRATE_RUN_DIR"`, whole.Sum(
 // download hands a snapshot to save in pieces, and checks the digest that etcd ends it with.
 func download(ctx context.Context, c client, save func([]byte) error) error {
 	const pieceSize = 4 << 20
-	stream, err := c.Snapshot(ctx, &pb.SnapshotRequest{})
-	if err != nil {
-		return outcome("taking the snapshot", err)
-	}
 	database := sha256.New()
 	var piece, last []byte
-	for {
-		message, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			break
-		}
+	for message, err := range c.Snapshot(ctx) {
 		if err != nil {
 			return outcome("taking the snapshot", err)
 		}

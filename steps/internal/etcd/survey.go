@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 	"github.com/migrate/migrate/steps/internal/system"
 )
 
@@ -30,7 +30,7 @@ type memberStatus struct {
 
 	unexamined error // nothing above is known
 	noAnswer   error // it runs, and does not say who it is
-	memberList []*pb.Member
+	memberList []*etcdapi.Member
 	registered bool // PeerURLs and ClientURLs come from the cluster, and not from its settings
 }
 
@@ -58,7 +58,7 @@ func (o MemberOverrides) survey(ctx context.Context, from kind.Reader) []*member
 	_ = group.Wait() // each has its own error
 
 	var cluster string
-	var listed []*pb.Member
+	var listed []*etcdapi.Member
 	for _, m := range all {
 		if listed == nil {
 			cluster = m.ClusterID
@@ -113,21 +113,21 @@ func (m *memberStatus) examine(ctx context.Context) (err error) {
 }
 
 func (m *memberStatus) ask(ctx context.Context, c client) error {
-	status, err := c.Status(ctx, &pb.StatusRequest{})
+	status, err := c.Status(ctx)
 	if err != nil {
 		return failure("asking for its status", err)
 	}
-	m.ID = hexID(status.Header.MemberId)
-	m.ClusterID = hexID(status.Header.ClusterId)
+	m.ID = hexID(status.Header.MemberID)
+	m.ClusterID = hexID(status.Header.ClusterID)
 	m.Version = status.Version
-	if list, err := c.MemberList(ctx, &pb.MemberListRequest{}); err == nil { // a learner does not tell
-		m.memberList = list.Members
+	if list, err := c.Members(ctx); err == nil { // a learner does not tell
+		m.memberList = list
 	}
 	return nil
 }
 
 // place finds the URLs by which the others know the member.
-func (m *memberStatus) place(cluster string, all []*pb.Member) {
+func (m *memberStatus) place(cluster string, all []*etcdapi.Member) {
 	m.PeerURLs = splitList(m.Settings["initial-advertise-peer-urls"])
 	m.ClientURLs = splitList(m.Settings["advertise-client-urls"])
 	for _, listed := range all {

@@ -7,12 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 	"github.com/migrate/migrate/steps/internal/undo"
 )
 
@@ -59,7 +56,7 @@ func (p *PeerURLs) Plan(ctx context.Context, req kind.Request) (change kind.Chan
 		return change, kind.Permanent(
 			errors.New("urls must be one or more URLs with a port, such as https://10.0.0.1:2380"))
 	}
-	var listed *pb.Member
+	var listed *etcdapi.Member
 	err = p.with(ctx, req.Host, p.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
 		// The read makes sure that an update whose reply was lost shows in the list.
 		if err = c.read(ctx); err == nil {
@@ -119,14 +116,13 @@ func (p *PeerURLs) Apply(ctx context.Context, host *kind.Host, _ kind.Change) er
 		return err
 	}
 	return p.with(ctx, host.Reader, p.member, 3*dial.Timeout, func(ctx context.Context, c client) error {
-		_, err := c.MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: p.target})
-		return outcome("updating the member", err)
+		return outcome("updating the member", c.Update(ctx, id, p.target))
 	})
 }
 
 // outcome words the error of a call that changes the cluster. One that timed out may have worked.
 func outcome(what string, err error) error {
-	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded {
+	if etcdapi.IsUnsure(err) {
 		return fmt.Errorf("%w: %w", kind.ErrUnknownOutcome, failure(what, err))
 	}
 	return failure(what, err)
