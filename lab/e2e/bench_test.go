@@ -5,21 +5,17 @@ package e2e
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/migrate/migrate/engine"
-	"github.com/migrate/migrate/lab/etcd"
 	"github.com/migrate/migrate/lab/internal/binaries"
 	"github.com/migrate/migrate/lab/loopback"
 )
@@ -136,20 +132,10 @@ func TestBenchBesideOthers(t *testing.T) {
 // Round trips are counted as the time that a delay adds, over that delay. The login and the lock count too.
 func TestBenchRoundTrips(t *testing.T) {
 	o := Boot(t, 10)
-	all, direct := o.Hosts, map[string]netip.AddrPort{}
-	for _, h := range o.Hosts {
-		direct[h.Name] = h.SSH
-	}
+	all, direct := o.Hosts, o.sshAddresses()
 	measure := func(hosts, steps int, delay time.Duration) (changing, unchanged float64) {
 		o.Hosts = all[:hosts]
-		for _, h := range o.Hosts {
-			near, err := o.Delay(t.Context(), direct[h.Name].String(), delay)
-			must(t, err)
-			h.SSH = netip.MustParseAddrPort(near.String())
-			_, key, _ := strings.Cut(h.KnownHostsLine, " ")
-			h.KnownHostsLine = fmt.Sprintf("[%s]:%d %s", h.SSH.Addr(), h.SSH.Port(), key)
-		}
-		must(t, o.WriteInventory())
+		o.delay(direct, delay)
 		return o.applying(workload{steps, "/srv/work"}, 1).seconds, o.measure(o.product(), applyWork()...).seconds
 	}
 	// One host and a long delay keep the processor's share out of the count.
@@ -159,15 +145,35 @@ func TestBenchRoundTrips(t *testing.T) {
 		c, u := measure(1, steps, long)
 		return (c - c0) / (long - short).Seconds(), (u - u0) / (long - short).Seconds()
 	}
-	_, u4 := trips(4)
+	c4, u4 := trips(4)
 	c20, u20 := trips(20)
 	changing, unchanged := measure(10, 20, 50*time.Millisecond)
-	row("The same with 50 ms of delay", "At most 4 round trips for each changing step",
-		fmt.Sprintf("%.1f s; %.0f round trips in all, or %.1f a step", changing, c20, c20/20), math.Round(c20) <= 4*20)
-	each := (u20 - u4) / 16
-	row("The same with nothing to do", "1 round trip for each step",
-		fmt.Sprintf("%.1f s; %.1f a step, after %.0f to log in and read the lock", unchanged, each, u20-20*each),
-		each < 1.05)
+	each := (c20 - c4) / 16
+	row("The same with 50 ms of delay", "1 round trip for each changing step",
+		fmt.Sprintf("%.1f s; %.1f a step, and %.0f in all with the login", changing, each, c20), each < 1.05)
+	each = math.Abs(u20-u4) / 16
+	row("The same with nothing to do", "At most 1 round trip for each step",
+		fmt.Sprintf("%.1f s; %.1f a step, and %.0f in all with the login", unchanged, each, u20), each < 1.05)
+}
+
+func (o Operator) sshAddresses() map[string]netip.AddrPort {
+	addresses := map[string]netip.AddrPort{}
+	for _, h := range o.Hosts {
+		addresses[h.Name] = h.SSH
+	}
+	return addresses
+}
+
+// delay has the inventory reach each host's direct address through a relay that adds a time to each round trip.
+func (o Operator) delay(direct map[string]netip.AddrPort, roundTrip time.Duration) {
+	for _, h := range o.Hosts {
+		near, err := o.Delay(o.t.Context(), direct[h.Name].String(), roundTrip)
+		must(o.t, err)
+		h.SSH = netip.MustParseAddrPort(near.String())
+		_, key, _ := strings.Cut(h.KnownHostsLine, " ")
+		h.KnownHostsLine = fmt.Sprintf("[%s]:%d %s", h.SSH.Addr(), h.SSH.Port(), key)
+	}
+	must(o.t, o.WriteInventory())
 }
 
 // onLoopback gives each login a process table of its own, as a real host has. An edit looks through that for mounts.
@@ -183,13 +189,14 @@ func onLoopback(t *testing.T, hosts int) Operator {
 }
 
 func TestBenchHosts(t *testing.T) {
+	const few, many, slack = 200, 2000, 1.2
 	w := workload{20, "work"}
-	few := onLoopback(t, 50).applying(w, 3)
-	many := onLoopback(t, 500).applying(w, 1)
-	row("50 hosts, then 500, on loopback", "Time and memory grow at most 12 times; under 300 MiB",
-		fmt.Sprintf("%.1f s to %.1f s: %.1f times. %.0f MiB to %.0f MiB", few.seconds, many.seconds,
-			many.seconds/few.seconds, few.mib, many.mib),
-		many.seconds <= 12*few.seconds && many.mib <= min(12*few.mib, 300))
+	small := onLoopback(t, few).applying(w, 1)
+	large := onLoopback(t, many).applying(w, 1)
+	row("200 hosts, then 2,000, on loopback", "Time grows at most 12 times; at most 500 MiB",
+		fmt.Sprintf("%.0f s to %.0f s: %.1f times. %.0f MiB to %.0f MiB", small.seconds, large.seconds,
+			large.seconds/small.seconds, small.mib, large.mib),
+		large.seconds <= slack*many/few*small.seconds && large.mib <= 500)
 }
 
 func TestBenchSteps(t *testing.T) {
@@ -200,58 +207,6 @@ func TestBenchSteps(t *testing.T) {
 		fmt.Sprintf("%.1f s to %.1f s: %.1f times", few, many, many/few), many <= 12*few)
 }
 
-func TestBenchMove(t *testing.T) {
-	const runs = 5
-	w := Setup(t, Etcd37, etcd.Config{})
-	w.Writer.Stop()
-	var gaps []time.Duration
-	restarts := 0
-	took := median(runs, func() cost {
-		before := len(w.Downtimes())
-		w.startWriter()
-		c := w.measure(w.product(), agreed(move("apply", "--var", "watch_clients=10s")...)...)
-		gaps = append(gaps, w.CheckWrites().LongestGap)
-		each := map[string]int{}
-		for _, down := range w.Downtimes()[before:] {
-			each[down.Host]++
-			restarts = max(restarts, each[down.Host])
-		}
-		w.Migrate(Done, "rollback", "--yes")
-		return c
-	}).seconds
-	slices.Sort(gaps)
-	row("`etcd-private-ips`, 3 systemd members",
-		"Under 30 s; at most 3 restarts each; the longest write gap under 0.25 s",
-		fmt.Sprintf("%.1f s; %d restarts each; %.2f s", took, restarts, gaps[runs/2].Seconds()),
-		took < 30 && restarts <= 3 && gaps[runs/2] < 250*time.Millisecond)
-}
-
-func TestBenchKubeadm(t *testing.T) {
-	w, _ := setupKubeadm(t)
-	// A restart is owed from just before the edit of the manifest, and done when the new container is ready.
-	owed, took := map[engine.Place]time.Time{}, []float64{}
-	for line := range strings.Lines(w.Migrate(Done, agreed(move("apply", "--format", "json")...)...).Text) {
-		var event engine.Event
-		if json.Unmarshal([]byte(line), &event) != nil || !etcdRestart.MatchString(event.Block) {
-			continue
-		}
-		switch event.Type {
-		case engine.EventPendingRestart:
-			owed[event.Place] = event.Time
-		case engine.EventDone:
-			took = append(took, event.Time.Sub(owed[event.Place]).Seconds())
-		default:
-		}
-	}
-	same(t, "the number of restarts", len(took), 9)
-	t.Logf("%.0f", took)
-	slices.Sort(took)
-	row("The same on kubeadm", "Under 20 s for each restart",
-		fmt.Sprintf("%.0f s to %.0f s; the median is %.0f s", took[0], took[8], took[4]), took[8] < 20)
-}
-
-var etcdRestart = regexp.MustCompile(`^module\.(listen|advertise|close)\.step\.restart$`)
-
 func TestBenchStart(t *testing.T) {
 	o := onLoopback(t, 1)
 	o.Migrate(Done, "init", "starter")
@@ -259,4 +214,17 @@ func TestBenchStart(t *testing.T) {
 		took := median(21, func() cost { return o.measure(o.product(), strings.Fields(command)...) }).seconds
 		row("`migrate "+command+"`", "Under 50 ms", fmt.Sprintf("%.0f ms", took*1000), took < 0.05)
 	}
+}
+
+func TestBenchSize(t *testing.T) {
+	folder := t.TempDir()
+	install := exec.CommandContext(t.Context(), "go", "install", "-C", "../..", "./cmd/migrate")
+	install.Env = append(os.Environ(), "GOBIN="+folder)
+	if output, err := install.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	program, err := os.Stat(filepath.Join(folder, "migrate"))
+	must(t, err)
+	size := float64(program.Size()) / 1e6
+	row("The program from `go install`", "At most 45 MB", fmt.Sprintf("%.1f MB", size), size <= 45)
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -46,6 +47,17 @@ func (w *World) whileTheAPIAnswers(k *kubeadm.Cluster, address netip.AddrPort, w
 	}
 }
 
+// podStarts counts the containers of etcd and of the API server that containerd has started.
+func (w *World) podStarts() (count int) {
+	for _, h := range w.Cluster.Hosts {
+		log := w.On(h, "journalctl -u containerd -o cat")
+		count += len(podStart.FindAllString(log, -1))
+	}
+	return count
+}
+
+var podStart = regexp.MustCompile(`CreateContainer .*\bName:(etcd|kube-apiserver),.* returns container id`)
+
 const kubeadmConfig = kubeadm.Kubectl +
 	"-n kube-system get configmap kubeadm-config -o jsonpath={.data.ClusterConfiguration}"
 
@@ -54,11 +66,18 @@ func TestLongKubeadmMove(t *testing.T) {
 	n1 := w.Hosts[0]
 	original, config := w.State(), w.On(n1, kubeadmConfig)
 	w.diagnose(Done)
+	starts := w.podStarts()
 
 	w.Stage("move and rollback", func(t *testing.T, w *World) {
 		w.whileTheAPIAnswers(k, k.Endpoint, func() {
 			w.Migrate(Done, agreed(move("apply")...)...).Says("`kubeadm upgrade`", "10.77.0.12 for n2")
 			w.CheckMoved(original, private)
+			same(t, "the restarts of pods", w.podStarts()-starts, 10)
+			for _, h := range w.Cluster.Hosts {
+				servers := w.On(h, "sed -n 's/.*--etcd-servers=//p' /etc/kubernetes/manifests/kube-apiserver.yaml | "+
+					"tr , '\\n' | sort | xargs")
+				same(t, "the servers", servers, "https://10.77.0.11:2379 https://10.77.0.12:2379 https://10.77.0.13:2379\n")
+			}
 			Output{w.On(n1, kubeadmConfig), t}.Says("serverCertSANs: - 10.77.0.11 - 10.77.0.12 - 10.77.0.13",
 				"peerCertSANs: - 10.77.0.11")
 			for _, h := range w.Cluster.Hosts {

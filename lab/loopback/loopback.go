@@ -38,7 +38,7 @@ type Config struct {
 }
 
 const (
-	maxHosts = 1000
+	maxHosts = 2000
 	// Beyond this many hosts the addresses repeat, and only the ports of their SSH servers differ.
 	addresses = 200
 )

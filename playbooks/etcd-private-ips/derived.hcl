@@ -11,8 +11,13 @@ locals {
       if can(h.vars.private_ip) ? try(parseip(h.vars.private_ip) == ip, false) : try(cidrcontains(var.private_cidr, ip), false)
     ]
   }
-  private_ip = { for name, ips in local.candidates : name => ips[0] }
-  endpoints  = join(",", [for urls in data.move.client_urls : urls[0]])
+  private_ip   = { for name, ips in local.candidates : name => ips[0] }
+  private_urls = [for urls in data.move.client_urls : urls[0]]
+  endpoints    = join(",", local.private_urls)
+  clients      = distinct(concat([for h in try(group.etcd_clients, []) : h.name], keys(local.api_servers)))
+
+  # The kubelet takes a quarter of a minute to replace a pod, so a pod's first restart does the work of two.
+  pods = [for name, member in data.member : name if startswith(member.unit, "pod:")]
 
   clock_offsets  = [for member in data.member : member.clock_offset]
   clock_skew     = max(local.clock_offsets...) - min(local.clock_offsets...)
@@ -44,10 +49,15 @@ locals {
   narrow        = [for name, members in local.known : name if length(members) == 1 && length(group.etcd) > 1 && local.moving]
   other_members = contains(local.narrow, host.name) ? tolist(setsubtract(keys(data.member), local.known[host.name])) : []
 
-  public_servers = {
+  # Where that is the member on its own host, it ends up with the private URLs alone. A stopping member waits 7 s on
+  # each listener that an API server uses. After the first member's turn, those URLs are all that it needs.
+  beside_member = [for name in local.narrow : name if local.known[name][0] == name]
+  switching     = [for name in local.beside_member : name if name != group.etcd[0].name]
+
+  leaving_servers = {
     for url, server in local.api.servers : url => server.host
-    if length(setsubtract(server.addresses, data.move.hosts[server.host].kept_ips)) > 0
+    if contains(local.beside_member, host.name) ? !contains(local.private_urls, url) : length(setsubtract(server.addresses, data.move.hosts[server.host].kept_ips)) > 0
   }
-  new_servers = [for name in values(local.public_servers) : data.move.client_urls[name][0]]
-  old_servers = concat(keys(local.public_servers), flatten([for name in local.other_members : local.public_urls[name]]))
+  new_servers = [for name in values(local.leaving_servers) : data.move.client_urls[name][0]]
+  old_servers = concat(keys(local.leaving_servers), flatten([for name in local.other_members : local.public_urls[name]]))
 }

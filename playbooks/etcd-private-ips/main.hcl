@@ -126,6 +126,17 @@ check "tcp" "private_network" {
   timeout  = var.preflight_timeout
 }
 
+check "tcp" "clients_network" {
+  description = "The private network carries the clients' traffic"
+
+  hosts    = local.clients
+  when     = local.moving && length(concat(local.pods, local.switching)) > 0
+  for_each = local.private_ip
+  address  = hostport(each.value, urlport(data.move.client_urls[each.key][0]))
+  expect   = "reachable"
+  timeout  = var.preflight_timeout
+}
+
 check "tcp" "private_port_free" {
   description = "Nothing else listens on etcd's private ports"
 
@@ -232,7 +243,7 @@ checkpoint "certificates" {
 rolling "widen" {
   description = "Give each API server that knows one member the others too"
 
-  hosts = local.narrow
+  hosts = [for name in local.narrow : name if !contains(local.switching, name)]
 
   module "widen" {
     source      = "etcd-repoint-api"
@@ -245,10 +256,20 @@ rolling "widen" {
 rolling "listen" {
   hosts = group.etcd
 
+  module "switch" {
+    source      = "etcd-repoint-api"
+    when        = contains(local.switching, host.name)
+    api_servers = local.api_servers
+    add         = local.private_urls
+    remove      = keys(local.leaving_servers)
+    timeout     = var.member_timeout
+  }
+
   module "listen" {
     source       = "etcd-restart-member"
     members      = data.member
     add          = local.move.listen
+    set          = contains(local.pods, host.name) ? local.move.advertise : {}
     allow_outage = local.no_spare
     timeout      = var.member_timeout
   }
@@ -304,13 +325,13 @@ checkpoint "registered" {
   description = "Register the private peer URLs"
 }
 
-# Phase 5: advertise the private URLs. etcd ignores the initial-* settings once
+# Phase 5: advertise the private URLs, as a pod does already. etcd ignores the initial-* settings once
 # it has data, but they must be right on the day that a member is rebuilt.
 
 check "tcp" "clients_reach_private" {
   description = "The clients reach every private address"
 
-  hosts    = distinct(concat([for h in try(group.etcd_clients, []) : h.name], keys(local.api_servers)))
+  hosts    = local.clients
   for_each = local.private_ip
   address  = hostport(each.value, urlport(data.move.client_urls[each.key][0]))
   timeout  = var.check_timeout
