@@ -163,7 +163,7 @@ func (s *session) inspectForPlan(ctx context.Context, draft *plan.Draft, planErr
 	if planErr != nil {
 		hosts = s.store.Hosts.Reached()
 	}
-	past, err := s.store.Inspect(ctx, hosts, false)
+	past, err := s.store.InspectForPlan(ctx, hosts)
 	if planErr != nil && !errors.As(err, new(*host.LockedError)) {
 		return past, nil
 	}

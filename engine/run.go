@@ -8,7 +8,6 @@ import (
 	"github.com/migrate/migrate/engine/internal/problem"
 	"github.com/migrate/migrate/engine/internal/runner"
 	"github.com/migrate/migrate/engine/internal/sched"
-	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/task"
 	"github.com/migrate/migrate/engine/plan"
@@ -34,7 +33,8 @@ func (s *session) run(ctx context.Context, p pass, first state.Record) (*Status,
 	if err := s.store.Commit(first); err != nil {
 		return nil, s.fail(err)
 	}
-	if err := s.lock(ctx, p); err != nil {
+	forecast := runner.NewForecast(p.draft.Expected)
+	if err := s.lock(ctx, p, forecast); err != nil {
 		return s.backOut(ctx, takeBack, err)
 	}
 	if err := s.store.Append(s.approvals.Unrecorded(st, s.Operator)...); err != nil {
@@ -44,6 +44,8 @@ func (s *session) run(ctx context.Context, p pass, first state.Record) (*Status,
 	r := runner.New(ctx, s.env(), s.store, p.goal)
 	r.Confirm = s.Approve
 	r.Rehearsing = s.rehearsing
+	r.Forecast = forecast
+	forecast.Settle(st.Seq())
 	r.Watch()
 	err := sched.New(s.loader.Program, r, p.goal).Run(p.redo)
 	end := s.conclude(ctx, r, p.options, err)
@@ -65,15 +67,12 @@ func (s *session) run(ctx context.Context, p pass, first state.Record) (*Status,
 
 // lock holds the hosts of a run that holds none, and looks at them again, because a whole run may have slipped in since
 // the plan.
-func (s *session) lock(ctx context.Context, p pass) error {
+func (s *session) lock(ctx context.Context, p pass, forecast *runner.Forecast) error {
 	if len(s.store.State.Locked()) > 0 {
 		return nil
 	}
 	hosts := slices.Concat(p.draft.Locks, s.store.Header.Replicas)
-	if err := s.store.Hold(ctx, hosts); err != nil {
-		return err
-	}
-	past, err := s.store.Inspect(ctx, sets.Union(hosts), p.goal.Force)
+	past, err := s.store.Lock(ctx, hosts, p.goal.Force, forecast)
 	if err != nil || !s.store.Created() {
 		return err
 	}

@@ -44,7 +44,7 @@ var mayImport = map[string]string{
 
 	"observer": "kind state plan problem task sched approval platform events host handle",
 	"planner":  "kind state plan secret problem task sched approval platform host handle observer",
-	"runner":   "kind state problem task sched platform host handle store observer planner",
+	"runner":   "kind state plan problem task sched platform host handle store observer planner",
 }
 
 // pure packages have no I/O, clock, chance or goroutine.

@@ -27,6 +27,16 @@ type FileReader interface {
 	Reads() string
 }
 
+// Guarded is a step whose Plan asks its host one thing, the guard: a command that succeeds if there is nothing to do.
+// Its work must ask the same first, and then do nothing if that succeeds, which makes the next Plan [Change.Void].
+//
+// The guards of such steps are asked together, and each in the request that does its work. A step that has not begun
+// may even be told without asking that its guard fails still. So Query may return no more than an exit status.
+type Guarded interface {
+	// Guard returns the command that Plan gives to Query.
+	Guard() Command
+}
+
 // Reactor is a step that knows of files whose change restarts a program by itself, whichever step makes it.
 // Its methods are called on the value that holds the kind's defaults, and must not change it.
 type Reactor interface {

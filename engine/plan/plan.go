@@ -146,6 +146,15 @@ type Draft struct {
 	Locks   []string               // the hosts that a run must hold
 	Changes []state.ApprovedChange // what accepting the plan approves
 	ReadSet []Observation
+	// Expected has some of the changes, in order.
+	Expected []Expected
 	// Refused says that planning met an unplanned change, which is an error that leaves the plan complete.
 	Refused bool
+}
+
+// Expected is a change that a run can get ready for while it makes the one before.
+type Expected struct {
+	state.Place
+	Via  string
+	File string // that it reads, unless it has a guard
 }

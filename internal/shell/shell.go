@@ -20,3 +20,22 @@ func Word(text string) string {
 	}
 	return Quote(text)
 }
+
+// Format returns the format with which printf prints data. It is printable
+// ASCII with no single quote, so every shell and locale reads it alike.
+func Format(data []byte) string {
+	format := make([]byte, 0, len(data)+len(data)/8)
+	for i, b := range data {
+		switch {
+		case b == '\n':
+			format = append(format, `\n`...)
+		case b == '%', b == '\\':
+			format = append(format, b, b)
+		case b < ' ', b > '~', b == '\'', b == '-' && i == 0:
+			format = append(format, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
+		default:
+			format = append(format, b)
+		}
+	}
+	return string(format)
+}

@@ -76,7 +76,8 @@ func TestLongKubeadmMove(t *testing.T) {
 			for _, h := range w.Cluster.Hosts {
 				servers := w.On(h, "sed -n 's/.*--etcd-servers=//p' /etc/kubernetes/manifests/kube-apiserver.yaml | "+
 					"tr , '\\n' | sort | xargs")
-				same(t, "the servers", servers, "https://10.77.0.11:2379 https://10.77.0.12:2379 https://10.77.0.13:2379\n")
+				same(t, "the servers", servers,
+					"https://10.77.0.11:2379 https://10.77.0.12:2379 https://10.77.0.13:2379\n")
 			}
 			Output{w.On(n1, kubeadmConfig), t}.Says("serverCertSANs: - 10.77.0.11 - 10.77.0.12 - 10.77.0.13",
 				"peerCertSANs: - 10.77.0.11")

@@ -4,65 +4,136 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/migrate/migrate/engine/internal/host"
-	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/kind"
 )
 
-// ReadAhead has the files that are about to be read come several to a request. It never reads one again to see whether
-// it has changed, so it is only for a pass that changes nothing. A nil one expects nothing.
-type ReadAhead map[string]*expectedReads // by host
+// ReadAhead has the files and guards that are about to be asked for come several to a request. It never reads a file
+// again to see whether it has changed, so it is only for a pass that changes nothing. A nil one expects nothing.
+type ReadAhead map[string]*hostReads // by host
 
-type expectedReads struct {
-	mu    sync.Mutex
-	names []string             // in order, less those that have been asked for
-	files map[string]kind.File // of the latest request
+// Read is a file's name, or else a guard.
+type Read struct {
+	File  string
+	Guard *kind.Command
+	// Limit is the time that the step has. A request is timed by the step that sets it off.
+	Limit time.Duration
 }
 
-// window bounds the files of one request, and so the memory for each host.
+type hostReads struct {
+	mu       sync.Mutex
+	expected []Read               // in order, less those that have been asked for
+	files    map[string]kind.File // of the latest request
+	answers  []answer             // likewise, less those that have been given
+}
+
+type answer struct {
+	guard  kind.Command
+	status int
+}
+
+// window bounds the reads of one request, and so the memory for each host.
 const window = 64
 
-// Expect adds a file after the others of its host. No read may be under way.
-func (a ReadAhead) Expect(hostName, name string) {
-	if checkPath(name) != nil {
-		return
+// Expect adds a read after the others of its host. None may be under way.
+func (a ReadAhead) Expect(hostName string, read Read) {
+	if read.Guard == nil {
+		read.File = FileName(read.File)
+		if read.File == "" {
+			return
+		}
 	}
 	if a[hostName] == nil {
-		a[hostName] = &expectedReads{}
+		a[hostName] = &hostReads{}
 	}
-	a[hostName].names = append(a[hostName].names, withSlash(name))
+	a[hostName].expected = append(a[hostName].expected, read)
 }
 
 func (a ReadAhead) readFile(ctx context.Context, hostName string, h *host.Host, name string) (kind.File, error) {
-	expected := a[hostName]
-	if expected == nil {
+	reads := a[hostName]
+	if reads == nil {
 		return h.ReadFile(ctx, name)
 	}
-	expected.mu.Lock()
-	defer expected.mu.Unlock()
-	if _, read := expected.files[name]; !read {
-		if err := expected.readFrom(ctx, h, name); err != nil {
-			return kind.File{}, err
-		}
+	reads.mu.Lock()
+	defer reads.mu.Unlock()
+	var err error
+	if _, read := reads.files[name]; !read {
+		err = reads.fetchFrom(ctx, h, func(read Read) bool { return read.File == name })
 	}
-	file, read := expected.files[name]
-	if !read {
-		return h.ReadFile(ctx, name)
+	file, read := reads.files[name]
+	switch {
+	case read:
+		file.Content = slices.Clone(file.Content)
+		return file, nil
+	case err != nil:
+		return kind.File{}, err
 	}
-	file.Content = slices.Clone(file.Content)
-	return file, nil
+	return h.ReadFile(ctx, name)
 }
 
-// readFrom reads a file together with the next ones, if it is expected and not the last.
-func (e *expectedReads) readFrom(ctx context.Context, h *host.Host, name string) (err error) {
-	first := slices.Index(e.names, name)
-	if first < 0 || first == len(e.names)-1 {
+func (a ReadAhead) query(ctx context.Context, hostName string, h *host.Host, command kind.Command) (string, error) {
+	const cannotRun = 126 // from here on a status is a shell's, and its words are wanted
+	reads := a[hostName]
+	if reads == nil {
+		return h.Query(ctx, command)
+	}
+	reads.mu.Lock()
+	defer reads.mu.Unlock()
+	var err error
+	status, known := reads.takeStatus(command)
+	if !known {
+		isIt := func(read Read) bool { return read.Guard != nil && sameCommand(*read.Guard, command) }
+		err = reads.fetchFrom(ctx, h, isIt)
+		status, known = reads.takeStatus(command)
+	}
+	switch {
+	case known && status < cannotRun:
+		return "", verdict(status)
+	case !known && err != nil:
+		return "", err
+	}
+	return h.Query(ctx, command)
+}
+
+func (r *hostReads) takeStatus(command kind.Command) (status int, known bool) {
+	i := slices.IndexFunc(r.answers, func(a answer) bool { return sameCommand(a.guard, command) })
+	if i < 0 {
+		return 0, false
+	}
+	status = r.answers[i].status
+	r.answers = r.answers[i+1:]
+	return status, true
+}
+
+// fetchFrom makes a read together with the next ones, if it is expected and has any to go with.
+func (r *hostReads) fetchFrom(ctx context.Context, h *host.Host, wanted func(Read) bool) error {
+	first := slices.IndexFunc(r.expected, wanted)
+	if first < 0 {
 		return nil
 	}
-	end := min(first+window, len(e.names))
-	names := sets.Union(e.names[first:end])
-	e.names = e.names[end:]
-	e.files, err = h.ReadFiles(ctx, names)
+	batch := r.expected[first:min(first+window, len(r.expected))]
+	otherLimit := func(read Read) bool { return read.Guard != nil && read.Limit != batch[0].Limit }
+	if end := slices.IndexFunc(batch, otherLimit); end >= 0 {
+		batch = batch[:end]
+	}
+	r.expected = r.expected[first+len(batch):]
+	if len(batch) == 1 {
+		return nil
+	}
+	var look host.Look
+	for _, read := range batch {
+		look = look.WithFile(read.File)
+		if read.Guard != nil {
+			look.Guards = append(look.Guards, *read.Guard)
+		}
+	}
+	seen, err := h.Look(ctx, look)
+	r.files = seen.Files
+	r.answers = nil
+	for i, status := range seen.Statuses {
+		r.answers = append(r.answers, answer{look.Guards[i], status})
+	}
 	return err
 }

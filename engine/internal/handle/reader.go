@@ -9,7 +9,6 @@ import (
 	"net"
 	"path"
 	"strings"
-	"sync/atomic"
 
 	"github.com/migrate/migrate/engine/internal/events"
 	"github.com/migrate/migrate/engine/internal/host"
@@ -20,29 +19,22 @@ import (
 
 // Reader implements [kind.Reader].
 type Reader struct {
-	Host     string
-	Hosts    *host.Pool
-	Secrets  *secret.Set
-	Trace    *events.Stream // nil unless commands are traced
-	Overlay  *Overlay       // nil outside a plan
-	Ahead    ReadAhead      // may be nil
-	Recorder Recorder       // may be nil
+	Host       string
+	Hosts      *host.Pool
+	Secrets    *secret.Set
+	Trace      *events.Stream // nil unless commands are traced
+	Overlay    *Overlay       // nil outside a plan
+	Ahead      ReadAhead      // may be nil
+	Recorder   Recorder       // may be nil
+	Prefetched *Prefetched    // may be nil
 
 	unrecorded bool // the files that it reads are kept from the Recorder
-	readBack   *atomic.Pointer[readBack]
 }
 
 // Recorder is told what a kind runs and reads.
 type Recorder interface {
 	Ran(command string)
 	Read(at state.HostPath, file kind.File)
-}
-
-// readBack is a file as the request that wrote it has read it back. It answers the next ReadFile, unless another
-// request comes first, so that seeing a write done costs no round trip.
-type readBack struct {
-	host string
-	file kind.File
 }
 
 // Name implements kind.Reader.
@@ -73,25 +65,22 @@ func (r Reader) After(writes []kind.FileChange) kind.Reader {
 	return r
 }
 
-func (r Reader) takeReadBack() *readBack {
-	if r.readBack == nil {
-		return nil
-	}
-	return r.readBack.Swap(nil)
-}
-
 // begin readies a request, which a trace shows as command.
 func (r Reader) begin(ctx context.Context, command kind.Command) (*host.Host, error) {
 	h, err := r.Hosts.Reach(ctx, r.Host)
 	if err != nil {
 		return nil, err
 	}
-	r.takeReadBack()
+	r.Prefetched.Take()
+	r.trace(command)
+	return h, nil
+}
+
+func (r Reader) trace(command kind.Command) {
 	if r.Trace != nil {
 		message := r.Secrets.Traced(command)
 		r.Trace.Emit(state.Event{Type: state.EventCommand, Place: state.Place{Host: r.Host}, Message: message})
 	}
-	return h, nil
 }
 
 // RunDir implements kind.Reader.
@@ -105,6 +94,9 @@ func (r Reader) RunDir(ctx context.Context) (string, error) {
 
 // Query implements kind.Reader.
 func (r Reader) Query(ctx context.Context, command kind.Command) (string, error) {
+	if status, known := r.Prefetched.status(r.Host, command); known {
+		return "", verdict(status)
+	}
 	h, err := r.begin(ctx, command)
 	if err != nil {
 		return "", err
@@ -112,7 +104,7 @@ func (r Reader) Query(ctx context.Context, command kind.Command) (string, error)
 	if r.Recorder != nil && command.Authored != "" {
 		r.Recorder.Ran(command.Authored)
 	}
-	output, err := h.Query(ctx, command)
+	output, err := r.Ahead.query(ctx, r.Host, h, command)
 	if command.Tail || command.Authored != "" {
 		r.Secrets.FailedCommand(err)
 	}
@@ -125,7 +117,7 @@ func (r Reader) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.takeReadBack()
+	r.Prefetched.Take()
 	return h.Dial(ctx, address)
 }
 
@@ -157,14 +149,22 @@ func (r Reader) ReadFile(ctx context.Context, name string) (kind.File, error) {
 }
 
 func (r Reader) readFile(ctx context.Context, name string) (kind.File, error) {
-	if written := r.takeReadBack(); written != nil && written.host == r.Host && written.file.Asked == name {
-		return written.file, nil
+	if file, known := r.Prefetched.file(r.Host, name); known {
+		return file, nil
 	}
 	h, err := r.begin(ctx, kind.Command{Script: "(read " + name + ")"})
 	if err != nil {
 		return kind.File{}, fmt.Errorf("cannot read %s: %w", strings.TrimPrefix(name, "./"), err)
 	}
 	return r.Ahead.readFile(ctx, r.Host, h, name)
+}
+
+// FileName returns the name by which a host is asked for a file, or "" if a reader would refuse it.
+func FileName(name string) string {
+	if checkPath(name) != nil {
+		return ""
+	}
+	return withSlash(name)
 }
 
 func withSlash(name string) string {

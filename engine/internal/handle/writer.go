@@ -2,7 +2,6 @@ package handle
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/kind"
@@ -13,43 +12,53 @@ type Fencer interface {
 	Change(ctx context.Context, name string, request func(*host.Host, host.Fence) error) error
 }
 
-// NewHost returns the handle for a step that changes the reader's host. From then on, the reader and its copies can
-// answer from what a write has read back.
-func NewHost(reader *Reader, fencer Fencer) *kind.Host {
-	reader.readBack = new(atomic.Pointer[readBack])
-	return &kind.Host{Reader: *reader, Writer: writer{*reader, fencer}}
-}
-
-type writer struct {
-	reader Reader
-	fencer Fencer
+// Writer implements [kind.Writer]. What its requests see afterwards goes to the reader's Prefetched, which must be set.
+type Writer struct {
+	Reader Reader
+	Fencer Fencer
+	// Untouched and Then are as in a [host.Fence]. A write also reads its own file back.
+	Untouched map[string]string
+	Then      host.Look
 }
 
 // Run implements kind.Writer.
-func (w writer) Run(ctx context.Context, command kind.Command) (output string, err error) {
-	if _, err := w.reader.begin(ctx, command); err != nil {
-		return "", err
-	}
-	err = w.fencer.Change(ctx, w.reader.Host, func(h *host.Host, fence host.Fence) (err error) {
-		output, err = h.Run(ctx, fence, command)
-		return err
+func (w Writer) Run(ctx context.Context, command kind.Command) (output string, err error) {
+	err = w.change(ctx, command, func(h *host.Host, fence host.Fence) (seen host.Seen, err error) {
+		output, seen, err = h.Run(ctx, fence, command)
+		return seen, err
 	})
 	if command.Tail {
-		w.reader.Secrets.FailedCommand(err)
+		w.Reader.Secrets.FailedCommand(err)
 	}
 	return output, err
 }
 
 // WriteFile implements kind.Writer.
-func (w writer) WriteFile(ctx context.Context, change kind.FileChange) error {
-	if _, err := w.reader.begin(ctx, kind.Command{Script: "(write " + change.Target() + ")"}); err != nil {
+func (w Writer) WriteFile(ctx context.Context, change kind.FileChange) error {
+	w.Then = w.Then.WithFile(change.Old.Asked)
+	traced := kind.Command{Script: "(write " + change.Target() + ")"}
+	return w.change(ctx, traced, func(h *host.Host, fence host.Fence) (host.Seen, error) {
+		return h.WriteFile(ctx, fence, change)
+	})
+}
+
+func (w Writer) change(
+	ctx context.Context, traced kind.Command, request func(*host.Host, host.Fence) (host.Seen, error),
+) error {
+	if _, err := w.Reader.begin(ctx, traced); err != nil {
 		return err
 	}
-	return w.fencer.Change(ctx, w.reader.Host, func(h *host.Host, fence host.Fence) error {
-		written, err := h.WriteFile(ctx, fence, change)
-		if written != nil {
-			w.reader.readBack.Store(&readBack{w.reader.Host, *written})
+	return w.Fencer.Change(ctx, w.Reader.Host, func(h *host.Host, fence host.Fence) error {
+		fence.Untouched = w.Untouched
+		fence.Then = w.Then
+		seen, err := request(h, fence)
+		for i := range seen.Statuses {
+			w.Reader.trace(w.Then.Guards[i])
 		}
+		if len(seen.Statuses) > 0 && seen.Statuses[0] != 0 {
+			seen = host.Seen{} // the kind will want to know why
+		}
+		w.Reader.Prefetched.Set(w.Reader.Host, w.Then, seen)
 		return err
 	})
 }

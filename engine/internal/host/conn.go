@@ -23,16 +23,17 @@ type Conn interface {
 	Query(ctx context.Context, command kind.Command) (string, error)
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	ReadFile(ctx context.Context, name string) (kind.File, error)
-	// ReadFiles is ReadFile for several, by name. It leaves out links, and those that are large or cannot be read.
-	ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error)
+	// Look makes several observations at once. With an error, it returns those that came before that.
+	Look(ctx context.Context, look Look) (Seen, error)
 	Traces(ctx context.Context, dir RunDir, name, backup, receipt string) (kind.Traces, error)
 	// Stamps returns for each path a text that any write changes, or [Absent].
 	Stamps(ctx context.Context, paths []string) (map[string]string, error)
 
 	// These change the host, and fail with [ErrFenced] unless the fence's token holds.
-	Run(ctx context.Context, fence Fence, command kind.Command) (string, error)
-	// WriteFile also returns the file as it is afterwards, if that costs no round trip.
-	WriteFile(ctx context.Context, fence Fence, change kind.FileChange) (*kind.File, error)
+	// If they succeed, they answer the fence's look.
+	Run(ctx context.Context, fence Fence, command kind.Command) (string, Seen, error)
+	// WriteFile fails with [ErrChanged] unless the file is as it was read.
+	WriteFile(ctx context.Context, fence Fence, change kind.FileChange) (Seen, error)
 
 	// Inspect says who holds the host, and which runs it remembers.
 	Inspect(ctx context.Context, dir RunDir) (Inspection, error)
@@ -40,9 +41,8 @@ type Conn interface {
 	Survey(ctx context.Context, dir RunDir) (*Lock, []string, error)
 	// Prove fails with a [*StrangerError] unless the run has claimed this machine under this name.
 	Prove(ctx context.Context, dir RunDir) error
-	// Claim makes a token good, and revokes those of other controllers. It returns the processes of theirs that still
-	// run, and has done its work only once there are none.
-	Claim(ctx context.Context, claim Claim) (running []string, err error)
+	// Claim makes a token good, and revokes those of other controllers.
+	Claim(ctx context.Context, claim Claim) (Claimed, error)
 	// Release gives up the lock if the run holds it. The token stays good, so that the journal's end can follow.
 	Release(ctx context.Context, release Release) error
 
@@ -62,6 +62,8 @@ const Absent = "absent"
 type Greeting struct {
 	Dir     string // holds the lock, and a directory for each run
 	Machine string // its ID, which is stored nowhere else, if it has one
+	// Inspection is for a controller with no run. It is nil if that has failed.
+	Inspection *Inspection
 }
 
 // RunDir is a run's directory on a host.
@@ -82,6 +84,10 @@ type Fence struct {
 	Token   string
 	Replica Replica // is written first
 	Reserve Reserve
+	// Untouched has stamps by path. Unless the files still have them, the request fails with [ErrTouched].
+	Untouched map[string]string
+	// Then is observed after the change.
+	Then Look
 }
 
 // Replica brings a host's copy of the journal up to date.
@@ -113,6 +119,17 @@ type Claim struct {
 	Known bool
 	// ReplicaSize, if set, is the size that the replica had when the controller read it. See [ErrReplicaMoved].
 	ReplicaSize *int
+}
+
+// Claimed is the answer to a claim.
+type Claimed struct {
+	// Running lists the processes of earlier controllers. The claim has done its work only once there are none.
+	Running []string
+
+	// The rest is for a claim that has taken the lock.
+	FilesKey   string
+	Inspection *Inspection // nil if that has failed
+	Seen       Seen
 }
 
 // Lock says which run holds a host.

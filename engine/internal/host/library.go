@@ -35,12 +35,13 @@ func function(script string) string {
 	return "migrate_" + script + "_sh"
 }
 
-// fenceScripts are what a changing command runs behind.
-var fenceScripts = []string{"identify", "keep", "room", "fence"}
+// fenceScripts are what a change runs behind.
+var fenceScripts = []string{"tools", "identify", "keep", "room", "fence"}
 
 var (
 	wholeLibrary = sync.OnceValue(func() string { return define("*") })
-	fenceLibrary = sync.OnceValue(func() string { return define(fenceScripts...) })
+	// commandLibrary goes with each command of a kind's, which has a new shell.
+	commandLibrary = sync.OnceValue(func() string { return define(fenceScripts...) + define("command", "read") })
 )
 
 // variables are shell variables. Unlike a command's Env, they do not reach its child processes.
@@ -67,7 +68,7 @@ func quoted(words []string) string {
 	return text.String()
 }
 
-// neutral keeps a login's language and time zone out of the messages and stamps that the engine reads.
+// neutral is as in tools.sh.
 var neutral = map[string]string{"LC_ALL": "C", "TZ": "UTC0"}
 
 // timed is a command for a script of the engine's own.

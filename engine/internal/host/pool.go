@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -153,6 +154,22 @@ func (p *Pool) Reach(ctx context.Context, name string) (*Host, error) {
 // RunDir is the directory of the pool's run on the host.
 func (h *Host) RunDir() RunDir {
 	return RunDir{Dir: h.Dir, Run: h.pool.run, Host: h.name}
+}
+
+// TakeInspection returns the one that came with the greeting, once.
+func (h *Host) TakeInspection() *Inspection {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	found := h.Inspection
+	h.Inspection = nil
+	return found
+}
+
+// SetRunKey spares RunKey its request.
+func (h *Host) SetRunKey(key string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.filesKey = cmp.Or(h.filesKey, key)
 }
 
 // RunKey is [Conn.FilesKey], asked once. Only a plan finds none, and it journals nothing.

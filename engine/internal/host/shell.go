@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/migrate/migrate/engine/internal/sshconn"
+	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/kind"
 )
 
@@ -49,7 +51,8 @@ func (s Shell) repeatable(ctx context.Context, command sshconn.Command) (string,
 
 // Greet implements Conn.
 func (s Shell) Greet(ctx context.Context) (Greeting, error) {
-	text := script(variables{"system": systemDir}, "greet")
+	l := newLooker(Look{})
+	text := script(variables{"system": systemDir, "run": state.NoRun}, "greet", "rival") + l.inspection()
 	output, err := s.repeatable(ctx, untimed(text))
 	switch {
 	case IsLost(err):
@@ -57,8 +60,9 @@ func (s Shell) Greet(ctx context.Context) (Greeting, error) {
 	case err != nil:
 		return Greeting{}, kind.Permanent(err)
 	}
-	machine, dir, _ := strings.Cut(output, "\n")
-	return Greeting{Dir: dir, Machine: machine}, nil
+	lines, parts := l.split(output)
+	machine, dir, _ := strings.Cut(strings.TrimSuffix(lines, "\n"), "\n")
+	return Greeting{Dir: strings.Clone(dir), Machine: strings.Clone(machine), Inspection: inspected(parts)}, nil
 }
 
 // Query implements Conn.
@@ -76,27 +80,37 @@ func (s Shell) Dial(ctx context.Context, address string) (net.Conn, error) {
 }
 
 // Run implements Conn.
-func (s Shell) Run(ctx context.Context, fence Fence, c kind.Command) (string, error) {
-	if c.Script == "" {
-		return s.fenced(ctx, fence, timed("", nil), nil)
+func (s Shell) Run(ctx context.Context, fence Fence, c kind.Command) (string, Seen, error) {
+	command := timed("leave\n", nil)
+	if c.Script != "" {
+		text := script(variables{"migrate_script": c.Script}, "command")
+		command = sshconn.Command{Script: text, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail, Library: commandLibrary()}
 	}
-	command := sshconn.Command{Script: c.Script, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail, Library: fenceLibrary()}
-	return s.fenced(ctx, fence, command, nil)
+	l := newLooker(fence.Then.fitting())
+	if !l.IsEmpty() {
+		command.Script += l.followingCommand()
+	}
+	output, err := s.fenced(ctx, fence, command, nil)
+	output, seen := l.unwrap(output)
+	return output, seen, err
 }
 
-// fenced runs a command through fence.sh, which also gets the options.
+// fenced runs a command after fence.sh, which also gets the options.
 func (s Shell) fenced(ctx context.Context, fence Fence, command sshconn.Command, options variables) (string, error) {
 	values := fence.variables()
 	maps.Copy(values, options)
-	values["migrate_script"] = command.Script
 	values["migrate_token"] = fence.Token
-	command.Script = script(values, fenceScripts...)
+	paths := slices.Sorted(maps.Keys(fence.Untouched))
+	values["migrate_stamps"] = formatStamps(paths, fence.Untouched)
+	command.Script = "set --" + quoted(paths) + "\n" + script(values, fenceScripts...) + "set --\n" + command.Script
 	command.Env = maps.Collect(maps.All(command.Env))
 	command.Env["MIGRATE_RUN_DIR"] = fence.Path()
 	output, err := s.once(ctx, command)
 	switch {
 	case refusedWith("shut-out", err):
 		return "", ErrFenced
+	case refusedWith("touched", err):
+		return "", ErrTouched
 	case errors.Is(err, sshconn.ErrLost):
 		return "", fmt.Errorf("%w: %w", kind.ErrUnknownOutcome, err)
 	case err != nil && strings.Contains(err.Error(), "cannot write the journal to "):

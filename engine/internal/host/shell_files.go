@@ -13,6 +13,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/sshconn"
 	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 func fileError(verb, name string, err error) error {
@@ -22,6 +23,9 @@ func fileError(verb, name string, err error) error {
 			said += ". The disk is full. Free some space on it, and try again"
 		}
 		err = errors.New(said)
+		if said == ErrChanged.Error() {
+			err = ErrChanged
+		}
 	} else if errors.Is(err, sshconn.ErrTooMuchOutput) {
 		err = kind.Permanent(errors.New("it is larger than the limit of 64 MiB. Check the path, or use a command step"))
 	}
@@ -29,27 +33,32 @@ func fileError(verb, name string, err error) error {
 }
 
 // WriteFile implements Conn.
-func (s Shell) WriteFile(ctx context.Context, fence Fence, c kind.FileChange) (*kind.File, error) {
-	const largestReadBack = 32 << 10 // fits in a pipe, so the command ends even if nobody reads
+func (s Shell) WriteFile(ctx context.Context, fence Fence, c kind.FileChange) (Seen, error) {
 	if strings.Contains(c.Target(), "\n") {
-		return nil, kind.Permanent(fmt.Errorf("cannot write %q, because its name has a line break. Rename it",
+		return Seen{}, kind.Permanent(fmt.Errorf("cannot write %q, because its name has a line break. Rename it",
 			c.Target()))
 	}
 	note := rand.Text() + ".writing"
-	command := timed(writeScript(c, note), nil)
-	if c.Restore == "" {
-		command.Stdin = c.Content
-	}
-	if c.Old.Asked != "" && len(c.Content) <= largestReadBack {
-		// "set -e" has no force on the left of "||", so the statuses are tested apart.
-		command.Script = "(\n" + command.Script + ")\nstatus=$?; [ $status = 0 ] || exit $status\n" +
-			"(\n" + readScript(c.Old.Asked) + ")\nprintf '\\0%s' $?"
-	}
+	content, stdin := contentFunction(c)
+	l := newLooker(fence.Then)
+	command := timed(content+writeScript(c, note)+l.following(), stdin)
 	output, err := s.fenced(ctx, fence, command, variables{"migrate_syncs": yes(true)})
-	if err != nil {
-		return nil, fileError("write", c.Target(), s.mendIfKilled(ctx, fence, note, err))
+	_, parts := l.split(output)
+	if err != nil && (len(parts) == 0 || !errors.As(err, new(*kind.ExitError))) {
+		return Seen{}, fileError("write", c.Target(), s.mendIfKilled(ctx, fence, note, err))
 	}
-	return parseWhole(c.Old.Asked, output), nil
+	return l.parse(parts), nil
+}
+
+// contentFunction defines what prints a change's content. For a small one, that takes no process.
+func contentFunction(c kind.FileChange) (text string, stdin []byte) {
+	switch {
+	case c.Restore != "":
+		return "", nil
+	case len(c.Content) < tooLarge:
+		return "content() { printf '" + shell.Format(c.Content) + "' || refuse '" + noSpace + "'; }\n", nil
+	}
+	return "content() { cat; }\n", c.Content
 }
 
 func writeScript(c kind.FileChange, note string) string {
@@ -71,7 +80,7 @@ func writeScript(c kind.FileChange, note string) string {
 		"prune":    cmp.Or(c.Prune, c.Old.Missing),
 		"void":     c.Void,
 	}
-	return script(values, "tools", "attributes", "mend", "write")
+	return script(values, "attributes", "mend", "write", "written")
 }
 
 // mendIfKilled follows a failed write, and returns the error to report.
@@ -86,8 +95,9 @@ func (s Shell) mendIfKilled(ctx context.Context, fence Fence, note string, cause
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	fence.Replica = Replica{}
-	text := script(variables{"note": note, "made": ""}, "tools", "attributes", "mend") +
-		"note=$MIGRATE_RUN_DIR/$note; mend"
+	fence.Untouched = nil
+	text := script(variables{"note": note, "made": ""}, "attributes", "mend") +
+		"note=$MIGRATE_RUN_DIR/$note; mend && leave"
 	if _, err := s.fenced(ctx, fence, timed(text, nil), nil); err != nil {
 		return err
 	}
@@ -121,15 +131,29 @@ func (s Shell) Traces(ctx context.Context, dir RunDir, name, backup, receipt str
 
 // Stamps implements Conn.
 func (s Shell) Stamps(ctx context.Context, paths []string) (map[string]string, error) {
+	output, err := s.repeatable(ctx, untimed(script(nil, "tools")+"stamps"+quoted(paths)))
+	return parseStamps(paths, output), err
+}
+
+func parseStamps(paths []string, output string) map[string]string {
 	stamps := map[string]string{}
 	for _, name := range paths {
 		stamps[name] = Absent
 	}
-	text := "set --" + quoted(paths) + "\n" + script(nil, "stamps")
-	output, err := s.repeatable(ctx, untimed(text))
 	for line := range strings.Lines(output) {
 		stamp, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "|")
 		stamps[name] = stamp
 	}
-	return stamps, err
+	return stamps
+}
+
+// formatStamps is what the script stamps prints for paths that have them.
+func formatStamps(paths []string, stamps map[string]string) string {
+	var lines []string
+	for _, name := range paths {
+		if stamps[name] != Absent {
+			lines = append(lines, stamps[name]+"|"+name)
+		}
+	}
+	return strings.Join(lines, "\n")
 }

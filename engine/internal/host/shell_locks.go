@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"path"
 	"strconv"
@@ -28,8 +27,8 @@ type effect bool
 
 const reads, writes effect = false, true
 
-// inDir runs scripts that are about the engine's directory, and are safe to repeat.
-func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, values variables, files ...string) (string, error) {
+// inDir runs a script that is about the engine's directory, and is safe to repeat.
+func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, text string) (string, error) {
 	all := variables{
 		"dir":          dir.Dir,
 		"run":          dir.Run,
@@ -40,8 +39,7 @@ func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, values variab
 	if dir.Host == playbook.Local {
 		all["system"] = ""
 	}
-	maps.Copy(all, values)
-	command := timed(script(all, files...), nil)
+	command := timed(script(all)+text, nil)
 	command.Untimed = does == reads
 	output, err := s.repeatable(ctx, command)
 	switch {
@@ -57,14 +55,8 @@ func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, values variab
 	return "", fmt.Errorf("cannot use the lock in %s: %w", dir.Dir, s.explainFull(ctx, dir.Dir, err))
 }
 
-// withHolder is inDir for scripts that print a lock first, or an empty line. It also returns the other lines.
-func (s Shell) withHolder(
-	ctx context.Context, dir RunDir, does effect, values variables, files ...string,
-) (*LockedError, []string, error) {
-	output, err := s.inDir(ctx, dir, does, values, files...)
-	if err != nil {
-		return nil, nil, err
-	}
+// parseHolder is for a script that prints a lock first, or an empty line. It also returns the other lines.
+func parseHolder(dir RunDir, output string) (*LockedError, []string, error) {
 	lines := strings.Split(strings.TrimSuffix(output, "\n"), "\n")
 	if lines[0] == "" {
 		return nil, lines[1:], nil
@@ -88,7 +80,29 @@ func (e *unreadableLockError) Error() string {
 
 // Inspect implements Conn.
 func (s Shell) Inspect(ctx context.Context, dir RunDir) (Inspection, error) {
-	holder, lines, err := s.withHolder(ctx, dir, reads, nil, "rival", "inspect")
+	output, err := s.inDir(ctx, dir, reads, script(nil, "rival", "inspect"))
+	if err != nil {
+		return Inspection{}, err
+	}
+	return parseInspection(dir, output)
+}
+
+// inspection is the script that makes one a part of another answer. rival.sh must have run.
+func (l looker) inspection() string {
+	return l.begin("inspection") + "(" + script(nil, "inspect") + ") 2>/dev/null && " + l.begin("inspected") + "true\n"
+}
+
+// inspected returns nil if that part has failed, and leaves it to a request of its own to say why.
+func inspected(parts map[string]string) *Inspection {
+	found, err := parseInspection(RunDir{}, strings.Clone(parts["inspection"]))
+	if _, whole := parts["inspected"]; err != nil || !whole {
+		return nil
+	}
+	return &found
+}
+
+func parseInspection(dir RunDir, output string) (Inspection, error) {
+	holder, lines, err := parseHolder(dir, output)
 	found := Inspection{Holder: holder, Bases: map[string]string{}}
 	for _, line := range lines {
 		if run, base, planned := strings.Cut(line, " "); planned {
@@ -102,7 +116,11 @@ func (s Shell) Inspect(ctx context.Context, dir RunDir) (Inspection, error) {
 
 // Survey implements Conn.
 func (s Shell) Survey(ctx context.Context, dir RunDir) (*Lock, []string, error) {
-	holder, runs, err := s.withHolder(ctx, dir, reads, nil, "survey")
+	output, err := s.inDir(ctx, dir, reads, script(nil, "survey"))
+	if err != nil {
+		return nil, nil, err
+	}
+	holder, runs, err := parseHolder(dir, output)
 	switch {
 	case errors.As(err, new(*unreadableLockError)):
 		return nil, runs, nil // the replicas say enough
@@ -114,12 +132,12 @@ func (s Shell) Survey(ctx context.Context, dir RunDir) (*Lock, []string, error) 
 
 // Prove implements Conn.
 func (s Shell) Prove(ctx context.Context, dir RunDir) error {
-	_, err := s.inDir(ctx, dir, reads, variables{"known": yes(true)}, "prove")
+	_, err := s.inDir(ctx, dir, reads, script(variables{"known": yes(true)}, "prove"))
 	return err
 }
 
 // Claim implements Conn.
-func (s Shell) Claim(ctx context.Context, c Claim) ([]string, error) {
+func (s Shell) Claim(ctx context.Context, c Claim) (Claimed, error) {
 	values := c.variables()
 	values["token"] = c.Token
 	values["revoked"] = c.Revoke
@@ -131,7 +149,7 @@ func (s Shell) Claim(ctx context.Context, c Claim) ([]string, error) {
 	if c.Lock != nil {
 		lock, err := json.Marshal(c.Lock)
 		if err != nil {
-			return nil, err
+			return Claimed{}, err
 		}
 		values["holder"] = string(lock)
 		locking = "claim"
@@ -139,11 +157,22 @@ func (s Shell) Claim(ctx context.Context, c Claim) ([]string, error) {
 	files := []string{
 		"prove", "rival", "tools", "attributes", "mend", "room", "identify", "keep", "unmoved", locking, "revoke",
 	}
-	holder, running, err := s.withHolder(ctx, c.RunDir, writes, values, files...)
-	if holder != nil && holder.Run != c.Run {
-		return nil, holder
+	text := "migrate_start=$PWD\n" + script(values, files...)
+	l := newLooker(c.Then)
+	if c.Lock != nil {
+		text += l.begin("key") + `read -r key <files.key && printf %s "$key"` + "\n" +
+			"(\nset +e\ncd \"$migrate_start\" || exit\n" + l.inspection() + l.following() + ") || :\n"
 	}
-	return running, err
+	output, err := s.inDir(ctx, c.RunDir, writes, text)
+	if err != nil {
+		return Claimed{}, err
+	}
+	lines, parts := l.split(output)
+	holder, running, err := parseHolder(c.RunDir, lines)
+	if holder != nil && holder.Run != c.Run {
+		return Claimed{}, holder
+	}
+	return Claimed{running, strings.Clone(parts["key"]), inspected(parts), l.parse(parts)}, err
 }
 
 func optional(number *int) string {
@@ -161,13 +190,13 @@ func (s Shell) Release(ctx context.Context, r Release) error {
 		"token":  r.Token,
 		"size":   optional(r.ReplicaSize),
 	}
-	_, err := s.inDir(ctx, r.RunDir, writes, values, "rival", "unmoved", "release")
+	_, err := s.inDir(ctx, r.RunDir, writes, script(values, "rival", "unmoved", "release"))
 	return err
 }
 
 // ReadReplica implements Conn.
 func (s Shell) ReadReplica(ctx context.Context, dir RunDir) ([]byte, error) {
-	output, err := s.inDir(ctx, dir, reads, nil, "copy")
+	output, err := s.inDir(ctx, dir, reads, script(nil, "copy"))
 	return []byte(output), err
 }
 

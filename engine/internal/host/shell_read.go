@@ -2,10 +2,10 @@ package host
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -21,32 +21,17 @@ func IsPrivate(f kind.File) bool {
 
 // ReadFile implements Conn. The name has a slash in it.
 func (s Shell) ReadFile(ctx context.Context, name string) (kind.File, error) {
-	output, err := s.repeatable(ctx, untimed(readScript(name)))
+	end := rand.Text()
+	text := script(variables{"field_end": end}, "tools", "read") + "read_file " + shell.Quote(name)
+	output, err := s.repeatable(ctx, untimed(text))
 	if err != nil {
 		return kind.File{}, fileError("read", name, err)
 	}
-	file, err := parseFile(name, output)
+	file, err := parseFile(name, output, end)
 	if err != nil {
 		return kind.File{}, fileError("read", name, err)
 	}
 	return file, nil
-}
-
-func readScript(name string) string {
-	return script(nil, "tools", "read") + "read_file " + shell.Quote(name) + "\n"
-}
-
-// tooLarge is the size from which ReadFiles leaves a file out.
-const tooLarge = 16 << 10
-
-// ReadFiles implements Conn. If the size of one changes while they are read, it leaves out all.
-func (s Shell) ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error) {
-	text := script(variables{"most": strconv.Itoa(tooLarge)}, "tools", "read") + "read_files" + quoted(names)
-	output, err := s.repeatable(ctx, untimed(text))
-	if errors.As(err, new(*kind.ExitError)) {
-		return nil, nil
-	}
-	return parseFiles(names, output), err
 }
 
 // locationFields is how many the script locate prints.
@@ -54,8 +39,8 @@ const locationFields = 4
 
 var errCutShort = errors.New("the host's answer is cut short")
 
-func parseFile(name, output string) (kind.File, error) {
-	fields := strings.SplitN(output, "\x00", locationFields+2)
+func parseFile(name, output, end string) (kind.File, error) {
+	fields := strings.SplitN(output, end, locationFields+2)
 	if len(fields) != locationFields+2 {
 		return kind.File{}, errCutShort
 	}
@@ -64,59 +49,6 @@ func parseFile(name, output string) (kind.File, error) {
 		file.Content = []byte(fields[locationFields+1])
 	}
 	return file, err
-}
-
-// parseWhole is parseFile for an answer that is followed by a NUL and the exit status. It is nil after a failure.
-func parseWhole(name, answer string) *kind.File {
-	answer, whole := strings.CutSuffix(answer, "\x000")
-	file, err := parseFile(name, answer)
-	if !whole || err != nil {
-		return nil
-	}
-	return &file
-}
-
-// parseFiles returns nil for an answer that does not add up.
-func parseFiles(names []string, output string) map[string]kind.File {
-	const each = locationFields + 1
-	fields := strings.SplitN(output, "\x00", each*len(names)+2)
-	if len(fields) != each*len(names)+2 {
-		return nil
-	}
-	lines := slices.Collect(strings.Lines(fields[len(fields)-2]))
-	contents := fields[len(fields)-1]
-	files := map[string]kind.File{}
-	for i, name := range names {
-		location := fields[each*i:]
-		count, err := strconv.Atoi(location[locationFields])
-		if err != nil || count < 0 || count > len(lines) {
-			return nil
-		}
-		if count == 0 {
-			continue
-		}
-		file, size, err := describedFile(name, location, lines[:count])
-		if err != nil {
-			return nil
-		}
-		if file.Exists {
-			rest, headed := strings.CutPrefix(contents, "\n==> "+location[0]+" <==\n")
-			sent := min(size, tooLarge)
-			if !headed || sent > len(rest) {
-				return nil
-			}
-			file.Content = []byte(rest[:sent])
-			contents = rest[sent:]
-		}
-		if size < tooLarge {
-			files[name] = file
-		}
-		lines = lines[count:]
-	}
-	if contents != "" {
-		return nil
-	}
-	return files
 }
 
 // describedFile is a file without its content, from the fields of locate and the lines of describe.
@@ -131,7 +63,7 @@ func describedFile(name string, location, lines []string) (file kind.File, size 
 		if i == 0 && file.Exists {
 			_, err = fmt.Sscanf(line, "%o %d %d %d %s %s", &file.Mode, &file.UID, &file.GID, &size, &file.User,
 				&file.Group)
-			file.Stamp = line[strings.LastIndex(line, "|")+1:]
+			file.Stamp = strings.Clone(line[strings.LastIndex(line, "|")+1:]) // which outlives the answer
 		} else {
 			var mode uint32
 			_, err = fmt.Sscanf(line, "%o", &mode)

@@ -103,7 +103,7 @@ func (o *Observer) LimitOrHalt(t *task.Task) (context.Context, context.CancelFun
 	}
 }
 
-// ReadAhead says which steps are about to be asked, in order, so that their files can be read together.
+// ReadAhead says which steps are about to be asked, in order, so that their files and guards are asked together.
 // From then on the observer must see no change being made.
 func (o *Observer) ReadAhead(tasks iter.Seq[*task.Task]) {
 	o.ahead = handle.ReadAhead{}
@@ -112,15 +112,24 @@ func (o *Observer) ReadAhead(tasks iter.Seq[*task.Task]) {
 			continue
 		}
 		if step, named := task.As[kind.FileReader](t); named {
-			o.ahead.Expect(t.Via, step.Reads())
+			o.ahead.Expect(t.Via, handle.Read{File: step.Reads(), Limit: t.TimeLimit()})
+		}
+		if step, guarded := task.As[kind.Guarded](t); guarded && o.readsAhead(t) {
+			o.ahead.Expect(t.Via, handle.Read{Guard: new(step.Guard()), Limit: t.TimeLimit()})
 		}
 	}
+}
+
+// readsAhead leaves out a guard that costs no round trip, and one whose words on a failure are wanted.
+func (o *Observer) readsAhead(t *task.Task) bool {
+	step, _ := o.State().Step(t.Place)
+	return t.Traits.NamesFile || (t.Traits.Guarded && t.Via != playbook.Local && step.Attempt.Change == nil)
 }
 
 // Reader returns the handle that a task observes its host with.
 func (o *Observer) Reader(t *task.Task) handle.Reader {
 	reader := handle.Reader{Host: t.Via, Hosts: o.Hosts, Secrets: o.Program.Secrets, Overlay: o.Overlay}
-	if _, named := task.As[kind.FileReader](t); named {
+	if o.ahead != nil && o.readsAhead(t) {
 		reader.Ahead = o.ahead
 	}
 	if o.Trace {

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -88,6 +89,7 @@ func (p *planner) complete(draft *plan.Draft, hosts inventory.Inventory) error {
 	if err != nil && !p.bestEffort {
 		return err
 	}
+	draft.Expected = p.listing.expected()
 	draft.Approved = p.Approvals.Needed()
 	draft.LeftBehind = p.State().MayLeaveBehind()
 	draft.Commands = p.readSet.sortedCommands(p.Program)
@@ -185,7 +187,7 @@ func (p *planner) approvedChanges() ([]state.ApprovedChange, error) {
 			change.Via = listed.Via
 			change.Stamps = map[string]string{}
 			for _, file := range listed.Change.Files() {
-				change.Stamps[file.Old.Path] = ""
+				change.Stamps[file.Old.Path] = file.Old.Stamp
 			}
 		}
 		all = append(all, change)
@@ -196,15 +198,20 @@ func (p *planner) approvedChanges() ([]state.ApprovedChange, error) {
 	})
 }
 
+// fillStamps asks for those that did not come with their files.
 func (p *planner) fillStamps(name string, changes []state.ApprovedChange) error {
 	var paths []string
 	for _, change := range changes {
-		paths = slices.AppendSeq(paths, maps.Keys(change.Stamps))
+		for path, stamp := range change.Stamps {
+			if stamp == "" {
+				paths = append(paths, path)
+			}
+		}
 	}
 	now, err := p.Past.Stamps(p.Ctx, name, sets.Union(paths))
 	for _, change := range changes {
-		for path := range change.Stamps {
-			change.Stamps[path] = now[path]
+		for path, stamp := range change.Stamps {
+			change.Stamps[path] = cmp.Or(stamp, now[path])
 		}
 	}
 	return err

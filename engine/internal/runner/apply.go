@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/migrate/migrate/engine/internal/handle"
@@ -16,7 +17,12 @@ import (
 
 // Apply implements sched.Executor. No change begins before its intent is on the disk and on a replica.
 func (r *Runner) Apply(tasks []*task.Task, records []state.Record, direction kind.Direction) error {
-	if err := r.Each(tasks, func(_ int, t *task.Task) error { return r.stampBefore(t) }); err != nil {
+	untouched := make([]map[string]string, len(tasks))
+	err := r.Each(tasks, func(i int, t *task.Task) (err error) {
+		untouched[i], err = r.stampBefore(t)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if err := r.store.CommitIntents(r.Ctx, records); err != nil {
@@ -27,7 +33,10 @@ func (r *Runner) Apply(tasks []*task.Task, records []state.Record, direction kin
 			return err
 		}
 	}
-	return r.Each(tasks, func(_ int, t *task.Task) error { return r.execute(t, direction) })
+	r.Forecast.expire(r.State().Seq())
+	err = r.Each(tasks, func(i int, t *task.Task) error { return r.execute(t, direction, untouched[i]) })
+	r.Forecast.Settle(r.State().Seq())
+	return err
 }
 
 // needsReplication is false if a task's own operations take its intent to a replica, which saves a round trip.
@@ -36,20 +45,27 @@ func (r *Runner) needsReplication(t *task.Task) bool {
 }
 
 // execute makes the change of a task whose intent is journalled, and waits to see it done.
-func (r *Runner) execute(t *task.Task, direction kind.Direction) error {
+func (r *Runner) execute(t *task.Task, direction kind.Direction, untouched map[string]string) error {
 	defer r.Events.Busy(t.Place, direction)()
 	ctx, cancel := r.Limit(r.Ctx, t)
 	defer cancel()
-	x := execution{Runner: r, task: t, direction: direction, reader: r.Reader(t)}
-	x.host = handle.NewHost(&x.reader, r.store)
-	if err := x.change(ctx); err != nil {
-		return err
+	x := execution{Runner: r, task: t, direction: direction, reader: r.Reader(t), untouched: untouched}
+	x.reader.Prefetched = new(handle.Prefetched)
+	err := x.change(ctx)
+	if t.Prefetched && errors.Is(err, host.ErrChanged) {
+		t.Withdrawn = true
+		return r.Record(state.Record{Type: state.EventForget, Place: t.Place, Void: true})
 	}
-	err := platform.Poll(ctx, r.Platform, r.Events.Waiting(t.Place),
-		func() error { return x.seeDone(ctx) })
 	if err != nil {
 		return err
 	}
+	err = platform.Poll(ctx, r.Platform, r.Events.Waiting(t.Place), func() error { return x.seeDone(ctx) })
+	if err != nil {
+		return err
+	}
+	seen := x.reader.Prefetched.Take()
+	maps.Copy(t.Stamps, seen.Stamps)
+	r.Forecast.Saw(t.Via, seen)
 	return r.Finish(t, direction)
 }
 
@@ -59,8 +75,9 @@ type execution struct {
 	task      *task.Task
 	direction kind.Direction
 	reader    handle.Reader
-	host      *kind.Host
 	outcome   *kind.Outcome
+	// untouched is the stamps that the host has yet to confirm, before the work hides what others have done.
+	untouched map[string]string
 }
 
 // change does the task's work. After a lost reply it looks at the host, and does what remains.
@@ -84,6 +101,9 @@ func (x *execution) attempt(ctx context.Context) error {
 	var result error
 	gaveUp := platform.Poll(ctx, x.Platform, x.Events.Waiting(x.task.Place), func() error {
 		output, result = x.perform(ctx)
+		if errors.Is(result, host.ErrTouched) {
+			output, result = x.noteOthersAndPerform(ctx)
+		}
 		if kind.IsTryAgain(result) {
 			return result
 		}
@@ -102,29 +122,64 @@ func (x *execution) attempt(ctx context.Context) error {
 // perform is where hosts are changed. It returns the output of the last command.
 func (x *execution) perform(ctx context.Context) (output string, err error) {
 	change := x.task.Change
+	writer := handle.Writer{Reader: x.reader, Fencer: x.store, Untouched: x.untouched}
 	if step, applies := task.As[kind.Applier](x.task); applies {
-		return "", step.Apply(ctx, x.host, change)
+		return "", step.Apply(ctx, &kind.Host{Reader: x.reader, Writer: writer}, change)
 	}
 	if len(change.Work) == 0 {
-		return x.host.Run(ctx, kind.Command{}) // which still takes the intent to the replica
+		return writer.Run(ctx, kind.Command{}) // which still takes the intent to the replica
 	}
-	for _, operation := range change.Work {
+	for i, operation := range change.Work {
+		if i == len(change.Work)-1 {
+			writer.Then = x.lookAfterwards()
+		}
 		switch operation := operation.(type) {
 		case kind.FileChange:
-			err = x.host.WriteFile(ctx, operation)
+			err = writer.WriteFile(ctx, operation)
 		case kind.Command:
-			output, err = x.host.Run(ctx, operation)
+			output, err = writer.Run(ctx, operation)
 		}
 		if err != nil {
 			return "", err
 		}
+		writer.Untouched = nil
+		x.untouched = nil
+		x.task.Prefetched = false
 	}
 	return output, nil
+}
+
+// noteOthersAndPerform follows a refusal by the host, whose files someone else has touched.
+func (x *execution) noteOthersAndPerform(ctx context.Context) (string, error) {
+	now, err := x.store.Stamps(ctx, x.task.Via, slices.Sorted(maps.Keys(x.untouched)))
+	if err != nil {
+		return "", err
+	}
+	if err := x.noteOthers(x.task.Via, now); err != nil {
+		return "", err
+	}
+	x.untouched = nil
+	return x.perform(ctx)
+}
+
+// lookAfterwards is what will be asked of the host next, as far as that is known.
+func (x *execution) lookAfterwards() host.Look {
+	t := x.task
+	if x.direction == kind.Rollback || (!t.Traits.NamesFile && !t.Traits.Guarded) {
+		return host.Look{}
+	}
+	look := x.Forecast.lookAfter(t)
+	if step, guarded := task.As[kind.Guarded](t); guarded {
+		look.Guards = []kind.Command{step.Guard()}
+		look.Stamps = x.filesAtStake(t, t.Via, true)
+	}
+	return look
 }
 
 // recover follows a lost reply. It waits until the old command can do no more, plans again, and journals a new intent
 // if work remains.
 func (x *execution) recover(ctx context.Context) error {
+	x.task.Prefetched = false
 	if err := x.store.Claim(ctx, x.task.Via); err != nil {
 		return err
 	}

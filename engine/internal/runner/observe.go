@@ -83,24 +83,28 @@ func (r *Runner) Gate(tasks []*task.Task, call sched.GateCall) error {
 
 // Plan implements sched.Executor.
 func (r *Runner) Plan(tasks []*task.Task, direction kind.Direction) error {
-	return r.planAll(tasks, nil, direction)
+	if direction == kind.Rollback {
+		return r.planAll(tasks, nil, direction, nil)
+	}
+	r.Forecast.expire(r.State().Seq())
+	return r.planAll(tasks, nil, direction, r.Forecast)
 }
 
 // Inspect implements sched.Executor.
 func (r *Runner) Inspect(tasks []*task.Task) error {
-	return r.planAll(tasks, nil, kind.Forward)
+	return r.planAll(tasks, nil, kind.Forward, nil)
 }
 
 // PlanRestarts implements sched.Executor.
 func (r *Runner) PlanRestarts(restarts, edits []*task.Task, direction kind.Direction) error {
-	if err := r.planAll(restarts, edits, direction); err != nil {
+	if err := r.planAll(restarts, edits, direction, nil); err != nil {
 		return err
 	}
 	return r.Admit(restarts, direction)
 }
 
 // planAll holds the tasks' hosts first, so that no earlier command is running while they are looked at.
-func (r *Runner) planAll(tasks, edits []*task.Task, direction kind.Direction) error {
+func (r *Runner) planAll(tasks, edits []*task.Task, direction kind.Direction, forecast *Forecast) error {
 	if direction == kind.Forward {
 		if err := r.Program.RequireKnown(tasks); err != nil {
 			return err
@@ -110,7 +114,16 @@ func (r *Runner) planAll(tasks, edits []*task.Task, direction kind.Direction) er
 		return err
 	}
 	ask := func(ctx context.Context, t *task.Task, request kind.Request) error {
-		return planAndStamp(ctx, t, request, r.Reader(t))
+		reader := r.Reader(t)
+		reader.Prefetched = forecast.take(t, r.State())
+		t.Prefetched = reader.Prefetched != nil
+		t.Withdrawn = false
+		err := planAndStamp(ctx, t, request, reader)
+		if t.Prefetched && (err != nil || !t.Change.Pending) {
+			t.Prefetched = false // no write will check what it has gone by
+			return planAndStamp(ctx, t, request, r.Reader(t))
+		}
+		return err
 	}
 	return r.PlanAll(tasks, observer.Planning{Direction: direction, Edits: edits, Audit: true, Ask: ask})
 }

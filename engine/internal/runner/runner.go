@@ -23,6 +23,8 @@ type Runner struct {
 	Confirm func(state.Question) bool
 	// Rehearsing refuses consent to anything irreversible.
 	Rehearsing bool
+	// Forecast may be nil.
+	Forecast *Forecast
 
 	watches *watches // nil until Watch
 }

@@ -58,24 +58,34 @@ func (r *Runner) stampUnchanged(t *task.Task) error {
 }
 
 // stampBefore notes what others have done to the files that matter, which a task's change is about to hide.
-func (r *Runner) stampBefore(t *task.Task) error {
+// Where its first request can have the host see to that, it returns the stamps that the files there should have.
+func (r *Runner) stampBefore(t *task.Task) (untouched map[string]string, err error) {
 	if step, _ := r.State().Step(t.Place); step.Attempt.Change != nil {
-		return nil // it may have been this very change
+		return nil, nil // it may have been this very change
 	}
 	for _, name := range task.Hosts(t) {
-		now, err := r.stampsBefore(t, name)
-		if err != nil {
-			return err
-		}
-		foreign := r.State().ChangedByOthers(name, now)
-		if len(foreign) == 0 {
+		if name == t.Via && t.Traits.Guarded && !t.Traits.Applies && len(t.Change.Work) > 0 {
+			untouched = r.State().Stamps(name, r.filesAtStake(t, name, true))
 			continue
 		}
-		if err := r.observed(state.Observation{Host: name, Foreign: foreign}); err != nil {
-			return err
+		now, err := r.stampsBefore(t, name)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.noteOthers(name, now); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return untouched, nil
+}
+
+// noteOthers journals which of a host's files, given with their present stamps, someone else has changed.
+func (r *Runner) noteOthers(name string, stamps map[string]string) error {
+	foreign := r.State().ChangedByOthers(name, stamps)
+	if len(foreign) == 0 {
+		return nil
+	}
+	return r.observed(state.Observation{Host: name, Foreign: foreign})
 }
 
 // stampsBefore can go by what a task has read if it only writes files, because a write fails on any that has changed.

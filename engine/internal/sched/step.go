@@ -7,6 +7,7 @@ import (
 
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/problem"
+	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/task"
 	"github.com/migrate/migrate/engine/kind"
 )
@@ -45,19 +46,27 @@ func (s *Scheduler) undo(b *playbook.Block, in task.Scope) error {
 func (s *Scheduler) complete(tasks []*task.Task, in task.Scope, direction kind.Direction) error {
 	var earlier []*task.Task
 	for _, round := range rounds(tasks) {
+		if err := s.completeRound(round, earlier, in, direction); err != nil {
+			return err
+		}
+		earlier = append(earlier, round...)
+	}
+	return nil
+}
+
+func (s *Scheduler) completeRound(round, earlier []*task.Task, in task.Scope, direction kind.Direction) error {
+	for len(round) > 0 {
 		if err := s.exec.Halted(); err != nil {
 			return err
 		}
 		pending, err := s.plan(round, in, direction)
-		if err != nil {
+		if err != nil || len(pending) == 0 {
 			return err
 		}
-		if len(pending) > 0 {
-			if err := s.apply(pending, earlier, in, direction); err != nil {
-				return err
-			}
+		if err := s.apply(pending, earlier, in, direction); err != nil {
+			return err
 		}
-		earlier = append(earlier, round...)
+		round = sets.Filter(pending, func(t *task.Task) bool { return t.Withdrawn })
 	}
 	return nil
 }

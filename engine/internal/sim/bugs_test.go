@@ -87,7 +87,7 @@ var bugs = []bug{
 	},
 	{
 		"a claim does not wait for running commands", "engine/internal/store/fence.go",
-		"case len(running) > 0:", "case len(running) < 0:",
+		"case len(claimed.Running) > 0:", "case len(claimed.Running) < 0:",
 		"",
 	},
 	{

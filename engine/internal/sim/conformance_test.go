@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -49,7 +48,7 @@ func realShell(t *testing.T) subject {
 		s.ok(syscall.Mkfifo(root+"/pipe", 0o600))
 		ended := make(chan error)
 		go func() {
-			_, err := s.Run(t.Context(), fence, kind.Command{Script: "cat pipe"})
+			_, _, err := s.Run(t.Context(), fence, kind.Command{Script: "cat pipe"})
 			ended <- err
 		}()
 		pipe := must(os.OpenFile(root+"/pipe", os.O_WRONLY, 0))(t) // which waits for the command
@@ -66,6 +65,10 @@ func TestConformance(t *testing.T) {
 		"a write can be traced and undone":     tracesAndUndo,
 		"several files are read as each is":    readFiles,
 		"stamps":                               stamps,
+		"guards are asked together":            guards,
+		"a look follows a change":              lookAfterwards,
+		"a look follows a claim":               lookAfterClaim,
+		"a change can require stamps":          untouched,
 		"one run holds a host":                 oneRun,
 		"a claim fences the controller before": fencing,
 		"a claim waits for running commands":   runningCommands,
@@ -116,14 +119,26 @@ func (s subject) bid(run, token string) host.Claim {
 func (s subject) claim(run, token string) host.Fence {
 	s.t.Helper()
 	bid := s.bid(run, token)
-	equal(s, "running", must(s.Claim(s.t.Context(), bid))(s.t), nil)
+	equal(s, "running", must(s.Claim(s.t.Context(), bid))(s.t).Running, nil)
 	return bid.Fence
 }
 
 // try runs a command that does nothing.
 func (s subject) try(fence host.Fence) error {
-	_, err := s.Run(s.t.Context(), fence, kind.Command{})
+	_, _, err := s.Run(s.t.Context(), fence, kind.Command{})
 	return err
+}
+
+func (s subject) run(fence host.Fence, command kind.Command) (string, host.Seen) {
+	s.t.Helper()
+	output, seen, err := s.Run(s.t.Context(), fence, command)
+	s.ok(err)
+	return output, seen
+}
+
+func (s subject) readAll(names []string) map[string]kind.File {
+	s.t.Helper()
+	return must(s.Look(s.t.Context(), host.Look{Files: names}))(s.t).Files
 }
 
 func (s subject) read(name string) kind.File {
@@ -147,7 +162,7 @@ func commands(s subject) {
 	fence := s.claim("r1", "a-1")
 	env := map[string]string{"FILE": s.files + "/out", "CONFIG": s.files + "/config", "TEXT": "it's $1"}
 	after := func(script string) string {
-		must(s.Run(ctx, fence, kind.Command{Script: script, Env: env}))(s.t)
+		s.run(fence, kind.Command{Script: script, Env: env})
 		return must(s.Query(ctx, kind.Command{Script: sim.ReadScript, Env: env}))(s.t)
 	}
 	equal(s, "no file", after(""), "")
@@ -160,65 +175,21 @@ func commands(s subject) {
 	equal(s, "a failure", exit != nil && exit.Code == 127, true)
 }
 
-func readFiles(s subject) {
-	names := []string{s.files + "/it's", s.files + "/absent", s.files + "/empty"}
-	s.put(names[0], "ends as an answer does\x000")
-	s.put(names[2], "")
-	files := must(s.ReadFiles(s.t.Context(), names))(s.t)
-	for _, name := range names {
-		equal(s, name, files[name], s.read(name))
-	}
-}
-
-func TestReadFilesLeavesOutWhatItCannotGiveWhole(t *testing.T) {
-	s := realShell(t)
-	s.put(s.files+"/large", strings.Repeat("x", 1<<20))
-	s.put(s.files+"/small", "x")
-	names := []string{s.files + "/large", s.files, s.files + "/small/below", s.files + "/small"}
-	files := must(s.ReadFiles(t.Context(), names))(t)
-	equal(s, "the files", slices.Collect(maps.Keys(files)), names[3:])
-
-	// The size of this one says nothing, so the contents cannot be told apart.
-	files = must(s.ReadFiles(t.Context(), []string{"/proc/version", s.files + "/small"}))(t)
-	equal(s, "beside a file of the kernel's, the files", len(files), 0)
-}
-
-func TestReadFilesGivesNoFileTheBytesOfAnother(t *testing.T) {
-	s := realShell(t)
-	s.put(s.files+"/a", "12345")
-	s.put(s.files+"/b", "678")
-	const changesBoth = "#!/bin/sh\nprintf 123 >a; printf 45678 >b; PATH=${PATH#*:}; exec head \"$@\"\n"
-	s.ok(os.WriteFile(s.files+"/head", []byte(changesBoth), 0o755))
-	t.Setenv("PATH", s.files+":"+os.Getenv("PATH"))
-	files := must(s.ReadFiles(t.Context(), []string{s.files + "/a", s.files + "/b"}))(t)
-	equal(s, "the files", len(files), 0)
-}
-
-func TestReadFilesFollowsEachPathFromTheStart(t *testing.T) {
-	s := realShell(t)
-	s.ok(os.Mkdir(s.files+"/closed", 0o700))
-	s.put(s.files+"/closed/file", "inside")
-	s.put(s.files+"/file", "outside")
-	names := []string{"./closed/file", "./file", "./closed/no/such", "/no-such"}
-	files := must(s.ReadFiles(t.Context(), names))(t)
-	for _, name := range names {
-		equal(s, name, files[name], s.read(name))
-	}
-}
-
 func compareAndSwap(s subject) {
 	fence, name := s.claim("r1", "a-1"), s.files+"/f"
 	absent := s.read(name)
 	equal(s, "at first it exists", absent.Exists, false)
 	create := kind.FileChange{Old: absent, Content: []byte("ours"), Mode: new(uint32(0o640))}
-	written := must(s.WriteFile(s.t.Context(), fence, create))(s.t)
-	equal(s, "what is read back", *written, s.read(name))
+	fence.Then = host.Look{Files: []string{name}}
+	written := must(s.WriteFile(s.t.Context(), fence, create))(s.t).Files[name]
+	equal(s, "what is read back", written, s.read(name))
 	equal(s, "the file", fmt.Sprintf("%s %o %t", written.Content, written.Mode, written.Private), "ours 640 true")
 
 	s.put(name, "theirs")
-	for _, stale := range []kind.FileChange{create, {Old: *written}, {Old: *written, Remove: true}} {
+	for _, stale := range []kind.FileChange{create, {Old: written}, {Old: written, Remove: true}} {
 		_, err := s.WriteFile(s.t.Context(), fence, stale)
 		equal(s, "a stale write", fmt.Sprint(err), "cannot write "+name+": someone else changed it just now")
+		equal(s, "its cause", errors.Is(err, host.ErrChanged), true)
 		equal(s, "the content", string(s.read(name).Content), "theirs")
 	}
 }
@@ -301,11 +272,11 @@ func runningCommands(s subject) {
 	end := s.begin(first)
 	bid := s.bid("r1", "b-1")
 	bid.Replica.Text = []byte("journal")
-	equal(s, "running", len(must(s.Claim(s.t.Context(), bid))(s.t)), 1)
+	equal(s, "running", len(must(s.Claim(s.t.Context(), bid))(s.t).Running), 1)
 	equal(s, "the replica so far", string(must(s.ReadReplica(s.t.Context(), bid.RunDir))(s.t)), "")
 	equal(s, "a further command", s.try(first), host.ErrFenced)
 	end()
-	equal(s, "still running", len(must(s.Claim(s.t.Context(), bid))(s.t)), 0)
+	equal(s, "still running", len(must(s.Claim(s.t.Context(), bid))(s.t).Running), 0)
 	equal(s, "the replica", string(must(s.ReadReplica(s.t.Context(), bid.RunDir))(s.t)), "journal")
 }
 

@@ -24,7 +24,7 @@ var fileKinds = sync.OnceValue(func() []kind.Kind {
 // kinds returns those of a simulated playbook: the real ones for files, and a model of each other sort of work.
 func kinds(p *process) []kind.Kind {
 	return append(slices.Clip(fileKinds()),
-		kind.Kind{Name: "flag", Step: &flagStep{}},
+		kind.Kind{Name: "flag", Step: &guardedStep{}},
 		kind.Kind{Name: "drain", Step: &flagStep{}, Scope: kind.Resource},
 		kind.Kind{Name: "service", Step: &serviceStep{}, Scope: kind.WholeHost, Restarts: true},
 		kind.Kind{Name: "record", Step: &recordStep{p: p}, Scope: kind.Resource},
@@ -68,6 +68,30 @@ func (f *flagStep) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 	change, wanted, err := toggle(req, f.Name, now)
 	env := map[string]string{"FILE": flagFile(f.Name), "TEXT": wanted}
 	change.Work = []kind.Operation{kind.Command{Script: WriteScript, Env: env}}
+	return change, err
+}
+
+// guardedStep is a flagStep that is asked as the step "command" is.
+type guardedStep flagStep
+
+func (g *guardedStep) Guard() kind.Command {
+	return kind.Command{Script: GuardScript, Env: map[string]string{"FILE": flagFile(g.Name)}}
+}
+
+func (g *guardedStep) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	if req.Direction == kind.Rollback {
+		return (*flagStep)(g).Plan(ctx, req)
+	}
+	now := flagSet
+	_, err := req.Host.Query(ctx, g.Guard())
+	if errors.As(err, new(*kind.ExitError)) {
+		now = ""
+	} else if err != nil {
+		return kind.Change{}, err
+	}
+	change, _, err := toggle(req, g.Name, now)
+	env := map[string]string{"FILE": flagFile(g.Name), "TEXT": flagSet}
+	change.Work = []kind.Operation{kind.Command{Script: GuardedScript, Env: env}}
 	return change, err
 }
 

@@ -82,7 +82,7 @@ func (m *Machine) Content(name string) string {
 
 // Greet implements host.Conn.
 func (m *Machine) Greet(context.Context) (host.Greeting, error) {
-	return host.Greeting{Dir: engineDir, Machine: m.ID}, nil
+	return host.Greeting{Dir: engineDir, Machine: m.ID, Inspection: new(m.inspect())}, nil
 }
 
 // Dial implements host.Conn. Nothing listens.
@@ -93,9 +93,14 @@ func (m *Machine) Dial(context.Context, string) (net.Conn, error) {
 // The scripts that a model understands. A real shell does the same with them.
 const (
 	ReadScript    = `[ ! -e "$FILE" ] || cat "$FILE"`
+	GuardScript   = `[ -s "$FILE" ]`
+	GuardedScript = `[ ! -s "$FILE" ] || exec printf ` + Needless + `; ` + WriteScript
 	WriteScript   = `printf %s "$TEXT" >"$FILE"`
 	RestartScript = `{ printf '%s\n' "$TEXT"; [ ! -e "$CONFIG" ] || cat "$CONFIG"; } >"$FILE"`
 )
+
+// Needless is what GuardedScript prints if it does nothing.
+const Needless = "needless"
 
 // Query implements host.Conn.
 func (m *Machine) Query(_ context.Context, c kind.Command) (string, error) {
@@ -104,6 +109,15 @@ func (m *Machine) Query(_ context.Context, c kind.Command) (string, error) {
 	case "":
 	case ReadScript:
 		return m.Content(name), nil
+	case GuardScript:
+		if m.Content(name) == "" {
+			return "", &kind.ExitError{Code: 1}
+		}
+	case GuardedScript:
+		if m.Content(name) != "" {
+			return Needless, nil
+		}
+		m.Put(name, c.Env["TEXT"])
 	case WriteScript:
 		m.Put(name, c.Env["TEXT"])
 	case RestartScript:
@@ -128,25 +142,46 @@ func (m *Machine) ReadFile(_ context.Context, name string) (kind.File, error) {
 	return f, nil
 }
 
-// ReadFiles implements host.Conn.
-func (m *Machine) ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error) {
-	files := map[string]kind.File{}
-	for _, name := range names {
-		files[name], _ = m.ReadFile(ctx, name) // which never fails
+// Look implements host.Conn.
+func (m *Machine) Look(ctx context.Context, look host.Look) (host.Seen, error) {
+	return m.look(ctx, look), nil
+}
+
+// look has no errors to pass on: a model's reads never fail.
+func (m *Machine) look(ctx context.Context, look host.Look) host.Seen {
+	var seen host.Seen
+	for _, guard := range look.Guards {
+		status := 0
+		_, err := m.Query(ctx, guard)
+		if exit, failed := errors.AsType[*kind.ExitError](err); failed {
+			status = exit.Code
+		}
+		seen.Statuses = append(seen.Statuses, status)
 	}
-	return files, nil
+	if len(look.Stamps) > 0 {
+		seen.Stamps, _ = m.Stamps(ctx, look.Stamps)
+	}
+	seen.Files = map[string]kind.File{}
+	for _, name := range look.Files {
+		seen.Files[name], _ = m.ReadFile(ctx, name)
+	}
+	return seen
 }
 
 // Stamps implements host.Conn.
 func (m *Machine) Stamps(_ context.Context, paths []string) (map[string]string, error) {
 	stamps := map[string]string{}
 	for _, name := range paths {
-		stamps[name] = host.Absent
-		if f, exists := m.files[name]; exists {
-			stamps[name] = strconv.Itoa(f.stamp)
-		}
+		stamps[name] = m.stamp(name)
 	}
 	return stamps, nil
+}
+
+func (m *Machine) stamp(name string) string {
+	if f, exists := m.files[name]; exists {
+		return strconv.Itoa(f.stamp)
+	}
+	return host.Absent
 }
 
 // Traces implements host.Conn.
@@ -171,6 +206,11 @@ func (m *Machine) Begin(fence host.Fence) (end func(), err error) {
 		return nil, host.ErrFenced
 	}
 	run.replicate(fence)
+	for name, stamp := range fence.Untouched {
+		if m.stamp(name) != stamp {
+			return nil, host.ErrTouched
+		}
+	}
 	run.running++
 	return func() { run.running-- }, nil
 }
@@ -187,34 +227,37 @@ func (r *runDir) replicate(fence host.Fence) {
 }
 
 // Run implements host.Conn.
-func (m *Machine) Run(ctx context.Context, fence host.Fence, c kind.Command) (string, error) {
+func (m *Machine) Run(ctx context.Context, fence host.Fence, c kind.Command) (string, host.Seen, error) {
 	end, err := m.Begin(fence)
 	if err != nil {
-		return "", err
+		return "", host.Seen{}, err
 	}
 	defer end()
-	return m.Query(ctx, c)
+	output, err := m.Query(ctx, c)
+	if err != nil {
+		return "", host.Seen{}, err
+	}
+	return output, m.look(ctx, fence.Then), nil
 }
 
 // WriteFile implements host.Conn.
-func (m *Machine) WriteFile(ctx context.Context, fence host.Fence, c kind.FileChange) (*kind.File, error) {
+func (m *Machine) WriteFile(ctx context.Context, fence host.Fence, c kind.FileChange) (host.Seen, error) {
 	end, err := m.Begin(fence)
 	if err != nil {
-		return nil, err
+		return host.Seen{}, err
 	}
 	defer end()
 	if err := m.write(fence.RunDir, c); err != nil {
-		return nil, err
+		return host.Seen{}, err
 	}
-	written, err := m.ReadFile(ctx, c.Old.Asked)
-	return &written, err
+	return m.look(ctx, fence.Then), nil
 }
 
 func (m *Machine) write(dir host.RunDir, c kind.FileChange) error {
 	name := c.Target()
 	old, exists := m.files[name]
 	if exists != c.Old.Exists || old.content != string(c.Old.Content) || old.mode != c.Old.Mode {
-		return fmt.Errorf("cannot write %s: someone else changed it just now", name)
+		return fmt.Errorf("cannot write %s: %w", name, host.ErrChanged)
 	}
 	backup := path.Join(dir.Path(), c.Backup)
 	if _, backedUp := m.files[backup]; c.Backup != "" && !backedUp {

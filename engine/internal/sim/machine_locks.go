@@ -28,6 +28,10 @@ func (m *Machine) runDir(run string) *runDir {
 
 // Inspect implements host.Conn.
 func (m *Machine) Inspect(context.Context, host.RunDir) (host.Inspection, error) {
+	return m.inspect(), nil
+}
+
+func (m *Machine) inspect() host.Inspection {
 	found := host.Inspection{Standing: slices.Clone(m.standing), Bases: map[string]string{}}
 	if m.lock != nil {
 		found.Holder = &host.LockedError{Lock: *m.lock}
@@ -37,7 +41,7 @@ func (m *Machine) Inspect(context.Context, host.RunDir) (host.Inspection, error)
 			found.Bases[run] = dir.base
 		}
 	}
-	return found, nil
+	return found
 }
 
 // Survey implements host.Conn.
@@ -55,18 +59,18 @@ func (m *Machine) Prove(_ context.Context, dir host.RunDir) error {
 }
 
 // Claim implements host.Conn.
-func (m *Machine) Claim(ctx context.Context, c host.Claim) ([]string, error) {
+func (m *Machine) Claim(ctx context.Context, c host.Claim) (host.Claimed, error) {
 	if c.Known {
 		if err := m.Prove(ctx, c.RunDir); err != nil {
-			return nil, err
+			return host.Claimed{}, err
 		}
 	}
 	if m.Full {
-		return nil, &host.DiskFullError{Dir: c.Dir}
+		return host.Claimed{}, &host.DiskFullError{Dir: c.Dir}
 	}
 	if c.Lock != nil {
 		if err := m.takeLock(c); err != nil {
-			return nil, err
+			return host.Claimed{}, err
 		}
 	}
 	run := m.runDir(c.Run)
@@ -76,11 +80,14 @@ func (m *Machine) Claim(ctx context.Context, c host.Claim) ([]string, error) {
 	})
 	run.tokens[c.Token] = true
 	if run.running > 0 {
-		return slices.Repeat([]string{"4242"}, run.running), nil
+		return host.Claimed{Running: slices.Repeat([]string{"4242"}, run.running)}, nil
 	}
 	run.filesKey = cmp.Or(run.filesKey, c.FilesKey)
 	run.replicate(c.Fence)
-	return nil, nil
+	if c.Lock == nil {
+		return host.Claimed{}, nil
+	}
+	return host.Claimed{FilesKey: run.filesKey, Inspection: new(m.inspect()), Seen: m.look(ctx, c.Then)}, nil
 }
 
 func (m *Machine) takeLock(c host.Claim) error {

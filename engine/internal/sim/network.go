@@ -84,32 +84,39 @@ func (l link) change(fence host.Fence, work func(*Machine) error) error {
 	return err
 }
 
-func (l link) Run(ctx context.Context, fence host.Fence, c kind.Command) (string, error) {
+func (l link) Run(ctx context.Context, fence host.Fence, c kind.Command) (string, host.Seen, error) {
 	cause := l.p.oracle.cause(l.p, l.name)
-	return "", l.change(fence, func(m *Machine) error {
-		_, err := m.Query(ctx, c)
-		if c.Script != "" {
+	var output string
+	var seen host.Seen
+	err := l.change(fence, func(m *Machine) (err error) {
+		output, err = m.Query(ctx, c)
+		if c.Script != "" && output != Needless {
 			l.p.oracle.ranCommand(cause, m, c)
 		}
+		seen = m.look(ctx, fence.Then)
 		return err
 	})
+	if err != nil {
+		return "", host.Seen{}, err
+	}
+	return output, seen, nil
 }
 
-func (l link) WriteFile(ctx context.Context, fence host.Fence, c kind.FileChange) (*kind.File, error) {
+func (l link) WriteFile(ctx context.Context, fence host.Fence, c kind.FileChange) (host.Seen, error) {
 	cause := l.p.oracle.cause(l.p, l.name)
-	var written kind.File
-	err := l.change(fence, func(m *Machine) (err error) {
+	var seen host.Seen
+	err := l.change(fence, func(m *Machine) error {
 		if err := m.write(fence.RunDir, c); err != nil {
 			return err
 		}
 		l.p.oracle.wroteFile(cause, m, c)
-		written, err = m.ReadFile(ctx, c.Old.Asked)
-		return err
+		seen = m.look(ctx, fence.Then)
+		return nil
 	})
 	if err != nil {
-		return nil, err
+		return host.Seen{}, err
 	}
-	return &written, nil
+	return seen, nil
 }
 
 func (l link) Greet(ctx context.Context) (host.Greeting, error) {
@@ -128,8 +135,8 @@ func (l link) ReadFile(ctx context.Context, name string) (kind.File, error) {
 	return ask(l, hostRead, func(m *Machine) (kind.File, error) { return m.ReadFile(ctx, name) })
 }
 
-func (l link) ReadFiles(ctx context.Context, names []string) (map[string]kind.File, error) {
-	return ask(l, hostRead, func(m *Machine) (map[string]kind.File, error) { return m.ReadFiles(ctx, names) })
+func (l link) Look(ctx context.Context, look host.Look) (host.Seen, error) {
+	return ask(l, hostRead, func(m *Machine) (host.Seen, error) { return m.Look(ctx, look) })
 }
 
 func (l link) Traces(ctx context.Context, dir host.RunDir, name, backup, receipt string) (kind.Traces, error) {
@@ -156,8 +163,8 @@ func (l link) Prove(ctx context.Context, dir host.RunDir) error {
 	return tell(l, hostRead, func(m *Machine) error { return m.Prove(ctx, dir) })
 }
 
-func (l link) Claim(ctx context.Context, c host.Claim) ([]string, error) {
-	return ask(l, hostClaim, func(m *Machine) ([]string, error) { return m.Claim(ctx, c) })
+func (l link) Claim(ctx context.Context, c host.Claim) (host.Claimed, error) {
+	return ask(l, hostClaim, func(m *Machine) (host.Claimed, error) { return m.Claim(ctx, c) })
 }
 
 func (l link) Release(ctx context.Context, r host.Release) error {

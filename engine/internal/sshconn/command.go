@@ -94,7 +94,7 @@ func (p program) standalone() program {
 	}
 	// A long script goes ahead of the input as one line, which read takes whole
 	// or not at all.
-	line := printfFormat([]byte(script)) + "\n"
+	line := sh.Format([]byte(script)) + "\n"
 	return program{
 		script: `unset _m_script; IFS= read -r _m_script && eval "$(printf "$_m_script")"`,
 		stdin:  append([]byte(line), p.stdin...),
@@ -102,23 +102,16 @@ func (p program) standalone() program {
 	}
 }
 
-// printfFormat returns the format with which printf prints data. It is printable
-// ASCII with no single quote, so every shell and locale reads it alike.
-func printfFormat(data []byte) string {
-	format := make([]byte, 0, len(data)+len(data)/8)
-	for i, b := range data {
-		switch {
-		case b == '\n':
-			format = append(format, `\n`...)
-		case b == '%', b == '\\':
-			format = append(format, b, b)
-		case b < ' ', b > '~', b == '\'', b == '-' && i == 0:
-			format = append(format, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
-		default:
-			format = append(format, b)
-		}
+// Silently returns a line with which another script can run the command in a new shell, for its exit status alone.
+// It fails for one with input, and for one that is too long or cannot be run at all.
+func (c Command) Silently() (line string, ok bool) {
+	p, err := c.compile()
+	script := p.library + p.script
+	if err != nil || len(p.stdin) > 0 || len(script) > maxVariable {
+		return "", false
 	}
-	return string(format)
+	const shell = ` ${_m_detach-} "${_m_sh:-/bin/sh}" -c '` + launcher + `' sh </dev/null >/dev/null 2>&1 9<&-`
+	return scriptVariable + "=" + sh.Quote(script) + shell, true
 }
 
 func tooMuchOutput(limit int) error {

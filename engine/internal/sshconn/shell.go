@@ -188,7 +188,7 @@ func (r request) text(bash bool) string {
 		feed = "_m_feed"
 		b.WriteString("_m_feed() { ")
 		for chunk := range slices.Chunk(r.stdin, 16<<10) {
-			b.WriteString("printf '" + printfFormat(chunk) + "'; ")
+			b.WriteString("printf '" + sh.Format(chunk) + "'; ")
 		}
 		b.WriteString("}; ")
 	}

@@ -47,6 +47,9 @@ func (s *State) Apply(r Record) {
 		s.noReturn[r.Block] = s.noReturn[r.Block] || r.NoReturn
 	case EventForget:
 		s.forget(r.Blocks, r.Hosts)
+		if r.Void {
+			s.withdraw(r.Place)
+		}
 	case EventEnd:
 		s.endSession(r)
 	}
@@ -161,6 +164,15 @@ func (s *State) begin(r Record) {
 		marks[hostMark{InProgress, r.Host}] = true
 		delete(marks, hostMark{Rolled, r.Host})
 	}
+}
+
+// withdraw takes back a step's first intent.
+func (s *State) withdraw(at Place) {
+	s.begun--
+	p := s.edit(at.Block)
+	delete(p.Steps, at)
+	delete(p.Results, at)
+	s.intents = slices.DeleteFunc(slices.Clone(s.intents), func(intent Intent) bool { return intent.Place == at })
 }
 
 func (s *State) finish(r Record) {

@@ -85,6 +85,19 @@ func (s *State) Stamp(file HostPath) string {
 	return s.observed.stamps[file.Host][file.Path]
 }
 
+// Stamps is Stamp for several files on a host. It leaves out those that have none.
+func (s *State) Stamps(host string, paths []string) map[string]string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	stamps := map[string]string{}
+	for _, path := range paths {
+		if stamp := s.observed.stamps[host][path]; stamp != "" {
+			stamps[path] = stamp
+		}
+	}
+	return stamps
+}
+
 // Stamped lists the files on a host of which the run has a stamp, in no order.
 func (s *State) Stamped(host string) []string {
 	s.mu.RLock()

@@ -34,7 +34,7 @@ type Record struct {
 	// Backups names the backup of each file that the change writes, or has "" for a new file.
 	Backups map[string]string `json:"backups,omitempty"`
 
-	Void   bool   `json:"void,omitempty"`   // done: the intent came to nothing
+	Void   bool   `json:"void,omitempty"`   // done, forget: the intent came to nothing
 	Leaves string `json:"leaves,omitempty"` // done, in a rollback
 
 	// PrivateUndo, in an intent, names the private value on Via that is the change's undo data.

@@ -44,14 +44,20 @@ func (s *Store) SpendReserve() {
 // Claim takes a host's lock, fences every earlier controller and connection of the run there, and waits for their
 // commands to end. It refuses if the run has moved on without this journal.
 func (s *Store) Claim(ctx context.Context, name string) error {
-	return s.claim(ctx, name, s.created && s.claims[name].token == "")
+	_, err := s.claimAndLook(ctx, name, host.Look{})
+	return err
+}
+
+func (s *Store) claimAndLook(ctx context.Context, name string, look host.Look) (host.Claimed, error) {
+	return s.claim(ctx, name, look, s.created && s.claims[name].token == "")
 }
 
 // claim spares itself the read of a replica that it expects to be empty.
-func (s *Store) claim(ctx context.Context, name string, expectEmpty bool) error {
+func (s *Store) claim(ctx context.Context, name string, look host.Look, expectEmpty bool) (host.Claimed, error) {
 	own := s.claims[name]
 	own.held = false
 	request := host.Claim{
+		Fence: host.Fence{Then: look},
 		Lock:  &host.Lock{Run: s.Run(), Operator: s.Operator, Playbook: s.Header.Playbook, Since: s.Header.Started},
 		Base:  s.Header.Base,
 		Known: s.State.MustProve(name),
@@ -62,25 +68,25 @@ func (s *Store) claim(ctx context.Context, name string, expectEmpty bool) error 
 	case s.IsReplica(name):
 		found, err := s.currentReplica(ctx, name)
 		if err != nil {
-			return err
+			return host.Claimed{}, err
 		}
 		request.ReplicaSize = new(len(found.raw))
 		own.replicated = found.usable()
 	case own.token != "":
 		if err := s.RequireCurrent(ctx); err != nil {
-			return err
+			return host.Claimed{}, err
 		}
 	}
-	err := s.fenceOthers(ctx, name, request)
+	claimed, err := s.fenceOthers(ctx, name, request)
 	if errors.Is(err, host.ErrReplicaMoved) {
-		return s.claim(ctx, name, false)
+		return s.claim(ctx, name, look, false)
 	}
 	own.held = err == nil
-	return err
+	return claimed, err
 }
 
 // fenceOthers gives a claim a new token, and repeats it until no command from before is running.
-func (s *Store) fenceOthers(ctx context.Context, name string, request host.Claim) error {
+func (s *Store) fenceOthers(ctx context.Context, name string, request host.Claim) (host.Claimed, error) {
 	at := state.Place{Host: name}
 	defer s.Events.Busy(at, "")()
 	ctx, cancel := platform.CancelledBy(ctx, s.Interrupt)
@@ -94,18 +100,19 @@ func (s *Store) fenceOthers(ctx context.Context, name string, request host.Claim
 	if request.Lock != nil {
 		request.Replica = s.replicaUpdate(name)
 	}
+	var claimed host.Claimed
 	err := platform.Poll(ctx, s.Platform, s.Events.Waiting(at), func() error {
-		var running []string
 		err := s.on(ctx, name, func(ctx context.Context, h *host.Host) (err error) {
 			request.RunDir = h.RunDir()
-			running, err = h.Claim(ctx, request)
+			claimed, err = h.Claim(ctx, request)
+			h.SetRunKey(claimed.FilesKey)
 			return err
 		})
 		switch {
 		case err != nil:
 			return kind.Permanent(err)
-		case len(running) > 0:
-			return fmt.Errorf("a command from before is still running as process %s", running[0])
+		case len(claimed.Running) > 0:
+			return fmt.Errorf("a command from before is still running as process %s", claimed.Running[0])
 		}
 		return nil
 	})
@@ -113,7 +120,7 @@ func (s *Store) fenceOthers(ctx context.Context, name string, request host.Claim
 	if err == nil {
 		own.token = request.Token
 	}
-	return err
+	return claimed, err
 }
 
 func (s *Store) reserveOn(name string) host.Reserve {

@@ -20,6 +20,27 @@ type PastRuns map[string]string
 // Inspect refuses hosts that another run holds or, unless forced, has changed since this one did.
 // In either case it also returns the runs that the hosts remember.
 func (s *Store) Inspect(ctx context.Context, hosts []string, force bool) (PastRuns, error) {
+	return s.inspectAll(hosts, force, func(name string) (host.Inspection, error) { return s.inspect(ctx, name) })
+}
+
+// InspectForPlan is Inspect before there is a run. It goes by what the hosts said as the plan reached them.
+func (s *Store) InspectForPlan(ctx context.Context, hosts []string) (PastRuns, error) {
+	return s.inspectAll(hosts, false, func(name string) (host.Inspection, error) {
+		var greeted *host.Inspection
+		err := s.on(ctx, name, func(_ context.Context, h *host.Host) error {
+			greeted = h.TakeInspection()
+			return nil
+		})
+		if err != nil {
+			return host.Inspection{}, err
+		}
+		return s.inspectUnless(ctx, name, greeted)
+	})
+}
+
+func (s *Store) inspectAll(
+	hosts []string, force bool, inspect func(name string) (host.Inspection, error),
+) (PastRuns, error) {
 	hosts = remoteHosts(hosts)
 	if len(hosts) == 0 {
 		return s.localRuns()
@@ -27,7 +48,7 @@ func (s *Store) Inspect(ctx context.Context, hosts []string, force bool) (PastRu
 	var mu sync.Mutex
 	past := PastRuns{}
 	return past, platform.EachHost(s.Platform, hosts, func(name string) error {
-		found, err := s.inspect(ctx, name)
+		found, err := inspect(name)
 		mu.Lock()
 		defer mu.Unlock()
 		maps.Copy(past, found.Bases)
@@ -52,6 +73,14 @@ func (s *Store) inspect(ctx context.Context, name string) (found host.Inspection
 		return err
 	})
 	return found, err
+}
+
+// inspectUnless asks a host only if no inspection has come with another answer.
+func (s *Store) inspectUnless(ctx context.Context, name string, known *host.Inspection) (host.Inspection, error) {
+	if known != nil {
+		return *known, nil
+	}
+	return s.inspect(ctx, name)
 }
 
 // localRuns takes the place of the hosts' memory when a plan has no host.
@@ -82,13 +111,43 @@ func (s *Store) HeldBy(ctx context.Context, run string) ([]string, error) {
 
 // Hold claims those of hosts that this session has not, after journalling them.
 func (s *Store) Hold(ctx context.Context, hosts []string) error {
+	return s.hold(hosts, func(name string) error { return s.Claim(ctx, name) })
+}
+
+// Looker says what a host should observe once it is locked, and takes the answer.
+type Looker interface {
+	FirstLook(name string) host.Look
+	Saw(name string, seen host.Seen)
+}
+
+// Lock is Hold, and then Inspect.
+func (s *Store) Lock(ctx context.Context, hosts []string, force bool, looker Looker) (PastRuns, error) {
+	var mu sync.Mutex
+	inspections := map[string]*host.Inspection{}
+	err := s.hold(hosts, func(name string) error {
+		claimed, err := s.claimAndLook(ctx, name, looker.FirstLook(name))
+		looker.Saw(name, claimed.Seen)
+		mu.Lock()
+		defer mu.Unlock()
+		inspections[name] = claimed.Inspection
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.inspectAll(sets.Union(hosts), force, func(name string) (host.Inspection, error) {
+		return s.inspectUnless(ctx, name, inspections[name])
+	})
+}
+
+func (s *Store) hold(hosts []string, claim func(name string) error) error {
 	hosts = slices.DeleteFunc(sets.Union(hosts), s.Holds)
 	if unlocked := slices.DeleteFunc(slices.Clone(hosts), s.State.IsLocked); len(unlocked) > 0 {
 		if err := s.Commit(state.Record{Type: state.EventLock, Hosts: unlocked}); err != nil {
 			return err
 		}
 	}
-	return platform.EachHost(s.Platform, hosts, func(name string) error { return s.Claim(ctx, name) })
+	return platform.EachHost(s.Platform, hosts, claim)
 }
 
 // Holds reports whether this session has claimed a host, and knows that no earlier command is running there.

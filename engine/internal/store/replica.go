@@ -67,7 +67,7 @@ func (s *Store) replicate(ctx context.Context) (updated int, err error) {
 	defer cancel()
 	var count atomic.Int64
 	nothing := func(h *host.Host, fence host.Fence) error {
-		_, err := h.Run(ctx, fence, kind.Command{})
+		_, _, err := h.Run(ctx, fence, kind.Command{})
 		return err
 	}
 	err = platform.EachHost(s.Platform, s.Header.Replicas, func(name string) error {

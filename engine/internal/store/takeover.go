@@ -148,7 +148,10 @@ func (s *Store) TakeOver(ctx context.Context, setup func() (state.Setup, error))
 	if err := s.Disk.Prepare(); err != nil {
 		return explainUnwritable(err)
 	}
-	fence := func(name string) error { return s.fenceOthers(ctx, name, host.Claim{}) }
+	fence := func(name string) error {
+		_, err := s.fenceOthers(ctx, name, host.Claim{})
+		return err
+	}
 	if err := platform.EachHost(s.Platform, s.Header.Replicas, fence); err != nil {
 		return err
 	}

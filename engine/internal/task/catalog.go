@@ -18,6 +18,8 @@ import (
 type Traits struct {
 	kind.Kind
 	Applies        bool
+	NamesFile      bool
+	Guarded        bool
 	Prepares       bool
 	Volatile       bool
 	Timing         kind.GateTiming
@@ -100,10 +102,12 @@ func (c *Catalog) add(k kind.Kind) error {
 
 func traitsOf(k kind.Kind, defaults reflect.Value) Traits {
 	traits := Traits{
-		Kind:     k,
-		Applies:  implements[kind.Applier](defaults),
-		Prepares: implements[kind.Preparer](defaults),
-		Volatile: implements[kind.Volatile](defaults),
+		Kind:      k,
+		Applies:   implements[kind.Applier](defaults),
+		NamesFile: implements[kind.FileReader](defaults),
+		Guarded:   implements[kind.Guarded](defaults),
+		Prepares:  implements[kind.Preparer](defaults),
+		Volatile:  implements[kind.Volatile](defaults),
 	}
 	if gate, ok := k.Check.(kind.Gate); ok {
 		traits.Timing = gate.GateTiming()

@@ -134,7 +134,8 @@ func (c Client) Snapshot(ctx context.Context) iter.Seq2[*Piece, error] {
 	return func(yield func(*Piece, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		stream, err := method[Piece, empty](c, "Maintenance/Snapshot").CallServerStream(ctx, connect.NewRequest(&empty{}))
+		snapshot := method[Piece, empty](c, "Maintenance/Snapshot")
+		stream, err := snapshot.CallServerStream(ctx, connect.NewRequest(&empty{}))
 		if err != nil {
 			yield(nil, errorOf(err))
 			return

@@ -46,7 +46,13 @@ func CommandKind() kind.Kind {
 // A shell's exit codes for a command that it cannot start.
 const notExecutable, notFound = 126, 127
 
-var _ kind.PartialPlanner = (*Command)(nil)
+var (
+	_ kind.PartialPlanner = (*Command)(nil)
+	_ kind.Guarded        = (*Command)(nil)
+)
+
+// Guard implements kind.Guarded.
+func (c *Command) Guard() kind.Command { return c.DoneWhen.command(c.Env) }
 
 // PartialPlan implements kind.PartialPlanner.
 func (c *Command) PartialPlan() kind.Change { return kind.Change{Disrupts: c.Disrupts} }
@@ -93,7 +99,7 @@ func (c *Command) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		}
 		return kind.Change{Leaves: "whatever this did before it failed: " + req.Prior.Summary}, nil
 	}
-	_, notDone := req.Host.Query(ctx, c.DoneWhen.command(c.Env))
+	_, notDone := req.Host.Query(ctx, c.Guard())
 	if notDone != nil && !errors.As(notDone, new(*kind.ExitError)) {
 		return kind.Change{}, fmt.Errorf("done_when: %w", notDone)
 	}
@@ -115,7 +121,7 @@ func (c *Command) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 
 func (c *Command) planRun(req kind.Request, env map[string]string, notDone error) kind.Change {
 	run := c.Run.command(env)
-	run.Script = c.guard() + runScript + run.Script
+	run.Script = c.setDoneWhen() + runScript + run.Script
 	change := c.describe("run", c.Run)
 	change.Work = []kind.Operation{run}
 	change.Pending = notDone != nil
@@ -138,7 +144,7 @@ func (c *Command) planRun(req kind.Request, env map[string]string, notDone error
 func (c *Command) planUndo(req kind.Request, env map[string]string, mark string, holds bool) kind.Change {
 	env["MIGRATE_UNDO"] = c.Undo.command(nil).Script
 	change := c.describe("undo with", c.Undo)
-	change.Work = []kind.Operation{kind.Command{Script: c.guard() + undoScript, Env: env, Tail: true}}
+	change.Work = []kind.Operation{kind.Command{Script: c.setDoneWhen() + undoScript, Env: env, Tail: true}}
 	switch {
 	case mark == "started":
 		change.Pending = true
@@ -163,8 +169,8 @@ func succeeded(req kind.Request) bool {
 	return req.Outcome != nil && req.Outcome.Output != needless
 }
 
-// guard hands done_when to runScript and undoScript.
-func (c *Command) guard() string {
+// setDoneWhen hands that to runScript and undoScript.
+func (c *Command) setDoneWhen() string {
 	return "migrate_done_when=" + shell.Quote(c.DoneWhen.command(nil).Script)
 }
 

@@ -9,6 +9,7 @@ measure() {
 # Prints a file's ACL, capabilities and extended attributes. A host that can set them has the program that shows them.
 attributes() {
 	if command -v getfacl >/dev/null; then getfacl -cnpsE "$1" 2>/dev/null || :; fi
+	[ -z "${brand_new-}" ] || return 0 # it can only have inherited an ACL
 	if command -v getcap >/dev/null; then
 		listed=$(getcap "$1" 2>/dev/null) || :
 		[ -z "$listed" ] || printf 'capabilities:%s\n' "${listed#"$1"}"

@@ -25,7 +25,9 @@ mend() {
 	elif [ -n "$made$clash" ]; then
 		sync "$folder/"
 	fi
-	rm -rf "$note.old" "$note.part" "$held" "$stage" "$note"
+	set -- "$note.old" "$note.part" "$held" "$stage" "$note"
+	[ -n "$prune" ] && [ ! -e "$path" ] || set -- "$@" ${migrate_busy:+"$migrate_busy"} # nothing more will change
+	rm -rf "$@"
 	[ -z "$rewritten" ] || sync "${note%/*}"
 	while [ -n "$prune" ] && [ ! -e "$path" ] && rmdir "$folder" 2>/dev/null && [ "$folder" != "$prune" ]; do
 		folder=${folder%/*}

@@ -1,4 +1,4 @@
-# Prints, each ended by NUL: the fields of locate, and a line of metadata for the file and for each folder above it.
+# Prints, each followed by $field_end: the fields of locate, and a line of metadata for the file and for each folder above it.
 # Then its content. It needs a shell to itself.
 read_file() {
 	locate "$1" || refuse "$why"
@@ -11,12 +11,12 @@ read_file() {
 	done
 	describe "$@" /
 	[ -z "$closed" ] || echo 0 # a folder that is out of reach counts as closed
-	printf '\0'
+	printf %s "$field_end"
 	[ -z "$exists" ] || exec cat "$path"
 }
 
 # Is read_file for several, with two processes in all. For each it prints the fields of locate and its number of lines,
-# which is 0 if it is left out. Then come all the lines and a NUL, and then a heading and the first $most bytes
+# which is 0 if it is left out. Then come all the lines as one field, and then a heading and the first $most bytes
 # of each file. The arguments are the only list that a shell has, so each loop replaces them with the next one.
 read_files() {
 	start=$PWD
@@ -25,8 +25,8 @@ read_files() {
 		others=$#
 		cd "$start" || exit
 		if ! locate "$name"; then
-			printf '\0\0\0\0'
-		elif [ -z "$link" ] && [ -e "$folder/" ]; then
+			printf "%s$field_end" '' '' '' ''
+		elif [ -e "$folder/" ]; then
 			set -- "$@" ${exists:+"$real"}
 			while [ -n "$folder" ]; do
 				set -- "$@" "$folder"
@@ -34,20 +34,20 @@ read_files() {
 			done
 			set -- "$@" /
 		fi
-		printf '%s\0' $(($# - others))
+		printf "%s$field_end" $(($# - others))
 	done
-	describe "$@" || exit
-	printf '\0'
+	[ $# = 0 ] || describe "$@" || exit
+	printf %s "$field_end"
 	for name; do
 		shift
 		[ -d "$name" ] || set -- "$@" "$name"
 	done
 	[ $# != 0 ] || exit 0
 	echo # so that the first heading is like the others
-	exec head -v -c "$most" "$@"
+	exec head -c "$most" "$@" /dev/null # whose heading ends the last file
 }
 
-# Prints, each ended by NUL: the real path of $1, the outermost missing folder, "link" if the path is one, and "file"
+# Prints, each followed by $field_end: the real path of $1, the outermost missing folder, "link" if the path is one, and "file"
 # if it exists. The path has a slash. Those that are printed may have too many, and "./".
 # It sets $real, $exists, $path to a way there, and $folder to the nearest one that exists. Or it fails, and sets $why.
 locate() {
@@ -73,7 +73,7 @@ locate() {
 		cd -P "$parent/" || because "$parent cannot be entered" || return
 		path=./$rest real=$PWD/$rest folder=$PWD
 	fi
-	printf '%s\0' "$real" "${missing:+$PWD/$missing}" "$link" "$exists"
+	printf "%s$field_end" "$real" "${missing:+$PWD/$missing}" "$link" "$exists"
 }
 because() {
 	why=$1

@@ -9,6 +9,15 @@ digest() { # sets $digest
 describe() {
 	stat -L -c '%a %u %g %s %U %G |%i %z' "$@" 2>/dev/null || stat -L -f '%Mp%Lp %u %g %z %Su %Sg |%i %Fc' "$@"
 }
+# Prints the inode and the time of the last change for each of its arguments that exists.
+stamps() {
+	stat -L -c '%i %z|%n' -- "$@" 2>/dev/null || [ -e /proc/self/stat ] || [ "$(stat -c x /)" = x ] ||
+		stat -L -f '%i %Fc|%N' -- "$@" || :
+}
+# Keeps a login's language and time zone out of what the engine reads.
+neutral() {
+	export LC_ALL=C TZ=UTC0
+}
 refuse() {
 	printf '%s\n' "$*" >&2
 	exit 1

@@ -1,9 +1,10 @@
-# Replaces, restores or removes $path, provided that it is still as it was read. mend.sh finishes the job.
+# Replaces, restores or removes $path, provided that it is still as it was read. The function content prints the new one.
+# mend.sh finishes the job: after a failure as a trap, and otherwise in written.sh.
 set -e
 case $path in /*) ;; *) path=$PWD/$path ;; esac
 folder=${path%/*}
 stage=$folder/$stage note=$MIGRATE_RUN_DIR/$note
-draft=$stage/new held=$stage.old made=
+draft=$stage/new held=$stage.old made= brand_new=
 backup=${backup:+$MIGRATE_RUN_DIR/$backup} restore=${restore:+$MIGRATE_RUN_DIR/$restore} receipt=${receipt:+$MIGRATE_RUN_DIR/$receipt}
 
 # A process costs far more than a test.
@@ -112,10 +113,10 @@ prepare() {
 		[ "$digest" = "$new" ] || refuse "the new content did not arrive whole"
 	elif [ -z "$old" ] && [ "$((0$mode & 044))" = "$((044))" ]; then
 		umask 022 # which mostly spares the chmod
-		cat >"$draft"
+		content >"$draft"
 		umask 077
 	else
-		cat >"$draft"
+		content >"$draft"
 	fi
 
 	set -- $(measure "$draft" ${old:+"$path"})
@@ -149,7 +150,7 @@ keep_identity() {
 }
 
 discard "$held" "$stage"
-trap mend EXIT
+trap 'mend; leave' EXIT
 trap : PIPE # with the connection lost, a refusal must still get to mend
 printf '%s\n' "$path" "$stage" "$old" "$new" "$old_mode" "$old_ids" "$receipt" "$void" "$prune" end >"$note" 2>/dev/null ||
 	refuse "No space left on device for $note"
@@ -174,7 +175,7 @@ if [ -n "$remove" ]; then
 	[ "$((0$1)) $2" = "$((0$old_mode)) $old_ids" ] || changed
 	keep_identity "$3" "$5"
 	mv "$path" "$held"
-	exit
+	return
 fi
 if [ -L "$restore" ]; then
 	sync "$@"
@@ -182,13 +183,14 @@ if [ -L "$restore" ]; then
 	cp -a "$restore" "$draft"
 	mv -f "$draft" "$path"
 	made=yes
-	exit
+	return
 fi
 
 in_place=
 prepare
 sync "$@" "$draft"
 if [ -z "$old" ]; then
+	[ -n "$restore" ] || brand_new=yes
 	# Unlike a rename, a link never replaces what someone has made meanwhile.
 	if ! ln "$draft" "$path" 2>/dev/null; then
 		[ ! -e "$path" ] || changed

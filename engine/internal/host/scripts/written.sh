@@ -1,0 +1,4 @@
+# Follows write.sh, and leaves the fence.
+trap - EXIT
+mend
+leave
