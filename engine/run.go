@@ -41,6 +41,7 @@ func (s *session) run(ctx context.Context, p pass, first state.Record) (*Status,
 		return s.backOut(ctx, takeBack, err)
 	}
 
+	p.draft = nil // which on many hosts is large
 	r := runner.New(ctx, s.env(), s.store, p.goal)
 	r.Confirm = s.Approve
 	r.Rehearsing = s.rehearsing

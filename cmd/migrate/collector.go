@@ -7,7 +7,7 @@ import (
 )
 
 // ballast counts as heap, so that a tiny heap is not collected all the time. It is never touched, but
-// the extra garbage that it allows, 40 percent of its size, adds to the peak.
+// the extra garbage that it allows, 20 percent of its size, adds to the peak.
 var ballast []byte //nolint:unused // only the collector looks at it
 
 // tuneCollector spends memory to make a short command quick, and then time to keep a run on many hosts small.
@@ -15,8 +15,8 @@ func tuneCollector() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
 		time.AfterFunc(100*time.Millisecond, func() {
-			ballast = make([]byte, 64<<20)
-			debug.SetGCPercent(40)
+			ballast = make([]byte, 128<<20)
+			debug.SetGCPercent(20)
 		})
 	}
 }

@@ -78,7 +78,7 @@ func (b *board) track(event engine.Event) {
 		b.ended = true
 	case engine.EventIntent:
 		b.changes[at] = event.Message
-	case engine.EventDone:
+	case engine.EventDone, engine.EventForget:
 		delete(b.changes, at)
 	case engine.EventStart:
 		b.tasks[at] = &task{Place: at, since: event.Time, change: b.changes[at]}

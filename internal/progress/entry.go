@@ -56,12 +56,17 @@ func (b *board) word(event engine.Event) (tone, string) {
 	case engine.EventWait:
 		return passing, "waiting" + took + ": " + event.Message
 	case engine.EventDone:
+		if changing && !event.Changed {
+			return good, "had nothing to do after all"
+		}
 		if changing {
 			return good, "done" + took + ": " + change
 		}
 		if event.Changed {
 			return good, "done"
 		}
+	case engine.EventForget:
+		return worrying, event.Message
 	case engine.EventFinish:
 		if changing {
 			return bad, "not done" + took + ": " + change

@@ -27,24 +27,30 @@ func (w workload) each(file, key, command string) string {
 	return text.String()
 }
 
-func (w workload) playbook() string {
-	return w.each(`step "file" "s%[1]d" {
+const (
+	fileStep = `step "file" "s%[1]d" {
   hosts   = group.all
   path    = "%[2]s/file%[1]d"
   content = "number %[1]d\n"
 }
-`, `step "env" "s%[1]d" {
+`
+	keyStep = `step "env" "s%[1]d" {
   hosts = group.all
   path  = "%[2]s/env"
   set   = { KEY%[1]d = %[1]d }
 }
-`, `step "command" "s%[1]d" {
+`
+	commandStep = `step "command" "s%[1]d" {
   hosts     = group.all
   done_when = "test -e %[2]s/mark%[1]d"
   run       = "touch %[2]s/mark%[1]d"
   undo      = "rm -f %[2]s/mark%[1]d"
 }
-`)
+`
+)
+
+func (w workload) playbook() string {
+	return w.each(fileStep, keyStep, commandStep)
 }
 
 func (w workload) play() string {

@@ -13,7 +13,7 @@ var (
 	ErrFenced = errors.New("the token has been revoked")
 	// ErrReplicaMoved means that a host's copy of the journal grew after the controller had read it.
 	ErrReplicaMoved = errors.New("the host's copy of the journal has changed")
-	// ErrChanged means that a write was not made, because the file is no longer as it was read.
+	// ErrChanged means that a write has not touched its file, because that is no longer as it was read.
 	ErrChanged = errors.New("someone else changed it just now")
 	// ErrTouched means that a change was not made, because of [Fence.Untouched].
 	ErrTouched = errors.New("a file has another stamp")

@@ -97,7 +97,17 @@ func (s Shell) Run(ctx context.Context, fence Fence, c kind.Command) (string, Se
 
 // fenced runs a command after fence.sh, which also gets the options.
 func (s Shell) fenced(ctx context.Context, fence Fence, command sshconn.Command, options variables) (string, error) {
-	values := fence.variables()
+	if fence.Replica.isLarge() && (!command.Inline || len(command.Stdin) > 0) {
+		alone := Fence{RunDir: fence.RunDir, Token: fence.Token, Replica: fence.Replica, Reserve: fence.Reserve}
+		if _, _, err := s.Run(ctx, alone, kind.Command{}); err != nil {
+			return "", err
+		}
+		fence.Replica = Replica{}
+	}
+	values, records := fence.variables()
+	if records != nil {
+		command.Stdin = records
+	}
 	maps.Copy(values, options)
 	values["migrate_token"] = fence.Token
 	paths := slices.Sorted(maps.Keys(fence.Untouched))
@@ -119,15 +129,26 @@ func (s Shell) fenced(ctx context.Context, fence Fence, command sshconn.Command,
 	return output, err
 }
 
-// variables are those of keep.sh and room.sh.
-func (f Fence) variables() variables {
-	return variables{
+// isLarge reports whether the update goes as a request's input, which is not copied for each host as a script is.
+func (r Replica) isLarge() bool {
+	return len(r.Text) >= 32<<10
+}
+
+// variables are those of keep.sh and room.sh. The request must have the input that is returned, if there is any.
+func (f Fence) variables() (values variables, stdin []byte) {
+	values = variables{
 		"migrate_copy":  ReplicaName(f.Host),
-		"migrate_text":  string(f.Replica.Text),
+		"migrate_text":  "",
+		"migrate_piped": yes(f.Replica.isLarge()),
 		"migrate_at":    strconv.Itoa(f.Replica.At),
 		"migrate_room":  string(f.Reserve),
 		"migrate_syncs": "",
 	}
+	if f.Replica.isLarge() {
+		return values, f.Replica.Text
+	}
+	values["migrate_text"] = string(f.Replica.Text)
+	return values, nil
 }
 
 // noSpace is how programs name a full disk. A shell's own commands may say no more than "I/O error".

@@ -16,6 +16,9 @@ import (
 	"github.com/migrate/migrate/internal/shell"
 )
 
+// untouchedStatus is that of changed, in write.sh.
+const untouchedStatus = 75
+
 func fileError(verb, name string, err error) error {
 	if exit, ok := errors.AsType[*kind.ExitError](err); ok && exit.Stderr != "" {
 		said := strings.TrimSpace(exit.Stderr)
@@ -23,7 +26,7 @@ func fileError(verb, name string, err error) error {
 			said += ". The disk is full. Free some space on it, and try again"
 		}
 		err = errors.New(said)
-		if said == ErrChanged.Error() {
+		if exit.Code == untouchedStatus && said == ErrChanged.Error() {
 			err = ErrChanged
 		}
 	} else if errors.Is(err, sshconn.ErrTooMuchOutput) {

@@ -29,6 +29,10 @@ const reads, writes effect = false, true
 
 // inDir runs a script that is about the engine's directory, and is safe to repeat.
 func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, text string) (string, error) {
+	return s.inDirWithInput(ctx, dir, does, text, nil)
+}
+
+func (s Shell) inDirWithInput(ctx context.Context, dir RunDir, does effect, text string, stdin []byte) (string, error) {
 	all := variables{
 		"dir":          dir.Dir,
 		"run":          dir.Run,
@@ -39,7 +43,7 @@ func (s Shell) inDir(ctx context.Context, dir RunDir, does effect, text string) 
 	if dir.Host == playbook.Local {
 		all["system"] = ""
 	}
-	command := timed(script(all)+text, nil)
+	command := timed(script(all)+text, stdin)
 	command.Untimed = does == reads
 	output, err := s.repeatable(ctx, command)
 	switch {
@@ -138,7 +142,7 @@ func (s Shell) Prove(ctx context.Context, dir RunDir) error {
 
 // Claim implements Conn.
 func (s Shell) Claim(ctx context.Context, c Claim) (Claimed, error) {
-	values := c.variables()
+	values, records := c.variables()
 	values["token"] = c.Token
 	values["revoked"] = c.Revoke
 	values["files_key"] = c.FilesKey
@@ -163,7 +167,7 @@ func (s Shell) Claim(ctx context.Context, c Claim) (Claimed, error) {
 		text += l.begin("key") + `read -r key <files.key && printf %s "$key"` + "\n" +
 			"(\nset +e\ncd \"$migrate_start\" || exit\n" + l.inspection() + l.following() + ") || :\n"
 	}
-	output, err := s.inDir(ctx, c.RunDir, writes, text)
+	output, err := s.inDirWithInput(ctx, c.RunDir, writes, text, records)
 	if err != nil {
 		return Claimed{}, err
 	}

@@ -54,7 +54,8 @@ func (r *Runner) execute(t *task.Task, direction kind.Direction, untouched map[s
 	err := x.change(ctx)
 	if t.Prefetched && errors.Is(err, host.ErrChanged) {
 		t.Withdrawn = true
-		return r.Record(state.Record{Type: state.EventForget, Place: t.Place, Void: true})
+		const why = "its file has changed since it was read, so it is planned again"
+		return r.Record(state.Record{Type: state.EventForget, Place: t.Place, Void: true, Message: why})
 	}
 	if err != nil {
 		return err

@@ -96,6 +96,11 @@ var bugs = []bug{
 		"the run stays within its plan",
 	},
 	{
+		"a command hides what others have done", "engine/internal/runner/apply.go",
+		"Untouched: x.untouched}", "}",
+		"",
+	},
+	{
 		"a rollback passes an irreversible step", "engine/internal/sched/noreturn.go",
 		"if !step.Prior.Irreversible || (", "if true || (",
 		"no rollback past",

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -297,6 +298,16 @@ func replicas(s subject) {
 	equal(s, "the whole", after(0, "one\n"), "one\n")
 	equal(s, "more", after(4, "two\n"), "one\ntwo\n")
 	equal(s, "nothing", after(0, ""), "one\ntwo\n")
+	large := strings.Repeat("it's 100% \\ a line\n", 4000)
+	equal(s, "much more", after(8, large) == "one\ntwo\n"+large, true)
+	fence.Replica = host.Replica{Text: []byte(large)}
+	s.run(fence, about(sim.WriteScript, s.files+"/flag"))
+	equal(s, "much before a command", after(0, "") == large && s.read(s.files+"/flag").Exists, true)
+	large += large
+	again := s.bid("r1", "a-2")
+	again.Replica.Text = []byte(large)
+	must(s.Claim(ctx, again))(s.t)
+	equal(s, "much with a claim", after(0, "") == large, true)
 	equal(s, "the whole again", after(0, "1\n"), "1\n")
 	equal(s, "with one", surveyed(fence.RunDir), "r1[r1]")
 	equal(s, "under another name", surveyed(host.RunDir{Dir: s.dir, Host: "h2"}), "r1[]")

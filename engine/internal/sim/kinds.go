@@ -90,6 +90,7 @@ func (g *guardedStep) Plan(ctx context.Context, req kind.Request) (kind.Change, 
 		return kind.Change{}, err
 	}
 	change, _, err := toggle(req, g.Name, now)
+	change.Void = req.Outcome != nil && req.Outcome.Output == Needless
 	env := map[string]string{"FILE": flagFile(g.Name), "TEXT": flagSet}
 	change.Work = []kind.Operation{kind.Command{Script: GuardedScript, Env: env}}
 	return change, err

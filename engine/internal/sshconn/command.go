@@ -88,7 +88,7 @@ func (c Command) compile() (program, error) {
 
 // standalone returns the program for a new shell, with a script that fits in scriptVariable.
 func (p program) standalone() program {
-	script := p.library + p.script
+	script := withoutComments(p.library) + p.script
 	if len(script) <= maxVariable {
 		return program{script: script, stdin: p.stdin, tail: p.tail}
 	}

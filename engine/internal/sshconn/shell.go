@@ -1,12 +1,13 @@
 package sshconn
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -74,6 +75,9 @@ func (s *shell) newRequest(p program, deadline time.Time) request {
 		p = p.standalone()
 	}
 	r := request{program: p, start: newMarker(), end: newMarker(), deadline: deadline}
+	if !deadline.IsZero() {
+		r.seconds = secondsUntil(deadline)
+	}
 	if p.library == s.library {
 		r.library = ""
 	} else if p.library != "" {
@@ -108,7 +112,7 @@ func secondsUntil(moment time.Time) string {
 func (s *shell) exchange(r request) (Result, error) {
 	// Sending must not hold up reading: output left over from an earlier
 	// command may be in the way. A failed write shows as a failed read.
-	go s.send(r.text(s.bash))
+	go s.sendRequest(r)
 
 	kill := func() { s.send("_m_kill $$\n") }
 	if r.inline {
@@ -153,6 +157,36 @@ func (s *shell) send(text string) {
 	_, _ = io.WriteString(s.channel, text)
 }
 
+// sendRequest writes small packets unless it has much to send, because a connection keeps buffers for its largest.
+func (s *shell) sendRequest(r request) {
+	packet := 4 << 10
+	if len(r.stdin) > 64<<10 {
+		packet = 32 << 10
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	w := bufio.NewWriterSize(packetWriter{s.channel, packet}, packet)
+	r.writeFor(s.bash, w)
+	_ = w.Flush()
+}
+
+// packetWriter writes at most size bytes at a time.
+type packetWriter struct {
+	to   io.Writer
+	size int
+}
+
+func (p packetWriter) Write(data []byte) (written int, err error) {
+	for packet := range slices.Chunk(data, p.size) {
+		n, err := p.to.Write(packet)
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
 func (s *shell) whyEnded() string {
 	if s.client.silent.Load() {
 		return fmt.Sprintf("the host fell silent for %s", s.options.MaxSilence)
@@ -175,26 +209,36 @@ type request struct {
 	program
 	start, end string    // markers
 	deadline   time.Time // zero means none
+	seconds    string    // until then
 	setup      string    // commands that come first
 }
 
-// text returns the request as one compound command. A shell runs none of that
+// writeFor writes the request in the way that a shell takes best.
+func (r request) writeFor(bash bool, w io.Writer) {
+	// bash reads a pipe one byte at a time. That is slow, but it also means
+	// that head can take over where bash stopped.
+	if bash {
+		size := capture{limit: math.MaxInt, tail: true}
+		r.write(&size)
+		if size.seen > 8<<10 {
+			_, _ = fmt.Fprintf(w, "eval \"$(head -c %d)\"\n", size.seen)
+		}
+	}
+	r.write(w)
+}
+
+// write gives the request as one compound command. A shell runs none of that
 // until it has read all of it, so a request cut off in transit does nothing.
-func (r request) text(bash bool) string {
-	var b strings.Builder
-	b.WriteString("{ " + withoutComments(r.library) + r.setup)
+func (r request) write(w io.Writer) {
+	_, _ = io.WriteString(w, "{ "+withoutComments(r.library)+r.setup)
 	feed := ""
 	if len(r.stdin) > 0 {
 		feed = "_m_feed"
-		b.WriteString("_m_feed() { ")
+		_, _ = io.WriteString(w, "_m_feed() { ")
 		for chunk := range slices.Chunk(r.stdin, 16<<10) {
-			b.WriteString("printf '" + sh.Format(chunk) + "'; ")
+			_, _ = io.WriteString(w, "printf '"+sh.Format(chunk)+"'; ")
 		}
-		b.WriteString("}; ")
-	}
-	seconds := ""
-	if !r.deadline.IsZero() {
-		seconds = secondsUntil(r.deadline)
+		_, _ = io.WriteString(w, "}; ")
 	}
 	function := "_m_run"
 	if r.untimed {
@@ -202,14 +246,7 @@ func (r request) text(bash bool) string {
 	} else if r.inline {
 		function = "_m_timed"
 	}
-	fmt.Fprintf(&b, "%s %s %s '%s' %s %s; }\n", function, r.start, r.end, seconds, sh.Quote(r.script), feed)
-
-	// bash reads a pipe one byte at a time. That is slow, but it also means
-	// that head can take over where bash stopped.
-	if bash && b.Len() > 8<<10 {
-		return fmt.Sprintf("eval \"$(head -c %d)\"\n%s", b.Len(), b.String())
-	}
-	return b.String()
+	_, _ = fmt.Fprintf(w, "%s %s %s '%s' %s %s; }\n", function, r.start, r.end, r.seconds, sh.Quote(r.script), feed)
 }
 
 // readReply copies the script's output from s to w, and returns the line after it.

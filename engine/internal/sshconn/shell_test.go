@@ -173,8 +173,9 @@ func testCutOff(t *testing.T, _ host, conn *Conn) {
 			p, err := Command{Script: "touch ran\ntrue\ntrue", Stdin: make([]byte, size)}.compile()
 			check(t, err)
 			s := conn.shell
-			text := request{program: p, start: newMarker(), end: newMarker()}.text(s.bash)
-			s.send(text[:len(text)-missing])
+			var text strings.Builder
+			request{program: p, start: newMarker(), end: newMarker()}.writeFor(s.bash, &text)
+			s.send(text.String()[:text.Len()-missing])
 			check(t, s.channel.CloseWrite())
 			<-s.ended
 			expect(t, conn, "ls", "")

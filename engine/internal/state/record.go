@@ -48,7 +48,8 @@ type Record struct {
 	Blocks   []string `json:"blocks,omitempty"` // forget
 	Label    string   `json:"label,omitempty"`  // reach
 	NoReturn bool     `json:"floor,omitempty"`  // pass: no rollback can go back beyond it
-	// Message is the text of an approval, the operator before a takeover, or why a check was skipped.
+	// Message is the text of an approval, the operator before a takeover, or why a check was skipped or an intent
+	// withdrawn.
 	Message string  `json:"message,omitempty"`
 	Ending  *Ending `json:"ending,omitempty"` // end
 

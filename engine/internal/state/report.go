@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -76,6 +77,7 @@ func (h *History) Report(running bool) *Report {
 		b.trackSession(r)
 		b.add(r)
 	}
+	b.Actions = slices.DeleteFunc(b.Actions, func(a Action) bool { return a.Block == "" }) // those that were void
 	if running && b.current != nil {
 		b.current.State = Running
 	}
@@ -155,6 +157,9 @@ func (b *reportBuilder) add(r Record) {
 			AlsoDisrupts: r.Change.AlsoDisrupts,
 			Started:      r.Time,
 		})
+	case r.Void && begun:
+		delete(b.unfinished, r.Place)
+		b.Actions[i] = Action{}
 	case r.Type == EventDone && begun:
 		delete(b.unfinished, r.Place)
 		if b.Actions[i].Direction == r.Direction {

@@ -13,8 +13,10 @@ discard() {
 		if [ -e "$litter" ] || [ -L "$litter" ]; then rm -rf "$litter"; fi
 	done
 }
+# For a file that is not as it was read. The status says that it has not been touched.
 changed() {
-	refuse "someone else changed it just now"
+	echo "someone else changed it just now" >&2
+	exit 75
 }
 still_old() {
 	digest=
@@ -76,7 +78,7 @@ give_way() {
 	rm "$note.old"
 	[ "$mode" = "$old_mode" ] || chmod "$old_mode" "$path"
 	[ -z "$owner" ] || chown "$old_ids" "$path"
-	changed
+	refuse "someone else changed it just now"
 }
 grow() {
 	tail -c "$1" "$draft" >>"$path"
@@ -193,7 +195,7 @@ if [ -z "$old" ]; then
 	[ -n "$restore" ] || brand_new=yes
 	# Unlike a rename, a link never replaces what someone has made meanwhile.
 	if ! ln "$draft" "$path" 2>/dev/null; then
-		[ ! -e "$path" ] || changed
+		[ ! -e "$path" ] || refuse "someone else changed it just now"
 		mv "$draft" "$path"
 	fi
 	made=yes
