@@ -36,7 +36,7 @@ func (s scene) send(kind engine.EventType, at, message string) {
 	block, host, _ := strings.Cut(at, " ")
 	s.Event(engine.Event{
 		Type: kind, Time: time.Now(), Run: "R", Place: engine.Place{Block: block, Host: host},
-		Message: message, Holds: message == "holds",
+		Message: message, Holds: message == "holds", Changed: kind == engine.EventDone,
 	})
 }
 
