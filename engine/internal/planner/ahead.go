@@ -34,20 +34,16 @@ func (p *planner) readAheadFrom(first *playbook.Block) {
 	})
 }
 
-// expected lists the changes that a run may begin on what it has seen ahead of their turn. If that is out of date, it
+// expect notes a change if a run may begin it on what it has seen ahead of its turn. Where that is out of date, the run
 // must have asked nobody anything, and made no restart pending.
-func (l *listing) expected() []plan.Expected {
-	var all []plan.Expected
-	for _, t := range l.changes {
-		plain := !t.Change.Disrupts && !t.Change.Irreversible && !t.Decl.Temporary && len(t.Decl.Restarts) == 0
-		if !plain || t.Unsure != "" || t.Via == playbook.Local || t.Traits.Applies {
-			continue
-		}
-		if step, named := task.As[kind.FileReader](t.Task); named {
-			all = append(all, plan.Expected{Place: t.Place, Via: t.Via, File: step.Reads()})
-		} else if t.Traits.Guarded {
-			all = append(all, plan.Expected{Place: t.Place, Via: t.Via})
-		}
+func (l *listing) expect(t *task.Task) {
+	plain := !t.Change.Disrupts && !t.Change.Irreversible && !t.Decl.Temporary && len(t.Decl.Restarts) == 0
+	if !plain || t.Unsure != "" || t.Via == playbook.Local || t.Traits.Applies {
+		return
 	}
-	return all
+	if step, named := task.As[kind.FileReader](t); named {
+		l.expected = append(l.expected, plan.Expected{Place: t.Place, Via: t.Via, File: step.Reads()})
+	} else if t.Traits.Guarded {
+		l.expected = append(l.expected, plan.Expected{Place: t.Place, Via: t.Via})
+	}
 }

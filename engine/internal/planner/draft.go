@@ -89,7 +89,7 @@ func (p *planner) complete(draft *plan.Draft, hosts inventory.Inventory) error {
 	if err != nil && !p.bestEffort {
 		return err
 	}
-	draft.Expected = p.listing.expected()
+	draft.Expected = p.listing.expected
 	draft.Approved = p.Approvals.Needed()
 	draft.LeftBehind = p.State().MayLeaveBehind()
 	draft.Commands = p.readSet.sortedCommands(p.Program)

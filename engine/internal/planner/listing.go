@@ -13,10 +13,11 @@ import (
 
 // listing gathers a plan's items. A nil one takes checks and milestones, and drops them.
 type listing struct {
-	items   []plan.Item
-	locks   []string
-	changes []listedChange
-	refused map[string]bool // the unplanned changes that have been reported, by name
+	items    []plan.Item
+	locks    []string
+	changes  []listedChange
+	expected []plan.Expected
+	refused  map[string]bool // the unplanned changes that have been reported, by name
 	// secretsKnown is how many were known when the first change was listed.
 	secretsKnown int
 }
@@ -82,8 +83,17 @@ func (p *planner) listStep(t *task.Task, direction kind.Direction) {
 	if direction == kind.Forward {
 		sure := t.Unsure == "" && len(t.Decl.RestartOn) == 0
 		provisional := sure && p.affects(t) && len(t.Change.Files()) > 0
-		l.changes = append(l.changes, listedChange{t, sure && (provisional || !p.affects(t)), provisional})
+		exact := sure && (provisional || !p.affects(t))
+		l.changes = append(l.changes, listedChange{withoutArguments(t), exact, provisional})
+		l.expect(t)
 	}
+}
+
+// withoutArguments returns a copy that does not keep those, which on many hosts are much of a plan's memory.
+func withoutArguments(t *task.Task) *task.Task {
+	kept := *t
+	kept.Instance = playbook.Instance{Via: t.Via, Sensitive: t.Sensitive}
+	return &kept
 }
 
 func (p *planner) stepItem(t *task.Task) plan.Item {

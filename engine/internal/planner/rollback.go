@@ -3,10 +3,10 @@ package planner
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/sched"
-	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/task"
 	"github.com/migrate/migrate/engine/kind"
@@ -16,21 +16,21 @@ import (
 // planRollback predicts what undoing the planned changes would do. It is the real pass backward, but no kind is asked:
 // what they would look at does not exist yet.
 func (p *planner) planRollback() ([]plan.Item, error) {
-	forward := map[state.Place]plan.Item{}
-	for _, item := range p.listing.items {
+	forward := map[state.Place]*plan.Item{}
+	for i, item := range p.listing.items {
 		if !item.Undo {
-			forward[item.Place] = item
+			forward[item.Place] = &p.listing.items[i]
 		}
 	}
 	back := rollbackPlanner{p.aside()}
 	back.Goal = state.Goal{Direction: kind.Rollback}
 	back.listing = &listing{}
 	back.planStep = func(_ *planner, _ context.Context, t *task.Task, request kind.Request) error {
-		predict(t, request, forward[t.Place])
+		predict(t, request, *cmp.Or(forward[t.Place], new(plan.Item)))
 		return nil
 	}
 	err := sched.New(p.Program, back, back.Goal).Run(nil)
-	items := sets.Filter(back.listing.items, func(item plan.Item) bool { return item.Outlook != plan.NoChange })
+	items := slices.DeleteFunc(back.listing.items, func(item plan.Item) bool { return item.Outlook == plan.NoChange })
 	for i := range items {
 		items[i].Asks = false
 	}
