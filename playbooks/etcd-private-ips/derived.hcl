@@ -51,12 +51,15 @@ locals {
 
   # Where that is the member on its own host, it ends up with the private URLs alone. A stopping member waits 7 s on
   # each listener that an API server uses. After the first member's turn, those URLs are all that it needs.
-  beside_member = [for name in local.narrow : name if local.known[name][0] == name]
+  same_scheme   = [for name, api in local.api_servers : name if alltrue([for url in keys(api.servers) : split(":", url)[0] == split(":", local.private_urls[0])[0]])]
+  beside_member = [for name in local.narrow : name if local.known[name][0] == name && contains(local.same_scheme, name)]
   switching     = [for name in local.beside_member : name if name != group.etcd[0].name]
+  early_clients = local.moving && length(concat(local.pods, local.switching)) > 0
+  loopback      = contains(local.beside_member, host.name) ? ["127.0.0.1", "::1"] : []
 
   leaving_servers = {
     for url, server in local.api.servers : url => server.host
-    if contains(local.beside_member, host.name) ? !contains(local.private_urls, url) : length(setsubtract(server.addresses, data.move.hosts[server.host].kept_ips)) > 0
+    if length(setsubtract(server.addresses, setsubtract(data.move.hosts[server.host].kept_ips, local.loopback))) > 0
   }
   new_servers = [for name in values(local.leaving_servers) : data.move.client_urls[name][0]]
   old_servers = concat(keys(local.leaving_servers), flatten([for name in local.other_members : local.public_urls[name]]))

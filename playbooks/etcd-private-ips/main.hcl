@@ -130,7 +130,7 @@ check "tcp" "clients_network" {
   description = "The private network carries the clients' traffic"
 
   hosts    = local.clients
-  when     = local.moving && length(concat(local.pods, local.switching)) > 0
+  when     = local.early_clients
   for_each = local.private_ip
   address  = hostport(each.value, urlport(data.move.client_urls[each.key][0]))
   expect   = "reachable"
@@ -172,7 +172,7 @@ checkpoint "outage" {
   when        = local.no_spare
   confirm     = <<-END
     With ${length(group.etcd)} member${length(group.etcd) == 1 ? "" : "s"} there is none to spare, so every restart is an outage: no reads or writes for
-    1 to 10 seconds each, ${3 * length(group.etcd)} times for the move and as many again for a rollback. Accept that?
+    1 to 10 seconds each, ${3 * length(group.etcd) - length(local.pods)} times for the move and as many again for a rollback. Accept that?
   END
 }
 
@@ -272,6 +272,16 @@ rolling "listen" {
     set          = contains(local.pods, host.name) ? local.move.advertise : {}
     allow_outage = local.no_spare
     timeout      = var.member_timeout
+  }
+
+  check "tcp" "clients_connect" {
+    description = "The clients connect to this member's private address, before the next turn counts on that"
+
+    when     = local.early_clients
+    for_each = local.clients
+    via      = each.key
+    address  = hostport(local.private_ip[host.name], urlport(data.move.client_urls[host.name][0]))
+    timeout  = var.check_timeout
   }
 }
 

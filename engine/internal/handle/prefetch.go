@@ -32,6 +32,11 @@ func (p *Prefetched) Set(name string, look host.Look, seen host.Seen) {
 	}
 }
 
+// AssumeFails replaces what is known with the guess that a guard says no.
+func (p *Prefetched) AssumeFails(name string, guard kind.Command) {
+	p.Set(name, host.Look{Guards: []kind.Command{guard}}, host.Seen{Statuses: []int{1}})
+}
+
 // Take returns what is still current, whether or not it has been given, and drops it.
 func (p *Prefetched) Take() host.Seen {
 	if p == nil {

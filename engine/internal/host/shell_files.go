@@ -26,7 +26,7 @@ func fileError(verb, name string, err error) error {
 			said += ". The disk is full. Free some space on it, and try again"
 		}
 		err = errors.New(said)
-		if exit.Code == untouchedStatus && said == ErrChanged.Error() {
+		if exit.Code == untouchedStatus {
 			err = ErrChanged
 		}
 	} else if errors.Is(err, sshconn.ErrTooMuchOutput) {
@@ -67,6 +67,7 @@ func contentFunction(c kind.FileChange) (text string, stdin []byte) {
 func writeScript(c kind.FileChange, note string) string {
 	values := variables{
 		"path":     c.Target(),
+		"asked":    c.Old.Asked,
 		"stage":    fmt.Sprintf(".%.50s.migrate", path.Base(c.Target())),
 		"note":     note,
 		"old":      c.Old.Digest(),

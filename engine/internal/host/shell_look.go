@@ -143,6 +143,7 @@ func parseFiles(names []string, output, end string) map[string]kind.File {
 	lines := slices.Collect(strings.Lines(fields[len(fields)-2]))
 	contents := fields[len(fields)-1]
 	files := map[string]kind.File{}
+	anyExists := false
 	for i, name := range names {
 		location := fields[each*i:]
 		count, err := strconv.Atoi(location[locationFields])
@@ -157,6 +158,7 @@ func parseFiles(names []string, output, end string) map[string]kind.File {
 			return nil
 		}
 		if file.Exists {
+			anyExists = true
 			rest, headed := strings.CutPrefix(contents, heading(location[0]))
 			sent := min(size, tooLarge)
 			if !headed || sent > len(rest) {
@@ -170,7 +172,7 @@ func parseFiles(names []string, output, end string) map[string]kind.File {
 		}
 		lines = lines[count:]
 	}
-	if contents != "" && strings.TrimSuffix(contents, "\n")+"\n" != heading("/dev/null") {
+	if anyExists && strings.TrimSuffix(contents, "\n")+"\n" != heading("/dev/null") {
 		return nil
 	}
 	return files

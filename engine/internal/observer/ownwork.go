@@ -46,7 +46,7 @@ func (o *Observer) attempts(t *task.Task, direction kind.Direction) []kind.Attem
 			delete(unfinished, r.Place)
 		case r.Type == state.EventSession || r.Type == state.EventTakeover:
 			endUnfinished()
-		case r.Type == state.EventIntent && r.Via == t.Via:
+		case r.Type == state.EventIntent && r.Via == t.Via && !r.Void:
 			paths[r.Place] = sets.Union(paths[r.Place], slices.Collect(maps.Keys(r.Backups))...)
 			unfinished[r.Place] = len(all)
 			all = append(all, o.attempt(r, paths[r.Place], t, direction))

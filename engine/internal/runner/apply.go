@@ -52,7 +52,7 @@ func (r *Runner) execute(t *task.Task, direction kind.Direction, untouched map[s
 	x := execution{Runner: r, task: t, direction: direction, reader: r.Reader(t), untouched: untouched}
 	x.reader.Prefetched = new(handle.Prefetched)
 	err := x.change(ctx)
-	if t.Prefetched && errors.Is(err, host.ErrChanged) {
+	if t.PlannedAhead && errors.Is(err, host.ErrChanged) {
 		t.Withdrawn = true
 		const why = "its file has changed since it was read, so it is planned again"
 		return r.Record(state.Record{Type: state.EventForget, Place: t.Place, Void: true, Message: why})
@@ -78,6 +78,7 @@ type execution struct {
 	reader    handle.Reader
 	outcome   *kind.Outcome
 	// untouched is the stamps that the host has yet to confirm, before the work hides what others have done.
+	// After a lost reply it is asked again, so that a change which may be another's is taken for one.
 	untouched map[string]string
 }
 
@@ -145,7 +146,7 @@ func (x *execution) perform(ctx context.Context) (output string, err error) {
 		}
 		writer.Untouched = nil
 		x.untouched = nil
-		x.task.Prefetched = false
+		x.task.PlannedAhead = false
 	}
 	return output, nil
 }
@@ -180,7 +181,7 @@ func (x *execution) lookAfterwards() host.Look {
 // recover follows a lost reply. It waits until the old command can do no more, plans again, and journals a new intent
 // if work remains.
 func (x *execution) recover(ctx context.Context) error {
-	x.task.Prefetched = false
+	x.task.PlannedAhead = false
 	if err := x.store.Claim(ctx, x.task.Via); err != nil {
 		return err
 	}

@@ -64,13 +64,14 @@ func (f *Forecast) Saw(name string, seen host.Seen) {
 	defer f.mu.Unlock()
 	delete(f.files, name)
 	for _, wanted := range f.nextLook(name).Files {
-		if file, read := seen.Files[wanted]; read {
+		// A write does not check that a folder is missing still.
+		if file, read := seen.Files[wanted]; read && file.Missing == "" {
 			f.files[name] = file
 		}
 	}
 }
 
-// Settle says that the answers so far are current as of a record.
+// Settle says that the answers so far are current as of a record. Like expire, it is for when no step is in flight.
 func (f *Forecast) Settle(seq int) {
 	if f != nil {
 		f.seq = seq
@@ -107,7 +108,7 @@ func (f *Forecast) take(t *task.Task, st *state.State) *handle.Prefetched {
 	}
 	known := new(handle.Prefetched)
 	if step, guarded := task.As[kind.Guarded](t); guarded {
-		known.Set(t.Via, host.Look{Guards: []kind.Command{step.Guard()}}, host.Seen{Statuses: []int{1}})
+		known.AssumeFails(t.Via, step.Guard())
 		return known
 	}
 	if !read {

@@ -116,11 +116,11 @@ func (r *Runner) planAll(tasks, edits []*task.Task, direction kind.Direction, fo
 	ask := func(ctx context.Context, t *task.Task, request kind.Request) error {
 		reader := r.Reader(t)
 		reader.Prefetched = forecast.take(t, r.State())
-		t.Prefetched = reader.Prefetched != nil
+		t.PlannedAhead = reader.Prefetched != nil
 		t.Withdrawn = false
 		err := planAndStamp(ctx, t, request, reader)
-		if t.Prefetched && (err != nil || !t.Change.Pending) {
-			t.Prefetched = false // no write will check what it has gone by
+		if t.PlannedAhead && (err != nil || !t.Change.Pending) {
+			t.PlannedAhead = false // no write will check what it has gone by
 			return planAndStamp(ctx, t, request, r.Reader(t))
 		}
 		return err

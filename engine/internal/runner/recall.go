@@ -146,7 +146,7 @@ func (r *Runner) filesAsFirstRead(t *task.Task) (*handle.Overlay, error) {
 			clear(backups)
 		}
 		for name, backup := range record.Backups {
-			if _, earlier := backups[name]; !earlier && record.Via == t.Via {
+			if _, earlier := backups[name]; !earlier && record.Via == t.Via && !record.Void {
 				backups[name] = backup
 			}
 		}

@@ -42,7 +42,7 @@ type Executor interface {
 	// Ask gets and records consent for a block. Without it, the error is a [*problem.PauseError].
 	Ask(b *playbook.Block, question state.Question) error
 	// Apply makes the records durable, then makes the tasks' changes, and finishes each once it is seen to be done.
-	// It may withdraw a task that Plan has marked as prefetched, and does not do so twice.
+	// It may withdraw a task that Plan has marked as planned ahead, and does not do so twice.
 	Apply(tasks []*task.Task, records []state.Record, direction kind.Direction) error
 	// Finish records that a task has no work left.
 	Finish(t *task.Task, direction kind.Direction) error

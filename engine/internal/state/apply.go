@@ -46,9 +46,10 @@ func (s *State) Apply(r Record) {
 		s.edit(r.Block).marks[hostMark{mark: Passed}] = true
 		s.noReturn[r.Block] = s.noReturn[r.Block] || r.NoReturn
 	case EventForget:
-		s.forget(r.Blocks, r.Hosts)
 		if r.Void {
 			s.withdraw(r.Place)
+		} else {
+			s.forget(r.Blocks, r.Hosts)
 		}
 	case EventEnd:
 		s.endSession(r)
@@ -169,9 +170,13 @@ func (s *State) begin(r Record) {
 // withdraw takes back a step's first intent.
 func (s *State) withdraw(at Place) {
 	s.begun--
-	p := s.edit(at.Block)
-	delete(p.Steps, at)
-	delete(p.Results, at)
+	s.void(at)
+	delete(s.edit(at.Block).Results, at)
+}
+
+// void leaves nothing of a step's intents to undo, or to account for a change on its host.
+func (s *State) void(at Place) {
+	delete(s.edit(at.Block).Steps, at)
 	s.intents = slices.DeleteFunc(slices.Clone(s.intents), func(intent Intent) bool { return intent.Place == at })
 }
 
@@ -187,7 +192,7 @@ func (s *State) finish(r Record) {
 		return
 	}
 	if r.Void {
-		delete(p.Steps, r.Place)
+		s.void(r.Place)
 	}
 	if step, exists := p.Steps[r.Place]; exists {
 		step.Complete = true

@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/migrate/migrate/engine/internal/journal"
 )
@@ -29,7 +30,20 @@ func (h *History) Apply(r Record) {
 		h.Setup = *r.Setup
 	}
 	h.State.Apply(r)
+	if r.Void {
+		h.markVoid(r.Place)
+	}
 	h.Records = append(h.Records, r)
+}
+
+// markVoid lets those who go through the records pass over a step's last intent.
+func (h *History) markVoid(at Place) {
+	for i, r := range slices.Backward(h.Records) {
+		if r.Type == EventIntent && r.Place == at {
+			h.Records[i].Void = true
+			return
+		}
+	}
 }
 
 // RestoreBackups supplies what records have as PrivateBackups, by that name, and replays the state with it.

@@ -34,7 +34,8 @@ type Record struct {
 	// Backups names the backup of each file that the change writes, or has "" for a new file.
 	Backups map[string]string `json:"backups,omitempty"`
 
-	Void   bool   `json:"void,omitempty"`   // done, forget: the intent came to nothing
+	// Void, in a done or a forget, says that the intent came to nothing. A [History] then sets it in that intent too.
+	Void   bool   `json:"void,omitempty"`
 	Leaves string `json:"leaves,omitempty"` // done, in a rollback
 
 	// PrivateUndo, in an intent, names the private value on Via that is the change's undo data.

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"slices"
 	"time"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -77,7 +76,6 @@ func (h *History) Report(running bool) *Report {
 		b.trackSession(r)
 		b.add(r)
 	}
-	b.Actions = slices.DeleteFunc(b.Actions, func(a Action) bool { return a.Block == "" }) // those that were void
 	if running && b.current != nil {
 		b.current.State = Running
 	}
@@ -145,7 +143,7 @@ func (b *reportBuilder) add(r Record) {
 		b.Skipped = append(b.Skipped, Effect{r.Place, r.Message})
 	case r.Type == EventReach:
 		b.Arrivals = append(b.Arrivals, Arrival{r.Label, len(b.Sessions), r.Direction, r.Time})
-	case r.Type == EventIntent:
+	case r.Type == EventIntent && !r.Void:
 		b.unfinished[r.Place] = len(b.Actions)
 		b.Actions = append(b.Actions, Action{
 			Place:        r.Place,
@@ -157,9 +155,6 @@ func (b *reportBuilder) add(r Record) {
 			AlsoDisrupts: r.Change.AlsoDisrupts,
 			Started:      r.Time,
 		})
-	case r.Void && begun:
-		delete(b.unfinished, r.Place)
-		b.Actions[i] = Action{}
 	case r.Type == EventDone && begun:
 		delete(b.unfinished, r.Place)
 		if b.Actions[i].Direction == r.Direction {

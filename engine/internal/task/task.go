@@ -22,8 +22,8 @@ type Task struct {
 	Change kind.Change // a step's latest plan
 	// Stamps has, in a run, those of the files on its host that the step has read for Change, by path.
 	Stamps map[string]string
-	// Prefetched says, in a run, that Change rests on what was seen or assumed before the step's turn.
-	Prefetched bool
+	// PlannedAhead says, in a run, that Change rests on what was seen or assumed before the step's turn.
+	PlannedAhead bool
 	// Withdrawn says that this was out of date, so that nothing came of the intent.
 	Withdrawn bool
 	// Unsure says, in a plan, why the run may do more than Change says.

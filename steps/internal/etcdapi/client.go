@@ -140,6 +140,10 @@ func (c Client) Snapshot(ctx context.Context) iter.Seq2[*Piece, error] {
 			yield(nil, errorOf(err))
 			return
 		}
+		defer func() {
+			cancel() // so that closing does not wait for the rest
+			_ = stream.Close()
+		}()
 		for stream.Receive() {
 			if !yield(stream.Msg(), nil) {
 				return

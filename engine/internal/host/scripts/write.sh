@@ -24,6 +24,15 @@ still_old() {
 	[ "$digest" = "$old" ] || changed
 }
 
+# The name by which the file was read may go through links, and one of those may lead elsewhere by now.
+still_there() {
+	if [ -n "$old" ]; then
+		[ "$asked" -ef "$path" ] || changed
+	elif [ -z "$prune" ]; then
+		[ "${asked%/*}/" -ef "$folder/" ] && [ ! -L "$asked" ] || changed
+	fi
+}
+
 # Whether a mount shows the file, here or in a container. A rename would fail, or leave that mount with the old content.
 mounted() {
 	set -- /proc/self/mountinfo
@@ -157,6 +166,7 @@ trap : PIPE # with the connection lost, a refusal must still get to mend
 printf '%s\n' "$path" "$stage" "$old" "$new" "$old_mode" "$old_ids" "$receipt" "$void" "$prune" end >"$note" 2>/dev/null ||
 	refuse "No space left on device for $note"
 umask 077
+[ -z "$asked" ] || still_there
 
 # The file is checked after it has been copied, so the copy is of what was read.
 if [ -n "$backup" ] && [ ! -e "$backup" ] && [ ! -L "$backup" ]; then
