@@ -68,6 +68,7 @@ func writeScript(c kind.FileChange, note string) string {
 	values := variables{
 		"path":     c.Target(),
 		"asked":    c.Old.Asked,
+		"is_link":  yes(c.Remove && c.Old.Link != ""),
 		"stage":    fmt.Sprintf(".%.50s.migrate", path.Base(c.Target())),
 		"note":     note,
 		"old":      c.Old.Digest(),

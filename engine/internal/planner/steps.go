@@ -71,10 +71,14 @@ func (p *planner) askKind(ctx context.Context, t *task.Task, request kind.Reques
 		t.Unsure = t.Change.Summary
 	} else if err := observer.PlanStep(ctx, t, request); err != nil {
 		mayAppear := errors.Is(err, fs.ErrNotExist) && p.Overlay.Opaque(t.Via)
-		if !mayAppear && (!p.bestEffort || kind.IsPermanent(err)) {
+		switch {
+		case p.isOwnConflict(ctx, t, err):
+			t.Unsure = "undo this, if the undo of a later command has put its file back"
+		case !mayAppear && (!p.bestEffort || kind.IsPermanent(err)):
 			return err
+		default:
+			t.Unsure = "for now: " + err.Error()
 		}
-		t.Unsure = "for now: " + err.Error()
 	} else if p.mayDiffer(t, request.Direction) {
 		t.Unsure = cmp.Or(t.Change.Summary, "nothing to do now, but an earlier step may change that")
 	}
@@ -82,6 +86,18 @@ func (p *planner) askKind(ctx context.Context, t *task.Task, request kind.Reques
 		t.SetChange(unsure(t), request.Direction)
 	}
 	return nil
+}
+
+// isOwnConflict reports whether an error is about a file that only the run has changed, through a step whose undo has
+// just been planned and cannot be foreseen.
+func (p *planner) isOwnConflict(ctx context.Context, t *task.Task, err error) bool {
+	step, _ := p.State().Step(t.Place)
+	stamped := len(step.Files) > 0 && len(p.State().Stamps(t.Via, step.Files)) == len(step.Files)
+	if !errors.As(err, new(*kind.ConflictError)) || !p.Overlay.Opaque(t.Via) || !stamped {
+		return false
+	}
+	now, err := p.Past.Stamps(ctx, t.Via, step.Files)
+	return err == nil && len(p.State().ChangedByOthers(t.Via, now)) == 0
 }
 
 // unsure returns a task's change as one that may be made, and that later steps cannot count on.

@@ -85,6 +85,12 @@ func (r *Runner) isApproved(t *task.Task) (bool, error) {
 	return r.untouchedByOthers(t.Via, slices.Sorted(maps.Keys(approved.Stamps)))
 }
 
+// isAsPlanned reports whether a task has the very work that the plan has shown, if that knew it.
+func (r *Runner) isAsPlanned(t *task.Task) bool {
+	approved, _ := r.State().ApprovedChange(t.Place)
+	return approved.Work == "" || approved.Work == r.WorkDigest(t)
+}
+
 // Admit implements sched.Executor.
 func (r *Runner) Admit(tasks []*task.Task, direction kind.Direction) error {
 	found, err := r.Unplanned(tasks, direction)

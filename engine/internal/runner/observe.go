@@ -119,8 +119,8 @@ func (r *Runner) planAll(tasks, edits []*task.Task, direction kind.Direction, fo
 		t.PlannedAhead = reader.Prefetched != nil
 		t.Withdrawn = false
 		err := planAndStamp(ctx, t, request, reader)
-		if t.PlannedAhead && (err != nil || !t.Change.Pending) {
-			t.PlannedAhead = false // no write will check what it has gone by
+		if t.PlannedAhead && (err != nil || !t.Change.Pending || !r.isAsPlanned(t)) {
+			t.PlannedAhead = false // there may be no write to check what it has gone by
 			return planAndStamp(ctx, t, request, r.Reader(t))
 		}
 		return err

@@ -92,23 +92,16 @@ func (c *Command) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 	env["MIGRATE_MARK"] = path.Join(dir, req.ID+".started")
 	mark := func() (string, error) { return req.Host.Query(ctx, kind.Command{Script: lookForMark, Env: env}) }
 
-	if req.Direction == kind.Rollback && c.Undo == "" {
-		found, err := mark()
-		if found == "" {
-			return kind.Change{}, err
-		}
-		return kind.Change{Leaves: "whatever this did before it failed: " + req.Prior.Summary}, nil
-	}
-	_, notDone := req.Host.Query(ctx, c.Guard())
-	if notDone != nil && !errors.As(notDone, new(*kind.ExitError)) {
-		return kind.Change{}, fmt.Errorf("done_when: %w", notDone)
-	}
-	if exit, ok := errors.AsType[*kind.ExitError](notDone); ok {
-		exit.Stdout = "" // which may be private, and would be journalled
-	}
 	if req.Direction == kind.Rollback {
 		found, err := mark()
-		return c.planUndo(req, env, found, notDone == nil), err
+		if err != nil {
+			return kind.Change{}, err
+		}
+		return c.planUndo(ctx, req, env, found)
+	}
+	notDone, err := c.ask(ctx, req)
+	if err != nil {
+		return kind.Change{}, err
 	}
 	change := c.planRun(req, env, notDone)
 	if req.Phase == kind.Begun && !change.Pending && !succeeded(req) {
@@ -119,7 +112,20 @@ func (c *Command) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 	return change, nil
 }
 
-func (c *Command) planRun(req kind.Request, env map[string]string, notDone error) kind.Change {
+// ask runs done_when, and returns its failure, if any.
+func (c *Command) ask(ctx context.Context, req kind.Request) (*kind.ExitError, error) {
+	_, err := req.Host.Query(ctx, c.Guard())
+	if exit, ok := errors.AsType[*kind.ExitError](err); ok {
+		exit.Stdout = "" // which may be private, and would be journalled
+		return exit, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("done_when: %w", err)
+	}
+	return nil, nil
+}
+
+func (c *Command) planRun(req kind.Request, env map[string]string, notDone *kind.ExitError) kind.Change {
 	run := c.Run.command(env)
 	run.Script = c.setDoneWhen() + runScript + run.Script
 	change := c.describe("run", c.Run)
@@ -128,11 +134,9 @@ func (c *Command) planRun(req kind.Request, env map[string]string, notDone error
 	if change.Pending && req.Attempt != nil {
 		change.Summary += fmt.Sprintf(" (done_when gave %v)", notDone)
 	}
-	exit, ok := errors.AsType[*kind.ExitError](notDone)
-	if ok &&
-		(exit.Code == notExecutable || exit.Code == notFound) {
+	if notDone != nil && (notDone.Code == notExecutable || notDone.Code == notFound) {
 		change.Warnings = []string{
-			fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", exit),
+			fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", notDone),
 		}
 	}
 	if c.Undo != "" {
@@ -141,14 +145,27 @@ func (c *Command) planRun(req kind.Request, env map[string]string, notDone error
 	return change
 }
 
-func (c *Command) planUndo(req kind.Request, env map[string]string, mark string, holds bool) kind.Change {
+// planUndo asks done_when only where the mark does not tell, because one that hangs must not hold up a rollback.
+func (c *Command) planUndo(
+	ctx context.Context, req kind.Request, env map[string]string, mark string,
+) (kind.Change, error) {
+	switch {
+	case c.Undo == "" && mark == "":
+		return kind.Change{}, nil
+	case c.Undo == "":
+		return kind.Change{Leaves: "whatever this did before it failed: " + req.Prior.Summary}, nil
+	}
 	env["MIGRATE_UNDO"] = c.Undo.command(nil).Script
 	change := c.describe("undo with", c.Undo)
 	change.Work = []kind.Operation{kind.Command{Script: c.setDoneWhen() + undoScript, Env: env, Tail: true}}
+	change.Pending = mark == "started"
+	neverStarted := mark == "" && req.Phase == kind.Begun && req.Attempt == nil
+	if change.Pending || neverStarted {
+		return change, nil
+	}
+	notDone, err := c.ask(ctx, req)
 	switch {
-	case mark == "started":
-		change.Pending = true
-	case !holds:
+	case err != nil, notDone != nil:
 	case mark == "undone":
 		change.Pending = true
 		change.Summary += " (done_when still holds)"
@@ -161,7 +178,7 @@ func (c *Command) planUndo(req kind.Request, env map[string]string, mark string,
 	case req.Host.Name() == "local" && req.Phase != kind.Begun:
 		change.Pending = true // it was seen to be done, and its mark is on the controller that has been taken over
 	}
-	return change
+	return change, err
 }
 
 // succeeded reports whether this process has taken run or undo to its end, and did not find it needless.

@@ -28,6 +28,7 @@ still_old() {
 still_there() {
 	if [ -n "$old" ]; then
 		[ "$asked" -ef "$path" ] || changed
+		if [ -L "$path" ]; then [ -n "$is_link" ] || changed; else [ -z "$is_link" ] || changed; fi
 	elif [ -z "$prune" ]; then
 		[ "${asked%/*}/" -ef "$folder/" ] && [ ! -L "$asked" ] || changed
 	fi
