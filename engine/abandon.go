@@ -8,6 +8,7 @@ import (
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/journal"
+	"github.com/migrate/migrate/engine/internal/problem"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/store"
 )
@@ -27,9 +28,9 @@ func (e *Engine) Abandon(ctx context.Context, run Reopening, confirm func(*Statu
 		opened = true
 		return s.abandon(ctx, run, confirm)
 	})
-	lost := errors.Is(err, ErrNoRun) || errors.Is(err, store.ErrMissingReplica) ||
+	missing := errors.Is(err, ErrNoRun) || errors.Is(err, store.ErrMissingReplica) ||
 		errors.As(err, new(*journal.DamageError))
-	if lost && !opened && run.Run != "" && run.Inventory != "" {
+	if missing && !opened && run.Run != "" && run.Inventory != "" {
 		return e.freeHosts(ctx, run, pipes, confirm)
 	}
 	return status, err
@@ -42,6 +43,10 @@ func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Stat
 		return nil, err
 	}
 	s.connect()
+	s.store.HostWait = 0 // the hosts that answer are freed, and it can be repeated for the others
+	if err := s.find(ctx, run, Forward, false); err != nil {
+		return nil, err
+	}
 	status := s.store.Status(false)
 	if len(s.store.State.Locked()) == 0 && status.State != Interrupted {
 		return s.freeStrayLocks(ctx, status, confirm)
@@ -54,7 +59,8 @@ func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Stat
 	}
 	s.store.SpendReserve()
 	err := s.store.Reclaim(ctx)
-	if err != nil && !errors.As(err, new(*host.LockedError)) && !errors.As(err, new(*host.StrangerError)) {
+	notOurs := errors.As(err, new(*host.LockedError)) || errors.As(err, new(*host.StrangerError))
+	if err != nil && (problem.IsHalt(err) || (!notOurs && !host.IsConnectError(err))) {
 		return nil, s.fail(err)
 	}
 	return s.end(ctx, state.Ending{State: Abandoned, Released: true})
@@ -92,7 +98,7 @@ func (e *Engine) freeHosts(
 		return nil, err
 	}
 	defer s.close()
-	if err := s.visit(run.Inventory); err != nil {
+	if err := s.visit(run); err != nil {
 		return nil, err
 	}
 	held, unreadable := s.store.HeldBy(ctx, run.Run)

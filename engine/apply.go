@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/planner"
+	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/store"
 	"github.com/migrate/migrate/engine/internal/task"
@@ -79,6 +81,7 @@ type PlanInput struct {
 	Variables Variables // the sensitive ones
 	Inventory string    // with the same hosts, and perhaps other SSH settings
 	Groups    Groups    // for that inventory; the plan's own, if nil
+	Lost      []string  // the plan's own, if nil
 }
 
 // ApplyPlan is [Engine.Apply] for a saved plan. It plans again, and refuses if anything that the plan read has changed,
@@ -110,7 +113,10 @@ func (s *session) loadSaved(in PlanInput) error {
 	case in.Digest != "" && in.Digest != in.Plan.Digest:
 		return fmt.Errorf("this plan has the digest %s, not %s, so it is not the one that was reviewed. "+
 			"Fetch that one, or have this one reviewed", in.Plan.Digest, in.Digest)
+	case in.Lost != nil && !slices.Equal(sets.Union(in.Lost), in.Plan.Lost):
+		return errors.New("the plan was not made with these hosts as lost. Make a new plan, and give --lost to that")
 	}
+	s.store.Lose(in.Plan.Lost)
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
@@ -175,7 +181,7 @@ func (s *session) startRun(ctx context.Context, p pass) (*Status, error) {
 	if err := s.review(p.draft.Plan); err != nil || !p.draft.HasChanges() {
 		return nil, err
 	}
-	header := s.store.NewHeader(p.draft.Locks)
+	header := s.store.NewHeader(s.store.State.Present(p.draft.Locks))
 	header.Playbook = p.draft.Playbook
 	header.Plan = p.draft.Digest
 	header.Base = p.draft.Saved().Base

@@ -7,6 +7,7 @@ package engine
 
 import (
 	"io/fs"
+	"time"
 
 	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
@@ -31,6 +32,10 @@ type Engine struct {
 	// Vault opens an Ansible inventory. If nil, only the passwords that ansible.cfg and the environment name are tried.
 	Vault *Vault
 
+	// HostWait is how long a run waits for a host that does not answer. The default is [DefaultHostWait], and a
+	// negative time means not at all.
+	HostWait time.Duration
+
 	// Observe receives events, one at a time. The run waits for it.
 	Observe func(Event)
 	// Trace adds an event for each command, other than a watch's.
@@ -48,6 +53,9 @@ type Engine struct {
 
 	simulated *world // only in tests
 }
+
+// DefaultHostWait leaves time for a reboot.
+const DefaultHostWait = 5 * time.Minute
 
 // world is all that the engine touches besides its inputs.
 type world struct {
@@ -77,6 +85,8 @@ type Input struct {
 	Inventory string // a file in any form, a directory of Ansible's files, or hosts with commas between them
 	Variables Variables
 	Groups    Groups
+	// Lost is the hosts that the operator vouches to be gone. No block runs for them, and they are not contacted.
+	Lost []string
 	// Approved is, for [Engine.Plan], the names of unplanned changes. An apply has them in its options.
 	Approved []string
 }

@@ -58,6 +58,9 @@ type (
 	Approval    = state.Approval
 	Action      = state.Action
 	Arrival     = state.Arrival
+	Loss        = state.Loss
+	Snapshot    = state.Snapshot
+	Holding     = store.Holding
 	Event       = state.Event
 	EventType   = state.EventType
 )
@@ -91,6 +94,11 @@ const (
 	EventBegin          = state.EventBegin
 	EventSession        = state.EventSession
 	EventTakeover       = state.EventTakeover
+	EventLost           = state.EventLost
+	EventFound          = state.EventFound
+	EventPrune          = state.EventPrune
+	EventAway           = state.EventAway
+	EventBack           = state.EventBack
 	EventLock           = state.EventLock
 	EventPendingRestart = state.EventPendingRestart
 	EventIntent         = state.EventIntent

@@ -85,7 +85,7 @@ func (s *session) ping(ctx context.Context, network host.Network, h inventory.Ho
 	}
 	unelevated := h
 	unelevated.SSH.Sudo = false
-	plain := network.Conn(unelevated)
+	plain := network.Conn(unelevated, func(error) {})
 	user, port, err := whoAmI(ctx, plain)
 	if err != nil {
 		skipped := Trial{TrialSkipped, "there was no login"}
@@ -101,7 +101,7 @@ func (s *session) ping(ctx context.Context, network host.Network, h inventory.Ho
 		Forwarding: s.trial("", s.tryForwarding(ctx, plain, port)),
 	}
 	if h.SSH.Sudo {
-		user, _, err := whoAmI(ctx, network.Conn(h))
+		user, _, err := whoAmI(ctx, network.Conn(h, func(error) {}))
 		ping.Sudo = s.trial(user, err)
 	}
 	return ping

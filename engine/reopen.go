@@ -24,6 +24,11 @@ type Reopening struct {
 	// Groups is never needed, because a run keeps its groups. If given, it must agree with them.
 	Groups Groups
 	Reload bool // read the playbook again from where it came
+
+	// Lost is hosts that the operator vouches to be gone. The run goes on without them, in later sessions too.
+	Lost []string
+	// Found is hosts that the run has as lost, and that are to be brought into line with the others.
+	Found []string
 }
 
 // errTakenOver ends a session that has put a run into the state directory, where it can be opened like any other.
@@ -74,18 +79,22 @@ func (e *Engine) meantRun(ctx context.Context, run Reopening, pipes hcltext.Pipe
 
 // open takes a run from the state directory or, failing that, finds it on the hosts. The playbook is not loaded yet.
 func (s *session) open(ctx context.Context, run Reopening) error {
+	s.store.Lose(run.Lost)
 	err := s.store.Open(run.Run)
 	if errors.Is(err, ErrNoRun) && run.Inventory != "" {
 		err = s.findOnHosts(ctx, run)
 	} else if err == nil {
 		s.loader.Setup = s.store.Setup.Clone()
 	}
+	if err != nil {
+		return err
+	}
 	s.playbook = s.store.Header.Playbook
-	return err
+	return run.checkLosses(s.store.Setup.Inventory)
 }
 
 func (s *session) findOnHosts(ctx context.Context, run Reopening) (err error) {
-	if err := s.visit(run.Inventory); err != nil {
+	if err := s.visit(run); err != nil {
 		return err
 	}
 	s.found, err = s.store.Survey(ctx, run.Run)
@@ -120,20 +129,22 @@ func (s *session) given(run Reopening) load.Given {
 func (s *session) restore(run Reopening, direction Direction) (err error) {
 	given := s.given(run)
 	given.Backward = direction == Rollback
+	s.loader.Lost = s.staysLost(run)
 	s.newSecrets, err = s.loader.Restore(given, s.store.History)
 	if err == nil {
+		s.notePublicVariables()
 		s.connect()
 	}
 	return err
 }
 
-// hostsOfRun lists those that the run has locked or changed.
+// hostsOfRun lists those that the run has locked or changed, less those that are lost.
 func (s *session) hostsOfRun() []string {
-	return slices.Concat(s.store.Header.Replicas, s.store.State.Locked(), s.changedHosts())
+	return slices.Concat(s.store.State.Present(s.store.Header.Replicas), s.store.State.Locked(), s.changedHosts())
 }
 
 func (s *session) changedHosts() []string {
-	return sets.Filter(s.store.Setup.Inventory.Names(), s.store.State.Changed)
+	return sets.Filter(s.store.State.Present(s.store.Setup.Inventory.Names()), s.store.State.Changed)
 }
 
 // continueRun plans a further session of a run, and carries it out if that is accepted.
@@ -142,6 +153,9 @@ func (s *session) continueRun(
 ) (*Status, error) {
 	if goal.Direction == Rollback {
 		s.store.SpendReserve()
+	}
+	if err := s.find(ctx, run, goal.Direction, false); err != nil {
+		return nil, err
 	}
 	if s.found != nil {
 		return nil, s.takeOverFor(ctx, run, goal, options)
@@ -174,7 +188,7 @@ func (s *session) takeOverFor(ctx context.Context, run Reopening, goal state.Goa
 		return err
 	}
 	if s.TakeOver != nil {
-		if err := s.TakeOver(s.found.Report().Status); err != nil {
+		if err := s.TakeOver(s.found.Mark(s.found.Report(false)).Status); err != nil {
 			return err
 		}
 	}
@@ -218,7 +232,7 @@ func (s *session) rollbackTarget(ctx context.Context, exec sched.Executor, goal 
 		return "", err
 	}
 	hosts := s.changedHosts()
-	if len(s.store.State.Locked()) > 0 {
+	if !s.store.State.IsAtRest() {
 		hosts = sets.Filter(hosts, s.store.Holds)
 	}
 	_, err = s.store.Inspect(ctx, hosts, goal.Force)

@@ -21,8 +21,10 @@ func (s *session) resume(ctx context.Context, run Reopening, options ApplyOption
 	switch {
 	case status.State == Abandoned:
 		return nil, errAbandoned(status.Run)
-	case (status.State == Done || status.State == RolledBack) && len(status.Locked) == 0:
+	case (status.State == Done || status.State == RolledBack) && len(status.Locked) == 0 && !s.findsAny(run):
 		return status, nil
+	case status.Pruned:
+		return nil, errPruned(status.Run)
 	}
 	goal := state.Goal{Direction: Forward, Checkpoint: options.Until, Before: s.store.State.StopsBefore()}
 	if status.Direction == Rollback && status.State != AtCheckpoint && options.Until == "" && !options.Forward {
@@ -40,6 +42,11 @@ func (s *session) resume(ctx context.Context, run Reopening, options ApplyOption
 func errAbandoned(run string) error {
 	return fmt.Errorf("run %s was abandoned, so other runs may have changed its hosts. "+
 		"Apply the playbook afresh, or use the backups on the hosts by hand", run)
+}
+
+func errPruned(run string) error {
+	return fmt.Errorf("run %s has been pruned, so its backups are gone. "+
+		"Make any further change with a run of its own", run)
 }
 
 // RollbackOptions says how far to go back.
@@ -69,8 +76,10 @@ func (s *session) rollBack(ctx context.Context, run Reopening, options RollbackO
 	switch {
 	case status.State == Abandoned:
 		return nil, errAbandoned(status.Run)
-	case status.State == RolledBack && options.To == "" && len(status.Locked) == 0 && !options.DryRun:
+	case status.State == RolledBack && options.To == "" && len(status.Locked) == 0 && !options.DryRun && !s.findsAny(run):
 		return status, nil
+	case status.Pruned:
+		return nil, errPruned(status.Run)
 	}
 	if err := s.restore(run, Rollback); err != nil {
 		return nil, err
@@ -102,6 +111,9 @@ func (s *session) requireReached(target string) error {
 }
 
 func (s *session) dryRun(ctx context.Context, run Reopening, goal state.Goal) error {
+	if err := s.find(ctx, run, goal.Direction, true); err != nil {
+		return err
+	}
 	if s.found == nil {
 		if err := s.store.RequireCurrent(ctx); err != nil {
 			return s.fail(err)

@@ -48,7 +48,11 @@ func (s *session) run(ctx context.Context, p pass, first state.Record) (*Status,
 	r.Forecast = forecast
 	forecast.Settle(st.Seq())
 	r.Watch()
-	err := sched.New(s.loader.Program, r, p.goal).Run(p.redo)
+	err := r.Patiently(func() error {
+		redo := p.redo
+		p.redo = nil
+		return sched.New(s.loader.Program, r, p.goal).Run(redo)
+	})
 	end := s.conclude(ctx, r, p.options, err)
 	if !end.Released && end.State != Stopped {
 		end.Problems = s.problems(end.Problems, r.NoteSuperseded())
@@ -69,7 +73,7 @@ func (s *session) run(ctx context.Context, p pass, first state.Record) (*Status,
 // lock holds the hosts of a run that holds none, and looks at them again, because a whole run may have slipped in since
 // the plan.
 func (s *session) lock(ctx context.Context, p pass, forecast *runner.Forecast) error {
-	if len(s.store.State.Locked()) > 0 {
+	if !s.store.State.IsAtRest() {
 		return nil
 	}
 	hosts := slices.Concat(p.draft.Locks, s.store.Header.Replicas)
@@ -137,7 +141,7 @@ func (s *session) revert(ctx context.Context, cause error) (state.Goal, error) {
 		s.store.Events.Emit(Event{Type: EventFailure, Message: target, Problems: s.problems(cause)})
 	}
 	goal.Checkpoint = target
-	return goal, sched.New(s.loader.Program, r, goal).Run(nil)
+	return goal, r.Patiently(func() error { return sched.New(s.loader.Program, r, goal).Run(nil) })
 }
 
 // end gives up the locks if the run no longer needs them, and journals where it stands.
@@ -150,6 +154,9 @@ func (s *session) end(ctx context.Context, end state.Ending) (*Status, error) {
 				end.State = Stopped
 			}
 		}
+	}
+	if len(end.Problems) > 0 {
+		end.Away = s.store.Absences.Away()
 	}
 	err := s.store.Commit(state.Record{Type: state.EventEnd, Ending: &end, Operator: s.Operator})
 	s.store.ReplicateEnd(ctx)

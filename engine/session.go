@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,8 @@ type session struct {
 	found      *store.Found // the run as the hosts have it, if the state directory does not
 	newSecrets bool         // a reload has changed a secret
 	rehearsing bool
+	// publicVariables is those that were given, and are no secret.
+	publicVariables []string
 
 	endInterrupt context.CancelCauseFunc
 }
@@ -62,7 +65,8 @@ func (e *Engine) newSession(pipes hcltext.Pipes) (*session, error) {
 		}()
 	}
 	w := e.world()
-	runStore := store.New(store.Config{
+	s := &session{Engine: e, loader: loader, endInterrupt: cancel}
+	s.store = store.New(store.Config{
 		Disk:      w.disk,
 		Platform:  w.platform,
 		Secrets:   loader.Secrets,
@@ -70,8 +74,10 @@ func (e *Engine) newSession(pipes hcltext.Pipes) (*session, error) {
 		Reporter:  loader.Reporter,
 		Operator:  e.Operator,
 		Interrupt: interrupt,
+		HostWait:  cmp.Or(e.HostWait, DefaultHostWait),
+		Absences:  &host.Absences{Tell: s.tellOfAbsence},
 	})
-	return &session{Engine: e, loader: loader, store: runStore, endInterrupt: cancel}, nil
+	return s, nil
 }
 
 func (s *session) close() {
@@ -118,20 +124,24 @@ func (s *session) load(in Input) error {
 	if err := s.loader.Find(in.Playbook); err != nil {
 		return err
 	}
+	s.store.Lose(in.Lost)
+	s.loader.Lost = in.Lost
 	diags := s.loader.TakeInventory(in.Inventory, in.Groups)
 	diags = append(diags, s.loader.Compile(in.Variables, true)...)
 	if diags.HasErrors() {
 		return s.fail(diags)
 	}
+	s.notePublicVariables()
 	s.connect()
-	return nil
+	return requireKnown(s.loader.Setup.Inventory, "--lost", in.Lost)
 }
 
 // visit gives the session the hosts of an inventory, and no playbook or run.
-func (s *session) visit(inventory string) error {
-	if diags := s.loader.TakeInventory(inventory, nil); diags.HasErrors() {
+func (s *session) visit(run Reopening) error {
+	if diags := s.loader.TakeInventory(run.Inventory, nil); diags.HasErrors() {
 		return s.fail(diags)
 	}
+	s.store.Lose(run.Lost)
 	s.connect()
 	return nil
 }

@@ -26,7 +26,15 @@ func (e *Engine) Report(ctx context.Context, run Reopening) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return history.Report(held), nil
+	return reportOf(history, held, run)
+}
+
+// reportOf tells a run as it would stand without the hosts that the operator says are lost.
+func reportOf(history *state.History, held bool, run Reopening) (*Report, error) {
+	if hosts := history.State.Present(run.Lost); len(hosts) > 0 {
+		history.State.Apply(state.Record{Type: EventLost, Time: history.Status(held).Updated, Hosts: hosts})
+	}
+	return history.Report(held), run.checkLosses(history.Setup.Inventory)
 }
 
 // readRun reads the journal of a run, or of the latest, and says whether a process holds it.
@@ -46,7 +54,7 @@ func (e *Engine) reportFromHosts(ctx context.Context, run Reopening, pipes hclte
 		return nil, err
 	}
 	defer s.close()
-	if err := s.visit(run.Inventory); err != nil {
+	if err := s.visit(run); err != nil {
 		return nil, err
 	}
 	found, err := s.store.Survey(ctx, run.Run)
@@ -54,9 +62,10 @@ func (e *Engine) reportFromHosts(ctx context.Context, run Reopening, pipes hclte
 		return nil, err
 	}
 	if found.IsIn(s.store.Disk) {
-		return e.Report(ctx, Reopening{Run: found.Header.Run})
+		return e.Report(ctx, Reopening{Run: found.Header.Run, Lost: run.Lost})
 	}
-	return found.Report(), nil
+	report, err := reportOf(found.History, false, run)
+	return found.Mark(report), err
 }
 
 // Runs lists the runs in the state directory, oldest first.

@@ -32,9 +32,11 @@ func (c *countedHost) Run(ctx context.Context, command sshconn.Command) (sshconn
 // oneHost implements host.Network.
 type oneHost struct{ *countedHost }
 
-func (n oneHost) Conn(inventory.Host) host.Conn { return host.Shell{Transport: n.countedHost} }
-func (oneHost) Local(dir string) host.Conn      { return host.Shell{Transport: &sshconn.Local{Dir: dir}} }
-func (oneHost) Close()                          {}
+func (n oneHost) Conn(inventory.Host, func(error)) host.Conn {
+	return host.Shell{Transport: n.countedHost}
+}
+func (oneHost) Local(dir string) host.Conn { return host.Shell{Transport: &sshconn.Local{Dir: dir}} }
+func (oneHost) Close()                     {}
 
 const (
 	fileStep = `step "file" "s%[1]d" {

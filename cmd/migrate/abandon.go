@@ -23,6 +23,8 @@ func (a *app) abandonCommand() *cobra.Command {
 	runArgument(cmd, &run.Run)
 	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "",
 		"`file` with the run's hosts, if their details have changed or its journal is lost")
+	lostFlag(cmd, &run.Lost)
+	foundFlag(cmd, &run.Found)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
 }

@@ -28,6 +28,7 @@ func (a *app) applyCommand() *cobra.Command {
 					Variables: in.Variables,
 					Inventory: in.Inventory,
 					Groups:    in.Groups,
+					Lost:      in.Lost,
 				}
 				return a.conclude(a.conductor(yes).ApplyPlan(cmd.Context(), plan, options))
 			case cmd.Flags().Changed("digest"):
@@ -45,6 +46,7 @@ func (a *app) applyCommand() *cobra.Command {
 		return nil
 	})
 	applyFlags(cmd, &options)
+	a.hostWaitFlag(cmd)
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format, report.Text, report.JSON)
 	return cmd

@@ -12,6 +12,7 @@ func (a *app) commands() []*cobra.Command {
 		a.statusCommand(),
 		a.runsCommand(),
 		a.reportCommand(),
+		a.pruneCommand(),
 		a.doctorCommand(),
 		a.inventoryCommand(),
 		a.listCommand(),

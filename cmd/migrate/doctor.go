@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -32,13 +35,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			e := a.engine(false)
 			e.Bundled = doctorPlaybook
 			in.Variables.Values = []string{"inventory=" + shell.Word(in.Inventory) + sameGroups(in.Groups)}
-			plan, err := e.Plan(cmd.Context(), in)
+			found, err := diagnose(cmd.Context(), e, in)
 			if err != nil {
 				return err
-			}
-			var found diagnosis.Diagnosis
-			if err := json.Unmarshal([]byte(plan.Outputs[0].Value), &found); err != nil {
-				return fmt.Errorf("the diagnosis holds a secret, so it cannot be shown: %w", err)
 			}
 			if len(found.Examined)+len(found.Findings) == 0 {
 				return errors.New("no host has etcd, kubeadm, RKE2 or K3s, so nothing was examined. " +
@@ -51,6 +50,50 @@ func (a *app) doctorCommand() *cobra.Command {
 		},
 	}
 	inventoryFlags(cmd, &in)
+	lostFlag(cmd, &in.Lost)
 	formatFlag(cmd, &format)
 	return cmd
+}
+
+// diagnose goes on without the hosts that do not answer, and has each as a finding.
+func diagnose(ctx context.Context, e *engine.Engine, in engine.Input) (found diagnosis.Diagnosis, err error) {
+	silent := map[string]string{}
+	observe := e.Observe
+	e.Observe = func(event engine.Event) {
+		switch event.Type {
+		case engine.EventAway:
+			silent[event.Host] = event.Message
+		case engine.EventBack:
+			delete(silent, event.Host)
+		default:
+			observe(event)
+		}
+	}
+	plan, err := e.Plan(ctx, in)
+	hosts := slices.Sorted(maps.Keys(silent))
+	if err != nil && len(hosts) > 0 {
+		in.Lost = append(in.Lost, hosts...)
+		var again error
+		plan, again = e.Plan(ctx, in)
+		if again == nil {
+			err = nil
+		}
+	}
+	if err != nil {
+		return found, err
+	}
+	if err := json.Unmarshal([]byte(plan.Outputs[0].Value), &found); err != nil {
+		return found, fmt.Errorf("the diagnosis holds a secret, so it cannot be shown: %w", err)
+	}
+	for i, host := range hosts {
+		found.Findings = slices.Insert(found.Findings, i, diagnosis.Finding{
+			Kind:     "unreachable-host",
+			Host:     host,
+			Evidence: silent[host],
+			Cause: "It may only be rebooting, or cut off from this machine. " +
+				"Make sure that it is gone for good before you run a command with" + lostFlags([]string{host}) + ".",
+			Cure: "migrate doctor -i " + shell.Word(in.Inventory) + sameGroups(in.Groups) + lostFlags(in.Lost),
+		})
+	}
+	return found, nil
 }

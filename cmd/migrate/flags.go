@@ -27,7 +27,7 @@ func inventoryFlags(cmd *cobra.Command, in *engine.Input) {
 }
 
 func groupFlag(cmd *cobra.Command, groups *engine.Groups) {
-	cmd.Flags().Func("group", "let a playbook's group stand for one or more of yours, as `NAME=GROUP,...`",
+	cmd.Flags().Func("group", "let a playbook's group stand for one or more of your groups or hosts, as `NAME=GROUP,...`",
 		func(pair string) error {
 			name, list, _ := strings.Cut(pair, "=")
 			sources := strings.Split(list, ",")
@@ -61,6 +61,7 @@ func sameGroups(groups engine.Groups) (flags string) {
 // inputFlags sets up a command that takes a playbook, or a saved plan in its place.
 func inputFlags(cmd *cobra.Command, in *engine.Input, saved **engine.Plan) {
 	inventoryFlags(cmd, in)
+	lostFlag(cmd, &in.Lost)
 	variableFlags(cmd, &in.Variables)
 	cmd.Args = positional(func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
@@ -102,6 +103,8 @@ func reopeningFlags(cmd *cobra.Command, run *engine.Reopening) {
 	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "`file` with the run's hosts: "+
 		"for new connection details, or to take over a run that is not in the state folder")
 	groupFlag(cmd, &run.Groups)
+	lostFlag(cmd, &run.Lost)
+	foundFlag(cmd, &run.Found)
 	cmd.Flags().BoolVar(&run.Reload, "reload", false,
 		"take a mended playbook, other values of variables, and the hosts' vars from -i")
 	variableFlags(cmd, &run.Variables)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -43,6 +44,12 @@ type app struct {
 	vault    vaultOptions
 	format   report.Format // of apply, resume and rollback
 	dryRun   bool
+	hostWait time.Duration
+
+	args  []string
+	cmd   *cobra.Command // the one that args name
+	away  []string       // the hosts that do not answer
+	begun bool           // the command has created a run
 
 	status *engine.Status // where the command has left its run, if it changed one
 	exit   int
@@ -62,6 +69,7 @@ func run(args []string, stdin *os.File, stdout, stderr io.Writer, observe func(e
 		observe: observe,
 		stop:    stop,
 		ssh:     builtinSSH,
+		args:    args,
 	}
 
 	root := &cobra.Command{
@@ -77,6 +85,7 @@ Exit codes:
   4  failed or interrupted part-way: needs resume or rollback
   5  paused for approval`,
 		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) { a.cmd = cmd },
 	}
 	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`folder` that holds the journals")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")

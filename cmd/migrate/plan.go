@@ -24,9 +24,9 @@ func (a *app) planCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if planned == nil {
 				planned, err = a.engine(false).Plan(cmd.Context(), in)
-			} else if in.Inventory != "" || len(in.Groups)+len(in.Variables.Files)+len(in.Variables.Values) > 0 {
+			} else if in.Inventory != "" || len(in.Groups)+len(in.Lost)+len(in.Variables.Files)+len(in.Variables.Values) > 0 {
 				err = usageError(cmd,
-					errors.New("a saved plan is shown as it was made, so leave out the inventory and the variables"))
+					errors.New("a saved plan is shown as it was made, so leave out the inventory, --lost and the variables"))
 			}
 			if err == nil && out != "" {
 				err = save(planned, out)

@@ -24,6 +24,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		"also make changes that the run's saved plan did not announce, and redo finished steps that have work again")
 	cmd.Flags().BoolVar(&options.Forward, "forward", false,
 		"give up a rollback that was cut short, and go forward again")
+	a.hostWaitFlag(cmd)
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format, report.Text, report.JSON)
 	return cmd

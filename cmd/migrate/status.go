@@ -31,12 +31,14 @@ func (a *app) statusCommand() *cobra.Command {
 func readingFlags(cmd *cobra.Command, run *engine.Reopening) {
 	runArgument(cmd, &run.Run)
 	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "read the journal from the hosts in this `file`")
+	lostFlag(cmd, &run.Lost)
 }
 
 // sameJournal is the flags that a suggested command needs to find the run where this one did.
 func (a *app) sameJournal(run engine.Reopening) string {
+	flags := lostFlags(run.Lost) + a.sameStateDir()
 	if run.Inventory == "" {
-		return a.sameStateDir()
+		return flags
 	}
-	return " -i " + shell.Word(run.Inventory) + a.sameStateDir()
+	return " -i " + shell.Word(run.Inventory) + flags
 }

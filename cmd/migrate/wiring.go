@@ -25,9 +25,9 @@ func (a *app) engine(yes bool) *engine.Engine {
 	return &engine.Engine{
 		Kinds: steps.All(), Bundled: playbooks.All(), StateDir: a.stateDir, Operator: operator(),
 		Home: home, AgentSocket: os.Getenv("SSH_AUTH_SOCK"), Stop: a.stop, Trace: a.verbose,
-		OpenSSH: a.ssh == openSSH, Prompter: a.prompt.logins, Vault: a.newVault(),
+		OpenSSH: a.ssh == openSSH, Prompter: a.prompt.logins, Vault: a.newVault(), HostWait: a.engineHostWait(),
 		Observe: func(event engine.Event) {
-			a.showEvent(event)
+			a.showEvent(a.adviseOnAbsence(event))
 			a.observe(event)
 		},
 		Review: func(plan *engine.Plan) error {

@@ -32,6 +32,9 @@ type Change struct {
 	Irreversible bool `json:"irreversible,omitempty"`
 	Keep         bool `json:"keep,omitempty"` // a rollback leaves it
 
+	// Saves is set if the work saves a copy of data on the step's host. A run's status then tells of it.
+	Saves *Snapshot `json:"saves,omitempty"`
+
 	// AlsoDisrupts names the other services that are interrupted with it.
 	AlsoDisrupts []string `json:"also_disrupts,omitempty"`
 	// BringsIn is what would take effect besides the run's own edits.
@@ -45,6 +48,12 @@ type Change struct {
 	Maybe bool `json:"-"`
 	// Stuck says why waiting will not end the pending work of an Attempt.
 	Stuck string `json:"-"`
+}
+
+// Snapshot is a copy of data in the run's directory.
+type Snapshot struct {
+	Path    string `json:"path"`
+	Restore string `json:"restore"` // the command that brings the data back
 }
 
 // Operation is one piece of a change's work: a [FileChange] or a [Command].

@@ -13,6 +13,8 @@ import (
 type Reader interface {
 	// Name is the host's name in the inventory, or "local".
 	Name() string
+	// Lost reports whether the operator has vouched that the host is gone. Every request of it then fails.
+	Lost() bool
 	// RunDir is the run's private directory on the host, which holds its backups.
 	// In the plan of a run that does not exist yet, it ends in "RUN".
 	RunDir(ctx context.Context) (string, error)

@@ -75,6 +75,13 @@ type GateTiming struct {
 	AfterTemporary bool
 }
 
+// Foreseer is a check that can tell without asking any host that it will not hold. A plan that leaves it to the run
+// still asks it that.
+type Foreseer interface {
+	// Foresee returns nil if the check may hold.
+	Foresee(Request) error
+}
+
 // Scripted is a check or data that runs a read-only command of the playbook's author.
 // A plan lists that command even if only the run will get to it.
 type Scripted interface {

@@ -39,6 +39,9 @@ type Plan struct {
 	// Approved is the changes of others that the run's restarts will bring in.
 	Approved []Approved `json:"approved,omitempty"`
 
+	Lost     []string       `json:"lost,omitempty"`     // the hosts that it goes without
+	Stranded []state.Effect `json:"stranded,omitempty"` // what the run has left on those
+
 	saved *Saved // nil unless the run is new
 }
 

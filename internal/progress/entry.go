@@ -51,6 +51,14 @@ func (b *board) word(event engine.Event) (tone, string) {
 		return neutral, "applying run " + event.Run
 	case engine.EventTakeover:
 		return worrying, "took over run " + event.Run + ", and shut out the controller before"
+	case engine.EventLost:
+		return worrying, "going on without " + strings.Join(event.Hosts, ", ")
+	case engine.EventFound:
+		return good, "is part of the run again"
+	case engine.EventAway:
+		return bad, "does not answer: " + event.Message
+	case engine.EventBack:
+		return good, "answers again"
 	case engine.EventIntent:
 		return passing, event.Message
 	case engine.EventWait:

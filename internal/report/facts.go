@@ -17,6 +17,8 @@ func (r review) facts() doc.Facts {
 		variables = append(variables, assignment(variable))
 	}
 	facts := doc.Facts{fact("Digest", doc.Code(r.Digest)), fact("Hosts", r.hosts()...), fact("Variables", variables...)}
+	facts = append(facts, fact("Lost hosts", doc.Lines(hostList(r.Lost))...),
+		fact("Left on them", effectLines(r.Stranded)...))
 	if !r.HasChanges() {
 		return facts
 	}

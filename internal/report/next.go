@@ -2,8 +2,10 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 // NextStep is a command that the operator may type next.
@@ -14,7 +16,7 @@ type NextStep struct {
 
 func nextSteps(status *engine.Status, flags string) []NextStep {
 	steps := []NextStep{}
-	for _, c := range choices(status) {
+	for _, c := range slices.Concat(choices(status), choicesOverHosts(status)) {
 		command := "migrate " + c.verb + " " + status.Run + c.options + flags
 		if c.verb == "resume" || c.verb == "rollback" {
 			for _, name := range slices.Backward(status.Withheld) {
@@ -28,7 +30,41 @@ func nextSteps(status *engine.Status, flags string) []NextStep {
 
 type choice struct{ purpose, verb, options string }
 
+// choicesOverHosts is for those that do not answer, or are lost.
+func choicesOverHosts(status *engine.Status) []choice {
+	var all []choice
+	if len(status.Away) > 0 && status.Cause != engine.Fenced {
+		purpose := "If " + hostList(status.Away) + " will not come back"
+		lost := repeated(" --lost ", status.Away)
+		for _, c := range choices(status) {
+			all = append(all, choice{purpose + ", " + strings.ToLower(c.purpose), c.verb, c.options + lost})
+		}
+		if status.State == engine.Abandoned {
+			all = append(all, choice{purpose, "abandon", lost})
+		}
+	}
+	verb, over := map[engine.State]string{
+		engine.Done: "resume", engine.RolledBack: "rollback", engine.Abandoned: "abandon",
+	}[status.State]
+	for _, host := range status.Lost {
+		if over && !status.Pruned {
+			all = append(all, choice{"If " + host + " comes back", verb, " --found " + shell.Word(host)})
+		}
+	}
+	return all
+}
+
+func repeated(flag string, values []string) (flags string) {
+	for _, value := range values {
+		flags += flag + shell.Word(value)
+	}
+	return flags
+}
+
 func choices(status *engine.Status) []choice {
+	if status.Pruned {
+		return nil
+	}
 	resume := choice{"To go on", "resume", ""}
 	abandon := choice{"To give up", "abandon", ""}
 	switch status.Cause {

@@ -88,8 +88,9 @@ func (r record) document() doc.Document {
 		doc.Words("The run " + standing(r.Status) + ". Times are in UTC."),
 		r.facts(),
 	}}
-	d.Body = slices.Concat(unfinished(r.Status), []doc.Block{doc.Heading{Level: 2, Text: "Sessions"}, r.sessions()},
-		section("Approvals", nil, r.approvals()))
+	d.Body = append(unfinished(r.Status), stranded(r.Status.Stranded), snapshots(r.Status.Snapshots),
+		doc.Heading{Level: 2, Text: "Sessions"}, r.sessions())
+	d.Body = slices.Concat(d.Body, section("Approvals", nil, r.approvals()), section("Lost hosts", nil, r.losses()))
 	d.Body = slices.Concat(d.Body, section("Checks that were skipped", nil, effects("", r.Skipped)), r.timelines())
 	for i := range r.Sessions {
 		d.Body = append(d.Body, r.session(i+1)...)
@@ -168,6 +169,18 @@ func (r record) approvals() (list doc.List) {
 			Line:  doc.Code(a.Block).Words(", approved by " + a.Operator + " at ").Code(moment(a.Time)),
 			Notes: doc.Lines(a.Text),
 		})
+	}
+	return list
+}
+
+func (r record) losses() (list doc.List) {
+	for _, loss := range r.Losses {
+		word := "lost"
+		if loss.Found {
+			word = "found"
+		}
+		line := doc.Words(loss.Host + " was declared " + word + " by " + loss.Operator + " at ").Code(moment(loss.Time))
+		list.Entries = append(list.Entries, doc.Entry{Line: line})
 	}
 	return list
 }

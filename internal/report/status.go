@@ -20,6 +20,7 @@ func Status(w io.Writer, format Format, status *engine.Status, flags string) err
 		Body: slices.Concat(problems(status.Problems), unfinished(status),
 			[]doc.Block{
 				effects("Changed", status.Changes), effects("Left behind", status.LeftBehind),
+				stranded(status.Stranded), snapshots(status.Snapshots),
 			}, results(status)),
 	}
 	if format == Text { // on a terminal, the last lines are the ones that are seen
@@ -38,6 +39,7 @@ func Outcome(w io.Writer, status *engine.Status, flags string) {
 	if status.Direction == engine.Rollback || status.State == engine.Reverted {
 		blocks = append(blocks, effects("Left behind", status.LeftBehind))
 	}
+	blocks = append(blocks, stranded(status.Stranded))
 	_, _ = io.WriteString(w, "\n") // as in tell
 	tell(w, slices.Concat(blocks, results(status), verdict(status, flags))...)
 }
@@ -64,7 +66,12 @@ func statusFacts(status *engine.Status) doc.Facts {
 		fact("Last active", doc.Code(moment(status.Updated)).Words(" by "+status.Holder)),
 		fact("Locked", doc.Words(hostList(status.Locked))),
 	}
+	if len(status.Lost) > 0 {
+		facts = append(facts, fact("Lost", doc.Words(hostList(status.Lost))))
+	}
 	switch {
+	case status.Pruned:
+		facts = append(facts, fact("Rollback", doc.Words("Not possible: its backups and snapshots were pruned.")))
 	case status.Irreversible && status.PointOfNoReturn != "":
 		facts = append(facts,
 			fact("Rollback", doc.Words("Goes back no further than "+CheckpointOrStart(status.PointOfNoReturn)+".")))
@@ -90,6 +97,21 @@ func unfinished(status *engine.Status) []doc.Block {
 	return []doc.Block{
 		effects("Half done", status.HalfDone), effects("Restarts still owed", status.PendingRestarts), open,
 	}
+}
+
+func stranded(left []engine.Effect) doc.Block {
+	return effects("Left on lost hosts", left)
+}
+
+func snapshots(all []engine.Snapshot) doc.List {
+	list := doc.List{Title: "Snapshots"}
+	for _, s := range all {
+		list.Entries = append(list.Entries, doc.Entry{
+			Line:  doc.Code(s.Path).Words(" on " + s.Host + ", from ").Code(moment(s.Time)),
+			Notes: []doc.Line{doc.Words("To restore it: ").Code(s.Restore)},
+		})
+	}
+	return list
 }
 
 func results(status *engine.Status) []doc.Block {

@@ -82,7 +82,7 @@ func TestLongRKE(t *testing.T) {
 		n1.Groups = append(n1.Groups, "leaving")
 		must(t, w.WriteInventory())
 		killAtEach(w, join("--var", "ca_key_file=cluster.rkestate"), "done step.start",
-			"done module.repoint.step.servers", "done step.stop")
+			"done module.repoint.step.servers", "done module.retire.step.stop")
 		w.Migrate(Done, "resume", "--yes")
 		w.Cluster.Hosts = w.Hosts[1:]
 		w.checkMembers("etcd-n2", "etcd-n3", "etcd-n4")

@@ -57,9 +57,11 @@ func (w *World) undoingJoin(joiner *lab.Host) func(*World) {
 }
 
 // around lists the events just before and just after each step.
-func around(steps ...string) (events []string) {
+func around(steps ...string) []string { return aroundIn("", steps...) }
+
+func aroundIn(module string, steps ...string) (events []string) {
 	for _, step := range steps {
-		events = append(events, "intent step."+step, "done step."+step)
+		events = append(events, "intent "+module+"step."+step, "done "+module+"step."+step)
 	}
 	return events
 }
@@ -149,8 +151,8 @@ func TestReplaceTheOnlyMember(t *testing.T) {
 	w.Migrate(Paused, "resume", "--yes", "--approve", "joined")
 	w.checkMembers("n1", "n2")
 	// A removed member may have ended by itself before it is stopped.
-	killAtEach(w, []string{"resume"}, slices.Concat(around("remove"), []string{"done step.stop"},
-		around("not_at_boot", "never_again", "set_aside"))...)
+	killAtEach(w, []string{"resume"}, slices.Concat(around("remove"), []string{"done module.retire.step.stop"},
+		aroundIn("module.retire.", "not_at_boot", "never_again", "set_aside"))...)
 	w.Migrate(Done, "resume", "--yes")
 	w.Cluster.Hosts = []*lab.Host{joiner}
 	w.checkMembers("n2")

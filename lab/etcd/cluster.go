@@ -33,6 +33,7 @@ const (
 	DebianUnitFile  = "/lib/systemd/system/etcd.service"
 	DataDir         = "/var/lib/etcd/default"
 	Program         = "/usr/bin/etcd"
+	Tool            = "/usr/bin/etcdutl" // which Debian's release lacks
 )
 
 // Config describes a cluster. The zero value is Debian's etcd on every host, set up by environment files.
@@ -180,20 +181,24 @@ func write(ctx context.Context, h *lab.Host, files ...file) error {
 	return nil
 }
 
-// Equip gives a host the cluster's etcd program.
+// Equip gives a host the cluster's etcd program, and its tool.
 func (c *Cluster) Equip(ctx context.Context, h *lab.Host) error {
 	switch {
 	case c.config.Layouts[0] == RKE:
-		return image.IntoDocker(ctx, h, image.Image{Name: "etcd:rke", Program: c.config.Binary})
+		return image.IntoDocker(ctx, h, image.Image{Name: "etcd:rke", Program: c.config.Binary, Alias: "etcdutl"})
 	case c.config.Binary == "":
 		return nil
 	case !h.Real():
 		if err := os.MkdirAll(filepath.Dir(h.Path(Program)), 0o755); err != nil {
 			return err
 		}
-		return os.Symlink(c.config.Binary, h.Path(Program))
+		return errors.Join(os.Symlink(c.config.Binary, h.Path(Program)), os.Symlink("etcd", h.Path(Tool)))
 	}
-	return h.Install(ctx, c.config.Binary, Program)
+	if err := h.Install(ctx, c.config.Binary, Program); err != nil {
+		return err
+	}
+	_, err := h.Run(ctx, "ln -sf etcd "+Tool)
+	return err
 }
 
 // Stop stops members, and returns when their processes have ended.

@@ -169,7 +169,10 @@ func Prepare(ctx context.Context, h *lab.Host, controlPlane bool) error {
 		return err
 	}
 	// the tags that kubeadm asks for
-	images := []image.Image{{Name: "etcd:3.6.5-0", Program: etcd}, {Name: "kube-proxy:" + version, Program: proxy}}
+	images := []image.Image{
+		{Name: "etcd:3.6.5-0", Program: etcd, Alias: "etcdutl"},
+		{Name: "kube-proxy:" + version, Program: proxy},
+	}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		if controlPlane {
 			images = append(images, image.Image{Name: name + ":" + version, Program: kubernetes + "/bin/" + name})

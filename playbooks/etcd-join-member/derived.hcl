@@ -19,9 +19,14 @@ locals {
   new     = [for h in local.joining : h.name if !contains(keys(data.join.ids), h.name)]
   staying = sort(setsubtract(keys(data.join.members), [for h in local.leaving : h.name]))
 
+  lost         = [for h in group.all : h.name if h.lost]
+  dead         = [for h in local.leaving : h.name if contains(data.join.dead, h.name) || (h.lost && contains(local.present, h.name))]
+  dead_staying = tolist(setintersection(data.join.dead, local.staying))
+  voters       = tolist(setsubtract(keys(data.join.ids), local.dead))
+
   # A joiner must list exactly the members that there are at its turn.
   turn            = { for i, name in local.new : name => i }
-  initial_cluster = [for name in concat(keys(data.join.ids), slice(local.new, 0, local.turn[host.name] + 1)) : "${data.join.hosts[name].name}=${data.join.hosts[name].peer_url}"]
+  initial_cluster = [for name in concat(local.voters, slice(local.new, 0, local.turn[host.name] + 1)) : "${data.join.hosts[name].name}=${data.join.hosts[name].peer_url}"]
 
   # Each joiner has a table of its own, so that a later join leaves it alone. One that is
   # behind a firewall is reached at that firewall's address, which forwards the port.

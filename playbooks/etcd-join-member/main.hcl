@@ -1,5 +1,5 @@
 playbook {
-  description = "Join hosts to a live etcd cluster as learners, promote them, and remove the members that they replace."
+  description = "Join hosts to a live etcd cluster as learners, promote them, and remove the members that they replace, dead or alive."
   outage      = "None. No member restarts. The clients of one that leaves must reconnect to another."
 }
 
@@ -32,6 +32,14 @@ data "etcd_join" "join" {
   joining   = { for name, ips in local.candidates : name => ips[0] }
 }
 
+check "assert" "dead_leave" {
+  description = "Each lost member leaves"
+
+  via       = "local"
+  condition = length(local.dead_staying) == 0
+  message   = "etcd adds no member while one is dead. Put ${join(" and ", local.dead_staying)} in the group leaving, as with --group leaving=${join(",", local.dead_staying)}."
+}
+
 data "etcd_api_server" "api" {
   hosts       = distinct(concat([for h in concat(group.etcd, try(group.etcd_clients, [])) : h.name], local.control_plane))
   client_urls = { for name, prospect in data.join.hosts : name => prospect.reached_at }
@@ -57,7 +65,7 @@ check "tcp" "reaches_members" {
   description = "Each joiner reaches every member"
 
   hosts    = local.new
-  for_each = [for name in keys(data.join.ids) : data.join.hosts[name].peer_url]
+  for_each = [for name in local.voters : data.join.hosts[name].peer_url]
   address  = hostport(urlhost(each.key), urlport(each.key))
   timeout  = var.preflight_timeout
 }
@@ -109,6 +117,16 @@ step "kube_configmap" "kubeadm_config" {
 
 checkpoint "prepared" {
   description = "Take a snapshot, and have the members connect from an address that their certificates have"
+}
+
+# A dead member goes first. Beside it, a joiner would raise the quorum, and could take the cluster down by failing.
+
+step "etcd_membership" "remove_dead" {
+  via      = "local"
+  for_each = local.dead
+  members  = data.join.members
+  host     = each.key
+  state    = "absent"
 }
 
 # A rollback removes a voter while it still runs, and only then stops it. The other
@@ -175,7 +193,7 @@ check "tcp" "api_reaches_members" {
   description = "Each API server that must be repointed reaches the members that stay"
 
   hosts    = keys(local.stranded)
-  for_each = local.new_servers
+  for_each = [for name in setsubtract(local.staying, local.lost) : data.join.hosts[name].client_url]
   address  = hostport(urlhost(each.key), urlport(each.key))
 }
 
@@ -211,9 +229,15 @@ checkpoint "joined" {
   END
 }
 
+# A lost host has its turn only if it is found.
+
 rolling "leave" {
   hosts = local.leaving
 
+  gate "assert" "replaced" {
+    condition = !anytrue([for h in local.joining : h.lost])
+    message   = "A joiner is lost, so nobody takes this member's place. Roll back."
+  }
   gate "etcd_sound" "sound" {
     members = data.join.members
     timeout = var.member_timeout
@@ -224,36 +248,10 @@ rolling "leave" {
     members      = data.join.members
     state        = "absent"
   }
-  step "service" "stop" {
+  module "retire" {
+    source   = "etcd-retire-member"
     unit     = local.me.unit
-    state    = "stopped"
-    rollback = "keep"
-  }
-  step "command" "not_at_boot" {
-    when      = local.under_systemd
-    done_when = "! systemctl is-enabled --quiet \"$UNIT\""
-    run       = "systemctl disable --quiet \"$UNIT\""
-    env       = { UNIT = local.me.unit }
-    rollback  = "keep"
-  }
-  # With no data and its old settings, it would found a cluster of its own if someone started it.
-  step "file" "never_again" {
-    when     = local.under_systemd
-    path     = "/etc/systemd/system/${local.me.unit}.d/left-the-cluster.conf"
-    content  = "# This member was removed. Delete this file only to join the host afresh.\n[Unit]\nConditionPathExists=/nonexistent\n"
-    rollback = "keep"
-  }
-  step "command" "reload" {
-    when      = local.under_systemd
-    done_when = "systemctl show --property=DropInPaths \"$UNIT\" | grep -q left-the-cluster && ! systemctl show --property=NeedDaemonReload \"$UNIT\" | grep -q yes"
-    run       = "systemctl daemon-reload"
-    env       = { UNIT = local.me.unit }
-    rollback  = "keep"
-  }
-  step "etcd_empty_data" "set_aside" {
     data_dir = local.me.data_dir
-    unit     = local.me.unit
-    rollback = "keep"
   }
 }
 

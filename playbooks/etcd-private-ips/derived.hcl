@@ -5,6 +5,9 @@ locals {
   move     = data.move.hosts[host.name]
   no_spare = length(group.etcd) < 3
 
+  lost         = [for h in group.all : h.name if h.lost]
+  allow_outage = local.no_spare || var.allow_outage
+
   candidates = {
     for h in group.etcd : h.name => [
       for ip in data.own[h.name].ips : ip
@@ -12,9 +15,10 @@ locals {
     ]
   }
   private_ip   = { for name, ips in local.candidates : name => ips[0] }
+  live_ip      = { for name, ip in local.private_ip : name => ip if !contains(local.lost, name) }
   private_urls = [for urls in data.move.client_urls : urls[0]]
   endpoints    = join(",", local.private_urls)
-  clients      = distinct(concat([for h in try(group.etcd_clients, []) : h.name], keys(local.api_servers)))
+  clients      = setsubtract(concat([for h in try(group.etcd_clients, []) : h.name], keys(local.api_servers)), local.lost)
 
   # The kubelet takes a quarter of a minute to replace a pod, so a pod's first restart does the work of two.
   pods = [for name, member in data.member : name if startswith(member.unit, "pod:")]
@@ -40,7 +44,7 @@ locals {
   api_servers   = { for name, api in data.api : name => api if length(api.servers) > 0 }
   api           = data.api[host.name]
 
-  stacked_on_kubeadm = [for name in keys(local.api_servers) : name if contains(["kubeadm", "sealos"], try(data.member[name].installer, ""))]
+  stacked_on_kubeadm = [for name in setsubtract(keys(local.api_servers), local.lost) : name if contains(["kubeadm", "sealos"], try(data.member[name].installer, ""))]
 
   # One that knows a single member is given the others, for as long as the members have public URLs.
   public_urls   = { for name, member in data.member : name => setsubtract(member.client_urls, data.move.client_urls[name]) }

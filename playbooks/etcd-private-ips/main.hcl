@@ -1,6 +1,6 @@
 playbook {
   description = "Move a live etcd cluster from public to private addresses, in place, with no write lost."
-  outage      = local.no_spare ? "" : "None." # the modules say the rest
+  outage      = local.allow_outage ? "" : "None." # the modules say the rest
 }
 
 # Each phase finishes on every member before the next starts on any, and a
@@ -16,6 +16,14 @@ data "etcd_member" "member" {
 
 data "addresses" "own" {
   hosts = group.etcd
+}
+
+check "assert" "whole" {
+  description = "No member is lost from the start"
+
+  via       = "local"
+  condition = length(data.member) == length(group.etcd)
+  message   = "Replace or remove the dead member first, with etcd-join-member, and take its host out of the group etcd."
 }
 
 check "assert" "private_address" {
@@ -36,6 +44,7 @@ data "etcd_move" "move" {
   keep_ips      = { for h in group.etcd : h.name => try(h.vars.keep_ips, []) }
   ssh_addresses = { for h in group.etcd : h.name => h.address }
   ca_key_file   = var.ca_key_file
+  lost          = local.lost
 }
 
 data "etcd_api_server" "api" {
@@ -120,7 +129,7 @@ check "tcp" "private_network" {
   description = "The private network carries traffic between all members"
 
   hosts    = group.etcd
-  for_each = local.private_ip
+  for_each = local.live_ip
   address  = hostport(each.value, urlport(data.move.peer_urls[each.key][0]))
   expect   = "reachable"
   timeout  = var.preflight_timeout
@@ -131,7 +140,7 @@ check "tcp" "clients_network" {
 
   hosts    = local.clients
   when     = local.early_clients
-  for_each = local.private_ip
+  for_each = local.live_ip
   address  = hostport(each.value, urlport(data.move.client_urls[each.key][0]))
   expect   = "reachable"
   timeout  = var.preflight_timeout
@@ -164,7 +173,7 @@ watch "etcd_read" "reads" {
   via     = "local"
   members = data.member
   timeout = "5s"
-  max_gap = local.no_spare ? "2m" : var.max_gap
+  max_gap = local.allow_outage ? "2m" : var.max_gap
 }
 
 checkpoint "outage" {
@@ -177,7 +186,7 @@ checkpoint "outage" {
 }
 
 step "etcd_snapshot" "snapshot" {
-  hosts   = group.etcd[0]
+  hosts   = [for h in group.etcd : h if !h.lost][0]
   member  = local.me
   timeout = "1h"
 }
@@ -261,7 +270,7 @@ rolling "listen" {
     when        = contains(local.switching, host.name)
     api_servers = local.api_servers
     add         = local.private_urls
-    remove      = keys(local.leaving_servers)
+    remove      = group.etcd[0].lost ? [] : keys(local.leaving_servers)
     timeout     = var.member_timeout
   }
 
@@ -270,7 +279,7 @@ rolling "listen" {
     members      = data.member
     add          = local.move.listen
     set          = contains(local.pods, host.name) ? local.move.advertise : {}
-    allow_outage = local.no_spare
+    allow_outage = local.allow_outage
     timeout      = var.member_timeout
   }
 
@@ -342,7 +351,7 @@ check "tcp" "clients_reach_private" {
   description = "The clients reach every private address"
 
   hosts    = local.clients
-  for_each = local.private_ip
+  for_each = local.live_ip
   address  = hostport(each.value, urlport(data.move.client_urls[each.key][0]))
   timeout  = var.check_timeout
 }
@@ -354,7 +363,7 @@ rolling "advertise" {
     source       = "etcd-restart-member"
     members      = data.member
     set          = local.move.advertise
-    allow_outage = local.no_spare
+    allow_outage = local.allow_outage
     timeout      = var.member_timeout
   }
 }
@@ -412,7 +421,7 @@ rolling "close" {
     source       = "etcd-restart-member"
     members      = data.member
     set          = local.move.close
-    allow_outage = local.no_spare
+    allow_outage = local.allow_outage
     timeout      = var.member_timeout
   }
 }

@@ -10,6 +10,7 @@ output "endpoints" {
 output "left_to_do" {
   description = "What the playbook cannot do for you."
   value = join("\n", [for item in compact([
+    length(local.live_ip) == length(group.etcd) ? "" : "The cluster still has a member on each lost host. Replace or remove it with etcd-join-member.",
     "Point every client at the endpoints above, if you have not.",
     "Change the installer's own records, as below.",
     "Make sure that the private addresses come up at boot, before etcd starts.",

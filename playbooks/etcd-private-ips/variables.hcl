@@ -21,6 +21,12 @@ variable "firewall" {
   default     = false
 }
 
+variable "allow_outage" {
+  description = "Whether to go on when a lost host leaves no member to spare. Each restart then stops all reads and writes for some seconds."
+  type        = bool
+  default     = false
+}
+
 variable "watch_clients" {
   description = "How long to watch for clients of the public addresses, before asking."
   type        = string

@@ -32,7 +32,7 @@ locals {
   overrides = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
   repairs   = data.found.repairs[host.name]
   repairing = anytrue([for repairs in data.found.repairs : length(repairs) > 0])
-  stopped   = setsubtract([for h in group.etcd : h.name], keys(data.found.running))
+  stopped   = setsubtract([for h in group.etcd : h.name if !h.lost], keys(data.found.running))
 
   peer_files = try([data.found.running[host.name].peer_cert_file, data.found.running[host.name].peer_client_cert_file], [])
 

@@ -7,13 +7,20 @@ locals {
   control_plane = [for h in try(group.control_plane, []) : h.name]
   everyone = distinct([
     for h in concat(local.members, try(group.control_plane, []), try(group.nodes, []), try(group.servers, []), try(group.agents, [])) : h.name
+    if !h.lost
   ])
 }
 
 check "assert" "groups" {
   via       = "local"
-  condition = length(local.everyone) > 0
+  condition = length(local.everyone) + length(local.members) > 0
   message   = "There is nothing to look at. Put hosts in the groups etcd, control_plane, nodes, servers or agents."
+}
+
+# This ends the plan at once if a host does not answer.
+data "command" "answers" {
+  hosts = local.everyone
+  run   = "true"
 }
 
 data "etcd_diagnosis" "etcd" {

@@ -42,6 +42,11 @@ func (r Reader) Name() string {
 	return r.Host
 }
 
+// Lost implements kind.Reader.
+func (r Reader) Lost() bool {
+	return r.Hosts.IsLost(r.Host)
+}
+
 // Other implements kind.Reader.
 func (r Reader) Other(name string) kind.Reader {
 	r.Host = name

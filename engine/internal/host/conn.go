@@ -46,6 +46,12 @@ type Conn interface {
 	// Release gives up the lock if the run holds it. The token stays good, so that the journal's end can follow.
 	Release(ctx context.Context, release Release) error
 
+	// Holdings returns how many bytes each run keeps on the host, for those that keep any.
+	Holdings(ctx context.Context, dir RunDir) (map[string]int64, error)
+	// Prune removes those of a run, and fails with [ErrHeld] if that holds the lock. From then on, the run's proofs
+	// and claims fail with [ErrPruned].
+	Prune(ctx context.Context, dir RunDir) error
+
 	// ReadReplica returns the host's copy of the journal, which is empty if it has none.
 	ReadReplica(ctx context.Context, dir RunDir) ([]byte, error)
 	// FilesKey returns the key that the run's first claim has left, or "".

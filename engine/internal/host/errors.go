@@ -13,6 +13,11 @@ var (
 	ErrFenced = errors.New("the token has been revoked")
 	// ErrReplicaMoved means that a host's copy of the journal grew after the controller had read it.
 	ErrReplicaMoved = errors.New("the host's copy of the journal has changed")
+	// ErrHeld means that a run cannot be pruned.
+	ErrHeld = errors.New("the run holds this host again, so nothing was removed here")
+	// ErrPruned means that a run cannot go on.
+	ErrPruned = errors.New("the run has been pruned here, so its backups are gone. " +
+		"Make any further change with a run of its own")
 	// ErrChanged means that a write has not touched its file, because that is no longer as it was read.
 	ErrChanged = errors.New("someone else changed it just now")
 	// ErrTouched means that a change was not made, because of [Fence.Untouched].
@@ -42,7 +47,14 @@ type StrangerError struct{ RunDir }
 func (e *StrangerError) Error() string {
 	return fmt.Sprintf("this machine was not in the run under this name: nothing in %s has a trace of run %s for it.\n"+
 		"Check the host's address and login, and give the right ones with -i INVENTORY. "+
-		"If the machine was rebuilt, or that folder removed, the run cannot be resumed or rolled back", e.Dir, e.Run)
+		"If the machine was rebuilt, or that folder removed, go on without it: --lost %s", e.Dir, e.Run, e.Host)
+}
+
+// LostError is a request of a host that the operator has vouched to be gone.
+type LostError struct{ Host string }
+
+func (e *LostError) Error() string {
+	return "this needs " + e.Host + ", which is lost"
 }
 
 // DiskFullError is a failure to write to the engine's directory.
@@ -66,7 +78,12 @@ func IsConnectError(err error) bool {
 	return errors.As(err, new(*ConnectError))
 }
 
-// IsLost reports whether a request has failed because its host does not answer, other than with a [ConnectError].
-func IsLost(err error) bool {
-	return !IsConnectError(err) && (errors.Is(err, sshconn.ErrUnreachable) || errors.Is(err, sshconn.ErrLost))
+// IsAway reports whether a request has failed because its host does not answer, which may pass.
+func IsAway(err error) bool {
+	return errors.Is(err, sshconn.ErrUnreachable) || errors.Is(err, sshconn.ErrLost)
+}
+
+// IsSilent is IsAway for a host that has been reached before.
+func IsSilent(err error) bool {
+	return IsAway(err) && !IsConnectError(err)
 }

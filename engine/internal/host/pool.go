@@ -17,8 +17,9 @@ import (
 
 // Network makes connections, each on first use.
 type Network interface {
-	// Conn returns a connection to a host of the inventory.
-	Conn(host inventory.Host) Conn
+	// Conn returns a connection to a host of the inventory. It tells presence why the host does not answer, and nil
+	// when it does.
+	Conn(host inventory.Host, presence func(error)) Conn
 	// Local returns the controller, whose commands run in dir.
 	Local(dir string) Conn
 	Close()
@@ -31,6 +32,9 @@ type PoolConfig struct {
 	WorkDir    string // of commands on the controller
 	// LocalDir stands for the greeting of the controller. It differs by run, so that runs do not lock each other out.
 	LocalDir func(run string) (string, error)
+	// IsLost says which hosts must not be contacted.
+	IsLost   func(host string) bool
+	Absences *Absences
 }
 
 // Pool is one connection to each host of an inventory, and the controller, for one run.
@@ -62,16 +66,23 @@ func NewPool(config PoolConfig, run string) *Pool {
 		if host.UnsupportedConnection != "" {
 			h.unsupported = &ConnectError{host.Name, kind.Permanent(errors.New(host.UnsupportedConnection))}
 		} else {
-			h.Conn = p.network.Conn(host)
+			h.Conn = p.network.Conn(host, func(reason error) { config.Absences.note(host.Name, reason) })
 		}
 		p.hosts[host.Name] = h
 	}
 	return p
 }
 
-// Another returns a pool for the same hosts and run, with connections of its own.
+// Another returns a pool for the same hosts and run, with connections of its own. It notes no absence.
 func (p *Pool) Another() *Pool {
-	return NewPool(p.config, p.run)
+	config := p.config
+	config.Absences = nil
+	return NewPool(config, p.run)
+}
+
+// IsLost reports whether the operator has vouched that a host is gone.
+func (p *Pool) IsLost(name string) bool {
+	return p.config.IsLost(name)
 }
 
 // Close ends the connections.
@@ -131,6 +142,9 @@ func (p *Pool) Reach(ctx context.Context, name string) (*Host, error) {
 	if h == nil {
 		suggestion := hcltext.Suggest(name, p.Names())
 		return nil, kind.Permanent(fmt.Errorf("the inventory has no host named %q.%s", name, suggestion))
+	}
+	if p.IsLost(name) {
+		return nil, kind.Permanent(&LostError{name})
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

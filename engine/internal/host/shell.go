@@ -55,7 +55,7 @@ func (s Shell) Greet(ctx context.Context) (Greeting, error) {
 	text := script(variables{"system": systemDir, "run": state.NoRun}, "greet", "rival") + l.inspection()
 	output, err := s.repeatable(ctx, untimed(text))
 	switch {
-	case IsLost(err):
+	case IsSilent(err):
 		return Greeting{}, err
 	case err != nil:
 		return Greeting{}, kind.Permanent(err)

@@ -53,6 +53,10 @@ func (s Shell) inDirWithInput(ctx context.Context, dir RunDir, does effect, text
 		return "", ErrFenced
 	case refusedWith("moved", err):
 		return "", ErrReplicaMoved
+	case refusedWith("held", err):
+		return "", ErrHeld
+	case refusedWith("pruned", err):
+		return "", ErrPruned
 	case refusedWith("stranger", err):
 		return "", &StrangerError{dir}
 	}
@@ -195,6 +199,25 @@ func (s Shell) Release(ctx context.Context, r Release) error {
 		"size":   optional(r.ReplicaSize),
 	}
 	_, err := s.inDir(ctx, r.RunDir, writes, script(values, "rival", "unmoved", "release"))
+	return err
+}
+
+// Holdings implements Conn.
+func (s Shell) Holdings(ctx context.Context, dir RunDir) (map[string]int64, error) {
+	output, err := s.inDir(ctx, dir, reads, script(nil, "holdings"))
+	sizes := map[string]int64{}
+	for line := range strings.Lines(output) {
+		size, run, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		if kib, err := strconv.ParseInt(size, 10, 64); err == nil {
+			sizes[run] = kib << 10
+		}
+	}
+	return sizes, err
+}
+
+// Prune implements Conn.
+func (s Shell) Prune(ctx context.Context, dir RunDir) error {
+	_, err := s.inDir(ctx, dir, writes, script(nil, "prune"))
 	return err
 }
 

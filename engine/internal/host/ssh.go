@@ -16,8 +16,10 @@ func NewSSH(options sshconn.Options) SSH {
 }
 
 // Conn implements Network.
-func (s SSH) Conn(host inventory.Host) Conn {
-	return Shell{s.pool.Host(host.SSH)}
+func (s SSH) Conn(host inventory.Host, presence func(error)) Conn {
+	conn := s.pool.Host(host.SSH)
+	conn.Report(presence)
+	return Shell{conn}
 }
 
 // Local implements Network.

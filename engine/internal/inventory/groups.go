@@ -73,6 +73,9 @@ func (inv Inventory) Regroup(mapping map[string][]string) (Inventory, error) {
 		}
 		seen := map[string]bool{}
 		for _, source := range mapping[group] {
+			if own[source] == nil && slices.Contains(own[all], source) {
+				own[source] = []string{source}
+			}
 			if own[source] == nil {
 				return nil, fmt.Errorf("%s: no host of the inventory is in the group %q. "+
 					"The playbook's group comes before the =, and yours after it.%s",

@@ -71,12 +71,15 @@ func (inv Inventory) Names() []string {
 }
 
 // Values returns the hosts and the groups as expressions see them.
-func (inv Inventory) Values() (hosts, groups map[string]cty.Value) {
+func (inv Inventory) Values(lost []string) (hosts, groups map[string]cty.Value) {
 	hosts = map[string]cty.Value{}
 	groups = map[string]cty.Value{}
 	for _, host := range inv {
 		hosts[host.Name] = cty.ObjectVal(map[string]cty.Value{
-			"name": cty.StringVal(host.Name), "address": cty.StringVal(host.Address), "vars": host.Vars.Value,
+			"name":    cty.StringVal(host.Name),
+			"address": cty.StringVal(host.Address),
+			"vars":    host.Vars.Value,
+			"lost":    cty.BoolVal(slices.Contains(lost, host.Name)),
 		})
 	}
 	for group, names := range inv.Members() {

@@ -79,7 +79,7 @@ func TestSettings(t *testing.T) {
 }
 
 func TestGroupsKeepTheOrderWritten(t *testing.T) {
-	_, groups := mustParse(t, site).Values()
+	_, groups := mustParse(t, site).Values(nil)
 	got := map[string][]string{}
 	for name, group := range groups {
 		for _, host := range group.Elements() {
@@ -106,8 +106,8 @@ func TestJournalledHostsAreTheSame(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, _ := hosts.Values()
-	got, _ := decoded.Values()
+	want, _ := hosts.Values(nil)
+	got, _ := decoded.Values(nil)
 	if !cty.ObjectVal(got).RawEquals(cty.ObjectVal(want)) || !reflect.DeepEqual(decoded[0].SSH, hosts[0].SSH) {
 		t.Errorf("got %#v, want %#v", got, want)
 	}

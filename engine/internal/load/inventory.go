@@ -105,7 +105,7 @@ func (l *Loader) bindInventory() hcl.Diagnostics {
 			return diags
 		}
 	}
-	l.Program.Inputs.Hosts, l.Program.Inputs.Groups = l.Setup.Inventory.Values()
+	l.Program.Inputs.Hosts, l.Program.Inputs.Groups = l.Setup.Inventory.Values(l.Lost)
 	return nil
 }
 

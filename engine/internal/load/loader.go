@@ -40,6 +40,7 @@ type Loader struct {
 	Config
 	// Setup has the secrets that Stored leaves out.
 	Setup    state.Setup
+	Lost     []string // the hosts that expressions see as lost
 	Program  *task.Program
 	Secrets  *secret.Set
 	Reporter problem.Reporter

@@ -74,12 +74,17 @@ func (o *Observer) AskCheck(t *task.Task) (*state.Result, error) {
 	return result, err
 }
 
-// AskGate is Await for a gate.
-func (o *Observer) AskGate(t *task.Task, call sched.GateCall) error {
+// GateRequest is Request for a gate.
+func (o *Observer) GateRequest(t *task.Task, call sched.GateCall) kind.Request {
 	request := o.Request(t, call.Direction)
 	request.Batch = call.Batch
 	request.Phase = call.Phase
-	if err := o.Await(t, request); err != nil {
+	return request
+}
+
+// AskGate is Await for a gate.
+func (o *Observer) AskGate(t *task.Task, call sched.GateCall) error {
+	if err := o.Await(t, o.GateRequest(t, call)); err != nil {
 		return call.Explain(err)
 	}
 	return nil

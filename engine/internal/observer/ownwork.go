@@ -44,7 +44,7 @@ func (o *Observer) attempts(t *task.Task, direction kind.Direction) []kind.Attem
 		case r.Type == state.EventDone && begun:
 			all[i].To = r.Time
 			delete(unfinished, r.Place)
-		case r.Type == state.EventSession || r.Type == state.EventTakeover:
+		case r.Type == state.EventSession || r.IsBetweenSessions():
 			endUnfinished()
 		case r.Type == state.EventIntent && r.Via == t.Via && !r.Void:
 			paths[r.Place] = sets.Union(paths[r.Place], slices.Collect(maps.Keys(r.Backups))...)

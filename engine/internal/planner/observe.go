@@ -1,12 +1,12 @@
 package planner
 
 import (
-	"slices"
-
+	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/sched"
 	"github.com/migrate/migrate/engine/internal/secret"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/task"
+	"github.com/migrate/migrate/engine/kind"
 )
 
 // Read implements sched.Executor. What an earlier change may affect is not known.
@@ -58,6 +58,8 @@ func (p *planner) Check(tasks []*task.Task) ([]*state.Result, error) {
 		results[i] = &state.Result{Unknown: true}
 		if !p.postpones(t) {
 			results[i], err = p.AskCheck(t)
+		} else if !t.Decl.Optional {
+			err = p.foresee(t, p.Request(t, p.Goal.Direction))
 		}
 		return err
 	})
@@ -72,6 +74,24 @@ func (p *planner) Check(tasks []*task.Task) ([]*state.Result, error) {
 
 // Gate implements sched.Executor.
 func (p *planner) Gate(tasks []*task.Task, call sched.GateCall) error {
-	tasks = slices.DeleteFunc(tasks, p.postpones)
-	return p.note(p.Each(tasks, func(_ int, t *task.Task) error { return p.AskGate(t, call) }))
+	return p.note(p.Each(tasks, func(_ int, t *task.Task) error {
+		if p.postpones(t) {
+			return p.foresee(t, p.GateRequest(t, call))
+		}
+		return p.AskGate(t, call)
+	}))
+}
+
+// foresee finds what will keep a postponed check or gate from holding, whatever the hosts are like by then.
+func (p *planner) foresee(t *task.Task, request kind.Request) error {
+	if t.Unknown {
+		return nil
+	}
+	if p.Hosts.IsLost(t.Via) {
+		return &host.LostError{Host: t.Via}
+	}
+	if check, foresees := task.As[kind.Foreseer](t); foresees {
+		return check.Foresee(request)
+	}
+	return nil
 }

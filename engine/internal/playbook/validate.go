@@ -38,6 +38,7 @@ func anyHost() cty.Value {
 		"name":    cty.String,
 		"address": cty.String,
 		"vars":    cty.DynamicPseudoType,
+		"lost":    cty.Bool,
 	}))
 }
 

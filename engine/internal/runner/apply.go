@@ -40,8 +40,9 @@ func (r *Runner) Apply(tasks []*task.Task, records []state.Record, direction kin
 }
 
 // needsReplication is false if a task's own operations take its intent to a replica, which saves a round trip.
+// A point of no return goes to all, so that the loss of its host cannot hide it.
 func (r *Runner) needsReplication(t *task.Task) bool {
-	return t.Traits.Applies || !r.store.IsReplica(t.Via)
+	return t.Traits.Applies || t.Change.Irreversible || !r.store.IsReplica(t.Via)
 }
 
 // execute makes the change of a task whose intent is journalled, and waits to see it done.

@@ -91,7 +91,7 @@ func (r *Runner) lostWorkOf(f finished) (string, error) {
 	switch {
 	case r.Halted() != nil:
 		return "", nil
-	case host.IsLost(err):
+	case host.IsSilent(err):
 		return "", err
 	case err != nil:
 		r.Events.Warn(f.Place, cannotBeSeen+err.Error())
@@ -118,7 +118,7 @@ func (r *Runner) workOf(t *task.Task) (string, error) {
 	switch {
 	case err == nil && t.Change.Pending:
 		return r.Wording(t), nil
-	case err == nil, r.Halted() != nil, host.IsConnectError(err), host.IsLost(err):
+	case err == nil, r.Halted() != nil, host.IsConnectError(err), host.IsSilent(err):
 		return "", err
 	case errors.Is(err, fs.ErrNotExist), len(step.Files) > 0:
 		return err.Error() + "\n", nil
@@ -135,7 +135,7 @@ func (r *Runner) workOnceSettled(t *task.Task, work string) (string, error) {
 	var lost error
 	_ = platform.Poll(ctx, r.Platform, r.Events.Waiting(t.Place), func() error {
 		now, err := r.workOf(t)
-		if r.Halted() != nil || host.IsLost(err) {
+		if r.Halted() != nil || host.IsSilent(err) {
 			lost = err
 			return nil
 		}
@@ -223,7 +223,7 @@ func (r *Runner) NoteSuperseded() error {
 		return nil
 	}
 	places := sets.Filter(earlier, func(at state.Place) bool { return r.State().Result(at).Seq < lookedAt })
-	var unseen []state.Place
+	unseen := r.State().DoneOnLostHosts()
 	for i, f := range steps {
 		if superseded[i] {
 			places = append(places, f.Place)

@@ -4,6 +4,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 
 	"github.com/migrate/migrate/engine/internal/observer"
 	"github.com/migrate/migrate/engine/internal/planner"
@@ -36,7 +37,16 @@ func New(ctx context.Context, env observer.Env, s *store.Store, goal state.Goal)
 
 // Record implements sched.Executor.
 func (r *Runner) Record(records ...state.Record) error {
-	return r.store.Append(records...)
+	if len(records) > 0 {
+		r.store.Absences.Forgive() // the run has got past it
+	}
+	if !slices.ContainsFunc(records, func(record state.Record) bool { return record.NoReturn }) {
+		return r.store.Append(records...)
+	}
+	if err := r.store.Commit(records...); err != nil {
+		return err
+	}
+	return r.store.Replicate(r.Ctx) // so that the loss of a host cannot hide it
 }
 
 // Excuse implements sched.Executor. A run goes past no error.

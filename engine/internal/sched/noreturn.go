@@ -120,7 +120,7 @@ func (s *Scheduler) isPointOfNoReturn(b *playbook.Block, hosts []string) (bool, 
 		if !step.Prior.Irreversible || (hosts != nil && !slices.Contains(hosts, at.Host)) {
 			continue
 		}
-		if step.Complete || step.Prior.Keep {
+		if step.Complete || step.Prior.Keep || s.progress(b).IsStranded(at) { // a lost host cannot be asked
 			return true, nil
 		}
 		if done, err := s.hasTakenEffect(b, at.Host); done || err != nil {

@@ -161,7 +161,7 @@ func (s *Scheduler) batches(b *playbook.Block, direction kind.Direction) ([][]st
 		slices.Reverse(hosts)
 	}
 	var inProgress, waiting []string
-	for _, host := range hosts {
+	for _, host := range s.State.Present(hosts) {
 		if s.inProgress(b, host) {
 			inProgress = append(inProgress, host)
 		} else if s.awaitsTurn(b, host, direction) {

@@ -149,6 +149,9 @@ func (s *Set) Change(c kind.Change, sensitive bool) kind.Change {
 	c.Summary = s.redact(c.Summary)
 	c.Reversal = s.redact(c.Reversal)
 	c.Leaves = s.redact(c.Leaves)
+	if c.Saves != nil {
+		c.Saves = &kind.Snapshot{Path: s.redact(c.Saves.Path), Restore: s.redact(c.Saves.Restore)}
+	}
 	c.Warnings = slices.Clone(c.Warnings)
 	for i, warning := range c.Warnings {
 		c.Warnings[i] = s.redact(warning)

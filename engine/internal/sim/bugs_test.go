@@ -62,7 +62,7 @@ var bugs = []bug{
 	},
 	{
 		"an API is called before a replica has the intent", "engine/internal/runner/apply.go",
-		"return t.Traits.Applies || !r.store.IsReplica(t.Via)", "return false",
+		"return t.Traits.Applies || t.Change.Irreversible || !r.store.IsReplica(t.Via)", "return false",
 		"no effect before a durable intent",
 	},
 	{
@@ -104,6 +104,16 @@ var bugs = []bug{
 		"a rollback passes an irreversible step", "engine/internal/sched/noreturn.go",
 		"if !step.Prior.Irreversible || (", "if true || (",
 		"no rollback past",
+	},
+	{
+		"a host that is found has no news", "engine/internal/store/lost.go",
+		"if r.TellsOfChangeOn(theirs.host) {", "if false {",
+		"",
+	},
+	{
+		"a rollback forgets what it has left on a lost host", "engine/internal/state/apply.go",
+		" && !s.lost.has(host) }\n\tfor _, address", " }\n\tfor _, address",
+		"",
 	},
 	{
 		"the journal gets changes as they are", "engine/internal/secret/exits.go",

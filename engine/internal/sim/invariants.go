@@ -109,7 +109,7 @@ func (o *oracle) requireChecksHeld(c cause, i int) {
 		seenBy = c.p.view.run
 	}
 	for _, check := range sets.Filter(o.spec.blocks[:i], specBlock.isCheck) {
-		for _, name := range o.names {
+		for _, name := range o.present(c.p) {
 			if !o.heldChecks[heldCheck{seenBy, check.name, name}] {
 				o.fail("no step past a check that did not hold", c.String()+" follows "+check.name+" on "+name)
 			}
@@ -149,7 +149,7 @@ func (o *oracle) requireWithinBatch(c cause) {
 		return
 	}
 	step := o.spec.blocks[i]
-	out := sets.Filter(o.names, func(name string) bool {
+	out := sets.Filter(o.present(c.p), func(name string) bool {
 		m := o.nodes[name].Machine
 		return !o.isUp(m, step.rolling) || slices.ContainsFunc(o.spec.blocks, func(b specBlock) bool {
 			return b.rolling == step.rolling && b.temporary && m.Content(flagFile(b.name)) == flagSet
@@ -201,7 +201,7 @@ func isUndone(status *engine.Status) bool {
 // requireDone cannot expect a process to see what someone has done after its last look.
 func (o *oracle) requireDone(p *process) {
 	const invariant = `"done" is true`
-	for _, name := range o.names {
+	for _, name := range o.present(p) {
 		m := o.nodes[name].Machine
 		for _, path := range o.spec.files() {
 			history := o.history(m, path)
@@ -224,7 +224,7 @@ func (o *oracle) requireDone(p *process) {
 
 func (o *oracle) requireUndone(p *process) {
 	const invariant = `"rolled back" is true`
-	for _, name := range o.names {
+	for _, name := range o.present(p) {
 		m := o.nodes[name].Machine
 		paths := o.spec.files()
 		for _, b := range o.spec.blocks {
@@ -245,13 +245,15 @@ func (o *oracle) requireUndone(p *process) {
 
 // requireAtRest is for a run that has ended, in either direction.
 func (o *oracle) requireAtRest(p *process) {
-	if slices.Contains(o.lockHolders(), p.view.run) {
-		o.fail("an ended run holds no host", p.view.run+" does")
+	for _, name := range o.present(p) {
+		if lock := o.nodes[name].lock; lock != nil && lock.Run == p.view.run {
+			o.fail("an ended run holds no host", p.view.run+" holds "+name)
+		}
 	}
 	if !o.isOnlyRun(p.view.run) {
 		return // one that was abandoned may have left anything half done
 	}
-	for _, name := range o.names {
+	for _, name := range o.present(p) {
 		m := o.nodes[name].Machine
 		for _, b := range o.spec.blocks {
 			config := configFile(b.rolling)

@@ -20,9 +20,24 @@ func (s *simulation) heal() {
 	}
 }
 
+// bringBack has the hosts that were gone return, once the runs have ended without them.
+func (s *simulation) bringBack() {
+	gone := s.goneHosts()
+	if len(gone) == 0 || len(s.lockHolders()) > 0 {
+		return
+	}
+	s.log("-- the hosts that were gone come back")
+	for _, name := range gone {
+		s.nodes[name].gone = false
+		s.nodes[name].down = false
+	}
+	s.finish(gone)
+}
+
 // finish is the liveness phase. An operator who follows the engine's advice ends the run in a few commands, unless the
 // world gives a reason why not.
-func (s *simulation) finish() {
+func (s *simulation) finish(found []string) {
+	s.found = found
 	ways := []command{{verb: "resume", forward: true, replan: true}, {verb: "rollback", force: true}}
 	if s.oneIn(2) || s.spec.broken {
 		slices.Reverse(ways)
@@ -45,10 +60,11 @@ func (s *simulation) finish() {
 	}
 	// A run that has ended may have left a lock: on the right machine of two, or through a controller that was fenced.
 	ended := last != nil && last.status != nil && len(last.status.Locked) == 0
-	if s.abandoning || ended {
+	// A run that others have followed can only let go of a host that comes back.
+	if s.abandoning || ended || (found != nil && len(s.oracle.runs) > 1) {
 		last = cmp.Or(s.follow(command{verb: "abandon", fromHosts: true}), last)
 	}
-	excused := s.gone || (s.spec.broken && s.spec.oneWay)
+	excused := s.spec.broken && s.spec.oneWay
 	switch {
 	case len(s.lockHolders()) == 0 || s.failed != nil:
 	case !excused:
@@ -70,6 +86,8 @@ func (s *simulation) follow(c command) *process {
 
 // try runs a command from each machine that has the run, and then from a new one, while the run holds a host.
 func (s *simulation) try(c command) *process {
+	c.lost = s.goneHosts()
+	c.found = s.found
 	var last *process
 	holds := func() bool { return slices.Contains(s.lockHolders(), c.run) }
 	for _, who := range slices.Backward(s.operators) {

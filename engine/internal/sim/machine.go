@@ -41,6 +41,7 @@ type runDir struct {
 	tokens   map[string]bool
 	running  int // commands
 	revoked  bool
+	pruned   bool
 	filesKey string
 	private  map[string][]byte
 	receipts map[string]bool

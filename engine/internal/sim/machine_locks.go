@@ -52,6 +52,9 @@ func (m *Machine) Survey(_ context.Context, dir host.RunDir) (*host.Lock, []stri
 
 // Prove implements host.Conn.
 func (m *Machine) Prove(_ context.Context, dir host.RunDir) error {
+	if m.isPruned(dir.Run) {
+		return host.ErrPruned
+	}
 	if run := m.runs[dir.Run]; run == nil || (!run.names[dir.Host] && run.replicas[dir.Host] == nil) {
 		return &host.StrangerError{RunDir: dir}
 	}
@@ -60,7 +63,7 @@ func (m *Machine) Prove(_ context.Context, dir host.RunDir) error {
 
 // Claim implements host.Conn.
 func (m *Machine) Claim(ctx context.Context, c host.Claim) (host.Claimed, error) {
-	if c.Known {
+	if c.Known || m.isPruned(c.Run) {
 		if err := m.Prove(ctx, c.RunDir); err != nil {
 			return host.Claimed{}, err
 		}
@@ -141,6 +144,38 @@ func (m *Machine) Release(_ context.Context, r host.Release) error {
 		clear(m.runDir(r.Run).tokens)
 	case host.Remember:
 	}
+	return nil
+}
+
+func (m *Machine) isPruned(run string) bool {
+	return m.runs[run] != nil && m.runs[run].pruned
+}
+
+// Holdings implements host.Conn. The sizes mean nothing.
+func (m *Machine) Holdings(context.Context, host.RunDir) (map[string]int64, error) {
+	sizes := map[string]int64{}
+	for name, run := range m.runs {
+		if !run.pruned {
+			sizes[name] = 1
+		}
+	}
+	return sizes, nil
+}
+
+// Prune implements host.Conn.
+func (m *Machine) Prune(_ context.Context, dir host.RunDir) error {
+	old := m.runs[dir.Run]
+	if old == nil {
+		return nil
+	}
+	if m.lock != nil && m.lock.Run == dir.Run {
+		return host.ErrHeld
+	}
+	delete(m.runs, dir.Run)
+	maps.DeleteFunc(m.files, func(name string, _ file) bool { return path.Dir(name) == dir.Path() })
+	run := m.runDir(dir.Run)
+	run.base = old.base
+	run.pruned = true
 	return nil
 }
 

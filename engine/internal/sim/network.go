@@ -15,14 +15,30 @@ import (
 // network is how one process reaches the machines. It implements [host.Network].
 type network struct{ p *process }
 
-func (n network) Conn(h inventory.Host) host.Conn { return link{n.p, h.Name} }
-func (n network) Local(string) host.Conn          { return n.p.operator.local }
-func (network) Close()                            {}
+func (n network) Conn(h inventory.Host, presence func(error)) host.Conn {
+	return link{n.p, h.Name, presence}
+}
+
+func (n network) Local(string) host.Conn { return n.p.operator.local }
+func (network) Close()                   {}
 
 // link is a [host.Conn] with faults. It tells the oracle of each change.
 type link struct {
-	p    *process
-	name string
+	p        *process
+	name     string
+	presence func(error)
+}
+
+// connect returns the machine, unless it is down.
+func (l link) connect() (*Machine, error) {
+	l.p.oracle.contacted(l.p, l.name)
+	n := l.p.nodes[l.name]
+	if n.down {
+		l.presence(errUnreachable)
+		return nil, errUnreachable
+	}
+	l.presence(nil)
+	return n.Machine, nil
 }
 
 var (
@@ -33,11 +49,12 @@ var (
 // ask makes a request that is safe to repeat, so that a lost reply makes no difference.
 func ask[T any](l link, at point, request func(*Machine) (T, error)) (T, error) {
 	l.p.reach(at)
-	if n := l.p.nodes[l.name]; !n.down {
-		return request(n.Machine)
+	machine, err := l.connect()
+	if err != nil {
+		var none T
+		return none, err
 	}
-	var none T
-	return none, errUnreachable
+	return request(machine)
 }
 
 // tell is ask for a request with no answer.
@@ -49,10 +66,10 @@ func tell(l link, at point, request func(*Machine) error) error {
 // change makes a fenced request. The work may be done late, or never.
 func (l link) change(fence host.Fence, work func(*Machine) error) error {
 	happened := l.p.reach(beforeChange)
-	n := l.p.nodes[l.name]
+	machine, err := l.connect()
 	switch {
-	case n.down:
-		return errUnreachable
+	case err != nil:
+		return err
 	case happened == lostRequest:
 		return errLostReply
 	case happened == tornReplica && fence.Replica.At == 0:
@@ -60,7 +77,6 @@ func (l link) change(fence host.Fence, work func(*Machine) error) error {
 	case happened == tornReplica:
 		fence.Replica.Text = fence.Replica.Text[:len(fence.Replica.Text)/2]
 	}
-	machine := n.Machine
 	end, err := machine.Begin(fence)
 	if err != nil {
 		return err
@@ -169,6 +185,14 @@ func (l link) Claim(ctx context.Context, c host.Claim) (host.Claimed, error) {
 
 func (l link) Release(ctx context.Context, r host.Release) error {
 	return tell(l, hostRelease, func(m *Machine) error { return m.Release(ctx, r) })
+}
+
+func (l link) Holdings(ctx context.Context, dir host.RunDir) (map[string]int64, error) {
+	return ask(l, hostRead, func(m *Machine) (map[string]int64, error) { return m.Holdings(ctx, dir) })
+}
+
+func (l link) Prune(ctx context.Context, dir host.RunDir) error {
+	return tell(l, hostRelease, func(m *Machine) error { return m.Prune(ctx, dir) })
 }
 
 func (l link) ReadReplica(ctx context.Context, dir host.RunDir) ([]byte, error) {

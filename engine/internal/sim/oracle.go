@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/kind"
 )
@@ -158,6 +160,17 @@ func (o *oracle) hideEditsDuring(step runPlace) {
 func (o *oracle) cause(p *process, name string) cause {
 	at := p.view.current.Place
 	return cause{p, name, at, p.view.current.Direction, p.view.intentSeqs[at]}
+}
+
+// present lists the hosts that a process does not go without.
+func (o *oracle) present(p *process) []string {
+	return sets.Filter(o.names, func(name string) bool { return !slices.Contains(p.view.plan.Lost, name) })
+}
+
+func (o *oracle) contacted(p *process, name string) {
+	if slices.Contains(p.command.lost, name) || (p.view.hadSession && slices.Contains(p.view.plan.Lost, name)) {
+		o.fail("a lost host is left alone", p.operator.name+" has tried "+name)
+	}
 }
 
 func (o *oracle) consented(p *process, name string) {

@@ -40,6 +40,8 @@ type command struct {
 	forward   bool
 	force     bool
 	unasked   bool // nobody answers questions
+
+	lost, found []string
 }
 
 func (c command) String() string {
@@ -51,6 +53,12 @@ func (c command) String() string {
 	}
 	if c.target != "" {
 		words = append(words, "--to", c.target)
+	}
+	for _, name := range c.lost {
+		words = append(words, "--lost", name)
+	}
+	for _, name := range c.found {
+		words = append(words, "--found", name)
 	}
 	return strings.Join(words, " ")
 }
@@ -131,6 +139,11 @@ func (p *process) outcome() string {
 	case p.err != nil:
 		outcome = "refused"
 	}
+	if p.status != nil {
+		for _, left := range p.status.Stranded {
+			outcome += "\n    left on " + left.Host + ": " + left.Summary
+		}
+	}
 	if p.err == nil {
 		return outcome
 	}
@@ -149,11 +162,11 @@ func (p *process) outcome() string {
 func (p *process) call(ctx context.Context) (*engine.Status, error) {
 	c := p.command
 	e := p.engine()
-	in := engine.Input{Playbook: playbookName, Inventory: strings.Join(p.names, ",") + ","}
+	in := engine.Input{Playbook: playbookName, Inventory: strings.Join(p.names, ",") + ",", Lost: c.lost}
 	if p.secret != "" {
 		in.Variables.Values = []string{"password=" + p.secret}
 	}
-	run := engine.Reopening{Run: c.run, Variables: in.Variables}
+	run := engine.Reopening{Run: c.run, Variables: in.Variables, Lost: c.lost, Found: c.found}
 	if c.fromHosts {
 		run.Inventory = in.Inventory
 	}
@@ -176,6 +189,7 @@ func (p *process) engine() *engine.Engine {
 		Kinds:    kinds(p),
 		Bundled:  fstest.MapFS{playbookName + "/main.hcl": {Data: []byte(p.playbook)}},
 		Operator: p.operator.name,
+		HostWait: 2 * time.Second, // which some outages outlast
 		Approve: func(question engine.Question) bool {
 			if !p.command.unasked {
 				p.oracle.consented(p, question.Name)

@@ -31,7 +31,7 @@ type simulation struct {
 	enabled    [faultCount]bool
 	operators  []*operator
 	owner      *operator // the one whose command was the last to start a session
-	gone       bool      // a host never returns
+	found      []string  // the hosts that were gone, and have come back
 	abandoning bool      // someone has begun to abandon a run, which may have to be repeated
 	swapped    map[string]*Machine
 }
@@ -46,7 +46,7 @@ func Seed(attach Attach, seed uint64, coverage *Coverage) ([]string, *Failure) {
 	for f := range faultCount {
 		s.enabled[f] = w.oneIn(2)
 	}
-	s.enabled[hostGone] = w.oneIn(10)
+	s.enabled[hostGone] = w.oneIn(4)
 
 	w.inject = s.injectFault
 	s.owner = s.newOperator()
@@ -56,7 +56,8 @@ func Seed(attach Attach, seed uint64, coverage *Coverage) ([]string, *Failure) {
 		s.run(s.nextCommand())
 	}
 	s.heal()
-	s.finish()
+	s.finish(nil)
+	s.bringBack()
 	if w.failed != nil {
 		return nil, &Failure{seed, w.failed, w.playbook, w.trace}
 	}
@@ -98,6 +99,9 @@ func (s *simulation) randomCommand(verb string) command {
 	if verb == "apply" || verb == "resume" {
 		c.stop = s.oneIn(3)
 		c.unasked = s.oneIn(4)
+	}
+	if !s.oneIn(4) {
+		c.lost = s.goneHosts()
 	}
 	if verb == "resume" {
 		c.replan = s.oneIn(4)
@@ -142,10 +146,7 @@ func (s *simulation) injectFault(p *process, at point) fault {
 	case hostDown:
 		s.forAWhile(while, name+" is down", func(on bool) { n.down = on || n.gone })
 	case hostGone:
-		s.log("  " + name + " is gone")
-		n.down = true
-		n.gone = true
-		s.gone = true
+		s.takeAway(name)
 	case fullHostDisk:
 		machine := n.Machine
 		s.forAWhile(while, name+" has a full disk", func(on bool) { machine.Full = on })
@@ -167,6 +168,16 @@ func (s *simulation) injectFault(p *process, at point) fault {
 		s.coverage[at][f]++
 	}
 	return f
+}
+
+// takeAway leaves one host, without which nothing could tell two controllers of each other.
+func (s *simulation) takeAway(name string) {
+	n := s.nodes[name]
+	if !n.gone && len(s.goneHosts()) < len(s.names)-1 {
+		s.log("  " + name + " is gone")
+		n.down = true
+		n.gone = true
+	}
 }
 
 func (s *simulation) forAWhile(d time.Duration, what string, set func(on bool)) {

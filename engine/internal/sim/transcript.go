@@ -66,6 +66,10 @@ func (t *transcript) play(words []string) error {
 		t.trace = nil
 	case "down", "up":
 		t.nodes[args[0]].down = verb == "down"
+	case "reboot":
+		n := t.nodes[args[0]]
+		n.down = true
+		t.after(2*time.Second, func() { n.down = false })
 	case "rebuild":
 		t.nodes[args[0]].rebuild()
 	case "fail", "pass":
@@ -85,7 +89,7 @@ func (t *transcript) check(words []string) error {
 	if len(words) < cmp.Or(fewest[words[0]], 2) {
 		return errors.New("a word is missing")
 	}
-	takesHost := slices.Contains([]string{"write", "down", "up", "rebuild"}, words[0])
+	takesHost := slices.Contains([]string{"write", "down", "up", "reboot", "rebuild"}, words[0])
 	if takesHost && t.nodes[words[1]] == nil && (words[0] != "write" || words[1] != "all") {
 		return fmt.Errorf("there is no host %s. The hosts are %s", words[1], strings.Join(t.names, ", "))
 	}
@@ -138,6 +142,12 @@ func parseCommand(words []string) (command, error) {
 		case (rest[0] == "--to" || rest[0] == "--until") && len(rest) > 1:
 			c.target = rest[1]
 			rest = rest[1:]
+		case rest[0] == "--lost" && len(rest) > 1:
+			c.lost = append(c.lost, rest[1])
+			rest = rest[1:]
+		case rest[0] == "--found" && len(rest) > 1:
+			c.found = append(c.found, rest[1])
+			rest = rest[1:]
 		default:
 			return c, fmt.Errorf("there is no flag %s", rest[0])
 		}
@@ -154,6 +164,10 @@ func (t *transcript) logEvent(e state.Event) {
 		t.log(" ", e.Block, "is skipped on", e.Host+":", e.Message)
 	case e.Type == state.EventFailure:
 		t.log("  the run has failed, and goes back to", cmp.Or(e.Message, "the start"))
+	case e.Type == state.EventAway:
+		t.log(" ", e.Host, "does not answer")
+	case e.Type == state.EventBack:
+		t.log(" ", e.Host, "answers again")
 	case e.Type == state.EventTakeover:
 		t.log("  takes over from", e.Message)
 	}

@@ -151,11 +151,16 @@ func (w *world) runProcesses() {
 	}
 }
 
-// lockHolders lists the runs that hold any host.
+// goneHosts lists those that are, for now.
+func (w *world) goneHosts() []string {
+	return sets.Filter(w.names, func(name string) bool { return w.nodes[name].gone })
+}
+
+// lockHolders lists the runs that hold any host that is not gone.
 func (w *world) lockHolders() []string {
 	var runs []string
 	for _, n := range w.nodes {
-		if n.lock != nil {
+		if n.lock != nil && !n.gone {
 			runs = sets.Union(runs, n.lock.Run)
 		}
 	}

@@ -2,6 +2,7 @@ package sshconn
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -38,9 +39,9 @@ func newClient(open context.Context, c *ssh.Client, conn io.Closer, endpoint str
 }
 
 // keepAlive makes c close itself if the host falls silent.
-func (c *client) keepAlive(conn *watchedConn, options Options) {
+func (c *client) keepAlive(conn *watchedConn, options Options, presence func(error)) {
 	go c.probe(options.KeepAlive)
-	go c.watch(conn, options)
+	go c.watch(conn, options, presence)
 }
 
 // probe gives an idle host something to answer.
@@ -57,18 +58,22 @@ func (c *client) probe(interval time.Duration) {
 
 // watch is apart from probe, which blocks for good on a dead connection. Any
 // byte is a sign of life, since an answer can queue behind a large transfer.
-func (c *client) watch(conn *watchedConn, options Options) {
+func (c *client) watch(conn *watchedConn, options Options, presence func(error)) {
+	tick := options.KeepAlive / 5
 	// Counting ticks, not time, keeps a pause of the controller from looking
 	// like silence of the host.
 	for silence := time.Duration(0); silence < options.MaxSilence; {
 		select {
-		case <-time.After(options.KeepAlive):
+		case <-time.After(tick):
 		case <-c.ended:
 			return
 		}
-		silence += options.KeepAlive
+		silence += tick
 		if conn.heard.Swap(false) {
 			silence = 0
+			presence(nil)
+		} else if silence >= options.AnswerTimeout {
+			presence(fmt.Errorf("%s has been silent for %s", c.endpoint, options.AnswerTimeout))
 		}
 	}
 	c.silent.Store(true)
@@ -79,6 +84,12 @@ func (c *client) watch(conn *watchedConn, options Options) {
 type watchedConn struct {
 	net.Conn
 	heard, broken atomic.Bool
+}
+
+func (c *watchedConn) closeUnlessHeard() {
+	if !c.heard.Load() {
+		_ = c.Close()
+	}
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {

@@ -28,7 +28,7 @@ func (l *link) handshake(ctx context.Context, s *settings, jump *client) (c *cli
 	}
 	defer l.pool.handshakes.Release(1)
 
-	i := l.pool.options.Prompter.begin(ctx, s.timeout, "check the address, the port and any firewall")
+	i := l.pool.options.Prompter.begin(ctx, s.timeout, firewallAdvice)
 	defer func() { i.end(err) }()
 	i.canAsk = i.canAsk && !s.batch
 
@@ -70,17 +70,13 @@ func (a *attempt) logIn() (*client, error) {
 		return nil, err
 	}
 	if a.proxyCommand == "" {
-		conn, err := dialSSHPort(a.interview.ctx, a.jump, a.endpoint())
-		if err != nil {
-			return nil, err
-		}
-		return a.logInOver(conn, keys)
+		return a.logInDirectly(keys)
 	}
 	proxy, err := a.startProxy()
 	if err != nil {
 		return nil, err
 	}
-	c, err := a.logInOver(proxy, keys)
+	c, err := a.logInOver(&watchedConn{Conn: proxy}, keys)
 	if lacking := proxy.finish(); err != nil && lacking != nil {
 		return nil, a.unanswered(lacking)
 	}
@@ -90,9 +86,26 @@ func (a *attempt) logIn() (*client, error) {
 	return c, err
 }
 
-func (a *attempt) logInOver(conn net.Conn, keys *keyring) (*client, error) {
-	ctx, endpoint := a.interview.ctx, a.endpoint()
-	watched := &watchedConn{Conn: conn}
+// logInDirectly gives up early on a host that sends nothing at all, as one does that is off or frozen.
+func (a *attempt) logInDirectly(keys *keyring) (*client, error) {
+	ctx, cancel := context.WithTimeout(a.interview.ctx, a.answerTimeout)
+	defer cancel()
+	var c *client
+	watched := new(watchedConn)
+	conn, err := dialSSHPort(ctx, a.jump, a.endpoint())
+	if err == nil {
+		watched.Conn = conn
+		defer context.AfterFunc(ctx, watched.closeUnlessHeard)()
+		c, err = a.logInOver(watched, keys)
+	}
+	if err != nil && ctx.Err() != nil && !watched.heard.Load() {
+		return nil, unreachable(a.endpoint(), fmt.Errorf("no answer within %s; %s", a.answerTimeout, firewallAdvice))
+	}
+	return c, err
+}
+
+func (a *attempt) logInOver(watched *watchedConn, keys *keyring) (*client, error) {
+	ctx, endpoint, conn := a.interview.ctx, a.endpoint(), watched.Conn
 	auth := &authenticator{settings: a.settings, interview: a.interview, keys: keys, conn: watched, account: a.account}
 
 	// The handshake takes no context, but ends when its connection is closed.
@@ -108,7 +121,7 @@ func (a *attempt) logInOver(conn net.Conn, keys *keyring) (*client, error) {
 	}
 	if err == nil {
 		c := newClient(a.link.open, ssh.NewClient(session, channels, requests), conn, endpoint)
-		c.keepAlive(watched, a.options)
+		c.keepAlive(watched, a.options, a.link.presence)
 		return c, nil
 	}
 
@@ -151,8 +164,9 @@ func dialSSHPort(ctx context.Context, jump *client, endpoint string) (conn net.C
 }
 
 const (
-	addressAdvice = "check the address and port, and that sshd is running"
-	startupAdvice = "see whether sshd is starting, or is beyond its MaxStartups"
+	addressAdvice  = "check the address and port, and that sshd is running"
+	firewallAdvice = "check the address, the port and any firewall"
+	startupAdvice  = "see whether sshd is starting, or is beyond its MaxStartups"
 )
 
 // isHangUp tells a broken connection from a refusal by the server.

@@ -38,15 +38,18 @@ type link struct {
 	depth  int             // 0 for a host, 1 for its jump host, and so on
 	open   context.Context // done once the link or its pool is closed
 	close  context.CancelFunc
+	// presence is as for [Conn.Report].
+	presence func(error)
 
-	turn       *semaphore.Weighted // guards the rest
-	client     *client
-	rejection  error
-	rejectedAt time.Time
+	turn        *semaphore.Weighted // guards the rest
+	client      *client
+	rejection   error
+	rejectedAt  time.Time
+	tryingSince time.Time // when the first of the attempts began that have all failed
 }
 
 func (p *Pool) newLink(config Config, depth int) *link {
-	l := &link{pool: p, config: config, depth: depth, turn: semaphore.NewWeighted(1)}
+	l := &link{pool: p, config: config, depth: depth, presence: func(error) {}, turn: semaphore.NewWeighted(1)}
 	l.open, l.close = context.WithCancel(p.open)
 	return l
 }
@@ -71,13 +74,29 @@ func (l *link) connect(ctx context.Context) (*client, error) {
 	defer cancel(nil)
 	defer context.AfterFunc(l.open, func() { cancel(errClosed) })()
 
+	if l.tryingSince.IsZero() {
+		l.tryingSince = time.Now()
+	}
 	var err error
 	l.client, err = l.handshakeWithRetries(ctx)
+	l.reportAttempt(ctx, err)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrUnreachable) {
 		l.rejection = err
 		l.rejectedAt = time.Now()
 	}
 	return l.client, err
+}
+
+// reportAttempt says nothing of one that its caller has cut short, unless such attempts have gone on for long.
+func (l *link) reportAttempt(ctx context.Context, err error) {
+	switch {
+	case err == nil:
+		l.tryingSince = time.Time{}
+		l.presence(nil)
+	case !errors.Is(err, ErrUnreachable):
+	case ctx.Err() == nil || time.Since(l.tryingSince) >= l.pool.options.AnswerTimeout:
+		l.presence(err)
+	}
 }
 
 func (l *link) handshakeWithRetries(ctx context.Context) (*client, error) {

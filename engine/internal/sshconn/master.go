@@ -88,6 +88,9 @@ func (a *attempt) masterCommand(program *openSSH, socket string, asking bool) []
 		fmt.Sprintf("ServerAliveInterval=%d", max(1, a.options.KeepAlive/time.Second)),
 		fmt.Sprintf("ServerAliveCountMax=%d", max(1, a.options.MaxSilence/a.options.KeepAlive)),
 	}
+	if a.proxyCommand == "" {
+		set = append(set, fmt.Sprintf("ConnectTimeout=%d", max(1, a.answerTimeout/time.Second)))
+	}
 	// Older versions refuse these keywords.
 	if a.dump.is("forkafterauthentication", "yes") {
 		set = append(set, "ForkAfterAuthentication=no")

@@ -84,6 +84,12 @@ type Conn struct {
 	shell *shell
 }
 
+// Report has the connection tell presence why its host does not answer, and nil when it does. It must come before any
+// use.
+func (c *Conn) Report(presence func(error)) {
+	c.link.presence = presence
+}
+
 // Run runs the command in a /bin/sh of its own, once earlier calls are done.
 // A non-zero exit status is not an error.
 //

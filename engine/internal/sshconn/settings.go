@@ -20,11 +20,12 @@ import (
 type settings struct {
 	Config // with Address, Port and User filled in, and Jump if ProxyJump says so
 
-	alias        string // the Address that was given
-	proxyCommand string // ready for a shell; empty if there is a Jump
-	timeout      time.Duration
-	batch        bool     // the login may ask nothing
-	methods      []string // of authentication, in order
+	alias         string // the Address that was given
+	proxyCommand  string // ready for a shell; empty if there is a Jump
+	timeout       time.Duration
+	answerTimeout time.Duration
+	batch         bool     // the login may ask nothing
+	methods       []string // of authentication, in order
 
 	identities     []string // beside IdentityFile; empty means the usual ones
 	certificates   []string
@@ -69,6 +70,7 @@ func (p *Pool) resolve(ctx context.Context, config Config) (*settings, error) {
 	options := p.options
 	s := &settings{
 		Config: config, alias: config.Address, timeout: options.ConnectTimeout, agent: options.AgentSocket,
+		answerTimeout:    options.AnswerTimeout,
 		methods:          []string{publicKeyMethod, interactiveMethod, passwordMethod},
 		globalKnownHosts: []string{options.systemKnownHosts},
 	}
@@ -156,6 +158,7 @@ func (s *settings) adopt(ssh *openSSH, home string) error {
 	s.hashKnownHosts = d.is("hashknownhosts", "yes")
 	if seconds, err := strconv.Atoi(d.get("connecttimeout")); err == nil {
 		s.timeout = max(s.timeout, time.Duration(seconds)*time.Second) // ours covers the login too
+		s.answerTimeout = max(s.answerTimeout, time.Duration(seconds)*time.Second)
 	}
 	switch d.get("stricthostkeychecking") {
 	case "true", "yes":

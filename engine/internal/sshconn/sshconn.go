@@ -121,6 +121,9 @@ type Options struct {
 	// ConnectTimeout bounds each attempt to connect and log in, and the start
 	// of the shell. The default is 30 s.
 	ConnectTimeout time.Duration
+	// AnswerTimeout is how long a host may take to accept a connection and send its first byte. A connection that is
+	// silent for as long is reported. The default is 10 s.
+	AnswerTimeout time.Duration
 	// KeepAlive is the time between probes of a connection. The default is 5 s.
 	KeepAlive time.Duration
 	// MaxSilence is how long a host may send nothing before its connection is
@@ -142,6 +145,7 @@ const defaultMaxOutput = 64 << 20
 func (o Options) withDefaults() Options {
 	o.MaxHandshakes = cmp.Or(o.MaxHandshakes, 10)
 	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 30*time.Second)
+	o.AnswerTimeout = cmp.Or(o.AnswerTimeout, 10*time.Second)
 	o.KeepAlive = cmp.Or(o.KeepAlive, 5*time.Second)
 	o.MaxSilence = cmp.Or(o.MaxSilence, 6*o.KeepAlive)
 	o.KillGrace = cmp.Or(o.KillGrace, 15*time.Second)

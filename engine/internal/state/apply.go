@@ -23,7 +23,14 @@ func (s *State) Apply(r Record) {
 	case EventTakeover:
 		s.operator = r.Operator
 		s.changeController()
+	case EventLost:
+		s.lost.hosts = sets.Union(s.lost.hosts, r.Hosts...)
+	case EventFound:
+		s.find(r)
+	case EventPrune:
+		s.pruned = true
 	case EventLock:
+		s.holding = true
 		for _, host := range r.Hosts {
 			s.locked[host] = true
 		}
@@ -59,7 +66,7 @@ func (s *State) Apply(r Record) {
 func (s *State) edit(address string) Progress {
 	p, exists := s.blocks[address]
 	if !exists {
-		p = Progress{map[Place]Result{}, map[Place]Step{}, map[hostMark]bool{}}
+		p = Progress{Results: map[Place]Result{}, Steps: map[Place]Step{}, marks: map[hostMark]bool{}}
 		s.blocks[address] = p
 	}
 	return p
@@ -93,7 +100,8 @@ func (s *State) endSession(r Record) {
 		s.goal = *r.Goal
 	}
 	if r.Ending.Released {
-		clear(s.locked)
+		s.holding = false
+		maps.DeleteFunc(s.locked, func(host string, _ bool) bool { return !s.lost.has(host) })
 	}
 }
 
@@ -102,7 +110,7 @@ func (s *State) noteClaims(r Record) {
 	switch r.Type {
 	case EventLock:
 		s.claiming = r.Hosts
-	case EventSession, EventTakeover, EventEnd:
+	case EventSession, EventTakeover, EventLost, EventEnd:
 		s.claiming = nil
 	case EventPendingRestart, EventIntent, EventDone:
 		for _, host := range slices.Concat(s.claiming, []string{r.Via, r.Host}) {
@@ -136,7 +144,7 @@ func (s *State) begin(r Record) {
 	p := s.edit(r.Block)
 	step, exists := p.Steps[r.Place]
 	if !exists {
-		step = Step{Seq: s.seq, Via: r.Via, Prior: *r.Change, PrivateUndo: r.PrivateUndo}
+		step = Step{Seq: s.seq, Began: r.Time, Via: r.Via, Prior: *r.Change, PrivateUndo: r.PrivateUndo}
 		step.Planned = r.Planned
 		step.Sensitive = r.Sensitive
 	}
@@ -181,6 +189,7 @@ func (s *State) void(at Place) {
 }
 
 func (s *State) finish(r Record) {
+	s.finished++
 	p := s.edit(r.Block)
 	if r.Direction == kind.Rollback {
 		left := Effect{r.Place, r.Leaves}
@@ -230,10 +239,15 @@ func (s *State) closeBatch(r Record) {
 
 // forget drops results and marks. What steps have done stays: only undoing ends that.
 func (s *State) forget(blocks, hosts []string) {
-	meant := func(host string) bool { return len(hosts) == 0 || slices.Contains(hosts, host) }
+	meant := func(host string) bool { return (len(hosts) == 0 || slices.Contains(hosts, host)) && !s.lost.has(host) }
 	for _, address := range blocks {
 		p := s.edit(address)
-		maps.DeleteFunc(p.Results, func(at Place, _ Result) bool { return meant(at.Host) })
+		for at, result := range p.Results {
+			if meant(at.Host) {
+				s.keepForLater(at, result)
+				delete(p.Results, at)
+			}
+		}
 		maps.DeleteFunc(p.marks, func(m hostMark, _ bool) bool { return meant(m.host) })
 		s.checkpoints = slices.DeleteFunc(s.checkpoints, func(c Checkpoint) bool { return c.Address == address })
 	}

@@ -14,6 +14,9 @@ const (
 	EventBegin          EventType = "begin"    // the run was created
 	EventSession        EventType = "session"  // an apply, resume or rollback started
 	EventTakeover       EventType = "takeover" // this controller has fenced the one before
+	EventLost           EventType = "lost"     // the operator has vouched that Hosts are gone
+	EventFound          EventType = "found"    // a host that was lost is part of the run again
+	EventPrune          EventType = "prune"    // what the run has kept on its hosts is being removed
 	EventLock           EventType = "lock"     // hosts are about to be locked
 	EventPendingRestart EventType = "owe"      // an edit is about to make a restart pending
 	EventIntent         EventType = "intent"   // a step is about to change a host
@@ -34,6 +37,8 @@ const (
 	EventStart   EventType = "start"   // a block began to look at a host or to change it, or a claim began
 	EventFinish  EventType = "finish"  // and ended, in whatever way
 	EventWait    EventType = "wait"    // something is taking a while, for the reason in Message
+	EventAway    EventType = "away"    // a host does not answer, for the reason in Message
+	EventBack    EventType = "back"    // and does again
 	EventVerify  EventType = "verify"  // a gate or a check block held
 	EventWatch   EventType = "watch"   // a watch probed for the first time, or its answer changed
 	EventRetreat EventType = "retreat" // a rollback went back beyond a checkpoint
@@ -57,6 +62,9 @@ type Event struct {
 	Skipped   bool           `json:"skipped,omitempty"`  // with EventResult: the block did not run
 	Holds     bool           `json:"holds,omitempty"`    // with EventWatch
 	Problems  Problems       `json:"problems,omitempty"` // with EventFailure: why
+	Hosts     []string       `json:"hosts,omitempty"`    // with EventLost
+	// Public, with EventAway, names the variables whose values are no secret, so that a command can be repeated.
+	Public []string `json:"-"`
 	// Behind, with EventSession, counts the phases that come before those of the session's plan.
 	Behind int `json:"behind,omitempty"`
 }

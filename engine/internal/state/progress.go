@@ -3,6 +3,7 @@ package state
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/migrate/migrate/engine/kind"
 )
@@ -12,6 +13,7 @@ type Progress struct {
 	Results map[Place]Result
 	Steps   map[Place]Step
 	marks   map[hostMark]bool
+	lost    losses
 }
 
 // Mark is something that has happened to a block, or to one of its hosts.
@@ -34,6 +36,7 @@ type hostMark struct {
 // Step is what a step has, or may have, done to a host and not undone.
 type Step struct {
 	Seq   int // of its first record
+	Began time.Time
 	Via   string
 	Files []string    // the paths that it writes, if that is all that it does
 	Prior kind.Change // its first forward change
@@ -82,7 +85,7 @@ func (s Step) settled() bool {
 // Undoable reports whether a step has anything to undo on hosts, or anywhere if they are nil.
 func (p Progress) Undoable(hosts []string) bool {
 	for at, step := range p.Steps {
-		if !step.Prior.Keep && among(hosts, at.Host) {
+		if !step.Prior.Keep && among(hosts, at.Host) && !p.IsStranded(at) {
 			return true
 		}
 	}

@@ -18,7 +18,7 @@ type Record struct {
 	Header   *Header `json:"header,omitempty"`   // begin
 	Setup    *Setup  `json:"setup,omitempty"`    // begin, takeover, and a session that replaces it
 	Goal     *Goal   `json:"goal,omitempty"`     // session, and an end that takes the session back
-	Operator string  `json:"operator,omitempty"` // session, takeover, approval, end
+	Operator string  `json:"operator,omitempty"` // session, takeover, lost, found, prune, approval, end
 
 	Plan      string           `json:"plan,omitempty"`      // session: the digest of the plan that was accepted
 	Approved  *ApprovedChanges `json:"terms,omitempty"`     // session, unless the earlier ones stand
@@ -44,8 +44,10 @@ type Record struct {
 	PrivateBackups string `json:"kept_backups,omitempty"`
 
 	Observation *Observation `json:"observation,omitempty"` // observe
+	// Replica, in a found, is the digest of the host's copy of the journal, if that had records which this one lacked.
+	Replica string `json:"replica,omitempty"`
 
-	Hosts    []string `json:"hosts,omitempty"`  // lock, close, forget (where none means all)
+	Hosts    []string `json:"hosts,omitempty"`  // lock, lost, close, forget (where none means all)
 	Blocks   []string `json:"blocks,omitempty"` // forget
 	Label    string   `json:"label,omitempty"`  // reach
 	NoReturn bool     `json:"floor,omitempty"`  // pass: no rollback can go back beyond it
@@ -64,6 +66,17 @@ func (r Record) Stored() Record {
 		r.Backups = map[string]string{r.PrivateBackups: ""}
 	}
 	return r
+}
+
+// IsBetweenSessions reports whether the record shows that any session before it is over.
+func (r Record) IsBetweenSessions() bool {
+	return r.Type == EventTakeover || r.Type == EventLost || r.Type == EventFound || r.Type == EventPrune
+}
+
+// TellsOfChangeOn reports whether the record begins, ends or withdraws a step for a host or on it.
+func (r Record) TellsOfChangeOn(host string) bool {
+	isOfStep := r.Type == EventPendingRestart || r.Type == EventIntent || r.Type == EventDone || r.Void
+	return isOfStep && r.whole() && (r.Host == host || r.Via == host)
 }
 
 // whole reports whether a record has the fields that its type needs.
@@ -99,6 +112,7 @@ type Ending struct {
 	UndoneTo string        `json:"undone_to,omitempty"`
 	Cause    Cause         `json:"cause,omitempty"`
 	Problems Problems      `json:"problems,omitempty"`
+	Away     []string      `json:"away,omitempty"` // the hosts that did not answer
 	Question *Question     `json:"question,omitempty"`
 	Outputs  []Output      `json:"outputs,omitempty"`
 	Watches  []WatchReport `json:"watches,omitempty"`
@@ -138,6 +152,8 @@ func ProvisionalByHost(changes []ApprovedChange) map[string][]ApprovedChange {
 func (r Record) Event() Event {
 	event := Event{Type: r.Type, Time: r.Time, Place: r.Place, Direction: r.Direction, Message: r.Message}
 	switch {
+	case r.Type == EventLost:
+		event.Hosts = r.Hosts
 	case r.Change != nil:
 		event.Message = r.Change.Summary
 	case r.Result != nil:

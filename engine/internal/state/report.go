@@ -11,6 +11,7 @@ type Report struct {
 	Status    *Status    `json:"status"`
 	Sessions  []Session  `json:"sessions"`
 	Approvals []Approval `json:"approvals,omitempty"`
+	Losses    []Loss     `json:"losses,omitempty"`
 	Actions   []Action   `json:"actions,omitempty"`
 	Arrivals  []Arrival  `json:"arrivals,omitempty"`
 	Skipped   []Effect   `json:"skipped,omitempty"` // checks that were not asked, each with the reason
@@ -39,6 +40,14 @@ type Session struct {
 type Approval struct {
 	Block    string    `json:"block"`
 	Text     string    `json:"text"`
+	Operator string    `json:"operator"`
+	Time     time.Time `json:"time"`
+}
+
+// Loss is an operator's word that a host is gone, or that it is back.
+type Loss struct {
+	Host     string    `json:"host"`
+	Found    bool      `json:"found,omitempty"`
 	Operator string    `json:"operator"`
 	Time     time.Time `json:"time"`
 }
@@ -93,6 +102,8 @@ func (b *reportBuilder) trackSession(r Record) {
 	if r.Type == EventTakeover {
 		b.fenced = b.operator
 		b.operator = r.Operator
+	}
+	if r.IsBetweenSessions() {
 		b.current = nil
 	}
 	if r.Type == EventSession || (r.Ending != nil && r.Ending.State == Abandoned) {
@@ -139,6 +150,12 @@ func (b *reportBuilder) add(r Record) {
 	switch {
 	case r.Type == EventApproval:
 		b.Approvals = append(b.Approvals, Approval{r.Block, r.Message, r.Operator, r.Time})
+	case r.Type == EventLost:
+		for _, host := range r.Hosts {
+			b.Losses = append(b.Losses, Loss{host, false, r.Operator, r.Time})
+		}
+	case r.Type == EventFound:
+		b.Losses = append(b.Losses, Loss{r.Host, true, r.Operator, r.Time})
 	case r.Type == EventResult && r.Message != "":
 		b.Skipped = append(b.Skipped, Effect{r.Place, r.Message})
 	case r.Type == EventReach:

@@ -19,14 +19,17 @@ func (s *State) StopsBefore() string { return s.stopsBefore }
 // Ending is nil while a session is under way, or if it was killed.
 func (s *State) Ending() *Ending { return s.ending }
 
-// Locked lists the hosts that the run holds, or is about to.
-func (s *State) Locked() []string { return slices.Sorted(maps.Keys(s.locked)) }
+// Locked lists the hosts that the run holds, or is about to. One that is lost keeps its lock, and is not listed.
+func (s *State) Locked() []string { return s.Present(slices.Sorted(maps.Keys(s.locked))) }
+
+// IsAtRest reports whether the run has yet to lock its hosts, or has let them go. One that was lost then may be locked.
+func (s *State) IsAtRest() bool { return !s.holding }
 
 // IsLocked reports whether a host is among those of Locked.
 func (s *State) IsLocked(host string) bool { return s.locked[host] }
 
-// Claimed lists the hosts that the run is known to have held at some time.
-func (s *State) Claimed() []string { return slices.Sorted(maps.Keys(s.claimed)) }
+// Claimed lists the hosts that the run is known to have held at some time, less those that are lost.
+func (s *State) Claimed() []string { return s.Present(slices.Sorted(maps.Keys(s.claimed))) }
 
 // MustProve reports whether a host must show that it is the machine that the run has had under its name. It need not
 // before the run has begun a change: such a run may have been erased from it. Steps may be in flight.

@@ -22,11 +22,17 @@ type contents struct {
 	leftovers   []Effect            // what undoing has left
 	intents     []Intent            // oldest first
 	begun       int                 // counts intents and pending restarts
+	finished    int                 // counts the steps that were seen to be done, in either direction
 	seq         int                 // counts records
 
+	holding  bool // it has locked hosts, and not let them go since
 	locked   map[string]bool
 	claimed  map[string]bool // the hosts that the run has ever held
 	claiming []string        // those of a lock record that nothing has yet borne out
+
+	lost      losses
+	forgotten map[Place]Result // since a host was lost
+	pruned    bool
 
 	goal        Goal
 	stopsBefore string  // the block that a rehearsal never gets to, however it is resumed
@@ -68,6 +74,8 @@ func New() *State {
 		locked:   map[string]bool{},
 		claimed:  map[string]bool{},
 		private:  map[string][]byte{},
+
+		forgotten: map[Place]Result{},
 	}}
 }
 
@@ -81,9 +89,10 @@ func (s *State) Clone() *State {
 	c.leftovers = slices.Clip(s.leftovers)
 	c.intents = slices.Clip(s.intents)
 	c.claimed = map[string]bool{}
+	c.forgotten = map[Place]Result{}
 	c.blocks = make(map[string]Progress, len(s.blocks))
 	for address, p := range s.blocks {
-		c.blocks[address] = Progress{maps.Clone(p.Results), maps.Clone(p.Steps), maps.Clone(p.marks)}
+		c.blocks[address] = Progress{Results: maps.Clone(p.Results), Steps: maps.Clone(p.Steps), marks: maps.Clone(p.marks)}
 	}
 	return c
 }
@@ -92,7 +101,9 @@ func (s *State) Clone() *State {
 func (s *State) Of(address string) Progress {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.blocks[address]
+	p := s.blocks[address]
+	p.lost = s.lost
+	return p
 }
 
 // Step returns what a step has done at a place and not undone, and whether there is any such thing.
@@ -148,6 +159,13 @@ func (s *State) Begun() int {
 	return s.begun
 }
 
+// Finished counts the steps that were seen to be done.
+func (s *State) Finished() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.finished
+}
+
 // Seq counts the records.
 func (s *State) Seq() int {
 	s.mu.RLock()
@@ -159,11 +177,16 @@ func (s *State) Seq() int {
 func (s *State) Remembers(address string, hosts []string) bool {
 	p := s.Of(address)
 	for at := range p.Results {
-		if among(hosts, at.Host) {
+		if among(hosts, at.Host) && !p.lost.has(at.Host) {
 			return true
 		}
 	}
-	return hosts == nil && (len(p.marks) > 0 || s.HasReached(address))
+	for m := range p.marks {
+		if hosts == nil && !p.lost.has(m.host) {
+			return true
+		}
+	}
+	return hosts == nil && s.HasReached(address)
 }
 
 // Changed reports whether changes that a rollback would undo stand on a host.

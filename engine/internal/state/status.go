@@ -68,6 +68,14 @@ type Status struct {
 	LeftBehind      []Effect `json:"left_behind,omitempty"` // made, and never undone
 	InProgress      []Place  `json:"open,omitempty"`        // hosts after which the gates have not held yet
 
+	Away     []string `json:"away,omitempty"`     // hosts that did not answer when it stopped
+	Lost     []string `json:"lost,omitempty"`     // hosts that it goes on without
+	Stranded []Effect `json:"stranded,omitempty"` // what it has left on those, which is in none of the lists above
+
+	Snapshots []Snapshot `json:"snapshots,omitempty"`
+	// Pruned says that its backups and snapshots have been removed, so that it can no longer be rolled back.
+	Pruned bool `json:"pruned,omitempty"`
+
 	Outputs []Output      `json:"outputs,omitempty"`
 	Watches []WatchReport `json:"watches,omitempty"`
 
@@ -82,6 +90,13 @@ type Status struct {
 type Effect struct {
 	Place
 	Summary string `json:"summary"`
+}
+
+// Snapshot is a copy of data that a step has saved on a host.
+type Snapshot struct {
+	Host string    `json:"host"`
+	Time time.Time `json:"time"`
+	kind.Snapshot
 }
 
 // Question is a point at which a run needs consent.
@@ -138,6 +153,11 @@ func (h *History) Status(running bool) *Status {
 	status.HalfDone = s.effects(func(step Step) bool { return step.Attempt.Change != nil })
 	status.PendingRestarts = s.effects(func(step Step) bool { return step.PendingRestart.Change != nil })
 	status.InProgress = s.hostsInProgress()
+	status.Away = s.Present(status.Away)
+	status.Lost = s.Lost()
+	status.Stranded = s.Stranded()
+	status.Snapshots = s.snapshots()
+	status.Pruned = s.pruned
 	status.Irreversible, status.PointOfNoReturn = s.pointOfNoReturn()
 	return status
 }
@@ -148,6 +168,7 @@ func (s *Status) setEnding(end *Ending) {
 	s.UndoneTo = end.UndoneTo
 	s.Question = end.Question
 	s.Problems = end.Problems
+	s.Away = end.Away
 	s.Outputs = end.Outputs
 	s.Watches = end.Watches
 }
@@ -155,7 +176,7 @@ func (s *Status) setEnding(end *Ending) {
 func (s *State) hostsInProgress() []Place {
 	var all []Place
 	for address, p := range s.blocks {
-		for _, host := range p.HostsWith(InProgress) {
+		for _, host := range s.Present(p.HostsWith(InProgress)) {
 			all = append(all, Place{Block: address, Host: host})
 		}
 	}
@@ -163,11 +184,21 @@ func (s *State) hostsInProgress() []Place {
 	return all
 }
 
+func (s *State) snapshots() []Snapshot {
+	var all []Snapshot
+	for _, step := range s.reachableSteps() {
+		if step.Complete && step.Prior.Saves != nil && !s.pruned {
+			all = append(all, Snapshot{step.Via, step.Began, *step.Prior.Saves})
+		}
+	}
+	return all
+}
+
 func (s *State) pointOfNoReturn() (irreversible bool, point string) {
 	var lastStep string
 	var lastSeq int
 	for at, step := range s.Steps() {
-		if step.Complete && step.Prior.Irreversible {
+		if step.Prior.Irreversible && (step.Complete || s.lost.strands(at, step)) {
 			irreversible = true
 			lastStep = at.Block
 			lastSeq = step.Seq
@@ -200,7 +231,7 @@ func (s *State) MayLeaveBehind() []Effect {
 func (s *State) leftBehind(counts func(Step) bool) []Effect {
 	all := s.effects(func(step Step) bool { return counts(step) && step.Prior.Keep })
 	all = append(all, s.leftovers...)
-	for at, step := range s.Steps() {
+	for at, step := range s.reachableSteps() {
 		left := Effect{at, step.Prior.Leaves}
 		if counts(step) && !step.Prior.Keep && left.Summary != "" && !slices.Contains(all, left) {
 			all = append(all, left)
@@ -209,10 +240,10 @@ func (s *State) leftBehind(counts func(Step) bool) []Effect {
 	return all
 }
 
-// effects lists the steps that match, in the order in which they were begun.
+// effects lists the steps that match and are not stranded, in the order in which they were begun.
 func (s *State) effects(match func(Step) bool) []Effect {
 	var all []Effect
-	for at, step := range s.Steps() {
+	for at, step := range s.reachableSteps() {
 		if match(step) {
 			all = append(all, Effect{at, cmp.Or(step.Attempt.Change, &step.Prior).Summary})
 		}

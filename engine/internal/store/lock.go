@@ -41,7 +41,7 @@ func (s *Store) InspectForPlan(ctx context.Context, hosts []string) (PastRuns, e
 func (s *Store) inspectAll(
 	hosts []string, force bool, inspect func(name string) (host.Inspection, error),
 ) (PastRuns, error) {
-	hosts = remoteHosts(hosts)
+	hosts = s.State.Present(remoteHosts(hosts))
 	if len(hosts) == 0 {
 		return s.localRuns()
 	}
@@ -97,7 +97,7 @@ func (s *Store) localRuns() (PastRuns, error) {
 
 // HeldBy lists the hosts that a run has locked. The error is about those that cannot tell.
 func (s *Store) HeldBy(ctx context.Context, run string) ([]string, error) {
-	names := s.Hosts.Names()
+	names := s.State.Present(s.Hosts.Names())
 	held := make([]string, len(names))
 	err := platform.Each(s.Platform, names, func(i int, name string) error {
 		found, err := s.inspect(ctx, name)
@@ -141,7 +141,7 @@ func (s *Store) Lock(ctx context.Context, hosts []string, force bool, looker Loo
 }
 
 func (s *Store) hold(hosts []string, claim func(name string) error) error {
-	hosts = slices.DeleteFunc(sets.Union(hosts), s.Holds)
+	hosts = slices.DeleteFunc(s.State.Present(sets.Union(hosts)), s.Holds)
 	if unlocked := slices.DeleteFunc(slices.Clone(hosts), s.State.IsLocked); len(unlocked) > 0 {
 		if err := s.Commit(state.Record{Type: state.EventLock, Hosts: unlocked}); err != nil {
 			return err
@@ -156,15 +156,14 @@ func (s *Store) Holds(name string) bool {
 	return own != nil && own.held
 }
 
-// Reclaim takes over the locks that the run holds, before anything is looked at.
-// A host that is down can wait until a step needs it.
+// Reclaim takes over the locks that the run holds, before anything is looked at. It waits for a host that is away.
+// One that has just been found is left, because a claim would replace its replica.
 func (s *Store) Reclaim(ctx context.Context) error {
 	if err := s.RequireCurrent(ctx); err != nil {
 		return err
 	}
-	return platform.EachHost(s.Platform, s.State.Locked(), func(name string) error {
-		return unlessDown(s.Claim(ctx, name))
-	})
+	isReturning := func(name string) bool { return slices.Contains(s.returning, name) }
+	return s.Await(ctx, slices.DeleteFunc(s.State.Locked(), isReturning))
 }
 
 // Identify has each host that the run has ever held prove that it is the same machine, unless a claim has shown that.
@@ -191,7 +190,7 @@ func (s *Store) Release(ctx context.Context, hosts []string) error {
 
 // ReleaseUnused gives up locks that were taken for nothing. A run that this session has created goes with them.
 func (s *Store) ReleaseUnused(ctx context.Context) error {
-	hosts := sets.Union(s.privateOn, s.State.Locked()...)
+	hosts := s.State.Present(sets.Union(s.privateOn, s.State.Locked()...))
 	if !s.created {
 		return s.release(ctx, s.Run(), hosts, host.Remember)
 	}

@@ -35,6 +35,11 @@ func (s *Store) IsReplica(name string) bool {
 	return slices.Contains(s.Header.Replicas, name)
 }
 
+// replicas lists the hosts that hold a copy, less those that are lost.
+func (s *Store) replicas() []string {
+	return s.State.Present(s.Header.Replicas)
+}
+
 // replicaUpdate returns what a host lacks of the journal, if it holds a copy.
 func (s *Store) replicaUpdate(name string) host.Replica {
 	if !s.IsReplica(name) {
@@ -70,7 +75,7 @@ func (s *Store) replicate(ctx context.Context) (updated int, err error) {
 		_, _, err := h.Run(ctx, fence, kind.Command{})
 		return err
 	}
-	err = platform.EachHost(s.Platform, s.Header.Replicas, func(name string) error {
+	err = platform.EachHost(s.Platform, s.replicas(), func(name string) error {
 		if s.claims[name].token == "" {
 			return errors.New("it did not answer when this session began")
 		}
@@ -137,6 +142,10 @@ func (s *Store) currentReplica(ctx context.Context, name string) (replica, error
 	if err != nil || bytes.HasPrefix(s.synced(), found.whole) {
 		return found, err
 	}
+	if s.State.Supersedes(found.digest()) {
+		found.whole = nil
+		return found, nil
+	}
 	successor := "another controller"
 	if h, err := found.replay(); err == nil {
 		successor = h.Status(false).Holder
@@ -149,7 +158,7 @@ func (s *Store) currentReplica(ctx context.Context, name string) (replica, error
 
 // RequireCurrent refuses if any replica that answers has records which this journal lacks.
 func (s *Store) RequireCurrent(ctx context.Context) error {
-	err := platform.EachHost(s.Platform, s.Header.Replicas, func(name string) error {
+	err := platform.EachHost(s.Platform, s.replicas(), func(name string) error {
 		_, err := s.currentReplica(ctx, name)
 		return err
 	})

@@ -34,6 +34,9 @@ type Config struct {
 	Operator string
 	// Interrupt ends a wait for a host.
 	Interrupt context.Context
+	// HostWait is how long a host may be away before the run stops for it.
+	HostWait time.Duration
+	Absences *host.Absences
 }
 
 // Store is one controller's hold on a run, for one session. It starts with no run.
@@ -49,10 +52,13 @@ type Store struct {
 	reserve    host.Reserve
 	claims     map[string]*claim
 	earlier    []*state.History // nil until EarlierRuns has looked
+	vouched    []string         // the hosts that this session's operator says are lost
+	returning  []string         // and those that are found
 
 	mu        sync.Mutex
 	journal   *journal.Journal
-	privateOn []string // the hosts on which this session has stored a private value
+	assumed   []state.Record // in the state, and not yet in the journal
+	privateOn []string       // the hosts on which this session has stored a private value
 }
 
 // New returns a store with no run.
@@ -78,6 +84,8 @@ func (s *Store) Created() bool {
 // Connect gives the store its hosts. It contacts none yet.
 func (s *Store) Connect(config host.PoolConfig) {
 	config.LocalDir = s.Disk.LocalDir
+	config.IsLost = s.isLost
+	config.Absences = s.Absences
 	s.Hosts = host.NewPool(config, s.Run())
 	s.claims = map[string]*claim{playbook.Local: {}}
 	for _, name := range s.Hosts.Names() {
@@ -105,6 +113,9 @@ func (s *Store) setHistory(h *state.History) {
 	if s.Hosts != nil {
 		s.Hosts.SetRun(h.Header.Run)
 	}
+	s.assumed = nil
+	s.returning = nil
+	s.assumeLost()
 }
 
 // Open takes the journal of a run in the state directory: the latest, if none is named.
@@ -156,7 +167,7 @@ func (s *Store) Create(header state.Header, setup state.Setup) error {
 	h.Apply(first)
 	s.setHistory(h)
 	s.created = true
-	s.announce(first)
+	s.announce(first, 1)
 	return nil
 }
 
@@ -177,25 +188,39 @@ func explainUnwritable(err error) error {
 func (s *Store) Append(records ...state.Record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for len(s.assumed) > 0 {
+		r := s.assumed[0]
+		if err := s.write(r); err != nil {
+			return err
+		}
+		s.assumed = s.assumed[1:]
+		if r.IsBetweenSessions() { // the others are old news
+			s.announce(r, s.State.Seq()-len(s.assumed))
+		}
+	}
 	for _, r := range records {
 		r = s.Secrets.Record(r)
 		r.Time = s.Platform.Now()
-		line, err := json.Marshal(r.Stored())
-		if err != nil {
-			return err
-		}
-		if err := s.journal.Append(line); err != nil {
+		if err := s.write(r); err != nil {
 			return err
 		}
 		s.Apply(r)
-		s.announce(r)
+		s.announce(r, s.State.Seq())
 	}
 	return nil
 }
 
-func (s *Store) announce(r state.Record) {
+func (s *Store) write(r state.Record) error {
+	line, err := json.Marshal(r.Stored())
+	if err != nil {
+		return err
+	}
+	return s.journal.Append(line)
+}
+
+func (s *Store) announce(r state.Record, seq int) {
 	event := r.Event()
-	event.Seq = s.State.Seq()
+	event.Seq = seq
 	if r.Type == state.EventSession {
 		event.Behind = s.State.PhasesBehind()
 	}

@@ -26,9 +26,8 @@ type Found struct {
 	blank  []string // those that have no copy
 }
 
-// Report tells the run.
-func (f *Found) Report() *state.Report {
-	report := f.History.Report(false)
+// Mark has a report of the run say where it was found.
+func (f *Found) Mark(report *state.Report) *state.Report {
 	report.Status.FromHosts = true
 	report.Status.Silent = f.silent
 	return report
@@ -49,7 +48,7 @@ func (s *Store) Survey(ctx context.Context, run string) (*Found, error) {
 	var mu sync.Mutex
 	var runs, answered []string
 	var holder string
-	unreachable := platform.EachHost(s.Platform, s.Hosts.Names(), func(name string) error {
+	unreachable := platform.EachHost(s.Platform, s.State.Present(s.Hosts.Names()), func(name string) error {
 		lock, replicated, err := s.survey(ctx, name)
 		if err != nil {
 			return err
@@ -112,6 +111,9 @@ func (s *Store) newestReplica(ctx context.Context, run string, hosts []string) (
 	if len(copies) == 0 {
 		return nil, fmt.Errorf("%w named %q whose journal can be read on the hosts", ErrNoRun, run)
 	}
+	if current := sets.Filter(copies, func(f *Found) bool { return !f.isOutdatedBy(copies) }); len(current) > 0 {
+		copies = current
+	}
 	newest := slices.MaxFunc(copies, func(a, b *Found) int {
 		return cmp.Or(
 			a.State.Begun()-b.State.Begun(),
@@ -119,27 +121,43 @@ func (s *Store) newestReplica(ctx context.Context, run string, hosts []string) (
 			bytes.Compare(a.newest.whole, b.newest.whole),
 		)
 	})
-	newest.silent = sets.Filter(newest.Header.Replicas, func(name string) bool { return !slices.Contains(hosts, name) })
-	newest.blank = sets.Filter(blank, func(name string) bool { return slices.Contains(newest.Header.Replicas, name) })
+	needed := sets.Filter(newest.State.Present(newest.Header.Replicas), func(name string) bool {
+		return !slices.Contains(s.vouched, name)
+	})
+	newest.silent = sets.Filter(needed, func(name string) bool { return !slices.Contains(hosts, name) })
+	newest.blank = sets.Filter(blank, func(name string) bool { return slices.Contains(needed, name) })
 	return newest, nil
 }
 
-// Visit gives the store a run that was found on the hosts. It then holds no journal, and can only look or take over.
+// isOutdatedBy reports whether another copy has gone its own way without this one's host.
+func (f *Found) isOutdatedBy(copies []*Found) bool {
+	return slices.ContainsFunc(copies, func(other *Found) bool {
+		disowned := other.State.IsLost(f.newest.host) || other.State.Supersedes(f.newest.digest())
+		return disowned && !bytes.HasPrefix(f.newest.whole, other.newest.whole)
+	})
+}
+
+// Visit gives the store a run that was found on the hosts. Its journal is then in memory, so it can only look or take over.
 func (s *Store) Visit(found *Found) error {
+	s.journal = journal.InMemory(found.newest.whole)
 	s.setHistory(found.History)
 	s.State.ChangeController()
 	switch {
 	case len(found.silent) > 0:
 		return fmt.Errorf("run %s cannot be taken over without %s: a host that does not answer %w.\n"+
-			"Bring that back first. If it is gone for good: migrate abandon %[1]s -i INVENTORY",
-			s.Run(), strings.Join(found.silent, ", "), ErrMissingReplica)
+			"Bring that back first. If it is gone for good, add %s",
+			s.Run(), strings.Join(found.silent, ", "), ErrMissingReplica, lostFlags(found.silent))
 	case len(found.blank) > 0:
 		return fmt.Errorf("run %s cannot be taken over: there is no copy of its journal on %s. If this machine was "+
 			"not in the run under this name, the one that was %w.\n"+
-			"Check the host's address and login. If they are right: migrate abandon %[1]s -i INVENTORY",
-			s.Run(), strings.Join(found.blank, ", "), ErrMissingReplica)
+			"Check the host's address and login. If they are right, add %s",
+			s.Run(), strings.Join(found.blank, ", "), ErrMissingReplica, lostFlags(found.blank))
 	}
 	return nil
+}
+
+func lostFlags(hosts []string) string {
+	return "--lost " + strings.Join(hosts, " --lost ")
 }
 
 // TakeOver fences the controller of a visited run, and puts the journal that it has left in the state directory.
@@ -152,10 +170,10 @@ func (s *Store) TakeOver(ctx context.Context, setup func() (state.Setup, error))
 		_, err := s.fenceOthers(ctx, name, host.Claim{})
 		return err
 	}
-	if err := platform.EachHost(s.Platform, s.Header.Replicas, fence); err != nil {
+	if err := platform.EachHost(s.Platform, s.replicas(), fence); err != nil {
 		return err
 	}
-	last, err := s.newestReplica(ctx, s.Run(), s.Header.Replicas)
+	last, err := s.newestReplica(ctx, s.Run(), s.replicas())
 	if err != nil {
 		return err
 	}
@@ -166,13 +184,12 @@ func (s *Store) TakeOver(ctx context.Context, setup func() (state.Setup, error))
 	if err != nil {
 		return err
 	}
-	return s.recordTakeover(ctx, last.newest, own)
+	return s.recordTakeover(ctx, own)
 }
 
 // recordTakeover writes to the state directory last. Until every replica has the record, the controller before can
 // claim a host again and change it, and a later session that missed that host would not know.
-func (s *Store) recordTakeover(ctx context.Context, from replica, own state.Setup) error {
-	s.journal = journal.InMemory(from.whole)
+func (s *Store) recordTakeover(ctx context.Context, own state.Setup) error {
 	previous := s.Status(false).Holder
 	takeover := state.Record{Type: state.EventTakeover, Operator: s.Operator, Message: previous, Setup: &own}
 	if err := s.Commit(takeover); err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/migrate/migrate/engine/internal/state"
 )
 
-// Instances evaluates every instance of a block in a scope.
+// Instances evaluates every instance of a block in a scope. A block has none for a lost host.
 func (v View) Instances(b *playbook.Block, in Scope) ([]*Task, error) {
 	return v.expand(b, in, func(state.Place) bool { return true })
 }
@@ -41,20 +41,26 @@ func (v View) expand(b *playbook.Block, in Scope, wanted func(state.Place) bool)
 		hosts, diags = x.evaluator.Hosts(b)
 	}
 	if diags.HasErrors() {
-		return nil, problem.In(b, v.explainUnknown(diags))
+		return nil, problem.In(b, v.explain(diags))
 	}
-	for _, host := range hosts {
+	for _, host := range v.State.Present(hosts) {
 		if diags := x.addHost(host, enabled); diags.HasErrors() {
-			return nil, problem.At(state.Place{Block: x.address, Host: host}, v.explainUnknown(diags))
+			return nil, problem.At(state.Place{Block: x.address, Host: host}, v.explain(diags))
 		}
 	}
 	return x.tasks, nil
 }
 
-// explainUnknown says why a value is not known, if it can.
-func (v View) explainUnknown(diags hcl.Diagnostics) error {
+// explain says why a value is not known or not there, if it can.
+func (v View) explain(diags hcl.Diagnostics) error {
 	if diags[0].Summary == playbook.NotKnown && len(v.missing()) > 0 {
 		return v.MissingError()
+	}
+	if lost := v.State.Lost(); len(lost) > 0 && diags[0].Summary == "Invalid index" {
+		explained := *diags[0]
+		explained.Detail += " A block has no result for a lost host, such as " + lost[0] + ". " +
+			"A playbook can leave those out by host.lost."
+		return append(hcl.Diagnostics{&explained}, diags[1:]...)
 	}
 	return diags
 }
@@ -147,7 +153,7 @@ func (v View) Finished(b *playbook.Block) []*Task {
 		return nil
 	}
 	tasks, _ := v.expand(b, Scope{Rolling: b.Parent, Hosts: sets.Union(hosts)}, done) // the scheduler reports errors
-	return slices.DeleteFunc(tasks, func(t *Task) bool { return t.Skipped || t.Unknown })
+	return slices.DeleteFunc(tasks, func(t *Task) bool { return t.Skipped || t.Unknown || v.State.IsLost(t.Via) })
 }
 
 // Undoable returns the instances of a step that have something to undo, each with the outputs that it last had.
@@ -156,11 +162,12 @@ func (v View) Undoable(b *playbook.Block, in Scope) ([]*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps := v.State.Of(b.Address()).Steps
+	progress := v.State.Of(b.Address())
+	steps := progress.Steps
 	var found []*Task
 	for _, at := range slices.SortedFunc(maps.Keys(steps), state.ComparePlaces) {
 		step := steps[at]
-		if step.Prior.Keep || (in.Hosts != nil && !slices.Contains(in.Hosts, at.Host)) {
+		if step.Prior.Keep || progress.IsStranded(at) || (in.Hosts != nil && !slices.Contains(in.Hosts, at.Host)) {
 			continue
 		}
 		i := slices.IndexFunc(tasks, func(t *Task) bool { return t.Place == at && !t.Skipped && t.Via == step.Via })

@@ -24,6 +24,7 @@ const Repository = "lab.test"
 type Image struct {
 	Name       string // with a tag
 	Program    string
+	Alias      string // another name for it, if any
 	Entrypoint string // as JSON, if it has one
 }
 
@@ -39,7 +40,7 @@ sandbox_image = "` + Repository + `/pause:3.10.1"
 restrict_oom_score_adj = true
 disable_hugetlb_controller = true
 `
-	images = append(images, Image{"pause:3.10.1", "/bin/sleep", `["pause", "infinity"]`})
+	images = append(images, Image{Name: "pause:3.10.1", Program: "/bin/sleep", Entrypoint: `["pause", "infinity"]`})
 	return load(ctx, h, "containerd", "/etc/containerd/config.toml", config,
 		"ctr --namespace k8s.io images import -", images)
 }
@@ -87,7 +88,12 @@ func (i Image) archive() ([]byte, error) {
 			return nil, err
 		}
 	}
-	layer, err := pack(files)
+	var links []tar.Header
+	if i.Alias != "" {
+		const folder = "usr/local/bin/"
+		links = []tar.Header{{Typeflag: tar.TypeLink, Name: folder + i.Alias, Linkname: folder + name, Mode: 0o755}}
+	}
+	layer, err := pack(files, links...)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +108,7 @@ func (i Image) archive() ([]byte, error) {
 	})
 }
 
-func pack(files map[string][]byte) ([]byte, error) {
+func pack(files map[string][]byte, links ...tar.Header) ([]byte, error) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
 	var errs []error
@@ -110,6 +116,9 @@ func pack(files map[string][]byte) ([]byte, error) {
 		errs = append(errs, w.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(files[name]))}))
 		_, err := w.Write(files[name])
 		errs = append(errs, err)
+	}
+	for _, link := range links {
+		errs = append(errs, w.WriteHeader(&link))
 	}
 	err := errors.Join(append(errs, w.Close())...)
 	return archive.Bytes(), err

@@ -3,8 +3,12 @@ playbook {
   outage      = "API servers restart one at a time, so the API is away unless a balancer has another to send its clients to."
 }
 
+locals {
+  lost = [for h in group.all : h.name if h.lost]
+}
+
 gate "http" "api_ready" {
-  for_each    = var.api_servers
+  for_each    = { for name, server in var.api_servers : name => server if !contains(local.lost, name) }
   via         = each.key
   url         = each.value.ready_url
   client_cert = each.value.client_cert

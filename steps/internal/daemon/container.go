@@ -163,6 +163,10 @@ func (d docker) Define(ctx context.Context, host kind.Reader) (Definition, error
 			`Get it with: docker pull $IMAGE"`,
 		Env: map[string]string{"IMAGE": r.Image},
 	}
+	c.copyOut = kind.Command{
+		Script: `for file in $FILES; do docker cp --follow-link "$NAME:$file" "$INTO/" 2>/dev/null; done; true`,
+		Env:    map[string]string{"NAME": string(d)},
+	}
 	c.Labels = r.Labels
 	c.Lists = []Words{{"Entrypoint", r.Entrypoint}, {"Cmd", r.Cmd}}
 	for _, pair := range r.Env {

@@ -56,7 +56,7 @@ type Goal struct {
 }
 
 // Advice holds shell commands.
-type Advice struct{ Start, Restart, Log, Show string }
+type Advice struct{ Start, Stop, Restart, Log, Show string }
 
 // Definition is what a daemon is started from: a container's document, or else systemd's files.
 type Definition struct {
@@ -80,6 +80,7 @@ type Container struct {
 	Mounts map[string]string // the host's paths, by the container's
 
 	prerequisites kind.Command // prints what a host lacks to run it
+	copyOut       kind.Command // takes FILES and INTO
 }
 
 // Fits returns nil if another host could run the container.
@@ -89,6 +90,13 @@ func (c *Container) Fits(ctx context.Context, host kind.Reader) error {
 		return errors.New(strings.TrimSpace(lacks))
 	}
 	return err
+}
+
+// CopyOut returns a command that copies into a folder those of files that the image has. They have no spaces.
+func (c *Container) CopyOut(files []string, folder string) kind.Command {
+	command := c.copyOut
+	command.Env = with(with(command.Env, "FILES", strings.Join(files, " ")), "INTO", folder)
+	return command
 }
 
 // Words is a list in a container's Text.

@@ -21,7 +21,8 @@ func (d docker) Advice() Advice {
 	name := shell.Word(string(d))
 	return Advice{
 		Start: "docker restart " + name, Restart: "docker restart --time 60 " + name,
-		Log: "docker logs --tail 10 " + name, Show: "docker container inspect " + name,
+		Stop: "docker update --restart=no " + name + " && docker stop " + name,
+		Log:  "docker logs --tail 10 " + name, Show: "docker container inspect " + name,
 	}
 }
 
@@ -66,6 +67,7 @@ create() {
 	docker container inspect --format '{{.Id}}' "$NEXT" >>"$OURS"
 }
 ! has "$NEXT" || docker rm "$NEXT"
+[ -z "$SUSPENDED" ] || echo "$SUSPENDED" >"$DRAFT.policy"
 case $VERB in
 recreate)
 	create "$DRAFT" && echo "$FIRST" >>"$OURS"
@@ -95,6 +97,10 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 		return change, err
 	}
 	ours, err := req.Host.ReadFile(ctx, draft.Path+".ids") // of the containers that this run has made or replaced
+	if err != nil {
+		return change, err
+	}
+	suspended, err := req.Host.ReadFile(ctx, draft.Path+".policy") // which an earlier step has taken away, to stop it
 	if err != nil {
 		return change, err
 	}
@@ -142,6 +148,8 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 		policy = wanted.policy()
 	case now.ID == "":
 		return change, d.missing()
+	case policy == "no" && suspended.Exists:
+		policy = strings.TrimSpace(string(suspended.Content))
 	}
 	switch {
 	case verb != "" || now.ID == "":
@@ -188,6 +196,10 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 		"DRAFT":  draft.Path,
 		"OURS":   ours.Path,
 		"STEM":   path.Join(path.Dir(draft.Path), req.ID),
+	}
+	env["SUSPENDED"] = ""
+	if !goal.Run && req.Direction == kind.Forward && record.First.Policy != "no" {
+		env["SUSPENDED"] = record.First.Policy
 	}
 	change.Work = []kind.Operation{kind.Command{Script: dockerScript, Stdin: found.text, Env: env}}
 	change.Undo, err = undo.Encode(record)

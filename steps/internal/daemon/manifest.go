@@ -120,8 +120,23 @@ func (p pod) Define(ctx context.Context, host kind.Reader) (Definition, error) {
 grep -qx kubelet /proc/[0-9]*/comm 2>/dev/null ||
 	echo "no kubelet runs there. Join the host to the cluster as a node first"
 [ ! -e "$MANIFEST" ] || echo "$MANIFEST is there already. See that nothing needs it, and move it away"`}
+	first := m.Spec.Containers[0]
+	c.copyOut = kind.Command{
+		Script: locatePod + copyOutOfPod,
+		Env:    map[string]string{"CONTAINER": first.Name, "IMAGE": first.Image},
+	}
 	return Definition{Name: p.String(), Container: c}, nil
 }
+
+// copyOutOfPod can do without a running container only under containerd.
+const copyOutOfPod = `
+root=/proc/${pid:-0}/root
+if [ ! -d "$root" ]; then
+	root=$(mktemp -d) || exit
+	trap 'ctr --namespace k8s.io images unmount --rm "$root" >/dev/null 2>&1; rmdir "$root"' EXIT
+	ctr --namespace k8s.io images mount "$IMAGE" "$root" >/dev/null || exit
+fi
+for file in $FILES; do [ ! -f "$root$file" ] || cp "$root$file" "$INTO/" || exit; done`
 
 func (m manifest) container() *Container {
 	first := m.Spec.Containers[0]

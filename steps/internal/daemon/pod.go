@@ -27,6 +27,7 @@ func (p pod) Advice() Advice {
 	return Advice{
 		Start: fmt.Sprintf("{ [ -e %s ] || mv %s %[1]s; } && systemctl restart kubelet", shell.Word(string(p)),
 			shell.Word(p.idle())),
+		Stop: "mv " + shell.Word(string(p)) + " " + shell.Word(p.idle()),
 		Restart: fmt.Sprintf("crictl ps -q --label io.kubernetes.pod.namespace=kube-system --name ^%s$ | xargs "+
 			"crictl stop", name),
 		Show: "cat " + shell.Word(string(p)),

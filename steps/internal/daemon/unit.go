@@ -21,6 +21,7 @@ func (u unit) Advice() Advice {
 	name := shell.Word(string(u))
 	return Advice{
 		Start:   fmt.Sprintf("systemctl reset-failed %s; systemctl restart --no-block %[1]s", name),
+		Stop:    "systemctl disable --now " + name,
 		Restart: "systemctl restart " + name,
 		Log:     "journalctl -n 10 --no-pager -o cat -u " + name,
 		Show:    "systemctl cat " + name,

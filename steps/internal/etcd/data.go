@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
@@ -14,9 +15,10 @@ import (
 // EmptyData is the step that leaves a stopped member with no data. It deletes nothing: what is
 // there gets another name beside it. Undone, that comes back, and what has come since is set aside in turn.
 type EmptyData struct {
-	DataDir  string `arg:"data_dir,required" doc:"The member's data folder."`
-	Unit     string `arg:"unit,required" doc:"What runs the member, which must be stopped."`
-	LikeHost string `arg:"like_host" doc:"For a joiner: makes a missing folder as it is on this host, and runs even with nothing to move, so that it is undone."`
+	DataDir     string `arg:"data_dir,required" doc:"The member's data folder."`
+	Unit        string `arg:"unit,required" doc:"What runs the member, which must be stopped."`
+	LikeHost    string `arg:"like_host" doc:"For a joiner: makes a missing folder as it is on this host, and runs even with nothing to move, so that it is undone."`
+	Replacement string `arg:"replacement" doc:"Data to put in its place: the path of an etcd_restore step."`
 
 	command kind.Command
 }
@@ -27,7 +29,7 @@ func EmptyDataKind() kind.Kind {
 		Name:    "etcd_empty_data",
 		Step:    &EmptyData{},
 		Scope:   kind.Resource,
-		Summary: "Moves a stopped member's data aside.",
+		Summary: "Moves a stopped member's data aside, and may put other data in its place.",
 		Example: `step "etcd_empty_data" "empty" {
   hosts    = group.joining
   data_dir = "/var/lib/etcd"
@@ -40,13 +42,16 @@ func EmptyDataKind() kind.Kind {
 var _ kind.Applier = (*EmptyData)(nil)
 
 const (
-	dataState = `[ ! -e "$DATA/member" ] || echo data; [ ! -e "$MARK" ] || echo marked`
-	prelude   = `set -e
+	dataState = `[ ! -e "$DATA/member" ] || echo data; [ ! -e "$MARK" ] || echo marked
+[ ! -e "$NEW" ] || echo waiting`
+	prelude = `set -e
 aside() { to=$1; while [ -e "$to" ]; do to=$to+; done; [ ! -e "$DATA/member" ] || mv "$DATA/member" "$to"; }
 `
 	// The mark comes last going forward and goes first going back, so that while it is there, the data is this run's.
 	emptyScript = prelude + `[ -z "$OWNER" ] || [ -d "$DATA" ] || { mkdir -p "$DATA" && chmod 700 "$DATA" && chown ` +
 		`"$OWNER" "$DATA"; }; aside "$BEFORE"; touch "$MARK"`
+	replaceScript = `[ -d "$NEW" ] || { echo "$NEW is gone" >&2; exit 1; }
+` + emptyScript + `; sync "$MARK" "${MARK%/*}"; mv "$NEW" "$DATA/member"; sync "$DATA"; rmdir "${NEW%/*}" || true`
 	restoreScript = prelude + `[ ! -e "$MARK" ] || { aside "$DATA/member.undone-$RUN" && rm "$MARK"; }; ` +
 		`[ ! -e "$BEFORE" ] || [ -e "$DATA/member" ] || mv "$BEFORE" "$DATA/member"`
 )
@@ -67,6 +72,7 @@ func (e *EmptyData) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 		"BEFORE": before,
 		"MARK":   path.Join(dir, req.ID+".emptied"),
 		"OWNER":  "",
+		"NEW":    e.Replacement,
 	}
 	if req.Direction == kind.Rollback {
 		found, err := req.Host.Query(ctx, kind.Command{
@@ -74,7 +80,11 @@ func (e *EmptyData) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 			Env:    env,
 		})
 		e.command = kind.Command{Script: restoreScript, Env: env}
-		return kind.Change{Pending: found != "", Summary: req.Prior.Reversal}, err
+		change = kind.Change{Pending: found != "", Summary: req.Prior.Reversal}
+		if e.Replacement != "" {
+			change.Warnings = []string{"the old data comes back without the writes that the new cluster has taken"}
+		}
+		return change, err
 	}
 	found, err := req.Host.Query(ctx, kind.Command{Script: dataState, Env: env})
 	if err == nil && e.LikeHost != "" {
@@ -85,14 +95,27 @@ func (e *EmptyData) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 	change.Pending = found == "data\n" || (found == "" && e.LikeHost != "")
 	change.Summary = "move any data in " + e.DataDir + " aside, as " + path.Base(before)
 	change.Reversal = "move the data in " + e.DataDir + " aside, and put back any from before"
+	if e.Replacement != "" {
+		e.command.Script = replaceScript
+		change.Pending = !strings.Contains(found, "marked") || strings.Contains(found, "waiting")
+		change.Summary += ", and put the restored data in its place"
+		change.Leaves = "the data of the new cluster, as " + path.Join(e.DataDir, "member.undone-"+req.Run)
+	}
 	return change, err
 }
 
 // Apply implements kind.Applier.
 func (e *EmptyData) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
-	if _, err := inProcess(ctx, host.Reader, e.Unit, ""); !errors.Is(err, daemon.ErrNotRunning) {
-		return cmp.Or(err, fmt.Errorf("%s is still running", e.Unit))
+	if err := requireStopped(ctx, host.Reader, e.Unit); err != nil {
+		return err
 	}
 	_, err := host.Run(ctx, e.command)
 	return err
+}
+
+func requireStopped(ctx context.Context, host kind.Reader, unit string) error {
+	if _, err := inProcess(ctx, host, unit, ""); !errors.Is(err, daemon.ErrNotRunning) {
+		return cmp.Or(err, fmt.Errorf("%s is still running", unit))
+	}
+	return nil
 }

@@ -66,7 +66,7 @@ func (o *Override) UnmarshalJSON(data []byte) error {
 		return errors.New(`give a map of strings, such as { unit = "etcd-main" }`)
 	}
 	known := strings.Fields(strings.ReplaceAll(strings.Join(addressSettings(), " "), "-", "_") + `
-		unit config_file environment_file client_cert client_key ca_cert ca_key ca_host
+		unit config_file environment_file data_dir client_cert client_key ca_cert ca_key ca_host
 		peer_ca_cert peer_ca_key peer_ca_host
 		cert_file key_file trusted_ca_file peer_cert_file peer_key_file peer_trusted_ca_file
 		peer_client_cert_file peer_client_key_file`)

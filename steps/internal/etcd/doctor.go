@@ -27,6 +27,8 @@ type Doctor struct {
 	Inventory string   `arg:"inventory" doc:"The inventory, as a cure should name it."`
 
 	diagnosis.Diagnosis `out:"diagnosis" doc:"What doctor prints."`
+
+	gone []string // the members' hosts that are lost
 }
 
 // DoctorKind defines the data "etcd_diagnosis".
@@ -58,8 +60,9 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	}
 	all := d.survey(ctx, req.Host)
 	members := examined(all)
+	d.gone = d.lost(req.Host)
 	if len(members) == 0 {
-		return cmp.Or(unexaminedErrors(all), errors.New("the group etcd has no hosts"))
+		return cmp.Or(unexaminedErrors(all), errors.New("the group etcd has no host that is not lost"))
 	}
 	for _, m := range all {
 		if m.unexamined != nil {
@@ -77,7 +80,8 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	}
 	for _, host := range slices.Compact(
 		slices.Sorted(slices.Values(slices.Concat(d.Clients, slices.Collect(maps.Keys(d.Overrides)))))) {
-		if slices.ContainsFunc(all, func(m *memberStatus) bool { return m.Host == host && m.unexamined != nil }) {
+		unexamined := func(m *memberStatus) bool { return m.Host == host && m.unexamined != nil }
+		if slices.ContainsFunc(all, unexamined) || req.Host.Other(host).Lost() {
 			continue
 		}
 		if err := d.client(ctx, req.Host.Other(host), members); err != nil {
@@ -87,7 +91,13 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 		}
 	}
 	d.clocks(members)
-	d.unexplained(ctx, members)
+	for _, m := range members {
+		d.pause(ctx, m)
+	}
+	cluster := d.oneCluster(members)
+	d.alarms(cluster)
+	d.sameData(ctx, req.Host, cluster)
+	d.unexplained(ctx, cluster)
 	// These come last, because they explain no symptom of today.
 	for _, m := range members {
 		found, err := daemon.Findings(ctx, m.host, daemon.Named(m.Unit))
@@ -113,7 +123,7 @@ func (d *Doctor) cannotExamine(host string, err error) {
 		Host:     host,
 		Evidence: err.Error(),
 		Cause:    "What is wrong there is not known. Mend that, and look again.",
-		Cure:     "migrate doctor -i " + d.Inventory,
+		Cure:     "migrate doctor -i " + d.Inventory + d.lostFlags(),
 	})
 }
 
@@ -168,7 +178,7 @@ func (d *Doctor) member(ctx context.Context, m *memberStatus, members []*memberS
 	repairs, err := m.repairs(ctx, members, time.Duration(RenewalMargin))
 	for _, path := range slices.Sorted(maps.Keys(repairs)) {
 		for _, f := range repairs[path].findings {
-			f.Cure = "migrate apply etcd-repair-certs -i " + d.Inventory
+			f.Cure = "migrate apply etcd-repair-certs -i " + d.Inventory + d.lostFlags()
 			if repairs[path].CAKey == "" {
 				f.Cure += " --var ca_key_file=PATH"
 			}

@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 )
 
 var errLearner = errors.New("the member is a learner. Promote it or remove it first")
@@ -24,7 +26,7 @@ func HealthKind(routes *Routes) kind.Kind {
 		Name:  "etcd_health",
 		Check: &Health{Cluster: Cluster{Routes: routes}},
 		Summary: "Holds when every member is a voter that answers a linearizable read and has not lost its data, and " +
-			"the cluster has no others.",
+			"the cluster has no others. A member on a lost host is left out.",
 		Example: memberExample + `
 check "etcd_health" "healthy" {
   via     = "local"
@@ -45,21 +47,21 @@ func (h *Health) Check(ctx context.Context, req kind.Request) error {
 	if err != nil {
 		return err
 	}
-	if others := without(h.hosts(), r.voters.hosts()); len(others) > 0 {
+	if others := without(h.present(req.Host).hosts(), r.voters.hosts()); len(others) > 0 {
 		return fmt.Errorf("the cluster has no voter on %s", strings.Join(others, ", "))
 	}
 	return r.voters.health(ctx, req.Host)
 }
 
 func (c Cluster) health(ctx context.Context, from kind.Reader) error {
-	return c.each(func(m Member) error {
+	return c.present(from).each(func(m Member) error {
 		return c.with(ctx, from, m, dial.Timeout, func(ctx context.Context, client client) error {
-			return c.examine(ctx, m, client)
+			return c.examine(ctx, from, m, client)
 		})
 	}).err()
 }
 
-func (c Cluster) examine(ctx context.Context, m Member, client client) error {
+func (c Cluster) examine(ctx context.Context, from kind.Reader, m Member, client client) error {
 	status, err := client.Status(ctx)
 	switch {
 	case err != nil:
@@ -88,8 +90,18 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 		return kind.Permanent(fmt.Errorf("it was at revision %d, and is now at %d, so it has lost its data. "+
 			"See that it still uses its old data folder", m.Revision, revision))
 	}
+	return c.requireSameMembers(from, list)
+}
+
+// requireSameMembers lets a member on a lost host have been removed.
+func (c Cluster) requireSameMembers(from kind.Reader, list []*etcdapi.Member) error {
 	known := map[string]bool{}
-	for _, other := range c.Members {
+	expected := len(c.Members)
+	for host, other := range c.Members {
+		isListed := func(listed *etcdapi.Member) bool { return hexID(listed.ID) == other.ID }
+		if from.Other(host).Lost() && !slices.ContainsFunc(list, isListed) {
+			expected--
+		}
 		known[other.ID] = true
 	}
 	for _, listed := range list {
@@ -98,7 +110,7 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 				"given. Add its host to the inventory", listed.Name, strings.Join(listed.PeerURLs, ",")))
 		}
 	}
-	if len(list) != len(c.Members) {
+	if len(list) != expected {
 		return kind.Permanent(fmt.Errorf("its cluster has %d members, but %d hosts are given. "+
 			"They must be the members of one cluster, once each", len(list), len(c.Members)))
 	}
@@ -109,7 +121,7 @@ func (c Cluster) examine(ctx context.Context, m Member, client client) error {
 // a gate is about to let change. As a plain check, it must spare one.
 type Quorum struct {
 	Cluster
-	AllowOutage bool `arg:"allow_outage" doc:"Accepts a cluster that is too small to spare the batch. It must still be healthy."`
+	AllowOutage bool `arg:"allow_outage" doc:"Accepts a cluster that is too small to spare the batch. It must still be healthy, but for members on lost hosts."`
 }
 
 // QuorumKind defines the check "etcd_quorum".
@@ -117,7 +129,7 @@ func QuorumKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:    "etcd_quorum",
 		Check:   &Quorum{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when the cluster is healthy and, as a gate, can spare the whole batch.",
+		Summary: "Holds when the cluster is healthy and, as a gate, can spare the whole batch. A member on a lost host counts as down.",
 		Example: memberExample + `
 check "etcd_quorum" "quorum" {
   hosts   = group.etcd
@@ -127,24 +139,50 @@ check "etcd_quorum" "quorum" {
 	}
 }
 
-var _ kind.Gate = (*Quorum)(nil)
+var (
+	_ kind.Gate     = (*Quorum)(nil)
+	_ kind.Foreseer = (*Quorum)(nil)
+)
 
 // GateTiming implements kind.Gate.
 func (*Quorum) GateTiming() kind.GateTiming { return kind.GateTiming{BeforeRetry: true} }
 
+// staying counts the members that are up while the batch is not.
+func (q *Quorum) staying(req kind.Request) int {
+	present := q.present(req.Host).hosts()
+	if req.Batch == nil {
+		return len(present) - 1
+	}
+	return len(without(present, req.Batch))
+}
+
+// Foresee implements kind.Foreseer.
+func (q *Quorum) Foresee(req kind.Request) error {
+	present := q.present(req.Host).hosts()
+	lost := without(q.hosts(), present)
+	switch staying := q.staying(req); {
+	case len(present) < q.quorum():
+		return kind.Permanent(fmt.Errorf("without %s, the cluster has lost its quorum. "+
+			"Abandon this run, and then: migrate apply etcd-recover", strings.Join(lost, " and ")))
+	case staying >= q.quorum() || q.AllowOutage:
+		return nil
+	case len(lost) > 0:
+		return kind.Permanent(fmt.Errorf("without %s, the cluster has no member to spare, so each restart stops all "+
+			"reads and writes for some seconds.\nTo accept that, set allow_outage. "+
+			"For etcd-private-ips, add: --reload --var allow_outage=true", strings.Join(lost, " and ")))
+	default:
+		return kind.Permanent(fmt.Errorf("stopping %d of %d members loses the quorum of %d. Use a smaller batch, "+
+			"or accept an outage with allow_outage", len(q.Members)-staying, len(q.Members), q.quorum()))
+	}
+}
+
 // Check implements kind.Check.
 func (q *Quorum) Check(ctx context.Context, req kind.Request) error {
-	leaving := 1
-	if req.Batch != nil {
-		leaving = len(slices.DeleteFunc(q.hosts(), func(host string) bool { return !slices.Contains(req.Batch, host) }))
-	}
-	staying := len(q.Members) - leaving
-	if staying < q.quorum() && !q.AllowOutage {
-		return kind.Permanent(fmt.Errorf("stopping %d of %d members loses the quorum of %d. "+
-			"Use a smaller batch, or accept an outage with allow_outage", leaving, len(q.Members), q.quorum()))
+	if err := q.Foresee(req); err != nil {
+		return err
 	}
 	if req.Phase == kind.Begun {
-		return q.mayRepair(ctx, req, min(staying, q.quorum()))
+		return q.mayRepair(ctx, req, min(q.staying(req), q.quorum()))
 	}
 	return q.health(ctx, req.Host)
 }
@@ -217,7 +255,7 @@ check "etcd_read" "reads" {
 
 // Check implements kind.Check.
 func (r *Read) Check(ctx context.Context, req kind.Request) error {
-	hosts, down := r.hosts(), errorsByHost{}
+	hosts, down := r.present(req.Host).hosts(), errorsByHost{}
 	for range hosts {
 		host := hosts[r.last%len(hosts)]
 		down[host] = r.serves(ctx, req.Host, r.Members[host], time.Second)
@@ -226,5 +264,5 @@ func (r *Read) Check(ctx context.Context, req kind.Request) error {
 		}
 		r.last++
 	}
-	return down.err()
+	return cmp.Or(down.err(), errors.New("every member is lost"))
 }

@@ -27,6 +27,7 @@ type Join struct {
 
 	Members   map[string]Member        `out:"members,volatile" doc:"The members as they will be, by host."`
 	IDs       map[string]string        `out:"ids" doc:"The IDs of the present ones."`
+	Dead      []string                 `out:"dead" doc:"The lost hosts that have a member. They are among the members, and have none of the IDs."`
 	Model     string                   `out:"model" doc:"The host that joiners are copied from."`
 	Installer string                   `out:"installer" doc:"What set that one up."`
 	Hosts     map[string]JoinCandidate `out:"hosts" doc:"The URLs and certificates of each host, also of those that have left."`
@@ -91,7 +92,8 @@ func (j *Join) Read(ctx context.Context, req kind.Request) error {
 		}
 		if m.registered {
 			if err := cmp.Or(m.in.stopped, m.noAnswer); err != nil {
-				return fmt.Errorf("the member on %s is unwell: %w. migrate doctor says more", m.Host, err)
+				return fmt.Errorf("the member on %s is unwell: %w. migrate doctor says more. "+
+					"To remove it as dead, put it in the group leaving, and add --lost %[1]s", m.Host, err)
 			}
 			present = append(present, m)
 			j.Members[m.Host] = m.Member
@@ -109,12 +111,58 @@ func (j *Join) Read(ctx context.Context, req kind.Request) error {
 		return fmt.Errorf("a joiner is set up as %s is, which needs data-dir to be set there, and wal-dir not to be",
 			model.Host)
 	}
+	if err := j.findDead(ctx, req.Host, all, model); err != nil {
+		return err
+	}
 	for _, host := range slices.Sorted(maps.Keys(j.Joining)) {
 		if err := j.plan(ctx, req.Host.Other(host), model, present); err != nil {
 			return fmt.Errorf("%s: %w", host, err)
 		}
 	}
 	return nil
+}
+
+// findDead adds the lost hosts. If one comes back, its etcd is taken to be set up as the model's is.
+func (j *Join) findDead(ctx context.Context, from kind.Reader, all []*memberStatus, model *memberStatus) error {
+	j.Dead = []string{}
+	lost := j.lost(from)
+	listed, _ := listMembers(ctx, []*memberStatus{model})
+	dead, _ := placeOnLost(slices.DeleteFunc(unplaced(listed, all), j.isJoiner), lost) // the checks refuse the rest
+	for _, host := range lost {
+		if _, joins := j.Joining[host]; joins {
+			return fmt.Errorf("%s is both lost and joining. Remove it first, and join it in a run of its own", host)
+		}
+		member, isMember := dead[host]
+		j.Hosts[host] = JoinCandidate{
+			Name:         member.Name,
+			Unit:         model.Unit,
+			DataDir:      model.in.path("data-dir"),
+			PeerURL:      cmp.Or(member.PeerURLs...),
+			ClientURL:    cmp.Or(member.ClientURLs...),
+			ReachedAt:    slices.DeleteFunc(append([]string{}, member.ClientURLs...), j.leadsToJoiner),
+			Certificates: map[string]Repair{},
+		}
+		if isMember {
+			j.Dead = append(j.Dead, host)
+			j.Members[host] = Member{Host: host, Name: member.Name, ID: hexID(member.ID), ClusterID: model.ClusterID}
+		}
+	}
+	return nil
+}
+
+// isJoiner tells a joiner from a dead member whose address it has. One that has never run has no name.
+func (j *Join) isJoiner(member listedMember) bool {
+	named := member.Name == "" || slices.ContainsFunc(slices.Collect(maps.Keys(j.Joining)), member.isNamedAfter)
+	return named && slices.ContainsFunc(member.PeerURLs, j.leadsToJoiner)
+}
+
+func (j *Join) leadsToJoiner(url string) bool {
+	e, _ := parseEndpoint(url)
+	return slices.Contains(slices.Collect(maps.Values(j.Joining)), e.address.Addr())
+}
+
+func (j *Join) isDead(id uint64) bool {
+	return slices.ContainsFunc(j.Dead, func(host string) bool { return j.Members[host].ID == hexID(id) })
 }
 
 func withHost(text string, host netip.Addr) string {
@@ -158,6 +206,9 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 		return !isLocalhost(e.address.Addr())
 	}), m.ListenClientURL)
 	for _, listed := range model.memberList {
+		if j.isDead(listed.ID) {
+			continue
+		}
 		if slices.Contains(listed.PeerURLs, m.PeerURL) && !listed.IsLearner {
 			m.ID = hexID(listed.ID)
 			m.Name = listed.Name

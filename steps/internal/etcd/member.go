@@ -66,6 +66,13 @@ func (c Cluster) hosts() []string {
 	return slices.Sorted(maps.Keys(c.Members))
 }
 
+// present is the members whose hosts are not lost. The others are down, and still count toward the quorum.
+func (c Cluster) present(from kind.Reader) Cluster {
+	members := maps.Clone(c.Members)
+	maps.DeleteFunc(members, func(host string, _ Member) bool { return from.Other(host).Lost() })
+	return Cluster{members, c.Routes}
+}
+
 func (c Cluster) quorum() int {
 	return len(c.Members)/2 + 1
 }

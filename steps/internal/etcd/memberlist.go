@@ -25,7 +25,7 @@ func (c Cluster) memberList(ctx context.Context, from kind.Reader) (r memberList
 	var list []*etcdapi.Member
 	down := errorsByHost{}
 	// Those that were there from the start are the likeliest to answer.
-	hosts := c.hosts()
+	hosts := c.present(from).hosts()
 	slices.SortStableFunc(hosts, func(a, b string) int { return len(c.Members[b].ID) - len(c.Members[a].ID) })
 	for _, host := range hosts {
 		down[host] = c.with(ctx, from, c.Members[host], dial.Timeout, func(ctx context.Context, client client) error {
@@ -58,9 +58,12 @@ func (r *memberList) match(c Cluster, list []*etcdapi.Member) error {
 	r.listed = map[string]*etcdapi.Member{}
 	hosts := c.hosts()
 	for _, listed := range list {
-		i := slices.IndexFunc(hosts, func(host string) bool {
-			return c.Members[host].ID == hexID(listed.ID) || slices.Contains(listed.PeerURLs, c.Members[host].PeerURL)
-		})
+		i := slices.IndexFunc(hosts, func(host string) bool { return c.Members[host].ID == hexID(listed.ID) })
+		if i < 0 { // only then, because a joiner may have the address of a dead member
+			i = slices.IndexFunc(hosts, func(host string) bool {
+				return slices.Contains(listed.PeerURLs, c.Members[host].PeerURL)
+			})
+		}
 		if i < 0 {
 			return kind.Permanent(fmt.Errorf("the cluster has the member %x at %s, which is on none of the hosts "+
 				"given. Add its host to the inventory, or remove it", listed.ID, strings.Join(listed.PeerURLs, ",")))
@@ -80,7 +83,7 @@ func (r *memberList) match(c Cluster, list []*etcdapi.Member) error {
 func (r *memberList) through(
 	ctx context.Context, from kind.Reader, except string, request func(context.Context, client) error,
 ) error {
-	others := without(r.voters.hosts(), []string{except})
+	others := without(r.voters.present(from).hosts(), []string{except})
 	if len(others) == 0 {
 		return kind.Permanent(fmt.Errorf("%s is the only voter", except))
 	}
@@ -131,10 +134,10 @@ func (s *Sound) Check(ctx context.Context, req kind.Request) error {
 	if err := judged.probe(ctx, req.Host, urls); err != nil {
 		return err
 	}
-	return judged.each(func(m Member) error {
+	return judged.present(req.Host).each(func(m Member) error {
 		return all.with(ctx, req.Host, m, dial.Timeout, func(ctx context.Context, c client) error {
 			if !r.listed[m.Host].IsLearner {
-				return all.examine(ctx, m, c)
+				return all.examine(ctx, req.Host, m, c)
 			}
 			// etcd's own test for a promotion is content with nine tenths of the log.
 			switch status, err := c.Status(ctx); {

@@ -1,10 +1,12 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
@@ -16,6 +18,7 @@ import (
 type Membership struct {
 	Cluster
 	State string `arg:"state,required" words:"learner voter absent" doc:"What the host must be."`
+	Host  string `arg:"host" doc:"The member's host, if the block is not repeated for it. No block is for one that is lost."`
 
 	member Member
 	change func(context.Context, kind.Reader, memberList) error
@@ -43,6 +46,7 @@ var _ kind.Applier = (*Membership)(nil)
 
 // Plan implements kind.Step.
 func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
+	req.Subject = cmp.Or(m.Host, req.Subject)
 	m.member, err = m.subject(req)
 	if err != nil || (req.Direction == kind.Rollback && m.State == "absent") {
 		return change, err
@@ -60,6 +64,10 @@ func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Ch
 	case m.State == "absent":
 		m.change = m.remove
 		change = kind.Change{Pending: listed != nil, Summary: removal + " for good", Irreversible: true, Disrupts: true}
+		if req.Host.Other(m.member.Host).Lost() && listed != nil {
+			change.Summary += fmt.Sprintf(" (ID %x, at %s)", listed.ID, strings.Join(listed.PeerURLs, ", "))
+			change.Disrupts = false
+		}
 	case m.State == "voter":
 		m.change = m.promote
 		change = kind.Change{
@@ -146,7 +154,7 @@ func (m *Membership) remove(ctx context.Context, from kind.Reader, r memberList)
 	if len(serving) < staying.quorum() {
 		return errors.Join(errors.New("the members that would stay are too few for a quorum"), down.err())
 	}
-	if listed.ID == r.leader {
+	if listed.ID == r.leader && !from.Other(m.member.Host).Lost() {
 		err := m.with(ctx, from, m.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
 			return outcome("handing over leadership", c.MoveLeader(ctx, r.listed[serving[0]].ID))
 		})

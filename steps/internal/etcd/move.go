@@ -18,6 +18,7 @@ type Move struct {
 	KeepIPs    map[string][]string      `arg:"keep_ips" doc:"Further addresses whose listeners stay open, by host."`
 	SSH        map[string]string        `arg:"ssh_addresses" doc:"The address at which each host is reached, by host."`
 	CAKeyFile  string                   `arg:"ca_key_file" doc:"Path on the controller of a CA's key that no member has found."`
+	Lost       []string                 `arg:"lost" doc:"Hosts on which a CA's key is out of reach."`
 
 	PeerURLs   map[string][]string `out:"peer_urls" doc:"Each member's peer URLs after the move, by host. The private one is first."`
 	ClientURLs map[string][]string `out:"client_urls" doc:"Each member's client URLs after the move, in the same form."`
@@ -139,7 +140,7 @@ func (m *Move) certificates(v mover) map[string]Certificate {
 		if len(c.SANs) == 0 {
 			continue
 		}
-		if c.CAKey == "" {
+		if !m.hasKey(c) {
 			c.CAKey, c.CAHost = m.keyOf(c.Issuer)
 		}
 		all[path] = c
@@ -147,12 +148,16 @@ func (m *Move) certificates(v mover) map[string]Certificate {
 	return all
 }
 
+func (m *Move) hasKey(c Certificate) bool {
+	return c.CAKey != "" && !slices.Contains(m.Lost, c.CAHost)
+}
+
 // keyOf returns where any member has found a CA's key, or else the file on the controller.
 func (m *Move) keyOf(issuer string) (path, host string) {
 	for _, name := range slices.Sorted(maps.Keys(m.Members)) {
 		certificates := m.Members[name].Certificates
 		for _, file := range slices.Sorted(maps.Keys(certificates)) {
-			if c := certificates[file]; c.Issuer == issuer && c.CAKey != "" {
+			if c := certificates[file]; c.Issuer == issuer && m.hasKey(c) {
 				return c.CAKey, c.CAHost
 			}
 		}

@@ -53,6 +53,7 @@ func (p *Peers) Check(ctx context.Context, req kind.Request) error {
 }
 
 func (c Cluster) registered(ctx context.Context, from kind.Reader) (map[string][]string, error) {
+	c = c.present(from)
 	urls, down := map[string][]string{}, errorsByHost{}
 	for _, host := range c.hosts() {
 		down[host] = c.with(ctx, from, c.Members[host], dial.Timeout, func(ctx context.Context, client client) error {
@@ -73,8 +74,9 @@ func (c Cluster) registered(ctx context.Context, from kind.Reader) (map[string][
 }
 
 // probe asks for each URL from every other member, with that member's own peer
-// certificate. A member that is alone asks itself.
+// certificate. A member that is alone asks itself, and lost hosts are left out.
 func (c Cluster) probe(ctx context.Context, from kind.Reader, urls map[string][]string) error {
+	c = c.present(from)
 	return c.each(func(m Member) error {
 		config, err := m.peerTLS(ctx, from.Other(m.Host))
 		if err != nil {
@@ -82,7 +84,7 @@ func (c Cluster) probe(ctx context.Context, from kind.Reader, urls map[string][]
 		}
 		var errs []error
 		for _, target := range slices.Sorted(maps.Keys(urls)) {
-			if target == m.Host && len(c.Members) > 1 {
+			if from.Other(target).Lost() || (target == m.Host && len(c.Members) > 1) {
 				continue
 			}
 			if err := m.probeURLs(ctx, from.Other(m.Host), config, urls[target]...); err != nil {

@@ -15,7 +15,8 @@ type rightsTest func(context.Context, client) error
 
 // tryAdministering stands for a change of members. It asks for the hash of a revision that does not exist.
 func tryAdministering(ctx context.Context, c client) error {
-	return c.Hash(ctx, math.MaxInt64)
+	_, err := c.Hash(ctx, math.MaxInt64)
+	return err
 }
 
 // tryMovingLeader names no successor. Older releases let anyone move the leader.
@@ -25,7 +26,10 @@ func tryMovingLeader(ctx context.Context, c client) error {
 
 // denies reports whether a member says that the client lacks a right. One that does not answer is left to the checks.
 func (m Member) denies(ctx context.Context, from kind.Reader, try rightsTest) bool {
-	err := new(Routes).with(ctx, from, m, dial.Timeout, try)
+	return isDenial(new(Routes).with(ctx, from, m, dial.Timeout, try))
+}
+
+func isDenial(err error) bool {
 	return etcdapi.Refused(err,
 		etcdapi.PermissionDenied, etcdapi.UserEmpty, etcdapi.UserNotFound, etcdapi.UserNameNotFound)
 }

@@ -38,7 +38,7 @@ check "etcd_serving" "serving" {
 // Check implements kind.Check.
 func (s *Serving) Check(ctx context.Context, req kind.Request) error {
 	all := s.survey(ctx, req.Host)
-	size, running := len(all), 0
+	size, running := len(s.Overrides), 0
 	for _, m := range examined(all) {
 		size = max(size, len(m.memberList))
 		if m.in.stopped == nil {

@@ -7,17 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
 // Snapshot is the step that saves the database in the run's directory on the
-// member's host. It holds the cluster's secrets, so it only passes through the
-// controller's memory. No rollback restores or removes it.
+// member's host. No rollback restores or removes it.
 type Snapshot struct {
 	Member Member `arg:"member,required" doc:"One result of an etcd_member block."`
 	Path   string `out:"path" doc:"Where it is on the member's host."`
@@ -48,12 +46,6 @@ var (
 // Prepares implements kind.Preparer.
 func (*Snapshot) Prepares() {}
 
-// spaceScript prints "saved", or the free kibibytes where the file would go.
-const spaceScript = `
-[ ! -e "$FILE" ] || exec echo saved
-until [ -e "$FILE" ]; do FILE=$(dirname "$FILE"); done
-df -Pk "$FILE" | { read -r _ && read -r _ _ _ free _ && echo "$free"; }`
-
 // Plan implements kind.Step.
 func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	dir, err := req.Host.RunDir(ctx)
@@ -65,14 +57,12 @@ func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 			"so it stays on the member's own host. Run this step on %s", s.Member.Host))
 	}
 	s.Path = path.Join(dir, req.ID+".db")
-	output, err := req.Host.Query(ctx, kind.Command{Script: spaceScript, Env: map[string]string{"FILE": s.Path}})
-	output = strings.TrimSpace(output)
-	if err != nil || output == "saved" {
+	if saved, err := exists(ctx, req.Host, s.Path); saved || err != nil {
 		return kind.Change{}, err
 	}
-	free, err := strconv.ParseUint(output, 10, 64)
+	free, err := freeSpace(ctx, req.Host, s.Path)
 	if err != nil {
-		return kind.Change{}, fmt.Errorf("cannot tell the free space in %s: %w", dir, err)
+		return kind.Change{}, err
 	}
 	// Starting one shows its size, and that we have the right.
 	err = new(Routes).with(ctx, req.Host, s.Member, 2*dial.Timeout, func(ctx context.Context, c client) error {
@@ -81,13 +71,19 @@ func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 			return fmt.Errorf("%w. With etcd's authentication on, the client certificate must be root's, "+
 				"on every member's host. %s", failure("starting a snapshot", err), overrideHint("client_cert"))
 		}
-		if free<<10 < 2*size {
+		if uint64(free) < 2*size {
 			return fmt.Errorf("the snapshot takes %d MiB, and %s has only %d MiB free. Make room for twice its size, "+
-				"so that etcd does not run out", size>>20, path.Dir(dir), free>>10)
+				"so that etcd does not run out", size>>20, path.Dir(dir), free>>20)
 		}
 		return nil
 	})
-	return kind.Change{Pending: true, Keep: true, Summary: "save a snapshot as " + s.Path}, err
+	restore := "migrate apply etcd-recover -i INVENTORY --var " + shell.Word("snapshot="+s.Member.Host+":"+s.Path)
+	return kind.Change{
+		Pending: true,
+		Keep:    true,
+		Summary: "save a snapshot as " + s.Path,
+		Saves:   &kind.Snapshot{Path: s.Path, Restore: restore},
+	}, err
 }
 
 func snapshotSize(ctx context.Context, c client) (uint64, error) {
@@ -102,38 +98,15 @@ func snapshotSize(ctx context.Context, c client) (uint64, error) {
 
 // Apply implements kind.Applier.
 func (s *Snapshot) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
-	run := func(script string, input []byte) (string, error) {
-		return host.Run(ctx, kind.Command{
-			Script: "set -e; umask 077; " + script,
-			Env:    map[string]string{"FILE": s.Path},
-			Stdin:  input,
-		})
-	}
-	if _, err := run(`: >"$FILE.part"`, nil); err != nil {
-		return err
-	}
-	whole := sha256.New()
-	err := new(Routes).with(ctx, host.Reader, s.Member, 24*time.Hour, func(ctx context.Context, c client) error {
-		return download(ctx, c, func(piece []byte) error {
-			whole.Write(piece)
-			_, err := run(`cat >>"$FILE.part"`, piece)
-			return err
+	return upload(ctx, host, s.Path, func(save func([]byte) error) error {
+		return new(Routes).with(ctx, host.Reader, s.Member, 24*time.Hour, func(ctx context.Context, c client) error {
+			return download(ctx, c, save)
 		})
 	})
-	if err == nil {
-		_, err = run(fmt.Sprintf(`sum=$(sha256sum <"$FILE.part")
-[ "${sum%%%% *}" = %x ] || { echo "the snapshot did not arrive whole" >&2; exit 1; }
-sync "$FILE.part"; mv "$FILE.part" "$FILE"; sync "$MIGRATE_RUN_DIR"`, whole.Sum(nil)), nil)
-	}
-	if err != nil && !errors.Is(err, kind.ErrUnknownOutcome) {
-		_, _ = run(`rm -f "$FILE.part"`, nil) // the first error is the one to report
-	}
-	return err
 }
 
 // download hands a snapshot to save in pieces, and checks the digest that etcd ends it with.
 func download(ctx context.Context, c client, save func([]byte) error) error {
-	const pieceSize = 4 << 20
 	database := sha256.New()
 	var piece, last []byte
 	for message, err := range c.Snapshot(ctx) {

@@ -41,7 +41,7 @@ func (c *Confined) Check(ctx context.Context, req kind.Request) error {
 	}
 	foreign := func(a netip.AddrPort) bool { return !isLocalhost(a.Addr()) && !slices.Contains(c.Addresses, a.Addr()) }
 	outside := func(a netip.AddrPort) bool { return slices.Contains(etcdPorts, a.Port()) && foreign(a) }
-	return c.each(func(m Member) error {
+	return c.present(req.Host).each(func(m Member) error {
 		sockets, err := m.sockets(ctx, req.Host)
 		if i := slices.IndexFunc(sockets.listening, foreign); i >= 0 {
 			return fmt.Errorf("it listens on %s", sockets.listening[i])

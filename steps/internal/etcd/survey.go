@@ -31,7 +31,9 @@ type memberStatus struct {
 	unexamined error // nothing above is known
 	noAnswer   error // it runs, and does not say who it is
 	memberList []*etcdapi.Member
-	registered bool // PeerURLs and ClientURLs come from the cluster, and not from its settings
+	status     etcdapi.Status // zero unless it has answered
+	paused     string         // the ID of its process, if doctor has found that to be so
+	registered bool           // PeerURLs and ClientURLs come from the cluster, and not from its settings
 }
 
 // MemberOverrides is the argument of the kinds that need no quorum: the members' overrides, by host.
@@ -40,11 +42,18 @@ type MemberOverrides struct {
 	CAHosts   []string            `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
 }
 
-// survey returns the members in the order of their hosts' names.
+// lost lists the members' hosts that are.
+func (o MemberOverrides) lost(from kind.Reader) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.Overrides)), func(host string) bool {
+		return !from.Other(host).Lost()
+	})
+}
+
+// survey returns the members in the order of their hosts' names, less those on lost hosts.
 func (o MemberOverrides) survey(ctx context.Context, from kind.Reader) []*memberStatus {
 	var all []*memberStatus
 	var group errgroup.Group
-	for _, host := range slices.Sorted(maps.Keys(o.Overrides)) {
+	for _, host := range without(slices.Sorted(maps.Keys(o.Overrides)), o.lost(from)) {
 		m := &memberStatus{
 			Discovery: Discovery{Override: o.Overrides[host], CAHosts: o.CAHosts, Member: Member{Host: host}},
 			host:      from.Other(host),
@@ -120,6 +129,7 @@ func (m *memberStatus) ask(ctx context.Context, c client) error {
 	m.ID = hexID(status.Header.MemberID)
 	m.ClusterID = hexID(status.Header.ClusterID)
 	m.Version = status.Version
+	m.status = status
 	if list, err := c.Members(ctx); err == nil { // a learner does not tell
 		m.memberList = list
 	}

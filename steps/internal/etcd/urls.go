@@ -153,9 +153,10 @@ check "etcd_urls" "listed" {
 
 // Check implements kind.Check.
 func (l *Listed) Check(ctx context.Context, req kind.Request) error {
-	return l.each(func(m Member) error {
+	present := l.present(req.Host)
+	return present.each(func(m Member) error {
 		return l.with(ctx, req.Host, m, dial.Timeout, func(ctx context.Context, c client) error {
-			for _, host := range l.hosts() {
+			for _, host := range present.hosts() {
 				listed, err := c.listed(ctx, l.Members[host].ID)
 				if err != nil {
 					return err

@@ -93,9 +93,9 @@ func (c Client) Read(ctx context.Context, key string) error {
 	return do(ctx, c, "KV/Range", rangeRequest{Key: []byte(key), CountOnly: true})
 }
 
-// Hash has the member work out the hash of a revision, and drops that.
-func (c Client) Hash(ctx context.Context, revision int64) error {
-	return do(ctx, c, "Maintenance/HashKV", hashRequest{Revision: revision})
+// Hash has the member work out that of its data at a revision, or for 0 at its latest.
+func (c Client) Hash(ctx context.Context, revision int64) (Hash, error) {
+	return call[Hash](ctx, c, "Maintenance/HashKV", hashRequest{Revision: revision})
 }
 
 // Members lists them as this one knows them.

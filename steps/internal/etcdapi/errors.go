@@ -42,6 +42,7 @@ const (
 	UserEmpty        Reason = "user name is empty"
 	UserNotFound     Reason = "user not found"
 	UserNameNotFound Reason = "user name not found"
+	Compacted        Reason = "mvcc: required revision has been compacted"
 	NotLeader        Reason = "not leader"
 	Unhealthy        Reason = "unhealthy cluster"
 	LearnerNotReady  Reason = "can only promote a learner member which is in sync with leader"

@@ -40,6 +40,14 @@ type Member struct {
 	IsLearner  bool     `protobuf:"varint,5,opt,name=isLearner,proto3"`
 }
 
+// Hash covers the revisions since the last compaction.
+type Hash struct {
+	message
+	Header          *Header `protobuf:"bytes,1,opt,name=header,proto3"`
+	Hash            uint32  `protobuf:"varint,2,opt,name=hash,proto3"`
+	CompactRevision int64   `protobuf:"varint,3,opt,name=compact_revision,proto3"`
+}
+
 // Piece is part of a snapshot.
 type Piece struct {
 	message

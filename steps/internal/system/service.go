@@ -13,6 +13,7 @@ type Service struct {
 	Unit  string `arg:"unit,required" doc:"A systemd unit, pod:MANIFEST or docker:CONTAINER."`
 	State string `arg:"state" words:"running stopped" doc:"What it must be."`
 
+	Wait   bool `arg:"wait" doc:"If false, a start is done once it has been asked for. That suits the undo of a stop, if the service was not well before."`
 	Reload bool `arg:"reload" doc:"Has systemd reload a running unit after the edits, in place of a restart. Follow it with a check that the new settings are in use."`
 }
 
@@ -20,7 +21,7 @@ type Service struct {
 func ServiceKind() kind.Kind {
 	return kind.Kind{
 		Name:     "service",
-		Step:     &Service{State: "running"},
+		Step:     &Service{State: "running", Wait: true},
 		Scope:    kind.WholeHost,
 		Restarts: true,
 		Summary: "Starts or stops a service, and restarts or reloads it after edits. It is done when a new process " +
@@ -55,6 +56,10 @@ func (s *Service) Validate() error {
 func (s *Service) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	if err := s.Validate(); err != nil {
 		return kind.Change{}, kind.Permanent(err)
+	}
+	starts := (s.State == "running") == (req.Direction == kind.Forward)
+	if starts && !s.Wait && req.Outcome != nil {
+		return kind.Change{}, nil
 	}
 	return daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", Reload: s.Reload})
 }

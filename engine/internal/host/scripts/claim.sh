@@ -33,5 +33,6 @@ printf '%s\n' "$current"
 
 [ -d "$run" ] || mkdir -m 700 "$run"
 cd "$run"
+[ ! -e pruned ] || { echo migrate:pruned >&2 && exit 1; }
 [ -s plan ] || echo "$base" >plan
 [ -e "$name_file" ] || { : >"$name_file" && sync .; }

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/internal/report"
+)
+
+var errOnlyListed = errors.New("nothing is to be removed")
+
+func (a *app) pruneCommand() *cobra.Command {
+	var what engine.Pruning
+	var format report.Format
+	var yes, dryRun bool
+	cmd := &cobra.Command{
+		Use:   "prune -i INVENTORY [RUN...]",
+		Short: "List the backups and snapshots that finished runs keep on the hosts, ask, and remove them",
+		RunE: func(cmd *cobra.Command, runs []string) error {
+			if what.Inventory == "" {
+				return usageError(cmd, errors.New("name the inventory with -i"))
+			}
+			what.Runs = runs
+			err := a.engine(yes).Prune(cmd.Context(), what, func(holdings []*engine.Holding) error {
+				if err := report.Holdings(a.stdout, format, holdings); err != nil {
+					return err
+				}
+				if dryRun || !slices.ContainsFunc(holdings, func(h *engine.Holding) bool { return h.Needed == "" }) {
+					return errOnlyListed
+				}
+				return a.consent(yes, "Remove them?")
+			})
+			if err == nil && format == report.Text {
+				_, _ = fmt.Fprintln(a.stdout, "\nRemoved.") // the exit code says so too
+			}
+			if errors.Is(err, errOnlyListed) {
+				return nil
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVarP(&what.Inventory, "inventory", "i", "", "`file` that lists the hosts")
+	lostFlag(cmd, &what.Lost)
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only list them")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	formatFlag(cmd, &format)
+	return cmd
+}

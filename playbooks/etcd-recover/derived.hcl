@@ -1,0 +1,12 @@
+# A local that refers to host has a value for each host.
+
+locals {
+  members       = keys(data.recovery.hosts)
+  me            = data.recovery.hosts[host.name]
+  model         = values(data.recovery.hosts)[0]
+  from_survivor = var.snapshot == ""
+
+  api_servers = { for name, api in data.api : name => api if length(api.servers) > 0 }
+  api         = data.api[host.name]
+  cut_off     = [for name, api in data.api : name if length(api.units) > 0 && length(api.servers) == 0]
+}

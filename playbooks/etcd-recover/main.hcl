@@ -1,0 +1,190 @@
+playbook {
+  description = "Found an etcd cluster that has lost its quorum anew, from the best survivor or from a snapshot."
+  outage      = <<-END
+    etcd and its API servers are stopped until the new cluster serves. Its members are ${join(", ", local.members)}.
+    ${data.recovery.source}
+    ${data.recovery.loss}
+  END
+}
+
+# No setting is edited and no data is deleted, so a rollback brings the old cluster back as it was.
+
+# Phase 1: look, and refuse if the cluster can do without a recovery.
+
+data "etcd_recovery" "recovery" {
+  via              = "local"
+  overrides        = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
+  snapshot         = var.snapshot
+  skip_hash_check  = var.skip_hash_check
+  survivor         = var.survivor
+  even_with_quorum = var.even_with_quorum
+  timeout          = var.data_timeout
+}
+
+data "etcd_api_server" "api" {
+  hosts       = distinct([for h in concat(group.etcd, try(group.etcd_clients, []), try(group.control_plane, [])) : h.name])
+  client_urls = { for name, member in data.recovery.hosts : name => member.client_urls }
+}
+
+check "tcp" "network" {
+  description = "The network carries traffic between all members of the new cluster"
+
+  hosts    = local.members
+  for_each = { for name, member in data.recovery.hosts : name => member.peer_urls[0] }
+  address  = hostport(urlhost(each.value), urlport(each.value))
+  expect   = "reachable"
+  timeout  = "10s"
+}
+
+step "etcd_tools" "tools" {
+  hosts     = local.members
+  unit      = local.me.unit
+  program   = local.me.program
+  folder    = var.tools
+  must_bump = var.bump_revision > 0 && length(local.api_servers) > 0
+}
+
+# Phase 2: stop all that is left of the old cluster, API servers first, so that none keeps a cache of it.
+# A rollback starts them again, and cannot wait for them to be well.
+
+rolling "stop_api" {
+  hosts = keys(local.api_servers)
+  batch = max(1, length(local.api_servers))
+
+  step "service" "stop_api" {
+    for_each = local.api.units
+    unit     = each.key
+    state    = "stopped"
+    wait     = false
+    timeout  = var.member_timeout
+  }
+}
+
+rolling "stop" {
+  hosts = local.members
+  batch = length(local.members)
+
+  step "service" "stop" {
+    unit    = local.me.unit
+    state   = "stopped"
+    wait    = false
+    timeout = var.member_timeout
+  }
+}
+
+# Phase 3: give every member the same data, under a new cluster token that keeps the old members out.
+
+step "etcd_salvage" "salvage" {
+  hosts    = local.from_survivor ? [data.recovery.source_host] : []
+  data_dir = local.me.data_dir
+  unit     = local.me.unit
+  tools    = step.tools[host.name].path
+  rivals   = { for name, member in data.recovery.hosts : name => member.data_dir if name != host.name && var.survivor == "" }
+  timeout  = var.data_timeout
+}
+
+step "etcd_restore" "restore" {
+  hosts           = local.members
+  source_host     = data.recovery.source_host
+  source_path     = local.from_survivor ? step.salvage[data.recovery.source_host].path : data.recovery.source_path
+  size            = data.recovery.size
+  sha256          = data.recovery.sha256
+  skip_hash_check = local.from_survivor || var.skip_hash_check
+  data_dir        = local.me.data_dir
+  unit            = local.me.unit
+  tools           = step.tools[host.name].path
+  initial_cluster = data.recovery.initial_cluster
+  bump_revision   = var.bump_revision
+  timeout         = var.data_timeout
+}
+
+step "etcd_empty_data" "swap" {
+  hosts       = local.members
+  data_dir    = local.me.data_dir
+  unit        = local.me.unit
+  replacement = step.restore[host.name].path
+}
+
+# From here on clients may write, so no failure puts the old data back by itself.
+checkpoint "restored" {
+  description = "Stop the old cluster, set its data aside, and restore"
+}
+
+# Phase 4: start the members together, because none is ready before a quorum is.
+
+rolling "start" {
+  hosts = local.members
+  batch = length(local.members)
+
+  step "service" "start" {
+    unit    = local.me.unit
+    timeout = var.member_timeout
+  }
+}
+
+checkpoint "started" {
+  description = "Start the new cluster"
+}
+
+check "etcd_consistent" "consistent" {
+  description = "The members serve, as one cluster with the same data"
+
+  via     = "local"
+  members = data.recovery.members
+  timeout = var.member_timeout
+}
+
+rolling "start_api" {
+  hosts = keys(local.api_servers)
+  batch = max(1, length(local.api_servers))
+
+  step "service" "start_api" {
+    for_each = local.api.units
+    unit     = each.key
+    timeout  = var.member_timeout
+  }
+}
+
+checkpoint "serving" {
+  description = "Start the API servers"
+}
+
+# A lost host has its turn only if it is found. Its member is of the old cluster.
+
+rolling "retire" {
+  hosts = data.recovery.gone
+
+  module "retire" {
+    source   = "etcd-retire-member"
+    unit     = local.model.unit
+    data_dir = local.model.data_dir
+  }
+}
+
+check "etcd_peers" "peers" {
+  description = "Every member can open a new connection to every other"
+
+  via     = "local"
+  members = data.recovery.members
+  urls    = { for name, member in data.recovery.hosts : name => member.peer_urls }
+  timeout = var.member_timeout
+}
+
+check "http" "api_ready" {
+  description = "Every API server is ready"
+
+  hosts       = keys(local.api_servers)
+  url         = local.api.ready_url
+  client_cert = local.api.client_cert
+  client_key  = local.api.client_key
+  insecure    = true
+  timeout     = var.member_timeout
+}
+
+check "etcd_consistent" "still_consistent" {
+  description = "The members still serve, as one cluster with the same data"
+
+  via     = "local"
+  members = data.recovery.members
+  timeout = var.member_timeout
+}
