@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 )
 
@@ -29,6 +30,12 @@ func (h *Host) DropPrivate(ctx context.Context) error {
 // Isolate makes a real host silently drop all that other machines send.
 func (h *Host) Isolate(ctx context.Context) error {
 	return h.drop(ctx, "iifname != lo")
+}
+
+// DropPort makes a real host silently drop the TCP traffic of a port with other machines, whichever end has that port.
+func (h *Host) DropPort(ctx context.Context, port uint16) error {
+	return errors.Join(h.drop(ctx, fmt.Sprintf("iifname != lo tcp dport %d", port)),
+		h.drop(ctx, fmt.Sprintf("iifname != lo tcp sport %d", port)))
 }
 
 // DropReplies lets commands reach a real host's sshd, and nothing come back.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -45,6 +46,8 @@ type Config struct {
 	// DropFirst is how many connections to close before the handshake, as
 	// MaxStartups does under load.
 	DropFirst int
+	// DownFile is a path. While that exists, every new connection is closed at once.
+	DownFile string
 }
 
 // Server is a running SSH server. Its methods are safe for concurrent use.
@@ -137,7 +140,7 @@ func (s *Server) accept() {
 		if err != nil {
 			return
 		}
-		if !s.admit(conn) {
+		if _, err := os.Stat(s.config.DownFile); err == nil || !s.admit(conn) {
 			_ = conn.Close()
 			continue
 		}

@@ -36,7 +36,7 @@ func TestCampaign(t *testing.T) {
 					t.Logf("To replay it: make soak SEEDS=%d", seed)
 					return
 				}
-				for _, name := range r.struck {
+				for _, name := range append(r.struck, r.name) {
 					survived[name]++
 				}
 			})
@@ -51,11 +51,9 @@ func TestCampaign(t *testing.T) {
 type trial struct {
 	*World
 	*rand.Rand
-	disk lab.Disk // holds the state folder
-
-	apply        []string
-	events       int // about how many an apply has, of those at which a fault can strike
-	done, undone func()
+	task
+	disk    lab.Disk // holds the state folder
+	history *etcd.History
 
 	struck  []string
 	outages []outage
@@ -68,42 +66,26 @@ func newTrial(t *testing.T, seed uint64) *trial {
 		Layouts: []etcd.Layout{
 			pick(r, etcd.Env, etcd.YAML), pick(r, etcd.Flags, etcd.Args), pick(r, etcd.Env, etcd.Flags, etcd.YAML),
 		},
+		OperatorHoldsCAKey: true, // so that any host may die
 	}
-	if seed%5 == 0 {
-		r.joining(setupJoin(t, version, config))
-	} else {
-		r.moving(Setup(t, version, config))
+	tasks := []func(*testing.T, Version, etcd.Config){
+		r.joining, r.moving, r.recovering, r.replacing, r.moving, r.repairing, r.moving, r.recovering,
 	}
-	r.apply = append(r.apply, "--var", "member_timeout=25s")
-	t.Logf("%s on etcd %s, laid out as %v", r.apply[1], version, config.Layouts)
+	tasks[seed%uint64(len(tasks))](t, version, config)
+	t.Logf("%s, on etcd %s, laid out as %v", r.name, version, config.Layouts)
 	var err error
 	r.disk, err = r.NewDisk(t.Context())
 	must(t, err)
 	return r
 }
 
-func (r *trial) moving(w *World) {
-	original := w.State()
+// observe takes the cluster of the trial, and starts its clients.
+func (r *trial) observe(w *World) {
 	r.World = w
-	r.apply = move("apply")
-	r.events = 75
-	r.done = func() { w.CheckMoved(original, private) }
-	r.undone = func() { w.CheckRestored(original) }
-}
-
-func (r *trial) joining(w *World, joiner *lab.Host) {
-	original, untouched := w.State(), w.On(joiner, installation)
-	r.World = w
-	r.apply = join()
-	r.events = 20
-	r.done = func() {
-		w.On(joiner, "systemctl restart etcd") // which waits until it serves from its own settings
-		w.checkMembers("n1", "n2", "n3", "n4")
-	}
-	r.undone = func() {
-		w.CheckRestored(original)
-		same(w.t, "the joiner", w.On(joiner, installation), untouched)
-	}
+	var err error
+	r.history, err = w.Cluster.StartHistory(w.t.Context())
+	must(w.t, err)
+	w.t.Cleanup(r.history.Stop)
 }
 
 func pick[T fault | Version | etcd.Layout | *lab.Host | time.Duration](r *trial, among ...T) T {
@@ -114,27 +96,27 @@ func pick[T fault | Version | etcd.Layout | *lab.Host | time.Duration](r *trial,
 func (r *trial) play() {
 	command, forward := r.apply, true
 	turn := func(toward bool) {
-		forward = toward
-		command = []string{"rollback", "-i", "inventory.hcl"}
+		forward = r.direction(toward)
+		command = slices.Concat([]string{"rollback", "-i", "inventory.hcl"}, r.lost(), r.again())
 		if forward {
-			command = []string{"resume", "--forward", "-i", "inventory.hcl"}
+			command = slices.Concat([]string{"resume", "--forward"}, command[1:], r.resuming)
 		}
 	}
 	for span, left := r.events, 2+r.IntN(2); left > 0; left-- {
 		// All is drawn before the command runs, so that its outcome cannot shift the later draws.
 		at := 1 + r.IntN(span)
-		f := pick(r, faults()...)
-		victim := pick(r, r.Cluster.Hosts...)
-		lasts := pick(r, durations()...)
+		blows := r.drawBlows()
 		onward := r.IntN(3) > 0
-		switch succeeded := r.runInto(f, command, at, victim, lasts); {
-		case succeeded && !forward:
+		switch succeeded := r.runInto(blows, command, at); {
+		case succeeded && (!forward || !r.undoesDone):
 			r.judge(forward)
 			return
 		case succeeded:
 			r.done()
 			turn(false)
 			span = r.events
+		case r.hasNoRun():
+			command = slices.Concat(r.apply, r.lost())
 		default:
 			turn(onward)
 			span = max(5, r.events/4)
@@ -147,9 +129,16 @@ func (r *trial) play() {
 	r.judge(forward)
 }
 
+// hasNoRun is so if the first fault has come before any change.
+func (r *trial) hasNoRun() bool {
+	return !slices.ContainsFunc(r.Cluster.Hosts, func(h *lab.Host) bool {
+		return r.On(h, "ls /var/lib/migrate/*/journal.* 2>/dev/null || true") != ""
+	})
+}
+
 func (r *trial) stateDir() string { return r.disk.Dir + "/state" }
 
-// judge asks the hosts, and believes nothing that the product has written.
+// judge asks the hosts and the clients, and believes nothing that the product has written.
 func (r *trial) judge(forward bool) {
 	if forward {
 		r.done()
@@ -157,12 +146,23 @@ func (r *trial) judge(forward bool) {
 		r.undone()
 	}
 	for _, h := range r.Hosts {
-		same(r.t, "the lock and the drafts on "+h.Name,
-			r.On(h, "ls /var/lib/migrate/lock 2>/dev/null; find /etc -name '.*.migrate'"), "")
+		if !slices.Contains(r.dead, h.Name) {
+			same(r.t, "the lock and the drafts on "+h.Name,
+				r.On(h, "ls /var/lib/migrate/lock 2>/dev/null; find /etc -name '.*.migrate'"), "")
+		}
 	}
-	r.checkQuorumWasSpared()
+	if r.sparesQuorum {
+		r.checkQuorumWasSpared()
+	}
 	r.CheckSurvivesRestarts()
 	r.CheckWrites()
+	calls, err := r.history.Check()
+	must(r.t, err)
+	r.t.Logf("%d calls are linearizable", calls)
+	if calls == 0 {
+		r.t.Error("the clients have seen nothing")
+	}
+	must(r.t, r.Cluster.CompareHashes(r.t.Context()))
 }
 
 // An outage is a time for which a fault may have kept a member from serving.
@@ -178,7 +178,7 @@ type outage struct {
 // checkQuorumWasSpared fails the test if the run stopped a member while it had another one down, or while a fault had.
 func (r *trial) checkQuorumWasSpared() {
 	for i, o := range r.outages {
-		if o.restarts {
+		if o.restarts && !slices.Contains(r.dead, o.victim) {
 			victim := r.Hosts[slices.IndexFunc(r.Hosts, func(h *lab.Host) bool { return h.Name == o.victim })]
 			ready, err := etcd.ReadyAfter(r.t.Context(), victim, o.from)
 			must(r.t, err)

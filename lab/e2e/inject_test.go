@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,21 +14,31 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/lab"
+	"github.com/migrate/migrate/lab/etcd"
 )
 
 // A fault strikes while the controller is frozen at an event. It returns what mends it, if that takes anything.
 type fault struct {
-	name     string
-	strike   func(*strike) (mend func())
-	atIntent bool // it needs a change to come next
+	name   string
+	strike func(*strike) (mend func())
+
+	atIntent     bool // it needs a change to come next
+	needsQuorum  bool
+	aimed        bool // its victim is the event's host, if that has one
+	atController bool
+	atMember     bool // it counts on a member's running
+	kills        bool // it is never mended
 }
 
 // A strike is one use of a fault.
 type strike struct {
 	*trial
+	blow
 	controller *frozen
 	event      []string // its type, its block, and perhaps its host
 	victim     *lab.Host
+	from       time.Time
+	mend       func()
 	outage     *outage // set by a fault that can keep the victim's member from serving
 	revive     bool    // the fault can leave that member stopped
 	missed     bool    // what happened was not what the fault's name says
@@ -35,16 +46,19 @@ type strike struct {
 
 func faults() []fault {
 	return []fault{
-		{name: "The controller is killed", strike: killController},
-		{name: "The controller loses power", strike: cutPower},
-		{name: "The controller and its state folder are lost", strike: loseController},
-		{name: "The controller's disk is full", strike: fillController},
-		{name: "SSH drops before a command", strike: dropBefore},
-		{name: "SSH drops after a command has taken effect", strike: dropAfter, atIntent: true},
+		{name: "The controller is killed", strike: killController, atController: true},
+		{name: "The controller loses power", strike: cutPower, atController: true},
+		{name: "The controller and its state folder are lost", strike: loseController, atController: true},
+		{name: "The controller's disk is full", strike: fillController, atController: true},
+		{name: "SSH drops before a command", strike: dropBefore, aimed: true},
+		{name: "SSH drops after a command has taken effect", strike: dropAfter, aimed: true, atIntent: true},
 		{name: "A host is black-holed", strike: blackHole},
 		{name: "A host reboots", strike: reboot},
-		{name: "The leader is killed", strike: killLeader},
-		{name: "A host's disk is full", strike: fillHost},
+		{name: "The leader is killed", strike: killLeader, atMember: true, needsQuorum: true},
+		{name: "A host's disk is full", strike: fillHost, aimed: true, atMember: true},
+		{name: "A member is paused", strike: pauseMember, atMember: true},
+		{name: "A member is cut off from its peers, with SSH up", strike: partition},
+		{name: "A host dies for good", strike: killHost, kills: true},
 	}
 }
 
@@ -53,10 +67,31 @@ func durations() []time.Duration {
 	return []time.Duration{time.Second, 2 * time.Second, 5 * time.Second, 8 * time.Second, 45 * time.Second}
 }
 
-// runInto runs a command, with a fault at its nth event, and reports whether it succeeded all the same.
-func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, lasts time.Duration) bool {
+// A blow is a fault, with all that is drawn for it.
+type blow struct {
+	fault
+	place int // of the victim, among the members that are left
+	lasts time.Duration
+}
+
+// drawBlows returns one, or now and then two that strike at once.
+func (r *trial) drawBlows() []blow {
+	possible := slices.DeleteFunc(faults(), func(f fault) bool {
+		return (f.atMember && r.needsMembers) || (f.kills && !r.mayLoseHost)
+	})
+	draw := func() blow { return blow{pick(r, possible...), r.IntN(6), pick(r, durations()...)} }
+	first, second := draw(), draw()
+	if r.IntN(3) > 0 || first.name == second.name || second.atIntent || second.needsQuorum {
+		return []blow{first}
+	}
+	return []blow{first, second}
+}
+
+// runInto runs a command, with blows at its nth event, and reports whether it succeeded all the same.
+func (r *trial) runInto(blows []blow, command []string, n int) bool {
 	c := r.freeze(append([]string{
-		"--freeze-after", fmt.Sprint(n), fmt.Sprint("--at-intent=", f.atIntent), "--state-dir", r.stateDir(),
+		"--freeze-after", fmt.Sprint(n), fmt.Sprint("--at-intent=", blows[0].atIntent), "--state-dir", r.stateDir(),
+		"--wait-for-host", "15s",
 	}, command...))
 	if !c.stopped {
 		r.t.Logf("%s ended before event %d", command[0], n)
@@ -66,44 +101,86 @@ func (r *trial) runInto(f fault, command []string, n int, victim *lab.Host, last
 		return true
 	}
 	lines := strings.Split(strings.TrimSpace(c.output()), "\n")
-	s := &strike{trial: r, controller: c, event: strings.SplitN(lines[len(lines)-1], " ", 4), victim: victim}
-	from := time.Now()
-	mend := f.strike(s)
-	if !s.missed {
-		r.struck = append(r.struck, f.name)
+	event := strings.SplitN(lines[len(lines)-1], " ", 4)
+	var strikes []*strike
+	for _, b := range blows {
+		s := &strike{trial: r, blow: b, controller: c, event: event}
+		if s.land(strikes) {
+			strikes = append(strikes, s)
+		}
+	}
+	if len(strikes) > 1 {
+		r.struck = append(r.struck, "Two at once")
 	}
 	c.signal(syscall.SIGCONT)
-	if mend != nil {
-		select {
-		case <-c.ended:
-		case <-time.After(lasts):
-		}
-	}
-	mended := time.Now()
-	if mend != nil {
-		mend()
-	}
-	if s.revive {
-		r.On(s.victim, "systemctl reset-failed etcd; systemctl start --no-block etcd")
-	}
-	if s.outage != nil {
-		s.outage.victim = s.victim.Name
-		s.outage.from = from
-		s.outage.mended = mended
-		s.outage.healed = time.Now()
-		if h := s.host(); h != nil && !ungated.MatchString(s.event[1]) {
-			s.outage.open = h.Name
-		}
-		r.outages = append(r.outages, *s.outage)
+	slices.SortStableFunc(strikes, func(a, b *strike) int { return cmp.Compare(a.lasts, b.lasts) })
+	for _, s := range strikes {
+		s.end()
 	}
 	succeeded := c.succeeded()
 	_, complaint, _ := strings.Cut(c.output(), "outsider: ")
-	r.t.Logf("%s, at %q: %s (%s, %v). Succeeded: %v. %.600s", command[0], strings.Join(s.event[:min(3, len(s.event))],
-		" "), f.name, s.victim.Name, mended.Sub(from).Round(time.Second), succeeded, complaint)
+	r.t.Logf("%s, at %q: %v. Succeeded: %v. %.600s", command[0], strings.Join(event[:min(3, len(event))], " "),
+		strikes, succeeded, complaint)
 	if strings.Contains(c.output(), "\ngoroutine ") {
 		r.t.Fatalf("it has panicked:\n%s", c.output())
 	}
 	return succeeded
+}
+
+func (s *strike) String() string {
+	return fmt.Sprintf("%s (%s, %v)", s.name, s.victim.Name, s.lasts)
+}
+
+// land strikes, unless that would meet an earlier strike on one host or on the controller, or kill a second host.
+func (s *strike) land(earlier []*strike) bool {
+	s.victim = s.Cluster.Hosts[s.place%len(s.Cluster.Hosts)]
+	if h := s.host(); s.aimed && h != nil && (!s.atMember || slices.Contains(s.Cluster.Hosts, h)) {
+		s.victim = h
+	}
+	clashes := func(other *strike) bool {
+		return other.atController == s.atController && (s.atController || other.victim == s.victim)
+	}
+	if slices.ContainsFunc(earlier, clashes) || (s.kills && len(s.dead) > 0) {
+		return false
+	}
+	s.from = time.Now()
+	s.mend = s.blow.strike(s)
+	if !s.missed {
+		s.struck = append(s.struck, s.name)
+	}
+	return true
+}
+
+// end mends the fault once it has lasted, or the controller has given up.
+func (s *strike) end() {
+	if s.mend != nil {
+		select {
+		case <-s.controller.ended:
+		case <-time.After(time.Until(s.from.Add(s.lasts))):
+		}
+	}
+	mended := time.Now()
+	if s.mend != nil {
+		s.mend()
+	}
+	if s.revive {
+		s.On(s.victim, "systemctl reset-failed etcd; systemctl start --no-block etcd")
+	}
+	if s.kills {
+		<-s.controller.ended // only the next command has consent to go on without it
+		mended = time.Now()
+	}
+	if s.outage == nil {
+		return
+	}
+	s.outage.victim = s.victim.Name
+	s.outage.from = s.from
+	s.outage.mended = mended
+	s.outage.healed = time.Now()
+	if h := s.host(); h != nil && !ungated.MatchString(s.event[1]) {
+		s.outage.open = h.Name
+	}
+	s.outages = append(s.outages, *s.outage)
 }
 
 // ungated matches the steps that come before any host's turn.
@@ -118,13 +195,6 @@ func (s *strike) host() *lab.Host {
 		return s.Hosts[i]
 	}
 	return nil
-}
-
-// aim makes the event's host the victim, if it has one.
-func (s *strike) aim() {
-	if h := s.host(); h != nil {
-		s.victim = h
-	}
 }
 
 func killController(s *strike) func() {
@@ -153,7 +223,6 @@ func fillController(s *strike) func() {
 const endLogins = `pkill -KILL -f '^sshd: ops' || true`
 
 func dropBefore(s *strike) func() {
-	s.aim()
 	s.On(s.victim, endLogins)
 	return nil
 }
@@ -161,7 +230,6 @@ func dropBefore(s *strike) func() {
 // dropAfter lets the host's next command run with its reply held back, and then cuts the connection.
 func dropAfter(s *strike) func() {
 	const copies = "cat /var/lib/migrate/*/journal.* | wc -c"
-	s.aim()
 	before := s.On(s.victim, copies)
 	must(s.t, s.victim.DropReplies(s.t.Context()))
 	s.controller.signal(syscall.SIGCONT)
@@ -197,11 +265,25 @@ func killLeader(s *strike) func() {
 }
 
 func fillHost(s *strike) func() {
-	s.aim()
-	if !slices.Contains(s.Cluster.Hosts, s.victim) {
-		s.victim = s.Cluster.Hosts[0]
-	}
 	s.outage, s.revive = &outage{}, true
 	must(s.t, s.victim.Machine.FillDisk())
 	return func() { must(s.t, s.victim.Machine.FreeDisk()) }
+}
+
+func pauseMember(s *strike) func() {
+	s.outage = &outage{certain: s.victim != s.host()} // the run may be about to restart that very member
+	s.On(s.victim, "pkill -STOP -x etcd || true")
+	return func() { s.On(s.victim, "pkill -CONT -x etcd || true") }
+}
+
+func partition(s *strike) func() {
+	s.outage = &outage{certain: true}
+	must(s.t, s.victim.DropPort(s.t.Context(), etcd.PeerPort))
+	return func() { must(s.t, s.victim.OpenFirewall(s.t.Context())) }
+}
+
+func killHost(s *strike) func() {
+	s.outage = &outage{certain: true}
+	s.Kill(s.victim)
+	return nil
 }

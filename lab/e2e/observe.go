@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/base64"
 	"io/fs"
+	"maps"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -19,12 +20,13 @@ import (
 // A State is all that a migration may change about a cluster.
 type State struct {
 	Files     etcd.Files
+	Hosts     []string
 	Members   []etcd.Member
 	Processes []etcd.Process     // by host
 	Listening [][]netip.AddrPort // by host
 }
 
-// State needs a quorum.
+// State needs a quorum. It leaves out the members on hosts that have been killed.
 func (w *World) State() (s State) {
 	w.t.Helper()
 	ctx := w.t.Context()
@@ -33,6 +35,7 @@ func (w *World) State() (s State) {
 	must(w.t, err)
 	s.Members, err = w.Cluster.Members(ctx)
 	must(w.t, err)
+	s.Members = slices.DeleteFunc(s.Members, func(m etcd.Member) bool { return slices.Contains(w.dead, m.Name) })
 	for _, h := range w.Cluster.Hosts {
 		process, err := etcd.ProcessOn(ctx, h)
 		must(w.t, err)
@@ -41,10 +44,25 @@ func (w *World) State() (s State) {
 			sockets, err = etcd.SocketsOn(ctx, h)
 			must(w.t, err)
 		}
+		s.Hosts = append(s.Hosts, h.Name)
 		s.Processes = append(s.Processes, process)
 		s.Listening = append(s.Listening, sockets.Listening)
 	}
 	return s
+}
+
+// Without leaves out a host that has died since, and its member.
+func (s State) Without(host string) State {
+	i := slices.Index(s.Hosts, host)
+	files := maps.Clone(s.Files)
+	maps.DeleteFunc(files, func(name string, _ etcd.File) bool { return strings.HasPrefix(name, host+":") })
+	return State{
+		Files:     files,
+		Hosts:     slices.Delete(slices.Clone(s.Hosts), i, i+1),
+		Members:   slices.DeleteFunc(slices.Clone(s.Members), func(m etcd.Member) bool { return m.Name == host }),
+		Processes: slices.Delete(slices.Clone(s.Processes), i, i+1),
+		Listening: slices.Delete(slices.Clone(s.Listening), i, i+1),
+	}
 }
 
 // CheckRestored fails the test unless the cluster is as it was, but for restarts.

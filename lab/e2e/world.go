@@ -6,9 +6,11 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"testing"
 
+	"github.com/migrate/migrate/lab"
 	"github.com/migrate/migrate/lab/etcd"
 	"github.com/migrate/migrate/lab/internal/binaries"
 )
@@ -36,6 +38,8 @@ type World struct {
 	Operator
 	Cluster *etcd.Cluster
 	Writer  *etcd.Writer
+
+	dead []string // the hosts that have been killed
 }
 
 // Setup boots a host for each member, three by default, and starts the cluster and a writer.
@@ -91,6 +95,38 @@ func (w *World) Stage(name string, stage func(t *testing.T, w *World)) {
 	if !passed {
 		w.t.FailNow()
 	}
+}
+
+// Kill ends hosts for good. From then on the cluster is observed through the others.
+func (w *World) Kill(hosts ...*lab.Host) {
+	w.t.Helper()
+	for _, h := range hosts {
+		must(w.t, h.Machine.Halt())
+		w.dead = append(w.dead, h.Name)
+	}
+	w.Cluster.Hosts = slices.DeleteFunc(slices.Clone(w.Cluster.Hosts), func(h *lab.Host) bool {
+		return slices.Contains(hosts, h)
+	})
+}
+
+// Revive boots the hosts that were killed. From then on the cluster is observed through the lab's first hosts.
+func (w *World) Revive(members int) {
+	w.t.Helper()
+	for _, h := range w.Hosts {
+		if slices.Contains(w.dead, h.Name) {
+			must(w.t, h.Machine.Boot(w.t.Context()))
+		}
+	}
+	w.dead = nil
+	w.Cluster.Hosts = w.Hosts[:members]
+}
+
+// lost is the flags that name the hosts which were killed.
+func (w *World) lost() (flags []string) {
+	for _, name := range w.dead {
+		flags = append(flags, "--lost", name)
+	}
+	return flags
 }
 
 // CheckWrites ends the writer, and fails the test unless the cluster still takes writes and has lost none.

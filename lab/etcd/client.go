@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -85,6 +86,50 @@ func (c *Cluster) waitHealthy(ctx context.Context, hosts []*lab.Host) error {
 		}
 	}
 	return nil
+}
+
+// CompareHashes fails unless all members have the same data at one revision.
+func (c *Cluster) CompareHashes(ctx context.Context) error {
+	revision, err := c.Put(ctx, "compared", "")
+	hashes := map[uint32][]string{}
+	for _, h := range c.Hosts {
+		err = cmp.Or(err, c.ask(ctx, "the hash of "+h.Name, func(ctx context.Context, client *clientv3.Client) error {
+			response, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).
+				HashKV(ctx, &etcdserverpb.HashKVRequest{Revision: revision}, grpc.WaitForReady(true))
+			if err == nil {
+				hashes[response.Hash] = append(hashes[response.Hash], h.Name)
+			}
+			return err
+		}, h))
+	}
+	if err == nil && len(hashes) > 1 {
+		return fmt.Errorf("at revision %d, the members have these hashes: %v", revision, hashes)
+	}
+	return err
+}
+
+// Put writes a key through these members, or through any, and returns the revision.
+func (c *Cluster) Put(ctx context.Context, key, value string, hosts ...*lab.Host) (revision int64, err error) {
+	err = c.ask(ctx, "a write", func(ctx context.Context, client *clientv3.Client) error {
+		response, err := client.Put(ctx, key, value)
+		if err == nil {
+			revision = response.Header.Revision
+		}
+		return err
+	}, hosts...)
+	return revision, err
+}
+
+// Get returns a key's value, which is empty if it has none.
+func (c *Cluster) Get(ctx context.Context, key string) (value string, err error) {
+	err = c.ask(ctx, "a read", func(ctx context.Context, client *clientv3.Client) error {
+		response, err := client.Get(ctx, key)
+		if err == nil && len(response.Kvs) > 0 {
+			value = string(response.Kvs[0].Value)
+		}
+		return err
+	})
+	return value, err
 }
 
 // A Member is an entry in the cluster's member list.

@@ -143,6 +143,7 @@ func (s *backend) startHost(n int, key ssh.PublicKey, loginShell string) (*host,
 		Dir:            root,
 		Env:            env,
 		LoginShell:     loginShell,
+		DownFile:       root + ".down",
 	})
 	if err != nil {
 		return nil, err

@@ -168,10 +168,7 @@ func (s *Scheduler) batches(b *playbook.Block, direction kind.Direction) ([][]st
 			waiting = append(waiting, host)
 		}
 	}
-	var all [][]string
-	if len(inProgress) > 0 {
-		all = append(all, inProgress)
-	}
+	all := slices.Collect(slices.Chunk(inProgress, size)) // more than one batch, if a host has been found
 	return slices.AppendSeq(all, slices.Chunk(waiting, size)), nil
 }
 

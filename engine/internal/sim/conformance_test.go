@@ -76,6 +76,7 @@ func TestConformance(t *testing.T) {
 		"replicas":                             replicas,
 		"identity":                             identity,
 		"releases":                             releases,
+		"pruning":                              pruning,
 		"private values":                       privateValues,
 	}
 	for name, run := range cases {
@@ -359,6 +360,27 @@ func releases(s subject) {
 	_, err := s.Claim(s.t.Context(), s.bid("r4", "b-1"))
 	equal(s, "its next claim", err, host.ErrFenced)
 	equal(s, "at last it is held", s.inspect().Holder != nil, false)
+}
+
+func pruning(s subject) {
+	ctx, dir := s.t.Context(), s.runDir("r1")
+	holders := func() []string { return slices.Sorted(maps.Keys(must(s.Holdings(ctx, dir))(s.t))) }
+	equal(s, "on a new host", holders(), nil)
+	fence := s.claim("r1", "a-1")
+	equal(s, "while the run holds the host", s.Prune(ctx, dir), host.ErrHeld)
+	equal(s, "its token after that", s.try(fence), nil)
+	s.release("r1", host.Remember, true)
+	s.claim("r2", "a-1")
+
+	equal(s, "before", holders(), []string{"r1", "r2"})
+	s.ok(errors.Join(s.Prune(ctx, dir), s.Prune(ctx, dir), s.Prune(ctx, s.runDir("unknown"))))
+	equal(s, "after", holders(), []string{"r2"})
+	equal(s, "the plans", slices.Sorted(maps.Keys(s.inspect().Bases)), []string{"r1", "r2"})
+	equal(s, "standing", s.inspect().Standing, []string{"r1"})
+	equal(s, "its token", s.try(fence), host.ErrFenced)
+	equal(s, "its proof", s.Prove(ctx, dir), host.ErrPruned)
+	_, err := s.Claim(ctx, s.bid("r1", "b-1"))
+	equal(s, "its next claim", err, host.ErrPruned)
 }
 
 func privateValues(s subject) {

@@ -33,6 +33,10 @@ func run(ctx context.Context) error {
 	var in engine.Input
 	pflag.StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts")
 	pflag.StringArrayVar(&in.Variables.Values, "var", nil, "set a variable, as `NAME=VALUE`")
+	pflag.StringSliceVar(&in.Lost, "lost", nil, "go without this `host`")
+	reload := pflag.Bool("reload", false, "have resume or rollback read the playbook and the variables again")
+	replan := pflag.Bool("replan", false, "have resume redo finished steps that have work again")
+	hostWait := pflag.Duration("wait-for-host", engine.DefaultHostWait, "how much `time` a host gets to come back")
 	stateDir := pflag.String("state-dir", ".migrate", "`folder` that holds the journals")
 	forward := pflag.Bool("forward", false, "have resume turn a rollback round")
 	killAt := pflag.String("kill-at", "", "die of SIGKILL at the first event whose line starts with these `words`")
@@ -50,6 +54,7 @@ func run(ctx context.Context) error {
 		Bundled:  playbooks.All(),
 		StateDir: *stateDir,
 		Operator: "outsider",
+		HostWait: *hostWait,
 		Approve:  func(engine.Question) bool { return true },
 		Observe: func(event engine.Event) {
 			line := fmt.Sprintln(event.Type, event.Block, event.Host, event.Message)
@@ -76,13 +81,14 @@ func run(ctx context.Context) error {
 
 	var err error
 	in.Playbook = pflag.Arg(1)
+	run := engine.Reopening{Inventory: in.Inventory, Lost: in.Lost, Reload: *reload, Variables: in.Variables}
 	switch pflag.Arg(0) {
 	case "apply":
 		_, err = e.Apply(ctx, in, engine.ApplyOptions{})
 	case "resume":
-		_, err = e.Resume(ctx, engine.Reopening{Inventory: in.Inventory}, engine.ApplyOptions{Forward: *forward})
+		_, err = e.Resume(ctx, run, engine.ApplyOptions{Forward: *forward, Replan: *replan})
 	case "rollback":
-		_, err = e.Rollback(ctx, engine.Reopening{Inventory: in.Inventory}, engine.RollbackOptions{})
+		_, err = e.Rollback(ctx, run, engine.RollbackOptions{})
 	default:
 		err = errors.New("choose apply, resume or rollback")
 	}

@@ -1,0 +1,162 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/migrate/migrate/lab"
+	"github.com/migrate/migrate/lab/etcd"
+)
+
+// A death is that of a host, at an event in a phase of the move.
+type death struct {
+	phase, event string
+	victim       int
+}
+
+func deaths() []death {
+	return []death{
+		{"snapshot", "intent step.snapshot", 0},
+		{"certificates", "done step.certificate", 1},
+		{"listen", "done module.listen.step.settings n2", 1},
+		{"register", "done step.register n1", 0},
+		{"advertise", "done module.advertise.step.restart n1", 2},
+		{"close", "done module.close.step.settings n2", 0},
+		{"firewall", "done step.firewall", 2},
+	}
+}
+
+// strike returns a cluster in which that has happened and the controller is gone too, and its state before the move.
+func (d death) strike(t *testing.T) (*World, State) {
+	t.Helper()
+	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Env, etcd.Flags, etcd.YAML}, OperatorHoldsCAKey: true})
+	original := w.State()
+	apply := move("apply", "--var", "ca_key_file="+w.Cluster.CAKey, "--state-dir", "gone")
+	if d.phase == "firewall" {
+		apply = append(apply, "--var", "firewall=true")
+	}
+	w.KillAt(d.event, apply...)
+	w.Kill(w.Hosts[d.victim])
+	return w, original
+}
+
+// acceptingOutage adds what it takes to restart one of two members that are left of three.
+func acceptingOutage(args ...string) []string {
+	return append(args, "--reload", "--var", "allow_outage=true")
+}
+
+func (d death) finish(t *testing.T) {
+	w, original := d.strike(t)
+	victim := w.dead[0]
+	resume := agreed("resume", "-i", "inventory.hcl", "--lost", victim)
+	if d.phase != "firewall" {
+		w.Migrate(Refused, resume...).Says("no member to spare", "--reload --var allow_outage=true")
+	}
+	w.Migrate(Done, acceptingOutage(resume...)...).Says("--found "+victim, "etcd-join-member")
+	w.CheckMoved(original.Without(victim), private)
+	w.CheckOneAtATime()
+	w.CheckSurvivesRestarts()
+	w.CheckWrites()
+}
+
+func (d death) rollBack(t *testing.T) {
+	w, original := d.strike(t)
+	victim := w.dead[0]
+	w.Migrate(Done, acceptingOutage("rollback", "-i", "inventory.hcl", "--lost", victim, "--yes")...)
+	w.CheckRestored(original.Without(victim))
+	w.CheckOneAtATime()
+
+	w.Revive(3)
+	w.Migrate(Refused, agreed(move("apply", "--state-dir", "next")...)...)
+	w.Migrate(Done, "rollback", "--found", victim, "--yes")
+	w.CheckRestored(original)
+	w.CheckWrites()
+}
+
+func TestAHostDiesInAMove(t *testing.T) {
+	t.Run("finished", deaths()[4].finish)
+	t.Run("rolled back", deaths()[2].rollBack)
+}
+
+func TestLongAHostDiesInEachPhase(t *testing.T) {
+	for _, d := range deaths() {
+		t.Run(d.phase+"/finished", d.finish)
+		t.Run(d.phase+"/rolled back", d.rollBack)
+	}
+}
+
+// With five members, the loss of one costs no outage. The host is then brought into line.
+func TestLongAHostOfFiveIsLostAndFound(t *testing.T) {
+	w := Setup(t, Etcd34, etcd.Config{Members: 5})
+	original := w.State()
+	w.KillAt("done module.listen.step.settings n2", move("apply")...)
+	w.Kill(w.Hosts[1])
+	w.Migrate(Done, agreed("resume", "--lost", "n2")...).Says("Left on lost hosts", "still owed: restart etcd")
+	w.CheckMoved(original.Without("n2"), private)
+
+	w.Revive(5)
+	w.Migrate(Done, agreed("resume", "--found", "n2")...)
+	w.CheckMoved(original, private)
+	w.CheckWrites()
+}
+
+func TestARebootIsWaitedFor(t *testing.T) {
+	w := Setup(t, Etcd34, etcd.Config{})
+	victim := w.Hosts[1]
+	c := w.freeze(append([]string{"--freeze-at", "done module.listen.step.settings n2"}, move("apply")...))
+	must(t, victim.Machine.Halt())
+	c.signal(syscall.SIGCONT)
+	must(t, lab.Wait(t.Context(), "the report", func(context.Context) error {
+		if !strings.Contains(c.output(), "away  n2") {
+			return errors.New(c.output())
+		}
+		return nil
+	}))
+	must(t, victim.Machine.Boot(t.Context()))
+	if !c.succeeded() {
+		t.Fatal(c.output())
+	}
+	w.CheckWrites()
+}
+
+func TestReplaceADeadMember(t *testing.T) {
+	w, joiner := setupJoin(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Env}})
+	dead := w.Hosts[1]
+	w.Kill(dead)
+	findings := w.diagnose(HasChanges, "unreachable-host n2", "dead-member n2")
+	w.Migrate(Refused, agreed(join()...)...).Says("--approve all --lost n2")
+	w.Migrate(Refused, agreed(join("--lost", "n2")...)...).Says("Put n2 in the group leaving")
+
+	cure := strings.Fields(findings[slices.IndexFunc(findings, func(f finding) bool { return f.Kind == "dead-member" })].Cure)
+	w.Migrate(Paused, append(cure[1:], "--yes")...).Says("remove the member n2 for good")
+	w.Writer.Also(joiner)
+	killAtEach(w, []string{"resume"}, around("remove_dead", "learner")...)
+	w.Migrate(Done, "resume", "--yes")
+	w.checkMembers("n1", "n3", "n4")
+	w.Migrate(Done, append(cure[1:], "--yes")...).Says("No changes.")
+
+	// Brought into line, the old member stays out for good.
+	live := append(w.Cluster.Hosts, joiner)
+	w.Revive(3)
+	w.Cluster.Hosts = live
+	w.Migrate(Done, agreed("resume", "--found", "n2")...)
+	w.On(dead, "test -s "+etcd.DataDir+"/member.before-*/snap/db && systemctl start etcd && ! systemctl is-active etcd")
+	must(t, w.Cluster.CompareHashes(t.Context()))
+	w.CheckWrites()
+}
+
+func TestLongRemoveADeadMember(t *testing.T) {
+	w := Setup(t, Etcd34, etcd.Config{})
+	leader, err := w.Cluster.Leader(t.Context())
+	must(t, err)
+	w.Kill(leader)
+	w.Migrate(Done, agreed(join("--lost", leader.Name, "--group", "leaving="+leader.Name)...)...)
+	w.checkMembers(w.Cluster.Hosts[0].Name, w.Cluster.Hosts[1].Name)
+	w.CheckWrites()
+}
