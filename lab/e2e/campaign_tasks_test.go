@@ -13,7 +13,7 @@ import (
 
 // A task is what a trial is to get done.
 type task struct {
-	name         string
+	title        string
 	apply        []string
 	events       int // about how many an apply has, of those at which a fault can strike
 	done, undone func()
@@ -29,9 +29,9 @@ type task struct {
 	needsMembers bool // so no fault may be aimed at them
 }
 
-func (r *trial) newTask(name string, events int, apply ...string) {
+func (r *trial) newTask(title string, events int, apply ...string) {
 	r.task = task{
-		name:         name,
+		title:        title,
 		apply:        apply,
 		events:       events,
 		direction:    func(forward bool) bool { return forward },

@@ -36,7 +36,7 @@ func TestCampaign(t *testing.T) {
 					t.Logf("To replay it: make soak SEEDS=%d", seed)
 					return
 				}
-				for _, name := range append(r.struck, r.name) {
+				for _, name := range append(r.struck, r.title) {
 					survived[name]++
 				}
 			})
@@ -72,7 +72,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 		r.joining, r.moving, r.recovering, r.replacing, r.moving, r.repairing, r.moving, r.recovering,
 	}
 	tasks[seed%uint64(len(tasks))](t, version, config)
-	t.Logf("%s, on etcd %s, laid out as %v", r.name, version, config.Layouts)
+	t.Logf("%s, on etcd %s, laid out as %v", r.title, version, config.Layouts)
 	var err error
 	r.disk, err = r.NewDisk(t.Context())
 	must(t, err)
