@@ -89,6 +89,7 @@ func TestJSONKeepsToItsSchemas(t *testing.T) {
 		}
 		if c.state == "done" {
 			document("plan", "rollback --dry-run")
+			document("prune", "prune -i inventory.hcl --dry-run")
 			document("status", "status -i inventory.hcl --state-dir elsewhere")
 		}
 	}

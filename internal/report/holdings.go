@@ -17,7 +17,11 @@ type holdingsValue struct {
 // Holdings writes what runs keep on the hosts, and what pruning them would end.
 func Holdings(w io.Writer, format Format, all []*engine.Holding) error {
 	removed, kept := doc.List{Title: "To remove"}, doc.List{Title: "To keep"}
+	var saved []engine.Snapshot
 	for _, h := range all {
+		if h.Status != nil {
+			saved = append(saved, h.Status.Snapshots...)
+		}
 		entry := doc.Entry{Line: holdingLine(h)}
 		if h.Needed != "" {
 			entry.Notes = doc.Lines("It stays, because " + h.Needed + ".")
@@ -27,7 +31,7 @@ func Holdings(w io.Writer, format Format, all []*engine.Holding) error {
 		entry.Notes = pruningEnds(h, all)
 		removed.Entries = append(removed.Entries, entry)
 	}
-	blocks := []doc.Block{removed, kept}
+	blocks := []doc.Block{snapshots(saved), removed, kept}
 	if len(removed.Entries) == 0 {
 		blocks = append(blocks, doc.Words("There is nothing to prune."))
 	}

@@ -21,6 +21,7 @@ func TestSchemasHaveExactlyTheFieldsOfTheTypes(t *testing.T) {
 		"validation": reflect.TypeFor[validationValue](),
 		"topics":     reflect.TypeFor[topicsValue](),
 		"report":     reflect.TypeFor[recordValue](),
+		"prune":      reflect.TypeFor[holdingsValue](),
 		"inventory":  reflect.TypeFor[inventoryValue](),
 	} {
 		schema, err := jsonschema.NewCompiler().Compile("../../docs/schema/" + name + ".json")
