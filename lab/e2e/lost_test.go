@@ -134,12 +134,13 @@ func TestReplaceADeadMember(t *testing.T) {
 	w.Migrate(Refused, agreed(join("--lost", "n2")...)...).Says("Put n2 in the group leaving")
 
 	cure := strings.Fields(findings[slices.IndexFunc(findings, func(f finding) bool { return f.Kind == "dead-member" })].Cure)
-	w.Migrate(Paused, append(cure[1:], "--yes")...).Says("remove the member n2 for good")
+	replace := append(cure[1:], "--var", "private_cidr=10.77.0.0/24", "--yes")
+	w.Migrate(Paused, replace...).Says("remove the member n2 for good")
 	w.Writer.Also(joiner)
 	killAtEach(w, []string{"resume"}, around("remove_dead", "learner")...)
 	w.Migrate(Done, "resume", "--yes")
 	w.checkMembers("n1", "n3", "n4")
-	w.Migrate(Done, append(cure[1:], "--yes")...).Says("No changes.")
+	w.Migrate(Done, replace...).Says("No changes.")
 
 	// Brought into line, the old member stays out for good.
 	live := append(w.Cluster.Hosts, joiner)

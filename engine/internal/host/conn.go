@@ -156,7 +156,7 @@ type Inspection struct {
 // Release is a run's leave-taking.
 type Release struct {
 	RunDir
-	Token  string // if set, it must still hold
+	Token  string // if set, it must still hold. If not, all tokens are revoked, and no command may be running
 	Stands bool   // changes of the run stand on the host
 	Mode   ReleaseMode
 	// ReplicaSize is as in a [Claim].

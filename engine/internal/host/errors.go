@@ -13,6 +13,8 @@ var (
 	ErrFenced = errors.New("the token has been revoked")
 	// ErrReplicaMoved means that a host's copy of the journal grew after the controller had read it.
 	ErrReplicaMoved = errors.New("the host's copy of the journal has changed")
+	// ErrBusy means that a host cannot be released yet.
+	ErrBusy = errors.New("a command of the run is still running, so the host stays locked. Try again once it has ended")
 	// ErrHeld means that a run cannot be pruned.
 	ErrHeld = errors.New("the run holds this host again, so nothing was removed here")
 	// ErrPruned means that a run cannot go on.

@@ -53,6 +53,8 @@ func (s Shell) inDirWithInput(ctx context.Context, dir RunDir, does effect, text
 		return "", ErrFenced
 	case refusedWith("moved", err):
 		return "", ErrReplicaMoved
+	case refusedWith("busy", err):
+		return "", ErrBusy
 	case refusedWith("held", err):
 		return "", ErrHeld
 	case refusedWith("pruned", err):
@@ -163,7 +165,8 @@ func (s Shell) Claim(ctx context.Context, c Claim) (Claimed, error) {
 		locking = "claim"
 	}
 	files := []string{
-		"prove", "rival", "tools", "attributes", "mend", "room", "identify", "keep", "unmoved", locking, "revoke",
+		"prove", "rival", "tools", "attributes", "mend", "room", "identify", "running", "keep", "unmoved", locking,
+		"revoke",
 	}
 	text := "migrate_start=$PWD\n" + script(values, files...)
 	l := newLooker(c.Then)
@@ -198,7 +201,7 @@ func (s Shell) Release(ctx context.Context, r Release) error {
 		"token":  r.Token,
 		"size":   optional(r.ReplicaSize),
 	}
-	_, err := s.inDir(ctx, r.RunDir, writes, script(values, "rival", "unmoved", "release"))
+	_, err := s.inDir(ctx, r.RunDir, writes, script(values, "rival", "identify", "running", "unmoved", "release"))
 	return err
 }
 

@@ -75,6 +75,7 @@ func TestConformance(t *testing.T) {
 		"a claim waits for running commands":   runningCommands,
 		"replicas":                             replicas,
 		"identity":                             identity,
+		"unclaimed releases":                   unclaimedReleases,
 		"releases":                             releases,
 		"pruning":                              pruning,
 		"private values":                       privateValues,
@@ -282,6 +283,17 @@ func runningCommands(s subject) {
 	equal(s, "the replica", string(must(s.ReadReplica(s.t.Context(), bid.RunDir))(s.t)), "journal")
 }
 
+func unclaimedReleases(s subject) {
+	fence := s.claim("r1", "a-1")
+	end := s.begin(fence)
+	equal(s, "beside a command", s.Release(s.t.Context(), host.Release{RunDir: fence.RunDir}), host.ErrBusy)
+	equal(s, "it is held", s.inspect().Holder != nil, true)
+	end()
+	s.release("r1", host.Remember, true)
+	equal(s, "afterwards it is held", s.inspect().Holder != nil, false)
+	equal(s, "a request that comes late", s.try(fence), host.ErrFenced)
+}
+
 func replicas(s subject) {
 	ctx := s.t.Context()
 	fence := s.claim("r1", "a-1")
@@ -342,7 +354,7 @@ func identity(s subject) {
 func releases(s subject) {
 	for _, run := range []string{"r1", "r2"} {
 		fence := s.claim(run, "a-1")
-		s.release(run, host.Remember, true)
+		s.ok(s.Release(s.t.Context(), host.Release{RunDir: fence.RunDir, Token: fence.Token, Stands: true}))
 		equal(s, "the token after a release", s.try(fence), nil)
 	}
 	equal(s, "standing", s.inspect().Standing, []string{"r1", "r2"})

@@ -124,6 +124,12 @@ func (m *Machine) Release(_ context.Context, r host.Release) error {
 	if m.replicaMoved(r.RunDir, r.ReplicaSize) {
 		return host.ErrReplicaMoved
 	}
+	if r.Token == "" && run != nil {
+		clear(run.tokens)
+		if run.running > 0 {
+			return host.ErrBusy
+		}
+	}
 	if r.Mode == host.Erase && run != nil {
 		clear(run.private)
 	}
@@ -141,7 +147,6 @@ func (m *Machine) Release(_ context.Context, r host.Release) error {
 		maps.DeleteFunc(m.files, func(name string, _ file) bool { return path.Dir(name) == r.Path() })
 	case host.Revoke:
 		m.runDir(r.Run).revoked = true
-		clear(m.runDir(r.Run).tokens)
 	case host.Remember:
 	}
 	return nil

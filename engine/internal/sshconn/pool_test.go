@@ -205,6 +205,41 @@ func TestSilenceEndsTheConnection(t *testing.T) {
 	}
 }
 
+func TestAHostThatSendsNothingIsReportedBeforeTheLoginTimesOut(t *testing.T) {
+	h, shut := partitionable(t, startHost(t, sshtest.Config{}))
+	shut.Store(true)
+	conn := h.connect(t, Options{AnswerTimeout: 10 * time.Millisecond, ConnectTimeout: time.Hour})
+	var reported error
+	conn.Report(func(err error) { reported = err })
+	wantError(t, tryRun(t, conn), ErrUnreachable, "no answer within 10ms")
+	wantError(t, reported, ErrUnreachable)
+}
+
+func TestSilenceIsReportedWhileTheConnectionLasts(t *testing.T) {
+	h, shut := partitionable(t, startHost(t, sshtest.Config{}))
+	// On a busy machine the host may seem silent too soon, so allow it longer.
+	for patience := 20 * time.Millisecond; ; patience *= 2 {
+		conn := h.connect(t, Options{AnswerTimeout: patience, KeepAlive: patience, MaxSilence: time.Hour})
+		reports := make(chan error)
+		conn.Report(func(err error) {
+			select {
+			case reports <- err:
+			default:
+			}
+		})
+		if tryRun(t, conn) != nil {
+			continue
+		}
+		shut.Store(true)
+		for err := range reports {
+			if err != nil {
+				wantError(t, err, nil, "has been silent")
+				return
+			}
+		}
+	}
+}
+
 func TestUnconfirmedTimeoutIsLost(t *testing.T) {
 	h, shut := partitionable(t, startHost(t, sshtest.Config{}))
 	conn := h.connect(t, Options{KillGrace: time.Millisecond, KeepAlive: time.Hour})

@@ -1,10 +1,15 @@
 # Gives up the lock if $run holds it, and notes in the history whether changes of the run stand.
-# The token stays good, so that the journal's last record can follow.
+# The token stays good, so that the journal's last record can follow. With none, no claim has shown the host to be quiet.
 set -e
 if [ -n "$token" ] && [ -d "$dir/$run" ] && [ ! -e "$dir/$run/owner.$token" ]; then
 	echo migrate:shut-out >&2 && exit 1
 fi
 unmoved
+if [ -z "$token" ] && [ -d "$dir/$run" ]; then
+	cd "$dir/$run"
+	rm -f owner.*
+	! running >/dev/null || { echo migrate:busy >&2 && exit 1; }
+fi
 for notice in "/var/tmp/migrate-lock.$run" "/tmp/migrate-lock.$run"; do
 	[ -z "$system" ] || [ ! -e "$notice" ] || rm -f "$notice"
 done

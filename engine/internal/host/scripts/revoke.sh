@@ -5,13 +5,7 @@ for owner in owner.*; do
 	# Tokens of this controller stay, because two inventory names may be one machine.
 	case $owner in "owner.$revoked") rm -f "$owner" ;; "owner.${token%-*}-"*) ;; *) rm -f "$owner" ;; esac
 done
-quiet=yes
-for busy in busy.*; do
-	[ -e "$busy" ] || continue
-	pid=${busy#busy.} pid=${pid%.*}
-	if identify "$pid" && [ "$busy" = "busy.$identity" ]; then echo "$pid" && quiet=; else rm -f "$busy"; fi
-done
-[ -n "$quiet" ] || exit 0
+! running || exit 0
 mend_all
 [ -s files.key ] || echo "$files_key" >files.key
 keep .
