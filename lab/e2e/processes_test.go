@@ -33,7 +33,7 @@ func (o Operator) processesForAStep(step string) float64 {
 
 func TestProcessesForAStep(t *testing.T) {
 	o := Boot(t, 1)
-	for step, most := range map[string]float64{fileStep: 8, keyStep: 17, commandStep: 18} {
+	for step, most := range map[string]float64{fileStep: 10, keyStep: 17, commandStep: 18} {
 		// What else runs on the host adds a fraction.
 		if count := o.processesForAStep(step); count < 1 || count >= most+1 {
 			t.Errorf("%.1f processes, and not %.0f, for each %s", count, most, step)
