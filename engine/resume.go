@@ -73,10 +73,11 @@ func (e *Engine) rollback(
 
 func (s *session) rollBack(ctx context.Context, run Reopening, options RollbackOptions) (*Status, error) {
 	status := s.store.Status(false)
+	isOver := status.State == RolledBack && len(status.Locked) == 0 && !s.findsAny(run)
 	switch {
 	case status.State == Abandoned:
 		return nil, errAbandoned(status.Run)
-	case status.State == RolledBack && options.To == "" && len(status.Locked) == 0 && !options.DryRun && !s.findsAny(run):
+	case isOver && options.To == "" && !options.DryRun:
 		return status, nil
 	case status.Pruned:
 		return nil, errPruned(status.Run)

@@ -71,12 +71,13 @@ func diagnose(ctx context.Context, e *engine.Engine, in engine.Input) (found dia
 	}
 	plan, err := e.Plan(ctx, in)
 	hosts := slices.Sorted(maps.Keys(silent))
-	if err != nil && len(hosts) > 0 {
+	if err != nil {
 		in.Lost = append(in.Lost, hosts...)
+		in.Variables.Values = append(in.Variables.Values, "roll_call=false")
 		var again error
 		plan, again = e.Plan(ctx, in)
-		if again == nil {
-			err = nil
+		if again == nil || len(hosts) == 0 {
+			err = again
 		}
 	}
 	if err != nil {

@@ -27,7 +27,7 @@ func inventoryFlags(cmd *cobra.Command, in *engine.Input) {
 }
 
 func groupFlag(cmd *cobra.Command, groups *engine.Groups) {
-	cmd.Flags().Func("group", "let a playbook's group stand for one or more of your groups or hosts, as `NAME=GROUP,...`",
+	cmd.Flags().Func("group", "let a playbook's group stand for some of your groups or hosts, as `NAME=GROUP,...`",
 		func(pair string) error {
 			name, list, _ := strings.Cut(pair, "=")
 			sources := strings.Split(list, ",")

@@ -22,11 +22,12 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan {PLAYBOOK -i INVENTORY | PLANFILE}",
 		Short: "Show what apply would do, and change nothing",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			given := len(in.Groups) + len(in.Lost) + len(in.Variables.Files) + len(in.Variables.Values)
 			if planned == nil {
 				planned, err = a.engine(false).Plan(cmd.Context(), in)
-			} else if in.Inventory != "" || len(in.Groups)+len(in.Lost)+len(in.Variables.Files)+len(in.Variables.Values) > 0 {
-				err = usageError(cmd,
-					errors.New("a saved plan is shown as it was made, so leave out the inventory, --lost and the variables"))
+			} else if in.Inventory != "" || given > 0 {
+				err = usageError(cmd, errors.New("a saved plan is shown as it was made, "+
+					"so leave out the inventory, --lost and the variables"))
 			}
 			if err == nil && out != "" {
 				err = save(planned, out)

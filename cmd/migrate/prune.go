@@ -9,6 +9,7 @@ import (
 
 	"github.com/migrate/migrate/engine"
 	"github.com/migrate/migrate/internal/report"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 var errOnlyListed = errors.New("nothing is to be removed")
@@ -25,8 +26,9 @@ func (a *app) pruneCommand() *cobra.Command {
 				return usageError(cmd, errors.New("name the inventory with -i"))
 			}
 			what.Runs = runs
+			flags := " -i " + shell.Word(what.Inventory) + a.sameStateDir()
 			err := a.engine(yes).Prune(cmd.Context(), what, func(holdings []*engine.Holding) error {
-				if err := report.Holdings(a.stdout, format, holdings); err != nil {
+				if err := report.Holdings(a.stdout, format, holdings, flags); err != nil {
 					return err
 				}
 				if dryRun || !slices.ContainsFunc(holdings, func(h *engine.Holding) bool { return h.Needed == "" }) {

@@ -11,17 +11,27 @@ import (
 
 type holdingsValue struct {
 	envelope
-	Runs []*engine.Holding `json:"runs"`
+	Runs []holdingValue `json:"runs"`
+}
+
+type holdingValue struct {
+	*engine.Holding
+	Status *StatusValue `json:"status,omitempty"`
 }
 
 // Holdings writes what runs keep on the hosts, and what pruning them would end.
-func Holdings(w io.Writer, format Format, all []*engine.Holding) error {
+// flags is added to each command that the JSON suggests.
+func Holdings(w io.Writer, format Format, all []*engine.Holding, flags string) error {
 	removed, kept := doc.List{Title: "To remove"}, doc.List{Title: "To keep"}
 	var saved []engine.Snapshot
+	value := holdingsValue{envelope{FormatVersion, "prune"}, []holdingValue{}}
 	for _, h := range all {
+		run := holdingValue{Holding: h}
 		if h.Status != nil {
 			saved = append(saved, h.Status.Snapshots...)
+			run.Status = new(StatusJSON(h.Status, flags))
 		}
+		value.Runs = append(value.Runs, run)
 		entry := doc.Entry{Line: holdingLine(h)}
 		if h.Needed != "" {
 			entry.Notes = doc.Lines("It stays, because " + h.Needed + ".")
@@ -35,7 +45,6 @@ func Holdings(w io.Writer, format Format, all []*engine.Holding) error {
 	if len(removed.Entries) == 0 {
 		blocks = append(blocks, doc.Words("There is nothing to prune."))
 	}
-	value := holdingsValue{envelope{FormatVersion, "prune"}, append([]*engine.Holding{}, all...)}
 	return write(w, format, doc.Document{Summary: blocks}, value)
 }
 

@@ -113,7 +113,8 @@ func (r *trial) repairing(t *testing.T, version Version, config etcd.Config) {
 		}
 	}
 	original := r.State()
-	r.newTask("A repair of certificates", 12, r.withKey([]string{"apply", "etcd-repair-certs", "-i", "inventory.hcl"})...)
+	repair := []string{"apply", "etcd-repair-certs", "-i", "inventory.hcl"}
+	r.newTask("A repair of certificates", 12, r.withKey(repair)...)
 	r.mayLoseHost = true
 	r.done = func() {
 		changes := r.left(original).Files.Diff(r.State().Files)

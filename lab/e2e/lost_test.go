@@ -35,7 +35,8 @@ func deaths() []death {
 // strike returns a cluster in which that has happened and the controller is gone too, and its state before the move.
 func (d death) strike(t *testing.T) (*World, State) {
 	t.Helper()
-	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Env, etcd.Flags, etcd.YAML}, OperatorHoldsCAKey: true})
+	layouts := []etcd.Layout{etcd.Env, etcd.Flags, etcd.YAML}
+	w := Setup(t, Etcd37, etcd.Config{Layouts: layouts, OperatorHoldsCAKey: true})
 	original := w.State()
 	apply := move("apply", "--var", "ca_key_file="+w.Cluster.CAKey, "--state-dir", "gone")
 	if d.phase == "firewall" {
@@ -133,7 +134,8 @@ func TestReplaceADeadMember(t *testing.T) {
 	w.Migrate(Refused, agreed(join()...)...).Says("--approve all --lost n2")
 	w.Migrate(Refused, agreed(join("--lost", "n2")...)...).Says("Put n2 in the group leaving")
 
-	cure := strings.Fields(findings[slices.IndexFunc(findings, func(f finding) bool { return f.Kind == "dead-member" })].Cure)
+	i := slices.IndexFunc(findings, func(f finding) bool { return f.Kind == "dead-member" })
+	cure := strings.Fields(findings[i].Cure)
 	replace := append(cure[1:], "--var", "private_cidr=10.77.0.0/24", "--yes")
 	w.Migrate(Paused, replace...).Says("remove the member n2 for good")
 	w.Writer.Also(joiner)

@@ -90,7 +90,8 @@ func TestRecoverFromASurvivor(t *testing.T) {
 }
 
 func TestLongRecoverOnEachVersion(t *testing.T) {
-	for version, layout := range map[Version]etcd.Layout{Etcd34: etcd.OpenShift, Etcd35: etcd.Kubespray, Etcd36: etcd.Args} {
+	layouts := map[Version]etcd.Layout{Etcd34: etcd.OpenShift, Etcd35: etcd.Kubespray, Etcd36: etcd.Args}
+	for version, layout := range layouts {
 		t.Run(string(version), func(t *testing.T) {
 			w := Setup(t, version, etcd.Config{Layouts: []etcd.Layout{layout}})
 			survivor := w.loseQuorum()

@@ -2,6 +2,11 @@
 
 variable "inventory" {}
 
+variable "roll_call" {
+  type    = bool
+  default = true
+}
+
 locals {
   members       = try(group.etcd, [])
   control_plane = [for h in try(group.control_plane, []) : h.name]
@@ -17,9 +22,9 @@ check "assert" "groups" {
   message   = "There is nothing to look at. Put hosts in the groups etcd, control_plane, nodes, servers or agents."
 }
 
-# This ends the plan at once if a host does not answer.
+# This ends the plan at once if a host cannot be reached, so that the next can go without those that do not answer.
 data "command" "answers" {
-  hosts = local.everyone
+  hosts = var.roll_call ? local.everyone : []
   run   = "true"
 }
 

@@ -60,5 +60,6 @@ func (r *Runner) giveUp(cause, failure error) error {
 		return problem.Join(failure, cause, &problem.HaltError{Reason: "the run cannot go on with that host"})
 	}
 	hosts := strings.Join(r.store.Absences.Away(), ", ")
-	return problem.Join(cause, &problem.HaltError{Reason: "the run stops here, because there is no answer from " + hosts})
+	halt := &problem.HaltError{Reason: "the run stops here, because there is no answer from " + hosts}
+	return problem.Join(cause, halt)
 }

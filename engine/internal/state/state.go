@@ -92,7 +92,11 @@ func (s *State) Clone() *State {
 	c.forgotten = map[Place]Result{}
 	c.blocks = make(map[string]Progress, len(s.blocks))
 	for address, p := range s.blocks {
-		c.blocks[address] = Progress{Results: maps.Clone(p.Results), Steps: maps.Clone(p.Steps), marks: maps.Clone(p.marks)}
+		c.blocks[address] = Progress{
+			Results: maps.Clone(p.Results),
+			Steps:   maps.Clone(p.Steps),
+			marks:   maps.Clone(p.marks),
+		}
 	}
 	return c
 }

@@ -121,7 +121,8 @@ func (s *Store) Prune(ctx context.Context, h *Holding) error {
 }
 
 func (s *Store) notePruning(run string) error {
-	if history, _, err := Read(s.Disk, run); err != nil || history.Status(false).Pruned {
+	history, _, err := Read(s.Disk, run)
+	if err != nil || history.Status(false).Pruned {
 		return nil // the hosts refuse the run by themselves
 	}
 	config := s.Config

@@ -137,7 +137,8 @@ func (f *Found) isOutdatedBy(copies []*Found) bool {
 	})
 }
 
-// Visit gives the store a run that was found on the hosts. Its journal is then in memory, so it can only look or take over.
+// Visit gives the store a run that was found on the hosts. Its journal is then in memory, so it can only look
+// or take over.
 func (s *Store) Visit(found *Found) error {
 	s.journal = journal.InMemory(found.newest.whole)
 	s.setHistory(found.History)

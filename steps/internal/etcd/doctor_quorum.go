@@ -109,8 +109,8 @@ func (d *Doctor) noQuorum(reporter *memberStatus, count tally) {
 			"Bring voters back with their data, which loses nothing. ",
 	}
 	if count.voters-count.gone >= count.needed() {
-		f.Cause += "Enough of their hosts answer, so cure the findings there, and look again. If they will not start: " +
-			d.recovery()
+		f.Cause += "Enough of their hosts answer, so cure the findings there, and look again. " +
+			"If they will not start: " + d.recovery()
 		f.Cure = "migrate doctor -i " + d.Inventory + d.lostFlags()
 	} else {
 		f.Cause += "Only if they are gone for good, found a new cluster on those that are left."

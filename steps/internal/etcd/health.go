@@ -127,9 +127,10 @@ type Quorum struct {
 // QuorumKind defines the check "etcd_quorum".
 func QuorumKind(routes *Routes) kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_quorum",
-		Check:   &Quorum{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when the cluster is healthy and, as a gate, can spare the whole batch. A member on a lost host counts as down.",
+		Name:  "etcd_quorum",
+		Check: &Quorum{Cluster: Cluster{Routes: routes}},
+		Summary: "Holds when the cluster is healthy and, as a gate, can spare the whole batch. " +
+			"A member on a lost host counts as down.",
 		Example: memberExample + `
 check "etcd_quorum" "quorum" {
   hosts   = group.etcd

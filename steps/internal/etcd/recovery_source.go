@@ -130,7 +130,8 @@ func (r *Recovery) examineSnapshot(ctx context.Context, from kind.Reader, logs [
 	var seconds int64
 	var verdict string
 	if _, err := fmt.Sscan(output, &r.Size, &seconds, &r.SHA256, &verdict); err != nil {
-		return fmt.Errorf("there is no file %s. Give a path on this machine, or HOST:PATH for one on a host", r.Snapshot)
+		return fmt.Errorf("there is no file %s. Give a path on this machine, or HOST:PATH for one on a host",
+			r.Snapshot)
 	}
 	if verdict != "sound" && !r.SkipHashCheck {
 		return fmt.Errorf("%s does not end in its own digest, so it is cut short, damaged or packed. Unpack it, or "+

@@ -37,7 +37,7 @@ func RestoreKind() kind.Kind {
 		Name:  "etcd_restore",
 		Step:  &Restore{BumpRevision: 1_000_000_000},
 		Scope: kind.Resource,
-		Summary: "Makes the data of a member of a new cluster from a snapshot, in a folder beside the data that it has. " +
+		Summary: "Makes the data of a member of a new cluster from a snapshot, in a folder beside its own. " +
 			"The cluster's token is the name of the run.",
 		Example: toolsExample + `
 step "etcd_restore" "restore" {

@@ -28,10 +28,11 @@ type Salvage struct {
 // SalvageKind defines the step "etcd_salvage".
 func SalvageKind() kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_salvage",
-		Step:    &Salvage{},
-		Scope:   kind.Resource,
-		Summary: "Makes a database in the run's folder of every write in a stopped member's data, which stays as it is.",
+		Name:  "etcd_salvage",
+		Step:  &Salvage{},
+		Scope: kind.Resource,
+		Summary: "Makes a database in the run's folder of every write in a stopped member's data. " +
+			"The data stays as it is.",
 		Example: toolsExample + `
 step "etcd_salvage" "salvage" {
   hosts    = data.recovery.source_host

@@ -27,8 +27,8 @@ func (s listedMember) String() string {
 // listMembers returns the cluster's members, and a running one that knows them. There are none if no member tells.
 func listMembers(ctx context.Context, members []*memberStatus) (all []listedMember, reporter *memberStatus) {
 	for _, m := range members {
-		for _, listed := range m.memberList {
-			all = append(all, listedMember{listed.ID, listed.Name, listed.PeerURLs, listed.ClientURLs, listed.IsLearner})
+		for _, one := range m.memberList {
+			all = append(all, listedMember{one.ID, one.Name, one.PeerURLs, one.ClientURLs, one.IsLearner})
 		}
 		if len(all) > 0 {
 			return all, m
