@@ -95,10 +95,10 @@ func (s *Store) addStatus(ctx context.Context, h *Holding, examined []string) {
 	default:
 		return
 	}
-	unseen := sets.Filter(s.State.Present(h.Status.Locked), func(name string) bool {
+	unseen := sets.Filter(s.State.Present(remoteHosts(h.Status.Locked)), func(name string) bool {
 		return !slices.Contains(examined, name)
 	})
-	if unseen = remoteHosts(unseen); len(unseen) > 0 && h.Needed == "" {
+	if len(unseen) > 0 && h.Needed == "" {
 		h.Needed = fmt.Sprintf("it may still hold %s, which the inventory lacks", strings.Join(unseen, ", "))
 	}
 	if h.Status.State == state.Running {
