@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory"
@@ -210,6 +211,9 @@ func (s *session) planOnward(ctx context.Context, run Reopening, goal state.Goal
 	}
 	var err error
 	if goal.Direction == Forward {
+		if err := s.requireNoLaterRun(ctx, run.Found); err != nil {
+			return p, err
+		}
 		p.redo, err = r.LostWork(runner.Review{
 			Restarts:   options.Replan,
 			Reloaded:   run.Reload,
@@ -225,6 +229,19 @@ func (s *session) planOnward(ctx context.Context, run Reopening, goal state.Goal
 	p.draft, err = s.plan(ctx, p.goal, p.redo)
 	p.draft.Locks = sets.Union(p.draft.Locks, s.changedHosts()...)
 	return p, err
+}
+
+// requireNoLaterRun refuses early to take hosts back into a run that others have followed. Its lock would refuse too,
+// but by then the journal would have the run as no longer over.
+func (s *session) requireNoLaterRun(ctx context.Context, found []string) error {
+	if len(found) == 0 || !s.store.State.IsAtRest() {
+		return nil
+	}
+	if _, err := s.store.Inspect(ctx, sets.Union(found, s.changedHosts()...), false); err != nil {
+		return s.fail(err, fmt.Errorf("to give this run up, and free the host as it is: migrate abandon %s --found %s",
+			s.store.Run(), strings.Join(found, " --found ")))
+	}
+	return nil
 }
 
 // rollbackTarget says where a rollback ends. It refuses if another run holds, or has since changed, a host that this

@@ -87,6 +87,7 @@ func checkKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			etcd.QuorumKind(routes),
 			etcd.SoundKind(routes),
 			etcd.ConsistentKind(routes),
+			etcd.UngrownKind(routes),
 			etcd.ReadKind(routes),
 			etcd.PeersKind(routes),
 			etcd.ListedKind(routes),

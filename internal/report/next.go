@@ -46,7 +46,7 @@ func choicesOverHosts(status *engine.Status) []choice {
 	verb, over := map[engine.State]string{
 		engine.Done: "resume", engine.RolledBack: "rollback", engine.Abandoned: "abandon",
 	}[status.State]
-	for _, host := range status.Lost {
+	for _, host := range status.Fenced {
 		if over && !status.Pruned {
 			all = append(all, choice{"If " + host + " comes back", verb, " --found " + shell.Word(host)})
 		}

@@ -77,7 +77,7 @@ func TestRecoverFromASurvivor(t *testing.T) {
 	}
 	same(t, "the changed files", files.Diff(w.State().Files), nil)
 
-	// The two others come back as the old cluster, and are kept out of the new one until they are retired.
+	// The two others come back as the old cluster, and are kept out of the new one.
 	dead := w.dead
 	w.Revive(3)
 	must(t, w.Cluster.WaitHealthy(t.Context()))
@@ -94,21 +94,33 @@ func TestLongRecoverOnEachVersion(t *testing.T) {
 	for version, layout := range layouts {
 		t.Run(string(version), func(t *testing.T) {
 			w := Setup(t, version, etcd.Config{Layouts: []etcd.Layout{layout}})
-			survivor := w.loseQuorum()
+			w.loseQuorum()
 			output := w.Migrate(Done, w.recovery("--yes")...)
 			if version == Etcd34 {
 				output.Says("cannot raise the revision")
 			}
 			w.checkRecovered()
-
-			found := []string{"resume", "--yes", "--found", w.dead[0], "--found", w.dead[1]}
-			w.Revive(3)
-			w.Migrate(Done, found...)
-			for _, h := range w.Hosts {
-				same(t, "whether etcd runs on "+h.Name, w.On(h, "pgrep -x etcd || true") != "", h == survivor)
-			}
 		})
 	}
+}
+
+// The lost hosts come back as the old cluster, and join the new one. Its recovery can then no longer be rolled back.
+func TestLongLostHostsRejoin(t *testing.T) {
+	w := Setup(t, Etcd37, etcd.Config{OperatorHoldsCAKey: true})
+	survivor := w.loseQuorum()
+	w.Migrate(Done, w.recovery("--yes", "--state-dir", "recovery")...)
+	dead := w.dead
+	w.Revive(3)
+	must(t, w.Cluster.WaitHealthy(t.Context()))
+	for _, f := range w.diagnose(HasChanges, "other-cluster "+dead[0], "other-cluster "+dead[1]) {
+		w.On(w.Hosts[slices.IndexFunc(w.Hosts, func(h *lab.Host) bool { return h.Name == f.CureHost })], f.Cure)
+	}
+	w.Migrate(Done, agreed(join("--group", "etcd="+survivor.Name, "--group", "joining="+strings.Join(dead, ","),
+		"--var", "ca_key_file="+w.Cluster.CAKey)...)...)
+	w.checkMembers("n1", "n2", "n3")
+
+	w.Migrate(Refused, "rollback", "--yes", "--force", "--state-dir", "recovery").Says("has grown from 1 to 3")
+	w.checkRecovered()
 }
 
 // Two hosts answer, and one of them has lost its disk. The other is the source, and both are members afterwards.

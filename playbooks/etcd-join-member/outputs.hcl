@@ -23,7 +23,7 @@ output "endpoints" {
 output "left_to_do" {
   description = "What the playbook cannot do for you."
   value = join("\n", [for item in compact([
-    length(local.dead) == 0 ? "" : "See that etcd stays off on ${join(", ", local.dead)}. On Kubernetes, delete the Node of a host that is gone.",
+    length(local.dead) == 0 ? "" : "See that etcd stays off on ${join(", ", local.dead)}. If one comes back, migrate resume --found HOST retires it. On Kubernetes, delete the Node of a host that is gone.",
     "Point every client at the endpoints above, if you have not.",
     "Change the installer's own records, as below. Then put the new members in the group etcd.",
     "The older members' initial-cluster is out of date. etcd ignores it unless a member is rebuilt.",

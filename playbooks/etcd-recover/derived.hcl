@@ -3,7 +3,7 @@
 locals {
   members       = keys(data.recovery.hosts)
   me            = data.recovery.hosts[host.name]
-  model         = values(data.recovery.hosts)[0]
+  bumps         = var.bump_revision > 0 && alltrue([for tools in step.tools : tools.bumps])
   from_survivor = var.snapshot == ""
 
   api_servers = { for name, api in data.api : name => api if length(api.servers) > 0 }

@@ -14,6 +14,7 @@ playbook {
 data "etcd_recovery" "recovery" {
   via              = "local"
   overrides        = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
+  addresses        = { for h in group.etcd : h.name => h.address }
   snapshot         = var.snapshot
   skip_hash_check  = var.skip_hash_check
   survivor         = var.survivor
@@ -79,7 +80,7 @@ step "etcd_salvage" "salvage" {
   data_dir = local.me.data_dir
   unit     = local.me.unit
   tools    = step.tools[host.name].path
-  rivals   = { for name, member in data.recovery.hosts : name => member.data_dir if name != host.name && var.survivor == "" }
+  rivals   = { for name in data.recovery.rivals : name => data.recovery.hosts[name].data_dir }
   timeout  = var.data_timeout
 }
 
@@ -94,7 +95,7 @@ step "etcd_restore" "restore" {
   unit            = local.me.unit
   tools           = step.tools[host.name].path
   initial_cluster = data.recovery.initial_cluster
-  bump_revision   = var.bump_revision
+  bump_revision   = local.bumps ? var.bump_revision : 0
   timeout         = var.data_timeout
 }
 
@@ -111,11 +112,15 @@ checkpoint "restored" {
 }
 
 # Phase 4: start the members together, because none is ready before a quorum is.
+# The gates are for a rollback, which would leave members that have joined since as a second cluster.
 
 rolling "start" {
   hosts = local.members
   batch = length(local.members)
 
+  gate "etcd_ungrown" "ungrown" {
+    members = data.recovery.members
+  }
   step "service" "start" {
     unit    = local.me.unit
     timeout = var.member_timeout
@@ -138,6 +143,9 @@ rolling "start_api" {
   hosts = keys(local.api_servers)
   batch = max(1, length(local.api_servers))
 
+  gate "etcd_ungrown" "still_ungrown" {
+    members = data.recovery.members
+  }
   step "service" "start_api" {
     for_each = local.api.units
     unit     = each.key
@@ -147,18 +155,6 @@ rolling "start_api" {
 
 checkpoint "serving" {
   description = "Start the API servers"
-}
-
-# A lost host has its turn only if it is found. Its member is of the old cluster.
-
-rolling "retire" {
-  hosts = data.recovery.gone
-
-  module "retire" {
-    source   = "etcd-retire-member"
-    unit     = local.model.unit
-    data_dir = local.model.data_dir
-  }
 }
 
 check "etcd_peers" "peers" {

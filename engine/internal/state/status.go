@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/kind"
 )
 
@@ -70,6 +71,7 @@ type Status struct {
 
 	Away     []string `json:"away,omitempty"`     // hosts that did not answer when it stopped
 	Lost     []string `json:"lost,omitempty"`     // hosts that it goes on without
+	Fenced   []string `json:"fenced,omitempty"`   // those of them that keep its lock until they are found
 	Stranded []Effect `json:"stranded,omitempty"` // what it has left on those, which is in none of the lists above
 
 	Snapshots []Snapshot `json:"snapshots,omitempty"`
@@ -155,6 +157,7 @@ func (h *History) Status(running bool) *Status {
 	status.InProgress = s.hostsInProgress()
 	status.Away = s.Present(status.Away)
 	status.Lost = s.Lost()
+	status.Fenced = sets.Filter(status.Lost, s.IsLocked)
 	status.Stranded = s.Stranded()
 	status.Snapshots = s.snapshots()
 	status.Pruned = s.pruned

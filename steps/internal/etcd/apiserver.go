@@ -70,7 +70,8 @@ runs() {
 }
 for manifest in /etc/kubernetes/manifests/kube-apiserver.yaml \
 	/etc/origin/node/pods/apiserver.yaml /etc/origin/node/pods/controller.yaml; do
-	[ ! -e "$manifest" ] || echo "` + daemon.PodPrefix + `$manifest"
+	[ ! -e "$manifest" ] && [ ! -e "${manifest%/*}/.${manifest##*/}.stopped" ] || echo "` +
+		daemon.PodPrefix + `$manifest"
 done
 [ "$(docker container inspect --format '{{.Name}}' kube-apiserver 2>/dev/null)" != /kube-apiserver ] || echo ` +
 		daemon.DockerPrefix + `kube-apiserver

@@ -25,7 +25,7 @@ func ConsistentKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:  "etcd_consistent",
 		Check: &Consistent{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when every member answers a linearizable read, they are one cluster with no others, and " +
+		Summary: "Holds when every member answers a linearizable read, they are one cluster, and " +
 			"their data has the same hash. Each member reads its whole database for that.",
 		Example: memberExample + `
 check "etcd_consistent" "consistent" {
@@ -47,12 +47,8 @@ func (c *Consistent) Check(ctx context.Context, req kind.Request) error {
 				return err
 			}
 			status, err := client.Status(ctx)
-			list, listErr := client.Members(ctx)
-			if err := errors.Join(err, listErr); err != nil {
+			if err != nil {
 				return failure("asking for its status", err)
-			}
-			if len(list) != len(c.Members) {
-				return fmt.Errorf("its cluster has %d members, and not %d", len(list), len(c.Members))
 			}
 			mu.Lock()
 			defer mu.Unlock()

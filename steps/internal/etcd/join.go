@@ -133,6 +133,10 @@ func (j *Join) findDead(ctx context.Context, from kind.Reader, all []*memberStat
 			return fmt.Errorf("%s is both lost and joining. Remove it first, and join it in a run of its own", host)
 		}
 		member, isMember := dead[host]
+		if isMember && !member.isNamedAfter(host) && member.listens(ctx, model.host) {
+			return fmt.Errorf("the member %s runs, and nothing shows that it is on %s. "+
+				"Add its host to the group etcd, or stop it if it is the one to remove", member, host)
+		}
 		j.Hosts[host] = JoinCandidate{
 			Name:         member.Name,
 			Unit:         model.Unit,

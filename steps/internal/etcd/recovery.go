@@ -5,9 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
@@ -21,17 +26,20 @@ type Recovery struct {
 	Survivor       string `arg:"survivor" doc:"The host to recover from, in place of the one with the latest log."`
 	EvenWithQuorum bool   `arg:"even_with_quorum" doc:"Accepts a cluster that serves."`
 
+	Addresses map[string]string `arg:"addresses" doc:"The hosts' own, to see that etcd is off on the lost ones."`
+
 	Members        map[string]Member       `out:"members,volatile" doc:"Those of the new cluster, by host. They have no IDs."`
 	Hosts          map[string]RecoveryHost `out:"hosts" doc:"The unit, data_dir, program, peer_urls and client_urls of each."`
 	InitialCluster []string                `out:"initial_cluster" doc:"NAME=URL for each."`
 	Gone           []string                `out:"gone" doc:"The lost hosts."`
 
-	SourceHost string `out:"source_host" doc:"That of the survivor or the snapshot."`
-	SourcePath string `out:"source_path" doc:"The snapshot's, or empty for a survivor."`
-	SHA256     string `out:"sha256" doc:"Likewise."`
-	Size       int64  `out:"size,volatile" doc:"The bytes of the source."`
-	Source     string `out:"source,volatile" doc:"Which was chosen and why, in words."`
-	Loss       string `out:"loss,volatile" doc:"How much may be lost, in words."`
+	SourceHost string   `out:"source_host" doc:"That of the survivor or the snapshot."`
+	Rivals     []string `out:"rivals" doc:"The hosts whose logs the survivor's was chosen over."`
+	SourcePath string   `out:"source_path" doc:"The snapshot's, or empty for a survivor."`
+	SHA256     string   `out:"sha256" doc:"Likewise."`
+	Size       int64    `out:"size,volatile" doc:"The bytes of the source."`
+	Source     string   `out:"source,volatile" doc:"Which was chosen and why, in words."`
+	Loss       string   `out:"loss,volatile" doc:"How much may be lost, in words."`
 
 	all    []*memberStatus
 	listed []listedMember
@@ -66,6 +74,7 @@ const recoveryExample = `data "etcd_recovery" "recovery" {
 // Read implements kind.Data.
 func (r *Recovery) Read(ctx context.Context, req kind.Request) error {
 	r.all = r.survey(ctx, req.Host)
+	r.Rivals = []string{}
 	r.Gone = append([]string{}, r.lost(req.Host)...)
 	if err := unexaminedErrors(r.all); err != nil {
 		return fmt.Errorf("%w\nMend that. To go without a host for good, name it with --lost", err)
@@ -183,15 +192,38 @@ func (r *Recovery) requireOthersGone(ctx context.Context) error {
 			"Add its host. If that is gone for good, name it with --lost", rest[0])
 	}
 	if len(r.listed) == 0 {
-		others = r.all[0].initialPeers(r.all)
+		others = r.presumedPeers()
 	}
+	var probes errgroup.Group
 	for _, other := range others {
-		if other.probe(ctx, r.all[0]) == nil {
+		probes.Go(func() error {
+			if !other.listens(ctx, r.all[0].host) {
+				return nil
+			}
 			return fmt.Errorf("the member %s at %s still runs, and could go on as a second cluster. "+
 				"Stop it or switch its host off, or let it take part", other.Name, strings.Join(other.PeerURLs, ", "))
+		})
+	}
+	return probes.Wait()
+}
+
+// presumedPeers is where the other members may be, when no survivor runs to say so.
+func (r *Recovery) presumedPeers() []listedMember {
+	var peers []listedMember
+	for _, m := range r.all {
+		peers = append(peers, m.initialPeers(r.all)...)
+	}
+	own, _ := parseEndpoint(r.all[0].ListenPeerURL)
+	for _, host := range r.Gone {
+		address := cmp.Or(r.Addresses[host], host)
+		ip, _ := netip.ParseAddr(address)
+		isSurvivor := slices.ContainsFunc(r.all, func(m *memberStatus) bool { return m.has(address) })
+		if !isSurvivor && !isLocalhost(ip) && address != "localhost" { // as for a forwarded SSH port
+			url := "https://" + net.JoinHostPort(address, strconv.Itoa(int(own.address.Port())))
+			peers = append(peers, listedMember{Name: host, PeerURLs: []string{url}})
 		}
 	}
-	return nil
+	return peers
 }
 
 // initialPeers is what the settings say of the other members. It may be out of date.

@@ -82,6 +82,11 @@ func (r *Recovery) chooseSurvivor(all []candidate) error {
 	}
 	r.SourceHost = chosen.host
 	r.Size = chosen.size
+	for _, c := range usable {
+		if c.host != chosen.host && r.Survivor == "" {
+			r.Rivals = append(r.Rivals, c.host)
+		}
+	}
 	r.Source = fmt.Sprintf("The source is %s, because %s (%s).", chosen.host, why, describe(all))
 	if len(usable) > r.voters()/2 && chosen.last == best.last && !slices.ContainsFunc(usable, ofAnotherCluster) {
 		r.Loss = "No acknowledged write is lost, because the logs of a majority were compared."

@@ -23,7 +23,7 @@ type Restore struct {
 	Unit           string   `arg:"unit,required" doc:"What runs the member."`
 	Tools          string   `arg:"tools,required" doc:"The path of an etcd_tools step."`
 	InitialCluster []string `arg:"initial_cluster,required" doc:"HOST=URL for each member of the new cluster."`
-	BumpRevision   int64    `arg:"bump_revision" doc:"What to add to the revision, if the tool can. The revisions before then count as compacted, which ends old watches."`
+	BumpRevision   int64    `arg:"bump_revision" doc:"What to add to the revision. The revisions before then count as compacted, which ends old watches."`
 
 	Path string `out:"path" doc:"The new data, as the replacement of an etcd_empty_data step."`
 
@@ -102,9 +102,7 @@ tool=$TOOLS/etcdutl
 restore() { env -i ETCDCTL_API=3 "$tool" snapshot restore "$@"; }
 set -- "$FILE" --data-dir "$STAGING" --name "$NAME" --initial-cluster "$CLUSTER" --initial-cluster-token "$TOKEN" \
 	--initial-advertise-peer-urls "$URLS" --skip-hash-check="$SKIP"
-case $BUMP$(restore --help 2>&1) in
-[1-9]*bump-revision*) set -- "$@" --bump-revision "$BUMP" --mark-compacted ;;
-esac
+[ "$BUMP" = 0 ] || set -- "$@" --bump-revision "$BUMP" --mark-compacted
 output=$(restore "$@" 2>&1) || { printf '%s\n' "$output" | grep -aiE '^error|panic|fatal' | cut -c -400 >&2; exit 1; }
 like=$DATA/member
 [ -e "$like" ] || like=$DATA

@@ -19,7 +19,8 @@ type Tools struct {
 	Folder   string `arg:"folder" doc:"Where on the host to look first."`
 	MustBump bool   `arg:"must_bump" doc:"Refuses a tool that cannot raise the revision."`
 
-	Path string `out:"path" doc:"The folder, as etcd_salvage and etcd_restore take it."`
+	Path  string `out:"path" doc:"The folder, as etcd_salvage and etcd_restore take it."`
+	Bumps bool   `out:"bumps,volatile" doc:"Whether the tool can raise the revision. That of an image is taken to, until it is copied."`
 
 	container *daemon.Container
 	undoing   bool
@@ -59,7 +60,13 @@ func (t *Tools) Plan(ctx context.Context, req kind.Request) (change kind.Change,
 		change.Pending, err = exists(ctx, req.Host, t.Path)
 		return change, err
 	}
-	if ready, err := exists(ctx, req.Host, path.Join(t.Path, "etcd")); ready || err != nil {
+	ready, err := exists(ctx, req.Host, path.Join(t.Path, "etcd"))
+	if err != nil {
+		return change, err
+	}
+	if ready {
+		found, err := t.find(ctx, req.Host)
+		t.Bumps = found.bumps
 		return change, err
 	}
 	change.Pending = true
@@ -69,11 +76,13 @@ func (t *Tools) Plan(ctx context.Context, req kind.Request) (change kind.Change,
 	}
 	t.container = defined.Container
 	if t.container != nil && t.Folder == "" {
+		t.Bumps = true
 		change.Summary = "copy etcd and its tool for restoring out of the image, to " + t.Path
 		return change, nil
 	}
 	t.container = nil
 	found, err := t.find(ctx, req.Host)
+	t.Bumps = found.bumps
 	change.Summary = fmt.Sprintf("link %s and %s in %s", found.etcd, found.tool, t.Path)
 	if !found.bumps {
 		change.Warnings = []string{found.tool + " cannot raise the revision. Restart any client that watches etcd"}

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 )
 
@@ -79,6 +81,22 @@ func (s listedMember) probe(ctx context.Context, from *memberStatus) (err error)
 		}
 	}
 	return err
+}
+
+// listens reports whether anything accepts a connection at one of the member's peer URLs. One that would then refuse
+// this host's certificate still runs.
+func (s listedMember) listens(ctx context.Context, from kind.Reader) bool {
+	return slices.ContainsFunc(s.PeerURLs, func(text string) bool {
+		parsed, err := url.Parse(text)
+		if err != nil {
+			return false
+		}
+		conn, err := dial.TCP(ctx, from, parsed.Host)
+		if err == nil {
+			_ = conn.Close() // nothing was sent
+		}
+		return err == nil
+	})
 }
 
 // unplaced returns the members that are on none of the examined hosts.
