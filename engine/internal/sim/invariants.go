@@ -155,7 +155,9 @@ func (o *oracle) requireWithinBatch(c cause) {
 			return b.rolling == step.rolling && b.temporary && m.Content(flagFile(b.name)) == flagSet
 		})
 	})
-	if len(out) > step.batch {
+	// Each host may have been lost while it was out. Those that are found can only be brought in one after another.
+	allFound := !slices.ContainsFunc(out, func(name string) bool { return !slices.Contains(o.found, name) })
+	if len(out) > step.batch && !allFound {
 		o.fail("no more hosts down than the batch", strings.Join(out, " and ")+" are out")
 	}
 }

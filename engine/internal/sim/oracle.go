@@ -33,6 +33,8 @@ type oracle struct {
 	// sharedAPI says that two controllers were alive at once, so that either may have had the last word on an API.
 	sharedAPI bool
 	runs      map[string]bool // those that have changed anything
+
+	found []string // the hosts that an operator has taken back
 }
 
 type heldCheck struct{ run, name, host string }
