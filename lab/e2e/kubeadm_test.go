@@ -77,7 +77,7 @@ func TestLongKubeadmMove(t *testing.T) {
 				servers := w.On(h, "sed -n 's/.*--etcd-servers=//p' /etc/kubernetes/manifests/kube-apiserver.yaml | "+
 					"tr , '\\n' | sort | xargs")
 				same(t, "the servers", servers,
-					"https://10.77.0.11:2379 https://10.77.0.12:2379 https://10.77.0.13:2379\n")
+					"https://10.77.0.11:2379 https://10.77.0.12:2379 https://10.77.0.13:2379")
 			}
 			Output{w.On(n1, kubeadmConfig), t}.Says("serverCertSANs: - 10.77.0.11 - 10.77.0.12 - 10.77.0.13",
 				"peerCertSANs: - 10.77.0.11")
