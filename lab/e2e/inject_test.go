@@ -144,7 +144,7 @@ func (s *strike) land(earlier []*strike) bool {
 		return false
 	}
 	s.from = time.Now()
-	s.mend = s.blow.strike(s)
+	s.mend = s.strike(s)
 	if !s.missed {
 		s.struck = append(s.struck, s.name)
 	}

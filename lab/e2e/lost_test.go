@@ -136,7 +136,7 @@ func TestReplaceADeadMember(t *testing.T) {
 
 	i := slices.IndexFunc(findings, func(f finding) bool { return f.Kind == "dead-member" })
 	cure := strings.Fields(findings[i].Cure)
-	replace := append(cure[1:], "--var", "private_cidr=10.77.0.0/24", "--yes")
+	replace := slices.Concat(cure[1:], []string{"--var", "private_cidr=10.77.0.0/24", "--yes"})
 	w.Migrate(Paused, replace...).Says("remove the member n2 for good")
 	w.Writer.Also(joiner)
 	killAtEach(w, []string{"resume"}, around("remove_dead", "learner")...)
@@ -145,7 +145,7 @@ func TestReplaceADeadMember(t *testing.T) {
 	w.Migrate(Done, replace...).Says("No changes.")
 
 	// Brought into line, the old member stays out for good.
-	live := append(w.Cluster.Hosts, joiner)
+	live := append(slices.Clone(w.Cluster.Hosts), joiner)
 	w.Revive(3)
 	w.Cluster.Hosts = live
 	w.Migrate(Done, agreed("resume", "--found", "n2")...)
