@@ -119,7 +119,7 @@ func TestLongLostHostsRejoin(t *testing.T) {
 		"--var", "ca_key_file="+w.Cluster.CAKey)...)...)
 	w.checkMembers("n1", "n2", "n3")
 
-	w.Migrate(Refused, "rollback", "--yes", "--force", "--state-dir", "recovery").Says("has grown from 1 to 3")
+	w.Migrate(PartWay, "rollback", "--yes", "--force", "--state-dir", "recovery").Says("has grown from 1 to 3")
 	w.checkRecovered()
 }
 
