@@ -14,16 +14,20 @@ import (
 // It changes only while no kind is being asked.
 type Overlay struct {
 	files   map[state.HostPath]kind.File
-	touched map[string]bool // hosts with a planned change
-	opaque  map[string]bool // hosts with one whose effect files does not show
+	edited  map[identity]kind.File // the latest of those that exist already
+	touched map[string]bool        // hosts with a planned change
+	opaque  map[string]bool        // hosts with one whose effect files does not show
 }
+
+// identity is what the hard links of a file share. A stamp has the inode in it.
+type identity struct{ host, stamp string }
 
 // Clone returns a copy that can be changed, also of nil.
 func (o *Overlay) Clone() *Overlay {
 	if o == nil {
-		return &Overlay{map[state.HostPath]kind.File{}, map[string]bool{}, map[string]bool{}}
+		return &Overlay{map[state.HostPath]kind.File{}, map[identity]kind.File{}, map[string]bool{}, map[string]bool{}}
 	}
-	return &Overlay{maps.Clone(o.files), maps.Clone(o.touched), maps.Clone(o.opaque)}
+	return &Overlay{maps.Clone(o.files), maps.Clone(o.edited), maps.Clone(o.touched), maps.Clone(o.opaque)}
 }
 
 // Touch notes a change of hosts. If it is opaque, it may have done more than the files show.
@@ -54,6 +58,9 @@ func (o *Overlay) Write(name string, c kind.FileChange) {
 	}
 	file.Private = host.IsPrivate(file)
 	o.Put(name, file)
+	if file.Stamp != "" && file.Stamp != host.Absent {
+		o.edited[identity{name, file.Stamp}] = file
+	}
 }
 
 func setOwner(given string, name *string, id *int) {
@@ -84,6 +91,19 @@ func (o *Overlay) see(name string, actual kind.File) kind.File {
 	if o == nil {
 		return actual
 	}
+	file := o.byName(name, actual)
+	if twin, edited := o.edited[identity{name, file.Stamp}]; edited && twin.Path != file.Path {
+		twin.Path = file.Path
+		twin.Asked = file.Asked
+		twin.Link = file.Link
+		twin.Enclosed = file.Enclosed
+		twin.Private = host.IsPrivate(twin)
+		return twin
+	}
+	return file
+}
+
+func (o *Overlay) byName(name string, actual kind.File) kind.File {
 	for _, path := range []string{actual.Link, actual.Path} {
 		if planned, ok := o.files[state.HostPath{Host: name, Path: path}]; ok {
 			if planned.Exists {
