@@ -23,6 +23,7 @@ type board struct {
 
 	tasks   map[engine.Place]*task
 	changes map[engine.Place]string // what steps are changing, from their intent on
+	again   map[engine.Place]bool   // the steps that have withdrawn an intent
 	watches []watch
 }
 
@@ -46,6 +47,7 @@ func (b *board) take(event engine.Event) []entry {
 	if b.tasks == nil {
 		b.tasks = map[engine.Place]*task{}
 		b.changes = map[engine.Place]string{}
+		b.again = map[engine.Place]bool{}
 	}
 	line, worded := b.entryFor(event)
 	b.track(event)
@@ -78,7 +80,11 @@ func (b *board) track(event engine.Event) {
 		b.ended = true
 	case engine.EventIntent:
 		b.changes[at] = event.Message
-	case engine.EventDone, engine.EventForget:
+	case engine.EventDone:
+		delete(b.changes, at)
+		delete(b.again, at)
+	case engine.EventForget:
+		_, b.again[at] = b.changes[at]
 		delete(b.changes, at)
 	case engine.EventStart:
 		b.tasks[at] = &task{Place: at, since: event.Time, change: b.changes[at]}

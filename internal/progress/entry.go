@@ -64,7 +64,7 @@ func (b *board) word(event engine.Event) (tone, string) {
 	case engine.EventWait:
 		return passing, "waiting" + took + ": " + event.Message
 	case engine.EventDone:
-		if changing && !event.Changed {
+		if (changing || b.again[event.Place]) && !event.Changed {
 			return good, "had nothing to do after all"
 		}
 		if changing {

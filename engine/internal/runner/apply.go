@@ -115,6 +115,9 @@ func (x *execution) attempt(ctx context.Context) error {
 	switch {
 	case gaveUp != nil:
 		return gaveUp
+	case x.task.Traits.Guarded && errors.Is(result, context.DeadlineExceeded):
+		const hint = "Its done_when is asked before and after the work, and may be what hangs"
+		return platform.WithTimeoutCause(ctx, fmt.Errorf("%w. %s", result, hint))
 	case result != nil:
 		return platform.WithTimeoutCause(ctx, result)
 	}

@@ -43,8 +43,8 @@ func CommandKind() kind.Kind {
 	}
 }
 
-// A shell's exit codes for a command that it cannot start.
-const notExecutable, notFound = 126, 127
+// A shell's exit codes for a script that it cannot parse, which programs use too, and a command that it cannot start.
+const misuse, notExecutable, notFound = 2, 126, 127
 
 var (
 	_ kind.PartialPlanner = (*Command)(nil)
@@ -103,6 +103,11 @@ func (c *Command) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 	if err != nil {
 		return kind.Change{}, err
 	}
+	if notDone != nil && notDone.Code == misuse && req.Attempt == nil {
+		if err := c.parseDoneWhen(ctx, req.Host); err != nil {
+			return kind.Change{}, err
+		}
+	}
 	change := c.planRun(req, env, notDone)
 	if req.Phase == kind.Begun && !change.Pending && !succeeded(req) {
 		found, err := mark()
@@ -123,6 +128,16 @@ func (c *Command) ask(ctx context.Context, req kind.Request) (*kind.ExitError, e
 		return nil, fmt.Errorf("done_when: %w", err)
 	}
 	return nil, nil
+}
+
+// parseDoneWhen refuses one that could never hold.
+func (c *Command) parseDoneWhen(ctx context.Context, host kind.Reader) error {
+	_, err := host.Query(ctx, kind.Command{Script: "/bin/sh -n", Stdin: []byte(c.DoneWhen), Tidy: true})
+	if exit, ok := errors.AsType[*kind.ExitError](err); ok {
+		return kind.Permanent(fmt.Errorf("the host's shell cannot parse done_when, so correct that: %s",
+			strings.TrimSpace(exit.Stderr)))
+	}
+	return err
 }
 
 func (c *Command) planRun(req kind.Request, env map[string]string, notDone *kind.ExitError) kind.Change {
