@@ -68,6 +68,9 @@ type Command struct {
 	Stdin  []byte
 	// Tail says that the output matters only to explain a failure, so that no more than its end is kept.
 	Tail bool
+	// Tidy promises that a query leaves no process running, and does not use $$ or descriptor 9.
+	// It then needs no shell of its own, which spares the host six processes.
+	Tidy bool
 	// Authored is set to the playbook's own words if they are what runs, so that a plan can list them.
 	Authored string
 }

@@ -67,7 +67,8 @@ func (s Shell) Greet(ctx context.Context) (Greeting, error) {
 
 // Query implements Conn.
 func (s Shell) Query(ctx context.Context, c kind.Command) (string, error) {
-	return s.repeatable(ctx, sshconn.Command{Script: c.Script, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail})
+	command := sshconn.Command{Script: c.Script, Env: c.Env, Stdin: c.Stdin, Tail: c.Tail, Inline: c.Tidy}
+	return s.repeatable(ctx, command)
 }
 
 // Dial implements Conn.

@@ -37,7 +37,7 @@ func (a *audit) wrappers(ctx context.Context, command []string) (all []script, e
 		names[i] = a.onHost(name)
 	}
 	if lines := asLines(names); len(lines) > 0 {
-		output, err := a.actual.Query(ctx, kind.Command{Script: scriptsScript, Stdin: lines})
+		output, err := a.actual.Query(ctx, kind.Command{Script: scriptsScript, Stdin: lines, Tidy: true})
 		if err != nil {
 			return nil, err
 		}

@@ -130,7 +130,7 @@ func (c *Container) OnHost(name string) string {
 // ErrNotRunning is wrapped by the error of WithProcess.
 var ErrNotRunning = errors.New("is not running")
 
-// WithProcess runs a read-only script with pid set to the daemon's main process, and UNIT to its name.
+// WithProcess runs a tidy, read-only script with pid set to the daemon's main process, and UNIT to its name.
 func WithProcess(ctx context.Context, host kind.Reader, d Daemon, script string) (string, error) {
 	const notRunning = 86
 	command, err := d.locate(ctx, host)
@@ -139,6 +139,7 @@ func WithProcess(ctx context.Context, host kind.Reader, d Daemon, script string)
 	}
 	command.Script += fmt.Sprintf("\n[ -d \"/proc/${pid:-0}\" ] || exit %d\n%s", notRunning, script)
 	command.Env = with(command.Env, "UNIT", d.String())
+	command.Tidy = true
 	output, err := host.Query(ctx, command)
 	if exit, ok := errors.AsType[*kind.ExitError](err); ok && exit.Code == notRunning {
 		return "", fmt.Errorf("%s %w", d, ErrNotRunning)

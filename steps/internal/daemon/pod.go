@@ -37,8 +37,10 @@ func (p pod) Advice() Advice {
 
 // The kubelet mounts a file from the pod's directory into each container. Only a static pod's UID has no dashes.
 const locatePod = `
-found=$(for group in $(grep -l kubepods /proc/[0-9]*/cgroup 2>/dev/null); do
-	process=${group%/cgroup}
+set --
+for group in $(grep -l kubepods /proc/[0-9]*/cgroup 2>/dev/null); do set -- "$@" "${group%/*}/mountinfo"; done
+found=$(for mounts in $(grep -lF "/containers/$CONTAINER/" "$@" /dev/null); do
+	process=${mounts%/*}
 	uid=$(sed -n "s|.*/pods/\([0-9a-f]\{32\}\)/containers/$CONTAINER/.*|\1|p" "$process/mountinfo") &&
 		[ -n "$uid" ] || continue
 	stat=$(cat "$process/stat") && set -- ${stat##*) } && echo "${20} ${process#/proc/}" $uid

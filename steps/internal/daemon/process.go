@@ -40,13 +40,16 @@ const processScript = `
 describe() (
 	cd "/proc/$1" && read -r name <comm || exit 0
 	printf '\0\1\0%s\0\2\0' "$1"
-	readlink exe; printf '\0\2\0'
+	exe=$(readlink exe); printf '%s\0\2\0' "$exe"
 	readlink cwd; printf '\0\2\0'
 	cat cmdline; printf '\0\2\0'
 	cat environ; printf '\0\2\0'
 	ls -l fd | sed -n 's/^l.w[^>]*-> \(\/.*\)/\1/p'
-	case $name in ` + launchers +
-	`) ;; *) head -c 2 "$(tr '\0' '\n' <cmdline | sed -n 2p | grep "/$name")" | grep -q '#!' || exit 0 ;; esac
+	case $name in
+	` + launchers + `) ;;
+	"${exe##*/}") exit 0 ;; # a script has its interpreter there
+	*) head -c 2 "$(tr '\0' '\n' <cmdline | sed -n 2p | grep "/$name")" | grep -q '#!' || exit 0 ;;
+	esac
 	for child in $(grep -lE "^[0-9]+ \(.*\) . $1 " /proc/[0-9]*/stat); do
 		child=${child%/stat} && describe "${child#/proc/}"
 	done
@@ -98,7 +101,7 @@ func lookAt(ctx context.Context, host kind.Reader, d Daemon) (*running, error) {
 }
 
 func parseProcess(fields []string) process {
-	exe, replaced := strings.CutSuffix(strings.TrimSuffix(fields[1], "\n"), " (deleted)")
+	exe, replaced := strings.CutSuffix(fields[1], " (deleted)")
 	p := process{
 		pid: fields[0], exe: exe, replaced: replaced, dir: strings.TrimSuffix(fields[2], "\n"),
 		args:   strings.Split(strings.TrimSuffix(fields[3], "\x00"), "\x00"),

@@ -24,7 +24,12 @@ type fileStat struct {
 const statScript = `
 export TZ=UTC0 LC_ALL=C
 while IFS= read -r name; do
-	[ -f "$name" ] || [ -d "$name" ] && real=$(readlink -f "$name") || continue
+	[ -f "$name" ] || [ -d "$name" ] || continue
+	if [ -f "$name" ] && [ ! -L "$name" ] && cd -P "${name%/*}/"; then # which takes no process
+		real=${PWD%/}/${name##*/}
+	else
+		real=$(readlink -f "$name") || continue
+	fi
 	printf '=%s\n=%s\n' "$name" "$real"
 	set -- "$real"
 	link=$name hops=0
@@ -39,7 +44,7 @@ done; true`
 
 // statFiles describes those of some absolute paths that are regular files or directories.
 func statFiles(ctx context.Context, host kind.Reader, names []string) (map[string]fileStat, error) {
-	output, err := host.Query(ctx, kind.Command{Script: statScript, Stdin: asLines(names)})
+	output, err := host.Query(ctx, kind.Command{Script: statScript, Stdin: asLines(names), Tidy: true})
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell when its files were changed: %w", err)
 	}
@@ -120,7 +125,7 @@ done`
 	if len(patterns) == 0 {
 		return nil, nil
 	}
-	output, err := host.Query(ctx, kind.Command{Script: script, Stdin: asLines(patterns)})
+	output, err := host.Query(ctx, kind.Command{Script: script, Stdin: asLines(patterns), Tidy: true})
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
 }
 

@@ -137,7 +137,7 @@ func resolve(ctx context.Context, host kind.Reader, url string) (ends []netip.Ad
 }
 
 func (a *APIServer) find(ctx context.Context, host kind.Reader) error {
-	output, err := host.Query(ctx, kind.Command{Script: apiScript})
+	output, err := host.Query(ctx, kind.Command{Script: apiScript, Tidy: true})
 	if err != nil {
 		return fmt.Errorf("cannot look for an API server: %w", err)
 	}

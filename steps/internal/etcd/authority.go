@@ -125,6 +125,7 @@ func keyAmong(ctx context.Context, host kind.Reader, paths []string, leaf, issue
 // existing returns those of paths that are readable files.
 func existing(ctx context.Context, host kind.Reader, paths []string) ([]string, error) {
 	output, err := host.Query(ctx, kind.Command{
+		Tidy:   true,
 		Script: `while IFS= read -r file; do if [ -f "$file" ] && [ -r "$file" ]; then printf '%s\n' "$file"; fi; done`,
 		Stdin:  []byte(strings.Join(paths, "\n") + "\n"),
 	})

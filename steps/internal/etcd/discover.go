@@ -220,7 +220,7 @@ func (d *Discovery) compare(ctx context.Context, host kind.Reader, in *installat
 
 func (d *Discovery) readClock(ctx context.Context, host kind.Reader, _ *installation) error {
 	before := time.Now().Unix()
-	output, err := host.Query(ctx, kind.Command{Script: "date +%s"})
+	output, err := host.Query(ctx, kind.Command{Script: "date +%s", Tidy: true})
 	if err != nil {
 		return fmt.Errorf("cannot read the clock: %w", err)
 	}

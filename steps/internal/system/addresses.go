@@ -34,7 +34,7 @@ func AddressesKind() kind.Kind {
 
 // Read implements kind.Data.
 func (a *Addresses) Read(ctx context.Context, req kind.Request) error {
-	output, err := req.Host.Query(ctx, kind.Command{Script: `
+	output, err := req.Host.Query(ctx, kind.Command{Tidy: true, Script: `
 if command -v ip >/dev/null; then exec ip -o addr show; fi
 cat /proc/net/fib_trie && { [ ! -e /proc/net/if_inet6 ] || cat /proc/net/if_inet6; }`})
 	if err != nil {

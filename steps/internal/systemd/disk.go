@@ -43,6 +43,7 @@ func (u Unit) OnDisk(ctx context.Context, host kind.Reader) (Disk, error) {
 	command := kind.Command{
 		Script: diskScript,
 		Env:    map[string]string{"NAMES": strings.Join(slices.Concat(own, shared), " ")},
+		Tidy:   true,
 	}
 	output, err := host.Query(ctx, command)
 	if err != nil {

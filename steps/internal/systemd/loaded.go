@@ -18,7 +18,8 @@ const loadedScript = `systemctl show -- "$UNIT" && printf '\0' && systemctl show
 // from. That can be seen only until systemd next reloads. Any setting that cannot be compared makes it false.
 // Environment is left to the caller, who can compare it with the process.
 func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string) (bool, error) {
-	output, err := host.Query(ctx, kind.Command{Script: loadedScript, Env: map[string]string{"UNIT": u.Name}})
+	command := kind.Command{Script: loadedScript, Env: map[string]string{"UNIT": u.Name}, Tidy: true}
+	output, err := host.Query(ctx, command)
 	parts := strings.Split(output, "\x00")
 	if err != nil || len(parts) != 3 {
 		return false, err

@@ -42,7 +42,7 @@ const showScript = `systemctl show ` +
 
 // Show describes a unit, which need not exist.
 func Show(ctx context.Context, host kind.Reader, name string) (Unit, error) {
-	output, err := host.Query(ctx, kind.Command{Script: showScript, Env: map[string]string{"UNIT": name}})
+	output, err := host.Query(ctx, kind.Command{Script: showScript, Env: map[string]string{"UNIT": name}, Tidy: true})
 	if err != nil {
 		return Unit{}, fmt.Errorf("cannot ask systemd about %s: %w", name, err)
 	}
