@@ -20,6 +20,19 @@ func TestDoctorJudgesTheCluster(t *testing.T) {
 		w.cure(w.diagnose(HasChanges, "paused n3"))
 	})
 
+	w.Stage("a stopped member beside another cluster's", func(t *testing.T, w *World) {
+		must(t, w.Cluster.Stop(t.Context(), n3))
+		w.On(n3, "systemd-run --unit etcd-events "+etcd.Program+" --data-dir /var/lib/events "+
+			"--listen-peer-urls http://localhost:2382 --listen-client-urls http://localhost:2381 "+
+			"--advertise-client-urls http://localhost:2381")
+		w.Await(n3, "pgrep -x etcd")
+		findings := w.diagnose(HasChanges, "unexamined n3", "dead-member n1")
+		Output{findings[0].Evidence, t}.Says("etcd-events.service and etcd.service")
+		Output{findings[1].Cure, t}.Says("migrate doctor")
+		w.On(n3, "systemctl stop etcd-events")
+		must(t, w.Cluster.Start(t.Context(), n3))
+	})
+
 	w.Stage("a full database", func(t *testing.T, w *World) {
 		w.On(n1, "echo ETCD_QUOTA_BACKEND_BYTES=3000000 >>"+etcd.EnvironmentFile)
 		must(t, w.Cluster.Restart(t.Context(), n1))

@@ -18,8 +18,8 @@ import (
 )
 
 type finding struct {
-	Kind, Host, Cure string
-	CureHost         string `json:"cure_host"`
+	Kind, Host, Evidence, Cure string
+	CureHost                   string `json:"cure_host"`
 }
 
 // diagnose requires exactly the findings that are given as "KIND HOST", each once or more.

@@ -28,7 +28,8 @@ type Doctor struct {
 
 	diagnosis.Diagnosis `out:"diagnosis" doc:"What doctor prints."`
 
-	gone []string // the members' hosts that are lost
+	gone    []string // the members' hosts that are lost
+	unknown []string // and those that could not be examined
 }
 
 // DoctorKind defines the data "etcd_diagnosis".
@@ -67,6 +68,7 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	for _, m := range all {
 		if m.unexamined != nil {
 			d.cannotExamine(m.Host, m.unexamined)
+			d.unknown = append(d.unknown, m.Host)
 		}
 	}
 	d.probe(ctx, members)
@@ -80,8 +82,7 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	}
 	for _, host := range slices.Compact(
 		slices.Sorted(slices.Values(slices.Concat(d.Clients, slices.Collect(maps.Keys(d.Overrides)))))) {
-		unexamined := func(m *memberStatus) bool { return m.Host == host && m.unexamined != nil }
-		if slices.ContainsFunc(all, unexamined) || req.Host.Other(host).Lost() {
+		if slices.Contains(d.unknown, host) || req.Host.Other(host).Lost() {
 			continue
 		}
 		if err := d.client(ctx, req.Host.Other(host), members); err != nil {
@@ -123,7 +124,7 @@ func (d *Doctor) cannotExamine(host string, err error) {
 		Host:     host,
 		Evidence: err.Error(),
 		Cause:    "What is wrong there is not known. Mend that, and look again.",
-		Cure:     "migrate doctor -i " + d.Inventory + d.lostFlags(),
+		Cure:     d.again(),
 	})
 }
 

@@ -111,12 +111,16 @@ func (d *Doctor) noQuorum(reporter *memberStatus, count tally) {
 	if count.voters-count.gone >= count.needed() {
 		f.Cause += "Enough of their hosts answer, so cure the findings there, and look again. " +
 			"If they will not start: " + d.recovery()
-		f.Cure = "migrate doctor -i " + d.Inventory + d.lostFlags()
+		f.Cure = d.again()
 	} else {
 		f.Cause += "Only if they are gone for good, found a new cluster on those that are left."
 		f.Cure = d.recovery()
 	}
 	d.add(f)
+}
+
+func (d *Doctor) again() string {
+	return "migrate doctor -i " + d.Inventory + d.lostFlags()
 }
 
 func (d *Doctor) recovery() string {
@@ -169,6 +173,10 @@ func (d *Doctor) isUpElsewhere(
 		f.Evidence = fmt.Sprintf("The %s %s does not answer: %v", role, s, err)
 		f.Cause = cause + "Remove it only if it is gone for good. A host in the group joining then takes its place."
 		f.Cure = d.removal()
+		f.CureHost = ""
+	case len(d.unknown) > 0:
+		f.Cause = cause + "It may be on " + strings.Join(d.unknown, " or ") + ", so mend what is found there first."
+		f.Cure = d.again()
 		f.CureHost = ""
 	}
 	d.add(f)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,8 +11,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
-// surveyScript prints the first sign of an etcd. A host may keep the idle unit of a package beside the etcd that
-// counts.
+// surveyScript prints the first sign of an etcd, or else every unit that runs one or is meant to. A host may keep the
+// disabled unit of a package beside the etcd that counts.
 const surveyScript = `
 case $(systemctl show --property=ActiveState -- etcd 2>/dev/null) in
 *=active | *=activating)
@@ -32,17 +30,20 @@ for folder in /etc/kubernetes/manifests /etc/origin/node/pods; do
 done
 [ "$(docker container inspect --format '{{.Name}}' etcd 2>/dev/null)" != /etcd ] || exec echo ` +
 	daemon.DockerPrefix + `etcd
-for comm in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null); do cat "${comm%comm}cgroup"; done
+if systemctl is-enabled -q etcd || systemctl is-failed -q etcd; then echo etcd.service; fi 2>/dev/null
+for comm in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null); do
+	for unit in $(sed -n 's,.*/\([^/]*\.service\)$,\1,p' "${comm%comm}cgroup" 2>/dev/null); do
+		! systemctl is-active -q -- "$unit" || echo "$unit" # otherwise it is a container's own
+	done
+done
 true`
-
-var serviceName = regexp.MustCompile(`(?m)/([^/\n]+\.service)$`)
 
 // findEtcd returns the name of the daemon that is the host's etcd.
 func findEtcd(ctx context.Context, host kind.Reader, given string) (string, error) {
 	if given != "" {
 		return given, nil
 	}
-	output, err := host.Query(ctx, kind.Command{Script: surveyScript})
+	output, err := host.Query(ctx, kind.Command{Script: surveyScript, Tidy: true})
 	if err != nil {
 		return "", fmt.Errorf("cannot look for etcd: %w", err)
 	}
@@ -63,14 +64,15 @@ For a single server, stop it, set node-ip and run: %[1]s server --cluster-reset`
 	if strings.HasPrefix(output, daemon.PodPrefix) || strings.HasPrefix(output, daemon.DockerPrefix) {
 		return output, nil
 	}
-	units := map[string]bool{}
-	for _, match := range serviceName.FindAllStringSubmatch(output, -1) {
-		units[match[1]] = true
+	units := slices.Compact(slices.Sorted(strings.FieldsSeq(output)))
+	switch len(units) {
+	case 0:
+		return "etcd", nil
+	case 1:
+		return units[0], nil
 	}
-	if len(units) == 1 {
-		return slices.Collect(maps.Keys(units))[0], nil
-	}
-	return "etcd", nil
+	return "", fmt.Errorf("the host has an etcd in each of the units %s, and only one can be this cluster's member. %s",
+		strings.Join(units, " and "), overrideHint("unit"))
 }
 
 // readInstaller names what set the member up, by the marks that it leaves.

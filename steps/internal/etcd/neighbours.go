@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ for comm in $(grep -ls '^etcd' /proc/[0-9]*/comm); do
 	ls -l "$other/fd" 2>/dev/null | grep socket:
 done
 true`
+
+// serviceName finds the unit in a process's cgroups.
+var serviceName = regexp.MustCompile(`(?m)/([^/\n]+\.service)$`)
 
 // neighbours describes each other etcd on the member's host that listens on more than loopback and the kept addresses.
 func (m Member) neighbours(ctx context.Context, from kind.Reader, kept []netip.Addr) ([]string, error) {
