@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/engine"
+	"github.com/migrate/migrate/engine/internal/sets"
 )
 
 // heal ends the faults, but for a host that is gone.
@@ -84,9 +85,17 @@ func (s *simulation) follow(c command) *process {
 	return last
 }
 
+// rebuilt lists the hosts of a run whose names have stayed with another machine. The engine advises to give them up.
+func (s *simulation) rebuilt(run string) []string {
+	return sets.Filter(s.names, func(name string) bool {
+		former := s.swapped[name]
+		return former != nil && former.runs[run] != nil && s.nodes[name].runs[run] == nil && !s.nodes[name].gone
+	})
+}
+
 // try runs a command from each machine that has the run, and then from a new one, while the run holds a host.
 func (s *simulation) try(c command) *process {
-	c.lost = s.goneHosts()
+	c.lost = append(s.goneHosts(), s.rebuilt(c.run)...)
 	c.found = s.found
 	var last *process
 	holds := func() bool { return slices.Contains(s.lockHolders(), c.run) }
