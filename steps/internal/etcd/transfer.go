@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -52,7 +51,7 @@ func withoutData(err error) error {
 
 // upload makes a file of the pieces that produce hands over. It appears only once it is whole.
 func upload(ctx context.Context, host *kind.Host, name string, produce func(save func([]byte) error) error) error {
-	run := func(script string, input []byte) error {
+	onFile := func(script string, input []byte) error {
 		_, err := host.Run(ctx, kind.Command{
 			Script: "set -e; umask 077; " + script,
 			Env:    map[string]string{"FILE": name},
@@ -60,21 +59,21 @@ func upload(ctx context.Context, host *kind.Host, name string, produce func(save
 		})
 		return err
 	}
-	if err := run(`: >"$FILE.part"`, nil); err != nil {
+	if err := onFile(`: >"$FILE.part"`, nil); err != nil {
 		return err
 	}
 	whole := sha256.New()
 	err := produce(func(piece []byte) error {
 		whole.Write(piece)
-		return run(`cat >>"$FILE.part"`, piece)
+		return onFile(`cat >>"$FILE.part"`, piece)
 	})
 	if err == nil {
-		err = run(fmt.Sprintf(`sum=$(sha256sum <"$FILE.part")
+		err = onFile(fmt.Sprintf(`sum=$(sha256sum <"$FILE.part")
 [ "${sum%%%% *}" = %x ] || { echo "the snapshot did not arrive whole" >&2; exit 1; }
 sync "$FILE.part"; mv "$FILE.part" "$FILE"; sync "${FILE%%/*}"`, whole.Sum(nil)), nil)
 	}
 	if err != nil && !errors.Is(err, kind.ErrUnknownOutcome) {
-		_ = run(`rm -f "$FILE.part"`, nil) // the first error is the one to report
+		_ = onFile(`rm -f "$FILE.part"`, nil) // the first error is the one to report
 	}
 	return err
 }
@@ -92,41 +91,4 @@ func inPieces(r io.Reader) func(save func([]byte) error) error {
 			}
 		}
 	}
-}
-
-// freeSpace returns the bytes that are free where a file is, or would be made.
-func freeSpace(ctx context.Context, host kind.Reader, name string) (int64, error) {
-	output, err := host.Query(ctx, kind.Command{
-		Script: `until [ -e "$FILE" ]; do FILE=$(dirname "$FILE"); done
-df -Pk "$FILE" | { read -r _ && read -r _ _ _ free _ && echo "$free"; }`,
-		Env: map[string]string{"FILE": name},
-	})
-	if err != nil {
-		return 0, err
-	}
-	kib, err := strconv.ParseInt(strings.TrimSpace(output), 10, 64)
-	if err != nil {
-		return 0, fmt.Errorf("cannot tell the free space for %s: %w", name, err)
-	}
-	return kib << 10, nil
-}
-
-// requireRoom leaves some to spare, because a new log takes 128 MB at once.
-func requireRoom(ctx context.Context, host kind.Reader, name string, size int64) error {
-	size += 192 << 20
-	free, err := freeSpace(ctx, host, name)
-	if err == nil && free < size {
-		return fmt.Errorf("this takes %d MiB for %s, and its disk has only %d MiB free. Make room first",
-			size>>20, name, free>>20)
-	}
-	return err
-}
-
-// exists reports whether any of the paths does.
-func exists(ctx context.Context, host kind.Reader, paths ...string) (bool, error) {
-	output, err := host.Query(ctx, kind.Command{
-		Script: `while IFS= read -r file; do [ ! -e "$file" ] || exec echo yes; done`,
-		Stdin:  []byte(strings.Join(paths, "\n") + "\n"),
-	})
-	return output != "", err
 }
