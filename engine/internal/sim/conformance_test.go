@@ -173,9 +173,13 @@ func commands(s subject) {
 	equal(s, "a restart with no settings", after(sim.RestartScript), "it's $1\n")
 	s.put(env["CONFIG"], "settings")
 	equal(s, "a restart", after(sim.RestartScript), "it's $1\nsettings")
-	_, err := s.Query(ctx, kind.Command{Script: "no-such-program"})
-	exit, _ := errors.AsType[*kind.ExitError](err)
-	equal(s, "a failure", exit != nil && exit.Code == 127, true)
+	tidy := kind.Command{Script: sim.ReadScript, Env: env, Tidy: true}
+	equal(s, "a tidy query", must(s.Query(ctx, tidy))(s.t), "it's $1\nsettings")
+	for _, tidy := range []bool{false, true} {
+		_, err := s.Query(ctx, kind.Command{Script: "no-such-program", Tidy: tidy})
+		exit, _ := errors.AsType[*kind.ExitError](err)
+		equal(s, "a failure", exit != nil && exit.Code == 127, true)
+	}
 }
 
 func compareAndSwap(s subject) {
