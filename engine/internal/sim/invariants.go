@@ -86,8 +86,13 @@ func (o *oracle) requireInPlan(c cause) {
 	}
 }
 
-func (o *oracle) requireReviewedContent(c cause, history *fileHistory) {
+func (o *oracle) requireReviewedContent(c cause, history *fileHistory, old []byte) {
 	item, _ := o.plannedItem(c)
+	// The file may have been edited between the plan's read and its review, and put back since.
+	shows := func(d kind.Difference) bool { return strings.Contains(d.Unified, "\n-"+string(old)+"\n") }
+	if slices.ContainsFunc(item.Diff, shows) {
+		return
+	}
 	unseen := history.foreign && !history.hidden && history.editedAt.After(c.p.view.reviewedAt)
 	if o.isFirstAttempt(c) && item.Outlook == plan.WillChange && unseen {
 		o.fail(withinPlan, c.String()+" has overwritten what the plan did not show")

@@ -225,7 +225,7 @@ func (o *oracle) wroteFile(c cause, m *Machine, change kind.FileChange) {
 	if c.direction == kind.Rollback {
 		o.requireOwnWork(c, history, change)
 	} else if c.p.view.reviewedFiles[m][change.Target()].content != string(change.Old.Content) {
-		o.requireReviewedContent(c, history)
+		o.requireReviewedContent(c, history, change.Old.Content)
 	}
 	history.foreign = false
 	run := c.p.view.run
