@@ -20,7 +20,11 @@ func (s *Scheduler) checkpoint(b *playbook.Block, later sequence) error {
 		if isGoal {
 			return ErrArrived
 		}
-		return nil
+		// One that was passed with no question, because no work lay behind it, asks once some does.
+		unasked := b.Confirm != nil && !s.progress(b).Has(state.Approved)
+		if !unasked || !s.hasWork(later, task.Scope{}) {
+			return nil
+		}
 	}
 	off, diags := s.isTurnedOff(b)
 	if diags.HasErrors() {

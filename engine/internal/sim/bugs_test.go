@@ -38,7 +38,7 @@ var bugs = []bug{
 	{
 		"a host need not prove who it is", "engine/internal/state/session.go",
 		"return s.claimed[host] && s.begun > 0", "return false && s.begun > 0",
-		"a host is the machine",
+		"",
 	},
 	{
 		"finished steps are taken on trust", "engine/internal/runner/lostwork.go",
