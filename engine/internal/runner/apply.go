@@ -225,7 +225,8 @@ func (x *execution) seeDone(ctx context.Context) error {
 // Finish implements sched.Executor.
 func (r *Runner) Finish(t *task.Task, direction kind.Direction) error {
 	stamp := r.stampUnchanged
-	if step, _ := r.State().Step(t.Place); step.Attempt.Change != nil {
+	// An attempt that has come to nothing accounts for no change of a file.
+	if step, _ := r.State().Step(t.Place); step.Attempt.Toward(direction) != nil && !t.Change.Void {
 		stamp = r.stampAfter
 	}
 	if err := stamp(t); err != nil {
