@@ -53,16 +53,19 @@ func (s *simulation) finish(found []string) {
 		}
 	}
 	var last *process
+	// A run that has ended may have left a lock: on the right machine of two, or through a controller that was fenced.
+	ended := func() bool { return last != nil && last.status != nil && len(last.status.Locked) == 0 }
 	for _, c := range ways {
+		if ended() {
+			break
+		}
 		last = cmp.Or(s.follow(c), last)
 		if last != nil && last.status != nil && last.status.Cause == engine.LostWork { // which a redo can cause, once
 			last = cmp.Or(s.follow(c), last)
 		}
 	}
-	// A run that has ended may have left a lock: on the right machine of two, or through a controller that was fenced.
-	ended := last != nil && last.status != nil && len(last.status.Locked) == 0
 	// A run that others have followed can only let go of a host that comes back.
-	if s.abandoning || ended || (found != nil && len(s.oracle.runs) > 1) {
+	if s.abandoning || ended() || (found != nil && len(s.oracle.runs) > 1) {
 		last = cmp.Or(s.follow(command{verb: "abandon", fromHosts: true}), last)
 	}
 	excused := s.spec.broken && s.spec.oneWay
