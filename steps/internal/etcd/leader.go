@@ -54,7 +54,7 @@ func (l *LeaderTransfer) Plan(ctx context.Context, req kind.Request) (change kin
 	}
 	change.Summary = "hand over leadership, if this member has it"
 	if len(l.Members) > 1 {
-		if err := l.member.requireRight(ctx, req, tryMovingLeader); err != nil {
+		if err := l.requireRight(ctx, req, l.member, tryMovingLeader); err != nil {
 			return change, err
 		}
 	}

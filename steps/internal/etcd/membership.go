@@ -90,7 +90,7 @@ func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Ch
 	}
 	// Any voter may be the one that the change goes through.
 	return change, r.voters.each(func(voter Member) error {
-		return voter.requireRight(ctx, req, tryAdministering)
+		return m.requireRight(ctx, req, voter, tryAdministering)
 	}).err()
 }
 

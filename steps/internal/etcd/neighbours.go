@@ -12,11 +12,13 @@ import (
 	"github.com/migrate/migrate/steps/internal/system"
 )
 
-// neighbourScript prints the member's socket tables and then, for every other etcd,
-// a NUL, its name, and its open files and cgroup. One in another network has no socket in those tables.
+// neighbourScript prints nothing on a host with one etcd. Otherwise it prints the member's socket tables and then, for
+// every other, a NUL, its name, and its open files and cgroup. One in another network has no socket in those tables.
 const neighbourScript = `
+all=$(grep -ls '^etcd' /proc/[0-9]*/comm)
+[ "$all" != "/proc/$pid/comm" ] || exit 0
 cat net/tcp net/tcp6 net/tcp net/tcp6 2>/dev/null
-for comm in $(grep -ls '^etcd' /proc/[0-9]*/comm); do
+for comm in $all; do
 	other=${comm%/comm}
 	[ "$other" != "/proc/$pid" ] || continue
 	printf '\0'

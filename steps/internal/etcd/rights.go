@@ -25,8 +25,16 @@ func tryMovingLeader(ctx context.Context, c client) error {
 }
 
 // denies reports whether a member says that the client lacks a right. One that does not answer is left to the checks.
-func (m Member) denies(ctx context.Context, from kind.Reader, try rightsTest) bool {
-	return isDenial(new(Routes).with(ctx, from, m, dial.Timeout, try))
+func (r *Routes) denies(ctx context.Context, from kind.Reader, m Member, try rightsTest) (denied bool) {
+	_ = r.with(ctx, from, m, dial.Timeout, func(ctx context.Context, c client) error {
+		err := try(ctx, c)
+		denied = isDenial(err)
+		if etcdapi.IsUnsure(err) {
+			return err
+		}
+		return nil // a test is meant to be refused, which shows that the route works
+	})
+	return denied
 }
 
 func isDenial(err error) bool {
@@ -36,9 +44,9 @@ func isDenial(err error) bool {
 
 // requireRight is for the Plan of each step that changes the cluster through a member, so that a missing
 // right stops the plan and not the run. A run that has begun is not held up, since its rollback may not need the right.
-func (m Member) requireRight(ctx context.Context, req kind.Request, try rightsTest) error {
+func (r *Routes) requireRight(ctx context.Context, req kind.Request, m Member, try rightsTest) error {
 	const notBegun = "RUN"
-	if req.Run != notBegun || !m.denies(ctx, req.Host, try) {
+	if req.Run != notBegun || !r.denies(ctx, req.Host, m, try) {
 		return nil
 	}
 	return kind.Permanent(fmt.Errorf("etcd's authentication is on, and the client certificate on %s is not root's. "+
@@ -51,7 +59,7 @@ func (m *memberStatus) inheritRoot(ctx context.Context, host kind.Reader, joiner
 	asServer := m.Member
 	asServer.ClientCert = m.CertFile
 	asServer.ClientKey = m.in.path("key-file")
-	if m.ClientCert == asServer.ClientCert || !asServer.denies(ctx, m.host, tryAdministering) {
+	if m.ClientCert == asServer.ClientCert || !new(Routes).denies(ctx, m.host, asServer, tryAdministering) {
 		return nil
 	}
 	joiner.ClientCert = m.ClientCert

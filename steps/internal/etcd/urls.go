@@ -88,7 +88,7 @@ func (p *PeerURLs) Plan(ctx context.Context, req kind.Request) (change kind.Chan
 	}
 	change.Pending = !sameSet(listed.PeerURLs, p.target)
 	if change.Pending {
-		if err := p.member.requireRight(ctx, req, tryAdministering); err != nil {
+		if err := p.requireRight(ctx, req, p.member, tryAdministering); err != nil {
 			return change, err
 		}
 		change.Summary = fmt.Sprintf("update member %s (%s)", p.member.Name, p.member.ID)
