@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -42,7 +43,7 @@ func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string)
 	for name, values := range loaded {
 		_, set := written[directiveOf(name)]
 		usual := slices.Equal(values, blank[name]) || slices.Equal(values, manager["Default"+name]) ||
-			implicit.MatchString(name+"="+values[0])
+			implicit().MatchString(name+"="+values[0])
 		if !set && !usual {
 			return false, nil
 		}
@@ -51,19 +52,24 @@ func (u Unit) StartedFrom(ctx context.Context, host kind.Reader, texts []string)
 }
 
 // implicit matches the properties that no directive need have set: a unit's state, and what loading fills in.
-var implicit = regexp.MustCompile(`^(\w*(Timestamp|TimestampMonotonic|PID|PIDFDID|Result|State|Current|Peak|` +
+var implicit = whenNeeded(`^(\w*(Timestamp|TimestampMonotonic|PID|PIDFDID|Result|State|Current|Peak|` +
 	`Available|NSec|Bytes|Packets|Operations)|` +
 	`Can\w+|ExecMain\w+|Effective\w+|Status\w+|ControlGroup\w*|Id|Names|UID|GID|NRestarts|InvocationID|` +
 	`NeedDaemonReload|Environment|` +
 	`FragmentPath|DropInPaths|UnitFilePreset|Description|` + dependencies + `|\w+By|\w+Of)=|` +
 	`^(Type=simple|Slice=system\S*|WatchdogUSec=0|OOMPolicy=stop|NotifyAccess=main)$`)
 
+// whenNeeded keeps a pattern that takes milliseconds to compile out of the start of every command.
+func whenNeeded(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 // dependencies have no bearing on what the process is, and systemd adds to them.
 const dependencies = `After|Before|Wants|Requires|Conflicts|BindsTo|PartOf|RequiresMountsFor|WantsMountsFor|` +
 	`Documentation`
 
 var (
-	dependency   = regexp.MustCompile(`^(` + dependencies + `)$`)
+	dependency   = whenNeeded(`^(` + dependencies + `)$`)
 	continuation = regexp.MustCompile(`\\\r?\n`)
 	execArgs     = regexp.MustCompile(`argv\[\]=(.*?) ; ignore_errors=(yes|no)`)
 )
@@ -105,7 +111,7 @@ func (p properties) has(name string, values []string) bool {
 	switch {
 	case name == "Environment" || name == "Description":
 		return true
-	case dependency.MatchString(name):
+	case dependency().MatchString(name):
 		return !slices.ContainsFunc(strings.Fields(strings.Join(values, " ")), func(word string) bool {
 			return !slices.Contains(p.words(name), word)
 		})
