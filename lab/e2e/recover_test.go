@@ -97,7 +97,7 @@ func TestLongRecoverOnEachVersion(t *testing.T) {
 			w.loseQuorum()
 			output := w.Migrate(Done, w.recovery("--yes")...)
 			if version == Etcd34 {
-				output.Says("cannot raise the revision")
+				output.Says("cannot raise the revision", "Restart every client that watches etcd or the API")
 			}
 			w.checkRecovered()
 		})
@@ -180,7 +180,8 @@ func TestLongKubeadmRestore(t *testing.T) {
 		w.On(h, "pkill -STOP -x etcd; for log in /var/lib/etcd/member/wal/*.wal; do echo damaged >$log; done; "+
 			"pkill -KILL -x etcd")
 	}
-	w.Migrate(Done, append(restore, "--yes")...).Says("Every write since it was taken is lost")
+	w.KillAt("done step.stop", restore...) // so that the API servers have to be found while they are stopped
+	w.Migrate(Done, "resume", "--yes").Says("Every write since it was taken is lost")
 	create("later")
 	must(t, mirror.Await(ctx, "before", "kube-root-ca.crt", "later"))
 	w.checkMembers("n1", "n2", "n3")
