@@ -35,6 +35,7 @@ func (e *Engine) Plan(ctx context.Context, in Input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	draft.Held = s.store.Hosts.Holders()
 	return draft.Plan, nil
 }
 

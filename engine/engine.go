@@ -31,6 +31,8 @@ type Engine struct {
 	Prompter *Prompter
 	// Vault opens an Ansible inventory. If nil, only the passwords that ansible.cfg and the environment name are tried.
 	Vault *Vault
+	// Pipes, if not nil, keeps what has been read from pipes, so that several calls can take one inventory from one.
+	Pipes map[string][]byte
 
 	// HostWait is how long a run waits for a host that does not answer. The default is [DefaultHostWait], and a
 	// negative time means not at all.

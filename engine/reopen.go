@@ -16,6 +16,8 @@ import (
 	"github.com/migrate/migrate/engine/internal/sched"
 	"github.com/migrate/migrate/engine/internal/sets"
 	"github.com/migrate/migrate/engine/internal/state"
+	"github.com/migrate/migrate/engine/internal/store"
+	"github.com/migrate/migrate/internal/shell"
 )
 
 // Reopening names a run, and gives what its journal lacks or has wrong.
@@ -211,7 +213,7 @@ func (s *session) planOnward(ctx context.Context, run Reopening, goal state.Goal
 	}
 	var err error
 	if goal.Direction == Forward {
-		if err := s.requireNoLaterRun(ctx, run.Found); err != nil {
+		if err := s.requireNoLaterRun(ctx, run); err != nil {
 			return p, err
 		}
 		p.redo, err = r.LostWork(runner.Review{
@@ -233,15 +235,18 @@ func (s *session) planOnward(ctx context.Context, run Reopening, goal state.Goal
 
 // requireNoLaterRun refuses early to take hosts back into a run that others have followed. Its lock would refuse too,
 // but by then the journal would have the run as no longer over.
-func (s *session) requireNoLaterRun(ctx context.Context, found []string) error {
-	if len(found) == 0 || !s.store.State.IsAtRest() {
+func (s *session) requireNoLaterRun(ctx context.Context, run Reopening) error {
+	if len(run.Found) == 0 || !s.store.State.IsAtRest() {
 		return nil
 	}
-	if _, err := s.store.Inspect(ctx, sets.Union(found, s.changedHosts()...), false); err != nil {
-		return s.fail(err, fmt.Errorf("to give this run up, and free the host as it is: migrate abandon %s --found %s",
-			s.store.Run(), strings.Join(found, " --found ")))
+	_, err := s.store.Inspect(ctx, sets.Union(run.Found, s.changedHosts()...), false)
+	if later, ok := errors.AsType[*store.LaterRunError](err); ok {
+		err = fmt.Errorf("this run cannot go on, because the later run %s has changed its hosts.\n"+
+			"To give it up, and free the host as it is: migrate abandon %s --found %s -i %s",
+			later.Run, s.store.Run(), strings.Join(run.Found, " --found "),
+			shell.Word(cmp.Or(run.Inventory, "INVENTORY")))
 	}
-	return nil
+	return s.fail(err)
 }
 
 // rollbackTarget says where a rollback ends. It refuses if another run holds, or has since changed, a host that this

@@ -38,6 +38,9 @@ type session struct {
 // newLoader takes pipes that may be nil. The sessions of one call share them.
 func (e *Engine) newLoader(pipes hcltext.Pipes) (*load.Loader, error) {
 	config := load.Config{Kinds: e.Kinds, Finder: e.finder(), Home: e.Home, Stop: e.Stop, Pipes: pipes}
+	if e.Pipes != nil {
+		config.Pipes = e.Pipes
+	}
 	if e.Vault != nil {
 		config.Vault = &e.Vault.passwords
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,8 +35,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			}
 			e := a.engine(false)
 			e.Bundled = doctorPlaybook
+			e.Pipes = map[string][]byte{} // it may plan twice
 			in.Variables.Values = []string{"inventory=" + shell.Word(in.Inventory) + sameGroups(in.Groups)}
-			found, err := diagnose(cmd.Context(), e, in)
+			found, err := a.diagnose(cmd.Context(), e, in)
 			if err != nil {
 				return err
 			}
@@ -56,7 +58,8 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 // diagnose goes on without the hosts that do not answer, and has each as a finding.
-func diagnose(ctx context.Context, e *engine.Engine, in engine.Input) (found diagnosis.Diagnosis, err error) {
+func (a *app) diagnose(ctx context.Context, e *engine.Engine, in engine.Input) (diagnosis.Diagnosis, error) {
+	var found diagnosis.Diagnosis
 	silent := map[string]string{}
 	observe := e.Observe
 	e.Observe = func(event engine.Event) {
@@ -96,5 +99,27 @@ func diagnose(ctx context.Context, e *engine.Engine, in engine.Input) (found dia
 			Cure: "migrate doctor -i " + shell.Word(in.Inventory) + sameGroups(in.Groups) + lostFlags(in.Lost),
 		})
 	}
+	flags := a.sameJournal(engine.Reopening{Inventory: in.Inventory, Lost: in.Lost})
+	found.Findings = append(found.Findings, unfinishedRuns(plan.Held, flags)...)
 	return found, nil
+}
+
+// unfinishedRuns has a warning for each run that holds hosts.
+func unfinishedRuns(holders map[string]string, flags string) (all []diagnosis.Finding) {
+	held := map[string][]string{}
+	for _, host := range slices.Sorted(maps.Keys(holders)) {
+		held[holders[host]] = append(held[holders[host]], host)
+	}
+	for _, run := range slices.Sorted(maps.Keys(held)) {
+		all = append(all, diagnosis.Finding{
+			Kind:     "unfinished-run",
+			Warning:  true,
+			Host:     held[run][0],
+			Evidence: "Run " + run + " holds " + strings.Join(held[run], ", ") + ".",
+			Cause: "Start here. What else is found may be that run's work, and a cure may get in its way. " +
+				"No other run can begin on those hosts until it has ended.",
+			Cure: "migrate status " + shell.Word(run) + flags,
+		})
+	}
+	return all
 }

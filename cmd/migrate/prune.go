@@ -28,6 +28,9 @@ func (a *app) pruneCommand() *cobra.Command {
 			what.Runs = runs
 			flags := " -i " + shell.Word(what.Inventory) + a.sameStateDir()
 			err := a.engine(yes).Prune(cmd.Context(), what, func(holdings []*engine.Holding) error {
+				for _, holding := range holdings {
+					a.nameInventory(holding.Status)
+				}
 				if err := report.Holdings(a.stdout, format, holdings, flags); err != nil {
 					return err
 				}

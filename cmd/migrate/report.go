@@ -18,6 +18,7 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.nameInventory(record.Status)
 			return report.Record(a.stdout, format, record, a.sameJournal(run))
 		},
 	}

@@ -66,6 +66,7 @@ func (a *app) showError(err error) {
 }
 
 func (a *app) showOutcome(status *engine.Status) {
+	a.nameInventory(status)
 	a.status = status
 	switch {
 	case a.dryRun && a.format != report.Text:

@@ -19,6 +19,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.nameInventory(status)
 			return report.Status(a.stdout, format, status, a.sameJournal(run))
 		},
 	}

@@ -99,3 +99,14 @@ func (a *app) sameStateDir() (flags string) {
 	}
 	return flags + a.vault.flags()
 }
+
+// nameInventory puts the inventory that was given, if any, into the commands that restore snapshots. status may be nil.
+func (a *app) nameInventory(status *engine.Status) {
+	given, _ := a.cmd.Flags().GetString("inventory") // not every command has it
+	if status == nil || given == "" {
+		return
+	}
+	for i, snapshot := range status.Snapshots {
+		status.Snapshots[i].Restore = strings.Replace(snapshot.Restore, "-i INVENTORY", "-i "+shell.Word(given), 1)
+	}
+}

@@ -42,6 +42,9 @@ type Plan struct {
 	Lost     []string       `json:"lost,omitempty"`     // the hosts that it goes without
 	Stranded []state.Effect `json:"stranded,omitempty"` // what the run has left on those
 
+	// Held is the runs that have locked hosts which a new plan only reads, by host. It is not saved.
+	Held map[string]string `json:"-"`
+
 	saved *Saved // nil unless the run is new
 }
 

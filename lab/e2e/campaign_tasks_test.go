@@ -21,7 +21,6 @@ type task struct {
 	// direction says whether to go forward, given whether the seed would.
 	direction func(forward bool) bool
 	again     func() []string // flags for each later command
-	resuming  []string        // and for a resume
 
 	undoesDone   bool // a run that has come to its end is then rolled back
 	sparesQuorum bool
@@ -139,7 +138,6 @@ func (r *trial) recovering(t *testing.T, version Version, config etcd.Config) {
 	r.undoesDone = false
 	r.sparesQuorum = false
 	r.needsMembers = true
-	r.resuming = []string{"--replan"} // a host that reboots starts its etcd again
 	r.direction = func(bool) bool { return true }
 	r.done = func() {
 		var names []string

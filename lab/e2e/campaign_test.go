@@ -99,7 +99,7 @@ func (r *trial) play() {
 		forward = r.direction(toward)
 		command = slices.Concat([]string{"rollback", "-i", "inventory.hcl"}, r.lost(), r.again())
 		if forward {
-			command = slices.Concat([]string{"resume", "--forward"}, command[1:], r.resuming)
+			command = slices.Concat([]string{"resume", "--forward"}, command[1:])
 		}
 	}
 	for span, left := r.events, 2+r.IntN(2); left > 0; left-- {

@@ -20,6 +20,11 @@ func TestDoctorJudgesTheCluster(t *testing.T) {
 		w.cure(w.diagnose(HasChanges, "paused n3"))
 	})
 
+	w.Stage("a member that would not start at boot", func(_ *testing.T, w *World) {
+		w.On(n3, "systemctl disable --quiet etcd")
+		w.cure(w.diagnose(Done, "off-at-boot n3"))
+	})
+
 	w.Stage("a stopped member beside another cluster's", func(t *testing.T, w *World) {
 		must(t, w.Cluster.Stop(t.Context(), n3))
 		w.On(n3, "systemd-run --unit etcd-events "+etcd.Program+" --data-dir /var/lib/events "+

@@ -67,8 +67,11 @@ func TestRecoverFromASurvivor(t *testing.T) {
 	files, err := w.Cluster.Files(t.Context())
 	must(t, err)
 
-	events := slices.Concat(around("tools"), []string{"done step.stop"}, around("salvage", "restore", "swap", "start"))
-	killAtEach(w, w.recovery(), events...)
+	killAtEach(w, w.recovery(), slices.Concat(around("tools"), []string{"done step.stop"}, around("salvage"))...)
+	must(t, survivor.Machine.Halt())
+	must(t, survivor.Machine.Boot(t.Context()))
+	w.On(survivor, "! systemctl is-active etcd")
+	killAtEach(w, []string{"resume"}, around("restore", "swap", "start")...)
 	w.Migrate(Done, "resume", "--yes").Says("The source is "+survivor.Name, "Every write that reached")
 	w.checkMembers(survivor.Name)
 	w.checkRecovered()

@@ -7,7 +7,7 @@ playbook {
   END
 }
 
-# No setting is edited and no data is deleted, so a rollback brings the old cluster back as it was.
+# No setting of etcd is edited and no data is deleted, so a rollback brings the old cluster back as it was.
 
 # Phase 1: look, and refuse if the cluster can do without a recovery.
 
@@ -65,11 +65,18 @@ rolling "stop" {
   hosts = local.members
   batch = length(local.members)
 
+  # A pod or a container stays stopped over a reboot, and a unit would not.
+  step "file" "hold" {
+    when    = local.under_systemd
+    path    = local.hold
+    content = "# A recovery keeps this member from starting. See: migrate status\n[Unit]\nConditionPathExists=/nonexistent\n"
+  }
   step "service" "stop" {
-    unit    = local.me.unit
-    state   = "stopped"
-    wait    = false
-    timeout = var.member_timeout
+    unit       = local.me.unit
+    state      = "stopped"
+    wait       = false
+    restart_on = [step.hold]
+    timeout    = var.member_timeout
   }
 }
 
@@ -121,9 +128,15 @@ rolling "start" {
   gate "etcd_ungrown" "ungrown" {
     members = data.recovery.members
   }
+  step "file" "release" {
+    when   = local.under_systemd
+    path   = local.hold
+    absent = true
+  }
   step "service" "start" {
-    unit    = local.me.unit
-    timeout = var.member_timeout
+    unit       = local.me.unit
+    restart_on = [step.release]
+    timeout    = var.member_timeout
   }
 }
 

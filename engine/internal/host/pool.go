@@ -116,6 +116,17 @@ func (p *Pool) WasReached(name string) bool {
 	return p.greeting(name).Dir != ""
 }
 
+// Holders is the runs that hosts have said to hold them, by host, where that news has not been taken.
+func (p *Pool) Holders() map[string]string {
+	holders := map[string]string{}
+	for _, name := range p.Names() {
+		if found := p.greeting(name).Inspection; found != nil && found.Holder != nil {
+			holders[name] = found.Holder.Run
+		}
+	}
+	return holders
+}
+
 // Machine is the ID in a host's greeting, if it has answered with one.
 func (p *Pool) Machine(name string) string {
 	return p.greeting(name).Machine

@@ -104,7 +104,8 @@ func Find(disk Disk, run string) (string, error) {
 	case run == "":
 		return runs[len(runs)-1], nil
 	case !slices.Contains(runs, run):
-		return "", fmt.Errorf("%w named %q in %s.%s", ErrNoRun, run, disk, hcltext.Suggest(run, runs))
+		return "", fmt.Errorf("%w named %q in %s.%s\nTo look for it on the hosts, add -i INVENTORY",
+			ErrNoRun, run, disk, hcltext.Suggest(run, runs))
 	}
 	return run, nil
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -16,6 +15,14 @@ import (
 
 // PastRuns holds the base of each run's plan, by run.
 type PastRuns map[string]string
+
+// LaterRunError is a host that another run has changed since this one did.
+type LaterRunError struct{ Run string }
+
+func (e *LaterRunError) Error() string {
+	return "the later run " + e.Run + " has changed this host. Roll that one back first. " +
+		"If that cannot be done: migrate rollback --force"
+}
 
 // Inspect refuses hosts that another run holds or, unless forced, has changed since this one did.
 // In either case it also returns the runs that the hosts remember.
@@ -60,8 +67,7 @@ func (s *Store) inspectAll(
 		case found.Holder != nil && found.Holder.Run != s.Run():
 			return found.Holder
 		case own >= 0 && own < last && !force:
-			return fmt.Errorf("the later run %s has changed this host. Roll that one back first. "+
-				"If that cannot be done: migrate rollback --force", found.Standing[last])
+			return &LaterRunError{found.Standing[last]}
 		}
 		return nil
 	})

@@ -34,6 +34,7 @@ func run(ctx context.Context) error {
 	pflag.StringVarP(&in.Inventory, "inventory", "i", "", "`file` that lists the hosts")
 	pflag.StringArrayVar(&in.Variables.Values, "var", nil, "set a variable, as `NAME=VALUE`")
 	pflag.StringSliceVar(&in.Lost, "lost", nil, "go without this `host`")
+	groups := pflag.StringToString("group", nil, "let a group stand for another, or for a host, as `NAME=SOURCE`")
 	reload := pflag.Bool("reload", false, "have resume or rollback read the playbook and the variables again")
 	replan := pflag.Bool("replan", false, "have resume redo finished steps that have work again")
 	hostWait := pflag.Duration("wait-for-host", engine.DefaultHostWait, "how much `time` a host gets to come back")
@@ -81,6 +82,10 @@ func run(ctx context.Context) error {
 
 	var err error
 	in.Playbook = pflag.Arg(1)
+	in.Groups = engine.Groups{}
+	for name, source := range *groups {
+		in.Groups[name] = []string{source}
+	}
 	run := engine.Reopening{Inventory: in.Inventory, Lost: in.Lost, Reload: *reload, Variables: in.Variables}
 	switch pflag.Arg(0) {
 	case "apply":

@@ -50,7 +50,8 @@ func (c *Certificate) authority(
 	ctx context.Context, host kind.Reader, leaf *x509.Certificate, issuers []*x509.Certificate,
 ) (pki.Authority, error) {
 	if c.CAKey == "" {
-		return pki.Authority{}, errors.New("no key of the CA that signed it is known. Say where that key is")
+		return pki.Authority{}, errors.New("no key of the CA that signed it is known. " +
+			"Say where that key is: in the bundled playbooks, with --var ca_key_file=FILE")
 	}
 	signer := c.signer(host)
 	file, err := files.Read(ctx, signer, c.CAKey)

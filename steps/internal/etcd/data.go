@@ -115,8 +115,7 @@ func (e *EmptyData) Apply(ctx context.Context, host *kind.Host, _ kind.Change) e
 
 func requireStopped(ctx context.Context, host kind.Reader, unit string) error {
 	if _, err := inProcess(ctx, host, unit, ""); !errors.Is(err, daemon.ErrNotRunning) {
-		return cmp.Or(err, fmt.Errorf("%s is still running, as it may after a reboot. To stop it: %s", unit,
-			daemon.Named(unit).Advice().Stop))
+		return cmp.Or(err, fmt.Errorf("%s is running, so its data must not be touched. Stop it, and try again", unit))
 	}
 	return nil
 }

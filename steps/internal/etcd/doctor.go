@@ -95,11 +95,14 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	for _, m := range members {
 		d.pause(ctx, m)
 	}
-	cluster := d.oneCluster(members)
+	cluster := d.oneCluster(ctx, members)
 	d.alarms(cluster)
 	d.sameData(ctx, req.Host, cluster)
 	d.unexplained(ctx, cluster)
 	// These come last, because they explain no symptom of today.
+	for _, m := range cluster {
+		d.offAtBoot(ctx, m)
+	}
 	for _, m := range members {
 		found, err := daemon.Findings(ctx, m.host, daemon.Named(m.Unit))
 		d.Findings = append(d.Findings, found...)

@@ -15,7 +15,7 @@ import (
 
 // oneCluster finds the members that are in another cluster than the rest, and returns the rest.
 // The highest revision counts, because a recovery raises it, and a member that has started afresh has a low one.
-func (d *Doctor) oneCluster(members []*memberStatus) []*memberStatus {
+func (d *Doctor) oneCluster(ctx context.Context, members []*memberStatus) []*memberStatus {
 	answering := slices.DeleteFunc(slices.Clone(members), func(m *memberStatus) bool { return m.status.Header == nil })
 	if len(answering) == 0 {
 		return members
@@ -23,22 +23,61 @@ func (d *Doctor) oneCluster(members []*memberStatus) []*memberStatus {
 	foremost := slices.MaxFunc(answering, func(a, b *memberStatus) int {
 		return cmp.Compare(a.status.Header.Revision, b.status.Header.Revision)
 	})
-	isOutside := func(m *memberStatus) bool { return m.ClusterID != "" && m.ClusterID != foremost.ClusterID }
-	for _, m := range slices.DeleteFunc(answering, func(m *memberStatus) bool { return !isOutside(m) }) {
-		d.add(diagnosis.Finding{
-			Kind: "other-cluster",
-			Host: m.Host,
-			Evidence: fmt.Sprintf("It is in cluster %s, at revision %d. %s is in cluster %s, at revision %d.",
-				m.ClusterID, m.status.Header.Revision, foremost.Host, foremost.ClusterID,
-				foremost.status.Header.Revision),
-			Cause: "It has come back after a recovery, or has started without its data, and its clients see other " +
-				"data than the rest. If the higher revision is the one to keep, stop this member. " +
-				"etcd-join-member can then join its host afresh.",
-			Cure:     m.advice().Stop,
-			CureHost: m.Host,
-		})
+	var inside, outside []*memberStatus
+	for _, m := range members {
+		m.readClusterID(ctx)
+		if m.ClusterID == "" || m.ClusterID == foremost.ClusterID {
+			inside = append(inside, m)
+		} else {
+			outside = append(outside, m)
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(members), isOutside)
+	for _, m := range outside {
+		d.otherCluster(m, foremost, inside)
+	}
+	return inside
+}
+
+// readClusterID goes by the data of a member that has not told. Data that cannot be read leaves it unknown.
+func (m *memberStatus) readClusterID(ctx context.Context) {
+	if m.ClusterID != "" {
+		return
+	}
+	if log, err := readLog(ctx, m.host, m.in.path("data-dir")); err == nil {
+		m.ClusterID = hexID(log.newest.ClusterID)
+	}
+}
+
+func (m *memberStatus) describeCluster() string {
+	if m.status.Header == nil {
+		return "has data of cluster " + m.ClusterID
+	}
+	return fmt.Sprintf("is in cluster %s, at revision %d", m.ClusterID, m.status.Header.Revision)
+}
+
+func (d *Doctor) otherCluster(m, foremost *memberStatus, inside []*memberStatus) {
+	f := diagnosis.Finding{
+		Kind:     "other-cluster",
+		Host:     m.Host,
+		Evidence: fmt.Sprintf("It %s. %s %s.", m.describeCluster(), foremost.Host, foremost.describeCluster()),
+		Cause: "It has come back after a recovery, or has started without its data, so its clients would see other " +
+			"data than the rest. If the cluster of " + foremost.Host + " is the one to keep, ",
+	}
+	if m.in.stopped == nil {
+		f.Cause += "stop this member. etcd-join-member can then join its host afresh."
+		f.Cure = m.advice().Stop
+		f.CureHost = m.Host
+		d.add(f)
+		return
+	}
+	var hosts []string
+	for _, member := range inside {
+		hosts = append(hosts, member.Host)
+	}
+	f.Cause += "do not start this member, but join its host afresh."
+	f.Cure = "migrate apply etcd-join-member -i " + d.Inventory +
+		" --group " + shell.Word("etcd="+strings.Join(hosts, ",")) + " --group " + shell.Word("joining="+m.Host)
+	d.add(f)
 }
 
 var alarmText = regexp.MustCompile(`alarm:\s*(NOSPACE|CORRUPT)`)
@@ -125,6 +164,28 @@ func (d *Doctor) pause(ctx context.Context, m *memberStatus) {
 			Evidence: "etcd's process " + pid + " is stopped by a signal.",
 			Cause:    "It holds its ports, and answers nobody.",
 			Cure:     "kill -CONT " + pid,
+			CureHost: m.Host,
+		})
+	}
+}
+
+// offAtBoot finds a running member whose unit is disabled.
+func (d *Doctor) offAtBoot(ctx context.Context, m *memberStatus) {
+	if m.in.stopped != nil || m.in.Container != nil {
+		return
+	}
+	state, _ := m.host.Query(ctx, kind.Command{ // the audit tells of a systemd that does not answer
+		Script: `systemctl is-enabled -- "$UNIT" || true`,
+		Env:    map[string]string{"UNIT": m.Unit},
+	})
+	if state == "disabled\n" {
+		d.add(diagnosis.Finding{
+			Kind:     "off-at-boot",
+			Warning:  true,
+			Host:     m.Host,
+			Evidence: m.Unit + " runs, and is disabled.",
+			Cause:    "Unless something else starts it, the member stays down after a reboot.",
+			Cure:     "systemctl enable " + shell.Word(m.Unit),
 			CureHost: m.Host,
 		})
 	}

@@ -18,8 +18,8 @@ import (
 // memberLog is where the write-ahead log in a data folder ends.
 type memberLog struct {
 	last    etcdlog.Position
-	written time.Time
-	size    int64 // of all the member's data
+	written time.Time // the last entry is no later
+	size    int64     // of all the member's data
 
 	file   string // the name of the newest segment
 	newest etcdlog.Segment

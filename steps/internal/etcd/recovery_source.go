@@ -93,7 +93,8 @@ func (r *Recovery) chooseSurvivor(all []candidate) error {
 		return nil
 	}
 	r.Loss = fmt.Sprintf("Every write that reached %s is kept. Any that the other members acknowledged without it "+
-		"is lost: those in flight when it last wrote to its log, at %s, and all that they took after that.",
+		"is lost: those in flight when it lost touch with them, and all that they took after that. "+
+		"That was by %s, and may have been long before, because starts and elections also write to its log.",
 		chosen.host, moment(chosen.written))
 	return nil
 }
@@ -146,7 +147,7 @@ func (r *Recovery) examineSnapshot(ctx context.Context, from kind.Reader, logs [
 	r.Loss = "Every write since it was taken is lost. The file is from " + moment(time.Unix(seconds, 0))
 	if usable := fit(logs); len(usable) > 0 {
 		latest := slices.MaxFunc(usable, func(a, b candidate) int { return a.written.Compare(b.written) })
-		r.Loss += fmt.Sprintf(", and %s has data up to %s, which a recovery with no snapshot would keep",
+		r.Loss += fmt.Sprintf(", and %s last wrote to its log at %s. A recovery with no snapshot would keep its data",
 			latest.host, moment(latest.written))
 	}
 	r.Loss += "."
