@@ -63,6 +63,9 @@ func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Stat
 	if err != nil && (problem.IsHalt(err) || (!notOurs && !host.IsConnectError(err))) {
 		return nil, s.fail(err)
 	}
+	if err := s.store.ReleaseStray(ctx); err != nil {
+		return nil, s.fail(err)
+	}
 	return s.end(ctx, state.Ending{State: Abandoned, Released: true})
 }
 
@@ -70,7 +73,8 @@ func (s *session) abandon(ctx context.Context, run Reopening, confirm func(*Stat
 // if two controllers have fenced each other.
 func (s *session) freeStrayLocks(ctx context.Context, status *Status, confirm func(*Status) error) (*Status, error) {
 	asked := *status
-	asked.Locked, _ = s.store.HeldBy(ctx, status.Run) // a host that does not answer is not known to have any
+	// A host that does not answer is not known to have any.
+	asked.Locked, _ = s.store.HeldBy(ctx, status.Run, s.store.Hosts.Names())
 	if len(asked.Locked) == 0 {
 		return nil, fmt.Errorf("run %s is %s and holds no host, so there is nothing to abandon", status.Run,
 			status.State)
@@ -101,7 +105,7 @@ func (e *Engine) freeHosts(
 	if err := s.visit(run); err != nil {
 		return nil, err
 	}
-	held, unreadable := s.store.HeldBy(ctx, run.Run)
+	held, unreadable := s.store.HeldBy(ctx, run.Run, s.store.Hosts.Names())
 	if len(held) == 0 {
 		return nil, s.fail(fmt.Errorf("no host of the inventory that answered is locked by a run named %q", run.Run),
 			unreadable)

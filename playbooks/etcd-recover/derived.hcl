@@ -5,8 +5,8 @@ locals {
   me            = data.recovery.hosts[host.name]
   bumps         = var.bump_revision > 0 && alltrue([for tools in step.tools : tools.bumps])
   from_survivor = var.snapshot == ""
-  under_systemd = endswith(local.me.unit, ".service")
-  hold          = "/etc/systemd/system/${local.me.unit}.d/held-for-recovery.conf"
+  under_systemd = local.me.drop_ins != ""
+  hold          = "${local.me.drop_ins}/held-for-recovery.conf"
 
   api_servers = { for name, api in data.api : name => api if length(api.servers) > 0 }
   api         = data.api[host.name]

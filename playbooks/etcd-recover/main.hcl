@@ -134,9 +134,8 @@ rolling "start" {
     absent = true
   }
   step "service" "start" {
-    unit       = local.me.unit
-    restart_on = [step.release]
-    timeout    = var.member_timeout
+    unit    = local.me.unit
+    timeout = var.member_timeout
   }
 }
 

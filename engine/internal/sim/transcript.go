@@ -72,6 +72,12 @@ func (t *transcript) play(words []string) error {
 		t.after(2*time.Second, func() { n.down = false })
 	case "rebuild":
 		t.nodes[args[0]].rebuild()
+	case "restore":
+		n := t.nodes[args[0]]
+		if len(n.former) == 0 {
+			return errors.New("it has not been rebuilt")
+		}
+		n.Machine, n.former[0] = n.former[0], n.Machine
 	case "fail", "pass":
 		t.failing[args[0]] = verb == "fail"
 	default:
@@ -89,7 +95,7 @@ func (t *transcript) check(words []string) error {
 	if len(words) < cmp.Or(fewest[words[0]], 2) {
 		return errors.New("a word is missing")
 	}
-	takesHost := slices.Contains([]string{"write", "down", "up", "reboot", "rebuild"}, words[0])
+	takesHost := slices.Contains([]string{"write", "down", "up", "reboot", "rebuild", "restore"}, words[0])
 	if takesHost && t.nodes[words[1]] == nil && (words[0] != "write" || words[1] != "all") {
 		return fmt.Errorf("there is no host %s. The hosts are %s", words[1], strings.Join(t.names, ", "))
 	}

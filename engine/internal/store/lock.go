@@ -101,9 +101,9 @@ func (s *Store) localRuns() (PastRuns, error) {
 	return past, err
 }
 
-// HeldBy lists the hosts that a run has locked. The error is about those that cannot tell.
-func (s *Store) HeldBy(ctx context.Context, run string) ([]string, error) {
-	names := s.State.Present(s.Hosts.Names())
+// HeldBy lists those of hosts that a run has locked. The error is about those that cannot tell.
+func (s *Store) HeldBy(ctx context.Context, run string, hosts []string) ([]string, error) {
+	names := s.State.Present(hosts)
 	held := make([]string, len(names))
 	err := platform.Each(s.Platform, names, func(i int, name string) error {
 		found, err := s.inspect(ctx, name)
@@ -192,6 +192,13 @@ func unlessDown(err error) error {
 // Release gives up the run's locks on hosts.
 func (s *Store) Release(ctx context.Context, hosts []string) error {
 	return s.release(ctx, s.Run(), hosts, host.Remember)
+}
+
+// ReleaseStray gives up the run's locks that the journal does not know of, on the hosts that have answered.
+func (s *Store) ReleaseStray(ctx context.Context) error {
+	others := slices.DeleteFunc(remoteHosts(s.Hosts.Reached()), s.State.IsLocked)
+	stray, _ := s.HeldBy(ctx, s.Run(), others) // a host that does not answer is not known to have any
+	return s.Release(ctx, stray)
 }
 
 // ReleaseUnused gives up locks that were taken for nothing. A run that this session has created goes with them.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/systemd"
 )
 
 // Recovery is the data that works out how to found a cluster anew on the hosts that are left, and from what.
@@ -29,7 +30,7 @@ type Recovery struct {
 	Addresses map[string]string `arg:"addresses" doc:"The hosts' own, to see that etcd is off on the lost ones."`
 
 	Members        map[string]Member       `out:"members,volatile" doc:"Those of the new cluster, by host. They have no IDs."`
-	Hosts          map[string]RecoveryHost `out:"hosts" doc:"The unit, data_dir, program, peer_urls and client_urls of each."`
+	Hosts          map[string]RecoveryHost `out:"hosts" doc:"The unit, its folder drop_ins, data_dir, program, peer_urls and client_urls of each."`
 	InitialCluster []string                `out:"initial_cluster" doc:"NAME=URL for each."`
 	Gone           []string                `out:"gone" doc:"The lost hosts."`
 
@@ -48,6 +49,7 @@ type Recovery struct {
 // RecoveryHost is what the steps of a recovery need to know of one host.
 type RecoveryHost struct {
 	Unit       string   `json:"unit"`
+	DropIns    string   `json:"drop_ins"` // the folder for the operator's own, or empty for a container
 	DataDir    string   `json:"data_dir"`
 	Program    string   `json:"program"`
 	PeerURLs   []string `json:"peer_urls"`
@@ -115,6 +117,13 @@ func (r *Recovery) describeHosts(ctx context.Context) error {
 			Program:    m.in.program(),
 			PeerURLs:   m.workingPeerURLs(r.listed),
 			ClientURLs: slices.Concat(m.ClientURLs, m.ListenClientURLs),
+		}
+		if m.in.Container == nil {
+			var err error
+			own.DropIns, err = systemd.DropInFolder(ctx, m.host, m.Unit)
+			if err != nil {
+				found[m.Host] = err
+			}
 		}
 		for _, url := range own.PeerURLs {
 			r.InitialCluster = append(r.InitialCluster, m.Host+"="+url) // at its start, a member tells its own name

@@ -1,7 +1,9 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -84,6 +86,18 @@ func (u Unit) OnDisk(ctx context.Context, host kind.Reader) (Disk, error) {
 		disk.Files = slices.Insert(disk.Files, 0, fragment)
 	}
 	return disk, nil
+}
+
+// DropInFolder returns where an administrator's drop-ins for a unit go. name is in full.
+func DropInFolder(ctx context.Context, host kind.Reader, name string) (string, error) {
+	const usual = "/etc/systemd/system"
+	output, err := host.Query(ctx, kind.Command{Script: "systemctl show --property=UnitPath", Tidy: true})
+	for _, dir := range parse(output).words("UnitPath") {
+		if strings.HasSuffix(dir, usual) {
+			return path.Join(dir, name+".d"), nil
+		}
+	}
+	return "", cmp.Or(err, errors.New("systemd reads no units from "+usual))
 }
 
 const firstWithSharedDropIns = 246
