@@ -45,9 +45,9 @@ func newAudit(req kind.Request, name string) *audit {
 	}
 }
 
-// stoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart
+// StoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart
 // it.
-func stoppedByPlan(req kind.Request, d Daemon) bool {
+func StoppedByPlan(req kind.Request, d Daemon) bool {
 	if req.Own == nil {
 		return false
 	}

@@ -139,7 +139,7 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 		change.Disrupts = true
 	case req.PendingRestart != nil && (now.NeedsReload || len(unloaded) > 0):
 		verb = "reload the definition of"
-	case run && stoppedByPlan(req, u):
+	case run && StoppedByPlan(req, u):
 		err = sideEffects(ctx, req, now, "restart", &change)
 		return kind.Change{BringsIn: change.BringsIn}, err
 	default:
