@@ -32,13 +32,13 @@ func deaths() []death {
 	}
 }
 
-// strike returns a cluster in which that has happened and the controller is gone too, and its state before the move.
-func (d death) strike(t *testing.T) (*World, State) {
+// strike returns a cluster in which that has happened and the controller is killed, and its state before the move.
+func (d death) strike(t *testing.T, stateDir string) (*World, State) {
 	t.Helper()
 	layouts := []etcd.Layout{etcd.Env, etcd.Flags, etcd.YAML}
 	w := Setup(t, Etcd37, etcd.Config{Layouts: layouts, OperatorHoldsCAKey: true})
 	original := w.State()
-	apply := move("apply", "--var", "ca_key_file="+w.Cluster.CAKey, "--state-dir", "gone")
+	apply := move("apply", "--var", "ca_key_file="+w.Cluster.CAKey, "--state-dir", stateDir)
 	if d.phase == "firewall" {
 		apply = append(apply, "--var", "firewall=true")
 	}
@@ -53,7 +53,11 @@ func acceptingOutage(args ...string) []string {
 }
 
 func (d death) finish(t *testing.T) {
-	w, original := d.strike(t)
+	stateDir := "gone"
+	if d.phase == "snapshot" { // only the controller and the victim know yet what was found there
+		stateDir = ".migrate"
+	}
+	w, original := d.strike(t, stateDir)
 	victim := w.dead[0]
 	resume := agreed("resume", "-i", "inventory.hcl", "--lost", victim)
 	if d.phase != "firewall" {
@@ -67,8 +71,12 @@ func (d death) finish(t *testing.T) {
 }
 
 func (d death) rollBack(t *testing.T) {
-	w, original := d.strike(t)
+	w, original := d.strike(t, "gone")
 	victim := w.dead[0]
+	if d.phase == "snapshot" {
+		w.Migrate(Refused, agreed("resume", "-i", "inventory.hcl", "--lost", victim)...).
+			Says("Roll back any run that has begun")
+	}
 	w.Migrate(Done, acceptingOutage("rollback", "-i", "inventory.hcl", "--lost", victim, "--yes")...)
 	w.CheckRestored(original.Without(victim))
 	w.CheckOneAtATime()

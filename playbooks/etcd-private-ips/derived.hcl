@@ -12,7 +12,7 @@ locals {
     for h in group.etcd : h.name => [
       for ip in data.own[h.name].ips : ip
       if can(h.vars.private_ip) ? try(parseip(h.vars.private_ip) == ip, false) : try(cidrcontains(var.private_cidr, ip), false)
-    ]
+    ] if contains(keys(data.own), h.name)
   }
   private_ip   = { for name, ips in local.candidates : name => ips[0] }
   live_ip      = { for name, ip in local.private_ip : name => ip if !contains(local.lost, name) }

@@ -22,8 +22,8 @@ check "assert" "whole" {
   description = "No member is lost from the start"
 
   via       = "local"
-  condition = length(data.member) == length(group.etcd)
-  message   = "Replace or remove the dead member first, with etcd-join-member, and take its host out of the group etcd."
+  condition = length(data.member) == length(group.etcd) && length(data.own) == length(group.etcd)
+  message   = "Roll back any run that has begun. Replace or remove the dead member with etcd-join-member, and take its host out of the group etcd."
 }
 
 check "assert" "private_address" {
