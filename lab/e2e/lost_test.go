@@ -18,17 +18,18 @@ import (
 type death struct {
 	phase, event string
 	victim       int
+	cutOff       bool // after a rollback, the victim knows its peers only at addresses that are closed
 }
 
 func deaths() []death {
 	return []death{
-		{"snapshot", "intent step.snapshot", 0},
-		{"certificates", "done step.certificate", 1},
-		{"listen", "done module.listen.step.settings n2", 1},
-		{"register", "done step.register n1", 0},
-		{"advertise", "done module.advertise.step.restart n1", 2},
-		{"close", "done module.close.step.settings n2", 0},
-		{"firewall", "done step.firewall", 2},
+		{"snapshot", "intent step.snapshot", 0, false},
+		{"certificates", "done step.certificate", 1, false},
+		{"listen", "done module.listen.step.settings n2", 1, false},
+		{"register", "done step.register n1", 0, false},
+		{"advertise", "done module.advertise.step.restart n1", 2, true},
+		{"close", "done module.close.step.settings n2", 0, true},
+		{"firewall", "done step.firewall", 2, true},
 	}
 }
 
@@ -64,9 +65,15 @@ func (d death) finish(t *testing.T) {
 		w.Migrate(Refused, resume...).Says("no member to spare", "--reload --var allow_outage=true")
 	}
 	w.Migrate(Done, acceptingOutage(resume...)...).Says("--found "+victim, "etcd-join-member")
-	w.CheckMoved(original.Without(victim), private)
 	w.CheckOneAtATime()
 	w.CheckSurvivesRestarts()
+	if d.phase == "firewall" {
+		for _, h := range w.Cluster.Hosts { // its unit is the one new file that a move may leave
+			w.On(h, "nft list table inet migrate_etcd_public && systemctl disable --quiet migrate_etcd_public && "+
+				"rm /etc/systemd/system/migrate_etcd_public.service")
+		}
+	}
+	w.CheckMoved(original.Without(victim), private)
 	w.CheckWrites()
 }
 
@@ -83,9 +90,28 @@ func (d death) rollBack(t *testing.T) {
 
 	w.Revive(3)
 	w.Migrate(Refused, agreed(move("apply", "--state-dir", "next")...)...)
-	w.Migrate(Done, "rollback", "--found", victim, "--yes")
-	w.CheckRestored(original)
+	if d.cutOff {
+		w.joinAfresh(w.Hosts[d.victim])
+	} else {
+		w.Migrate(Done, "rollback", "--found", victim, "--yes")
+		w.CheckRestored(original)
+	}
 	w.CheckWrites()
+}
+
+// joinAfresh frees a host that was lost in a move, and replaces its member with a new one on the same host.
+func (w *World) joinAfresh(h *lab.Host) {
+	w.t.Helper()
+	w.Migrate(Done, "abandon", "--found", h.Name, "--yes")
+	w.On(h, "systemctl stop etcd; nft flush ruleset")
+	w.Migrate(Done, agreed(join("--lost", h.Name, "--group", "leaving="+h.Name)...)...)
+
+	others := slices.DeleteFunc([]string{"n1", "n2", "n3"}, func(name string) bool { return name == h.Name })
+	w.Migrate(Done, agreed("apply", "etcd-join-member", "-i", "inventory.hcl",
+		"--group", "etcd="+strings.Join(others, ","), "--group", "joining="+h.Name,
+		"--var", "private_cidr=203.0.113.0/24", "--var", "ca_key_file="+w.Cluster.CAKey)...)
+	w.checkMembers("n1", "n2", "n3")
+	must(w.t, w.Cluster.CompareHashes(w.t.Context()))
 }
 
 func TestAHostDiesInAMove(t *testing.T) {

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/migrate/migrate/lab"
 	"github.com/migrate/migrate/lab/etcd"
 	"github.com/migrate/migrate/lab/internal/binaries"
@@ -114,13 +112,11 @@ func (w *World) Kill(hosts ...*lab.Host) {
 // Revive boots the hosts that were killed. From then on the cluster is observed through the lab's first hosts.
 func (w *World) Revive(members int) {
 	w.t.Helper()
-	var boots errgroup.Group // together, because a boot lasts until etcd has a quorum
 	for _, h := range w.Hosts {
 		if slices.Contains(w.dead, h.Name) {
-			boots.Go(func() error { return h.Machine.Boot(w.t.Context()) })
+			must(w.t, h.Machine.Boot(w.t.Context()))
 		}
 	}
-	must(w.t, boots.Wait())
 	w.dead = nil
 	w.Cluster.Hosts = w.Hosts[:members]
 }

@@ -135,7 +135,8 @@ func (s *backend) boot(h *lab.Host) error {
 		// an overlay cannot be on another
 		"--bind-ro=/dev/null:/dev/kmsg", "--tmpfs=/var/lib/containerd", "--tmpfs=/var/lib/docker",
 		"--bind="+s.path(h.Name, "log")+":/var/log/journal", // so that a full disk loses none of it
-		"--directory="+s.path(h.Name, "root"), "--network-namespace-path="+s.namespace(h.Name))
+		"--directory="+s.path(h.Name, "root"), "--network-namespace-path="+s.namespace(h.Name),
+		"systemd.show_status=false") // nobody reads the console, and systemd hangs once that is full
 	cmd.Env = append(os.Environ(), "SYSTEMD_NSPAWN_LOCK=0", "SYSTEMD_NSPAWN_API_VFS_WRITABLE=network",
 		"SYSTEMD_SECCOMP=0")
 	cmd.Stdout = console
@@ -187,6 +188,10 @@ func (s *backend) createRoot(h *lab.Host) error {
 	)
 }
 
+// booted does not wait for etcd, whose start lasts until it has a quorum.
+const booted = `systemctl is-active ssh && jobs=$(systemctl list-jobs --no-legend) &&
+! echo "$jobs" | grep -v ' etcd.service ' | grep running`
+
 // awaitBoot gives the host its Shell, and returns once it takes logins.
 func (s *backend) awaitBoot(ctx context.Context, h *lab.Host) error {
 	return lab.Wait(ctx, h.Name+" to boot", func(ctx context.Context) error {
@@ -201,7 +206,7 @@ func (s *backend) awaitBoot(ctx context.Context, h *lab.Host) error {
 			cmd.WaitDelay = lab.OutputGrace
 			return cmd
 		}
-		_, err = h.Run(ctx, "systemctl is-active multi-user.target && systemctl is-active ssh")
+		_, err = h.Run(ctx, booted)
 		return err
 	})
 }
