@@ -81,7 +81,7 @@ func (d death) rollBack(t *testing.T) {
 	w, original := d.strike(t, "gone")
 	victim := w.dead[0]
 	if d.phase == "snapshot" {
-		w.Migrate(Refused, agreed("resume", "-i", "inventory.hcl", "--lost", victim)...).
+		w.Migrate(RolledBack, acceptingOutage(agreed("resume", "-i", "inventory.hcl", "--lost", victim)...)...).
 			Says("Roll back any run that has begun")
 	}
 	w.Migrate(Done, acceptingOutage("rollback", "-i", "inventory.hcl", "--lost", victim, "--yes")...)
@@ -107,9 +107,14 @@ func (w *World) joinAfresh(h *lab.Host) {
 	w.Migrate(Done, agreed(join("--lost", h.Name, "--group", "leaving="+h.Name)...)...)
 
 	others := slices.DeleteFunc([]string{"n1", "n2", "n3"}, func(name string) bool { return name == h.Name })
-	w.Migrate(Done, agreed("apply", "etcd-join-member", "-i", "inventory.hcl",
+	rejoin := agreed("apply", "etcd-join-member", "-i", "inventory.hcl",
 		"--group", "etcd="+strings.Join(others, ","), "--group", "joining="+h.Name,
-		"--var", "private_cidr=203.0.113.0/24", "--var", "ca_key_file="+w.Cluster.CAKey)...)
+		"--var", "private_cidr=203.0.113.0/24", "--var", "ca_key_file="+w.Cluster.CAKey)
+	if h.Name != "n1" { // which is the model, and has the package's unit
+		w.Migrate(Refused, rejoin...).Says(etcd.UnitFile + " would override")
+		w.On(h, "rm "+etcd.UnitFile+" && systemctl daemon-reload")
+	}
+	w.Migrate(Done, rejoin...)
 	w.checkMembers("n1", "n2", "n3")
 	must(w.t, w.Cluster.CompareHashes(w.t.Context()))
 }

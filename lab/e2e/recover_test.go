@@ -67,7 +67,7 @@ func TestRecoverFromASurvivor(t *testing.T) {
 	files, err := w.Cluster.Files(t.Context())
 	must(t, err)
 
-	killAtEach(w, w.recovery(), slices.Concat(around("tools"), []string{"done step.stop"}, around("salvage"))...)
+	killAtEach(w, w.recovery(), around("tools", "stop", "hold", "salvage")...)
 	must(t, survivor.Machine.Halt())
 	must(t, survivor.Machine.Boot(t.Context()))
 	w.On(survivor, "! systemctl is-active etcd")

@@ -65,18 +65,18 @@ rolling "stop" {
   hosts = local.members
   batch = length(local.members)
 
+  step "service" "stop" {
+    unit    = local.me.unit
+    state   = "stopped"
+    wait    = false
+    timeout = var.member_timeout
+  }
+
   # A pod or a container stays stopped over a reboot, and a unit would not.
   step "file" "hold" {
     when    = local.under_systemd
     path    = local.hold
     content = "# A recovery keeps this member from starting. See: migrate status\n[Unit]\nConditionPathExists=/nonexistent\n"
-  }
-  step "service" "stop" {
-    unit       = local.me.unit
-    state      = "stopped"
-    wait       = false
-    restart_on = [step.hold]
-    timeout    = var.member_timeout
   }
 }
 

@@ -45,9 +45,9 @@ func newAudit(req kind.Request, name string) *audit {
 	}
 }
 
-// StoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart
+// stoppedByPlan reports whether an earlier step of a plan stops the daemon, so that to have it running is to restart
 // it.
-func StoppedByPlan(req kind.Request, d Daemon) bool {
+func stoppedByPlan(req kind.Request, d Daemon) bool {
 	if req.Own == nil {
 		return false
 	}

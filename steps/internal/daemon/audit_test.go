@@ -103,7 +103,7 @@ func TestAPlannedStopIsKnownByItsWork(t *testing.T) {
 		planned := kind.Change{Summary: "stop other", Work: []kind.Operation{command}}
 		req := kind.Request{Own: &kind.OwnWork{Planned: []kind.Change{planned}}}
 		for _, name := range []string{"app", "docker:app", "pod:/app.yaml", "other"} {
-			if got := StoppedByPlan(req, Named(name)); got != (name == stopped) {
+			if got := stoppedByPlan(req, Named(name)); got != (name == stopped) {
 				t.Errorf("after a stop of %s, %s is stopped = %t", stopped, name, got)
 			}
 		}

@@ -164,7 +164,7 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	}
 	var bringsIn []kind.Unplanned
 	acts := verb != "" && !strings.HasPrefix(verb, "set")
-	if req.Own != nil && goal.Run && (acts || StoppedByPlan(req, d)) {
+	if req.Own != nil && goal.Run && (acts || stoppedByPlan(req, d)) {
 		bringsIn, err = d.Audit(ctx, req)
 		if err != nil {
 			return change, err

@@ -132,7 +132,7 @@ func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind
 	case stale || !m.runsAs(now.args):
 		verb = "restart"
 		state = "the old container still runs"
-	case StoppedByPlan(req, p):
+	case stoppedByPlan(req, p):
 		change.BringsIn, err = p.Audit(ctx, req)
 		return change, err
 	case req.PendingRestart == nil && req.Attempt == nil:

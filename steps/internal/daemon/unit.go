@@ -139,7 +139,7 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 		change.Disrupts = true
 	case req.PendingRestart != nil && (now.NeedsReload || len(unloaded) > 0):
 		verb = "reload the definition of"
-	case run && StoppedByPlan(req, u):
+	case run && stoppedByPlan(req, u):
 		err = sideEffects(ctx, req, now, "restart", &change)
 		return kind.Change{BringsIn: change.BringsIn}, err
 	default:

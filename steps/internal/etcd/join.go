@@ -310,6 +310,9 @@ func (m *memberStatus) fits(ctx context.Context, host kind.Reader) error {
 	if m.in.Container != nil {
 		return m.in.Container.Fits(ctx, host)
 	}
+	if err := m.in.requireNoOverride(ctx, host); err != nil {
+		return err
+	}
 	program, err := inProcess(ctx, m.host, m.Unit, `readlink exe`)
 	if err != nil {
 		return err

@@ -61,14 +61,7 @@ func (s *Service) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 	if starts && !s.Wait && req.Outcome != nil {
 		return kind.Change{}, nil
 	}
-	d := daemon.Named(s.Unit)
-	change, err := d.Plan(ctx, req, daemon.Goal{Run: s.State == "running", Reload: s.Reload})
-	if starts && !change.Pending && daemon.StoppedByPlan(req, d) {
-		change.Pending = true
-		change.Maybe = true
-		change.Summary = "start " + s.Unit
-	}
-	return change, err
+	return daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", Reload: s.Reload})
 }
 
 // ReactsTo implements kind.Reactor. The edit of a static pod's manifest is a restart, with or without this step.
