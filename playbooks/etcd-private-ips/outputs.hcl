@@ -1,5 +1,5 @@
 locals {
-  ssh_is_public = [for h in group.etcd : h.name if h.address != local.private_ip[h.name]]
+  ssh_is_public = [for h in group.etcd : h.name if h.address != lookup(local.private_ip, h.name, h.address)]
 }
 
 output "endpoints" {
