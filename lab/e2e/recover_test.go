@@ -78,6 +78,7 @@ func TestRecoverFromASurvivor(t *testing.T) {
 	if revision := w.revision(); revision < 1e9 {
 		t.Errorf("the revision is %d", revision)
 	}
+	w.On(survivor, "rmdir /etc/systemd/system/etcd.service.d")
 	same(t, "the changed files", files.Diff(w.State().Files), nil)
 
 	// The two others come back as the old cluster, and are kept out of the new one.

@@ -169,7 +169,7 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 		switch {
 		case run && (now.Down() || (now.SubState == "auto-restart" && !goal.ToleratesCrashes)):
 			change.Stuck = string(u) + " did not start" + logOf(ctx, req.Host, u)
-		case now.Busy:
+		case now.Busy && run: // a stop is asked for again, because the job may be a start that never ends
 			verb = "" // it is on its way
 		case len(unloaded) > 0:
 			change.Stuck = fmt.Sprintf("systemd has not loaded %s, even after systemctl daemon-reload. "+
