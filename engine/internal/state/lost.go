@@ -15,9 +15,12 @@ import (
 // losses is never changed in place, so that copies of a state can share it.
 type losses struct {
 	hosts []string
-	// superseded has the digests of replicas that hosts have come back with. The journal has taken their news.
-	superseded []string
+	// superseded has the replicas that hosts have come back with. The journal has taken their news.
+	superseded []returnedReplica
 }
+
+// A returnedReplica is one host's. The same bytes on a host that was never lost show another controller's work.
+type returnedReplica struct{ host, digest string }
 
 func (l losses) has(host string) bool {
 	return slices.Contains(l.hosts, host)
@@ -45,11 +48,11 @@ func (s *State) Present(hosts []string) []string {
 	return sets.Filter(hosts, func(host string) bool { return !slices.Contains(lost, host) })
 }
 
-// Supersedes reports whether a replica, given by its digest, is one that a host has come back with.
-func (s *State) Supersedes(replica string) bool {
+// Supersedes reports whether a host's replica, given by its digest, is one that it has come back with.
+func (s *State) Supersedes(host, replica string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.Contains(s.lost.superseded, replica)
+	return slices.Contains(s.lost.superseded, returnedReplica{host, replica})
 }
 
 // IsStranded reports whether a step was for a lost host, or ran on one. Nothing can finish or undo it.
@@ -61,7 +64,7 @@ func (p Progress) IsStranded(at Place) bool {
 func (s *State) find(r Record) {
 	s.lost.hosts = sets.Filter(s.lost.hosts, func(host string) bool { return host != r.Host })
 	if r.Replica != "" {
-		s.lost.superseded = append(slices.Clip(s.lost.superseded), r.Replica)
+		s.lost.superseded = append(slices.Clip(s.lost.superseded), returnedReplica{r.Host, r.Replica})
 	}
 	if s.ending != nil && s.ending.State != Abandoned {
 		s.ending = &Ending{State: Stopped, Released: s.ending.Released}

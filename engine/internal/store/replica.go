@@ -142,7 +142,7 @@ func (s *Store) currentReplica(ctx context.Context, name string) (replica, error
 	if err != nil || bytes.HasPrefix(s.synced(), found.whole) {
 		return found, err
 	}
-	if s.State.Supersedes(found.digest()) {
+	if s.State.Supersedes(name, found.digest()) {
 		found.whole = nil
 		return found, nil
 	}

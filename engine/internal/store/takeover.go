@@ -132,7 +132,7 @@ func (s *Store) newestReplica(ctx context.Context, run string, hosts []string) (
 // isOutdatedBy reports whether another copy has gone its own way without this one's host.
 func (f *Found) isOutdatedBy(copies []*Found) bool {
 	return slices.ContainsFunc(copies, func(other *Found) bool {
-		disowned := other.State.IsLost(f.newest.host) || other.State.Supersedes(f.newest.digest())
+		disowned := other.State.IsLost(f.newest.host) || other.State.Supersedes(f.newest.host, f.newest.digest())
 		return disowned && !bytes.HasPrefix(f.newest.whole, other.newest.whole)
 	})
 }
