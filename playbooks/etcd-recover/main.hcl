@@ -129,9 +129,10 @@ rolling "start" {
     members = data.recovery.members
   }
   step "file" "release" {
-    when   = local.under_systemd
-    path   = local.hold
-    absent = true
+    when          = local.under_systemd
+    path          = local.hold
+    absent        = true
+    needs_restart = false
   }
   step "service" "start" {
     unit    = local.me.unit
