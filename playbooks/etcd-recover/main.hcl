@@ -73,10 +73,11 @@ rolling "stop" {
   }
 
   # A pod or a container stays stopped over a reboot, and a unit would not.
+  # The condition ends with the file, even before systemd has reloaded.
   step "file" "hold" {
     when    = local.under_systemd
     path    = local.hold
-    content = "# A recovery keeps this member from starting. See: migrate status\n[Unit]\nConditionPathExists=/nonexistent\n"
+    content = "# A recovery keeps this member from starting. See: migrate status\n[Unit]\nConditionPathExists=!${local.hold}\n"
   }
 }
 

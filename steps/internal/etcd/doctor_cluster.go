@@ -23,17 +23,14 @@ func (d *Doctor) oneCluster(ctx context.Context, members []*memberStatus) []*mem
 	foremost := slices.MaxFunc(answering, func(a, b *memberStatus) int {
 		return cmp.Compare(a.status.Header.Revision, b.status.Header.Revision)
 	})
-	var inside, outside []*memberStatus
+	var inside []*memberStatus
 	for _, m := range members {
 		m.readClusterID(ctx)
 		if m.ClusterID == "" || m.ClusterID == foremost.ClusterID {
 			inside = append(inside, m)
 		} else {
-			outside = append(outside, m)
+			d.otherCluster(m, foremost)
 		}
-	}
-	for _, m := range outside {
-		d.otherCluster(m, foremost, inside)
 	}
 	return inside
 }
@@ -55,28 +52,23 @@ func (m *memberStatus) describeCluster() string {
 	return fmt.Sprintf("is in cluster %s, at revision %d", m.ClusterID, m.status.Header.Revision)
 }
 
-func (d *Doctor) otherCluster(m, foremost *memberStatus, inside []*memberStatus) {
+func (d *Doctor) otherCluster(m, foremost *memberStatus) {
 	f := diagnosis.Finding{
 		Kind:     "other-cluster",
 		Host:     m.Host,
 		Evidence: fmt.Sprintf("It %s. %s %s.", m.describeCluster(), foremost.Host, foremost.describeCluster()),
-		Cause: "It has come back after a recovery, or has started without its data, so its clients would see other " +
-			"data than the rest. If the cluster of " + foremost.Host + " is the one to keep, ",
+		Cause: "It has come back after a recovery, or has started without its data, and its clients see other " +
+			"data than the rest. If the higher revision is the one to keep, stop this member. " +
+			"etcd-join-member can then join its host afresh.",
+		Cure:     m.advice().Stop,
+		CureHost: m.Host,
 	}
-	if m.in.stopped == nil {
-		f.Cause += "stop this member. etcd-join-member can then join its host afresh."
-		f.Cure = m.advice().Stop
-		f.CureHost = m.Host
-		d.add(f)
-		return
+	if m.status.Header == nil {
+		f.Cause = "It does not tell its revision, so either cluster may be the one to keep. Its log says when it " +
+			"last served. If its data is the right one, stop " + foremost.Host + "'s cluster and start it. " +
+			"If not, keep it stopped, and have etcd-join-member join its host afresh."
+		f.Cure = m.advice().Log
 	}
-	var hosts []string
-	for _, member := range inside {
-		hosts = append(hosts, member.Host)
-	}
-	f.Cause += "do not start this member, but join its host afresh."
-	f.Cure = "migrate apply etcd-join-member -i " + d.Inventory +
-		" --group " + shell.Word("etcd="+strings.Join(hosts, ",")) + " --group " + shell.Word("joining="+m.Host)
 	d.add(f)
 }
 

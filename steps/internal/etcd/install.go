@@ -1,11 +1,8 @@
 package etcd
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net"
 	"net/netip"
@@ -14,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
-	"github.com/migrate/migrate/steps/internal/daemon"
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
@@ -98,34 +94,6 @@ func (i *Install) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		idle, err := req.Host.ReadFile(ctx, in.Container.Idle)
 		return append(edits, files.Edit{Old: idle, Content: in.contents[in.Name], Mode: new(uint32(0o600))}), err
 	})
-}
-
-// setsEtcd matches a drop-in that has a say in etcd's settings.
-var setsEtcd = regexp.MustCompile(`(?m)^\s*(ExecStart\s*=|EnvironmentFile\s*=|Environment\s*=.*ETCD_)`)
-
-// requireNoOverride refuses a joiner whose own unit files would win over the copies of this installation's. With the
-// settings of an earlier life and no data, it would found a cluster with the same ID.
-func (in *installation) requireNoOverride(ctx context.Context, joiner kind.Reader) error {
-	own, err := daemon.Named(in.Name).Define(ctx, joiner)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	isLocal := func(file string) bool { return strings.Contains(file, "/etc/systemd/") }
-	for i, name := range own.UnitFiles {
-		if slices.Contains(in.UnitFiles, name) {
-			continue
-		}
-		file, err := joiner.ReadFile(ctx, name)
-		if err != nil {
-			return err
-		}
-		outranks := i > 0 || (isLocal(name) && !isLocal(cmp.Or(in.UnitFiles...)))
-		if outranks && setsEtcd.Match(file.Content) {
-			return fmt.Errorf("%s would override the settings that it gets from a member. "+
-				"Move that file away, and run: systemctl daemon-reload", name)
-		}
-	}
-	return err
 }
 
 // ownerOf returns a file's owner as another host needs it. A unit runs as a user's name, and a container as a number.
