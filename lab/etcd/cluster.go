@@ -153,7 +153,11 @@ func (c *Cluster) install(ctx context.Context, h *lab.Host, layout Layout) error
 		RKE:       c.installRKE,
 	}[layout]
 	if ok {
-		return errors.Join(c.Equip(ctx, h), installer(ctx, h))
+		if err := errors.Join(c.Equip(ctx, h), installer(ctx, h)); err != nil || layout == RKE {
+			return err
+		}
+		_, err := h.Run(ctx, "systemctl enable --quiet etcd")
+		return err
 	}
 	certificates, err := c.certificates(h)
 	if err != nil {
