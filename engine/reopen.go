@@ -300,13 +300,14 @@ func (s *session) findsAny(run Reopening) bool {
 
 // find takes those hosts back. A run that is not this controller's yet is only looked at.
 func (s *session) find(ctx context.Context, run Reopening, direction Direction, onlyLook bool) error {
-	if s.findsAny(run) && s.found == nil { // a controller that is out of date must fence nobody
+	onlyLook = onlyLook || s.found != nil
+	if s.findsAny(run) && !onlyLook { // a controller that is out of date must fence nobody
 		if err := s.store.RequireCurrent(ctx); err != nil {
 			return s.fail(err)
 		}
 	}
 	for _, name := range sets.Union(run.Found) {
-		if err := s.store.Find(ctx, name, direction, onlyLook || s.found != nil); err != nil {
+		if err := s.store.Find(ctx, name, direction, onlyLook); err != nil {
 			return s.fail(err)
 		}
 	}

@@ -36,7 +36,6 @@ func run(ctx context.Context) error {
 	pflag.StringSliceVar(&in.Lost, "lost", nil, "go without this `host`")
 	groups := pflag.StringToString("group", nil, "let a group stand for another, or for a host, as `NAME=SOURCE`")
 	reload := pflag.Bool("reload", false, "have resume or rollback read the playbook and the variables again")
-	replan := pflag.Bool("replan", false, "have resume redo finished steps that have work again")
 	hostWait := pflag.Duration("wait-for-host", engine.DefaultHostWait, "how much `time` a host gets to come back")
 	stateDir := pflag.String("state-dir", ".migrate", "`folder` that holds the journals")
 	forward := pflag.Bool("forward", false, "have resume turn a rollback round")
@@ -91,7 +90,7 @@ func run(ctx context.Context) error {
 	case "apply":
 		_, err = e.Apply(ctx, in, engine.ApplyOptions{})
 	case "resume":
-		_, err = e.Resume(ctx, run, engine.ApplyOptions{Forward: *forward, Replan: *replan})
+		_, err = e.Resume(ctx, run, engine.ApplyOptions{Forward: *forward})
 	case "rollback":
 		_, err = e.Rollback(ctx, run, engine.RollbackOptions{})
 	default:
