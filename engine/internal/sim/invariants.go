@@ -154,16 +154,30 @@ func (o *oracle) requireWithinBatch(c cause) {
 		return
 	}
 	step := o.spec.blocks[i]
-	out := sets.Filter(o.present(c.p), func(name string) bool {
-		m := o.nodes[name].Machine
-		return !o.isUp(m, step.rolling) || slices.ContainsFunc(o.spec.blocks, func(b specBlock) bool {
-			return b.rolling == step.rolling && b.temporary && m.Content(flagFile(b.name)) == flagSet
-		})
-	})
-	// Each host may have been lost while it was out. Those that are found can only be brought in one after another.
+	out := sets.Filter(o.present(c.p), func(name string) bool { return o.isOut(name, step.rolling) })
+	// A host that comes back may be out beside others. Those can only be brought in one after another.
 	allFound := !slices.ContainsFunc(out, func(name string) bool { return !slices.Contains(o.found, name) })
 	if len(out) > step.batch && !allFound {
 		o.fail("no more hosts down than the batch", strings.Join(out, " and ")+" are out")
+	}
+}
+
+func (o *oracle) isOut(name, rolling string) bool {
+	m := o.nodes[name].Machine
+	return !o.isUp(m, rolling) || slices.ContainsFunc(o.spec.blocks, func(b specBlock) bool {
+		return b.rolling == rolling && b.temporary && m.Content(flagFile(b.name)) == flagSet
+	})
+}
+
+// takeBack notes the hosts that an operator says are found.
+func (o *oracle) takeBack(hosts []string) {
+	if !slices.ContainsFunc(hosts, func(name string) bool { return !slices.Contains(o.found, name) }) {
+		return
+	}
+	o.found = append(o.found, hosts...)
+	for _, b := range o.spec.blocks {
+		isOut := func(name string) bool { return b.rolling != "" && o.isOut(name, b.rolling) }
+		o.found = append(o.found, sets.Filter(o.names, isOut)...)
 	}
 }
 
@@ -178,6 +192,7 @@ func requireNoSecret[T any](o *oracle, where string, value T) {
 
 // ended holds a process to what it says.
 func (o *oracle) ended(p *process) {
+	clear(o.lastDone)
 	requireNoSecret(o, "an error", p.err)
 	requireNoSecret(o, "a status", p.status)
 	if f := p.operator.runs[p.view.run]; f != nil && o.secret != "" {

@@ -34,7 +34,15 @@ type oracle struct {
 	sharedAPI bool
 	runs      map[string]bool // those that have changed anything
 
-	found []string // the hosts that an operator has taken back
+	// lastDone has the latest change on each host, while the next process may not hear that it is done.
+	lastDone map[string]doneChange
+
+	found []string // the hosts that an operator has taken back, and those that were out just then
+}
+
+type doneChange struct {
+	at      runPlace
+	begunAt time.Time
 }
 
 type heldCheck struct{ run, name, host string }
@@ -89,6 +97,7 @@ func newOracle(w *world) *oracle {
 		consents:   map[runPlace]bool{},
 		intents:    map[runPlace]int{},
 		begunAt:    map[runPlace]time.Time{},
+		lastDone:   map[string]doneChange{},
 		machines:   map[runPlace]*Machine{},
 		writers:    map[*Machine][]*process{},
 		files:      map[machineFile]*fileHistory{},
@@ -100,6 +109,10 @@ func newOracle(w *world) *oracle {
 
 func (o *oracle) started(p *process) {
 	p.view = processView{lastIntentAt: o.now, intentSeqs: map[state.Place]int{}}
+	for _, change := range o.lastDone {
+		o.begunAt[change.at] = change.begunAt
+	}
+	clear(o.lastDone)
 	if len(o.processes) > 1 {
 		o.sharedAPI = true
 		for _, each := range o.processes {
@@ -136,8 +149,12 @@ func (o *oracle) saw(p *process, event state.Event) {
 			o.intents[at]++
 		}
 		o.begunAt[at] = cmp.Or(o.begunAt[at], view.plannedAt)
+		delete(o.lastDone, event.Host)
 	case state.EventDone:
 		o.hideEditsDuring(at)
+		if since, begun := o.begunAt[at]; begun {
+			o.lastDone[event.Host] = doneChange{at, since}
+		}
 		delete(o.begunAt, at)
 	case state.EventSession:
 		view.hadSession = true

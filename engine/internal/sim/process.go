@@ -166,7 +166,7 @@ func (p *process) call(ctx context.Context) (*engine.Status, error) {
 	if p.secret != "" {
 		in.Variables.Values = []string{"password=" + p.secret}
 	}
-	p.oracle.found = append(p.oracle.found, c.found...)
+	p.oracle.takeBack(c.found)
 	run := engine.Reopening{Run: c.run, Variables: in.Variables, Lost: c.lost, Found: c.found}
 	if c.fromHosts {
 		run.Inventory = in.Inventory
