@@ -79,11 +79,9 @@ func auditUnit(
 		return nil, err
 	}
 	a.reread.Files = a.disk.Files
-	if slices.ContainsFunc(now.EnvironmentFiles, func(name string) bool { return strings.ContainsAny(name, "*?[") }) {
-		a.reread.EnvironmentFiles, err = glob(ctx, a.actual, now.EnvironmentFiles...)
-		if err != nil {
-			return nil, err
-		}
+	a.reread.EnvironmentFiles, err = now.MatchEnvironmentFiles(ctx, a.actual)
+	if err != nil {
+		return nil, err
 	}
 	if !now.Down() {
 		a.running, err = lookAt(ctx, a.actual, unit(now.Name))
