@@ -101,6 +101,9 @@ func TestLongEmbeddedEtcdMoves(t *testing.T) {
 			members, settings := w.members(), w.settings()
 			w.Migrate(Refused, move("plan", "--var", "firewall=true")...).Says("Leave firewall out")
 
+			w.Migrate(Done, "plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["a.test"]`,
+				"--var", "max_gap=47s").Says("more than 47s")
+
 			const server = "module.nodes.module.server.step."
 			killAtEach(w.World, move("apply"), "done "+server+"config n1", "done "+server+"register n2")
 			w.Migrate(Done, "resume", "--yes").Says("https://10.77.0.11:2379,https://10.77.0.12:2379")
@@ -125,6 +128,7 @@ func TestNodeAddressUnderK3s(t *testing.T) {
 	must(t, w.WriteInventory())
 	w.diagnose(Done)
 
+	w.CheckDurations(moveNodes(), "node_timeout", "preflight_timeout")
 	w.Migrate(Done, moveNodes()...).Says("flannel-iface")
 	w.On(w.agent, "cd /etc/rancher/k3s/config.yaml.d && grep 'node-ip.*10.77.0.12' * && ! grep external *")
 	w.Migrate(Done, moveNodes()...).Says("No changes.")

@@ -53,6 +53,8 @@ func setupBehind(
 	must(t, err)
 	t.Cleanup(func() { must(t, w.cloud.Close()) })
 	w.Env = w.cloud.Environment()
+	w.Names = "hosts"
+	w.Write(w.Names, w.On(w.agent, "grep -v "+aws.OwnName+" /etc/hosts")+"\n")
 	w.agent.Groups = []string{"agents"}
 	w.cluster, err = rke2.Start(ctx, w.Lab, d, servers...)
 	must(t, err)

@@ -65,6 +65,7 @@ func TestCLBToNLB(t *testing.T) {
 	const asked = "journalctl --sync; journalctl -u rke2-server -o cat | grep -c ^SNI || true"
 	sni := w.each(asked)
 	own := []string{"--var", "dns_name=" + aws.OwnName}
+	w.CheckDurations(clbToNLB("plan", own...), "dns_timeout")
 
 	w.Migrate(Done, clbToNLB("plan", append(own, "--out", "move.plan")...)...).
 		Says("create the NLB "+aws.Name, "restart rke2-server.service on n1, then n2, then n3", "the SAN stays")
@@ -246,7 +247,7 @@ func TestLongCLBToNLBOnK3sWithANameOfItsOwn(t *testing.T) {
 	same(t, "the processes", w.processes(), processes)
 }
 
-// Terraform has destroyed the CLB and the token, and made an NLB with no targets and no security group.
+// Terraform has destroyed the CLB and the token, and made a public NLB with no targets and no security group.
 func TestLongCLBToNLBAfterAnUnpreparedUpgrade(t *testing.T) {
 	w := setupBalanced(t, rke2.K3s, aws.CLBName, configured("tls-san: ["+aws.CLBName+"]\n"))
 	ctx := t.Context()
@@ -257,7 +258,7 @@ func TestLongCLBToNLBAfterAnUnpreparedUpgrade(t *testing.T) {
 		Files: map[string]string{"config.yaml": "disable-apiserver-lb: Yes\n"},
 	}))
 	w.On(w.agent, "rm /var/lib/rancher/k3s/agent/etc/*")
-	_, err := w.cloud.CreateNLB(ctx, aws.Name, types.LoadBalancerSchemeEnumInternal)
+	_, err := w.cloud.CreateNLB(ctx, aws.Name, types.LoadBalancerSchemeEnumInternetFacing)
 	must(t, errors.Join(err, w.cloud.DeleteCLB(ctx), w.cloud.LaunchWith(ctx, aws.NLBName),
 		w.cloud.S3(ctx, http.MethodDelete, aws.Token), w.cloud.Sync(ctx)))
 	suspended := w.account().Suspended
@@ -279,6 +280,38 @@ func TestLongCLBToNLBAfterAnUnpreparedUpgrade(t *testing.T) {
 	if slices.Contains(w.cloud.Writes(), "ModifyTargetGroupAttributes") {
 		t.Error("without the clients' addresses, the servers' security groups cannot keep anyone out")
 	}
+}
+
+func TestLongVariablesOfCLBToNLB(t *testing.T) {
+	server := configured("tls-san: [" + aws.CLBName + "]\n")
+	w := setupBalanced(t, rke2.K3s, aws.CLBName, server, server)
+	must(t, w.cluster.Join(t.Context(), w.spare, aws.CLBName))
+	w.spare.Groups = []string{"agents"}
+	must(t, w.WriteInventory())
+	w.Write("aws.conf", "[profile ours]\naws_access_key_id = test\naws_secret_access_key = test\n")
+	w.Env = append(w.Env, "AWS_CONFIG_FILE=aws.conf", "AWS_REGION=", "AWS_ACCESS_KEY_ID=")
+	w.Write("config", "clusters:\n- name: a\n  cluster:\n    server: "+rke2.K3s.URL(aws.CLBName)+"\n")
+
+	drain := fmt.Sprintf("drain={clb=%q, region=%q, profile=%q, autoscaling_group=%q, instances={",
+		aws.Name, aws.Region, "ours", aws.Group)
+	for id, h := range w.cloud.Instances {
+		drain += fmt.Sprintf("%s=%q,", h.Name, id)
+	}
+	addSAN := []string{"plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["a.test"]`, "--var", drain + "}}"}
+	w.Migrate(Done, addSAN...).Says("step.drain_clb", "step.hold_still")
+	w.CheckDurations(addSAN, "node_timeout", "balancer_timeout", "preflight_timeout", "patience")
+
+	plan := clbToNLB("plan", "--var", "region="+aws.Region, "--var", "profile=ours", "--var", `kubeconfigs=["config"]`,
+		"--var", "terraform_module=module.cluster", "--var", "terraform_file=ours.tf")
+	w.Migrate(Refused, append(plan, "--var", "autoscaling_group=other")...).Says("other")
+	w.Migrate(Done, plan...).Says("on n3, n4")
+	plan = append(plan, "--var", "autoscaling_group="+aws.Group, "--var", "agent_batch=1")
+	w.Migrate(Done, plan...).Says("on n3, then n4")
+	w.CheckDurations(plan, "node_timeout", "balancer_timeout", "preflight_timeout")
+	w.Migrate(Paused, append([]string{"apply", "--yes", "--approve", "san.outage"}, plan[1:]...)...).Says("ours.tf")
+	Output{w.Read("ours.tf") + w.Read("config"), t}.Says("module.cluster.module.cp_lb", rke2.K3s.URL(aws.NLBName))
+	w.Migrate(Done, "rollback", "--yes")
+	Output{w.Read("config"), t}.Says(aws.CLBName)
 }
 
 func TestLongNLBToOneWithSecurityGroups(t *testing.T) {

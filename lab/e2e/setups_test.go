@@ -46,17 +46,26 @@ func always(settings map[string]string) func(*lab.Host) map[string]string {
 	return func(*lab.Host) map[string]string { return settings }
 }
 
+func noClientCertificates(*lab.Host) map[string]string {
+	return map[string]string{"client-cert-auth": "", "trusted-ca-file": ""}
+}
+
+// turnOnAuthentication makes the users root and admin, who have the role root, and guest.
+func (w *World) turnOnAuthentication(password string) {
+	w.On(w.Hosts[0], "set -e; ask() { "+etcdctl+`--endpoints https://127.0.0.1:2379 "$@"; }; ask role add root
+for user in root admin; do ask user add $user:`+password+`; ask user grant-role $user root; done
+ask user add guest:`+password+`; ask auth enable`)
+}
+
 func TestPasswordAndEncryptedCAKey(t *testing.T) {
 	const password, passphrase = "planted-password", "planted-passphrase"
 	w, joiner := setupJoin(t, Etcd37, etcd.Config{
 		Members:  2,
 		Password: password,
-		Settings: always(map[string]string{"client-cert-auth": "", "trusted-ca-file": ""}),
+		Settings: noClientCertificates,
 	})
 	n1 := w.Hosts[0]
-	w.On(n1, "set -e; ask() { "+etcdctl+`--endpoints https://127.0.0.1:2379 "$@"; }; ask role add root
-for user in root admin; do ask user add $user:`+password+`; ask user grant-role $user root; done
-ask user add guest:`+password+`; ask auth enable`)
+	w.turnOnAuthentication(password)
 	key, _ := pem.Decode([]byte(w.On(n1, "cat "+etcd.PKIDir+"/ca.key")))
 	//nolint:staticcheck // as openssl genrsa -aes256 writes it
 	key, err := x509.EncryptPEMBlock(rand.Reader, key.Type, key.Bytes, []byte(passphrase), x509.PEMCipherAES256)
@@ -72,10 +81,20 @@ ask user add guest:`+password+`; ask auth enable`)
 	w.diagnose(Done)
 
 	w.moveAndJoin(joiner, nil, "--var", "etcd_user=admin")
+	w.Migrate(Done, repair("--yes", "--var", "renew_within=9000h")...).Says("valid until")
 	stored := w.On(n1, "cat /var/lib/migrate/*/journal*")
 	if !strings.Contains(stored, "admin") || strings.Contains(stored+w.printed.String(), "planted-") {
 		t.Error("the journal should have the user, and neither it nor the output a password")
 	}
+}
+
+func TestLongRecoverWithAPassword(t *testing.T) {
+	w := Setup(t, Etcd37, etcd.Config{Members: 1, Password: "planted-password", Settings: noClientCertificates})
+	w.turnOnAuthentication("planted-password")
+	recovery := agreed("apply", "etcd-recover", "-i", "inventory.hcl", "--var", "even_with_quorum=true",
+		"--var", "etcd_user=admin", "--var", "etcd_password=planted-password")
+	w.Migrate(Done, recovery...)
+	w.CheckWrites()
 }
 
 func TestLongAutomaticPeerTLS(t *testing.T) {
