@@ -101,6 +101,9 @@ func TestLongEmbeddedEtcdMoves(t *testing.T) {
 			members, settings := w.members(), w.settings()
 			w.Migrate(Refused, move("plan", "--var", "firewall=true")...).Says("Leave firewall out")
 
+			w.Migrate(Refused, move("plan")...).Says("Add these to the group nodes")
+			w.agent.Groups = []string{"agents"}
+			must(t, w.WriteInventory())
 			w.Migrate(Done, "plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["a.test"]`,
 				"--var", "max_gap=47s").Says("more than 47s")
 
@@ -136,22 +139,27 @@ func TestNodeAddressUnderK3s(t *testing.T) {
 	same(t, "the settings", w.settings(), settings)
 
 	const service = "/api/v1/namespaces/default/services/web"
-	w.api(service, "{apiVersion: v1, kind: Service, spec: {type: LoadBalancer, ports: [{port: 80}]}}")
-	w.api(service+"/status", "{apiVersion: v1, kind: Service, status: {loadBalancer: {ingress: [{ip: 203.0.113.12}]}}}")
+	w.api(service, "{apiVersion: v1, kind: Service, metadata: {name: web}, "+
+		"spec: {type: LoadBalancer, ports: [{port: 80}]}}")
+	w.api(service+"/status", "{apiVersion: v1, kind: Service, metadata: {name: web}, "+
+		"status: {loadBalancer: {ingress: [{ip: 203.0.113.12}]}}}")
 	w.Migrate(Refused, moveNodes()...).Says("node-external-ip", "Add these to the group nodes")
 	server.Groups = append(server.Groups, "nodes")
 	must(t, w.WriteInventory())
 
-	const proxy = "{apiVersion: v1, kind: ConfigMap, data: {config.conf: '{mode: nftables, nodePortAddresses: %s}'}}"
+	const proxy = "{apiVersion: v1, kind: ConfigMap, metadata: {name: kube-proxy}, " +
+		"data: {config.conf: '{mode: nftables, nodePortAddresses: %s}'}}"
 	w.api("/api/v1/namespaces/kube-system/configmaps/kube-proxy", fmt.Sprintf(proxy, "null"))
 	w.Migrate(Refused, moveNodes()...).Says("would close on the public ones: default/web")
 	w.api("/api/v1/namespaces/kube-system/configmaps/kube-proxy", fmt.Sprintf(proxy, "[0.0.0.0/0]"))
 
-	const policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {egress: [{to: [{ipBlock: %s}]}]}}"
+	const policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: out}, " +
+		"spec: {egress: [{to: [{ipBlock: %s}]}]}}"
 	const policies = "/apis/networking.k8s.io/v1/namespaces/default/networkpolicies/"
 	w.api(policies+"out", fmt.Sprintf(policy, "{cidr: 0.0.0.0/0, except: [10.0.0.0/8]}"))
 	w.Migrate(Refused, moveNodes()...).Says("would cut their pods off from it: default/out")
-	w.api(policies+"out", fmt.Sprintf(policy, "{cidr: 0.0.0.0/0}"))
+	w.api(policies+"out", strings.Replace(fmt.Sprintf(policy, "{cidr: 0.0.0.0/0, except: [10.0.0.0/8]}"),
+		"{to:", "{ports: [{port: 443}], to:", 1))
 
 	w.Migrate(Done, moveNodes()...)
 	w.checkMoved(members)

@@ -223,6 +223,9 @@ func TestLongEndpointOfTheOnlyServer(t *testing.T) {
 	w.whileTheAPIAnswers(k, old, func() {
 		// The key goes only now, because the client's certificate is made with it.
 		w.Write("ca.key", w.On(n1, "cat /etc/kubernetes/pki/ca.key && mv /etc/kubernetes/pki/ca.key /root"))
+		addSAN := []string{"plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["a.test"]`}
+		w.Migrate(Refused, addSAN...).Says("ca.key")
+		w.Migrate(Done, append(addSAN, "--var", "ca_key_file=ca.key")...)
 		w.CheckDurations(apply, "node_timeout", "proxy_timeout")
 		w.Migrate(Refused, append(apply, "--var", "batch=0")...).Says("batch")
 		w.Migrate(Done, apply...).Says("go on using their own API server")

@@ -50,7 +50,10 @@ func TestLongNodeAddressUnderRKE(t *testing.T) {
 	w.On(first, "docker top kube-apiserver | grep -e --advertise-address=10.77.0.11")
 	w.Migrate(Done, moveNodes()...).Says("No changes.")
 
-	w.Migrate(Done, "rollback", "--yes", "--state-dir", "nodes")
+	w.Write("cluster.yml", w.Read("cluster.yml.new"))
+	w.Migrate(PartWay, "rollback", "--yes", "--state-dir", "nodes").Says("has the new internal addresses")
+	w.Write("cluster.yml", clusterYML)
+	w.Migrate(Done, "resume", "--yes", "--state-dir", "nodes")
 	same(t, "the containers", containers(), before)
 	if strings.Contains(w.printed.String()+w.On(first, "cat /var/lib/migrate/*/journal*"), "planted") {
 		t.Error("the password in cluster.yml is in the output or the journal")

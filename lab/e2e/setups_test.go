@@ -177,6 +177,10 @@ func TestLongContainerOfAUnit(t *testing.T) {
 	w, joiner := setupJoin(t, Etcd37, etcd.Config{Layouts: layouts})
 	w.diagnose(Done)
 	w.moveAndJoin(joiner, nil)
+
+	w.On(w.Hosts[1], "sed -i 's/--rm/& -e ETCD_FORCE_NEW_CLUSTER=true/' "+etcd.UnitFile+" && systemctl daemon-reload")
+	w.On(w.Hosts[2], "echo ETCD_FORCE_NEW_CLUSTER=1 >>/etc/etcd/docker.env")
+	w.diagnose(HasChanges, "force-new-cluster n2", "force-new-cluster n3", "pending-change n2", "pending-change n3")
 }
 
 func TestLongCompose(t *testing.T) {
@@ -188,6 +192,12 @@ func TestLongCompose(t *testing.T) {
 			Output{w.On(h, "docker-compose --file "+etcd.ComposeFile+" up --detach 2>&1"), t}.Says("Running")
 		}
 	})
+	h, up := w.Hosts[1], "docker-compose --file "+etcd.ComposeFile+" up --detach"
+	w.On(h, "sed -i 's/restart: always/restart: ${POLICY:-always}/' "+etcd.ComposeFile+" && POLICY=unless-stopped "+up)
+	w.Await(h, "ss -Hltn | grep :2379")
+	w.Migrate(Refused, move("plan")...).Says("does not by itself describe")
+	w.On(h, up)
+	w.Await(h, "ss -Hltn | grep :2379")
 	w.On(w.Hosts[0], "echo '# later' >>"+etcd.ComposeFile)
 	w.Migrate(Refused, move("plan")...).Says(etcd.ComposeFile + " has changed since")
 }

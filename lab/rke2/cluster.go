@@ -212,10 +212,10 @@ func (c *Cluster) request(ctx context.Context, method string, address netip.Addr
 	}
 	defer func() { _ = response.Body.Close() }()
 	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
-		return "", fmt.Errorf("%s: %.200s: %w", response.Status, answer, err)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return "", fmt.Errorf("%s: %.200s", response.Status, answer)
 	}
-	return string(answer), nil
+	return string(answer), err
 }
 
 // Served returns the names in the certificate of a port. It sends none, and so changes nothing.

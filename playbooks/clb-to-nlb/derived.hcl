@@ -33,7 +33,12 @@ locals {
   listener_attributes = try(data.clb.idle_timeout > 350, false) ? { "tcp.idle_timeout.seconds" = data.clb.idle_timeout } : {}
 
   # A server that such an NLB routes to itself times out.
-  times = local.unguarded && local.old.internal && try(local.me.is_server, false) ? 1 : 10
+  hairpins = local.unguarded && local.old.internal
+  times    = local.hairpins && try(local.me.is_server, false) ? 1 : 10
+  provers  = local.hairpins && length(group.servers) == 1 ? local.agents : local.nodes
+
+  # It serves nothing without this run, and so nothing after a rollback.
+  nlb_is_new = !data.nlb.exists || (local.old_attached && length(data.nlb.targets) == 0)
 
   instances = {
     for h in group.servers : h.name => try(

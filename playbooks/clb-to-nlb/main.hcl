@@ -355,7 +355,7 @@ check "aws_user_data" "nlb_unused" {
   description = "No launch template names the NLB"
 
   via       = "local"
-  when      = !data.nlb.exists
+  when      = local.nlb_is_new
   direction = "rollback"
   account   = data.aws
   lacks     = step.nlb.dns_name
@@ -367,7 +367,7 @@ check "command" "name_is_back" {
   description = "Your own name no longer leads to the NLB"
 
   via       = group.servers[0]
-  when      = var.dns_name != "" && !var.route53 && !data.nlb.exists
+  when      = var.dns_name != "" && !var.route53 && local.nlb_is_new
   direction = "rollback"
   env       = { NAME = var.dns_name, NLB = step.nlb.dns_name }
   run       = "! (${local.leads_to_nlb})"
@@ -404,7 +404,7 @@ checkpoint "no_clb" {
 check "rancher_endpoint" "through_nlb" {
   description = "Every node reaches the cluster through the NLB, every time"
 
-  hosts    = local.nodes
+  hosts    = local.provers
   for_each = local.names
   node     = local.me
   address  = step.nlb.dns_name
@@ -425,6 +425,15 @@ check "rancher_endpoint" "from_here" {
   address  = step.nlb.dns_name
   name     = each.value
   timeout  = var.check_timeout
+}
+
+# systemd must hear of an edited flag in either direction, so that happens where the run or its rollback ends.
+step "command" "reload" {
+  temporary = true
+  hosts     = [for name in local.on_a_balancer : name if data.node[name].is_server && data.node[name].server_is_flag]
+  done_when = "test -e /run/migrate-reload-owed"
+  run       = "touch /run/migrate-reload-owed"
+  undo      = "systemctl daemon-reload && rm -f /run/migrate-reload-owed"
 }
 
 step "rancher_config" "servers" {
@@ -638,7 +647,7 @@ check "aws_target_health" "old_nlb_serves" {
 check "rancher_endpoint" "works" {
   description = "Every node reaches the cluster by each of its names"
 
-  hosts    = local.nodes
+  hosts    = local.provers
   for_each = local.names
   node     = local.me
   address  = each.value
@@ -667,7 +676,7 @@ check "aws_target_health" "healthy_alone" {
 check "rancher_endpoint" "works_alone" {
   description = "Every node reaches the cluster by each of its names"
 
-  hosts    = var.delete_clb ? local.nodes : []
+  hosts    = var.delete_clb ? local.provers : []
   for_each = local.names
   node     = local.me
   address  = each.value

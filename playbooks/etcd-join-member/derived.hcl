@@ -79,5 +79,8 @@ locals {
 
   administrators = [for name, api in local.api_servers : name if api.kubeadm && !contains(local.lost, name)]
   kubeadm_admin  = slice(local.administrators, 0, min(1, length(local.administrators)))
-  external       = anytrue([for found in data.kubeadm : try(found.values.external, "") != ""])
+  external       = anytrue([for found in data.kubeadm : try(found.values.external != null && found.values.external != "", false)])
+
+  # The cluster's endpoint may be the member that is dead.
+  own_api = "https://${hostport(data.admin[host.name].api_server.advertise_address, data.admin[host.name].api_server.port)}"
 }

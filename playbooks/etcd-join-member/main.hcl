@@ -62,8 +62,14 @@ data "etcd_api_server" "api" {
   client_urls = { for name, prospect in data.join.hosts : name => prospect.reached_at }
 }
 
+data "kube_host" "admin" {
+  hosts = local.kubeadm_admin
+}
+
 data "kube_object" "kubeadm" {
   hosts     = local.kubeadm_admin
+  when      = length(local.new_sans) + length(local.stranded) > 0
+  server    = local.own_api
   kind      = "ConfigMap"
   namespace = "kube-system"
   name      = "kubeadm-config"
@@ -296,6 +302,7 @@ step "kube_configmap" "kubeadm_endpoints" {
   description = "Have kubeadm give the members that stay to any API server that it makes"
 
   hosts     = local.external ? [for name in local.kubeadm_admin : name if contains(keys(local.stranded), name)] : []
+  server    = local.own_api
   namespace = "kube-system"
   name      = "kubeadm-config"
   key       = "ClusterConfiguration"

@@ -26,7 +26,7 @@ module "nodes" {
   source        = "node-internal-ip"
   when          = local.managed
   replaces_rest = true
-  groups        = { nodes = group.etcd }
+  groups        = { nodes = distinct(concat(group.etcd, try(group.servers, []), try(group.agents, []), try(group.nodes, []))) }
 
   private_cidr      = var.private_cidr
   node_timeout      = var.member_timeout

@@ -117,6 +117,14 @@ data "kube_object" "nodes" {
   }
 }
 
+check "assert" "server_listens" {
+  description = "Each server of RKE2 or K3s listens on its private address"
+
+  hosts     = local.moving_servers
+  condition = contains(["127.0.0.1", "::1", local.private_ip], data.rancher[host.name].bind_address)
+  message   = "It has bind-address: ${data.rancher[host.name].bind_address}, so it could not serve both networks. Take that setting out first, and restart it."
+}
+
 data "kube_object" "hcloud" {
   via         = local.api
   when        = local.uses_api
@@ -158,7 +166,7 @@ check "assert" "node_ports" {
   condition = !local.ports_follow_node || length(local.node_ports) == 0
   message   = <<-END
     kube-proxy opens NodePorts only on each Node's own address, so these would close on the public ones: ${join(", ", local.node_ports)}.
-    In the ConfigMap kube-proxy, set nodePortAddresses to [0.0.0.0/0, "::/0"] to keep them, or to the private network to accept that. Then restart kube-proxy.
+    Set nodePortAddresses in the ConfigMap kube-proxy, or nodeport-addresses in kube-proxy-arg: to 0.0.0.0/0 and ::/0 to keep them, or to the private network to accept that. Then restart kube-proxy.
   END
 }
 
@@ -178,7 +186,7 @@ check "assert" "policies" {
   via       = "local"
   when      = length(local.moving_api) > 0
   condition = length(local.narrow_policies) == 0
-  message   = "The Service kubernetes follows the API servers, so these would cut their pods off from it: ${join(", ", local.narrow_policies)}. Add the private network to their ipBlocks first."
+  message   = "The Service kubernetes follows the API servers, so these would cut their pods off from it: ${join(", ", local.narrow_policies)}. First give each a rule for the private addresses of the API servers, on their port."
 }
 
 data "kube_object" "kubeadm_config" {
@@ -217,7 +225,7 @@ check "assert" "network" {
   via       = "local"
   when      = local.sets_network
   condition = var.hcloud_network != ""
-  message   = "${local.hcloud} reports an InternalIP only with HCLOUD_NETWORK. Give --var hcloud_network=NAME."
+  message   = "${local.hcloud} reports an InternalIP only with HCLOUD_NETWORK. Run node-internal-ip with --var hcloud_network=NAME."
 }
 
 check "assert" "every_server" {
@@ -233,7 +241,7 @@ check "assert" "every_node" {
   description = "The group nodes has every node that the change touches"
 
   via       = "local"
-  when      = local.sets_network || local.moves_api || local.keeps_published
+  when      = local.sets_network || length(local.moving_api) > 0 || local.keeps_published
   condition = length(local.unlisted) == 0
   message = join(" ", [
     local.sets_network ? "HCLOUD_NETWORK touches every node, and the controller does not start on one outside the network." :
@@ -422,8 +430,14 @@ check "kube_node" "reported" {
   timeout    = var.node_timeout
 }
 
+checkpoint "outage" {
+  description = "Ask before restarting a server with none to spare"
+  when        = length(local.moving_servers) == 0 && length(local.edited_servers) > 0 && length(local.members) < 3
+  confirm     = "The settings of ${join(", ", local.edited_servers)} change too, and the API is down while a server restarts. Accept that?"
+}
+
 rolling "servers" {
-  hosts = local.servers
+  hosts = local.edited_servers
 
   module "server" {
     source       = "rancher-move-server"
@@ -585,6 +599,20 @@ step "rke_cluster_file" "cluster_yml" {
       known_as         = concat([h.address, local.node_names[h.name]], data.own[h.name].ips)
     }
   }
+}
+
+check "command" "cluster_yml_is_back" {
+  description = "cluster.yml has none of the addresses that go"
+
+  via       = "local"
+  when      = length(local.rke) > 0 && length(local.moving) > 0
+  direction = "rollback"
+  env       = { FILE = var.cluster_yml, ADDRESSES = join("\n", [for name in local.moving : local.private_ips[name]]) }
+  run       = <<-END
+    ! grep '^[^#]*internal_address' "$FILE" | grep -qwF "$ADDRESSES" ||
+      { echo "$FILE has the new internal addresses, and an rke up with those would cost the quorum once etcd has moved back. Take them out, and resume." >&2; exit 1; }
+  END
+  timeout   = "1s"
 }
 
 check "kube_node" "all_moved" {

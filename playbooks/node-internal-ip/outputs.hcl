@@ -51,6 +51,7 @@ output "left_to_do" {
     END
     ,
     length(local.rancher) == 0 ? "" : "If you install RKE2 or K3s again with flags, give it the private node-ip. A server does not start on another address than its etcd knows.",
+    length(local.stay_public) == 0 ? "" : "The API on ${join(", ", local.stay_public)} still advertises its node-external-ip or advertise-address, so agents and pods dial that. Set advertise-address to the private address before you close port 6443 there.",
     "Pod traffic stays on the public network until the pod network is told otherwise, on every node: ${local.pod_network_setting}. Do that before you firewall that side, and see that its MTU suits.",
     "Restart pods on the host's network that have the old address.",
     "Give new nodes their private address from the start, and make sure that it comes up at boot.",

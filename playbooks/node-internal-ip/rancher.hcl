@@ -5,6 +5,11 @@ locals {
   other_servers  = setsubtract([for h in try(group.servers, []) : h.name], local.names)
   members        = { for name in local.servers : name => data.rancher[name].etcd if data.rancher[name].etcd != null }
   moving_servers = [for name in local.servers : name if contains(local.moving, name)]
+  edited_servers = [
+    for name in local.servers : name
+    if contains(local.moving, name) || local.keeps_published || data.rancher[name].node_ip != ""
+  ]
+  stay_public    = [for name in local.moving_servers : name if !contains(keys(local.advertised), name) && data.rancher[name].advertise_address != local.private_ips[name]]
   moving_members = [for name in local.moving_servers : name if data.rancher[name].etcd_id != ""]
 
   # Their own cloud provider publishes the nodes' ExternalIPs for a Service, and the InternalIPs only if no node has one.

@@ -1,13 +1,24 @@
 # What else follows a node's address.
 
 locals {
-  proxy             = merge({ mode = "", addresses = "" }, try(data.proxy.values, {}))
-  ports_follow_node = strcontains(local.proxy.addresses, "primary") || (local.proxy.mode == "nftables" && !strcontains(local.proxy.addresses, "/"))
+  proxy = merge({ mode = "", addresses = "" }, try(data.proxy.values, {}))
+  proxies = concat([local.proxy], [
+    for node in data.rancher : {
+      mode      = join("", flatten(regexall("proxy-mode=(\\w+)", node.proxy_args)))
+      addresses = join("", flatten(regexall("nodeport-addresses=(\\S+)", node.proxy_args)))
+    }
+  ])
+  ports_follow_node = anytrue([for p in local.proxies : strcontains(p.addresses, "primary") || (p.mode == "nftables" && !strcontains(p.addresses, "/"))])
   node_ports        = [for name, service in data.services.items : name if contains(["NodePort", "LoadBalancer"], service.type)]
 
+  api_ports = distinct(concat([6443], [for address in local.private_apis : tonumber(urlport("https://${address}"))]))
   ip_blocks = {
     for name, policy in data.policies.items : name => flatten([
       for rule in try(jsondecode(policy.egress), []) : [for peer in try(rule.to, []) : peer.ipBlock if can(peer.ipBlock)]
+      if length(try(rule.ports, [])) == 0 || anytrue([
+        for pair in setproduct(range(length(try(rule.ports, []))), local.api_ports) :
+        try(rule.ports[pair[0]].port <= pair[1] && pair[1] <= try(rule.ports[pair[0]].endPort, rule.ports[pair[0]].port), true)
+      ])
     ])
   }
   admitted = {

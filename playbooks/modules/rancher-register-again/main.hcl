@@ -11,8 +11,9 @@ locals {
   control_plane = [for name, node in local.nodes : name if node.api_port != ""]
   overrides     = { for name in local.members : name => { unit = "docker:etcd" } }
 
-  me    = local.nodes[host.name]
-  roles = compact([contains(local.members, host.name) ? "--etcd" : "", contains(local.control_plane, host.name) ? "--controlplane" : ""])
+  me      = local.nodes[host.name]
+  address = try(coalesce(data.nodes.items[local.me.name].address), host.address)
+  roles   = compact([contains(local.members, host.name) ? "--etcd" : "", contains(local.control_plane, host.name) ? "--controlplane" : ""])
 }
 
 check "assert" "spare" {
@@ -35,7 +36,10 @@ data "kube_object" "nodes" {
   via        = local.control_plane[0]
   kubeconfig = local.nodes[local.control_plane[0]].kubeconfig
   kind       = "Node"
-  fields     = { ready = "status.conditions[\"type=Ready\"].status" }
+  fields = {
+    ready   = "status.conditions[\"type=Ready\"].status"
+    address = "metadata.annotations[\"rke.cattle.io/external-ip\"]"
+  }
 }
 
 check "tcp" "private_network" {
@@ -82,11 +86,12 @@ rolling "register" {
     timeout    = var.node_timeout
   }
   step "manual" "register" {
+    when        = local.address != var.private_ips[host.name]
     instruction = <<-END
       In Rancher, register ${local.me.name} again:
       1. Drain it, delete it, and wait until the cluster is Active.
       2. See that Rancher has cleaned the host: no containers, /etc/kubernetes or /var/lib/etcd. Leave /var/lib/migrate. Reboot it.
-      3. Run the cluster's registration command there, with ${join(" ", local.roles)}${length(local.roles) == 0 ? "--worker" : " (and --worker, if it had that)"} --node-name ${local.me.name} --address ${host.address} --internal-address ${var.private_ips[host.name]}
+      3. Run the cluster's registration command there, with ${join(" ", local.roles)}${length(local.roles) == 0 ? "--worker" : " (and --worker, if it had that)"} --node-name ${local.me.name} --address ${local.address} --internal-address ${var.private_ips[host.name]}
     END
     env         = { FLAG = "--node-ip=${var.private_ips[host.name]}" }
     done_when   = "docker container inspect --format '{{if .State.Running}}{{json .Config}}{{end}}' kubelet | grep -qF \"\\\"$FLAG\\\"\""

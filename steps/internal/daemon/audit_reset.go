@@ -151,6 +151,9 @@ func (a *audit) etcd(
 	config := etcd.value("config-file", "")
 	_, hasFlag := switchedOnIn(args, resetFlag)
 	found = hasFlag || isEtcd(a.name) || (len(args) > 0 && isEtcd(args[0]))
+	if a.container != nil && !found { // whose image may supply the program
+		found = env[resetVariable] != "" || slices.ContainsFunc(args, isEtcd)
+	}
 	if a.running != nil {
 		if i := slices.IndexFunc(a.processes, func(p process) bool { return isEtcd(p.program()) }); i >= 0 {
 			etcd.process = a.processes[i]

@@ -95,10 +95,15 @@ func auditUnit(
 	if err != nil {
 		return nil, err
 	}
-	if !reload {
-		if err := a.resets(ctx, next.Args, next.Env, a.scripts); err != nil {
-			return nil, err
-		}
+	switch launch := LaunchIn(next.Args); {
+	case reload:
+	case launch != nil:
+		err = a.resetsInLaunch(ctx, launch, next.Env)
+	default:
+		err = a.resets(ctx, next.Args, next.Env, a.scripts)
+	}
+	if err != nil {
+		return nil, err
 	}
 	// A rollback must be able to bring back a unit that has not come up.
 	if a.running == nil || (req.Direction == kind.Rollback && !now.Active()) {

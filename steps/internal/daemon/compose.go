@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"strings"
 
@@ -73,10 +74,20 @@ type composeObservation struct {
 // A container that is stopped must lose its policy, or it would start with Docker.
 const (
 	composeStop  = `[ -z "$id" ] || { docker update --restart=no "$id" && docker stop --time 60 "$id"; }`
-	composeStart = `
+	composeStart = enterProject + `"$@" up --detach --no-deps --force-recreate --timeout 60 "$SERVICE"`
+
+	enterProject = `
 if docker compose version >/dev/null 2>&1; then set -- docker compose; else set -- docker-compose; fi
-cd "${FILE%/*}/" &&
-	"$@" --project-name "$PROJECT" --file "$FILE" up --detach --no-deps --force-recreate --timeout 60 "$SERVICE"`
+set -- "$@" --project-name "$PROJECT" --file "$FILE"
+cd "${FILE%/*}/" || exit
+`
+	// The hash that some releases print leaves out env_file, so a dry run has the last word.
+	composeDiffers = enterProject + `
+hash=$(docker container inspect --format '{{index .Config.Labels "com.docker.compose.config-hash"}}' "$id")
+[ "$("$@" config --hash "$SERVICE" 2>/dev/null)" = "$SERVICE $hash" ] ||
+	"$@" --dry-run up --detach --no-deps "$SERVICE" 2>&1 | grep -q ' Running' ||
+	echo "$FILE does not by itself describe the container that runs. Put any variable that it was brought up with" \
+		"into .env beside it, and bring it up from that folder"`
 )
 
 func (c compose) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind.Change, err error) {
@@ -137,6 +148,9 @@ func (c compose) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned,
 	} else if err != nil {
 		return nil, err
 	}
+	env := a.variablesIn(ctx, defined.EnvironmentFiles)
+	maps.Copy(env, defined.Container.Env)
+	defined.Container.Env = env
 	if err := a.inContainer(ctx, c, defined.Container); err != nil || a.running == nil {
 		return a.found, err
 	}

@@ -49,6 +49,7 @@ func (c compose) Define(ctx context.Context, host kind.Reader) (Definition, erro
 		Companions: []string{path.Join(folder, ".env")},
 
 		prerequisites: kind.Command{Script: composeNeeds, Env: map[string]string{"IMAGE": now.tag, "FILE": c.file}},
+		differs:       c.command(composeDiffers),
 		copyOut:       c.command("NAME=$id\n" + copyOutOfDocker),
 	}
 	defined := Definition{Name: c.String(), Container: container}

@@ -90,6 +90,7 @@ type Container struct {
 	Companions []string
 
 	prerequisites kind.Command // prints what a host lacks to run it
+	differs       kind.Command // if any, prints why a restart would make another container than the one that runs
 	copyOut       kind.Command // takes FILES and INTO
 }
 
@@ -100,6 +101,25 @@ func (c *Container) Fits(ctx context.Context, host kind.Reader) error {
 		return errors.New(strings.TrimSpace(lacks))
 	}
 	return err
+}
+
+// Differs says why a restart would make another container than the one that runs, or nothing.
+func (c *Container) Differs(ctx context.Context, host kind.Reader) (string, error) {
+	if c.differs.Script == "" {
+		return "", nil
+	}
+	why, err := host.Query(ctx, c.differs)
+	return strings.TrimSpace(why), err
+}
+
+// Mounted reports whether the host keeps a path of the container's.
+func (c *Container) Mounted(name string) bool {
+	for dir := path.Clean(name); dir != "/" && dir != "."; dir = path.Dir(dir) {
+		if _, mounted := c.Mounts[dir]; mounted {
+			return true
+		}
+	}
+	return false
 }
 
 // CopyOut returns a command that copies into a folder those of files that the image has. They have no spaces.

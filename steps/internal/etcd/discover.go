@@ -95,6 +95,7 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 	d.Unit = in.Name
 	for _, step := range []func(context.Context, kind.Reader, *installation) error{
 		d.readSettings, d.readTLS, d.readIdentity, d.askCluster, d.compare, d.readClock, d.readInstaller,
+		d.readFragility,
 	} {
 		if err := step(ctx, req.Host, in); err != nil {
 			return err

@@ -190,6 +190,9 @@ func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 		return kind.Permanent(fmt.Errorf("cannot find where %s sets its listeners. %s", i.Like,
 			overrideHint("environment_file")))
 	}
+	if in.launch != nil && in.config == "" && neighbour.Format != formatLiteral {
+		neighbour = in.inLaunch() // a new flag could be taken for Docker's, and a variable of the unit is not passed in
+	}
 	for _, setting := range slices.Sorted(maps.Keys(settings)) {
 		source, found := in.source(setting)
 		// The package's own unit is left as it is, if an environment file overrides it.

@@ -78,7 +78,7 @@ func readInstallation(
 		in.learnContainer()
 	}
 	in.args = systemd.Expand(in.command, in.env)
-	in.launch = launchIn(in.args)
+	in.launch = daemon.LaunchIn(in.args)
 	return in, nil
 }
 

@@ -367,7 +367,7 @@ func (m *memberStatus) fits(ctx context.Context, host kind.Reader) error {
 		return err
 	}
 	if m.in.launch != nil {
-		return m.in.launch.fits(ctx, m.host, host, strings.TrimLeft(cmp.Or(m.in.command...), "-@+!:"))
+		return m.in.launch.Fits(ctx, m.host, host, strings.TrimLeft(cmp.Or(m.in.command...), "-@+!:"))
 	}
 	program, err := inProcess(ctx, m.host, m.Unit, `readlink exe`)
 	if err != nil {

@@ -2,7 +2,9 @@ package etcd
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -14,69 +16,14 @@ import (
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
-// launch is the "docker run" or "podman run" with which a unit starts etcd.
-type launch []string
-
-// launchIn returns nil for any other command.
-func launchIn(words []string) launch {
-	if len(words) > 0 && slices.Contains([]string{"docker", "podman"}, path.Base(words[0])) &&
-		slices.Contains(words, "run") {
-		return words
-	}
-	return nil
-}
-
-// values returns what each use of a flag gives it.
-func (l launch) values(spellings ...string) (all []string) {
-	for i, word := range l {
-		name, value, joined := strings.Cut(word, "=")
-		switch {
-		case !slices.Contains(spellings, name):
-		case joined:
-			all = append(all, value)
-		case i+1 < len(l):
-			all = append(all, l[i+1])
-		}
-	}
-	return all
-}
-
-// mounts returns the host's paths, by the container's.
-func (l launch) mounts(ctx context.Context, host kind.Reader) (map[string]string, error) {
-	all := map[string]string{}
-	for _, volume := range l.values("-v", "--volume") {
-		if parts := strings.Split(volume, ":"); len(parts) > 1 {
-			all[path.Clean(parts[1])] = parts[0]
-		}
-	}
-	for _, mount := range l.values("--mount") {
-		fields := daemon.ParseEnvironment(strings.ReplaceAll(mount, ",", "\x00"))
-		all[path.Clean(fields["target"]+fields["destination"]+fields["dst"])] = fields["source"] + fields["src"]
-	}
-	for target, source := range all {
-		if source == "" || path.IsAbs(source) {
-			continue
-		}
-		folder, err := host.Query(ctx, kind.Command{
-			Script: `"$TOOL" volume inspect --format '{{.Mountpoint}}' "$VOLUME"`,
-			Env:    map[string]string{"TOOL": l[0], "VOLUME": source},
-		})
-		if err != nil {
-			return nil, fmt.Errorf("cannot find the volume %s: %w", source, err)
-		}
-		all[target] = strings.TrimSpace(folder)
-	}
-	return all, nil
-}
-
 // learnLaunch takes in the mounts of the container, and the places from which it gets its variables.
 func (in *installation) learnLaunch(ctx context.Context, host kind.Reader) error {
-	mounts, err := in.launch.mounts(ctx, host)
+	mounts, err := in.launch.Mounts(ctx, host)
 	if err != nil {
 		return err
 	}
 	in.view = &daemon.Container{Mounts: mounts}
-	for _, name := range in.launch.values("--env-file") {
+	for _, name := range in.launch.Values("--env-file") {
 		file, err := files.Read(ctx, host, name)
 		if err != nil {
 			return err
@@ -85,9 +32,13 @@ func (in *installation) learnLaunch(ctx context.Context, host kind.Reader) error
 		lines := bytes.ReplaceAll(bytes.ReplaceAll(file.Content, []byte("\r"), nil), []byte("\n"), []byte{0})
 		in.learnLiterals(Source{File: name, Format: formatLiteral}, string(lines))
 	}
-	inUnit := Source{File: in.execStart.File, Format: formatLiteral, Key: "ExecStart"}
-	in.learnLiterals(inUnit, strings.Join(launchIn(in.command).values("-e", "--env"), "\x00"))
+	in.learnLiterals(in.inLaunch(), strings.Join(daemon.LaunchIn(in.command).Values("-e", "--env"), "\x00"))
 	return nil
+}
+
+// inLaunch is the place of the variables on the command line that starts the container.
+func (in *installation) inLaunch() Source {
+	return Source{File: in.execStart.File, Format: formatLiteral, Key: "ExecStart"}
 }
 
 func (in *installation) learnLiterals(source Source, assignments string) {
@@ -98,24 +49,6 @@ func (in *installation) learnLiterals(source Source, assignments string) {
 			in.env[name] = value
 		}
 	}
-}
-
-// fits refuses a joiner that lacks the image of the container on the model's host, or the program that starts it.
-func (l launch) fits(ctx context.Context, model, joiner kind.Reader, program string) error {
-	env := map[string]string{"TOOL": l[0], "NAME": append(l.values("--name"), "")[0], "PROGRAM": program}
-	image, err := model.Query(ctx, kind.Command{
-		Script: `"$TOOL" container inspect --format '{{.Config.Image}}' "$NAME"`,
-		Env:    env,
-	})
-	if err != nil {
-		return err
-	}
-	env["IMAGE"] = strings.TrimSpace(image)
-	_, err = joiner.Query(ctx, kind.Command{Env: env, Script: `
-command -v "$PROGRAM" >/dev/null || { echo "it lacks $PROGRAM. Install that first" >&2; exit 1; }
-"$TOOL" image inspect "$IMAGE" >/dev/null 2>&1 ||
-	{ echo "it lacks the image. Get it with: $TOOL pull $IMAGE" >&2; exit 1; }`})
-	return err
 }
 
 // findLiteral returns where the value of the one assignment of a variable starts and ends, or nil.
@@ -139,16 +72,43 @@ func readLiteral(content []byte, variable string) (value string, found bool, err
 	return string(content[at[0]:at[1]]), true, nil
 }
 
-// writeLiteral gives a variable that is not there a line of its own.
-func writeLiteral(content []byte, variable, value string) ([]byte, error) {
+var runCommand = regexp.MustCompile(`(?m)^\s*ExecStart\s*=.*\srun\b`)
+
+// writeLiteral gives a variable that is not there a flag of its own in a unit, or else a line.
+func (s Source) writeLiteral(content []byte, value string) ([]byte, error) {
+	variable := s.Variable
 	at, err := findLiteral(content, variable)
 	switch {
 	case err != nil:
 		return nil, err
 	case at != nil:
 		return slices.Concat(content[:at[0]], []byte(value), content[at[1]:]), nil
+	case s.Key != "":
+		at = runCommand.FindIndex(content)
+		if at == nil {
+			return nil, errors.New(`"run" is not on the first line of ExecStart. Put it there`)
+		}
+		return slices.Concat(content[:at[1]], fmt.Appendf(nil, " -e %s=%s", variable, value), content[at[1]:]), nil
 	case len(content) > 0 && !bytes.HasSuffix(content, []byte("\n")):
 		variable = "\n" + variable
 	}
 	return fmt.Appendf(slices.Clone(content), "%s=%s\n", variable, value), nil
+}
+
+// readFragility looks at a member in a container, which each restart makes anew.
+func (d *Discovery) readFragility(ctx context.Context, host kind.Reader, in *installation) (err error) {
+	if in.view == nil {
+		return nil
+	}
+	data := cmp.Or(in.value("data-dir"), d.Name+".etcd")
+	if !path.IsAbs(data) {
+		data = path.Join(in.dir, data)
+	}
+	if !in.view.Mounted(data) {
+		d.Fragile = "its data folder " + data + " is on no volume, so a new container would have none. " +
+			"First replace the member with one that has a volume"
+		return nil
+	}
+	d.Fragile, err = in.view.Differs(ctx, host)
+	return err
 }

@@ -23,46 +23,44 @@ case $(systemctl show --property=ActiveState -- etcd 2>/dev/null) in
 	exec echo etcd
 	;;
 esac
-` + rancherScript + `
+for name in rke2 k3s; do [ ! -d "/var/lib/rancher/$name/server/db/etcd" ] || exec echo "embedded $name"; done
 for folder in /etc/kubernetes/manifests /etc/origin/node/pods; do
 	[ ! -e "$folder/etcd.yaml" ] && [ ! -e "$folder/.etcd.yaml.stopped" ] || exec echo "` + daemon.PodPrefix +
 	`$folder/etcd.yaml"
 done
 ` + launcherScript + `
-[ "$(docker container inspect --format '{{.Name}}' etcd 2>/dev/null)" != /etcd ] || exec echo ` +
-	daemon.DockerPrefix + `etcd
+plain='{{.Name}}{{index .Config.Labels "com.docker.compose.project"}}'
+if [ -z "$launchers" ] && [ "$(docker container inspect --format "$plain" etcd 2>/dev/null)" = /etcd ]; then
+	exec echo ` + daemon.DockerPrefix + `etcd
+fi
 if systemctl is-enabled -q etcd || systemctl is-failed -q etcd; then echo etcd.service; fi 2>/dev/null
 for comm in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null); do
 	for unit in $(sed -n 's,.*/\([^/]*\.service\)$,\1,p' "${comm%comm}cgroup" 2>/dev/null); do
 		! systemctl is-active -q -- "$unit" || echo "$unit" # otherwise it is a container's own
 	done
 done
+if [ -d /etc/rancher ]; then # data-dir can move their folder
+	! systemctl is-active -q rke2-server || echo "perhaps rke2"
+	! systemctl is-active -q k3s || echo "perhaps k3s"
+fi 2>/dev/null
 true`
 
-// rancherScript also goes by the unit, because data-dir can move the folder.
-const rancherScript = `
-for name in rke2 k3s; do [ ! -d "/var/lib/rancher/$name/server/db/etcd" ] || exec echo "embedded $name"; done
-if [ -d /etc/rancher ]; then
-	! systemctl is-active -q rke2-server || exec echo "embedded rke2"
-	! systemctl is-active -q k3s || exec echo "embedded k3s"
-fi 2>/dev/null`
-
-// launcherScript ends the survey if a unit or Docker Compose has started a container of etcd.
+// launcherScript prints the units and the services of Docker Compose that start a container of etcd.
 const launcherScript = `
-found=$(for comm in $(grep -lxE 'docker|podman' /proc/[0-9]*/comm 2>/dev/null); do
+launchers=$(for comm in $(grep -lxE 'docker|podman' /proc/[0-9]*/comm 2>/dev/null); do
 	case $(tr '\0' ' ' <"${comm%comm}cmdline") in
-	*etcdctl* | *etcdutl*) ;;
+	*etcdctl* | *etcdutl* | *" --etcd-"*) ;;
 	*" run "*etcd*) sed -n 's,.*/\([^/]*\.service\)$,\1,p' "${comm%comm}cgroup" | grep -v '^ssh' ;;
 	esac
 done 2>/dev/null)
 label() { printf '{{.Label "com.docker.compose.%s"}}' "$1"; }
-[ -n "$found" ] || ! command -v docker >/dev/null || found=$(
+[ -z "$launchers" ] || echo "$launchers"
+if command -v docker >/dev/null; then
 	docker ps --all --filter label=com.docker.compose.oneoff=False --format \
 		"{{.Image}}|$(label project):$(label service):|$(label project.working_dir)|$(label project.config_files)" |
 		sed -nE 's,^([^|]*/)?etcd([:@][^|]*)?\|([^|]*)\|,` + daemon.ComposePrefix + `\3|,p' |
 		sed -E 's,\|[^|]*\|/,/,; s,\|([^|]*)\|,\1/,'
-) 2>/dev/null
-[ -z "$found" ] || exec echo "$found"`
+fi 2>/dev/null`
 
 // embeddedError names the distribution that a host's etcd is part of.
 type embeddedError string
@@ -87,7 +85,8 @@ func findEtcd(ctx context.Context, host kind.Reader, given string) (string, erro
 		return "", fmt.Errorf("the unit etcd runs beside %s, and may hold its ports. If it is only a package's, "+
 			"end it with: systemctl disable --now etcd. Or say which counts. %s", rival, overrideHint("unit"))
 	}
-	if distribution, ok := strings.CutPrefix(output, "embedded "); ok {
+	output, perhaps, _ := strings.Cut(output, "perhaps ")
+	if distribution, ok := strings.CutPrefix(cmp.Or(output, "embedded "+perhaps), "embedded "); ok && distribution != "" {
 		return "", kind.Permanent(embeddedError(distribution))
 	}
 	var units []string

@@ -46,6 +46,7 @@ type Member struct {
 	PeerTrustedCAFile  string `json:"peer_trusted_ca_file" out:"peer_trusted_ca_file" doc:"The CA that it trusts its peers by."`
 
 	Proxy             map[string]string `json:"proxy,omitempty" out:"proxy" doc:"Its proxy variables, without the proxies' URLs, for an unproxied check."`
+	Fragile           string            `json:"fragile,omitempty" out:"fragile" doc:"Why a restart would not bring it back as it is, or nothing. Its settings are then not edited."`
 	KeepsCertificates bool              `json:"keeps_certificates,omitempty" out:"keeps_certificates" doc:"Whether its release needs a restart to serve a new certificate."`
 
 	Login

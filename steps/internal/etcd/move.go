@@ -126,7 +126,8 @@ func (m *Move) advertise(v mover, initialCluster []string) map[string][]string {
 	settings := map[string][]string{"advertise-client-urls": m.ClientURLs[v.host]}
 	_, hasURLs := v.Settings["initial-advertise-peer-urls"]
 	_, hasCluster := v.Settings["initial-cluster"]
-	if hasURLs || hasCluster {
+	byDefault := slices.ContainsFunc(v.PeerURLs, func(url string) bool { return hostOf(url) == "localhost" })
+	if hasURLs || (hasCluster && byDefault) {
 		settings["initial-advertise-peer-urls"] = m.PeerURLs[v.host]
 	}
 	if hasCluster {

@@ -113,7 +113,7 @@ func TestWhatAMoveAdvertises(t *testing.T) {
 	m.Members["n1"] = member
 	printsAs(t, "settings", firstPart(t, m).Advertise,
 		"map[advertise-client-urls:[https://10.0.0.1:2379 https://[fd00::1]:2379] "+
-			"initial-advertise-peer-urls:[https://10.0.0.1:2380] initial-cluster:[a=https://10.0.0.1:2380]]")
+			"initial-cluster:[a=https://10.0.0.1:2380]]")
 	printsAs(t, "allowed", m.AllowedIPs, "[127.0.0.1 ::1 10.0.0.1 fd00::1]")
 }
 

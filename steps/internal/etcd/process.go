@@ -27,8 +27,8 @@ launcher=
 if ! descend etcd && descend docker podman; then
 	launcher=$pid
 	container=$(tr '\0' '\n' <"/proc/$pid/cmdline" | sed -n -e '/^--name$/{n;p;q;}' -e '/^--name=/{s///p;q;}')
-	[ -n "$container" ] || { echo "$UNIT starts a container with no --name. Give it one" >&2; exit 1; }
-	pid=$("/proc/$pid/exe" container inspect --format '{{.State.Pid}}' "$container" 2>/dev/null)
+	pid=$("/proc/$pid/exe" container inspect --format '{{.State.Pid}}' "$container" 2>/dev/null) ||
+		{ echo "the container of $UNIT is not there yet, or has no --name before its image. Give it one" >&2; exit 1; }
 	[ -d "/proc/${pid:-0}" ] || exit 86
 fi
 descend etcd || {
@@ -49,7 +49,7 @@ type process struct {
 	args   []string
 	env    map[string]string
 	dir    string
-	launch launch // nil unless a unit has started it in a container
+	launch daemon.Launch // nil unless a unit has started it in a container
 	// isolated says that it does not have the network of its host.
 	isolated bool
 }
@@ -72,7 +72,7 @@ func inspectProcess(ctx context.Context, host kind.Reader, unit string) (process
 		dir:      strings.TrimSuffix(parts[0], "\n"),
 		args:     words(parts[1]),
 		env:      daemon.ParseEnvironment(parts[2]),
-		launch:   launchIn(words(parts[3])),
+		launch:   daemon.LaunchIn(words(parts[3])),
 		isolated: parts[4] != "",
 	}, nil
 }

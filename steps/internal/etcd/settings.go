@@ -70,6 +70,9 @@ func (s *Settings) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 			}
 		}
 		edits = slices.DeleteFunc(edits, unchanged)
+		if len(edits) > 0 && s.Member.Fragile != "" {
+			return nil, kind.Permanent(fmt.Errorf("%s cannot be restarted: %s", s.Member.Unit, s.Member.Fragile))
+		}
 		return edits, refusePackaged(ctx, req, edits)
 	})
 	for _, d := range change.Diff {

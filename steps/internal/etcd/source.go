@@ -53,10 +53,7 @@ func (s Source) open(ctx context.Context, host kind.Reader) (files.Edit, error) 
 // beside returns the place for another setting, next to this one.
 func (s Source) beside(setting string) Source {
 	s.Copy = ""
-	switch {
-	case s.Format == formatLiteral && s.Key != "": // a command line takes no more variables, but a flag
-		return Source{File: s.File, Format: formatUnit}
-	case s.Variable != "" && !s.Flags:
+	if s.Format == formatLiteral || (s.Variable != "" && !s.Flags) {
 		s.Variable = variableFor(setting)
 	}
 	return s
@@ -178,7 +175,7 @@ func (s Source) write(content []byte, setting, value string) ([]byte, error) {
 	}
 	switch s.Format {
 	case formatLiteral:
-		return writeLiteral(content, s.Variable, value)
+		return s.writeLiteral(content, value)
 	case formatList:
 		old, _ := edit.ReadYAMLList(content, s.Key) // the edit gives any error
 		content, _, err = edit.YAML(content, edit.Edits{

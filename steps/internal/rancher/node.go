@@ -61,6 +61,7 @@ type Discovery struct {
 	NodeIP           string       `out:"node_ip" doc:"As configured."`
 	ExternalIP       string       `out:"node_external_ip" doc:"As configured."`
 	AdvertiseAddress string       `out:"advertise_address" doc:"As configured."`
+	ProxyArgs        string       `out:"proxy_args" doc:"Its kube-proxy-arg, with spaces between the items."`
 	LongestName      int          `out:"longest_name" doc:"How long a name its supervisor's certificate can keep."`
 	TLSSANs          []string     `out:"tls_sans" doc:"As configured."`
 	Names            []string     `out:"names" doc:"Those of them that are in force, less wildcards."`
@@ -111,6 +112,7 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 	}
 	d.NodeIP = strings.Join(c.items(merged, "node-ip"), ",")
 	d.ExternalIP = strings.Join(c.items(merged, "node-external-ip"), ",")
+	d.ProxyArgs = strings.Join(c.items(merged, "kube-proxy-arg"), " ")
 	d.AdvertiseAddress = c.value(merged, "advertise-address")
 	d.NoBalancer = !d.IsServer && c.isOn(merged, "disable-apiserver-lb")
 	kubelet, err := dial.Certificates(ctx, req.Host, path.Join(d.DataDir, "agent/client-kubelet.crt"))

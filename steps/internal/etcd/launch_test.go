@@ -1,0 +1,28 @@
+package etcd
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/migrate/migrate/steps/internal/daemon"
+)
+
+func TestDataThatANewContainerWouldLack(t *testing.T) {
+	for flag, lost := range map[string]bool{"--data-dir=/data/a": false, "--data-dir=/database": true, "--name=a": true} {
+		in := &installation{
+			process: process{args: []string{"etcd", flag}, dir: "/"},
+			view:    &daemon.Container{Mounts: map[string]string{"/data": "/srv/etcd"}},
+		}
+		var d Discovery
+		if err := d.readFragility(t.Context(), nil, in); err != nil || strings.Contains(d.Fragile, "no volume") != lost {
+			t.Errorf("with %s: %q, %v", flag, d.Fragile, err)
+		}
+	}
+}
+
+func TestANewVariableGoesBeforeTheImage(t *testing.T) {
+	source := Source{Format: formatLiteral, Key: "ExecStart"}.beside("name")
+	unit, err := source.write([]byte("[Service]\nExecStart=docker run --name box etcd\n"), "name", "n2")
+	printsAs(t, "the error", err, "<nil>")
+	printsAs(t, "the unit", string(unit), "[Service]\nExecStart=docker run -e ETCD_NAME=n2 --name box etcd\n")
+}
