@@ -42,11 +42,13 @@ func TestEachVariableIsSetByATest(t *testing.T) {
 		if helper, found := helpers[playbook]; found {
 			runs = regexp.MustCompile(runs.String() + `|\b` + helper + `\(`)
 		}
+		own := slices.DeleteFunc(slices.Clone(tests), func(test string) bool { return !runs.MatchString(test) })
 		source := strings.Join(texts(t, playbook+"/*.hcl"), "\n")
 		for _, variable := range regexp.MustCompile(`(?m)^variable "(\w+)"`).FindAllStringSubmatch(source, -1) {
-			sets := regexp.MustCompile("([ \"`]|MIGRATE_VAR_)" + variable[1] + `=|CheckDurations\(.*"` + variable[1] + `"`)
-			if !slices.ContainsFunc(tests, func(test string) bool { return runs.MatchString(test) && sets.MatchString(test) }) {
-				t.Errorf("no test of %s sets %s", playbook, variable[1])
+			name := variable[1]
+			sets := regexp.MustCompile("([ \"`]|MIGRATE_VAR_)" + name + `=|CheckDurations\(.*"` + name + `"`)
+			if !slices.ContainsFunc(own, sets.MatchString) {
+				t.Errorf("no test of %s sets %s", playbook, name)
 			}
 		}
 	}

@@ -66,8 +66,8 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	if failure, fails := strings.CutPrefix(reply, "error "); fails {
 		code, message, _ := strings.Cut(failure, " ")
-		http.Error(w, "<ErrorResponse><Error><Code>"+code+"</Code><Message>"+message+"</Message></Error></ErrorResponse>",
-			http.StatusBadRequest)
+		detail := "<Code>" + code + "</Code><Message>" + message + "</Message>"
+		http.Error(w, "<ErrorResponse><Error>"+detail+"</Error></ErrorResponse>", http.StatusBadRequest)
 	} else if form.Has("Action") {
 		_, _ = fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult>%s</%[1]sResult></%[1]sResponse>", action,
 			strings.ReplaceAll(reply, "$TAG", e.tag))

@@ -329,7 +329,8 @@ func TestLongNLBToOneWithSecurityGroups(t *testing.T) {
 	must(t, w.cloud.PointAt(ctx, aws.NLBName))
 	w.Migrate(Done, agreed("resume")...).Says("delete the NLB " + aws.OldNLB)
 	same(t, "behind the balancers", w.account().Serving, map[string][]string{"nlb-6443": account.Serving["clb-6443"]})
-	made, err := w.cloud.Network.DescribeLoadBalancers(ctx, &elbv2.DescribeLoadBalancersInput{Names: []string{aws.Name}})
+	made, err := w.cloud.Network.DescribeLoadBalancers(ctx,
+		&elbv2.DescribeLoadBalancersInput{Names: []string{aws.Name}})
 	must(t, err)
 	same(t, "its security groups", made.LoadBalancers[0].SecurityGroups, []string{w.cloud.SecurityGroup})
 

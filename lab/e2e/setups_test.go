@@ -259,7 +259,8 @@ func TestRefusalsOfASetUp(t *testing.T) {
 	h := w.Hosts[0]
 	w.Stage("a proxy, from a file that a pattern names", func(t *testing.T, w *World) {
 		w.On(h, `mkdir /etc/etcd/env.d && sed -i 's|^User=.*|&\nEnvironmentFile=/etc/etcd/env.d/*.env|' `+etcd.UnitFile+
-			"; printf 'HTTPS_PROXY=http://me:planted@proxy.invalid\\nNO_PROXY=203.0.113.0/24\\n' >/etc/etcd/env.d/a.env")
+			"; printf 'HTTPS_PROXY=http://me:planted@proxy.invalid\\nNO_PROXY=203.0.113.0/24\\n' "+
+			">/etc/etcd/env.d/a.env")
 		w.CheckSurvivesRestarts()
 		w.Migrate(Refused, move("plan")...).Says("would dial 10.77.0.11 through its HTTP proxy")
 		w.On(h, "echo NO_PROXY=203.0.113.0/24,10.77.0.0/24 >/etc/etcd/env.d/b.env")

@@ -132,8 +132,10 @@ func (l Layout) files(h *lab.Host, s settings) ([]file, error) {
 		return []file{unit(h, "", "\\\n  "+strings.Join(flags(all), " \\\n  "))}, nil
 	case YAML:
 		text := header + keys("", s.identity) + keys("", s.urls) +
-			"\nclient-transport-security:\n" + keys("  ", s.clientTLS) +
-			"\npeer-transport-security:\n" + keys("  ", s.peerTLS)
+			"\nclient-transport-security:\n" + keys("  ", s.clientTLS)
+		if peer := keys("  ", s.peerTLS); peer != "" { // etcd refuses an empty section
+			text += "\npeer-transport-security:\n" + peer
+		}
 		return []file{{ConfigFile, []byte(text), 0o644}, unit(h, "", "--config-file "+h.Path(ConfigFile))}, nil
 	}
 	return nil, fmt.Errorf("there is no layout %q: choose %s, %s, %s or %s", l, Env, Args, Flags, YAML)

@@ -37,7 +37,8 @@ users: [{name: rke, user: {client-certificate-data: %s, client-key-data: %s}}]
 	err = errors.Join(
 		os.WriteFile(filepath.Join(c.lab.Dir, "kube_config_cluster.yml"), kubeconfig, 0o600),
 		write(ctx, h, file{RKEDir + "/kubecfg-kube-node.yaml", kubeconfig, 0o600},
-			file{RKEDir + "/kube-node.pem", pair.Certificate, 0o600}, file{RKEDir + "/kube-node-key.pem", pair.Key, 0o600},
+			file{RKEDir + "/kube-node.pem", pair.Certificate, 0o600},
+			file{RKEDir + "/kube-node-key.pem", pair.Key, 0o600},
 			file{RKEDir + "/kube-ca.pem", c.ca.Certificate, 0o600}),
 		image.IntoDocker(ctx, h, image.Image{Name: "kubelet:rke", Program: fake}))
 	if err != nil {

@@ -194,7 +194,9 @@ func (c *Cluster) API(ctx context.Context, server netip.Addr, path, body string)
 	return c.request(ctx, http.MethodPatch, address, "https://localhost"+path+"?fieldManager=lab&force=true", body)
 }
 
-func (c *Cluster) request(ctx context.Context, method string, address netip.AddrPort, url, body string) (string, error) {
+func (c *Cluster) request(
+	ctx context.Context, method string, address netip.AddrPort, url, body string,
+) (string, error) {
 	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return c.lab.Dial(ctx, address.String())

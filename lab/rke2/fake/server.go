@@ -137,8 +137,9 @@ func (n node) pod(program, certificate string, flags []string) error {
 [ "$(systemctl show --value --property=Description "$unit")" != "$hash" ] || exit 0
 systemctl stop "$unit"; systemctl reset-failed "$unit"
 systemd-run --quiet --unit="$unit" --description="$hash" --property=Restart=always --property=TimeoutStopSec=1 "$@"`
-	if output, err := exec.Command("sh", append([]string{"-c", script, "sh", program,
-		fmt.Sprintf("%x", sha256.Sum256(fmt.Append(content, flags))), program}, flags...)...).CombinedOutput(); err != nil {
+	hash := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(content, flags)))
+	words := append([]string{"-c", script, "sh", program, hash, program}, flags...)
+	if output, err := exec.Command("sh", words...).CombinedOutput(); err != nil {
 		return fmt.Errorf("starting %s: %w: %s", program, err, output)
 	}
 	return nil

@@ -146,7 +146,8 @@ func (a *APIServer) find(ctx context.Context, host kind.Reader) error {
 	if strings.Contains(output, "kube-apiserver") {
 		a.Units = a.Units[:1]
 		if a.Units[0] == daemon.PodPrefix+"/etc/kubernetes/manifests/kube-apiserver.yaml" {
-			if a.Kubeadm, err = exists(ctx, host, "/etc/kubernetes/admin.conf"); err != nil {
+			a.Kubeadm, err = exists(ctx, host, "/etc/kubernetes/admin.conf")
+			if err != nil {
 				return err
 			}
 		}

@@ -61,7 +61,8 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	}
 	all := d.survey(ctx, req.Host)
 	embedded := func(m *memberStatus) bool { return errors.As(m.unexamined, new(embeddedError)) }
-	if all = slices.DeleteFunc(all, embedded); len(all) == 0 && len(d.lost(req.Host)) < len(d.Overrides) {
+	all = slices.DeleteFunc(all, embedded)
+	if len(all) == 0 && len(d.lost(req.Host)) < len(d.Overrides) {
 		return nil // its servers are examined as those of RKE2 or K3s
 	}
 	members := examined(all)

@@ -8,13 +8,15 @@ import (
 )
 
 func TestDataThatANewContainerWouldLack(t *testing.T) {
-	for flag, lost := range map[string]bool{"--data-dir=/data/a": false, "--data-dir=/database": true, "--name=a": true} {
+	cases := map[string]bool{"--data-dir=/data/a": false, "--data-dir=/database": true, "--name=a": true}
+	for flag, lost := range cases {
 		in := &installation{
 			process: process{args: []string{"etcd", flag}, dir: "/"},
 			view:    &daemon.Container{Mounts: map[string]string{"/data": "/srv/etcd"}},
 		}
 		var d Discovery
-		if err := d.readFragility(t.Context(), nil, in); err != nil || strings.Contains(d.Fragile, "no volume") != lost {
+		err := d.readFragility(t.Context(), nil, in)
+		if err != nil || strings.Contains(d.Fragile, "no volume") != lost {
 			t.Errorf("with %s: %q, %v", flag, d.Fragile, err)
 		}
 	}

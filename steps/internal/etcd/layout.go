@@ -86,7 +86,10 @@ func findEtcd(ctx context.Context, host kind.Reader, given string) (string, erro
 			"end it with: systemctl disable --now etcd. Or say which counts. %s", rival, overrideHint("unit"))
 	}
 	output, perhaps, _ := strings.Cut(output, "perhaps ")
-	if distribution, ok := strings.CutPrefix(cmp.Or(output, "embedded "+perhaps), "embedded "); ok && distribution != "" {
+	if output == "" && perhaps != "" {
+		return "", kind.Permanent(embeddedError(perhaps))
+	}
+	if distribution, ok := strings.CutPrefix(output, "embedded "); ok {
 		return "", kind.Permanent(embeddedError(distribution))
 	}
 	var units []string

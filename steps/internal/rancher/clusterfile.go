@@ -33,7 +33,7 @@ func ClusterFileKind() kind.Kind {
 		Name:    "rke_cluster_file",
 		Step:    &ClusterFile{},
 		Scope:   kind.Files,
-		Summary: "Writes a copy of RKE's `cluster.yml` with each node's `internal_address`, unless it has those already.",
+		Summary: "Writes a copy of RKE's `cluster.yml` with each node's `internal_address`, unless it has those.",
 		Example: `step "rke_cluster_file" "copy" {
   via   = "local"
   from  = "cluster.yml"

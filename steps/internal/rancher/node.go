@@ -171,7 +171,7 @@ func (d *Discovery) readVersion(ctx context.Context, host kind.Reader, program s
 		d.Version = match[1]
 		minor, _ := strconv.Atoi(match[2])
 		patch, _ := strconv.Atoi(match[3])
-		// Until these, each name is the key of an annotation. They are the first releases that are known to be past that.
+		// Until these, each name is the key of an annotation. They are the first that are known to be past that.
 		if patch < map[int]int{21: 13, 22: 9, 23: 6}[minor] {
 			d.LongestName = 60
 		}

@@ -98,7 +98,8 @@ func (s *Setting) editFlags(ctx context.Context, host kind.Reader, unit systemd.
 		flags, _ := spellings(key)
 		addsToFiles := key != "server" && len(merged[key]) > 0
 		for _, flag := range flags {
-			if _, found := edit.Flag(words, flag); found && isAddress(key) && len(c.flag(flags...)) == 1 && !addsToFiles {
+			_, found := edit.Flag(words, flag)
+			if found && isAddress(key) && len(c.flag(flags...)) == 1 && !addsToFiles {
 				edits.Set[fmt.Sprintf("ExecStart[%q]", "--"+flag)], _ = json.Marshal(value) // a string has a JSON form
 			}
 		}
