@@ -4,12 +4,12 @@ locals {
 
 output "endpoints" {
   description = "The client URLs from now on."
-  value       = local.managed ? module.nodes.etcd_endpoints : local.endpoints
+  value       = local.endpoints
 }
 
 output "left_to_do" {
   description = "What the playbook cannot do for you."
-  value = local.managed ? module.nodes.left_to_do : join("\n", [for item in compact([
+  value = join("\n", [for item in compact([
     length(local.live_ip) == length(group.etcd) ? "" : "The cluster still has a member on each lost host. Replace or remove it with etcd-join-member.",
     "Point every client at the endpoints above, if you have not.",
     "Change the installer's own records, as below.",
@@ -23,5 +23,5 @@ output "left_to_do" {
 
 output "installer" {
   description = "What its records need, and what would undo the move."
-  value       = local.managed ? "" : chomp(join("", [for name in local.installers : local.installer_notes[name]]))
+  value       = chomp(join("", [for name in distinct([for member in data.member : member.installer]) : local.installer_notes[name]]))
 }

@@ -19,8 +19,6 @@ data "etcd_recovery" "recovery" {
   skip_hash_check  = var.skip_hash_check
   survivor         = var.survivor
   even_with_quorum = var.even_with_quorum
-  user             = var.etcd_user
-  password         = var.etcd_password
   timeout          = var.data_timeout
 }
 
@@ -129,7 +127,7 @@ rolling "start" {
   batch = length(local.members)
 
   gate "etcd_ungrown" "ungrown" {
-    members = local.new_cluster
+    members = data.recovery.members
   }
   step "file" "release" {
     when          = local.under_systemd
@@ -151,7 +149,7 @@ check "etcd_consistent" "consistent" {
   description = "The members serve, as one cluster with the same data"
 
   via     = "local"
-  members = local.new_cluster
+  members = data.recovery.members
   timeout = var.member_timeout
 }
 
@@ -160,7 +158,7 @@ rolling "start_api" {
   batch = max(1, length(local.api_servers))
 
   gate "etcd_ungrown" "still_ungrown" {
-    members = local.new_cluster
+    members = data.recovery.members
   }
   step "service" "start_api" {
     for_each = local.api.units
@@ -177,7 +175,7 @@ check "etcd_peers" "peers" {
   description = "Every member can open a new connection to every other"
 
   via     = "local"
-  members = local.new_cluster
+  members = data.recovery.members
   urls    = { for name, member in data.recovery.hosts : name => member.peer_urls }
   timeout = var.member_timeout
 }
@@ -197,6 +195,6 @@ check "etcd_consistent" "still_consistent" {
   description = "The members still serve, as one cluster with the same data"
 
   via     = "local"
-  members = local.new_cluster
+  members = data.recovery.members
   timeout = var.member_timeout
 }

@@ -23,7 +23,7 @@ func (n node) agent() error {
 	}
 	trusting := &tls.Config{RootCAs: x509.NewCertPool()}
 	trusting.RootCAs.AppendCertsFromPEM(ca)
-	join := "/join/" + n.name + "?address=" + n.address() + "&external=" + n.flags.last("node-external-ip")
+	join := "/join/" + n.name + "?address=" + n.address()
 	certificate, server, err := fetch(trusting, url+join)
 	if err != nil {
 		return err
@@ -32,11 +32,9 @@ func (n node) agent() error {
 		ServerURL       string
 		ServerAddresses []string
 	}{url, []string{server}})
-	if n.flags.last("disable-apiserver-lb") != "true" {
-		err = errors.Join(err, write(n.path("agent/etc/"+n.program+"-agent-load-balancer.json"), cache))
-	}
 	err = errors.Join(err, write(n.path("agent/server-ca.crt"), ca),
-		write(n.path("agent/client-kubelet.crt"), certificate), notifyReady())
+		write(n.path("agent/client-kubelet.crt"), certificate),
+		write(n.path("agent/etc/"+n.program+"-agent-load-balancer.json"), cache), notifyReady())
 	for tick := time.Tick(time.Second); err == nil; <-tick {
 		if _, _, err := fetch(trusting, "https://"+server+join); err != nil {
 			log.Print(err)

@@ -64,10 +64,15 @@ func stoppedByPlan(req kind.Request, d Daemon) bool {
 
 // onHost turns a path of the program's into the host's, or "" if it is inside a container's image.
 func (a *audit) onHost(name string) string {
-	if a.container != nil && !a.container.Mounted(name) {
-		return ""
+	if a.container == nil {
+		return name
 	}
-	return a.container.OnHost(name)
+	for dir := path.Clean(name); dir != "/" && dir != "."; dir = path.Dir(dir) {
+		if _, mounted := a.container.Mounts[dir]; mounted {
+			return a.container.OnHost(name)
+		}
+	}
+	return ""
 }
 
 func (a *audit) pending(subject, version, problem string) {

@@ -37,11 +37,7 @@ func (u unit) Define(ctx context.Context, host kind.Reader) (Definition, error) 
 	if err == nil && !shown.Loaded {
 		err = u.missing()
 	}
-	defined := Definition{Name: shown.Name, UnitFiles: shown.Files, Unset: shown.Unset}
-	if err == nil {
-		defined.EnvironmentFiles, err = shown.MatchEnvironmentFiles(ctx, host)
-	}
-	return defined, err
+	return Definition{Name: shown.Name, UnitFiles: shown.Files, EnvironmentFiles: shown.EnvironmentFiles}, err
 }
 
 func (u unit) missing() error {

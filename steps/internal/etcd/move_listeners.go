@@ -70,14 +70,14 @@ func (v mover) publicAmong(listeners []string) (public []string) {
 	return public
 }
 
-// privateListeners has one for each that is public, and one for peers and one for clients in any case.
+// privateListeners has one for peers and one for clients in any case, and otherwise one for each that is public.
 func (v mover) privateListeners(setting string, public []string) (private []string) {
 	models := public
 	switch setting {
 	case peerListeners:
-		models = append([]string{v.ListenPeerURL}, public...)
+		models = []string{v.ListenPeerURL}
 	case clientListeners:
-		models = append([]string{v.ListenClientURL}, public...)
+		models = []string{v.ListenClientURL}
 	}
 	for _, model := range models {
 		private = withNew(private, atIP(model, v.privateIP))

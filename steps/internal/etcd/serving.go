@@ -16,7 +16,6 @@ import (
 type Serving struct {
 	MemberOverrides
 	Running []string `arg:"running,required" doc:"The hosts whose members must serve."`
-	Whole   bool     `arg:"whole" doc:"Also requires that they are the voters of one cluster, and all of them."`
 }
 
 // ServingKind defines the check "etcd_serving".
@@ -53,8 +52,6 @@ func (s *Serving) Check(ctx context.Context, req kind.Request) error {
 		}
 		if err := m.serving(ctx, running > size/2); err != nil {
 			found[m.Host] = err
-		} else if s.Whole && (!m.registered || m.status.IsLearner || len(m.memberList) != len(s.Running)) {
-			found[m.Host] = fmt.Errorf("it is no voter in a cluster of exactly %s", strings.Join(s.Running, ", "))
 		}
 	}
 	return found.err()
@@ -81,7 +78,7 @@ func (m *memberStatus) serving(ctx context.Context, hasQuorum bool) error {
 
 // shows requires that a listener with TLS has the certificate in a file.
 func (m *memberStatus) shows(ctx context.Context, url, address, file string) error {
-	if !strings.HasPrefix(url, "https:") || file == "" {
+	if !strings.HasPrefix(url, "https:") {
 		return nil
 	}
 	chain, err := dial.Served(ctx, m.host, address, nil)
