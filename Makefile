@@ -29,6 +29,8 @@ ifndef RUN
 	go test -tags e2e -count 1 ./engine/internal/sshconn
 	command -v ansible-inventory >/dev/null || { $(APT) update && $(APT) install -y --no-install-recommends ansible-core; }
 	go test -tags e2e -count 1 ./engine/internal/inventory
+	command -v openssl >/dev/null || { $(APT) update && $(APT) install -y openssl; }
+	go test -tags e2e -count 1 -run OpenSSL ./steps/internal/pki
 endif
 
 # These wait for more restarts than CI has time for.

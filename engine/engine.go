@@ -27,6 +27,8 @@ type Engine struct {
 	AgentSocket string // the SSH agent, if there is one
 	// OpenSSH has the ssh program make the connections, in place of the built-in client.
 	OpenSSH bool
+	// AllowSudoLog accepts a host whose sudo records all input and output, and with that any key or secret.
+	AllowSudoLog bool
 	// Prompter asks for what a login lacks. If nil, such a login fails.
 	Prompter *Prompter
 	// Vault opens an Ansible inventory. If nil, only the passwords that ansible.cfg and the environment name are tried.
@@ -70,7 +72,12 @@ func (e *Engine) world() world {
 	if e.simulated != nil {
 		return *e.simulated
 	}
-	options := sshconn.Options{AgentSocket: e.AgentSocket, Home: e.Home, OpenSSH: e.OpenSSH}
+	options := sshconn.Options{
+		AgentSocket:  e.AgentSocket,
+		Home:         e.Home,
+		OpenSSH:      e.OpenSSH,
+		AllowSudoLog: e.AllowSudoLog,
+	}
 	if e.Prompter != nil {
 		options.Prompter = e.Prompter.logins
 	}

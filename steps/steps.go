@@ -27,9 +27,11 @@ func stepKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			system.EnvKind(),
 			system.YAMLKind(),
 			system.UnitKind(),
+			system.FlagsKind(),
 			system.LineKind(),
 			system.HostsEntryKind(),
 			system.CommandKind(),
+			system.ManualKind(),
 			system.ServiceKind(),
 			system.FirewallKind(),
 			cert.CertificateKind(),
@@ -58,6 +60,7 @@ func stepKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			rancher.SettingKind(),
 			rancher.RestartKind(),
 			rancher.CertificateKind(),
+			rancher.ClusterFileKind(),
 		),
 		withSubject("AWS",
 			aws.NLBKind(sessions),
@@ -81,6 +84,7 @@ func checkKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			system.TCPKind(),
 			cert.TLSKind(),
 			system.HTTPKind(),
+			system.UnproxiedKind(),
 		),
 		withSubject("etcd",
 			etcd.HealthKind(routes),
@@ -109,6 +113,8 @@ func checkKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 		withSubject("AWS",
 			aws.HealthKind(sessions),
 			aws.UserDataKind(sessions),
+			aws.TokenKind(sessions),
+			aws.UnreferencedKind(sessions),
 		),
 	)
 }
@@ -123,6 +129,7 @@ func dataKinds(sessions *aws.Sessions) []kind.Kind {
 		),
 		withSubject("etcd",
 			etcd.DiscoveryKind(),
+			etcd.ManagerKind(),
 			etcd.ClientsKind(),
 			etcd.APIServerKind(),
 			etcd.MoveKind(),
@@ -148,6 +155,7 @@ func dataKinds(sessions *aws.Sessions) []kind.Kind {
 			aws.NLBDataKind(sessions),
 			aws.GroupDataKind(sessions),
 			aws.RecordDataKind(sessions),
+			aws.ReferencesKind(sessions),
 		),
 	)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -37,6 +38,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			e.Bundled = doctorPlaybook
 			e.Pipes = map[string][]byte{} // it may plan twice
 			in.Variables.Values = []string{"inventory=" + shell.Word(in.Inventory) + sameGroups(in.Groups)}
+			in.Variables.Environment = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+				return !strings.HasPrefix(pair, "MIGRATE_VAR_etcd_")
+			})
 			found, err := a.diagnose(cmd.Context(), e, in)
 			if err != nil {
 				return err

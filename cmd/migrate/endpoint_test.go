@@ -64,8 +64,10 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// a scriptTest that needs it fails without it
 	_ = os.WriteFile(e.log, []byte(strings.Join(e.calls, "\n")+"\n"), 0o600)
 
-	if code, fails := strings.CutPrefix(reply, "error "); fails {
-		http.Error(w, "<ErrorResponse><Error><Code>"+code+"</Code></Error></ErrorResponse>", http.StatusBadRequest)
+	if failure, fails := strings.CutPrefix(reply, "error "); fails {
+		code, message, _ := strings.Cut(failure, " ")
+		detail := "<Code>" + code + "</Code><Message>" + message + "</Message>"
+		http.Error(w, "<ErrorResponse><Error>"+detail+"</Error></ErrorResponse>", http.StatusBadRequest)
 	} else if form.Has("Action") {
 		_, _ = fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult>%s</%[1]sResult></%[1]sResponse>", action,
 			strings.ReplaceAll(reply, "$TAG", e.tag))

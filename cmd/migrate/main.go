@@ -46,6 +46,8 @@ type app struct {
 	dryRun   bool
 	hostWait time.Duration
 
+	allowSudoLog bool
+
 	args  []string
 	cmd   *cobra.Command // the one that args name
 	away  []string       // the hosts that do not answer
@@ -91,6 +93,8 @@ Exit codes:
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")
 	root.PersistentFlags().
 		Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
+	root.PersistentFlags().BoolVar(&a.allowSudoLog, "allow-sudo-log", false,
+		"accept hosts whose sudo records all input and output, keys and secrets included")
 	// the flag exists
 	_ = root.RegisterFlagCompletionFunc("ssh",
 		cobra.FixedCompletions([]cobra.Completion{"builtin", "openssh"}, cobra.ShellCompDirectiveNoFileComp))

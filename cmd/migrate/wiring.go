@@ -26,6 +26,7 @@ func (a *app) engine(yes bool) *engine.Engine {
 		Kinds: steps.All(), Bundled: playbooks.All(), StateDir: a.stateDir, Operator: operator(),
 		Home: home, AgentSocket: os.Getenv("SSH_AUTH_SOCK"), Stop: a.stop, Trace: a.verbose,
 		OpenSSH: a.ssh == openSSH, Prompter: a.prompt.logins, Vault: a.newVault(), HostWait: a.engineHostWait(),
+		AllowSudoLog: a.allowSudoLog,
 		Observe: func(event engine.Event) {
 			a.showEvent(a.adviseOnAbsence(event))
 			a.observe(event)
@@ -96,6 +97,9 @@ func (a *app) sameStateDir() (flags string) {
 	}
 	if a.ssh == openSSH {
 		flags += " --ssh openssh"
+	}
+	if a.allowSudoLog {
+		flags += " --allow-sudo-log"
 	}
 	return flags + a.vault.flags()
 }

@@ -46,6 +46,8 @@ type Change struct {
 	Creates bool `json:"-"`
 	// Maybe says that an earlier step may make the work needless, so that a plan cannot promise it.
 	Maybe bool `json:"-"`
+	// Manual says that the work is the operator's, as Summary describes it. The run asks before it waits for that.
+	Manual bool `json:"-"`
 	// Stuck says why waiting will not end the pending work of an Attempt.
 	Stuck string `json:"-"`
 }

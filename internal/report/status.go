@@ -54,7 +54,8 @@ func Unfinished(w io.Writer, status *engine.Status) {
 		blocks = append(blocks, doc.Words("Its journal is not here, so what it has left half done is unknown. "+
 			"Make sure that it is not running anywhere."))
 	}
-	tell(w, append(append(blocks, effects("Changes that stay", status.Changes)), unfinished(status)...)...)
+	blocks = append(blocks, effects("Changes that stay", slices.Concat(status.Changes, status.LeftBehind)))
+	tell(w, append(blocks, unfinished(status)...)...)
 	_, _ = io.WriteString(w, "\n") // as in tell
 }
 

@@ -25,7 +25,11 @@ func (s *Server) forward(request ssh.NewChannel) {
 	}
 	address, err := loopback(net.JoinHostPort(target.Host, strconv.Itoa(int(target.Port))))
 	if err != nil {
-		_ = request.Reject(ssh.ConnectionFailed, "Network is unreachable")
+		reason := ssh.ConnectionFailed
+		if s.config.OldOpenSSH {
+			reason = ssh.Prohibited
+		}
+		_ = request.Reject(reason, "Network is unreachable")
 		return
 	}
 	conn, err := new(net.Dialer).DialContext(s.closing, "tcp", address)

@@ -43,6 +43,8 @@ type Config struct {
 	StdoutNoise, StderrNoise string
 	// NoForwarding refuses tunnels, like "AllowTcpForwarding no".
 	NoForwarding bool
+	// OldOpenSSH has it pass for 7.4, which calls a tunnel prohibited if that fails at once.
+	OldOpenSSH bool
 	// DropFirst is how many connections to close before the handshake, as
 	// MaxStartups does under load.
 	DropFirst int
@@ -198,6 +200,9 @@ func (s *Server) sshConfig() *ssh.ServerConfig {
 		},
 	}
 	config := &ssh.ServerConfig{PublicKeyCallback: checker.Authenticate}
+	if s.config.OldOpenSSH {
+		config.ServerVersion = "SSH-2.0-OpenSSH_7.4"
+	}
 	s.offerPasswords(config)
 	for _, key := range s.config.HostKeys {
 		config.AddHostKey(key)

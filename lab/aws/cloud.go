@@ -27,6 +27,8 @@ import (
 const (
 	Region  = "us-east-1"
 	Name    = "lab-rke2-cp" // of both balancers
+	OldNLB  = "lab-old"
+	Token   = "/lab-rke2/token" // in S3
 	Group   = "lab-server-rke2-nodepool"
 	CLBName = "internal-" + Name + "-1234567890." + Region + ".elb.amazonaws.com"
 	NLBName = Name + "-0123456789abcdef.elb." + Region + ".amazonaws.com"
@@ -38,6 +40,8 @@ type Config struct {
 	Servers  []*lab.Host // its instances
 	Ports    []uint16
 	Balancer *lab.Host // runs HAProxy
+	// FromNLB has an NLB named OldNLB, with no security group, in the CLB's place and under its name in DNS.
+	FromNLB bool
 }
 
 // A Cloud is the account. Its clients go straight to moto, so call Sync after changing something with them.

@@ -71,6 +71,7 @@ func (c *Cloud) forward(w http.ResponseWriter, r *http.Request) error {
 	w.WriteHeader(response.StatusCode)
 	// moto's names for the two balancers are not in AWS's forms.
 	_, err = strings.NewReplacer(">"+Name+"-1."+Region+".elb.amazonaws.com", ">"+NLBName,
+		">"+OldNLB+"-1."+Region+".elb.amazonaws.com", ">"+CLBName,
 		">"+Name+"."+Region+".elb.amazonaws.com", ">"+CLBName).WriteString(w, string(body))
 	return err
 }

@@ -14,14 +14,14 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
-	dns "github.com/aws/aws-sdk-go-v2/service/route53/types"
 )
 
 // ttl is that of OwnName, in seconds.
 const ttl = 2
 
 func (c *Cloud) seed(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{c.seedNetwork, c.seedCLB, c.seedGroup, c.seedRecord} {
+	for _, step := range []func(context.Context) error{c.seedNetwork, c.seedCLB, c.seedGroup, c.seedRecord,
+		c.seedToken, c.seedNLB} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -62,6 +62,7 @@ func (c *Cloud) seedCLB(ctx context.Context) error {
 		Scheme:           new("internal"),
 		Subnets:          []string{c.Subnet},
 		SecurityGroups:   []string{c.SecurityGroup},
+		Tags:             []elbtypes.Tag{{Key: new("team"), Value: new("platform")}},
 	}
 	for _, port := range c.config.Ports {
 		in.Listeners = append(in.Listeners, elbtypes.Listener{
@@ -90,7 +91,7 @@ func launchData(balancer string) *ec2types.RequestLaunchTemplateData {
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
 	_, _ = fmt.Fprintf(w, "Content-Type: multipart/mixed; boundary=part\r\n\r\n--part\r\n"+
-		"Content-Type: text/x-shellscript\r\n\r\nSERVER=%s\r\n--part--\r\n", balancer)
+		"Content-Type: text/x-shellscript\r\n\r\nSERVER=%s\r\naws s3 cp s3:/%s -\r\n--part--\r\n", balancer, Token)
 	_ = w.Close() // a buffer takes everything
 	return &ec2types.RequestLaunchTemplateData{
 		ImageId:      new("ami-12345678"),
@@ -167,15 +168,5 @@ func (c *Cloud) seedRecord(ctx context.Context) error {
 		return err
 	}
 	c.zone = zone.HostedZone.Id
-	_, err = c.DNS.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: c.zone,
-		ChangeBatch: &dns.ChangeBatch{Changes: []dns.Change{{
-			Action: dns.ChangeActionCreate,
-			ResourceRecordSet: &dns.ResourceRecordSet{
-				Name:            new(OwnName),
-				Type:            dns.RRTypeCname,
-				TTL:             new(int64(ttl)),
-				ResourceRecords: []dns.ResourceRecord{{Value: new(CLBName)}},
-			},
-		}}}})
-	return err
+	return c.PointAt(ctx, CLBName)
 }

@@ -94,6 +94,9 @@ func (c *Cloud) readNetwork(ctx context.Context, s *State) error {
 			}
 			for _, target := range health.TargetHealthDescriptions {
 				key := fmt.Sprint("nlb-", *listener.Port)
+				if *nlb.LoadBalancerName == OldNLB {
+					key = fmt.Sprint("clb-", *listener.Port)
+				}
 				s.Serving[key] = append(s.Serving[key], *target.Target.Id)
 			}
 		}

@@ -31,6 +31,13 @@ func clbToNLB(command string, more ...string) []string {
 
 func setupBalanced(t *testing.T, d rke2.Distribution, joinThrough string, servers ...rke2.Node) *balanced {
 	t.Helper()
+	return setupBehind(t, aws.Config{}, d, joinThrough, servers...)
+}
+
+func setupBehind(
+	t *testing.T, config aws.Config, d rke2.Distribution, joinThrough string, servers ...rke2.Node,
+) *balanced {
+	t.Helper()
 	w := &balanced{Operator: Boot(t, len(servers)+2)}
 	ctx := t.Context()
 	n := len(servers)
@@ -41,10 +48,13 @@ func setupBalanced(t *testing.T, d rke2.Distribution, joinThrough string, server
 		servers[i].Host = w.servers[i]
 	}
 	var err error
-	w.cloud, err = aws.Start(ctx, w.Lab, aws.Config{Servers: w.servers, Ports: d.Ports(), Balancer: w.spare})
+	config.Servers, config.Ports, config.Balancer = w.servers, d.Ports(), w.spare
+	w.cloud, err = aws.Start(ctx, w.Lab, config)
 	must(t, err)
 	t.Cleanup(func() { must(t, w.cloud.Close()) })
 	w.Env = w.cloud.Environment()
+	w.Names = "hosts"
+	w.Write(w.Names, w.On(w.agent, "grep -v "+aws.OwnName+" /etc/hosts")+"\n")
 	w.agent.Groups = []string{"agents"}
 	w.cluster, err = rke2.Start(ctx, w.Lab, d, servers...)
 	must(t, err)

@@ -219,10 +219,15 @@ func TestLongEndpointOfTheOnlyServer(t *testing.T) {
 	original := w.kubernetesState(k)
 
 	apply := agreed("apply", "control-plane-endpoint", "-i", "inventory.hcl", "--var", "endpoint="+balancer.String(),
-		"--var", "ca_key_file=ca.key")
+		"--var", "ca_key_file=ca.key", "--var", "old_endpoint="+old.String())
 	w.whileTheAPIAnswers(k, old, func() {
 		// The key goes only now, because the client's certificate is made with it.
 		w.Write("ca.key", w.On(n1, "cat /etc/kubernetes/pki/ca.key && mv /etc/kubernetes/pki/ca.key /root"))
+		addSAN := []string{"plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["a.test"]`}
+		w.Migrate(Refused, addSAN...).Says("ca.key")
+		w.Migrate(Done, append(addSAN, "--var", "ca_key_file=ca.key")...)
+		w.CheckDurations(apply, "node_timeout", "proxy_timeout")
+		w.Migrate(Refused, append(apply, "--var", "batch=0")...).Says("batch")
 		w.Migrate(Done, apply...).Says("go on using their own API server")
 	})
 	w.On(n1, "cd /etc/kubernetes && grep -F "+old.String()+" scheduler.conf && grep -F "+balancer.String()+
@@ -259,7 +264,8 @@ func TestLongHetzner(t *testing.T) {
 
 	same(t, "the InternalIPs", w.On(n1, internalIPs), "")
 	cure := w.diagnose(HasChanges, "no-internal-ip n1", "no-internal-ip n2")[0].Cure
-	apply := strings.Fields(strings.NewReplacer("NETWORK", "10.77.0.0/24", "NAME", "lab").Replace(cure) + " --yes")[1:]
+	filled := strings.NewReplacer("NETWORK", "10.77.0.0/24", "hcloud_network=NAME", "hcloud_network=lab").Replace(cure)
+	apply := strings.Fields(filled + " --yes")[1:]
 
 	w.Migrate(Refused, moveNodes()...).Says("--var hcloud_network")
 	w.On(worker, "ip address del "+worker.Private.String()+"/24 dev eth1")

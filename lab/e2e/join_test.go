@@ -112,7 +112,7 @@ func TestJoinFromAPrivateNetwork(t *testing.T) {
 		killAtEach(w, join("--var", "bridge=true"), around("bridge")...)
 		w.Migrate(Done, "resume", "--yes")
 		w.checkMembers("n1", "n2", "n3")
-		w.On(w.Hosts[0], "nft delete table inet migrate_bridge_10_77_0_13 && systemctl start "+
+		w.On(w.Hosts[0], "nft delete table inet migrate_bridge_10_77_0_13 && systemctl restart "+
 			"migrate_bridge_10_77_0_13 && nft list table inet migrate_bridge_10_77_0_13")
 		same(w.t, "the certificate", w.State().Files["n1:"+etcd.PKIDir+"/peer.crt"],
 			original.Files["n1:"+etcd.PKIDir+"/peer.crt"])
@@ -174,6 +174,12 @@ func TestFirewallIsRevertedByTheHost(t *testing.T) {
 	apply(Done, "tcp dport 81 drop", "5m")
 	apply(Done, "tcp dport 81 drop", "5m").Says("No changes.")
 	o.On(h, "! systemctl is-active migrate_test-revert.timer")
+
+	// Debian's own unit flushes every table.
+	for _, verb := range []string{"start", "reload", "restart"} {
+		o.On(h, "systemctl "+verb+" nftables")
+		o.Await(h, "nft list table inet migrate_test")
+	}
 
 	// which would make a cycle with cloud-init
 	o.On(h, "systemctl show --property=After migrate_test | grep -v sysinit")

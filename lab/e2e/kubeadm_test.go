@@ -108,6 +108,30 @@ func TestLongKubeadmMove(t *testing.T) {
 	w.CheckWrites()
 }
 
+func TestLongWhatKubeadmWouldPutBack(t *testing.T) {
+	w := &World{Operator: Boot(t, 1)}
+	h := w.Hosts[0]
+	_, err := kubeadm.Start(t.Context(), w.Lab,
+		kubeadm.Config{ControlPlane: w.Hosts, Endpoint: netip.AddrPortFrom(h.Public, 6443)})
+	must(t, err)
+	record := func(etcd string) {
+		w.On(h, inSystem+`patch configmap kubeadm-config -p '{"data": {"ClusterConfiguration": "etcd: `+etcd+`"}}'`)
+	}
+	record("{local: {extraArgs: [{name: listen-client-urls, value: x}]}}")
+	w.Migrate(Refused, move("plan")...).Says("Its extraArgs have listen-client-urls")
+
+	// The API server is told of its etcd by address, as it is of an external one.
+	public := etcd.URL(h.Public, etcd.ClientPort)
+	w.On(h, "sed -i 's|--etcd-servers=.*|--etcd-servers="+public+"|' /etc/kubernetes/manifests/kube-apiserver.yaml")
+	w.Await(h, "pgrep -f 'etcd-server[s]="+public+"' && "+kubeadm.Kubectl+"get --raw /readyz")
+	record(`{external: {endpoints: [\"` + public + `\"]}}`)
+	before := w.On(h, kubeadmConfig)
+	w.Migrate(Done, agreed(move("apply")...)...)
+	same(t, "kubeadm-config", w.On(h, kubeadmConfig), strings.Replace(before, h.Public.String(), h.Private.String(), 1))
+	w.Migrate(Done, "rollback", "--yes")
+	same(t, "kubeadm-config", w.On(h, kubeadmConfig), before)
+}
+
 // The upgrade is to the same version, which is enough to make kubeadm write its manifests afresh.
 func TestLongKubeadmUpgradeKeepsBothMoves(t *testing.T) {
 	const upgrade = "kubeadm upgrade node phase control-plane --certificate-renewal=false"

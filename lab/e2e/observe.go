@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"io/fs"
 	"maps"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -95,8 +96,8 @@ func (w *World) CheckMoved(was State, address func(*lab.Host) netip.Addr) {
 	w.t.Helper()
 	now, want := w.State(), slices.Clone(was.Members)
 	for i, h := range w.Cluster.Hosts {
-		want[i].PeerURLs = []string{etcd.URL(address(h), etcd.PeerPort)}
-		want[i].ClientURLs = []string{etcd.URL(address(h), etcd.ClientPort)}
+		want[i].PeerURLs = movedTo(address(h), want[i].PeerURLs)
+		want[i].ClientURLs = movedTo(address(h), want[i].ClientURLs)
 
 		sockets, err := etcd.SocketsOn(w.t.Context(), h)
 		must(w.t, err)
@@ -123,6 +124,15 @@ func (w *World) CheckMoved(was State, address func(*lab.Host) netip.Addr) {
 			w.t.Errorf("after the move, %s", change)
 		}
 	}
+}
+
+func movedTo(address netip.Addr, urls []string) (moved []string) {
+	for _, url := range urls {
+		scheme, _, _ := strings.Cut(url, "://")
+		port := url[strings.LastIndex(url, ":")+1:]
+		moved = append(moved, scheme+"://"+net.JoinHostPort(address.String(), port))
+	}
+	return moved
 }
 
 // Downtimes lists those of every member since the cluster started, in the order in which they began.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,7 +30,8 @@ const (
 // An Operator runs the product on a lab, in the folder that holds inventory.hcl. Whatever goes wrong ends the test.
 type Operator struct {
 	*lab.Lab
-	Env []string // beside PATH and HOME, all that the programs get
+	Env   []string // beside PATH and HOME, all that the programs get
+	Names string   // a file of the folder that they see as /etc/hosts, if any
 
 	t       *testing.T
 	printed *strings.Builder // by every command so far
@@ -65,7 +67,12 @@ func (o Operator) run(ctx context.Context, build func() (string, error), exit in
 	o.t.Helper()
 	program, err := build()
 	must(o.t, err)
-	cmd, start := o.Command(ctx, program, args...), time.Now()
+	words := append([]string{program}, args...)
+	if o.Names != "" {
+		const withNames = `mount --bind "$0" /etc/hosts && exec "$@"`
+		words = append([]string{"unshare", "--mount", "sh", "-c", withNames, o.Names}, words...)
+	}
+	cmd, start := o.Command(ctx, words[0], words[1:]...), time.Now()
 	cmd.Env = o.environment()
 	output, err := cmd.CombinedOutput()
 	o.printed.Write(output)
@@ -75,6 +82,14 @@ func (o Operator) run(ctx context.Context, build func() (string, error), exit in
 		o.t.Fatalf("want exit code %d, got %v:\n%s", exit, err, output)
 	}
 	return Output{string(output), o.t}
+}
+
+// CheckDurations requires that a plan puts each of these variables to use as one.
+func (o Operator) CheckDurations(plan []string, variables ...string) {
+	o.t.Helper()
+	for _, name := range variables {
+		o.Migrate(Refused, append(slices.Clone(plan), "--var", name+"=soon")...).Says("give a positive time")
+	}
 }
 
 // On runs a script as a host's administrator, and returns its output without the final newline.

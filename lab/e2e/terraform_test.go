@@ -13,8 +13,8 @@ import (
 )
 
 // upgradeTerraform starts from a state that holds the CLB, and applies the new module with the blocks that the run
-// wrote.
-func (w *balanced) upgradeTerraform(blocks string) {
+// wrote. What it returns goes back to the old module.
+func (w *balanced) upgradeTerraform(blocks string) (downgrade func(blocks string)) {
 	t := w.t
 	t.Helper()
 	tools, err := conda.AWS()
@@ -49,7 +49,17 @@ func (w *balanced) upgradeTerraform(blocks string) {
 
 	w.Write("tf/rke2/main.tf", `module "cp_lb" { source = "./nlb" }`)
 	w.Write("tf/migrate-nlb.tf", blocks)
+	tofu("fmt", "-check", "-diff", "migrate-nlb.tf")
 	tofu("get")
 	tofu("apply", "-auto-approve").Says("5 imported, 0 added", "0 destroyed", "1 forgotten")
 	tofu("plan", "-detailed-exitcode").Says("No changes.")
+
+	return func(blocks string) {
+		t.Helper()
+		w.Write("tf/rke2/main.tf", `module "cp_lb" { source = "./elb" }`)
+		w.Write("tf/migrate-nlb.tf", blocks)
+		tofu("fmt", "-check", "-diff", "migrate-nlb.tf")
+		tofu("get")
+		tofu("apply", "-auto-approve").Says("1 imported, 0 added", "0 destroyed", "5 forgotten")
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/migrate/migrate/lab"
 	"github.com/migrate/migrate/lab/etcd"
 	"github.com/migrate/migrate/lab/internal/binaries"
+	"github.com/migrate/migrate/lab/internal/conda"
 )
 
 // Each program is built when a test first needs it.
@@ -27,10 +28,12 @@ type Version string
 
 // The versions that a cluster can run.
 const (
-	Etcd34 Version = "3.4" // Debian's
-	Etcd35 Version = "3.5" // this and the later ones are built from their modules
-	Etcd36 Version = "3.6"
-	Etcd37 Version = "3.7"
+	Etcd32   Version = "3.2.21" // this and the next are conda-forge's
+	Etcd3217 Version = "3.2.17" // which reads its certificates only at its start
+	Etcd34   Version = "3.4"    // Debian's
+	Etcd35   Version = "3.5"    // this and the later ones are built from their modules
+	Etcd36   Version = "3.6"
+	Etcd37   Version = "3.7"
 )
 
 // A World is a fresh lab with a cluster under writes.
@@ -54,6 +57,8 @@ func setup(t *testing.T, version Version, config etcd.Config, spareHosts int) *W
 	var err error
 	switch version {
 	case Etcd34:
+	case Etcd32, Etcd3217:
+		config.Binary, err = conda.Etcd(string(version))
 	case Etcd37:
 		config.Binary, err = buildEtcd()
 	default:

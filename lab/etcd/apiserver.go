@@ -80,8 +80,8 @@ func (c *Cluster) startRKEControlPlane(ctx context.Context, h *lab.Host, program
 	_, err = h.Run(ctx,
 		fmt.Sprintf(`docker create --name service-sidekick --volume /opt/rke-tools %s/kube-apiserver:rke true &&
 		docker run --detach --name kube-apiserver --network host --restart always --volumes-from service-sidekick --volume /var/log/audit \
-		--volume /etc/kubernetes:/etc/kubernetes --entrypoint kube-apiserver %[1]s/kube-apiserver:rke %s --anonymous-auth=false --etcd-servers=%s`,
-			image.Repository, flags, strings.Join(urls, ",")))
+		--volume /etc/kubernetes:/etc/kubernetes --entrypoint kube-apiserver %[1]s/kube-apiserver:rke %s --anonymous-auth=false --advertise-address=%s --etcd-servers=%s`,
+			image.Repository, flags, h.Public, strings.Join(urls, ",")))
 	return err
 }
 

@@ -31,7 +31,13 @@ func (c *Cluster) Client(hosts ...*lab.Host) (*clientv3.Client, error) {
 			endpoints = append(endpoints, URL(address, ClientPort))
 		}
 	}
+	var user string
+	if c.config.Password != "" {
+		user = "root"
+	}
 	return clientv3.New(clientv3.Config{
+		Username:  user,
+		Password:  c.config.Password,
 		Endpoints: endpoints,
 		TLS:       c.tls,
 		Logger:    zap.NewNop(),

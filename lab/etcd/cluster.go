@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/migrate/migrate/lab"
-	"github.com/migrate/migrate/lab/internal/image"
 	"github.com/migrate/migrate/lab/internal/pki"
 )
 
@@ -54,6 +53,13 @@ type Config struct {
 	ServerAuthOnly bool
 	// OperatorHoldsCAKey puts the CA's key at Cluster.CAKey, instead of on the first host.
 	OperatorHoldsCAKey bool
+
+	// Settings returns a member's own, by flag. An empty value leaves a usual one out.
+	Settings func(*lab.Host) map[string]string
+	// Prepare is called for each member between its installation and its start.
+	Prepare func(context.Context, *Cluster, *lab.Host) error
+	// Password is root's, for the lab's own clients once authentication is on.
+	Password string
 }
 
 // A Cluster is a set of members with mutual TLS on both ports. It ends with its lab.
@@ -105,6 +111,14 @@ func Adopt(ctx context.Context, l *lab.Lab, hosts []*lab.Host) (*Cluster, error)
 	return c, errors.Join(c.equipOperator(), l.WriteInventory())
 }
 
+// Observe is for members that something else runs, and adds their hosts to the group "etcd".
+func Observe(l *lab.Lab, hosts []*lab.Host, client *tls.Config) (*Cluster, error) {
+	for _, h := range hosts {
+		h.Groups = append(h.Groups, "etcd")
+	}
+	return &Cluster{Hosts: hosts, lab: l, tls: client, controls: controls{active: "true"}}, l.WriteInventory()
+}
+
 // Start installs a cluster, adds its hosts to the inventory's group "etcd", and waits until it is healthy.
 // The operator gets ca.crt, client.crt and client.key in the folder pki of the lab's Dir.
 func Start(ctx context.Context, l *lab.Lab, config Config) (*Cluster, error) {
@@ -129,13 +143,22 @@ func Start(ctx context.Context, l *lab.Lab, config Config) (*Cluster, error) {
 	if config.Layouts[0] == RKE {
 		c.controls = controls{"docker start etcd", "docker stop etcd", "true"}
 	}
+	if config.Layouts[0].isCompose() {
+		c.controls = controls{compose + "up --detach", compose + "stop", "true"}
+	}
 	if err := c.equipOperator(); err != nil {
 		return nil, err
 	}
 	var installs errgroup.Group
 	for i, h := range c.Hosts {
 		h.Groups = append(h.Groups, "etcd")
-		installs.Go(func() error { return c.install(ctx, h, config.Layouts[i%len(config.Layouts)]) })
+		installs.Go(func() error {
+			err := c.install(ctx, h, config.Layouts[i%len(config.Layouts)])
+			if err != nil || config.Prepare == nil {
+				return err
+			}
+			return config.Prepare(ctx, c, h)
+		})
 	}
 	if err := errors.Join(installs.Wait(), l.WriteInventory()); err != nil {
 		return nil, err
@@ -170,7 +193,7 @@ func (c *Cluster) install(ctx context.Context, h *lab.Host, layout Layout) error
 	if err := errors.Join(write(ctx, h, slices.Concat(certificates, settings)...), c.Equip(ctx, h)); err != nil {
 		return err
 	}
-	if h.Real() {
+	if h.Real() && !layout.isCompose() {
 		_, err = h.Run(ctx, "chown etcd:etcd "+PKIDir+"/server.* "+PKIDir+"/peer.* && systemctl enable --quiet etcd")
 	}
 	return err
@@ -188,8 +211,8 @@ func write(ctx context.Context, h *lab.Host, files ...file) error {
 // Equip gives a host the cluster's etcd program, and its tool.
 func (c *Cluster) Equip(ctx context.Context, h *lab.Host) error {
 	switch {
-	case c.config.Layouts[0] == RKE:
-		return image.IntoDocker(ctx, h, image.Image{Name: "etcd:rke", Program: c.config.Binary, Alias: "etcdutl"})
+	case c.config.Layouts[0].inContainer():
+		return c.equipDocker(ctx, h)
 	case c.config.Binary == "":
 		return nil
 	case !h.Real():

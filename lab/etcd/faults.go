@@ -2,11 +2,13 @@ package etcd
 
 import (
 	"context"
+	"crypto"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"math/big"
 	"net"
 	"net/http"
 	"strings"
@@ -43,6 +45,18 @@ func (c *Cluster) ShortenCA(ctx context.Context, end time.Time) error {
 func (c *Cluster) GiveClient(ctx context.Context, h *lab.Host, user, stem string) error {
 	pair, err := c.ca.Issue(subject(user), nil, x509.ExtKeyUsageClientAuth)
 	return errors.Join(err, write(ctx, h, pairFiles(pair, stem)...))
+}
+
+// GiveRevocationList gives a host an empty one.
+func (c *Cluster) GiveRevocationList(ctx context.Context, h *lab.Host, path string) error {
+	pair, err := tls.X509KeyPair(c.ca.Certificate, c.ca.Key)
+	if err != nil {
+		return err
+	}
+	pair.Leaf.KeyUsage |= x509.KeyUsageCRLSign
+	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now(), NextUpdate: time.Now().AddDate(1, 0, 0)}
+	der, err := x509.CreateRevocationList(rand.Reader, list, pair.Leaf, pair.PrivateKey.(crypto.Signer))
+	return errors.Join(err, h.WriteFile(ctx, path, der, 0o644))
 }
 
 // Leader returns the host whose member leads. It needs a quorum.

@@ -100,10 +100,8 @@ func RKECertificate(address netip.Addr) string {
 // installRKE makes the container of a node that has the role etcd alone, and so lacks the CA's key.
 func (c *Cluster) installRKE(ctx context.Context, h *lab.Host) error {
 	addresses := []net.IP{localhost().AsSlice()}
-	var members []string
 	for _, member := range c.Hosts {
 		addresses = append(addresses, member.Public.AsSlice())
-		members = append(members, "etcd-"+member.Name+"="+URL(member.Public, PeerPort))
 	}
 	stem := RKECertificate(h.Public)
 	pair, err := c.ca.IssueWith(subject("kube-etcd"), addresses, func(*x509.Certificate) {})
@@ -111,19 +109,32 @@ func (c *Cluster) installRKE(ctx context.Context, h *lab.Host) error {
 		file{stem + "-key.pem", pair.Key, 0o600}, file{RKEDir + "/kube-ca.pem", c.ca.Certificate, 0o600})); err != nil {
 		return err
 	}
+	_, err = h.Run(ctx, createRKEContainer(h, c.rkeSettings(h)))
+	return err
+}
+
+func (c *Cluster) rkeSettings(h *lab.Host) settings {
+	var members []string
+	for _, member := range c.Hosts {
+		members = append(members, "etcd-"+member.Name+"="+URL(member.Public, PeerPort))
+	}
+	stem := RKECertificate(h.Public)
 	s := c.settings(h).withFiles(stem, stem, ".pem", "-key.pem", RKEDir+"/kube-ca.pem")
 	s.identity = []setting{{"name", "etcd-" + h.Name}, {"data-dir", "/var/lib/rancher/etcd/"}}
 	s.urls[0].value = URL(netip.IPv4Unspecified(), ClientPort)
 	s.urls[2].value = URL(netip.IPv4Unspecified(), PeerPort)
 	s.urls[4].value = strings.Join(members, ",")
+	return s
+}
+
+func createRKEContainer(h *lab.Host, s settings) string {
 	script := fmt.Sprintf(
 		`docker create --name etcd --network host --restart always --label io.rancher.rke.container.name=etcd --ulimit nofile=4096 --log-opt max-size=9m \
 		--volume /var/lib/etcd/rke:/var/lib/rancher/etcd/ --volume /etc/kubernetes:/etc/kubernetes \
-		--env ETCDCTL_CERT=%s.pem --env ETCDCTL_KEY=%[1]s-key.pem %s/etcd:rke /usr/local/bin/etcd`, stem,
-		image.Repository)
+		--env ETCDCTL_CERT=%s.pem --env ETCDCTL_KEY=%[1]s-key.pem %s/etcd:rke /usr/local/bin/etcd`,
+		RKECertificate(h.Public), image.Repository)
 	for _, one := range slices.Concat(s.identity, s.network()) {
 		script += " --" + one.flag + "=" + one.value
 	}
-	_, err = h.Run(ctx, script)
-	return err
+	return script
 }

@@ -3,6 +3,7 @@ package etcd
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func (c *Cluster) settings(h *lab.Host) settings {
 			{"client-cert-auth", "true"},
 		}
 	}
-	return settings{
+	s := settings{
 		identity: []setting{{"name", h.Name}, {"data-dir", h.Path(DataDir)}},
 		urls: []setting{
 			{"listen-client-urls", listenClient},
@@ -76,6 +77,25 @@ func (c *Cluster) settings(h *lab.Host) settings {
 		},
 		clientTLS: security("server"),
 		peerTLS:   security("peer"),
+	}
+	if c.config.Settings != nil {
+		s.change(c.config.Settings(h))
+	}
+	return s
+}
+
+func (s *settings) change(own map[string]string) {
+	for _, flag := range slices.Sorted(maps.Keys(own)) {
+		list, name := &s.urls, flag
+		if rest, isPeers := strings.CutPrefix(flag, "peer-"); isPeers {
+			list, name = &s.peerTLS, rest
+		} else if slices.ContainsFunc(s.clientTLS, func(one setting) bool { return one.flag == flag }) {
+			list = &s.clientTLS
+		}
+		*list = slices.DeleteFunc(*list, func(one setting) bool { return one.flag == name })
+		if own[flag] != "" {
+			*list = append(*list, setting{name, own[flag]})
+		}
 	}
 }
 
@@ -98,6 +118,9 @@ func (s settings) network() []setting {
 func (l Layout) files(h *lab.Host, s settings) ([]file, error) {
 	const header = "# Settings of this etcd member.\n"
 	all := slices.Concat(s.identity, s.network())
+	if l.inContainer() {
+		return l.containerFiles(all), nil
+	}
 	switch l {
 	case Env:
 		return debianFiles(h, header+variables(all)), nil
@@ -109,8 +132,10 @@ func (l Layout) files(h *lab.Host, s settings) ([]file, error) {
 		return []file{unit(h, "", "\\\n  "+strings.Join(flags(all), " \\\n  "))}, nil
 	case YAML:
 		text := header + keys("", s.identity) + keys("", s.urls) +
-			"\nclient-transport-security:\n" + keys("  ", s.clientTLS) +
-			"\npeer-transport-security:\n" + keys("  ", s.peerTLS)
+			"\nclient-transport-security:\n" + keys("  ", s.clientTLS)
+		if peer := keys("  ", s.peerTLS); peer != "" { // etcd refuses an empty section
+			text += "\npeer-transport-security:\n" + peer
+		}
 		return []file{{ConfigFile, []byte(text), 0o644}, unit(h, "", "--config-file "+h.Path(ConfigFile))}, nil
 	}
 	return nil, fmt.Errorf("there is no layout %q: choose %s, %s, %s or %s", l, Env, Args, Flags, YAML)

@@ -3,6 +3,7 @@
 package rke2
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -59,6 +60,8 @@ type Node struct {
 	*lab.Host
 	Files map[string]string // by their paths in ConfigDir
 	Flags string
+	// Address is a server's node-ip, by default its private one. It is a flag, unless Files set it.
+	Address netip.Addr
 }
 
 // A Cluster ends with its lab.
@@ -86,9 +89,7 @@ func Start(ctx context.Context, l *lab.Lab, d Distribution, servers ...Node) (c 
 	}
 	var adminErr, fakeErr error
 	c.admin, adminErr = c.authorities["server-ca"].Client(admin)
-	// Two of its old dependencies register the same protobuf file.
-	c.fake, fakeErr = binaries.Module("rke2/fake",
-		"-ldflags=-X google.golang.org/protobuf/reflect/protoregistry.conflictPolicy=ignore")
+	c.fake, fakeErr = binaries.Fake()
 	etcd, etcdErr := binaries.Lab("etcd")
 	kubernetes, err := conda.Kubernetes()
 	if err := errors.Join(adminErr, fakeErr, etcdErr, err); err != nil {
@@ -96,8 +97,9 @@ func Start(ctx context.Context, l *lab.Lab, d Distribution, servers ...Node) (c 
 	}
 
 	var members []string
-	for _, server := range servers {
-		members = append(members, fmt.Sprintf("%s=https://%s:2380", server.Name, server.Private))
+	for i, server := range servers {
+		servers[i].Address = cmp.Or(server.Address, server.Private)
+		members = append(members, fmt.Sprintf("%s=https://%s:2380", server.Name, servers[i].Address))
 		server.Groups = append(server.Groups, "servers")
 	}
 	var starts errgroup.Group
@@ -117,8 +119,10 @@ func Start(ctx context.Context, l *lab.Lab, d Distribution, servers ...Node) (c 
 			if err := errors.Join(errs...); err != nil {
 				return err
 			}
-			server.Flags += fmt.Sprintf(" --node-ip %s --etcd-arg=initial-cluster=%s", server.Private,
-				strings.Join(members, ","))
+			if !strings.Contains(server.Files["config.yaml"], "node-ip:") {
+				server.Flags += fmt.Sprintf(" '--node-ip' '%s'", server.Address)
+			}
+			server.Flags += " --etcd-arg=initial-cluster=" + strings.Join(members, ",")
 			return c.start(ctx, server, "server")
 		})
 	}
@@ -138,6 +142,19 @@ func (c *Cluster) Join(ctx context.Context, h *lab.Host, name string) error {
 		Host:  h,
 		Files: map[string]string{"config.yaml": "server: " + c.URL(name) + "\n"},
 	}, "agent")
+}
+
+// JoinWith is Join for an agent that is set up in another way.
+func (c *Cluster) JoinWith(ctx context.Context, n Node) error { return c.start(ctx, n, "agent") }
+
+// EtcdClient returns what a client of the embedded etcd needs.
+func (c *Cluster) EtcdClient() (*tls.Config, error) {
+	ca := c.authorities["etcd/server-ca"]
+	pair, err := ca.Issue(pkix.Name{CommonName: "tester"}, nil, x509.ExtKeyUsageClientAuth)
+	if err != nil {
+		return nil, err
+	}
+	return ca.Client(pair)
 }
 
 func (c *Cluster) start(ctx context.Context, n Node, role string) error {
@@ -164,25 +181,43 @@ ExecStart=%s %s %s
 
 // Get makes a new connection as the administrator, verifies it for a name, and requires a good answer.
 func (c *Cluster) Get(ctx context.Context, address netip.AddrPort, name, path string) error {
+	_, err := c.request(ctx, http.MethodGet, address, "https://"+name+path, "")
+	return err
+}
+
+// API makes a request of a server as the administrator. A body is applied, as kubectl apply would on the server's side.
+func (c *Cluster) API(ctx context.Context, server netip.Addr, path, body string) (string, error) {
+	address := netip.AddrPortFrom(server, 6443)
+	if body == "" {
+		return c.request(ctx, http.MethodGet, address, "https://localhost"+path, "")
+	}
+	return c.request(ctx, http.MethodPatch, address, "https://localhost"+path+"?fieldManager=lab&force=true", body)
+}
+
+func (c *Cluster) request(
+	ctx context.Context, method string, address netip.AddrPort, url, body string,
+) (string, error) {
 	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return c.lab.Dial(ctx, address.String())
 		},
 		TLSClientConfig: c.admin, DisableKeepAlives: true,
 	}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+name+path, nil)
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
-		return err
+		return "", err
 	}
+	request.Header.Set("Content-Type", "application/apply-patch+yaml")
 	response, err := client.Do(request)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if body, err := io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %.200s: %w", response.Status, body, err)
+	answer, err := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return "", fmt.Errorf("%s: %.200s", response.Status, answer)
 	}
-	return nil
+	return string(answer), err
 }
 
 // Served returns the names in the certificate of a port. It sends none, and so changes nothing.

@@ -52,6 +52,14 @@ check "assert" "server" {
   )
 }
 
+check "assert" "name_fits" {
+  description = "Each server's release can keep the names"
+
+  hosts     = local.rancher
+  condition = alltrue([for name in var.names : length(name) <= local.me.longest_name])
+  message   = "Its supervisor cannot store a name of more than ${local.me.longest_name} characters. Upgrade ${local.me.distribution} ${local.me.version} to the last patch of its series, or use a shorter name of your own."
+}
+
 check "assert" "instance" {
   description = "Each server's instance is known"
 

@@ -13,17 +13,32 @@ locals {
   module_name = endswith(var.clb, "-rke2-cp") ? "${substr(trimsuffix(var.clb, "-rke2-cp"), 0, 18)}-rke2-cp" : var.clb
   nlb         = coalesce(var.nlb, var.terraform ? local.module_name : var.clb)
 
-  # Once the CLB is gone, the NLB is all that there is to go by.
-  old = {
-    vpc             = data.clb.exists ? data.clb.vpc : data.nlb.vpc
-    subnets         = data.clb.exists ? data.clb.subnets : data.nlb.subnets
-    internal        = data.clb.exists ? data.clb.internal : data.nlb.internal
-    listeners       = data.clb.exists ? data.clb.listeners : data.nlb.listeners
-    security_groups = data.clb.exists ? data.clb.security_groups : data.nlb.security_groups
-  }
+  # The old balancer is a CLB or another NLB. Once it is gone, the new one is all that there is to go by.
+  from_nlb   = !data.clb.exists && try(data.old_nlb.exists == true, false)
+  old        = [for balancer in [data.clb, data.old_nlb, data.nlb] : balancer if try(balancer.exists == true, false)][0]
+  old_name   = local.one_way ? "" : local.old.dns_name
+  old_groups = local.from_nlb ? setintersection(data.old_nlb.target_groups, data.asg.target_groups) : []
+
+  # An NLB with no security group admits everyone. The servers' own groups keep clients out, by their preserved addresses.
+  unguarded = data.nlb.exists && length(data.nlb.security_groups) == 0
+
   security_groups = length(var.security_groups) > 0 ? var.security_groups : local.old.security_groups
   target_groups   = { for port in keys(local.old.listeners) : port => "${trimsuffix(substr(local.nlb, 0, 26), "-")}-${port}" }
   clb_attached    = data.clb.exists && contains(data.asg.clbs, var.clb)
+  old_attached    = local.clb_attached || length(local.old_groups) > 0
+  instance_ports  = { for port in keys(local.old.listeners) : port => try(local.old.instance_ports[port], tonumber(port)) }
+  balancer_ports  = { for port, ports in { for own, theirs in local.instance_ports : theirs => own... } : port => contains(ports, port) ? port : ports[0] }
+
+  # An NLB's own is 350 seconds, and can be up to 6,000.
+  listener_attributes = try(data.clb.idle_timeout > 350, false) ? { "tcp.idle_timeout.seconds" = data.clb.idle_timeout } : {}
+
+  # A server that such an NLB routes to itself times out.
+  hairpins = local.unguarded && local.old.internal
+  times    = local.hairpins && try(local.me.is_server, false) ? 1 : 10
+  provers  = local.hairpins && length(group.servers) == 1 ? local.agents : local.nodes
+
+  # It serves nothing without this run, and so nothing after a rollback.
+  nlb_is_new = !data.nlb.exists || (local.old_attached && length(data.nlb.targets) == 0)
 
   instances = {
     for h in group.servers : h.name => try(
@@ -35,9 +50,9 @@ locals {
 
   # A node can still name a CLB that is gone, so its name is also told by its form.
   joins_through = { for name, node in data.node : name => try(lower(urlhost(node.server)), "") }
-  old_names = distinct(compact(concat([data.clb.dns_name], [
+  old_names = distinct(compact(concat([local.old_name], [
     for name in values(local.joins_through) : name
-    if can(regex("^(internal-)?${lower(var.clb)}-\\d+\\.[a-z0-9-]+\\.elb\\.amazonaws\\.com(\\.cn)?$", name))
+    if name != data.nlb.dns_name && can(regex("^(internal-)?${lower(var.clb)}-\\d+\\.[a-z0-9-]+\\.elb\\.amazonaws\\.com(\\.cn)?$", name))
   ])))
   on_a_balancer = [for name, through in local.joins_through : name if through != "" && contains(concat(local.old_names, [data.nlb.dns_name]), through)]
   known_names = concat(
@@ -46,8 +61,8 @@ locals {
   )
   listed = [for node in data.node : node.name]
 
-  # With no CLB to go back to, undoing a repointed node or record would cut it off.
-  one_way = !data.clb.exists
+  # With no balancer to go back to, undoing a repointed node or record would cut it off.
+  one_way = !data.clb.exists && !local.from_nlb
 
   # If every node goes by a name of your own, the certificates need no other.
   needs_name = var.dns_name == "" || length(local.on_a_balancer) > 0

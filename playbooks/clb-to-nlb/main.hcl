@@ -1,5 +1,5 @@
 playbook {
-  description = "Move an RKE2 or K3s control plane from a Classic Load Balancer to an NLB. Both serve until the cut-over."
+  description = "Move an RKE2 or K3s control plane from a Classic Load Balancer, or an NLB without security groups, to an NLB. Both serve until the cut-over."
   outage = (!local.needs_name ? "None, and nothing restarts. Open connections through the CLB are cut at the cut-over, and reconnect."
     : local.no_spare ? "The API is down while a server restarts, because the control plane has none to spare. Workloads keep running."
     : "None for new connections. Each server leaves the balancers before it restarts. Open watches reconnect."
@@ -21,11 +21,19 @@ data "aws_nlb" "nlb" {
   required = false
 }
 
+data "aws_nlb" "old_nlb" {
+  via      = "local"
+  when     = local.nlb != var.clb
+  account  = data.aws
+  name     = var.clb
+  required = false
+}
+
 data "aws_clb" "clb" {
   via      = "local"
   account  = data.aws
   name     = var.clb
-  required = !data.nlb.exists
+  required = !data.nlb.exists && !try(data.old_nlb.exists == true, false)
 }
 
 data "aws_autoscaling_group" "asg" {
@@ -33,7 +41,7 @@ data "aws_autoscaling_group" "asg" {
   account       = data.aws
   name          = var.autoscaling_group
   clb           = var.clb
-  target_groups = data.nlb.target_groups
+  target_groups = concat(data.nlb.target_groups, local.from_nlb ? data.old_nlb.target_groups : [])
 }
 
 data "aws_record" "record" {
@@ -81,7 +89,7 @@ check "assert" "every_node" {
   description = "The inventory has every Node"
 
   via       = "local"
-  when      = local.clb_attached && local.needs_name && !var.allow_other_nodes
+  when      = local.old_attached && local.needs_name && !var.allow_other_nodes
   condition = length(setsubtract(data.all.names, local.listed)) == 0
   message   = <<-END
     These would be left on the CLB, and would hide it until their next restart: ${join(", ", setsubtract(data.all.names, local.listed))}.
@@ -119,21 +127,57 @@ check "assert" "listeners" {
   via = "local"
   condition = alltrue(concat(
     [for protocol in values(local.old.listeners) : protocol == "TCP"],
-    [for port in local.first.ports : contains(keys(local.old.listeners), tostring(port))],
+    [for port in local.first.ports : contains(values(local.instance_ports), port)],
   ))
-  message = "The balancer needs TCP listeners on ${join(" and ", local.first.ports)}, and no other sort. It has ${jsonencode(local.old.listeners)}."
+  message = "The balancer needs TCP listeners that lead to ${join(" and ", local.first.ports)}, and no other sort. It has ${jsonencode(local.old.listeners)}."
 }
 
 check "assert" "changeable" {
-  description = "Each node's certificate and server setting can change"
+  description = "Each server's certificate can change"
 
   hosts     = local.nodes
   when      = local.needs_name
-  condition = !local.me.static && !(local.me.server_is_flag && contains(local.old_names, local.joins_through[host.name]))
-  message = (local.me.static
-    ? "Its serving secret has the annotation listener.cattle.io/static=true, so no name is ever added. Replace that certificate yourself, or remove the annotation."
-    : "${local.me.unit} names the CLB in a --server flag, which no drop-in can override. Move that to ${local.me.config_file}."
-  )
+  condition = !local.me.static
+  message   = "Its serving secret has the annotation listener.cattle.io/static=true, so no name is ever added. Replace that certificate yourself, or remove the annotation."
+}
+
+check "tcp" "ports" {
+  description = "Every server listens on each port that the balancer leads to, as a target group's health check wants"
+
+  hosts    = group.servers
+  for_each = [for port in values(local.instance_ports) : tostring(port) if !contains(local.me.ports, port)]
+  address  = hostport(data.asg.instances[local.instances[host.name]][0], each.key)
+  timeout  = var.preflight_timeout
+}
+
+check "assert" "guarded" {
+  description = "A new NLB gets security groups"
+
+  via       = "local"
+  when      = !data.nlb.exists
+  condition = length(local.security_groups) > 0
+  message   = "It could never have one later. Give security_groups: one that admits your clients, and that the servers admit. rke2-aws-tf has one that is named like its balancer."
+}
+
+check "assert" "from_nlb" {
+  description = "The old NLB and the new can stand side by side"
+
+  via       = "local"
+  when      = local.from_nlb
+  condition = !var.delete_clb && length(setintersection(data.old_nlb.target_groups, values(local.target_groups))) == 0
+  message   = var.delete_clb ? "${var.clb} is an NLB. Leave delete_clb out, and delete it yourself afterwards." : "Their target groups would have the same names. Choose an nlb that differs in its first 26 characters."
+}
+
+check "assert" "module_nlb" {
+  description = "Terraform will not replace the new NLB for its name"
+
+  via       = "local"
+  when      = var.terraform && local.from_nlb
+  condition = can(regex("^.{1,18}-rke2-cp$", local.nlb))
+  message   = <<-END
+    rke2-aws-tf 2.5 calls its NLB ${local.module_name}, and replaces one of another name. If the old NLB has that name, move twice:
+    first to any other with --var terraform=false, then delete the old one, and then move from that to the module's name.
+  END
 }
 
 check "assert" "module_names" {
@@ -141,7 +185,7 @@ check "assert" "module_names" {
 
   via       = "local"
   when      = var.terraform && data.clb.exists
-  condition = local.nlb == local.module_name && (local.nlb == var.clb || length(var.security_groups) > 0 || data.nlb.exists)
+  condition = endswith(local.nlb, "-rke2-cp") && local.nlb == local.module_name && (local.nlb == var.clb || length(var.security_groups) > 0 || data.nlb.exists)
   message   = <<-END
     The module calls both the NLB and its security group ${local.module_name}, and replaces whatever has another name.
     Leave nlb unset. If the CLB's group has a longer name, make one of that name, let the servers admit it, give it as
@@ -195,6 +239,7 @@ watch "rancher_endpoint" "own_name" {
   when     = var.dns_name != ""
   node     = local.first
   address  = var.dns_name
+  ports    = local.balancer_ports
   times    = 1
   interval = "1s"
   timeout  = "10s"
@@ -207,7 +252,7 @@ step "aws_suspend" "hold_still" {
   via       = "local"
   account   = data.aws
   group     = data.asg.name
-  processes = ["Launch", "Terminate", "HealthCheck", "ReplaceUnhealthy", "AZRebalance"]
+  processes = local.suspended
 }
 
 step "aws_nlb" "nlb" {
@@ -218,27 +263,35 @@ step "aws_nlb" "nlb" {
   internal        = local.old.internal
   security_groups = local.security_groups
   attributes      = { "load_balancing.cross_zone.enabled" = "true" }
+  tags            = local.old.tags
+  delete_adopted  = local.upgrades
   timeout         = var.balancer_timeout
 }
 
-# With the client's address preserved, a server that is routed to itself times out.
+# With the client's address preserved, a server that is routed to itself times out. Without, only the NLB can keep clients out.
 step "aws_target_group" "target_group" {
-  via        = "local"
-  for_each   = local.target_groups
-  account    = data.aws
-  name       = each.value
-  port       = try(data.clb.instance_ports[each.key], each.key)
-  vpc        = local.old.vpc
-  attributes = { "preserve_client_ip.enabled" = "false" }
+  via            = "local"
+  for_each       = local.target_groups
+  account        = data.aws
+  name           = each.value
+  port           = local.instance_ports[each.key]
+  vpc            = local.old.vpc
+  attributes     = local.unguarded ? {} : { "preserve_client_ip.enabled" = "false" }
+  health_check   = data.clb.health_check
+  tags           = local.old.tags
+  delete_adopted = local.upgrades
 }
 
 step "aws_listener" "listener" {
-  via          = "local"
-  for_each     = local.target_groups
-  account      = data.aws
-  nlb          = local.nlb
-  port         = each.key
-  target_group = each.value
+  via            = "local"
+  for_each       = local.target_groups
+  account        = data.aws
+  nlb            = local.nlb
+  port           = each.key
+  target_group   = each.value
+  attributes     = local.listener_attributes
+  tags           = local.old.tags
+  delete_adopted = local.upgrades
 }
 
 step "aws_security_groups" "admit" {
@@ -246,7 +299,7 @@ step "aws_security_groups" "admit" {
 
   hosts    = group.servers
   via      = "local"
-  when     = data.nlb.exists && length(data.nlb.security_groups) == 0
+  when     = local.unguarded
   account  = data.aws
   instance = local.instances[host.name]
   add      = local.security_groups
@@ -272,6 +325,26 @@ check "aws_target_health" "targets" {
   timeout      = var.balancer_timeout
 }
 
+step "file" "terraform_back" {
+  description = "Write the blocks that a rollback after the upgrade will need"
+
+  via     = "local"
+  when    = local.upgrades && !local.from_nlb
+  path    = local.back_file
+  content = local.back_blocks
+}
+
+check "aws_join_token" "token_is_back" {
+  description = "The join token has outlived the way back"
+
+  via       = "local"
+  when      = local.upgrades
+  direction = "rollback"
+  account   = data.aws
+  names     = local.old_names
+  timeout   = var.check_timeout
+}
+
 checkpoint "balancer" {
   description = "Build the NLB beside the CLB"
 }
@@ -282,11 +355,11 @@ check "aws_user_data" "nlb_unused" {
   description = "No launch template names the NLB"
 
   via       = "local"
-  when      = !data.nlb.exists
+  when      = local.nlb_is_new
   direction = "rollback"
   account   = data.aws
   lacks     = step.nlb.dns_name
-  message   = "Put the CLB's name back, with Terraform by going back to the old module. Then: migrate resume"
+  message   = local.way_back
   timeout   = var.check_timeout
 }
 
@@ -294,7 +367,7 @@ check "command" "name_is_back" {
   description = "Your own name no longer leads to the NLB"
 
   via       = group.servers[0]
-  when      = var.dns_name != "" && !var.route53 && !data.nlb.exists
+  when      = var.dns_name != "" && !var.route53 && local.nlb_is_new
   direction = "rollback"
   env       = { NAME = var.dns_name, NLB = step.nlb.dns_name }
   run       = "! (${local.leads_to_nlb})"
@@ -309,7 +382,7 @@ module "san" {
   drain = {
     clb = local.clb_attached ? var.clb : ""
     # An NLB that this run has made has no clients yet.
-    target_groups = data.nlb.target_groups
+    target_groups = concat(data.nlb.target_groups, tolist(local.old_groups))
     instances     = local.instances
     region        = data.aws.region
     profile       = data.aws.profile
@@ -321,7 +394,7 @@ module "san" {
 }
 
 checkpoint "no_clb" {
-  description  = "There is no CLB to go back to"
+  description  = "There is no balancer to go back to"
   when         = local.one_way
   irreversible = true
 }
@@ -331,11 +404,13 @@ checkpoint "no_clb" {
 check "rancher_endpoint" "through_nlb" {
   description = "Every node reaches the cluster through the NLB, every time"
 
-  hosts    = local.nodes
+  hosts    = local.provers
   for_each = local.names
   node     = local.me
   address  = step.nlb.dns_name
   name     = each.value
+  ports    = local.balancer_ports
+  times    = local.times
   timeout  = var.check_timeout
 }
 
@@ -346,9 +421,19 @@ check "rancher_endpoint" "from_here" {
   when     = !local.old.internal || length(var.kubeconfigs) > 0
   for_each = local.names
   node     = local.first
+  ports    = local.balancer_ports
   address  = step.nlb.dns_name
   name     = each.value
   timeout  = var.check_timeout
+}
+
+# systemd must hear of an edited flag in either direction, so that happens where the run or its rollback ends.
+step "command" "reload" {
+  temporary = true
+  hosts     = [for name in local.on_a_balancer : name if data.node[name].is_server && data.node[name].server_is_flag]
+  done_when = "test -e /run/migrate-reload-owed"
+  run       = "touch /run/migrate-reload-owed"
+  undo      = "systemctl daemon-reload && rm -f /run/migrate-reload-owed"
 }
 
 step "rancher_config" "servers" {
@@ -415,23 +500,31 @@ step "aws_record" "record" {
 }
 
 step "file" "terraform" {
-  description = "Write the blocks that bring the NLB under Terraform, and leave the CLB standing"
+  description = "Write the blocks that bring the NLB under Terraform, and leave the old balancer standing"
 
   via     = "local"
-  when    = var.terraform && local.clb_attached
+  when    = local.upgrades
   path    = var.terraform_file
   content = local.terraform_blocks
+}
+
+data "aws_references" "references" {
+  via     = "local"
+  account = data.aws
+  names   = local.old_names
+  except  = local.in_route53 ? var.dns_name : ""
 }
 
 checkpoint "repointed" {
   description = "Point the nodes and the clients at the NLB"
   confirm     = <<-END
-    Have you done your part? Both balancers serve, so take the time that you need.
+    Have you done your part? ${local.old_attached ? "Both balancers serve" : "The NLB serves"}, but until this run is done the group replaces no server that dies.
+    - ${local.your_part}
     %{if var.terraform~}
-    - Put ${var.terraform_file} in your root module, upgrade rke2-aws-tf to 2.5 or later, and apply, agent pools included.
-      The plan must destroy and replace nothing. Set suspended_processes to Launch, Terminate, HealthCheck, ReplaceUnhealthy and AZRebalance until this run is done.
-    %{else~}
-    - Replace ${data.clb.dns_name} with ${step.nlb.dns_name} in the user data of every launch template.
+      ${local.hold_still}
+    %{endif~}
+    %{if length(data.references.places) > 0~}
+    - In Route 53, repoint or delete ${join(", ", data.references.places)}. A name that clients use must be in the servers' certificates.
     %{endif~}
     %{if var.dns_name != "" && !var.route53~}
     - Point ${var.dns_name} at ${step.nlb.dns_name}, and wait for its TTL.
@@ -444,11 +537,20 @@ data "rancher_cluster" "now" {
   api = local.first
 }
 
+data "kube_mentions" "mentions" {
+  via        = group.servers[0]
+  when       = local.old_attached
+  kubeconfig = "/etc/rancher/${local.first.distribution}/${local.first.distribution}.yaml"
+  address    = local.old_name
+  timeout    = var.check_timeout
+}
+
 checkpoint "cutover" {
   description = "Your part: the launch templates, and the clients that are left"
-  when        = local.clb_attached
+  when        = local.old_attached
   confirm     = <<-END
-    Detach the CLB? Whatever still uses ${data.clb.dns_name} will lose the cluster.
+    Detach the ${local.from_nlb ? "old NLB" : "CLB"}? Whatever still uses ${local.old_name} will lose the cluster.
+    In the cluster, these name it: ${coalesce(join(", ", data.mentions.places), "none")}
     Its metrics in CloudWatch show clients, but not agents, which use it only when they start.
     Nodes that this run has not repointed: ${coalesce(join(", ", setsubtract(data.now.names, local.listed)), "none")}
   END
@@ -465,6 +567,16 @@ check "aws_user_data" "clb_unused" {
   lacks    = each.key
   message  = "A server launched from there would find no cluster, and could found its own. Update it, and then: migrate resume"
   timeout  = var.check_timeout
+}
+
+check "aws_unreferenced" "no_records" {
+  description = "Nothing in Route 53 names the old balancer"
+
+  via     = "local"
+  when    = local.old_attached
+  account = data.aws
+  names   = local.old_names
+  timeout = var.check_timeout
 }
 
 check "aws_target_health" "still_healthy" {
@@ -510,18 +622,42 @@ check "aws_target_health" "clb_serves" {
   timeout   = var.balancer_timeout
 }
 
+step "aws_attachment" "detach_groups" {
+  via          = "local"
+  for_each     = local.old_groups
+  account      = data.aws
+  group        = data.asg.name
+  target_group = each.key
+  attached     = false
+  timeout      = var.balancer_timeout
+}
+
+check "aws_target_health" "old_nlb_serves" {
+  description = "The old NLB serves again"
+
+  via          = "local"
+  for_each     = local.old_groups
+  direction    = "rollback"
+  account      = data.aws
+  target_group = each.key
+  instances    = values(local.instances)
+  timeout      = var.balancer_timeout
+}
+
 check "rancher_endpoint" "works" {
   description = "Every node reaches the cluster by each of its names"
 
-  hosts    = local.nodes
+  hosts    = local.provers
   for_each = local.names
   node     = local.me
   address  = each.value
+  ports    = local.balancer_ports
+  times    = local.times
   timeout  = var.check_timeout
 }
 
 checkpoint "detached" {
-  description = "Detach the CLB"
+  description = "Detach the old balancer"
 }
 
 # Deleting may come weeks later, in an apply of its own, so look again.
@@ -540,10 +676,12 @@ check "aws_target_health" "healthy_alone" {
 check "rancher_endpoint" "works_alone" {
   description = "Every node reaches the cluster by each of its names"
 
-  hosts    = var.delete_clb ? local.nodes : []
+  hosts    = var.delete_clb ? local.provers : []
   for_each = local.names
   node     = local.me
   address  = each.value
+  ports    = local.balancer_ports
+  times    = local.times
   timeout  = var.check_timeout
 }
 
@@ -555,6 +693,16 @@ check "aws_user_data" "clb_still_unused" {
   account  = data.aws
   lacks    = each.key
   timeout  = var.check_timeout
+}
+
+check "aws_join_token" "token" {
+  description = "The join token has outlived the module's upgrade"
+
+  via     = "local"
+  when    = var.terraform
+  account = data.aws
+  names   = compact([step.nlb.dns_name, var.dns_name])
+  timeout = var.check_timeout
 }
 
 step "aws_delete_clb" "delete_clb" {

@@ -1,5 +1,5 @@
 variable "clb" {
-  description = "The name of the Classic Load Balancer."
+  description = "The name of the balancer to move from: a Classic Load Balancer, or an NLB other than nlb."
   type        = string
 }
 
@@ -16,7 +16,7 @@ variable "autoscaling_group" {
 }
 
 variable "security_groups" {
-  description = "The NLB's security groups, which the servers must admit. By default they are the CLB's."
+  description = "The NLB's security groups, which the servers must admit. By default they are the old balancer's."
   type        = list(string)
   default     = []
 }
@@ -69,7 +69,7 @@ variable "terraform_module" {
 }
 
 variable "terraform_file" {
-  description = "Where to write the blocks."
+  description = "Where to write the blocks. Those for the way back go beside them, with .back after the name."
   type        = string
   default     = "migrate-nlb.tf"
 }

@@ -36,7 +36,8 @@ locals {
     if local.moving && data.host[name].sealos_address != "" && !contains(data.own[name].ips, data.host[name].sealos_address) && local.new_host != "apiserver.cluster.local" && local.new_port == local.old_port
   ]
 
-  proxy_is_stale = local.moving && lower(data.proxy.values.server) == local.old_url
+  proxy_variables = ["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"]
+  proxy_is_stale  = local.moving && lower(data.proxy.values.server) == local.old_url
 
   # A node's own address is in many places that have nothing to do with the endpoint.
   old_is_a_node = contains([for name in local.control_plane : data.host[name].api_server.advertise_address], local.old_host)

@@ -79,6 +79,38 @@ check "tcp" "reachable" {
   timeout = var.preflight_timeout
 }
 
+data "kube_object" "proxy_pods" {
+  via         = local.first
+  server      = local.direct
+  when        = local.proxy_is_stale
+  api_version = "apps/v1"
+  kind        = "DaemonSet"
+  namespace   = "kube-system"
+  name        = "kube-proxy"
+  fields      = { for name in local.proxy_variables : name => "spec.template.spec.containers[0].env[\"name=${name}\"].value" }
+}
+
+# It has no probe, so it would seem well with its rules frozen.
+check "unproxied" "kube_proxy" {
+  description = "kube-proxy would not dial the new endpoint through an HTTP proxy"
+
+  via  = "local"
+  when = local.proxy_is_stale
+  env  = data.proxy_pods.values
+  urls = [local.new_url]
+  like = local.old_url
+}
+
+check "unproxied" "components" {
+  description = "Nor would a kubelet, a scheduler or a controller manager"
+
+  hosts    = local.everyone
+  for_each = local.in_use
+  unit     = each.value
+  urls     = [local.new_url]
+  like     = local.old_url
+}
+
 check "kube_rolled_out" "proxy" {
   description = "Every pod of kube-proxy is available"
 

@@ -5,6 +5,11 @@ locals {
   leaving = try(group.leaving, [])
   me      = data.join.hosts[host.name]
 
+  members = { for name, member in data.join.members : name => merge(member, { user = var.etcd_user, password = var.etcd_password }) }
+  model   = data.join.hosts[data.join.model]
+  opens   = length(data.join.opening) > 0
+  alone   = { (data.join.model) = local.members[data.join.model] }
+
   under_systemd = endswith(local.me.unit, ".service")
 
   candidates = {
@@ -25,8 +30,11 @@ locals {
   voters       = tolist(setsubtract(keys(data.join.ids), local.dead))
 
   # A joiner must list exactly the members that there are at its turn.
-  turn            = { for i, name in local.new : name => i }
-  initial_cluster = [for name in concat(local.voters, slice(local.new, 0, local.turn[host.name] + 1)) : "${data.join.hosts[name].name}=${data.join.hosts[name].peer_url}"]
+  turn = { for i, name in local.new : name => i }
+  initial_cluster = flatten([
+    for name in concat(local.voters, slice(local.new, 0, local.turn[host.name] + 1)) :
+    [for url in data.join.hosts[name].peer_urls : "${data.join.hosts[name].name}=${url}"]
+  ])
 
   # Each joiner has a table of its own, so that a later join leaves it alone. One that is
   # behind a firewall is reached at that firewall's address, which forwards the port.
@@ -58,7 +66,7 @@ locals {
   on_kubeadm = [for name in keys(local.api_servers) : name if contains(["kubeadm", "sealos"], data.join.installer) && contains(local.present, name)]
 
   # A joiner's certificates are copied from the model's after those have gained these.
-  model_sans = flatten([for c in data.join.hosts[data.join.model].certificates : c.add_sans])
+  model_sans = flatten([for c in local.model.certificates : c.add_sans])
 
   new_servers = [for name in local.staying : data.join.hosts[name].client_url]
   endpoints   = join(",", local.new_servers)
@@ -68,4 +76,11 @@ locals {
   api           = data.api[host.name]
   old_servers   = { for name, api in local.api_servers : name => [for url, server in api.servers : url if !contains(local.staying, server.host)] }
   stranded      = { for name, urls in local.old_servers : name => urls if length(urls) > 0 }
+
+  administrators = [for name, api in local.api_servers : name if api.kubeadm && !contains(local.lost, name)]
+  kubeadm_admin  = slice(local.administrators, 0, min(1, length(local.administrators)))
+  external       = anytrue([for found in data.kubeadm : try(found.values.external != null && found.values.external != "", false)])
+
+  # The cluster's endpoint may be the member that is dead.
+  own_api = "https://${hostport(data.admin[host.name].api_server.advertise_address, data.admin[host.name].api_server.port)}"
 }

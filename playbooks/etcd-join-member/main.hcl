@@ -1,6 +1,6 @@
 playbook {
   description = "Join hosts to a live etcd cluster as learners, promote them, and remove the members that they replace, dead or alive."
-  outage      = "None. No member restarts. The clients of one that leaves must reconnect to another."
+  outage      = local.opens ? "" : "None. No member restarts. The clients of one that leaves must reconnect to another."
 }
 
 # Look, and refuse if anything is wrong. derived.hcl works out the settings.
@@ -25,11 +25,28 @@ check "assert" "leaving" {
   message   = "Put it in the group etcd too."
 }
 
+data "etcd_manager" "manager" {
+  hosts    = group.etcd
+  override = local.overrides[host.name]
+}
+
+check "assert" "not_rancher" {
+  description = "Rancher does not run the cluster"
+
+  via       = "local"
+  condition = !contains([for manager in data.manager : manager.name], "rancher")
+  message   = "Rancher has launched it, and its next reconcile would undo this. Add and delete nodes with the role etcd in Rancher, one at a time."
+}
+
 data "etcd_join" "join" {
   via       = "local"
   overrides = local.overrides
   ca_hosts  = local.control_plane
   joining   = { for name, ips in local.candidates : name => ips[0] }
+  user      = var.etcd_user
+  password  = var.etcd_password
+
+  ca_key_passphrase = var.ca_key_passphrase
 }
 
 check "assert" "dead_leave" {
@@ -45,6 +62,30 @@ data "etcd_api_server" "api" {
   client_urls = { for name, prospect in data.join.hosts : name => prospect.reached_at }
 }
 
+data "kube_host" "admin" {
+  hosts = local.kubeadm_admin
+}
+
+data "kube_object" "kubeadm" {
+  hosts     = local.kubeadm_admin
+  when      = length(local.new_sans) + length(local.stranded) > 0
+  server    = local.own_api
+  kind      = "ConfigMap"
+  namespace = "kube-system"
+  name      = "kubeadm-config"
+  required  = false
+  fields    = { external = "data.ClusterConfiguration.etcd.external.endpoints" }
+}
+
+check "unproxied" "unproxied" {
+  description = "No member would dial its peers through a proxy"
+
+  hosts = concat(local.present, local.new)
+  when  = length(local.new) > 0 && length(data.join.members[host.name].proxy) > 0
+  env   = data.join.members[host.name].proxy
+  urls  = [for name in concat(local.voters, local.new) : data.join.hosts[name].peer_url]
+}
+
 check "assert" "someone_stays" {
   description = "A member stays"
 
@@ -57,7 +98,7 @@ check "etcd_sound" "sound" {
   description = "Every member is healthy, and can open a new connection to every other"
 
   via     = "local"
-  members = data.join.members
+  members = local.members
   timeout = var.preflight_timeout
 }
 
@@ -67,6 +108,7 @@ check "tcp" "reaches_members" {
   hosts    = local.new
   for_each = [for name in local.voters : data.join.hosts[name].peer_url]
   address  = hostport(urlhost(each.key), urlport(each.key))
+  expect   = local.opens ? "reachable" : "open"
   timeout  = var.preflight_timeout
 }
 
@@ -74,15 +116,41 @@ watch "etcd_read" "reads" {
   description = "The cluster answers linearizable reads"
 
   via     = "local"
-  members = data.join.members
+  members = local.members
   timeout = "5s"
-  max_gap = var.max_gap
+  max_gap = local.opens ? "2m" : var.max_gap
+}
+
+checkpoint "outage" {
+  description = "See that the cluster is fit to grow"
+  when        = local.opens
+  confirm     = <<-END
+    The only member is known to its peers on loopback alone. It must restart to listen on ${local.model.peer_url}, with no reads or writes for 1 to 10 seconds.
+    %{if startswith(local.model.peer_url, "http://")~}
+    That port has no TLS, so whoever reaches it can read and change the data.
+    %{endif~}
+    Accept that?
+  END
 }
 
 step "etcd_snapshot" "snapshot" {
   hosts   = data.join.model
-  member  = data.join.members[host.name]
+  member  = local.members[host.name]
   timeout = "1h"
+}
+
+rolling "open" {
+  description = "Have the only member listen for peers on the network"
+
+  hosts = local.opens ? [data.join.model] : []
+
+  module "open" {
+    source       = "etcd-restart-member"
+    members      = local.alone
+    add          = { for setting, urls in data.join.opening : setting => urls if length(urls) > 0 }
+    allow_outage = true
+    timeout      = var.member_timeout
+  }
 }
 
 # A joiner hangs up on a member whose certificate lacks the address that it connects from.
@@ -95,6 +163,14 @@ step "certificate" "member_certificate" {
   ca_key   = each.value.ca_key == "" ? var.ca_key_file : each.value.ca_key
   ca_host  = each.value.ca_key == "" ? "local" : each.value.ca_host
   add_sans = each.value.add_sans
+
+  ca_key_passphrase = var.ca_key_passphrase
+}
+
+step "etcd_peer_urls" "register" {
+  hosts   = local.opens ? [data.join.model] : []
+  members = local.alone
+  urls    = local.model.peer_urls
 }
 
 step "firewall" "bridge" {
@@ -107,7 +183,7 @@ step "firewall" "bridge" {
 step "kube_configmap" "kubeadm_config" {
   description = "Have kubeadm put those addresses in any certificate that it makes for etcd"
 
-  hosts     = slice(local.on_kubeadm, 0, min(1, length(local.on_kubeadm)))
+  hosts     = local.external ? [] : slice(local.on_kubeadm, 0, min(1, length(local.on_kubeadm)))
   when      = !var.bridge && length(local.new_sans) > 0
   namespace = "kube-system"
   name      = "kubeadm-config"
@@ -124,7 +200,7 @@ checkpoint "prepared" {
 step "etcd_membership" "remove_dead" {
   via      = "local"
   for_each = local.dead
-  members  = data.join.members
+  members  = local.members
   host     = each.key
   state    = "absent"
 }
@@ -136,11 +212,11 @@ rolling "join" {
   hosts = local.new
 
   gate "etcd_sound" "sound" {
-    members = data.join.members
+    members = local.members
     timeout = var.member_timeout
   }
   step "etcd_install" "settings" {
-    member          = data.join.members[host.name]
+    member          = local.members[host.name]
     like_host       = data.join.model
     override        = local.overrides[data.join.model]
     initial_cluster = local.initial_cluster
@@ -157,14 +233,25 @@ rolling "join" {
     add_sans    = each.value.add_sans
     remove_sans = concat(each.value.remove_sans, tolist(setsubtract(local.model_sans, each.value.add_sans)))
     add_usages  = ["server_auth", "client_auth"]
+
+    ca_key_passphrase = var.ca_key_passphrase
   }
   step "etcd_empty_data" "data" {
     data_dir  = local.me.data_dir
     unit      = local.me.unit
     like_host = data.join.model
   }
+  # etcd is ready only once it has fetched the data, and systemd would end it after 90 seconds.
+  step "command" "patience" {
+    temporary = true
+    when      = local.under_systemd
+    env       = { FOLDER = "/run/systemd/system/${local.me.unit}.d" }
+    done_when = "test -e \"$FOLDER/zz-joining.conf\""
+    run       = "umask 022 && mkdir -p \"$FOLDER\" && printf '[Service]\\nTimeoutStartSec=0\\n' >\"$FOLDER/zz-joining.conf\" && systemctl daemon-reload"
+    undo      = "rm -f \"$FOLDER/zz-joining.conf\"; rmdir \"$FOLDER\" 2>/dev/null; systemctl daemon-reload"
+  }
   step "etcd_membership" "learner" {
-    members = data.join.members
+    members = local.members
     state   = "learner"
   }
   step "service" "start" {
@@ -180,11 +267,11 @@ rolling "join" {
   check "etcd_sound" "caught_up" {
     description = "The learner has caught up, and new connections work in both directions"
 
-    members = data.join.members
+    members = local.members
     timeout = var.member_timeout
   }
   step "etcd_membership" "promote" {
-    members = data.join.members
+    members = local.members
     state   = "voter"
   }
 }
@@ -211,9 +298,21 @@ rolling "repoint" {
   }
 }
 
+step "kube_configmap" "kubeadm_endpoints" {
+  description = "Have kubeadm give the members that stay to any API server that it makes"
+
+  hosts     = local.external ? [for name in local.kubeadm_admin : name if contains(keys(local.stranded), name)] : []
+  server    = local.own_api
+  namespace = "kube-system"
+  name      = "kubeadm-config"
+  key       = "ClusterConfiguration"
+  add       = { "etcd.external.endpoints" = local.new_servers }
+  remove    = { "etcd.external.endpoints" = local.stranded[host.name] }
+}
+
 data "etcd_clients" "still_there" {
   hosts  = [for h in local.leaving : h if contains(local.present, h.name)]
-  member = data.join.members[host.name]
+  member = local.members[host.name]
   except = ["127.0.0.1", "::1"]
 
   watch   = var.watch_clients
@@ -239,13 +338,13 @@ rolling "leave" {
     message   = "A joiner is lost, so nobody takes this member's place. Roll back."
   }
   gate "etcd_sound" "sound" {
-    members = data.join.members
+    members = local.members
     timeout = var.member_timeout
   }
   step "etcd_membership" "remove" {
     when         = contains(local.present, host.name)
     irreversible = true
-    members      = data.join.members
+    members      = local.members
     state        = "absent"
   }
   module "retire" {
@@ -259,7 +358,7 @@ check "etcd_health" "complete" {
   description = "Each joiner and each member that stays is a healthy voter, and there are no others"
 
   via     = "local"
-  members = { for name in local.staying : name => data.join.members[name] }
+  members = { for name in local.staying : name => local.members[name] }
   timeout = var.member_timeout
 }
 

@@ -3,7 +3,7 @@ locals {
     length(local.joining) == 0 ? "" : "Add ${join(", ", [for h in local.joining : "${h.name} (${urlhost(data.join.hosts[h.name].peer_url)})"])}.",
     length(local.leaving) == 0 ? "" : "Take out ${join(", ", [for h in local.leaving : h.name])}.",
   ]))
-  kubeadm_note = "kubeadm keeps no list of members, but `kubeadm upgrade` rewrites the manifests of control-plane nodes: it starts etcd again on one that has left, and points its API server at that. Retire such a node with `kubeadm reset`. It never upgrades etcd on any other node."
+  kubeadm_note = "kubeadm keeps no list of members, but `kubeadm upgrade` rewrites the manifests of control-plane nodes: it starts etcd again on one that has left, and points its API server at that. Retire such a node with `kubeadm reset`, which removes no member that is on another address than its API server. It never upgrades etcd on any other node."
 
   installer_notes = {
     ""        = "Whatever installed etcd (Ansible, Puppet) would undo this at its next run. ${local.change}"
@@ -28,12 +28,12 @@ output "left_to_do" {
     "Change the installer's own records, as below. Then put the new members in the group etcd.",
     "The older members' initial-cluster is out of date. etcd ignores it unless a member is rebuilt.",
     var.bridge ? "The older members need their tables ${join(", ", formatlist("migrate_%s", keys(local.bridges)))} until this playbook is applied again without bridge. Then, for each: systemctl disable TABLE; nft delete table inet TABLE" : "",
-    length(local.leaving) == 0 || !strcontains(data.join.hosts[data.join.model].unit, ":") ? "" : "Remove etcd's stopped container, or its .etcd.yaml.stopped, from the hosts that have left. Started again, it could found a cluster of its own.",
+    length(local.leaving) == 0 || !strcontains(local.model.unit, ":") ? "" : "Remove etcd's stopped container, or its .etcd.yaml.stopped, from the hosts that have left. Started again, it could found a cluster of its own.",
     length(local.leaving) == 0 ? "" : "Delete member.before-* in the data folders of the members that have left, when you are sure.",
   ]) : "- ${item}"])
 }
 
 output "installer" {
   description = "What its records need, and what would undo the work."
-  value       = local.installer_notes[data.join.installer]
+  value       = local.installer_notes[local.external && data.join.installer == "kubeadm" ? "" : data.join.installer]
 }

@@ -4,6 +4,8 @@ locals {
   me       = data.member[host.name]
   move     = data.move.hosts[host.name]
   no_spare = length(group.etcd) < 3
+  managed  = anytrue([for manager in data.manager : manager.name != ""])
+  members  = { for name, member in data.member : name => merge(member, { user = var.etcd_user, password = var.etcd_password }) }
 
   lost         = [for h in group.all : h.name if h.lost]
   allow_outage = local.no_spare || var.allow_outage
@@ -22,6 +24,20 @@ locals {
 
   # The kubelet takes a quarter of a minute to replace a pod, so a pod's first restart does the work of two.
   pods = [for name, member in data.member : name if startswith(member.unit, "pod:")]
+
+  keeping        = [for name, member in data.member : name if member.keeps_certificates]
+  stopping       = distinct([for member in data.member : member.version if can(regex("^3\\.2\\.", member.version))])
+  restarts       = 3 * length(group.etcd) - length(local.pods) + length(local.keeping)
+  closing_probes = setsubtract(local.me.probed_hosts, concat(["localhost"], local.move.kept_ips))
+
+  outage = local.managed ? "" : join(" ", compact([
+    length(local.stopping) == 0 ? "None." : "etcd ${join(" and ", local.stopping)} hands over leadership only as it stops, so writes can stall for a second or two at a leader's restart, and a member is away some seconds longer.",
+    length(local.keeping) == 0 ? "" : "The release on ${join(", ", local.keeping)} serves a new certificate only after a restart, so it restarts once more.",
+  ]))
+
+  # Many releases take clients' requests on the peer port too.
+  exposed  = [for name, member in data.member : name if member.cert_file != "" && startswith(member.listen_peer_url, "http://") && contains(["localhost", "127.0.0.1", "::1"], urlhost(member.listen_peer_url))]
+  exposure = length(local.exposed) == 0 ? "" : " The peer port of ${join(", ", local.exposed)} has no TLS and leaves loopback, so whoever is on the private network can then get past the client certificates."
 
   clock_offsets  = [for member in data.member : member.clock_offset]
   clock_skew     = max(local.clock_offsets...) - min(local.clock_offsets...)
@@ -65,6 +81,35 @@ locals {
     for url, server in local.api.servers : url => server.host
     if length(setsubtract(server.addresses, setsubtract(data.move.hosts[server.host].kept_ips, local.loopback))) > 0
   }
-  new_servers = [for name in values(local.leaving_servers) : data.move.client_urls[name][0]]
+  # Each keeps its scheme and its port, if the member listens so.
+  successors = {
+    for url, name in local.leaving_servers : url => [
+      for private in concat([urlwithhost(url, local.private_ip[name])], data.move.client_urls[name]) : private
+      if contains(concat(try(data.move.hosts[name].close["listen-client-urls"], []), data.move.client_urls[name]), private)
+    ][0]
+  }
+  new_servers = values(local.successors)
   old_servers = concat(keys(local.leaving_servers), flatten([for name in local.other_members : local.public_urls[name]]))
+
+  schemes = [for url in keys(local.api.servers) : split(":", url)[0]]
+  wider_servers = [
+    for url in flatten([for name in local.other_members : [data.member[name].client_urls, data.move.client_urls[name]]]) : url
+    if contains(local.schemes, split(":", url)[0]) || !contains(local.same_scheme, host.name)
+  ]
+}
+
+# kubeadm's own record of the cluster.
+
+locals {
+  administrators = [for name, api in local.api_servers : name if api.kubeadm && !contains(local.lost, name)]
+  kubeadm_admin  = slice(local.administrators, 0, min(1, length(local.administrators)))
+  kubeadm        = merge({ external = "", etcd_flags = "", api_flags = "" }, [for found in data.kubeadm : found.values]...)
+
+  external         = local.kubeadm.external != ""
+  external_leaving = { for url, private in local.successors : url => private if strcontains(local.kubeadm.external, jsonencode(url)) }
+
+  pinned = flatten([
+    regexall("\"((?:listen|advertise|initial-advertise)-(?:client|peer)-urls|initial-cluster)\"", local.kubeadm.etcd_flags),
+    regexall("\"(etcd-servers)\"", local.kubeadm.api_flags),
+  ])
 }

@@ -1,10 +1,37 @@
 playbook {
   description = "Move a live etcd cluster from public to private addresses, in place, with no write lost."
-  outage      = local.allow_outage ? "" : "None." # the modules say the rest
+  outage      = local.allow_outage ? "" : local.outage # the modules say the rest
 }
 
 # Each phase finishes on every member before the next starts on any, and a
 # rollback is the same phases in reverse. derived.hcl has the locals.
+
+# RKE2, K3s and Rancher keep etcd on the address of its node, so there it is the nodes that move.
+
+data "etcd_manager" "manager" {
+  hosts    = group.etcd
+  override = try(host.vars.etcd, {})
+}
+
+check "assert" "no_firewall" {
+  description = "No firewall is asked for where the nodes move"
+
+  via       = "local"
+  when      = local.managed && var.firewall
+  condition = false
+  message   = "Nothing listens on etcd's public ports after the move of these nodes, so there is nothing to shut. Leave firewall out."
+}
+
+module "nodes" {
+  source        = "node-internal-ip"
+  when          = local.managed
+  replaces_rest = true
+  groups        = { nodes = distinct(concat(group.etcd, try(group.servers, []), try(group.agents, []), try(group.nodes, []))) }
+
+  private_cidr      = var.private_cidr
+  node_timeout      = var.member_timeout
+  preflight_timeout = var.preflight_timeout
+}
 
 # Phase 1: look, refuse if anything is wrong, and take a snapshot.
 
@@ -12,6 +39,10 @@ data "etcd_member" "member" {
   hosts    = group.etcd
   override = try(host.vars.etcd, {})
   ca_hosts = local.control_plane
+  user     = var.etcd_user
+  password = var.etcd_password
+
+  ca_key_passphrase = var.ca_key_passphrase
 }
 
 data "addresses" "own" {
@@ -52,16 +83,54 @@ data "etcd_api_server" "api" {
   client_urls = { for name, member in data.member : name => concat(member.client_urls, member.listen_client_urls, data.move.client_urls[name]) }
 }
 
-check "assert" "movable" {
-  description = "Each member is of a sort that can be moved"
+data "kube_object" "kubeadm" {
+  hosts     = local.kubeadm_admin
+  kind      = "ConfigMap"
+  namespace = "kube-system"
+  name      = "kubeadm-config"
+  required  = false
+  fields = {
+    external   = "data.ClusterConfiguration.etcd.external.endpoints"
+    etcd_flags = "data.ClusterConfiguration.etcd.local.extraArgs"
+    api_flags  = "data.ClusterConfiguration.apiServer.extraArgs"
+  }
+}
+
+check "assert" "release" {
+  description = "Each member is etcd 3.2 or later"
 
   hosts     = group.etcd
-  condition = !startswith(local.me.unit, "pod:/etc/origin/") && (length(group.etcd) == 1 || !can(regex("^3\\.[0-2]\\.", local.me.version)))
-  message = (
-    startswith(local.me.unit, "pod:/etc/origin/")
-    ? "OpenShift's pod has the public address in its liveness probe, so the kubelet would keep killing the member after the move. Run etcd as a systemd unit first."
-    : "etcd ${local.me.version} cannot hand over leadership before a restart. Upgrade to 3.3 or later first."
-  )
+  condition = length(group.etcd) == 1 || !can(regex("^3\\.[01]\\.", local.me.version))
+  message   = "A leader of etcd ${local.me.version} is not known to hand over as it stops. Upgrade to 3.2 or later first."
+}
+
+check "assert" "probes" {
+  description = "No probe of a pod names an address that closes"
+
+  hosts     = group.etcd
+  condition = length(local.closing_probes) == 0
+  message   = <<-END
+    A probe in ${trimprefix(local.me.unit, "pod:")} names ${join(", ", local.closing_probes)}, so the kubelet would keep killing the member after the move.
+    First have the member listen for clients on 127.0.0.1 too, with that in its certificate, and point the probe there.
+  END
+}
+
+check "assert" "not_pinned" {
+  description = "kubeadm-config fixes none of the URLs"
+
+  via       = "local"
+  when      = local.moving
+  condition = length(local.pinned) == 0
+  message   = "Its extraArgs have ${join(", ", local.pinned)}, which the next upgrade would put back. Take that out first, with: kubectl -n kube-system edit configmap kubeadm-config"
+}
+
+check "unproxied" "unproxied" {
+  description = "No member would dial its peers through a proxy"
+
+  hosts = group.etcd
+  when  = length(local.me.proxy) > 0
+  env   = local.me.proxy
+  urls  = flatten(values(data.move.peer_urls))
 }
 
 check "assert" "nothing_unapplied" {
@@ -75,18 +144,6 @@ check "assert" "nothing_unapplied" {
   END
 }
 
-check "assert" "one_sort_of_listener" {
-  description = "Each public listener has a private counterpart"
-
-  hosts     = group.etcd
-  for_each  = { for setting in ["listen-client-urls", "listen-peer-urls"] : setting => local.move.public_listeners[setting] }
-  condition = length(distinct([for url in each.value : urlwithhost(url, "any")])) <= 1
-  message   = <<-END
-    The move gives each setting one private URL, but these differ in scheme or port: ${join(", ", each.value)}.
-    Remove those that nothing uses, or keep their address open with keep_ips in the host's vars.
-  END
-}
-
 check "assert" "ca_key" {
   description = "The key of each certificate's CA is at hand"
 
@@ -95,7 +152,7 @@ check "assert" "ca_key" {
   when      = !contains(each.value.sans, local.private_ip[host.name])
   condition = each.value.ca_key != ""
   message   = <<-END
-    No host in the groups etcd and control_plane has the key of the CA that signed this certificate in a usual place.
+    ${each.value.locked_key == null ? "No host in the groups etcd and control_plane has the key of the CA that signed this certificate in a usual place." : "The key ${each.value.locked_key} is encrypted. Give its right passphrase as ca_key_passphrase, or give another key."}
     Give --var ca_key_file=PATH for a key or a cluster.rkestate on this machine, or set vars = { etcd = { ca_key = PATH, ca_host = HOST } } on the host.
   END
 }
@@ -112,7 +169,7 @@ check "etcd_health" "healthy" {
   description = "Every member is a healthy voter"
 
   via     = "local"
-  members = data.member
+  members = local.members
   timeout = var.preflight_timeout
 }
 
@@ -120,7 +177,7 @@ check "etcd_peers" "peers_connect" {
   description = "Every member can open a new connection to every other"
 
   via     = "local"
-  members = data.member
+  members = local.members
   timeout = var.preflight_timeout
 }
 
@@ -171,7 +228,7 @@ watch "etcd_read" "reads" {
   description = "The cluster answers linearizable reads"
 
   via     = "local"
-  members = data.member
+  members = local.members
   timeout = "5s"
   max_gap = local.allow_outage ? "2m" : var.max_gap
 }
@@ -181,13 +238,13 @@ checkpoint "outage" {
   when        = local.no_spare
   confirm     = <<-END
     With ${length(group.etcd)} member${length(group.etcd) == 1 ? "" : "s"} there is none to spare, so every restart is an outage: no reads or writes for
-    1 to 10 seconds each, ${3 * length(group.etcd) - length(local.pods)} times for the move and as many again for a rollback. Accept that?
+    1 to 10 seconds each, ${local.restarts} times for the move and as many again for a rollback.${local.exposure} Accept that?
   END
 }
 
 step "etcd_snapshot" "snapshot" {
   hosts   = [for h in group.etcd : h if !h.lost][0]
-  member  = local.me
+  member  = local.members[host.name]
   timeout = "1h"
 }
 
@@ -197,10 +254,46 @@ checkpoint "prepared" {
 
 # Phase 2: add the private address to every certificate. Peers check the address
 # that a connection comes from, so all members need theirs before any URL moves.
-# The keys stay, and etcd picks up the new files without a restart.
+# The keys stay, and all but old releases of etcd pick up the new files without a restart.
+
+rolling "reload" {
+  description = "Restart each member whose release does not read its certificates again"
+
+  hosts = local.keeping
+
+  gate "etcd_quorum" "quorum" {
+    members      = local.members
+    allow_outage = local.allow_outage
+    timeout      = var.member_timeout
+  }
+  gate "etcd_peers" "peers" {
+    members = local.members
+    timeout = var.member_timeout
+  }
+  step "etcd_leader_transfer" "leader" {
+    temporary = true
+    members   = local.members
+  }
+  step "certificate" "kept_certificate" {
+    for_each   = local.move.certificates
+    path       = each.key
+    ca_cert    = each.value.ca_cert
+    ca_key     = each.value.ca_key
+    ca_host    = each.value.ca_host
+    add_sans   = [local.private_ip[host.name]]
+    add_usages = each.value.ca_key == "" ? [] : ["server_auth", "client_auth"]
+
+    ca_key_passphrase = var.ca_key_passphrase
+  }
+  step "service" "reload" {
+    unit       = local.me.unit
+    restart_on = [step.kept_certificate]
+    timeout    = var.member_timeout
+  }
+}
 
 step "certificate" "certificate" {
-  hosts      = group.etcd
+  hosts      = [for h in group.etcd : h if !contains(local.keeping, h.name)]
   for_each   = local.move.certificates
   path       = each.key
   ca_cert    = each.value.ca_cert
@@ -208,6 +301,8 @@ step "certificate" "certificate" {
   ca_host    = each.value.ca_host
   add_sans   = [local.private_ip[host.name]]
   add_usages = each.value.ca_key == "" ? [] : ["server_auth", "client_auth"]
+
+  ca_key_passphrase = var.ca_key_passphrase
 }
 
 check "tls" "served" {
@@ -227,7 +322,7 @@ check "etcd_peers" "new_certificates" {
   description = "The members accept each other's certificates"
 
   via       = "local"
-  members   = data.member
+  members   = local.members
   direction = "both"
   timeout   = var.check_timeout
 }
@@ -235,7 +330,7 @@ check "etcd_peers" "new_certificates" {
 step "kube_configmap" "kubeadm_config" {
   description = "Have kubeadm put the private addresses in any certificate that it makes for etcd"
 
-  hosts     = slice(local.stacked_on_kubeadm, 0, min(1, length(local.stacked_on_kubeadm)))
+  hosts     = local.external ? [] : slice(local.stacked_on_kubeadm, 0, min(1, length(local.stacked_on_kubeadm)))
   namespace = "kube-system"
   name      = "kubeadm-config"
   key       = "ClusterConfiguration"
@@ -257,7 +352,7 @@ rolling "widen" {
   module "widen" {
     source      = "etcd-repoint-api"
     api_servers = local.api_servers
-    add         = flatten([for name in local.other_members : [data.member[name].client_urls, data.move.client_urls[name]]])
+    add         = local.wider_servers
     timeout     = var.member_timeout
   }
 }
@@ -276,7 +371,7 @@ rolling "listen" {
 
   module "listen" {
     source       = "etcd-restart-member"
-    members      = data.member
+    members      = local.members
     add          = local.move.listen
     set          = contains(local.pods, host.name) ? local.move.advertise : {}
     allow_outage = local.allow_outage
@@ -298,7 +393,7 @@ check "etcd_peers" "private" {
   description = "Every member reaches every other on the private network"
 
   via     = "local"
-  members = data.member
+  members = local.members
   urls    = data.move.peer_urls
   timeout = var.check_timeout
 }
@@ -313,11 +408,11 @@ rolling "register" {
   hosts = group.etcd
 
   gate "etcd_health" "health" {
-    members = data.member
+    members = local.members
     timeout = var.member_timeout
   }
   step "etcd_peer_urls" "register" {
-    members = data.member
+    members = local.members
     urls    = data.move.peer_urls[host.name]
   }
 }
@@ -326,7 +421,7 @@ check "etcd_urls" "registered" {
   description = "Every member lists the private peer URLs"
 
   via       = "local"
-  members   = data.member
+  members   = local.members
   peer_urls = data.move.peer_urls
   timeout   = var.check_timeout
 }
@@ -335,7 +430,7 @@ check "etcd_peers" "registered_work" {
   description = "The registered peer URLs work"
 
   via       = "local"
-  members   = data.member
+  members   = local.members
   direction = "both"
   timeout   = var.check_timeout
 }
@@ -361,7 +456,7 @@ rolling "advertise" {
 
   module "advertise" {
     source       = "etcd-restart-member"
-    members      = data.member
+    members      = local.members
     set          = local.move.advertise
     allow_outage = local.allow_outage
     timeout      = var.member_timeout
@@ -372,7 +467,7 @@ check "etcd_urls" "advertised" {
   description = "Every member lists the private client URLs"
 
   via         = "local"
-  members     = data.member
+  members     = local.members
   peer_urls   = data.move.peer_urls
   client_urls = data.move.client_urls
   timeout     = var.check_timeout
@@ -390,6 +485,17 @@ rolling "repoint" {
     remove      = local.old_servers
     timeout     = var.member_timeout
   }
+}
+
+step "kube_configmap" "kubeadm_endpoints" {
+  description = "Have kubeadm give the private URLs to any API server that it makes"
+
+  hosts     = local.external ? local.kubeadm_admin : []
+  namespace = "kube-system"
+  name      = "kubeadm-config"
+  key       = "ClusterConfiguration"
+  add       = { "etcd.external.endpoints" = values(local.external_leaving) }
+  remove    = { "etcd.external.endpoints" = keys(local.external_leaving) }
 }
 
 data "etcd_clients" "public" {
@@ -419,7 +525,7 @@ rolling "close" {
 
   module "close" {
     source       = "etcd-restart-member"
-    members      = data.member
+    members      = local.members
     set          = local.move.close
     allow_outage = local.allow_outage
     timeout      = var.member_timeout
@@ -430,7 +536,7 @@ check "etcd_confined" "no_public_socket" {
   description = "No listener or connection of etcd is on a public address"
 
   via       = "local"
-  members   = data.member
+  members   = local.members
   addresses = data.move.allowed_ips
   timeout   = var.check_timeout
 }
@@ -439,7 +545,7 @@ check "etcd_health" "still_healthy" {
   description = "Every member is still a healthy voter"
 
   via     = "local"
-  members = data.member
+  members = local.members
   timeout = var.check_timeout
 }
 
@@ -447,7 +553,7 @@ check "etcd_urls" "still_private" {
   description = "Every member still lists the private URLs"
 
   via         = "local"
-  members     = data.member
+  members     = local.members
   peer_urls   = data.move.peer_urls
   client_urls = data.move.client_urls
   timeout     = var.check_timeout
@@ -475,7 +581,7 @@ check "etcd_confined" "unused" {
 
   via       = "local"
   when      = var.firewall
-  members   = data.member
+  members   = local.members
   addresses = data.move.allowed_ips
   timeout   = var.check_timeout
 }
@@ -495,7 +601,7 @@ check "etcd_peers" "behind_firewall" {
 
   via     = "local"
   when    = var.firewall
-  members = data.member
+  members = local.members
   timeout = var.check_timeout
 }
 

@@ -4,12 +4,12 @@ locals {
 
 output "endpoints" {
   description = "The client URLs from now on."
-  value       = local.endpoints
+  value       = local.managed ? module.nodes.etcd_endpoints : local.endpoints
 }
 
 output "left_to_do" {
   description = "What the playbook cannot do for you."
-  value = join("\n", [for item in compact([
+  value = local.managed ? module.nodes.left_to_do : join("\n", [for item in compact([
     length(local.live_ip) == length(group.etcd) ? "" : "The cluster still has a member on each lost host. Replace or remove it with etcd-join-member.",
     "Point every client at the endpoints above, if you have not.",
     "Change the installer's own records, as below.",
@@ -23,5 +23,5 @@ output "left_to_do" {
 
 output "installer" {
   description = "What its records need, and what would undo the move."
-  value       = chomp(join("", [for name in distinct([for member in data.member : member.installer]) : local.installer_notes[name]]))
+  value       = local.managed ? "" : chomp(join("", [for name in local.installers : local.installer_notes[name]]))
 }

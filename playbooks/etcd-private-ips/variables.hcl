@@ -15,6 +15,26 @@ variable "ca_key_file" {
   default     = ""
 }
 
+variable "ca_key_passphrase" {
+  description = "The passphrase of the CA's key, if that is encrypted."
+  type        = string
+  default     = ""
+  sensitive   = true
+}
+
+variable "etcd_user" {
+  description = "With etcd's authentication on: a user with the role root."
+  type        = string
+  default     = "root"
+}
+
+variable "etcd_password" {
+  description = "That user's password. Without one, each member's host needs root's client certificate."
+  type        = string
+  default     = ""
+  sensitive   = true
+}
+
 variable "firewall" {
   description = "Whether to end by dropping what other machines send to etcd's ports on the public addresses. It takes an nftables table, which a rollback removes first."
   type        = bool

@@ -2,6 +2,7 @@
 
 locals {
   members       = keys(data.recovery.hosts)
+  new_cluster   = { for name, member in data.recovery.members : name => merge(member, { user = var.etcd_user, password = var.etcd_password }) }
   me            = data.recovery.hosts[host.name]
   bumps         = var.bump_revision > 0 && alltrue([for tools in step.tools : tools.bumps])
   from_survivor = var.snapshot == ""

@@ -19,6 +19,8 @@ data "etcd_recovery" "recovery" {
   skip_hash_check  = var.skip_hash_check
   survivor         = var.survivor
   even_with_quorum = var.even_with_quorum
+  user             = var.etcd_user
+  password         = var.etcd_password
   timeout          = var.data_timeout
 }
 
@@ -127,7 +129,7 @@ rolling "start" {
   batch = length(local.members)
 
   gate "etcd_ungrown" "ungrown" {
-    members = data.recovery.members
+    members = local.new_cluster
   }
   step "file" "release" {
     when          = local.under_systemd
@@ -149,7 +151,7 @@ check "etcd_consistent" "consistent" {
   description = "The members serve, as one cluster with the same data"
 
   via     = "local"
-  members = data.recovery.members
+  members = local.new_cluster
   timeout = var.member_timeout
 }
 
@@ -158,7 +160,7 @@ rolling "start_api" {
   batch = max(1, length(local.api_servers))
 
   gate "etcd_ungrown" "still_ungrown" {
-    members = data.recovery.members
+    members = local.new_cluster
   }
   step "service" "start_api" {
     for_each = local.api.units
@@ -175,7 +177,7 @@ check "etcd_peers" "peers" {
   description = "Every member can open a new connection to every other"
 
   via     = "local"
-  members = data.recovery.members
+  members = local.new_cluster
   urls    = { for name, member in data.recovery.hosts : name => member.peer_urls }
   timeout = var.member_timeout
 }
@@ -195,6 +197,6 @@ check "etcd_consistent" "still_consistent" {
   description = "The members still serve, as one cluster with the same data"
 
   via     = "local"
-  members = data.recovery.members
+  members = local.new_cluster
   timeout = var.member_timeout
 }

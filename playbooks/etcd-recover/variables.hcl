@@ -39,6 +39,19 @@ variable "tools" {
   default     = ""
 }
 
+variable "etcd_user" {
+  description = "With etcd's authentication on: a user with the role root."
+  type        = string
+  default     = "root"
+}
+
+variable "etcd_password" {
+  description = "That user's password. Without one, each member's host needs root's client certificate."
+  type        = string
+  default     = ""
+  sensitive   = true
+}
+
 variable "member_timeout" {
   description = "How long a member or an API server may take to stop, to start, and then to serve."
   type        = string

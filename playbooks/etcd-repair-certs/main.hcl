@@ -1,12 +1,22 @@
 playbook {
   description = "Give each etcd member the certificates that it needs. It works with no quorum, and with etcd stopped."
-  outage      = "None. Nothing restarts, because etcd reads its certificates for each new connection."
+  outage = (length(local.keeping) == 0
+    ? "None. Nothing restarts, because etcd reads its certificates for each new connection."
+    : "None, but the old release on ${join(", ", local.keeping)} serves a new certificate only after a restart. The run stops for you to restart those, one at a time, and resume."
+  )
 }
 
 variable "ca_key_file" {
   description = "The CA's key or RKE's cluster.rkestate, as a file on this machine. By default the key is looked for on the hosts."
   type        = string
   default     = ""
+}
+
+variable "ca_key_passphrase" {
+  description = "The passphrase of the CA's key, if that is encrypted."
+  type        = string
+  default     = ""
+  sensitive   = true
 }
 
 variable "renew_within" {
@@ -26,12 +36,15 @@ data "etcd_repairs" "found" {
   overrides    = local.overrides
   ca_hosts     = [for h in try(group.control_plane, []) : h.name]
   renew_within = var.renew_within
+
+  ca_key_passphrase = var.ca_key_passphrase
 }
 
 locals {
   overrides = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
   repairs   = data.found.repairs[host.name]
   repairing = anytrue([for repairs in data.found.repairs : length(repairs) > 0])
+  keeping   = [for name, member in data.found.running : name if member.keeps_certificates == true && length(data.found.repairs[name]) > 0]
   stopped   = setsubtract([for h in group.etcd : h.name if !h.lost], keys(data.found.running))
 
   peer_files = try([data.found.running[host.name].peer_cert_file, data.found.running[host.name].peer_client_cert_file], [])
@@ -53,7 +66,7 @@ check "assert" "ca_key" {
   for_each  = local.repairs
   condition = each.value.ca_key != "" || var.ca_key_file != ""
   message   = <<-END
-    No host in the groups etcd and control_plane has the key of the CA that signed this certificate in a usual place.
+    ${each.value.locked_key == null ? "No host in the groups etcd and control_plane has the key of the CA that signed this certificate in a usual place." : "The key ${each.value.locked_key} is encrypted. Give its right passphrase as ca_key_passphrase, or give another key."}
     Give --var ca_key_file=PATH for a key or a cluster.rkestate on this machine, or set vars = { etcd = { ca_key = PATH, ca_host = HOST } } on the host.
   END
 }
@@ -74,6 +87,8 @@ step "certificate" "repair" {
   remove_sans    = each.value.remove_sans
   add_usages     = ["server_auth", "client_auth"]
   renew_within   = var.renew_within
+
+  ca_key_passphrase = var.ca_key_passphrase
 }
 
 step "certificate" "repair_peer" {
@@ -89,6 +104,8 @@ step "certificate" "repair_peer" {
   remove_sans    = each.value.remove_sans
   add_usages     = ["server_auth", "client_auth"]
   renew_within   = var.renew_within
+
+  ca_key_passphrase = var.ca_key_passphrase
 }
 
 # Another fault is no reason to put bad certificates back, so a failure from here on undoes nothing.

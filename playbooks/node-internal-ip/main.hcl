@@ -1,9 +1,9 @@
 playbook {
   description = "Give Kubernetes nodes their private address as InternalIP, and keep a public way in to the API."
-  outage = join(" ", compact([
+  outage = local.launched ? "" : join(" ", compact([
     "Pods keep running. A node's logs and exec are away while its kubelet restarts.",
     local.sets_network ? local.gap : "",
-    length(local.control_plane) == 0 ? "" : "API servers restart one at a time, so the API is away unless a balancer has another to send its clients to.",
+    length(concat(local.control_plane, local.rke_control_plane)) == 0 ? "" : "API servers restart one at a time, so the API is away unless a balancer has another to send its clients to.",
   ]))
 }
 
@@ -13,14 +13,19 @@ data "kube_host" "host" {
   hosts = distinct([for h in concat(group.nodes, try(group.control_plane, []), try(group.servers, [])) : h.name])
 }
 
+# RKE has a kubelet on every host, whatever its role.
+data "kube_host" "etcd_host" {
+  hosts = anytrue([for h in data.host : h.installer == "rke"]) ? [for h in try(group.etcd, []) : h if !contains(keys(data.host), h.name)] : []
+}
+
 data "addresses" "own" {
-  hosts = group.nodes
+  hosts = local.names
 }
 
 check "assert" "private_address" {
   description = "Each node is in the private network"
 
-  hosts     = group.nodes
+  hosts     = local.names
   condition = length(local.candidates[host.name]) == 1
   message   = <<-END
     The node needs exactly one private address, and has ${length(local.candidates[host.name])} that match ${try(host.vars.private_ip, coalesce(var.private_cidr, "nothing"))}.
@@ -31,9 +36,20 @@ check "assert" "private_address" {
 check "assert" "known" {
   description = "Each node has a running kubelet of a known installer"
 
-  hosts     = group.nodes
-  condition = local.me.installer != "" && (local.me.kubelet != null || !contains(local.kubeadm, host.name))
+  hosts     = local.names
+  condition = local.me.installer != "" && (local.me.kubelet != null || !contains(local.kubeadm, host.name)) && try(local.me.rke.name != "", true)
   message   = local.me.installer == "" ? "It has no files of kubeadm, sealos, RKE, RKE2 or K3s. Take it out of the group nodes." : "Its kubelet is not running. Start it first."
+}
+
+module "rancher" {
+  source        = "rancher-register-again"
+  when          = local.launched
+  replaces_rest = true
+
+  hosts_found       = local.found
+  private_ips       = local.private_ips
+  node_timeout      = var.node_timeout
+  preflight_timeout = var.preflight_timeout
 }
 
 check "assert" "flag" {
@@ -57,20 +73,13 @@ data "rancher_node" "rancher" {
   unit  = try(host.vars.rancher_unit, "")
 }
 
-check "assert" "only_agents" {
-  description = "No RKE2 or K3s server would change its address"
+check "assert" "etcd_first" {
+  description = "RKE's etcd is on its private addresses"
 
-  hosts     = local.rancher
-  condition = !data.rancher[host.name].is_server || local.flag_stays
-  message   = <<-END
-    It is a server, and this playbook moves only agents. Move it to the group servers.
-    %{if data.rancher[host.name].etcd_id != ""~}
-    A server with embedded etcd would not start with another node-ip. Replace the servers one at a time: delete its Node while it still runs, stop it, run its killall script, and move its server/db aside.
-    Then set node-ip, token, and server to another server's URL, without which it would found a new cluster, and start it.
-    %{else~}
-    To change its address, add its public one with add-tls-san, then set node-ip and restart it. Its API is away meanwhile.
-    %{endif~}
-  END
+  hosts     = local.rke
+  when      = local.me.rke.etcd_peer_url != ""
+  condition = try(urlhost(local.me.rke.etcd_peer_url), "") == local.private_ip
+  message   = "The next `rke up` would move its listeners and not its registered URLs, which costs the quorum. Run etcd-private-ips first."
 }
 
 check "assert" "api_listens" {
@@ -108,6 +117,78 @@ data "kube_object" "nodes" {
   }
 }
 
+check "assert" "server_listens" {
+  description = "Each server of RKE2 or K3s listens on its private address"
+
+  hosts     = local.moving_servers
+  condition = contains(["127.0.0.1", "::1", local.private_ip], data.rancher[host.name].bind_address)
+  message   = "It has bind-address: ${data.rancher[host.name].bind_address}, so it could not serve both networks. Take that setting out first, and restart it."
+}
+
+data "kube_object" "hcloud" {
+  via         = local.api
+  when        = local.uses_api
+  for_each    = ["Deployment", "DaemonSet"]
+  kubeconfig  = local.kubeconfig
+  api_version = "apps/v1"
+  kind        = each.key
+  namespace   = "kube-system"
+  name        = local.hcloud
+  required    = false
+  fields      = { network = "${local.hcloud_env}[\"name=HCLOUD_NETWORK\"]", env_from = "${local.hcloud_env}From" }
+}
+
+data "kube_object" "services" {
+  via        = local.api
+  when       = local.moves_nodes
+  volatile   = true
+  kubeconfig = local.kubeconfig
+  kind       = "Service"
+  fields     = { type = "spec.type", published = "status.loadBalancer.ingress" }
+}
+
+data "kube_object" "proxy" {
+  via        = local.api
+  when       = local.moves_nodes
+  kubeconfig = local.kubeconfig
+  kind       = "ConfigMap"
+  namespace  = "kube-system"
+  name       = "kube-proxy"
+  required   = false
+  fields     = { mode = "data[\"config.conf\"].mode", addresses = "data[\"config.conf\"].nodePortAddresses" }
+}
+
+check "assert" "node_ports" {
+  description = "NodePorts stay open on the public addresses"
+
+  via       = "local"
+  when      = local.moves_nodes
+  condition = !local.ports_follow_node || length(local.node_ports) == 0
+  message   = <<-END
+    kube-proxy opens NodePorts only on each Node's own address, so these would close on the public ones: ${join(", ", local.node_ports)}.
+    Set nodePortAddresses in the ConfigMap kube-proxy, or nodeport-addresses in kube-proxy-arg: to 0.0.0.0/0 and ::/0 to keep them, or to the private network to accept that. Then restart kube-proxy.
+  END
+}
+
+data "kube_object" "policies" {
+  via         = local.api
+  when        = length(local.moving_api) > 0
+  volatile    = true
+  kubeconfig  = local.kubeconfig
+  api_version = "networking.k8s.io/v1"
+  kind        = "NetworkPolicy"
+  fields      = { egress = "spec.egress" }
+}
+
+check "assert" "policies" {
+  description = "No NetworkPolicy lets pods reach the API only at its old addresses"
+
+  via       = "local"
+  when      = length(local.moving_api) > 0
+  condition = length(local.narrow_policies) == 0
+  message   = "The Service kubernetes follows the API servers, so these would cut their pods off from it: ${join(", ", local.narrow_policies)}. First give each a rule for the private addresses of the API servers, on their port."
+}
+
 data "kube_object" "kubeadm_config" {
   via        = local.api
   when       = length(local.control_plane) > 0
@@ -127,26 +208,13 @@ check "assert" "not_pinned" {
   message   = "Its apiServer.extraArgs has advertise-address, which the next upgrade would put back. Take that out first, with: kubectl -n kube-system edit configmap kubeadm-config"
 }
 
-data "kube_object" "hcloud" {
-  via         = local.api
-  when        = local.uses_api
-  for_each    = ["Deployment", "DaemonSet"]
-  kubeconfig  = local.kubeconfig
-  api_version = "apps/v1"
-  kind        = each.key
-  namespace   = "kube-system"
-  name        = local.hcloud
-  required    = false
-  fields      = { network = "${local.hcloud_env}[\"name=HCLOUD_NETWORK\"]", env_from = "${local.hcloud_env}From" }
-}
-
 check "assert" "provider" {
   description = "Hetzner's controller can find each node"
 
   hosts     = local.hcloud_kind == "" ? [] : local.ours
-  condition = can(regex("^$|^hcloud://[0-9]+$", data.nodes.items[local.node_name].provider))
+  condition = can(regex("^$|^(hcloud://(bm-)?|hrobot://)[0-9]+$", data.nodes.items[local.node_name].provider))
   message   = <<-END
-    Its providerID is ${try(data.nodes.items[local.node_name].provider, "unknown")}, which is not that of a Hetzner cloud server, so the controller gives it no address in the network.
+    Its providerID is ${try(data.nodes.items[local.node_name].provider, "unknown")}, which is not that of a server at Hetzner, so the controller gives it no address in the network.
     A providerID cannot change. If it is such a server, drain it, delete its Node and let it register again with cloud-provider=external.
   END
 }
@@ -157,17 +225,27 @@ check "assert" "network" {
   via       = "local"
   when      = local.sets_network
   condition = var.hcloud_network != ""
-  message   = "${local.hcloud} reports an InternalIP only with HCLOUD_NETWORK. Give --var hcloud_network=NAME."
+  message   = "${local.hcloud} reports an InternalIP only with HCLOUD_NETWORK. Run node-internal-ip with --var hcloud_network=NAME."
+}
+
+check "assert" "every_server" {
+  description = "The members of the embedded etcd move together"
+
+  via       = "local"
+  when      = length(local.moving_members) > 0
+  condition = length(local.other_servers) == 0
+  message   = "Each needs the others' addresses in its certificates. Add these to the group nodes: ${join(", ", local.other_servers)}."
 }
 
 check "assert" "every_node" {
   description = "The group nodes has every node that the change touches"
 
   via       = "local"
-  when      = local.sets_network || local.moves_api
+  when      = local.sets_network || length(local.moving_api) > 0 || local.keeps_published
   condition = length(local.unlisted) == 0
   message = join(" ", [
-    local.sets_network ? "HCLOUD_NETWORK touches every node, and the controller does not start on one outside the network." : "Pods on every node will dial the API servers at their private addresses.",
+    local.sets_network ? "HCLOUD_NETWORK touches every node, and the controller does not start on one outside the network." :
+    local.keeps_published ? "Services of the type LoadBalancer keep their public addresses through node-external-ip, which hides any node that lacks it." : "Pods on every node will dial the API servers at their private addresses.",
     "Add these to the group nodes, or delete their Nodes: ${join(", ", local.unlisted)}.",
   ])
 }
@@ -187,7 +265,7 @@ check "kube_allowed" "reach_kubelets" {
   description = "The login may ask a kubelet through the API"
 
   via        = local.api
-  when       = length(local.kubeadm) > 0
+  when       = length(local.reached) > 0
   kubeconfig = local.kubeconfig
   verb       = "get"
   resource   = "nodes/proxy"
@@ -199,7 +277,7 @@ check "tcp" "kubelets_reachable" {
   description = "Each API server reaches each kubelet on the private network"
 
   hosts    = local.api_servers
-  for_each = [for name in local.kubeadm : local.private_ips[name]]
+  for_each = [for name in local.reached : local.private_ips[name]]
   address  = hostport(each.key, 10250)
   timeout  = var.preflight_timeout
 }
@@ -207,10 +285,30 @@ check "tcp" "kubelets_reachable" {
 check "tcp" "api_reachable" {
   description = "Each node reaches each API server on the private network"
 
-  hosts    = local.kubeadm
-  for_each = [for name in local.control_plane : hostport(local.private_ips[name], data.host[name].api_server.port)]
+  hosts    = local.ours
+  for_each = local.private_apis
   address  = each.key
   timeout  = var.preflight_timeout
+}
+
+# Nothing listens there yet, so a refusal is as good as an answer.
+check "tcp" "members_reachable" {
+  description = "The private network carries traffic between all members of the embedded etcd"
+
+  hosts    = length(local.moving_members) > 0 ? keys(local.members) : []
+  for_each = local.moving_members
+  address  = hostport(local.private_ips[each.key], 2380)
+  expect   = "reachable"
+  timeout  = var.preflight_timeout
+}
+
+check "unproxied" "unproxied" {
+  description = "No API server would dial a kubelet through an HTTP proxy"
+
+  hosts = local.control_plane
+  when  = local.moves_nodes
+  unit  = "pod:${local.server.manifest}"
+  urls  = [for name in local.kubeadm : "https://${hostport(local.private_ips[name], 10250)}"]
 }
 
 # Certificates come first, and keep their old names. An API server reloads its own.
@@ -244,8 +342,19 @@ check "tls" "api_serves" {
   timeout = var.node_timeout
 }
 
+# RKE2 and K3s drop a server's old address from its certificates, and etcd hangs up on one that is not in them.
+module "san" {
+  source = "add-tls-san"
+  when   = length(local.moving_servers) > 0
+  groups = { servers = [for h in local.nodes : h if contains(local.servers, h.name)] }
+
+  names             = distinct(flatten([for name in local.servers : [local.old_ips[name], local.private_ips[name]]]))
+  node_timeout      = var.node_timeout
+  preflight_timeout = var.preflight_timeout
+}
+
 rolling "kubelet_certificates" {
-  hosts = [for name in local.kubeadm : name if data.host[name].kubelet.given_cert != ""]
+  hosts = keys(local.given_certs)
   batch = var.batch
 
   gate "kube_node" "alive" {
@@ -257,7 +366,7 @@ rolling "kubelet_certificates" {
     timeout    = var.node_timeout
   }
   step "certificate" "kubelet_certificate" {
-    path     = local.me.kubelet.given_cert
+    path     = local.given_certs[host.name]
     ca_cert  = try(host.vars.kubelet.ca_cert, local.ca_file)
     ca_key   = try(host.vars.kubelet.ca_key, local.ca_key)
     ca_host  = try(host.vars.kubelet.ca_host, local.api_servers[0], host.name)
@@ -281,7 +390,7 @@ checkpoint "all_nodes" {
   when        = local.sets_network
   confirm = join(" ", compact([
     "Setting HCLOUD_NETWORK touches all nodes at once: each gains an InternalIP, and the API servers dial that from then on.",
-    "The controller also attaches the load balancers that it manages to the network, and lists their private addresses in their Services.", local.gap, "Go on?",
+    "The controller also attaches the load balancers that it manages to the network.", local.gap, "Go on?",
   ]))
 }
 
@@ -312,7 +421,7 @@ check "kube_rolled_out" "hcloud" {
 check "kube_node" "reported" {
   description = "Hetzner's controller reports each private address"
 
-  hosts      = local.hcloud_kind == "" ? [] : local.ours
+  hosts      = local.hcloud_kind == "" ? [] : local.in_the_cloud
   via        = local.api
   kubeconfig = local.kubeconfig
   name       = local.node_name
@@ -321,8 +430,27 @@ check "kube_node" "reported" {
   timeout    = var.node_timeout
 }
 
+checkpoint "outage" {
+  description = "Ask before restarting a server with none to spare"
+  when        = length(local.moving_servers) == 0 && length(local.edited_servers) > 0 && length(local.members) < 3
+  confirm     = "The settings of ${join(", ", local.edited_servers)} change too, and the API is down while a server restarts. Accept that?"
+}
+
+rolling "servers" {
+  hosts = local.edited_servers
+
+  module "server" {
+    source       = "rancher-move-server"
+    servers      = { for name in local.servers : name => data.rancher[name] }
+    address      = local.private_ip
+    settings     = local.rancher_settings
+    allow_outage = length(local.members) < 3
+    timeout      = var.node_timeout
+  }
+}
+
 rolling "kubelets" {
-  hosts = local.ours
+  hosts = [for name in local.ours : name if !contains(local.servers, name)]
   batch = var.batch
 
   gate "kube_node" "alive" {
@@ -353,11 +481,16 @@ rolling "kubelets" {
   step "rancher_config" "node_ip" {
     when = contains(local.rancher, host.name)
     node = data.rancher[host.name]
-    set  = { node-ip = local.node_ip }
+    set  = local.rancher_settings
+  }
+  step "container_flags" "rke_flag" {
+    when = contains(local.rke, host.name)
+    unit = local.unit
+    set  = { "--node-ip" = local.node_ip }
   }
   step "service" "restart" {
     unit       = local.unit
-    restart_on = [step.flag, step.unit_flag, step.own_api, step.node_ip]
+    restart_on = [step.flag, step.unit_flag, step.own_api, step.node_ip, step.rke_flag]
     timeout    = var.node_timeout
   }
   step "kube_serving_certificate" "approve" {
@@ -367,7 +500,7 @@ rolling "kubelets" {
     name       = local.node_name
     path       = local.me.kubelet.requested_cert
     address    = local.private_ip
-    restart_on = [step.flag, step.unit_flag, step.own_api, step.node_ip]
+    restart_on = [step.flag, step.unit_flag, step.own_api, step.node_ip, step.rke_flag]
     timeout    = var.node_timeout
   }
   check "kube_node" "moved" {
@@ -384,7 +517,7 @@ rolling "kubelets" {
     description = "The API server reaches the kubelet"
 
     via        = local.api
-    when       = contains(local.kubeadm, host.name)
+    when       = contains(local.reached, host.name)
     kubeconfig = local.kubeconfig
     name       = local.node_name
     timeout    = var.node_timeout
@@ -433,6 +566,55 @@ rolling "advertise" {
   }
 }
 
+rolling "rke_advertise" {
+  hosts = local.rke_control_plane
+
+  gate "kube_ready" "ready" {
+    for_each   = local.rke_control_plane
+    via        = each.key
+    kubeconfig = local.found[each.key].rke.kubeconfig
+    timeout    = var.node_timeout
+  }
+  step "container_flags" "rke_advertise" {
+    unit = "docker:kube-apiserver"
+    set  = { "--advertise-address" = local.private_ip }
+  }
+  step "service" "rke_api_restart" {
+    unit       = "docker:kube-apiserver"
+    restart_on = [step.rke_advertise]
+    timeout    = var.node_timeout
+  }
+}
+
+step "rke_cluster_file" "cluster_yml" {
+  description = "Write the cluster.yml with which `rke up` keeps the private addresses"
+
+  via  = "local"
+  when = length(local.rke) > 0
+  from = var.cluster_yml
+  to   = local.new_cluster_yml
+  nodes = {
+    for h in local.nodes : h.name => {
+      internal_address = local.private_ips[h.name]
+      known_as         = concat([h.address, local.node_names[h.name]], data.own[h.name].ips)
+    }
+  }
+}
+
+check "command" "cluster_yml_is_back" {
+  description = "cluster.yml has none of the addresses that go"
+
+  via       = "local"
+  when      = length(local.rke) > 0 && length(local.moving) > 0
+  direction = "rollback"
+  env       = { FILE = var.cluster_yml, ADDRESSES = join("\n", [for name in local.moving : local.private_ips[name]]) }
+  run       = <<-END
+    ! grep '^[^#]*internal_address' "$FILE" | grep -qwF "$ADDRESSES" ||
+      { echo "$FILE has the new internal addresses, and an rke up with those would cost the quorum once etcd has moved back. Take them out, and resume." >&2; exit 1; }
+  END
+  timeout   = "1s"
+}
+
 check "kube_node" "all_moved" {
   description = "Every Node has its private address"
 
@@ -448,7 +630,7 @@ check "kube_node" "all_moved" {
 check "kube_kubelet" "all_reached" {
   description = "The API server reaches every kubelet"
 
-  hosts      = [for name in local.kubeadm : name if local.moves_api]
+  hosts      = [for name in local.reached : name if length(local.moving_api) > 0]
   via        = local.api
   kubeconfig = local.kubeconfig
   name       = local.node_name

@@ -22,9 +22,15 @@ variable "batch" {
 }
 
 variable "admin_kubeconfig" {
-  description = "An administrator's kubeconfig on this machine. By default, that of a control-plane host is used from there."
+  description = "An administrator's kubeconfig on this machine. By default, that of a control-plane host is used from there, or the one that RKE has written beside cluster_yml."
   type        = string
   default     = ""
+}
+
+variable "cluster_yml" {
+  description = "For RKE: its cluster.yml on this machine. The edited copy goes beside it."
+  type        = string
+  default     = "cluster.yml"
 }
 
 variable "node_timeout" {

@@ -7,6 +7,14 @@ variable "roll_call" {
   default = true
 }
 
+variable "etcd_user" {
+  default = "root"
+}
+
+variable "etcd_password" {
+  default = ""
+}
+
 locals {
   members       = try(group.etcd, [])
   control_plane = [for h in try(group.control_plane, []) : h.name]
@@ -34,6 +42,8 @@ data "etcd_diagnosis" "etcd" {
   overrides = { for h in local.members : h.name => try(h.vars.etcd, {}) }
   clients   = concat([for h in try(group.etcd_clients, []) : h.name], local.control_plane)
   ca_hosts  = local.control_plane
+  user      = var.etcd_user
+  password  = var.etcd_password
   inventory = var.inventory
   timeout   = "10m"
 }

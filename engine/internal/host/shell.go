@@ -32,10 +32,14 @@ func refusedWith(word string, err error) bool {
 	return ok && strings.TrimSpace(exit.Stderr) == "migrate:"+word
 }
 
+// syncWarning comes from coreutils before 8.24, which then syncs every file.
+const syncWarning = "sync: ignoring all arguments\n"
+
 func (s Shell) once(ctx context.Context, command sshconn.Command) (string, error) {
 	result, err := s.Transport.Run(ctx, command)
 	if err == nil && result.Exit != 0 {
-		err = &kind.ExitError{Code: result.Exit, Stdout: string(result.Stdout), Stderr: string(result.Stderr)}
+		said := strings.ReplaceAll(string(result.Stderr), syncWarning, "")
+		err = &kind.ExitError{Code: result.Exit, Stdout: string(result.Stdout), Stderr: said}
 	}
 	return string(result.Stdout), err
 }

@@ -109,7 +109,7 @@ func (p *planner) stepItem(t *task.Task) plan.Item {
 	item.Disrupts = change.Disrupts
 	item.AlsoDisrupts = change.AlsoDisrupts
 	item.Irreversible = change.Irreversible
-	item.Asks = change.Irreversible
+	item.Asks = change.Irreversible || change.Manual
 	item.Keep = change.Keep
 	item.NewDiffForm = t.ShowsLess() || slices.ContainsFunc(change.Files(), func(c kind.FileChange) bool {
 		return c.Remove

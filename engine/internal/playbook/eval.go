@@ -254,10 +254,19 @@ func isMap(ty cty.Type) bool {
 	return ty.IsMapType() || ty.IsObjectType()
 }
 
-// Enabled reports, as a bool that may be unknown, whether the when of m and of
-// the modules around it all hold. For a module in a rolling block, ask [Evaluator.InTurn].
-func (e *Evaluator) Enabled(m *Module) (cty.Value, hcl.Diagnostics) {
-	return e.enabled(m, Bindings{})
+// Enabled reports, as a bool that may be unknown, whether a block at the top level is there at all: whether the when of
+// each module around it holds, and no earlier module has replaced it.
+func (e *Evaluator) Enabled(b *Block) (cty.Value, hcl.Diagnostics) {
+	kept := cty.True
+	for _, m := range b.replacers() {
+		replaced, diags := e.enabled(m, Bindings{})
+		if diags.HasErrors() || replaced.RawEquals(cty.True) {
+			return replaced.Not(), diags
+		}
+		kept = kept.And(replaced.Not())
+	}
+	enabled, diags := e.enabled(b.Module, Bindings{})
+	return kept.And(enabled), diags
 }
 
 // InTurn reports, as a bool that may be unknown, whether a block in a rolling block is there for a host: whether the

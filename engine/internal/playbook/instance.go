@@ -188,12 +188,13 @@ func (e *Evaluator) Instance(b *Block, host string, bound Bindings) (Instance, h
 			continue
 		}
 		value, more := e.Eval(b.Module, attr.Expr, bound)
-		in.Arguments[field.Name] = value
+		in.Arguments[field.Name] = field.WithoutCredentials(value)
 		diags = append(diags, more...)
 		value, more = e.handOver(attr, value, field.Type)
 		diags = merge(diags, more)
 		diags = append(diags, e.refuseSecretWords(field, value, attr)...)
-		value, marks := value.UnmarkDeep()
+		_, marks := field.WithoutCredentials(value).UnmarkDeep()
+		value, _ = value.UnmarkDeep()
 		in.Declared = in.Declared || marks.Has(Sensitive)
 		in.Sensitive = in.Sensitive || len(marks) > 0
 		in.Unknown = in.Unknown || !value.IsWhollyKnown()

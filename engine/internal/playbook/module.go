@@ -15,7 +15,7 @@ import (
 const deepestModule, mostModules = 32, 1000
 
 // module splices in the playbook that a module block names, into a rolling block unless that is nil.
-// Arguments other than source, groups and when set its variables.
+// Arguments other than source, groups, when and replaces_rest set its variables.
 func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 	if l.exhausted {
 		return
@@ -47,7 +47,8 @@ func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 		l.unparsed = true
 	}
 
-	for _, own := range []string{"source", "groups", "when"} {
+	l.replacesRest(m, attrs["replaces_rest"])
+	for _, own := range []string{"source", "groups", "when", "replaces_rest"} {
 		delete(attrs, own)
 	}
 	m.inputs = attrs
@@ -66,6 +67,30 @@ func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 				"Give that a value here, from a variable of this playbook.", name))
 		}
 	}
+}
+
+func (l *loader) replacesRest(m *Module, attr *hcl.Attribute) {
+	replaces := false
+	l.report(hcltext.Constant(attr, &replaces))
+	switch {
+	case replaces && m.PerHost():
+		l.fail(attr.NameRange, "Misplaced argument", "A module in a rolling block cannot replace the rest. "+
+			"Give the later blocks a when.")
+	case replaces:
+		m.parent.replacers = append(m.parent.replacers, m)
+	}
+}
+
+// replacers returns the modules that take the place of a block if they are switched on.
+func (b *Block) replacers() (all []*Module) {
+	for m := b.Module; m != nil; m = m.parent {
+		for _, replacer := range m.replacers {
+			if replacer.End <= b.Index {
+				all = append(all, replacer)
+			}
+		}
+	}
+	return all
 }
 
 func (l *loader) moduleSource(m *Module, attrs hcl.Attributes) (Source, hcl.Diagnostics) {

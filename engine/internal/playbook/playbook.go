@@ -72,6 +72,7 @@ type Module struct {
 	inputs      hcl.Attributes // evaluated in the parent, as are groups and when
 	groups      hcl.Expression
 	when        hcl.Expression
+	replacers   []*Module // those that it calls with replaces_rest
 	locals      map[string]*local
 	named       map[string]*Block // by family.name
 	modules     map[string]*Module

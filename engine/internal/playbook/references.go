@@ -93,6 +93,9 @@ func (r *resolver) block(b *Block) {
 	for m := b.Module; m.parent != nil; m = m.parent {
 		all.add(r.use(m.parent, m.when, place{block: b, host: m.PerHost()}))
 	}
+	for _, m := range b.replacers() {
+		all.add(r.use(m.parent, m.when, place{block: b}))
+	}
 	b.After = -1
 	for _, needed := range all.blocks {
 		if needed.isComputed() { // which has no turn of its own to wait for

@@ -66,7 +66,7 @@ func (s *Scheduler) checkpoint(b *playbook.Block, later sequence) error {
 
 func (s *Scheduler) isTurnedOff(b *playbook.Block) (bool, hcl.Diagnostics) {
 	e := s.Evaluator()
-	when, diags := e.Enabled(b.Module)
+	when, diags := e.Enabled(b)
 	if when.RawEquals(cty.True) {
 		when, diags = e.When(b, playbook.Bindings{})
 	}
@@ -84,6 +84,20 @@ func (s *Scheduler) ask(b *playbook.Block, question state.Question) error {
 	}
 	question.Name = b.Label()
 	return s.exec.Ask(b, question)
+}
+
+// askForManualWork asks for each task, however often its block has asked before.
+func (s *Scheduler) askForManualWork(tasks []*task.Task) error {
+	for _, t := range tasks {
+		if !t.Change.Pending || !t.Change.Manual {
+			continue
+		}
+		question := state.Question{Name: t.Decl.Label(), Text: t.Change.Summary + "\nHave you done that?"}
+		if err := s.exec.Ask(t.Decl, question); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Scheduler) askIrreversible(b *playbook.Block, summary string) error {

@@ -174,7 +174,7 @@ func (s *Scheduler) batches(b *playbook.Block, direction kind.Direction) ([][]st
 
 func (s *Scheduler) hostsAndBatchSize(b *playbook.Block) ([]string, int, hcl.Diagnostics) {
 	e := s.Evaluator()
-	if enabled, diags := e.Enabled(b.Module); enabled.RawEquals(cty.False) || diags.HasErrors() {
+	if enabled, diags := e.Enabled(b); enabled.RawEquals(cty.False) || diags.HasErrors() {
 		return nil, 1, diags
 	}
 	hosts, diags := e.Hosts(b)

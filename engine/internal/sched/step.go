@@ -136,7 +136,8 @@ func (s *Scheduler) apply(pending, earlier []*task.Task, in task.Scope, directio
 	return s.exec.Apply(pending, append(restarts, intents...), direction)
 }
 
-// permit refuses to disrupt several hosts with no gate between them, and asks before what cannot be undone.
+// permit refuses to disrupt several hosts with no gate between them, and asks before what the operator must do or what
+// cannot be undone.
 func (s *Scheduler) permit(tasks []*task.Task, in task.Scope, direction kind.Direction) error {
 	if direction == kind.Rollback {
 		return nil
@@ -145,6 +146,9 @@ func (s *Scheduler) permit(tasks []*task.Task, in task.Scope, direction kind.Dir
 	if count := countDisrupted(tasks); count > 1 && in.Rolling == nil {
 		return problem.In(b, fmt.Errorf("this would disrupt %d hosts with no gate between them. "+
 			"Put it in a rolling block, where batch says how many may go at once", count))
+	}
+	if err := s.askForManualWork(tasks); err != nil {
+		return err
 	}
 	i := slices.IndexFunc(tasks, func(t *task.Task) bool { return t.Change.Pending && t.Change.Irreversible })
 	if i < 0 {

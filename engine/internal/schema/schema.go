@@ -24,6 +24,7 @@ type Field struct {
 	Doc         string
 	CommandLine bool // given as a list, it shows in a process list
 	index       []int
+	goType      reflect.Type
 }
 
 // Spec describes a kind's struct.
@@ -61,6 +62,7 @@ func Of(prototype reflect.Value) (*Spec, error) {
 			Public:   option == "public",
 			Words:    strings.Fields(field.Tag.Get("words")), Doc: field.Tag.Get("doc"), index: field.Index,
 			CommandLine: field.Tag.Get("argv") != "",
+			goType:      field.Type,
 		})
 	}
 	return spec, nil

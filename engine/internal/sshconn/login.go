@@ -107,9 +107,16 @@ func (s *shell) login(config Config, i *interview) error {
 			return err
 		}
 	}
+	logged, opening := newMarker(), ""
+	if config.Sudo && !s.options.AllowSudoLog {
+		opening = sudoLogs + " && " + saying(logged) + "; "
+	}
 	if !started {
 		_ = s.stdout.copyUntil(&stdout, newMarker())
-	} else if s.start(&stdout, &stderr) == nil {
+	} else if s.start(opening, &stdout, &stderr) == nil {
+		if strings.Contains(string(stdout.data), logged) {
+			return errSudoLogs
+		}
 		return nil
 	}
 
@@ -124,25 +131,29 @@ func (s *shell) login(config Config, i *interview) error {
 	return quoting("the host", sudo.scrub(said), errors.New(loginAdvice(config.Sudo, s.client.account.user, said)))
 }
 
-// start turns the session's shell into the long-lived one, and captures what came before.
-func (s *shell) start(stdout, stderr *capture) error {
+// saying returns a command that prints a marker. That is split in case something echoes its input.
+func saying(marker string) string {
+	return "printf %s " + marker[:1] + " " + marker[1:]
+}
+
+// start turns the session's shell into the long-lived one, and captures what came before, with the output of opening.
+func (s *shell) start(opening string, stdout, stderr *capture) error {
 	marker := newMarker()
 	var reading sync.WaitGroup
 	var stderrErr error
 	reading.Go(func() { stderrErr = s.stderr.copyUntil(stderr, marker) })
-	err := s.greet(marker, stdout)
+	err := s.greet(opening, marker, stdout)
 	reading.Wait()
 	return errors.Join(err, stderrErr)
 }
 
-func (s *shell) greet(marker string, noise *capture) error {
+func (s *shell) greet(opening, marker string, noise *capture) error {
 	// The first shell only starts the real one behind a relay, which discards
 	// output once the connection is gone, so that no command dies of SIGPIPE.
-	// It reads ahead, so nothing more may be sent until it has answered. The
-	// marker is split in case something echoes its input.
-	say := "printf %s " + marker[:1] + " " + marker[1:]
+	// It reads ahead, so nothing more may be sent until it has answered.
+	say := saying(marker)
 	sh := sh.Quote(s.options.sh)
-	s.send("{ " + say + "; exec " + sh + "; } | { cat || exec cat >/dev/null; }; exit 1\n")
+	s.send(opening + "{ " + say + "; exec " + sh + "; } | { cat || exec cat >/dev/null; }; exit 1\n")
 	if err := s.stdout.copyUntil(noise, marker); err != nil {
 		return err
 	}

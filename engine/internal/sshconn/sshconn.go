@@ -112,6 +112,8 @@ type Options struct {
 	Home string
 	// OpenSSH has the ssh program make the connections.
 	OpenSSH bool
+	// AllowSudoLog accepts a host whose sudo records all that passes the shell.
+	AllowSudoLog bool
 	// Prompter asks for what a login lacks. Nil means that there is nobody to ask.
 	Prompter *Prompter
 

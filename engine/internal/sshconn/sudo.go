@@ -50,5 +50,15 @@ func (d *sudoDialogue) scrub(said string) string {
 	return said
 }
 
+// sudoLogs is a condition for the shell that sudo has started. With no terminal, sudo puts a pipe of its own between
+// the session and that shell only to record it, whichever rule, plugin or log server has asked for that.
+const sudoLogs = `( p=$PPID top=$$; while read -r _ name _ parent _ <"/proc/$p/stat" && [ "$name" = "(sudo)" ]; ` +
+	`do top=$p p=$parent; done; [ -e "/proc/$top/fd/0" ] && ` +
+	`{ [ ! "/proc/$top/fd/0" -ef /proc/$$/fd/0 ] || [ ! "/proc/$top/fd/1" -ef /proc/$$/fd/1 ]; } ) 2>/dev/null`
+
+var errSudoLogs = errors.New("sudo records the input or output of its commands here, so every key, secret and " +
+	"snapshot that passes would land in its log. Give this user the tags NOLOG_INPUT and NOLOG_OUTPUT in sudoers, " +
+	"or log in as root. To accept it, add --allow-sudo-log")
+
 const sudoPasswordAdvice = "run this on a terminal, set ansible_become_password in an Ansible inventory, " +
 	"or give this user NOPASSWD in sudoers"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -54,12 +55,30 @@ func (c *client) tunnel(ctx context.Context, address string) (net.Conn, error) {
 	case !answered:
 		c.close()
 		return nil, errDropped
+	case refusal.Reason == ssh.Prohibited && c.prohibitsAnyFailure(ctx):
+		return nil, errors.New("sshd could not connect: the name does not resolve there, or there is no route")
 	case refusal.Reason == ssh.Prohibited:
 		return nil, ErrNoForwarding
 	case strings.Contains(strings.ToLower(refusal.Message), "connection refused"):
 		return nil, ErrRefused
 	}
 	return nil, fmt.Errorf("sshd could not connect: %q", refusal.Message)
+}
+
+var olderOpenSSH = regexp.MustCompile(`OpenSSH_([1-6]\.|7\.[0-4])`)
+
+// prohibitsAnyFailure reports whether sshd allows tunnels, and says "prohibited" of one that fails at once, as OpenSSH
+// did before 7.5. Whether a port on loopback is open makes no difference.
+func (c *client) prohibitsAnyFailure(ctx context.Context) bool {
+	if !olderOpenSSH.Match(c.ServerVersion()) {
+		return false
+	}
+	channel, err := c.DialContext(ctx, "tcp", "127.0.0.1:0")
+	if err == nil {
+		_ = channel.Close()
+	}
+	refusal, answered := errors.AsType[*ssh.OpenChannelError](err)
+	return !answered || refusal.Reason != ssh.Prohibited
 }
 
 // linger is how long a closed tunnel may take to send what was written to it.

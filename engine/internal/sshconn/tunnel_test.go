@@ -80,6 +80,16 @@ func TestDialErrors(t *testing.T) {
 	wantError(t, err, ErrNoForwarding, "AllowTcpForwarding")
 }
 
+// The test's server turns away any address but loopback, without dialling it.
+func TestAnOldServerIsNotBlamedForAMissingRoute(t *testing.T) {
+	const nowhere = "192.0.2.1:2379"
+	_, err := startHost(t, sshtest.Config{OldOpenSSH: true}).connect(t, Options{}).Dial(t.Context(), nowhere)
+	wantError(t, err, nil, "no route")
+	closed := sshtest.Config{OldOpenSSH: true, NoForwarding: true}
+	_, err = startHost(t, closed).connect(t, Options{}).Dial(t.Context(), nowhere)
+	wantError(t, err, ErrNoForwarding)
+}
+
 func TestLocalDial(t *testing.T) {
 	wantEcho(t, dialEcho(t, Local{}))
 	_, err := Local{}.Dial(t.Context(), closedPort(t).String())

@@ -29,7 +29,7 @@ func (v View) Unfinished(b *playbook.Block, in Scope) ([]*Task, error) {
 
 func (v View) expand(b *playbook.Block, in Scope, wanted func(state.Place) bool) ([]*Task, error) {
 	x := expansion{View: v, evaluator: v.Evaluator(), block: b, address: b.Address(), wanted: wanted}
-	enabled, diags := x.evaluator.Enabled(cmp.Or(b.Parent, b).Module)
+	enabled, diags := x.evaluator.Enabled(cmp.Or(b.Parent, b))
 	hosts := in.Hosts
 	switch {
 	case enabled.RawEquals(cty.False):

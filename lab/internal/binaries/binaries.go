@@ -23,6 +23,11 @@ func Etcd(series string) (string, error) {
 // Migrate builds the product, in its own module, and returns its path.
 func Migrate() (string, error) { return build("..", "./cmd/migrate", "migrate") }
 
+// Fake builds the one for RKE2, K3s and RKE's kubelet. Two of its old dependencies register the same protobuf file.
+func Fake() (string, error) {
+	return Module("rke2/fake", "-ldflags=-X google.golang.org/protobuf/reflect/protoregistry.conflictPolicy=ignore")
+}
+
 // Module builds the program that is a module of its own in a folder of the lab.
 func Module(dir string, flags ...string) (string, error) {
 	return build(dir, ".", strings.ReplaceAll(dir, "/", "-"), flags...)

@@ -24,6 +24,18 @@ func AWS() (string, error) {
 	return install("moto=5.1.22", "flask", "flask-cors", "opentofu=1.11.5", "terraform-provider-aws=6.46.0")
 }
 
+// Etcd returns the program of a release that is too old to build.
+func Etcd(release string) (string, error) {
+	dir, err := install("etcd=" + release)
+	return dir + "/bin/etcd", err
+}
+
+// Compose returns the program docker-compose.
+func Compose() (string, error) {
+	dir, err := install("docker-compose=2.29.7")
+	return dir + "/bin/docker-compose", err
+}
+
 func install(packages ...string) (string, error) {
 	sum := sha256.Sum256(fmt.Append(nil, packages))
 	dir := filepath.Join(cache, fmt.Sprintf("conda-%x", sum[:6]))

@@ -151,6 +151,7 @@ func (m *Manager) properties(s *service) []property {
 		{"Result", []string{s.result}},
 		{"ExecMainStartTimestampMonotonic", []string{fmt.Sprint(s.startedAt.Microseconds())}},
 		{"EnvironmentFiles", environmentFiles},
+		{"UnsetEnvironment", []string{""}},
 		{"Id", []string{s.id}},
 		{"Names", []string{s.id}},
 		{"RequiredBy", m.dependents(s, "Requires")},

@@ -23,7 +23,7 @@ func (n node) agent() error {
 	}
 	trusting := &tls.Config{RootCAs: x509.NewCertPool()}
 	trusting.RootCAs.AppendCertsFromPEM(ca)
-	join := "/join/" + n.name + "?address=" + n.address()
+	join := "/join/" + n.name + "?address=" + n.address() + "&external=" + n.flags.last("node-external-ip")
 	certificate, server, err := fetch(trusting, url+join)
 	if err != nil {
 		return err
@@ -32,9 +32,11 @@ func (n node) agent() error {
 		ServerURL       string
 		ServerAddresses []string
 	}{url, []string{server}})
+	if n.flags.last("disable-apiserver-lb") != "true" {
+		err = errors.Join(err, write(n.path("agent/etc/"+n.program+"-agent-load-balancer.json"), cache))
+	}
 	err = errors.Join(err, write(n.path("agent/server-ca.crt"), ca),
-		write(n.path("agent/client-kubelet.crt"), certificate),
-		write(n.path("agent/etc/"+n.program+"-agent-load-balancer.json"), cache), notifyReady())
+		write(n.path("agent/client-kubelet.crt"), certificate), notifyReady())
 	for tick := time.Tick(time.Second); err == nil; <-tick {
 		if _, _, err := fetch(trusting, "https://"+server+join); err != nil {
 			log.Print(err)

@@ -1,4 +1,5 @@
 // Command fake takes the place of rke2 or k3s, whichever it is named, as "NAME server" or "NAME agent".
+// Named kubelet, it is only that one's heartbeat.
 //
 // Real: the dynamiclistener library, at a release that serves a stale certificate, with all three layers of its
 // storage; etcd; and kube-apiserver. Imitated: the paths, the merging of the config, the reissue of certificates at a
@@ -37,6 +38,10 @@ func run() (err error) {
 	if os.Args[1] == "--version" {
 		fmt.Println(n.program, "version v1.34.3+fake")
 		return nil
+	}
+	if n.program == "kubelet" {
+		n.flags, err = readFlags(n.program, os.Args[1:])
+		return errors.Join(err, kubelet(n.flags))
 	}
 	n.flags, err = readFlags(n.program, os.Args[2:])
 	if err != nil {

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
+	"io"
 	"log"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -18,11 +22,38 @@ import (
 )
 
 func (n node) names() []string {
-	names := []string{"localhost", "127.0.0.1", n.flags.last("node-ip")}
+	names := []string{"localhost", "127.0.0.1", n.flags.last("node-ip"), n.advertised()}
 	for _, value := range n.flags["tls-san"] {
 		names = append(names, strings.Split(value, ",")...)
 	}
 	return names
+}
+
+func (n node) advertised() string {
+	return cmp.Or(n.flags.last("advertise-address"), n.flags.last("node-external-ip"), n.flags.last("node-ip"))
+}
+
+// awaitMembership lasts for ever if the cluster knows the member by another address.
+func (n node) awaitMembership() error {
+	identity, err := load(n.path("server/tls/etcd/client"))
+	client := http.Client{Timeout: time.Second, Transport: &http.Transport{
+		TLSClientConfig:   &tls.Config{Certificates: []tls.Certificate{identity}, InsecureSkipVerify: true},
+		DisableKeepAlives: true,
+	}}
+	own := fmt.Sprintf(`"name":%q,"peerURLs":["https://%s:2380"]`, n.name, n.flags.last("node-ip"))
+	for tick := time.Tick(200 * time.Millisecond); err == nil; <-tick {
+		response, err := client.Post("https://127.0.0.1:2379/v3/cluster/member/list", "", strings.NewReader("{}"))
+		if err != nil {
+			continue
+		}
+		list, _ := io.ReadAll(response.Body)
+		_ = response.Body.Close()
+		if strings.Contains(strings.ReplaceAll(string(list), " ", ""), own) {
+			return nil
+		}
+		log.Print("this server is not a member of the etcd cluster")
+	}
+	return err
 }
 
 func (n node) server() error {
@@ -60,7 +91,10 @@ func (n node) server() error {
 	if err := s.listen(); err != nil {
 		return err
 	}
-	if err := errors.Join(n.pod("etcd", "etcd/server-client.crt", n.etcdFlags()),
+	if err := n.pod("etcd", "etcd/server-client.crt", n.etcdFlags()); err != nil {
+		return err
+	}
+	if err := errors.Join(n.awaitMembership(),
 		n.pod("kube-apiserver", "serving-kube-apiserver.crt", n.apiFlags(s.admin.Host))); err != nil {
 		return err
 	}
@@ -81,14 +115,14 @@ func (n node) server() error {
 		return err
 	}
 	for tick := time.Tick(time.Second); ; <-tick {
-		if err := s.heartbeat(n.name, n.flags.last("node-ip")); err != nil {
+		if err := heartbeat(s.api, n.name, n.flags.last("node-ip"), n.flags.last("node-external-ip")); err != nil {
 			log.Print(err)
 		}
 	}
 }
 
 // pod runs a program as K3s does, inside its own unit, or as RKE2 does: outside it, and afresh only if its certificate
-// has changed.
+// or its flags have changed.
 func (n node) pod(program, certificate string, flags []string) error {
 	if n.program == "k3s" {
 		cmd := exec.Command(program, flags...)
@@ -103,8 +137,9 @@ func (n node) pod(program, certificate string, flags []string) error {
 [ "$(systemctl show --value --property=Description "$unit")" != "$hash" ] || exit 0
 systemctl stop "$unit"; systemctl reset-failed "$unit"
 systemd-run --quiet --unit="$unit" --description="$hash" --property=Restart=always --property=TimeoutStopSec=1 "$@"`
-	if output, err := exec.Command("sh", append([]string{"-c", script, "sh", program,
-		fmt.Sprintf("%x", sha256.Sum256(content)), program}, flags...)...).CombinedOutput(); err != nil {
+	hash := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(content, flags)))
+	words := append([]string{"-c", script, "sh", program, hash, program}, flags...)
+	if output, err := exec.Command("sh", words...).CombinedOutput(); err != nil {
 		return fmt.Errorf("starting %s: %w: %s", program, err, output)
 	}
 	return nil
@@ -131,5 +166,5 @@ func (n node) apiFlags(url string) []string {
 		--etcd-servers=https://127.0.0.1:2379 --etcd-cafile=%[1]s/etcd/server-ca.crt --etcd-certfile=%[1]s/etcd/client.crt --etcd-keyfile=%[1]s/etcd/client.key
 		--service-account-issuer=https://kubernetes.default.svc --service-account-key-file=%[1]s/client-ca.key --service-account-signing-key-file=%[1]s/client-ca.key
 		--watch-cache=false --enable-priority-and-fairness=false`,
-		n.path("server/tls"), n.flags.last("node-ip"), url[strings.LastIndex(url, ":")+1:]))
+		n.path("server/tls"), n.advertised(), url[strings.LastIndex(url, ":")+1:]))
 }

@@ -13,14 +13,12 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"sync/atomic"
-	"time"
 
 	"github.com/rancher/dynamiclistener"
 	"github.com/rancher/dynamiclistener/storage/file"
 	secrets "github.com/rancher/dynamiclistener/storage/kubernetes"
 	"github.com/rancher/dynamiclistener/storage/memory"
 	"github.com/rancher/wrangler/pkg/generated/controllers/core"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
@@ -83,7 +81,8 @@ func (s *supervisor) routes() (http.Handler, error) {
 	})
 	routes.HandleFunc("/join/{node}", func(w http.ResponseWriter, r *http.Request) {
 		certificate, _, err := s.issue("client-ca", pkix.Name{CommonName: "system:node:" + r.PathValue("node")}, nil)
-		if err = errors.Join(err, s.heartbeat(r.PathValue("node"), r.FormValue("address"))); err != nil {
+		if err = errors.Join(err, heartbeat(s.api, r.PathValue("node"), r.FormValue("address"),
+			r.FormValue("external"))); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
@@ -107,20 +106,4 @@ func (s *supervisor) routes() (http.Handler, error) {
 		proxy.ServeHTTP(w, r)
 	})
 	return routes, errors.Join(caErr, urlErr, err)
-}
-
-// heartbeat does for a node what its kubelet would.
-func (s *supervisor) heartbeat(name, address string) error {
-	apply := func(path, body string) error {
-		return s.api.RESTClient().Patch(types.ApplyPatchType).AbsPath(path).Param("fieldManager", "kubelet").
-			Param("force", "true").Body([]byte(body)).Timeout(5 * time.Second).Do(context.Background()).Error()
-	}
-	node := fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q}, 
-		"status": {"conditions": [{"type": "Ready", "status": "True"}], "addresses": [{"type": "InternalIP", "address": %q}]}}`, name, address)
-	if apply("/api/v1/nodes/"+name+"/status", node) != nil {
-		return errors.Join(apply("/api/v1/nodes/"+name, node), apply("/api/v1/nodes/"+name+"/status", node))
-	}
-	return apply("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/"+name,
-		fmt.Sprintf(`{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": %q}, "spec": `+
-			`{"renewTime": %q}}`, name, time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")))
 }

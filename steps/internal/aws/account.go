@@ -68,6 +68,7 @@ type clients struct {
 	classic *elb.Client
 	network *elbv2.Client
 	dns     *route53.Client
+	config  sdk.Config
 }
 
 func retryer() sdk.Retryer {
@@ -81,6 +82,12 @@ func retryer() sdk.Retryer {
 func login(ctx context.Context, region, profile string) (Account, *clients, error) {
 	c, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(profile),
 		config.WithRetryer(retryer))
+	if errors.As(err, new(config.AssumeRoleTokenProviderNotSetError)) {
+		return Account{}, nil, kind.Permanent(errors.New("the AWS profile wants an MFA code, and a run cannot ask " +
+			"again when that session ends. Leave the profile out, and first run: " +
+			`eval "$(aws configure export-credentials --profile PROFILE --format env)". ` +
+			"If those credentials end in mid-run, do so again, and resume"))
+	}
 	if err != nil {
 		return Account{}, nil, kind.Permanent(fmt.Errorf("cannot load the AWS settings: %w", err))
 	}
@@ -96,7 +103,7 @@ func login(ctx context.Context, region, profile string) (Account, *clients, erro
 	return Account{sdk.ToString(identity.Account), c.Region, profile},
 		&clients{
 			ec2.NewFromConfig(c), autoscaling.NewFromConfig(c), elb.NewFromConfig(c), elbv2.NewFromConfig(c),
-			route53.NewFromConfig(c),
+			route53.NewFromConfig(c), c,
 		}, nil
 }
 

@@ -64,6 +64,12 @@ func (a *Attachment) Plan(ctx context.Context, req kind.Request) (change kind.Ch
 		}
 	}
 	attached := state != "" && state != "Removing" && state != "Removed"
+	if attached && !a.want && req.Direction == kind.Forward && (req.Outcome != nil || req.Phase == kind.Finished) {
+		// A group may go on listing a balancer that is gone, and nothing more can be done about that.
+		if _, err := a.pool.targets(ctx); notFound(err) {
+			return change, nil
+		}
+	}
 	change.Summary = a.words(a.want)
 	change.Reversal = a.words(attached)
 	a.inProgress = attached == a.want && (state == "Adding" || state == "Removing")
@@ -80,5 +86,9 @@ func (a *Attachment) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) err
 	if a.inProgress {
 		return nil
 	}
-	return outcome(a.pool.attach(ctx, a.Group, a.want))
+	err := a.pool.attach(ctx, a.Group, a.want)
+	if !a.want {
+		err = unlessAbsent(err)
+	}
+	return outcome(err)
 }

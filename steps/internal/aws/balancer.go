@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,8 @@ type Balancer struct {
 	SecurityGroups []string          `out:"security_groups" doc:"The IDs of its security groups."`
 	Internal       bool              `out:"internal" doc:"Whether it has only private addresses."`
 	Listeners      map[string]string `out:"listeners" doc:"The protocol of each port."`
+	InstancePorts  map[string]int    `out:"instance_ports" doc:"The instances' port, by the balancer's."`
+	Tags           map[string]string `out:"tags" doc:"Its tags, less AWS's own."`
 }
 
 func (b *Balancer) missing(sort string, err error) error {
@@ -40,7 +43,8 @@ func (b *Balancer) missing(sort string, err error) error {
 // CLBData is the data on a Classic Load Balancer.
 type CLBData struct {
 	Balancer
-	InstancePorts map[string]int `out:"instance_ports" doc:"The instances' port, by the balancer's."`
+	HealthCheck *HealthCheck `out:"health_check" doc:"As a target group takes it."`
+	IdleTimeout int          `out:"idle_timeout" doc:"In seconds."`
 }
 
 // CLBDataKind defines the data "aws_clb".
@@ -95,7 +99,46 @@ func (d *CLBData) Read(ctx context.Context, _ kind.Request) error {
 		d.Listeners[port] = strings.ToUpper(sdk.ToString(description.Listener.Protocol))
 		d.InstancePorts[port] = int(sdk.ToInt32(description.Listener.InstancePort))
 	}
+	if check := b.HealthCheck; check != nil && sdk.ToInt32(check.Interval) > 0 {
+		d.HealthCheck = &HealthCheck{
+			Interval:  int(sdk.ToInt32(check.Interval)),
+			Healthy:   int(sdk.ToInt32(check.HealthyThreshold)),
+			Unhealthy: int(sdk.ToInt32(check.UnhealthyThreshold)),
+		}
+	}
+	return errors.Join(d.readTags(ctx), d.readIdleTimeout(ctx))
+}
+
+func (b *Balancer) noteTag(key, value *string) {
+	if b.Tags == nil {
+		b.Tags = map[string]string{}
+	}
+	if name := sdk.ToString(key); !strings.HasPrefix(name, "aws:") {
+		b.Tags[name] = sdk.ToString(value)
+	}
+}
+
+func (d *CLBData) readTags(ctx context.Context) error {
+	out, err := d.classic.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: []string{string(d.Name)}})
+	if err != nil {
+		return err
+	}
+	for _, description := range out.TagDescriptions {
+		for _, tag := range description.Tags {
+			d.noteTag(tag.Key, tag.Value)
+		}
+	}
 	return nil
+}
+
+func (d *CLBData) readIdleTimeout(ctx context.Context) error {
+	out, err := d.classic.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{
+		LoadBalancerName: new(string(d.Name)),
+	})
+	if err == nil && out.LoadBalancerAttributes != nil && out.LoadBalancerAttributes.ConnectionSettings != nil {
+		d.IdleTimeout = int(sdk.ToInt32(out.LoadBalancerAttributes.ConnectionSettings.IdleTimeout))
+	}
+	return err
 }
 
 // NLBData is the data on a Network Load Balancer.
@@ -140,12 +183,8 @@ func (d *NLBData) Read(ctx context.Context, _ kind.Request) error {
 	for _, zone := range b.AvailabilityZones {
 		d.Subnets = sorted(append(d.Subnets, sdk.ToString(zone.SubnetId)))
 	}
-	listeners, err := d.listeners(ctx, b.LoadBalancerArn)
-	for _, listener := range listeners {
-		d.Listeners[fmt.Sprint(sdk.ToInt32(listener.Port))] = string(listener.Protocol)
-		for _, arn := range forwardsTo(listener) {
-			d.TargetGroups = sorted(append(d.TargetGroups, groupName(arn)))
-		}
+	if err := errors.Join(d.readListeners(ctx, b.LoadBalancerArn), d.readTags(ctx, b.LoadBalancerArn)); err != nil {
+		return err
 	}
 	for _, name := range d.TargetGroups {
 		targets, err := groupPool{d.clients, Name(name)}.targets(ctx)
@@ -153,6 +192,32 @@ func (d *NLBData) Read(ctx context.Context, _ kind.Request) error {
 			return err
 		}
 		d.Targets = sorted(slices.AppendSeq(d.Targets, maps.Keys(targets)))
+	}
+	return nil
+}
+
+func (d *NLBData) readListeners(ctx context.Context, balancer *string) error {
+	d.InstancePorts = map[string]int{}
+	listeners, err := d.listeners(ctx, balancer)
+	for _, listener := range listeners {
+		port := fmt.Sprint(sdk.ToInt32(listener.Port))
+		d.Listeners[port] = string(listener.Protocol)
+		for _, arn := range forwardsTo(listener) {
+			group, err := d.targetGroup(ctx, Name(groupName(arn)))
+			if err != nil {
+				return err
+			}
+			d.TargetGroups = sorted(append(d.TargetGroups, groupName(arn)))
+			d.InstancePorts[port] = int(sdk.ToInt32(group.Port))
+		}
+	}
+	return err
+}
+
+func (d *NLBData) readTags(ctx context.Context, arn *string) error {
+	tags, err := d.tagsOf(ctx, sdk.ToString(arn))
+	for _, tag := range tags {
+		d.noteTag(tag.Key, tag.Value)
 	}
 	return err
 }

@@ -22,10 +22,11 @@ type GroupData struct {
 	WantCLB          string   `arg:"clb" doc:"Without a name, the group is the one that has this CLB or one of target_groups."`
 	WantTargetGroups []string `arg:"target_groups" doc:"Names of target groups to find it by."`
 
-	Name       string              `out:"name" doc:"The group's name."`
-	Instances  map[string][]string `out:"instances" doc:"The addresses of each instance, by ID."`
-	CLBs       []string            `out:"clbs" doc:"The names of its CLBs."`
-	Refreshing bool                `out:"refreshing" doc:"Whether an instance refresh is under way."`
+	Name         string              `out:"name" doc:"The group's name."`
+	Instances    map[string][]string `out:"instances" doc:"The addresses of each instance, by ID."`
+	CLBs         []string            `out:"clbs" doc:"The names of its CLBs."`
+	TargetGroups []string            `out:"target_groups" doc:"The names of its target groups."`
+	Refreshing   bool                `out:"refreshing" doc:"Whether an instance refresh is under way."`
 }
 
 // GroupDataKind defines the data "aws_autoscaling_group".
@@ -88,6 +89,7 @@ func (d *GroupData) Read(ctx context.Context, _ kind.Request) error {
 	}
 	d.Name = sdk.ToString(group.AutoScalingGroupName)
 	d.CLBs = sorted(group.LoadBalancerNames)
+	d.TargetGroups = targetGroupsOf(group)
 	d.Instances = map[string][]string{}
 	var ids []string
 	for _, instance := range group.Instances {
@@ -114,6 +116,18 @@ func (d *GroupData) Read(ctx context.Context, _ kind.Request) error {
 	return err
 }
 
+// targetGroupsOf names them, whichever call has attached them.
+func targetGroupsOf(group types.AutoScalingGroup) (names []string) {
+	arns := slices.Clone(group.TargetGroupARNs)
+	for _, source := range group.TrafficSources {
+		arns = append(arns, sdk.ToString(source.Identifier))
+	}
+	for _, arn := range arns {
+		names = append(names, groupName(arn))
+	}
+	return without(names, []string{""})
+}
+
 func (d *GroupData) choose(ctx context.Context) (types.AutoScalingGroup, error) {
 	if d.WantName != "" {
 		return d.group(ctx, d.WantName)
@@ -122,9 +136,9 @@ func (d *GroupData) choose(ctx context.Context) (types.AutoScalingGroup, error) 
 	if err != nil {
 		return types.AutoScalingGroup{}, err
 	}
-	wanted := func(arn string) bool { return slices.Contains(d.WantTargetGroups, groupName(arn)) }
+	wanted := func(name string) bool { return slices.Contains(d.WantTargetGroups, name) }
 	groups = slices.DeleteFunc(groups, func(g types.AutoScalingGroup) bool {
-		return !slices.Contains(g.LoadBalancerNames, d.WantCLB) && !slices.ContainsFunc(g.TargetGroupARNs, wanted)
+		return !slices.Contains(g.LoadBalancerNames, d.WantCLB) && !slices.ContainsFunc(targetGroupsOf(g), wanted)
 	})
 	var names []string
 	for _, group := range groups {

@@ -15,9 +15,10 @@ import (
 // Listener is the step that forwards a TCP port of an NLB to a target group.
 type Listener struct {
 	Managed
-	NLB         Name `arg:"nlb,required" doc:"The balancer's name."`
-	Port        int  `arg:"port,required" doc:"The port to listen on."`
-	TargetGroup Name `arg:"target_group,required" doc:"The name of the group to forward to."`
+	NLB         Name              `arg:"nlb,required" doc:"The balancer's name."`
+	Port        int               `arg:"port,required" doc:"The port to listen on."`
+	TargetGroup Name              `arg:"target_group,required" doc:"The name of the group to forward to."`
+	Attributes  map[string]string `arg:"attributes" doc:"Listener attributes, by key."`
 }
 
 // ListenerKind defines the step "aws_listener".
@@ -43,7 +44,7 @@ var _ kind.Applier = (*Listener)(nil)
 
 // Plan implements kind.Step.
 func (l *Listener) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
-	return l.plan(ctx, req, l, nil)
+	return l.plan(ctx, req, l, l.Attributes)
 }
 
 func (l *Listener) describe() (string, map[string]string) {
@@ -96,12 +97,30 @@ func (l *Listener) find(ctx context.Context) (observation, error) {
 		for _, arn := range forwardsTo(listener) {
 			groups = append(groups, groupName(arn))
 		}
+		attributes, err := l.readAttributes(ctx, listener.ListenerArn)
 		return observation{
-			arn:      sdk.ToString(listener.ListenerArn),
-			settings: map[string]string{"protocol": string(listener.Protocol), "target group": list(groups)},
-		}, nil
+			arn:        sdk.ToString(listener.ListenerArn),
+			settings:   map[string]string{"protocol": string(listener.Protocol), "target group": list(groups)},
+			attributes: attributes,
+		}, err
 	}
 	return observation{}, errNotYet
+}
+
+// readAttributes asks only if the step has some.
+func (l *Listener) readAttributes(ctx context.Context, arn *string) (map[string]string, error) {
+	attributes := map[string]string{}
+	if len(l.Attributes) == 0 {
+		return attributes, nil
+	}
+	out, err := l.network.DescribeListenerAttributes(ctx, &elbv2.DescribeListenerAttributesInput{ListenerArn: arn})
+	if err != nil {
+		return nil, err
+	}
+	for _, attribute := range out.Attributes {
+		attributes[sdk.ToString(attribute.Key)] = sdk.ToString(attribute.Value)
+	}
+	return attributes, nil
 }
 
 func (l *Listener) create(ctx context.Context, tags []types.Tag) (arn string, err error) {
@@ -129,8 +148,14 @@ func (l *Listener) create(ctx context.Context, tags []types.Tag) (arn string, er
 	return arn, err
 }
 
-// The step takes no attributes.
-func (l *Listener) configure(context.Context, string, map[string]string) error { return nil }
+func (l *Listener) configure(ctx context.Context, arn string, attributes map[string]string) error {
+	in := &elbv2.ModifyListenerAttributesInput{ListenerArn: &arn}
+	for key, value := range attributes {
+		in.Attributes = append(in.Attributes, types.ListenerAttribute{Key: &key, Value: &value})
+	}
+	_, err := l.network.ModifyListenerAttributes(ctx, in)
+	return err
+}
 
 func (l *Listener) remove(ctx context.Context, arn string) error {
 	_, err := l.network.DeleteListener(ctx, &elbv2.DeleteListenerInput{ListenerArn: &arn})

@@ -113,6 +113,7 @@ func (n *NLB) find(ctx context.Context) (found observation, err error) {
 	}
 	if b.State != nil && b.State.Code != types.LoadBalancerStateEnumActive {
 		found.pendingState = strings.TrimSpace(string(b.State.Code) + " " + sdk.ToString(b.State.Reason))
+		found.failed = b.State.Code == types.LoadBalancerStateEnumFailed
 	}
 	out, err := n.network.DescribeLoadBalancerAttributes(ctx, &elbv2.DescribeLoadBalancerAttributesInput{
 		LoadBalancerArn: b.LoadBalancerArn,

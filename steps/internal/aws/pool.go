@@ -2,7 +2,9 @@ package aws
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -11,6 +13,8 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/migrate/migrate/steps/internal/wait"
 )
 
 // A pool is what instances are registered with: a CLB, or a target group.
@@ -182,11 +186,47 @@ func (p groupPool) attachment(ctx context.Context, group string) (string, error)
 			return sdk.ToString(state.State), nil
 		}
 	}
+	if err != nil {
+		return "", err
+	}
+	source, err := p.trafficSource(ctx, group)
+	if source != nil {
+		return "Added", nil
+	}
 	return "", err
 }
 
+// trafficSource returns nil unless the group has it as one. The calls for target groups do not cover those.
+func (p groupPool) trafficSource(ctx context.Context, group string) (*scalingtypes.TrafficSourceIdentifier, error) {
+	found, err := p.group(ctx, group)
+	for _, source := range found.TrafficSources {
+		arn := sdk.ToString(source.Identifier)
+		if groupName(arn) == string(p.name) && !slices.Contains(found.TargetGroupARNs, arn) {
+			return &source, nil
+		}
+	}
+	return nil, err
+}
+
+// mayBeTooNew reports whether AWS may have refused a target group only because it has just been made.
+func mayBeTooNew(err error) bool {
+	return notFound(err) || (err != nil && strings.Contains(err.Error(), "may not be valid"))
+}
+
 func (p groupPool) attach(ctx context.Context, group string, on bool) error {
-	return eventually(ctx, func() error {
+	if !on {
+		source, err := p.trafficSource(ctx, group)
+		if source != nil {
+			_, err = p.scaling.DetachTrafficSources(ctx, &autoscaling.DetachTrafficSourcesInput{
+				AutoScalingGroupName: &group,
+				TrafficSources:       []scalingtypes.TrafficSourceIdentifier{*source},
+			})
+		}
+		if source != nil || err != nil {
+			return err
+		}
+	}
+	return wait.While(ctx, time.Minute, mayBeTooNew, func() error {
 		target, err := p.targetGroup(ctx, p.name)
 		if err != nil {
 			return err

@@ -93,7 +93,7 @@ func (r *Records) find(ctx context.Context) (found []record, err error) {
 			}
 			for _, set := range page.ResourceRecordSets {
 				more = plainName(sdk.ToString(set.Name)) == plainName(r.Name)
-				if more && (set.AliasTarget != nil || set.Type == types.RRTypeCname) {
+				if more && isPointer(set) {
 					found = append(found, record{zone, set})
 				}
 			}
@@ -106,12 +106,20 @@ func (r *Records) find(ctx context.Context) (found []record, err error) {
 	return found, nil
 }
 
+func isPointer(set types.ResourceRecordSet) bool {
+	return set.AliasTarget != nil || set.Type == types.RRTypeCname
+}
+
+func (c *clients) hostedZones(ctx context.Context) ([]types.HostedZone, error) {
+	return all(ctx, route53.NewListHostedZonesPaginator(c.dns, &route53.ListHostedZonesInput{}),
+		func(page *route53.ListHostedZonesOutput) []types.HostedZone { return page.HostedZones })
+}
+
 func (r *Records) zones(ctx context.Context) (ids []string, err error) {
 	if r.ZoneID != "" {
 		return []string{r.ZoneID}, nil
 	}
-	zones, err := all(ctx, route53.NewListHostedZonesPaginator(r.dns, &route53.ListHostedZonesInput{}),
-		func(page *route53.ListHostedZonesOutput) []types.HostedZone { return page.HostedZones })
+	zones, err := r.hostedZones(ctx)
 	for _, zone := range zones {
 		if strings.HasSuffix("."+plainName(r.Name), "."+plainName(sdk.ToString(zone.Name))) {
 			ids = append(ids, strings.TrimPrefix(sdk.ToString(zone.Id), "/hostedzone/"))

@@ -38,12 +38,15 @@ type observation struct {
 	settings     map[string]string // those that must be as describe has them
 	attributes   map[string]string
 	pendingState string // its state, if it is not ready
+	failed       bool   // and never will be
 }
 
 // Managed gives a resource its Plan and Apply: create it unless it exists, set its attributes, and undo only that.
 type Managed struct {
 	API
-	ARN string `out:"arn" doc:"The resource's ARN."`
+	Tags          map[string]string `arg:"tags" doc:"Those that it gets if it is created."`
+	DeleteAdopted bool              `arg:"delete_adopted" doc:"Lets a rollback delete it although it has lost the run's tag, as to Terraform. A check must first show that it is out of use."`
+	ARN           string            `out:"arn" doc:"The resource's ARN."`
 
 	apply func(context.Context) error
 }
@@ -67,7 +70,7 @@ func (m *Managed) plan(
 	found, err := r.find(ctx)
 	if notFound(err) {
 		m.apply = func(ctx context.Context) error {
-			arn, err := r.create(ctx, []types.Tag{{Key: new(runTag), Value: &req.Run}})
+			arn, err := r.create(ctx, m.tags(req.Run))
 			if err != nil {
 				return err
 			}
@@ -95,6 +98,9 @@ func (m *Managed) plan(
 			before.Attributes[d.Key] = *d.Before
 		}
 	}
+	if found.failed {
+		return change, kind.Permanent(fmt.Errorf("%s is %s. Delete it, and try again", name, found.pendingState))
+	}
 	m.ARN = found.arn
 	change.Reversal = "restore the attributes of " + name
 	if !change.Pending && found.pendingState != "" {
@@ -103,6 +109,14 @@ func (m *Managed) plan(
 	}
 	change.Undo, err = undo.Encode(before)
 	return change, err
+}
+
+func (m *Managed) tags(run string) []types.Tag {
+	tags := []types.Tag{{Key: new(runTag), Value: &run}}
+	for _, key := range without(slices.Collect(maps.Keys(m.Tags)), []string{runTag}) {
+		tags = append(tags, types.Tag{Key: &key, Value: new(m.Tags[key])})
+	}
+	return tags
 }
 
 func (m *Managed) planAttributes(r resource, found observation, want map[string]string) kind.Change {
@@ -163,7 +177,7 @@ func (m *Managed) planUndo(
 	case creator == req.Run:
 	case m.ARN == "" || creator != "":
 		return change, nil // someone else made this one
-	case !req.Force:
+	case !req.Force && !m.DeleteAdopted:
 		return change, kind.Permanent(fmt.Errorf("%s has lost the tag %s, as it does when Terraform imports it, "+
 			"so it may be someone else's now. "+
 			"Take it out of Terraform's state, and delete it with: migrate rollback --force. "+
@@ -174,18 +188,24 @@ func (m *Managed) planUndo(
 }
 
 func (m *Managed) creator(ctx context.Context, arn string) (run string, err error) {
-	out, err := m.network.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: []string{arn}})
-	if err != nil {
-		return "", err
-	}
-	for _, description := range out.TagDescriptions {
-		for _, tag := range description.Tags {
-			if sdk.ToString(tag.Key) == runTag {
-				run = sdk.ToString(tag.Value)
-			}
+	tags, err := m.tagsOf(ctx, arn)
+	for _, tag := range tags {
+		if sdk.ToString(tag.Key) == runTag {
+			run = sdk.ToString(tag.Value)
 		}
 	}
-	return run, nil
+	return run, err
+}
+
+func (c *clients) tagsOf(ctx context.Context, arn string) (tags []types.Tag, err error) {
+	out, err := c.network.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: []string{arn}})
+	if err != nil {
+		return nil, err
+	}
+	for _, description := range out.TagDescriptions {
+		tags = append(tags, description.Tags...)
+	}
+	return tags, nil
 }
 
 // Apply implements kind.Applier.

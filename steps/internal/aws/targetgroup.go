@@ -17,10 +17,18 @@ import (
 // TargetGroup is the step that creates a TCP target group of instances.
 type TargetGroup struct {
 	Managed
-	Name       Name              `arg:"name,required" doc:"The group's name."`
-	Port       int               `arg:"port,required" doc:"The instances' port."`
-	VPC        string            `arg:"vpc,required" doc:"The ID of its VPC."`
-	Attributes map[string]string `arg:"attributes" doc:"Target group attributes, by key."`
+	Name        Name              `arg:"name,required" doc:"The group's name."`
+	Port        int               `arg:"port,required" doc:"The instances' port."`
+	VPC         string            `arg:"vpc,required" doc:"The ID of its VPC."`
+	Attributes  map[string]string `arg:"attributes" doc:"Target group attributes, by key."`
+	HealthCheck *HealthCheck      `arg:"health_check" doc:"For a new group: an object with interval in seconds, and how many checks make a target healthy and unhealthy."`
+}
+
+// HealthCheck is how fast a balancer notices a change.
+type HealthCheck struct {
+	Interval  int `json:"interval"`
+	Healthy   int `json:"healthy"`
+	Unhealthy int `json:"unhealthy"`
 }
 
 // TargetGroupKind defines the step "aws_target_group".
@@ -91,14 +99,22 @@ func (g *TargetGroup) find(ctx context.Context) (found observation, err error) {
 }
 
 func (g *TargetGroup) create(ctx context.Context, tags []types.Tag) (string, error) {
-	out, err := g.network.CreateTargetGroup(ctx, &elbv2.CreateTargetGroupInput{
+	in := &elbv2.CreateTargetGroupInput{
 		Name:       new(string(g.Name)),
 		Protocol:   types.ProtocolEnumTcp,
 		Port:       new(int32(g.Port)),
 		VpcId:      &g.VPC,
 		TargetType: types.TargetTypeEnumInstance,
 		Tags:       tags,
-	})
+	}
+	if check := g.HealthCheck; check != nil {
+		const longestTimeout = 10 // AWS's default, which must be less than the interval
+		in.HealthCheckIntervalSeconds = new(int32(check.Interval))
+		in.HealthCheckTimeoutSeconds = new(int32(min(longestTimeout, check.Interval-1)))
+		in.HealthyThresholdCount = new(int32(check.Healthy))
+		in.UnhealthyThresholdCount = new(int32(check.Unhealthy))
+	}
+	out, err := g.network.CreateTargetGroup(ctx, in)
 	if err != nil {
 		return "", err
 	}

@@ -6,8 +6,11 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -54,16 +57,19 @@ func (u *UserData) Check(ctx context.Context, _ kind.Request) error {
 	if err != nil {
 		return err
 	}
-	inTemplates, err := u.templates(ctx, groups)
-	if err != nil {
-		return err
-	}
-	inConfigurations, err := u.configurations(ctx, groups)
-	if found := slices.Concat(inTemplates, inConfigurations); len(found) > 0 {
-		return kind.Permanent(fmt.Errorf("%s is still in the user data of %s. %s", u.Lacks, list(found),
-			cmp.Or(u.Message, "Take it out")))
+	launchable, err := u.userData(ctx, groups)
+	maps.DeleteFunc(launchable, func(_, data string) bool { return !mentions([]byte(data), u.Lacks) })
+	if len(launchable) > 0 {
+		return kind.Permanent(fmt.Errorf("%s is still in the user data of %s. %s", u.Lacks,
+			list(slices.Collect(maps.Keys(launchable))), cmp.Or(u.Message, "Take it out")))
 	}
 	return err
+}
+
+// userData returns all that can be launched, by where it is, in words.
+func (c *clients) userData(ctx context.Context, groups []types.AutoScalingGroup) (map[string]string, error) {
+	found := map[string]string{}
+	return found, errors.Join(c.templates(ctx, groups, found), c.configurations(ctx, groups, found))
 }
 
 func launchedBy(group types.AutoScalingGroup) []*types.LaunchTemplateSpecification {
@@ -77,32 +83,31 @@ func launchedBy(group types.AutoScalingGroup) []*types.LaunchTemplateSpecificati
 	return slices.DeleteFunc(specifications, func(s *types.LaunchTemplateSpecification) bool { return s == nil })
 }
 
-func (u *UserData) templates(ctx context.Context, groups []types.AutoScalingGroup) (found []string, err error) {
-	templates, err := all(ctx, ec2.NewDescribeLaunchTemplatesPaginator(u.ec2, &ec2.DescribeLaunchTemplatesInput{}),
+func (c *clients) templates(ctx context.Context, groups []types.AutoScalingGroup, found map[string]string) error {
+	templates, err := all(ctx, ec2.NewDescribeLaunchTemplatesPaginator(c.ec2, &ec2.DescribeLaunchTemplatesInput{}),
 		func(page *ec2.DescribeLaunchTemplatesOutput) []ec2types.LaunchTemplate { return page.LaunchTemplates })
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, template := range templates {
 		versions, err := all(ctx,
-			ec2.NewDescribeLaunchTemplateVersionsPaginator(u.ec2, &ec2.DescribeLaunchTemplateVersionsInput{
+			ec2.NewDescribeLaunchTemplateVersionsPaginator(c.ec2, &ec2.DescribeLaunchTemplateVersionsInput{
 				LaunchTemplateId: template.LaunchTemplateId, Versions: versionsInUse(template, groups),
 			}), func(page *ec2.DescribeLaunchTemplateVersionsOutput) []ec2types.LaunchTemplateVersion {
 				return page.LaunchTemplateVersions
 			})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, version := range versions {
-			data := version.LaunchTemplateData
-			if data != nil &&
-				mentions([]byte(sdk.ToString(data.UserData)), u.Lacks) {
-				found = append(found, fmt.Sprintf("the launch template %s (version %d)",
-					sdk.ToString(template.LaunchTemplateName), sdk.ToInt64(version.VersionNumber)))
+			if data := version.LaunchTemplateData; data != nil {
+				place := fmt.Sprintf("the launch template %s (version %d)",
+					sdk.ToString(template.LaunchTemplateName), sdk.ToInt64(version.VersionNumber))
+				found[place] = sdk.ToString(data.UserData)
 			}
 		}
 	}
-	return found, nil
+	return nil
 }
 
 func versionsInUse(template ec2types.LaunchTemplate, groups []types.AutoScalingGroup) (versions []string) {
@@ -120,50 +125,58 @@ func versionsInUse(template ec2types.LaunchTemplate, groups []types.AutoScalingG
 	return sorted(versions)
 }
 
-func (u *UserData) configurations(ctx context.Context, groups []types.AutoScalingGroup) (found []string, err error) {
+func (c *clients) configurations(ctx context.Context, groups []types.AutoScalingGroup, found map[string]string) error {
 	for _, group := range groups {
 		name := sdk.ToString(group.LaunchConfigurationName)
 		if name == "" {
 			continue
 		}
-		out, err := u.scaling.DescribeLaunchConfigurations(ctx, &autoscaling.DescribeLaunchConfigurationsInput{
+		out, err := c.scaling.DescribeLaunchConfigurations(ctx, &autoscaling.DescribeLaunchConfigurationsInput{
 			LaunchConfigurationNames: []string{name},
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if slices.ContainsFunc(out.LaunchConfigurations, func(c types.LaunchConfiguration) bool {
-			return mentions([]byte(sdk.ToString(c.UserData)), u.Lacks)
-		}) {
-			found = append(found, "the launch configuration "+name)
+		for _, configuration := range out.LaunchConfigurations {
+			found["the launch configuration "+name] = sdk.ToString(configuration.UserData)
 		}
 	}
-	return found, nil
+	return nil
 }
 
 // encoded is base64 that starts with a line too long to be a word, and may be wrapped or indented.
 var encoded = regexp.MustCompile(`(?:[A-Za-z0-9+/]{60,}\s*\n\s*)+[A-Za-z0-9+/]*|[A-Za-z0-9+/]{16,}`)
 
-// mentions looks through the layers of base64 and gzip that cloud-init, MIME and cloud-config put around a script.
 func mentions(data []byte, text string) bool {
-	const deepest, largest = 6, 16 << 20
-	for layer, depth := [][]byte{data}, 0; len(layer) > 0 && depth < deepest; depth++ {
-		var inner [][]byte
-		for _, part := range layer {
-			if bytes.Contains(bytes.ToLower(part), bytes.ToLower([]byte(text))) {
-				return true
-			}
-			// What decodes before an error is still worth a look.
-			if zipped, err := gzip.NewReader(bytes.NewReader(part)); err == nil {
-				plain, _ := io.ReadAll(io.LimitReader(zipped, largest))
-				inner = append(inner, plain)
-			}
-			for _, run := range encoded.FindAll(part, -1) {
-				plain, _ := base64.RawStdEncoding.AppendDecode(nil, bytes.Join(bytes.Fields(run), nil))
-				inner = append(inner, plain)
-			}
+	for layer := range layers(data) {
+		if bytes.Contains(bytes.ToLower(layer), bytes.ToLower([]byte(text))) {
+			return true
 		}
-		layer = inner
 	}
 	return false
+}
+
+// layers yields data, and what is in the base64 and gzip that cloud-init, MIME and cloud-config put around a script.
+func layers(data []byte) iter.Seq[[]byte] {
+	const deepest, largest = 6, 16 << 20
+	return func(yield func([]byte) bool) {
+		for layer, depth := [][]byte{data}, 0; len(layer) > 0 && depth < deepest; depth++ {
+			var inner [][]byte
+			for _, part := range layer {
+				if !yield(part) {
+					return
+				}
+				// What decodes before an error is still worth a look.
+				if zipped, err := gzip.NewReader(bytes.NewReader(part)); err == nil {
+					plain, _ := io.ReadAll(io.LimitReader(zipped, largest))
+					inner = append(inner, plain)
+				}
+				for _, run := range encoded.FindAll(part, -1) {
+					plain, _ := base64.RawStdEncoding.AppendDecode(nil, bytes.Join(bytes.Fields(run), nil))
+					inner = append(inner, plain)
+				}
+			}
+			layer = inner
+		}
+	}
 }

@@ -58,7 +58,10 @@ func (c *Certificate) authority(
 	if err != nil {
 		return pki.Authority{}, err
 	}
-	keys, err := pki.Keys(file.Content)
+	keys, err := pki.OpenKeys(file.Content, string(c.Passphrase))
+	if errors.Is(err, pki.ErrEncrypted) {
+		err = fmt.Errorf("%w. Give its passphrase as ca_key_passphrase", err)
+	}
 	if err != nil {
 		return pki.Authority{}, fmt.Errorf("cannot read %s on %s: %w", c.CAKey, signer.Name(), err)
 	}

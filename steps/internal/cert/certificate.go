@@ -29,6 +29,8 @@ type Certificate struct {
 	RemoveSANs []pki.SAN   `arg:"remove_sans" doc:"Those that it must not have."`
 	AddUsages  []pki.Usage `arg:"add_usages" doc:"server_auth or client_auth."`
 
+	Passphrase kind.Credential `arg:"ca_key_passphrase" doc:"That of the CA's key, if it is encrypted."`
+
 	RenewWithin wait.Duration `arg:"renew_within" doc:"Renews it if it ends that soon. It then lasts as long as before, or a year beyond this if that is too short, and never past its CA."`
 	Key         string        `arg:"key" doc:"The file whose key it must certify. If there is none, one is made on the controller and written there."`
 	ReplaceKey  string        `arg:"replace_key_id" doc:"The ID of a key that must not stay in that file."`

@@ -64,15 +64,10 @@ func stoppedByPlan(req kind.Request, d Daemon) bool {
 
 // onHost turns a path of the program's into the host's, or "" if it is inside a container's image.
 func (a *audit) onHost(name string) string {
-	if a.container == nil {
-		return name
+	if a.container != nil && !a.container.Mounted(name) {
+		return ""
 	}
-	for dir := path.Clean(name); dir != "/" && dir != "."; dir = path.Dir(dir) {
-		if _, mounted := a.container.Mounts[dir]; mounted {
-			return a.container.OnHost(name)
-		}
-	}
-	return ""
+	return a.container.OnHost(name)
 }
 
 func (a *audit) pending(subject, version, problem string) {

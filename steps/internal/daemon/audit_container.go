@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/files"
 )
 
 // Audit has no image to compare, because a container is started again, or made again, from the one that it has.
@@ -86,7 +87,7 @@ func (a *audit) duplicateManifests(ctx context.Context, p pod, m manifest) error
 	if !path.IsAbs(name) {
 		name = m.file.Path
 	}
-	others, err := glob(ctx, a.actual, literal(path.Dir(name))+"/*")
+	others, err := files.Glob(ctx, a.actual, literal(path.Dir(name))+"/*")
 	for _, other := range others {
 		if path.Base(other) == path.Base(string(p)) {
 			continue

@@ -16,6 +16,7 @@ import (
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/edit"
+	"github.com/migrate/migrate/steps/internal/files"
 )
 
 // With these settings, a start of etcd, RKE2 or K3s removes every other member from the cluster.
@@ -150,6 +151,9 @@ func (a *audit) etcd(
 	config := etcd.value("config-file", "")
 	_, hasFlag := switchedOnIn(args, resetFlag)
 	found = hasFlag || isEtcd(a.name) || (len(args) > 0 && isEtcd(args[0]))
+	if a.container != nil && !found { // whose image may supply the program
+		found = env[resetVariable] != "" || slices.ContainsFunc(args, isEtcd)
+	}
 	if a.running != nil {
 		if i := slices.IndexFunc(a.processes, func(p process) bool { return isEtcd(p.program()) }); i >= 0 {
 			etcd.process = a.processes[i]
@@ -238,7 +242,7 @@ func rancherFiles(ctx context.Context, host kind.Reader, args []string, env map[
 	dir := "/etc/rancher/" + name
 	main := literal(cmp.Or(env[strings.ToUpper(name)+"_CONFIG_FILE"], flagValue(args, "config"), flagValue(args, "c"),
 		dir+"/config.yaml"))
-	return glob(ctx, host, dir+"/registries.yaml", main, main+".d/*.y*ml")
+	return files.Glob(ctx, host, dir+"/registries.yaml", main, main+".d/*.y*ml")
 }
 
 // rancherReset says where RKE2 or K3s is told to reset its cluster, or "".

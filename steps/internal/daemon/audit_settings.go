@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/migrate/migrate/steps/internal/files"
 )
 
 // mention is a word of a command line or a variable's value, which may be a path, with the flag or variable that has
@@ -166,7 +168,7 @@ func (a *audit) settings(ctx context.Context, command []string, scripts []script
 	for _, dir := range r.directories {
 		patterns = append(patterns, literal(dir)+"/*")
 	}
-	inside, err := glob(ctx, a.actual, patterns...)
+	inside, err := files.Glob(ctx, a.actual, patterns...)
 	if err != nil {
 		return err
 	}

@@ -79,11 +79,9 @@ func auditUnit(
 		return nil, err
 	}
 	a.reread.Files = a.disk.Files
-	if slices.ContainsFunc(now.EnvironmentFiles, func(name string) bool { return strings.ContainsAny(name, "*?[") }) {
-		a.reread.EnvironmentFiles, err = glob(ctx, a.actual, now.EnvironmentFiles...)
-		if err != nil {
-			return nil, err
-		}
+	a.reread.EnvironmentFiles, err = now.MatchEnvironmentFiles(ctx, a.actual)
+	if err != nil {
+		return nil, err
 	}
 	if !now.Down() {
 		a.running, err = lookAt(ctx, a.actual, unit(now.Name))
@@ -97,10 +95,15 @@ func auditUnit(
 	if err != nil {
 		return nil, err
 	}
-	if !reload {
-		if err := a.resets(ctx, next.Args, next.Env, a.scripts); err != nil {
-			return nil, err
-		}
+	switch launch := LaunchIn(next.Args); {
+	case reload:
+	case launch != nil:
+		err = a.resetsInLaunch(ctx, launch, next.Env)
+	default:
+		err = a.resets(ctx, next.Args, next.Env, a.scripts)
+	}
+	if err != nil {
+		return nil, err
 	}
 	// A rollback must be able to bring back a unit that has not come up.
 	if a.running == nil || (req.Direction == kind.Rollback && !now.Active()) {

@@ -55,6 +55,7 @@ type inspection struct {
 	Mounts             []struct{ Type, Name, Source, Destination string }
 	Config, HostConfig map[string]json.RawMessage
 
+	tag  string // of its image, as it was given
 	spec spec
 	text []byte // the request that would make it again
 }
@@ -87,6 +88,7 @@ func parseInspection(output string) (i inspection, err error) {
 		return i, err
 	}
 	i = all[0]
+	_ = json.Unmarshal(i.Config["Image"], &i.tag) // Docker wrote it
 	var tagged string
 	_ = decoder.Decode(&tagged)
 	if tagged != i.Image { // its tag has moved or gone, and this is no upgrade
@@ -150,7 +152,7 @@ func (d docker) Define(ctx context.Context, host kind.Reader) (Definition, error
 		Idle:   file.Path,
 		Text:   file.Content,
 		Env:    map[string]string{},
-		Mounts: map[string]string{},
+		Mounts: now.mounts(),
 	}
 	if !file.Exists {
 		r, c.Text = now.spec, now.text
@@ -163,18 +165,22 @@ func (d docker) Define(ctx context.Context, host kind.Reader) (Definition, error
 			`Get it with: docker pull $IMAGE"`,
 		Env: map[string]string{"IMAGE": r.Image},
 	}
-	c.copyOut = kind.Command{
-		Script: `for file in $FILES; do docker cp --follow-link "$NAME:$file" "$INTO/" 2>/dev/null; done; true`,
-		Env:    map[string]string{"NAME": string(d)},
-	}
+	c.copyOut = kind.Command{Script: copyOutOfDocker, Env: map[string]string{"NAME": string(d)}}
 	c.Labels = r.Labels
 	c.Lists = []Words{{"Entrypoint", r.Entrypoint}, {"Cmd", r.Cmd}}
 	for _, pair := range r.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		c.Env[name] = value
 	}
-	for _, mount := range now.Mounts {
-		c.Mounts[path.Clean(mount.Destination)] = mount.Source
-	}
 	return Definition{Name: d.String(), Container: c}, nil
+}
+
+const copyOutOfDocker = `for file in $FILES; do docker cp --follow-link "$NAME:$file" "$INTO/" 2>/dev/null; done; true`
+
+func (i inspection) mounts() map[string]string {
+	all := map[string]string{}
+	for _, mount := range i.Mounts {
+		all[path.Clean(mount.Destination)] = mount.Source
+	}
+	return all
 }

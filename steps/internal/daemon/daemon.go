@@ -1,4 +1,4 @@
-// Package daemon hides what keeps a program running: systemd, the kubelet or Docker.
+// Package daemon hides what keeps a program running: systemd, the kubelet, Docker or Docker Compose.
 package daemon
 
 import (
@@ -33,8 +33,9 @@ type Daemon interface {
 
 // The prefixes of the names that are not systemd's.
 const (
-	PodPrefix    = "pod:"    // and the path of a static pod's manifest
-	DockerPrefix = "docker:" // and a container's name
+	PodPrefix     = "pod:"     // and the path of a static pod's manifest
+	DockerPrefix  = "docker:"  // and a container's name
+	ComposePrefix = "compose:" // and PROJECT:SERVICE:FILE
 )
 
 // Named returns the daemon with a name.
@@ -44,6 +45,9 @@ func Named(name string) Daemon {
 	}
 	if container, ok := strings.CutPrefix(name, DockerPrefix); ok {
 		return docker(container)
+	}
+	if rest, ok := strings.CutPrefix(name, ComposePrefix); ok {
+		return parseCompose(rest)
 	}
 	return unit(name)
 }
@@ -64,9 +68,10 @@ type Definition struct {
 	Container *Container
 
 	UnitFiles, EnvironmentFiles []string // later ones win
+	Unset                       []string // variables that the program does not get, whatever those say
 }
 
-// Container is a static pod's first container, or one of Docker's.
+// Container is a static pod's first container, one of Docker's, or a service of Docker Compose.
 type Container struct {
 	// File is where an edit of Text goes, and need not exist yet. Idle is where a Text goes that must not start by
 	// itself.
@@ -79,7 +84,13 @@ type Container struct {
 	Labels map[string]string // for a pod, its annotations
 	Mounts map[string]string // the host's paths, by the container's
 
+	// EnvKey is where Text has Env, as a map or a list of NAME=VALUE, if it can be edited there.
+	EnvKey string
+	// Companions are the other files that Text needs.
+	Companions []string
+
 	prerequisites kind.Command // prints what a host lacks to run it
+	differs       kind.Command // if any, prints why a restart would make another container than the one that runs
 	copyOut       kind.Command // takes FILES and INTO
 }
 
@@ -90,6 +101,25 @@ func (c *Container) Fits(ctx context.Context, host kind.Reader) error {
 		return errors.New(strings.TrimSpace(lacks))
 	}
 	return err
+}
+
+// Differs says why a restart would make another container than the one that runs, or nothing.
+func (c *Container) Differs(ctx context.Context, host kind.Reader) (string, error) {
+	if c.differs.Script == "" {
+		return "", nil
+	}
+	why, err := host.Query(ctx, c.differs)
+	return strings.TrimSpace(why), err
+}
+
+// Mounted reports whether the host keeps a path of the container's.
+func (c *Container) Mounted(name string) bool {
+	for dir := path.Clean(name); dir != "/" && dir != "."; dir = path.Dir(dir) {
+		if _, mounted := c.Mounts[dir]; mounted {
+			return true
+		}
+	}
+	return false
 }
 
 // CopyOut returns a command that copies into a folder those of files that the image has. They have no spaces.
@@ -160,6 +190,23 @@ func Started(ctx context.Context, host kind.Reader, d Daemon) (started, now time
 		_, err = fmt.Sscan(output, &from, &to)
 	}
 	return time.Unix(from+rounding, 0), time.Unix(to, 0), err
+}
+
+// Environment returns the variables of the daemon's process.
+func Environment(ctx context.Context, host kind.Reader, d Daemon) (map[string]string, error) {
+	output, err := WithProcess(ctx, host, d, `cat "/proc/$pid/environ"`)
+	return ParseEnvironment(output), err
+}
+
+// ParseEnvironment reads a process's variables as /proc has them.
+func ParseEnvironment(text string) map[string]string {
+	env := map[string]string{}
+	for pair := range strings.SplitSeq(text, "\x00") {
+		if name, value, ok := strings.Cut(pair, "="); ok {
+			env[name] = value
+		}
+	}
+	return env
 }
 
 func with(env map[string]string, name, value string) map[string]string {

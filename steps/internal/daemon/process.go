@@ -102,18 +102,12 @@ func lookAt(ctx context.Context, host kind.Reader, d Daemon) (*running, error) {
 
 func parseProcess(fields []string) process {
 	exe, replaced := strings.CutSuffix(fields[1], " (deleted)")
-	p := process{
+	return process{
 		pid: fields[0], exe: exe, replaced: replaced, dir: strings.TrimSuffix(fields[2], "\n"),
 		args:   strings.Split(strings.TrimSuffix(fields[3], "\x00"), "\x00"),
-		env:    map[string]string{},
+		env:    ParseEnvironment(fields[4]),
 		writes: strings.Split(fields[5], "\n"),
 	}
-	for pair := range strings.SplitSeq(fields[4], "\x00") {
-		if name, value, ok := strings.Cut(pair, "="); ok {
-			p.env[name] = value
-		}
-	}
-	return p
 }
 
 // program is the name that the process was started by. Some put more words after it.

@@ -116,18 +116,5 @@ func asLines(names []string) (text []byte) {
 	return text
 }
 
-// glob returns the regular files that match shell patterns, in their order.
-func glob(ctx context.Context, host kind.Reader, patterns ...string) ([]string, error) {
-	const script = `IFS=
-while read -r pattern; do
-	for file in $pattern; do [ ! -f "$file" ] || printf '%s\0' "$file"; done
-done`
-	if len(patterns) == 0 {
-		return nil, nil
-	}
-	output, err := host.Query(ctx, kind.Command{Script: script, Stdin: asLines(patterns), Tidy: true})
-	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
-}
-
 // literal is a path as a pattern that matches only itself.
 var literal = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace

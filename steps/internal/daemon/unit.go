@@ -37,7 +37,11 @@ func (u unit) Define(ctx context.Context, host kind.Reader) (Definition, error) 
 	if err == nil && !shown.Loaded {
 		err = u.missing()
 	}
-	return Definition{Name: shown.Name, UnitFiles: shown.Files, EnvironmentFiles: shown.EnvironmentFiles}, err
+	defined := Definition{Name: shown.Name, UnitFiles: shown.Files, Unset: shown.Unset}
+	if err == nil {
+		defined.EnvironmentFiles, err = shown.MatchEnvironmentFiles(ctx, host)
+	}
+	return defined, err
 }
 
 func (u unit) missing() error {

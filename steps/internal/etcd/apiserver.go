@@ -24,6 +24,7 @@ type APIServer struct {
 	Units      []string          `out:"units" doc:"What reads its settings. None if the host has no API server."`
 	Source     Source            `out:"source" doc:"Where its list of servers is set, for the step of this name."`
 	Servers    map[string]Server `out:"servers" doc:"Those in that list, or in its overrides, that are members, by URL."`
+	Kubeadm    bool              `out:"kubeadm" doc:"Whether it is kubeadm's, on a host with an administrator's kubeconfig."`
 	ReadyURL   string            `out:"ready_url" doc:"A URL for an http check."`
 	ClientCert string            `out:"client_cert" doc:"A certificate for that URL."`
 	ClientKey  string            `out:"client_key" doc:"Its key."`
@@ -144,6 +145,12 @@ func (a *APIServer) find(ctx context.Context, host kind.Reader) error {
 	a.Units = strings.Fields(output)
 	if strings.Contains(output, "kube-apiserver") {
 		a.Units = a.Units[:1]
+		if a.Units[0] == daemon.PodPrefix+"/etc/kubernetes/manifests/kube-apiserver.yaml" {
+			a.Kubeadm, err = exists(ctx, host, "/etc/kubernetes/admin.conf")
+			if err != nil {
+				return err
+			}
+		}
 		return a.readKubernetes(ctx, host)
 	}
 	config, err := host.ReadFile(ctx, masterConfig)

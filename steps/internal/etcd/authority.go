@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -22,11 +23,19 @@ type Certificate struct {
 	CACert string   `json:"ca_cert"`
 	CAKey  string   `json:"ca_key"`  // empty if the host does not have it
 	CAHost string   `json:"ca_host"` // where CAKey is
+	// LockedKey says where an encrypted key was found that the passphrase, if any, does not open.
+	LockedKey string `json:"locked_key,omitempty"`
 }
 
-// certificates finds the CA of each of the member's certificates. Its key may be on one of caHosts.
+// keySearch is where else to look for a CA's key, and how to open it.
+type keySearch struct {
+	hosts      []string
+	passphrase string
+}
+
+// certificates finds the CA of each of the member's certificates.
 func (in *installation) certificates(
-	ctx context.Context, host kind.Reader, caHosts []string,
+	ctx context.Context, host kind.Reader, search keySearch,
 ) (map[string]Certificate, error) {
 	all := map[string]Certificate{}
 	for _, setting := range []string{"cert-file", "peer-cert-file", "peer-client-cert-file"} {
@@ -50,7 +59,7 @@ func (in *installation) certificates(
 			CAKey:  given("ca_key"),
 			CAHost: cmp.Or(given("ca_host"), host.Name()),
 		}
-		if err := found.complete(ctx, host, caHosts, file, chain[0], in.path("trusted-ca-file"),
+		if err := found.complete(ctx, host, search, file, chain[0], in.path("trusted-ca-file"),
 			in.path("peer-trusted-ca-file")); err != nil {
 			return nil, err
 		}
@@ -62,7 +71,7 @@ func (in *installation) certificates(
 // complete looks for what was not given, in the places where installers put it.
 // Only a certificate that signed leaf, and a key that matches, will do.
 func (c *Certificate) complete(
-	ctx context.Context, host kind.Reader, caHosts []string, file string, leaf *x509.Certificate, trusted ...string,
+	ctx context.Context, host kind.Reader, search keySearch, file string, leaf *x509.Certificate, trusted ...string,
 ) error {
 	dir := path.Dir(file)
 	candidates, err := existing(ctx, host,
@@ -93,33 +102,36 @@ func (c *Certificate) complete(
 	for _, dir := range []string{path.Dir(c.CACert), dir} {
 		guesses = append(guesses, dir+"/ca.key", dir+"/ca-key.pem", dir+"/ca/ca.key", dir+"/private/ca.key")
 	}
-	for _, name := range append([]string{host.Name()}, without(caHosts, []string{host.Name()})...) {
+	for _, name := range append([]string{host.Name()}, without(search.hosts, []string{host.Name()})...) {
 		// Another host that is down must not keep a member from being looked at.
-		switch key, err := keyAmong(ctx, host.Other(name), guesses, leaf, issuer); {
-		case key != "":
-			c.CAKey, c.CAHost = key, name
-			return nil
-		case err != nil && name == host.Name():
+		err := c.findKey(ctx, host.Other(name), guesses, search.passphrase, leaf, issuer)
+		if c.CAKey != "" || (err != nil && name == host.Name()) {
 			return err
 		}
 	}
 	return nil
 }
 
-// keyAmong returns the first of paths that holds the issuer's key, if any.
-func keyAmong(ctx context.Context, host kind.Reader, paths []string, leaf, issuer *x509.Certificate) (string, error) {
+// findKey takes the first of paths that holds the issuer's key, if any.
+func (c *Certificate) findKey(
+	ctx context.Context, host kind.Reader, paths []string, passphrase string, leaf, issuer *x509.Certificate,
+) error {
 	candidates, err := existing(ctx, host, paths)
 	for _, candidate := range candidates {
 		file, err := host.ReadFile(ctx, candidate)
 		if err != nil {
-			return "", err
+			return err
 		}
-		keys, _ := pki.Keys(file.Content)
+		keys, err := pki.OpenKeys(file.Content, passphrase)
+		if errors.Is(err, pki.ErrEncrypted) || errors.Is(err, pki.ErrPassphrase) {
+			c.LockedKey = cmp.Or(c.LockedKey, candidate+" on "+host.Name())
+		}
 		if _, err := pki.FindAuthority(leaf, []*x509.Certificate{issuer}, keys); err == nil {
-			return candidate, nil
+			c.CAKey, c.CAHost = candidate, host.Name()
+			return nil
 		}
 	}
-	return "", err
+	return err
 }
 
 // existing returns those of paths that are readable files.

@@ -25,7 +25,7 @@ func (r *Routes) with(
 	defer func() { _ = raw.Close() }()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	err = use(ctx, client{etcdapi.NewClient(raw, way.address, way.tls)})
+	err = use(ctx, client{etcdapi.NewClient(raw, way.address, way.tls).As(r.login(m))})
 	if err != nil {
 		r.forget(m)
 	}
@@ -63,6 +63,9 @@ func (c client) listed(ctx context.Context, id string) (*etcdapi.Member, error) 
 func failure(what string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if etcdapi.IsDenial(err) {
+		return fmt.Errorf("%s failed: %s. etcd's authentication is on. %s", what, err.Error(), howToBeRoot())
 	}
 	return fmt.Errorf("%s failed: %s", what, err.Error())
 }

@@ -146,7 +146,7 @@ func (c client) hashAt(ctx context.Context, revision int64) (hash etcdapi.Hash, 
 			revision = hash.Header.Revision
 		}
 	}
-	if isDenial(err) {
+	if etcdapi.IsDenial(err) {
 		return hash, revision, errMayNotHash
 	}
 	return hash, revision, failure("asking for its hash", err)

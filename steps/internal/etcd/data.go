@@ -45,11 +45,15 @@ const (
 	dataState = `[ ! -e "$DATA/member" ] || echo data; [ ! -e "$MARK" ] || echo marked
 [ ! -e "$NEW" ] || echo waiting`
 	prelude = `set -e
+umask 022
 aside() { to=$1; while [ -e "$to" ]; do to=$to+; done; [ ! -e "$DATA/member" ] || mv "$DATA/member" "$to"; }
 `
 	// The mark comes last going forward and goes first going back, so that while it is there, the data is this run's.
-	emptyScript = prelude + `[ -z "$OWNER" ] || [ -d "$DATA" ] || { mkdir -p "$DATA" && chmod 700 "$DATA" && chown ` +
-		`"$OWNER" "$DATA"; }; aside "$BEFORE"; touch "$MARK"`
+	emptyScript = prelude + `[ -z "$OWNER" ] || [ -d "$DATA" ] || {
+	mkdir -p "$DATA" && chmod 700 "$DATA" && chown "$OWNER" "$DATA"
+	! command -v restorecon >/dev/null || restorecon "$DATA" || :
+}
+aside "$BEFORE"; touch "$MARK"`
 	replaceScript = `[ -d "$NEW" ] || { echo "$NEW is gone" >&2; exit 1; }
 ` + emptyScript + `; sync "$MARK" "${MARK%/*}"; mv "$NEW" "$DATA/member"; sync "$DATA"; rmdir "${NEW%/*}" || true`
 	restoreScript = prelude + `[ ! -e "$MARK" ] || { aside "$DATA/member.undone-$RUN" && rm "$MARK"; }; ` +

@@ -19,8 +19,9 @@ import (
 
 // Discovery is the data that describes the member on a host as it really runs.
 type Discovery struct {
-	Override Override `arg:"override" doc:"What cannot be found out, such as the unit or a client certificate."`
-	CAHosts  []string `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
+	Override   Override        `arg:"override" doc:"What cannot be found out, such as the unit or a client certificate."`
+	CAHosts    []string        `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
+	Passphrase kind.Credential `arg:"ca_key_passphrase" doc:"That of the CA's key, if it is encrypted."`
 
 	Member
 	Version       string                 `out:"version" doc:"etcd's version."`
@@ -31,6 +32,7 @@ type Discovery struct {
 	ClientAddress string                 `out:"client_address" doc:"The same for its client port."`
 	Certificates  map[string]Certificate `out:"certificates" doc:"Its certificates with their CAs, by path."`
 	Unapplied     []string               `out:"unapplied" doc:"Those of its URL settings that were edited after it started."`
+	ProbedHosts   []string               `out:"probed_hosts" doc:"Those at which its pod's probes ask a port other than that for metrics."`
 	ClockOffset   float64                `out:"clock_offset,volatile" doc:"Seconds ahead of the controller, to within one."`
 }
 
@@ -39,7 +41,7 @@ func DiscoveryKind() kind.Kind {
 	return kind.Kind{
 		Name: "etcd_member",
 		Data: &Discovery{},
-		Summary: "The host's member as it really runs, under systemd, a kubelet or Docker. " +
+		Summary: "The host's member as it really runs, under systemd, a kubelet, Docker or Compose. " +
 			"The other etcd kinds take its results.",
 		Example: memberExample,
 	}
@@ -93,6 +95,7 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 	d.Unit = in.Name
 	for _, step := range []func(context.Context, kind.Reader, *installation) error{
 		d.readSettings, d.readTLS, d.readIdentity, d.askCluster, d.compare, d.readClock, d.readInstaller,
+		d.readFragility,
 	} {
 		if err := step(ctx, req.Host, in); err != nil {
 			return err
@@ -112,14 +115,43 @@ func (d *Discovery) readSettings(_ context.Context, _ kind.Reader, in *installat
 			}
 		}
 	}
-	d.ListenPeerURLs = splitList(cmp.Or(d.Settings["listen-peer-urls"], "http://localhost:2380"))
-	d.ListenClientURLs = splitList(cmp.Or(d.Settings["listen-client-urls"], "http://localhost:2379"))
+	d.Proxy = proxyVariables(in.env)
+	d.ProbedHosts = probedHosts(in.Container, d.sideListeners())
+	d.ListenPeerURLs = splitList(cmp.Or(d.Settings[peerListeners], defaultURL(peerListeners)))
+	d.ListenClientURLs = splitList(cmp.Or(d.Settings[clientListeners], defaultURL(clientListeners)))
 	d.ListenPeerURL, d.PeerAddress = principal(d.ListenPeerURLs)
 	d.ListenClientURL, d.ClientAddress = principal(d.ListenClientURLs)
 	if d.ListenPeerURL == "" || d.ListenClientURL == "" {
 		return errors.New("etcd must listen on TCP for both peers and clients")
 	}
 	return nil
+}
+
+// defaultURL is what etcd uses for a setting that it is not given, if anything.
+func defaultURL(setting string) string {
+	switch setting {
+	case peerListeners, "initial-advertise-peer-urls":
+		return "http://localhost:2380"
+	case clientListeners, "advertise-client-urls":
+		return "http://localhost:2379"
+	}
+	return ""
+}
+
+// proxyVariables leaves out where the proxies are, because such a URL can hold a password.
+func proxyVariables(env map[string]string) map[string]string {
+	found := map[string]string{}
+	for name, value := range env {
+		switch strings.ToUpper(name) {
+		case "NO_PROXY":
+			found[name] = value
+		case "HTTP_PROXY", "HTTPS_PROXY":
+			if value != "" {
+				found[name] = "set"
+			}
+		}
+	}
+	return found
 }
 
 func principal(urls []string) (url, address string) {
@@ -142,13 +174,14 @@ func (d *Discovery) readTLS(ctx context.Context, host kind.Reader, in *installat
 	d.PeerTrustedCAFile = in.path("peer-trusted-ca-file")
 	d.PeerClientCertFile = cmp.Or(in.path("peer-client-cert-file"), d.PeerCertFile)
 	d.PeerClientKeyFile = cmp.Or(in.path("peer-client-key-file"), in.path("peer-key-file"))
-	for url, file := range map[string]string{d.ListenClientURL: d.CertFile, d.ListenPeerURL: d.PeerCertFile} {
-		if strings.HasPrefix(url, "https:") && file == "" {
-			return errors.New("etcd serves TLS with no certificate file. Automatic TLS is not supported: " +
-				"give it certificates from a CA first")
-		}
+	if d.automaticPeerTLS() {
+		d.PeerTrustedCAFile = "" // etcd ignores it then
 	}
-	d.Certificates, err = in.certificates(ctx, host, d.CAHosts)
+	if strings.HasPrefix(d.ListenClientURL, "https:") && d.CertFile == "" {
+		return errors.New("etcd serves its clients with automatic TLS, and never adds an address to that " +
+			"certificate. Give it cert-file and key-file from a CA first. Its peers may keep peer-auto-tls")
+	}
+	d.Certificates, err = in.certificates(ctx, host, keySearch{d.CAHosts, string(d.Passphrase)})
 	return err
 }
 
@@ -169,10 +202,13 @@ func (d *Discovery) askCluster(ctx context.Context, host kind.Reader, _ *install
 	return err
 }
 
-// Identify asks a member that can be reached who it is.
-func (m *Member) Identify(ctx context.Context, host kind.Reader) error {
-	_, _, err := m.identify(ctx, host)
-	return err
+// Identify asks a member that can be reached who it is, and returns the peer URLs that it is registered at.
+func (m *Member) Identify(ctx context.Context, host kind.Reader) ([]string, error) {
+	_, listed, err := m.identify(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	return listed.PeerURLs, nil
 }
 
 func (m *Member) identify(
@@ -186,6 +222,7 @@ func (m *Member) identify(
 		m.ID = hexID(status.Header.MemberID)
 		m.ClusterID = hexID(status.Header.ClusterID)
 		m.Revision = status.Header.Revision
+		m.KeepsCertificates = releaseOf(status.Version).keepsCertificates()
 		if status.IsLearner {
 			return errLearner
 		}

@@ -60,6 +60,11 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 		Examined: []diagnosis.Examined{},
 	}
 	all := d.survey(ctx, req.Host)
+	embedded := func(m *memberStatus) bool { return errors.As(m.unexamined, new(embeddedError)) }
+	all = slices.DeleteFunc(all, embedded)
+	if len(all) == 0 && len(d.lost(req.Host)) < len(d.Overrides) {
+		return nil // its servers are examined as those of RKE2 or K3s
+	}
 	members := examined(all)
 	d.gone = d.lost(req.Host)
 	if len(members) == 0 {

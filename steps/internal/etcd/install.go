@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -54,11 +55,14 @@ func (i *Install) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		if err != nil {
 			return nil, err
 		}
+		if err := in.readCompanions(ctx, model); err != nil {
+			return nil, err
+		}
 		if err := i.adapt(in, addresses); err != nil {
 			return nil, err
 		}
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(in.contents)),
-			in.path("trusted-ca-file"), in.path("peer-trusted-ca-file"))))) {
+		names := slices.AppendSeq(in.commonFiles(), maps.Keys(in.contents))
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			if name == "" || name == in.Name {
 				continue
 			}
@@ -96,6 +100,36 @@ func (i *Install) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 	})
 }
 
+// commonFiles are those that the settings name, and that every member has the same of. Some names may be empty.
+func (in *installation) commonFiles() (names []string) {
+	for setting := range strings.FieldsSeq(
+		"trusted-ca-file peer-trusted-ca-file client-crl-file peer-crl-file client-cert-file client-key-file") {
+		names = append(names, in.path(setting))
+	}
+	for _, option := range splitList(in.value("auth-token")) {
+		if name, file, _ := strings.Cut(option, "="); name == "pub-key" || name == "priv-key" {
+			names = append(names, in.onHost(file))
+		}
+	}
+	return names
+}
+
+func (in *installation) readCompanions(ctx context.Context, host kind.Reader) error {
+	if in.Container == nil {
+		return nil
+	}
+	for _, name := range in.Container.Companions {
+		file, err := host.ReadFile(ctx, name)
+		if err != nil {
+			return err
+		}
+		if _, known := in.contents[name]; file.Exists && !known {
+			in.contents[name] = file.Content
+		}
+	}
+	return nil
+}
+
 // ownerOf returns a file's owner as another host needs it. A unit runs as a user's name, and a container as a number.
 func ownerOf(ctx context.Context, host kind.Reader, unit, path string) (string, error) {
 	format := "%u:%g"
@@ -109,13 +143,19 @@ func ownerOf(ctx context.Context, host kind.Reader, unit, path string) (string, 
 	return strings.TrimSpace(owner), err
 }
 
-// adapt rewrites the model's files. A setting that the model lacks goes beside its peer listener.
+// adapt rewrites the model's files. A setting that the model lacks goes beside one of its listeners.
 func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 	m := i.Member
 	settings := map[string]string{
 		"name": m.Name, "initial-cluster": strings.Join(i.InitialCluster, ","), "initial-cluster-state": "existing",
 		"listen-peer-urls": m.ListenPeerURL, "initial-advertise-peer-urls": m.PeerURL,
-		"listen-client-urls": strings.Join(m.ListenClientURLs, ","), "advertise-client-urls": m.ListenClientURL,
+		"listen-client-urls":    strings.Join(m.ListenClientURLs, ","),
+		"advertise-client-urls": strings.Join(advertisedOf(m), ","),
+	}
+	for _, setting := range []string{"discovery", "discovery-srv", "discovery-token", "discovery-endpoints"} {
+		if in.value(setting) != "" {
+			settings[setting] = "" // etcd refuses it beside initial-cluster
+		}
 	}
 	var swaps []string
 	for _, name := range slices.Sorted(maps.Keys(i.Renames)) {
@@ -138,24 +178,27 @@ func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 			settings[setting] = strings.Join(distinct, ",")
 		}
 	}
-	if in.value("force-new-cluster") == "true" {
+	if forces, _ := strconv.ParseBool(in.value("force-new-cluster")); forces {
 		return kind.Permanent(fmt.Errorf("%s runs with force-new-cluster, which a joiner must not inherit. "+
 			"Take that out first", i.Like))
 	}
-	beside, found := in.source("listen-peer-urls")
+	neighbour, found := in.source(peerListeners)
 	if !found {
-		return kind.Permanent(fmt.Errorf("cannot find where %s sets listen-peer-urls. %s", i.Like,
+		neighbour, found = in.source(clientListeners)
+	}
+	if !found {
+		return kind.Permanent(fmt.Errorf("cannot find where %s sets its listeners. %s", i.Like,
 			overrideHint("environment_file")))
+	}
+	if in.launch != nil && in.config == "" && neighbour.Format != formatLiteral {
+		neighbour = in.inLaunch() // a new flag could be taken for Docker's, and a variable of the unit is not passed in
 	}
 	for _, setting := range slices.Sorted(maps.Keys(settings)) {
 		source, found := in.source(setting)
 		// The package's own unit is left as it is, if an environment file overrides it.
 		if !found || (source.Format == formatUnit && source.Variable != "" && !source.Flags &&
-			beside.Format == formatEnv && !beside.Flags) {
-			source = beside
-			if source.Variable != "" && !source.Flags {
-				source.Variable = variableFor(setting)
-			}
+			neighbour.Format == formatEnv && !neighbour.Flags) {
+			source = neighbour.beside(setting)
 		}
 		var err error
 		in.contents[source.File], err = source.write(in.contents[source.File], setting, settings[setting])
@@ -164,6 +207,13 @@ func (i *Install) adapt(in *installation, addresses []netip.Addr) error {
 		}
 	}
 	return nil
+}
+
+// advertisedOf returns a joiner's client listeners that are not on loopback.
+func advertisedOf(m Member) []string {
+	return slices.DeleteFunc(withNew([]string{m.ListenClientURL}, m.ListenClientURLs...), func(url string) bool {
+		return hostOf(url) != hostOf(m.ListenClientURL)
+	})
 }
 
 // hostMention is an IP address as the host of a URL, or of a pod's probe.

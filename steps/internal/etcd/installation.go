@@ -30,6 +30,7 @@ type installation struct {
 	execStart Source
 	command   []string
 	variables map[string]definition
+	view      *daemon.Container // through which it sees the host's files, or nil
 }
 
 type definition struct {
@@ -58,9 +59,6 @@ func readInstallation(
 		sources = append(sources, Source{File: file, Format: formatShell})
 	}
 	in.process = process{env: map[string]string{}, dir: "/"}
-	if in.Container != nil {
-		in.learnContainer()
-	}
 	for _, source := range sources {
 		file, err := host.ReadFile(ctx, source.File)
 		if err != nil {
@@ -70,10 +68,17 @@ func readInstallation(
 			return nil, fmt.Errorf("cannot read %s: %w", source.File, err)
 		}
 	}
+	for _, name := range in.Unset {
+		delete(in.variables, name)
+	}
 	for name, defined := range in.variables {
 		in.env[name] = defined.value
 	}
+	if in.Container != nil {
+		in.learnContainer()
+	}
 	in.args = systemd.Expand(in.command, in.env)
+	in.launch = daemon.LaunchIn(in.args)
 	return in, nil
 }
 
@@ -96,6 +101,15 @@ func inspectInstallation(ctx context.Context, host kind.Reader, override map[str
 		return nil, err
 	default:
 		in.process = running
+	}
+	if in.isolated {
+		return nil, kind.Permanent(fmt.Errorf("%s has a network of its own, so etcd's listeners are not the host's. "+
+			"Put it on the host's network first, as with --network host or network_mode: host", in.Name))
+	}
+	if in.launch != nil {
+		if err := in.learnLaunch(ctx, host); err != nil {
+			return nil, err
+		}
 	}
 	flag, _ := edit.Flag(in.args, "--config-file")
 	in.config = cmp.Or(override["config_file"], in.onHost(cmp.Or(flag, in.env["ETCD_CONFIG_FILE"])))
@@ -143,7 +157,15 @@ func (in *installation) learn(source Source, content []byte) (err error) {
 
 func (in *installation) learnContainer() {
 	in.contents[in.Name], in.command = in.Container.Text, in.Container.Args()
+	in.view = in.Container
 	maps.Copy(in.env, in.Container.Env)
+	if in.Container.EnvKey == "" {
+		return
+	}
+	for name, value := range in.Container.Env {
+		source := Source{File: in.Name, Format: formatContainer, Key: in.Container.EnvKey, Variable: name}
+		in.variables[name] = definition{source, value}
+	}
 }
 
 // onHost turns a path of the program's into the host's.
@@ -151,13 +173,16 @@ func (in *installation) onHost(name string) string {
 	if name != "" && !path.IsAbs(name) {
 		name = path.Join(in.dir, name)
 	}
-	return in.Container.OnHost(name)
+	return in.view.OnHost(name)
 }
 
 // path is a setting that names a file. An override names it as the host does.
 func (in *installation) path(setting string) string {
 	if given := in.override[strings.ReplaceAll(setting, "-", "_")]; path.IsAbs(given) {
 		return given
+	}
+	if role, isCA := strings.CutSuffix(setting, "trusted-ca-file"); isCA && in.value(setting) == "" {
+		setting = role + "ca-file" // as it could be named before 3.4
 	}
 	return in.onHost(in.value(setting))
 }

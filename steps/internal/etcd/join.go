@@ -3,12 +3,11 @@ package etcd
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/netip"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -29,6 +28,7 @@ type Join struct {
 	IDs       map[string]string        `out:"ids" doc:"The IDs of the present ones."`
 	Dead      []string                 `out:"dead" doc:"The lost hosts that have a member. They are among the members, and have none of the IDs."`
 	Model     string                   `out:"model" doc:"The host that joiners are copied from."`
+	Opening   map[string][]string      `out:"opening" doc:"If that is alone and known only on loopback: the URLs that it needs first, by setting."`
 	Installer string                   `out:"installer" doc:"What set that one up."`
 	Hosts     map[string]JoinCandidate `out:"hosts" doc:"The URLs and certificates of each host, also of those that have left."`
 }
@@ -56,6 +56,7 @@ type JoinCandidate struct {
 	Unit      string   `json:"unit"`
 	DataDir   string   `json:"data_dir"`
 	PeerURL   string   `json:"peer_url"`
+	PeerURLs  []string `json:"peer_urls"` // that one, and any others
 	ClientURL string   `json:"client_url"`
 	ReachedAt []string `json:"reached_at"` // all its client URLs
 	// Renames holds a joiner's names for the model's files that are named after their host.
@@ -83,6 +84,7 @@ func (j *Join) Read(ctx context.Context, req kind.Request) error {
 			Unit:      m.Unit,
 			DataDir:   m.in.path("data-dir"),
 			PeerURL:   cmp.Or(m.PeerURLs...),
+			PeerURLs:  m.PeerURLs,
 			ClientURL: cmp.Or(m.ClientURLs...),
 			ReachedAt: slices.Concat(m.ClientURLs, m.ListenClientURLs), Certificates: map[string]Repair{},
 		}
@@ -108,10 +110,13 @@ func (j *Join) Read(ctx context.Context, req kind.Request) error {
 	j.Model = model.Host
 	j.Installer = model.Installer
 	if model.in.path("data-dir") == "" || model.in.value("wal-dir") != "" {
-		return fmt.Errorf("a joiner is set up as %s is, which needs data-dir to be set there, and wal-dir not to be",
-			model.Host)
+		return fmt.Errorf("a joiner is set up as %s is, which needs data-dir to be set there, and wal-dir not to be. "+
+			"Set it up so, or join by hand with: etcdctl member add --learner", model.Host)
 	}
 	if err := j.findDead(ctx, req.Host, all, model); err != nil {
+		return err
+	}
+	if err := j.open(ctx, model); err != nil {
 		return err
 	}
 	for _, host := range slices.Sorted(maps.Keys(j.Joining)) {
@@ -119,6 +124,26 @@ func (j *Join) Read(ctx context.Context, req kind.Request) error {
 			return fmt.Errorf("%s: %w", host, err)
 		}
 	}
+	return nil
+}
+
+// open gives a member that its cluster knows only on loopback, as by default, the address that faces the first joiner.
+func (j *Join) open(ctx context.Context, model *memberStatus) error {
+	own := j.Hosts[model.Host]
+	registered, _ := parseEndpoint(own.PeerURL)
+	if len(j.Joining) == 0 || !isLocalhost(registered.address.Addr()) {
+		return nil
+	}
+	first := j.Joining[slices.Min(slices.Collect(maps.Keys(j.Joining)))]
+	address, err := sourceToward(ctx, model.host, atIP(own.PeerURL, first.String()))
+	if err != nil {
+		return err
+	}
+	own.PeerURL = atIP(model.ListenPeerURL, address)
+	own.PeerURLs = []string{own.PeerURL}
+	j.Hosts[model.Host] = own
+	missing := missingListeners(model.ListenPeerURLs, model.ListenPeerURLs, own.PeerURLs)
+	j.Opening = map[string][]string{peerListeners: missing}
 	return nil
 }
 
@@ -169,10 +194,17 @@ func (j *Join) isDead(id uint64) bool {
 	return slices.ContainsFunc(j.Dead, func(host string) bool { return j.Members[host].ID == hexID(id) })
 }
 
-func withHost(text string, host netip.Addr) string {
-	parsed, _ := url.Parse(text) // it is one that etcd runs with
-	parsed.Host = net.JoinHostPort(host.String(), parsed.Port())
-	return parsed.String()
+// movedTo returns TCP listeners at another address. Those on loopback stay there.
+func movedTo(address netip.Addr, listeners []string) (moved []string) {
+	for _, listener := range listeners {
+		switch e, isTCP := parseEndpoint(listener); {
+		case isLocalhost(e.address.Addr()):
+			moved = withNew(moved, listener)
+		case isTCP:
+			moved = withNew(moved, atIP(listener, address.String()))
+		}
+	}
+	return moved
 }
 
 func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, present []*memberStatus) error {
@@ -201,14 +233,11 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 	if strings.HasSuffix(model.Name, "-"+model.Host) {
 		m.Name = strings.TrimSuffix(model.Name, model.Host) + m.Host // as RKE names them
 	}
-	m.ListenPeerURL = withHost(m.ListenPeerURL, address)
-	m.ListenClientURL = withHost(m.ListenClientURL, address)
+	m.ListenPeerURL = atIP(m.ListenPeerURL, address.String())
+	m.ListenClientURL = atIP(m.ListenClientURL, address.String())
 	m.PeerURL = m.ListenPeerURL
 	m.ListenPeerURLs = []string{m.ListenPeerURL}
-	m.ListenClientURLs = append(slices.DeleteFunc(slices.Clone(m.ListenClientURLs), func(text string) bool {
-		e, _ := parseEndpoint(text)
-		return !isLocalhost(e.address.Addr())
-	}), m.ListenClientURL)
+	m.ListenClientURLs = movedTo(address, append(slices.Clone(m.ListenClientURLs), m.ListenClientURL))
 	for _, listed := range model.memberList {
 		if j.isDead(listed.ID) {
 			continue
@@ -227,6 +256,7 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 		Unit:         m.Unit,
 		DataDir:      model.in.path("data-dir"),
 		PeerURL:      m.PeerURL,
+		PeerURLs:     []string{m.PeerURL},
 		ClientURL:    m.ListenClientURL,
 		ReachedAt:    m.ListenClientURLs,
 		Renames:      renames,
@@ -269,11 +299,34 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 			Certificate: signer(model.Certificates[file], present), Key: rename(model.keyOf(file)),
 			Like:       cert.Model{Host: model.Host, Path: file, Owner: owner, KeyOwner: keyOwner},
 			AddSANs:    sources,
-			RemoveSANs: without(pki.SANs(leaf), append(slices.Clone(sources), "localhost", "127.0.0.1", "::1")),
+			RemoveSANs: without(pki.SANs(leaf), slices.Concat(sources, model.commonNames(leaf, present))),
 		}
 	}
 	return nil
 }
+
+// commonNames returns those in one of the member's certificates that are not its own, and so are a joiner's too:
+// loopback, wildcards, what etcd requires of its peers and clients, and names that every other member has as well.
+func (m *memberStatus) commonNames(leaf *x509.Certificate, present []*memberStatus) []string {
+	names := []string{"localhost", "127.0.0.1", "::1"}
+	for _, setting := range []string{"peer-cert-allowed-hostname", "client-cert-allowed-hostname"} {
+		names = append(names, strings.FieldsFunc(m.in.value(setting), isNoPartOfAName)...)
+	}
+	for _, name := range leaf.DNSNames {
+		shared := len(present) > 1
+		for _, other := range present {
+			holds := func(leaf *x509.Certificate) bool { return slices.Contains(leaf.DNSNames, name) }
+			shared = shared && !other.has(name) && slices.ContainsFunc(slices.Collect(maps.Values(other.leaves)), holds)
+		}
+		if shared || strings.HasPrefix(name, "*.") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// isNoPartOfAName parts the items of a list, as a flag or as JSON has it.
+func isNoPartOfAName(r rune) bool { return strings.ContainsRune(`[]", `, r) }
 
 // renamed is a joiner's name for one of the member's files. RKE puts the address in those, and kubespray the host.
 func (m *memberStatus) renamed(file, host string, address netip.Addr) string {
@@ -312,6 +365,9 @@ func (m *memberStatus) fits(ctx context.Context, host kind.Reader) error {
 	}
 	if err := m.in.requireNoOverride(ctx, host); err != nil {
 		return err
+	}
+	if m.in.launch != nil {
+		return m.in.launch.Fits(ctx, m.host, host, strings.TrimLeft(cmp.Or(m.in.command...), "-@+!:"))
 	}
 	program, err := inProcess(ctx, m.host, m.Unit, `readlink exe`)
 	if err != nil {

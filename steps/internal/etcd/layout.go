@@ -28,15 +28,48 @@ for folder in /etc/kubernetes/manifests /etc/origin/node/pods; do
 	[ ! -e "$folder/etcd.yaml" ] && [ ! -e "$folder/.etcd.yaml.stopped" ] || exec echo "` + daemon.PodPrefix +
 	`$folder/etcd.yaml"
 done
-[ "$(docker container inspect --format '{{.Name}}' etcd 2>/dev/null)" != /etcd ] || exec echo ` +
-	daemon.DockerPrefix + `etcd
+` + launcherScript + `
+plain='{{.Name}}{{index .Config.Labels "com.docker.compose.project"}}'
+if [ -z "$launchers" ] && [ "$(docker container inspect --format "$plain" etcd 2>/dev/null)" = /etcd ]; then
+	exec echo ` + daemon.DockerPrefix + `etcd
+fi
 if systemctl is-enabled -q etcd || systemctl is-failed -q etcd; then echo etcd.service; fi 2>/dev/null
 for comm in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null); do
 	for unit in $(sed -n 's,.*/\([^/]*\.service\)$,\1,p' "${comm%comm}cgroup" 2>/dev/null); do
 		! systemctl is-active -q -- "$unit" || echo "$unit" # otherwise it is a container's own
 	done
 done
+if [ -d /etc/rancher ]; then # data-dir can move their folder
+	! systemctl is-active -q rke2-server || echo "perhaps rke2"
+	! systemctl is-active -q k3s || echo "perhaps k3s"
+fi 2>/dev/null
 true`
+
+// launcherScript prints the units and the services of Docker Compose that start a container of etcd.
+const launcherScript = `
+launchers=$(for comm in $(grep -lxE 'docker|podman' /proc/[0-9]*/comm 2>/dev/null); do
+	case $(tr '\0' ' ' <"${comm%comm}cmdline") in
+	*etcdctl* | *etcdutl* | *" --etcd-"*) ;;
+	*" run "*etcd*) sed -n 's,.*/\([^/]*\.service\)$,\1,p' "${comm%comm}cgroup" | grep -v '^ssh' ;;
+	esac
+done 2>/dev/null)
+label() { printf '{{.Label "com.docker.compose.%s"}}' "$1"; }
+[ -z "$launchers" ] || echo "$launchers"
+if command -v docker >/dev/null; then
+	docker ps --all --filter label=com.docker.compose.oneoff=False --format \
+		"{{.Image}}|$(label project):$(label service):|$(label project.working_dir)|$(label project.config_files)" |
+		sed -nE 's,^([^|]*/)?etcd([:@][^|]*)?\|([^|]*)\|,` + daemon.ComposePrefix + `\3|,p' |
+		sed -E 's,\|[^|]*\|/,/,; s,\|([^|]*)\|,\1/,'
+fi 2>/dev/null`
+
+// embeddedError names the distribution that a host's etcd is part of.
+type embeddedError string
+
+func (e embeddedError) Error() string {
+	return fmt.Sprintf("this etcd is embedded in %s, which keeps its settings, certificates and members itself. "+
+		"etcd-private-ips and node-internal-ip move its servers. To add a member, install another server. "+
+		"To recover, see: %[1]s server --cluster-reset", string(e))
+}
 
 // findEtcd returns the name of the daemon that is the host's etcd.
 func findEtcd(ctx context.Context, host kind.Reader, given string) (string, error) {
@@ -52,19 +85,18 @@ func findEtcd(ctx context.Context, host kind.Reader, given string) (string, erro
 		return "", fmt.Errorf("the unit etcd runs beside %s, and may hold its ports. If it is only a package's, "+
 			"end it with: systemctl disable --now etcd. Or say which counts. %s", rival, overrideHint("unit"))
 	}
+	output, perhaps, _ := strings.Cut(output, "perhaps ")
+	if output == "" && perhaps != "" {
+		return "", kind.Permanent(embeddedError(perhaps))
+	}
 	if distribution, ok := strings.CutPrefix(output, "embedded "); ok {
-		return "", kind.Permanent(
-			fmt.Errorf(
-				`this etcd is embedded in %[1]s, which keeps its settings, certificates and members itself, and does not support a change of address in place.
-Replace the servers one at a time instead. Take a snapshot, keep a copy of /var/lib/rancher/%[1]s/server/token, and drain one.
-While it still runs, run kubectl delete node on another server. Then stop it, run %[1]s-killall.sh, and move /var/lib/rancher/%[1]s/server/db aside.
-In its config.yaml set node-ip, token, and server to another server's URL, without which it would found a new cluster. Then start it.
-For a single server, stop it, set node-ip and run: %[1]s server --cluster-reset`, distribution))
+		return "", kind.Permanent(embeddedError(distribution))
 	}
-	if strings.HasPrefix(output, daemon.PodPrefix) || strings.HasPrefix(output, daemon.DockerPrefix) {
-		return output, nil
+	var units []string
+	for line := range strings.Lines(output) {
+		units = withNew(units, strings.TrimSpace(line))
 	}
-	units := slices.Compact(slices.Sorted(strings.FieldsSeq(output)))
+	slices.Sort(units)
 	switch len(units) {
 	case 0:
 		return "etcd", nil

@@ -61,6 +61,10 @@ func (l *LeaderTransfer) Plan(ctx context.Context, req kind.Request) (change kin
 	leads := false
 	_ = l.with(ctx, req.Host, l.member, dial.Timeout, func(ctx context.Context, c client) error {
 		status, err := c.Status(ctx)
+		if err == nil && !releaseOf(status.Version).movesLeader() {
+			change.Summary = "leave it to etcd " + status.Version + " to hand over leadership as it stops"
+			return nil
+		}
 		leads = err == nil && status.Leader == status.Header.MemberID
 		return err
 	})

@@ -44,6 +44,17 @@ type Member struct {
 	PeerClientCertFile string `json:"peer_client_cert_file" out:"peer_client_cert_file" doc:"What it shows to its peers."`
 	PeerClientKeyFile  string `json:"peer_client_key_file" out:"peer_client_key_file" doc:"The key of that."`
 	PeerTrustedCAFile  string `json:"peer_trusted_ca_file" out:"peer_trusted_ca_file" doc:"The CA that it trusts its peers by."`
+
+	Proxy             map[string]string `json:"proxy,omitempty" out:"proxy" doc:"Its proxy variables, without the proxies' URLs, for an unproxied check."`
+	Fragile           string            `json:"fragile,omitempty" out:"fragile" doc:"Why a restart would not bring it back as it is, or nothing. Its settings are then not edited."`
+	KeepsCertificates bool              `json:"keeps_certificates,omitempty" out:"keeps_certificates" doc:"Whether its release needs a restart to serve a new certificate."`
+
+	Login
+}
+
+// automaticPeerTLS reports whether the member has made up its peer certificate. Such peers verify nothing.
+func (m Member) automaticPeerTLS() bool {
+	return m.PeerCertFile == "" && strings.HasPrefix(m.ListenPeerURL, "https:")
 }
 
 // sideSettings are the lists of listeners that a member may have beside those for peers and clients.

@@ -75,6 +75,10 @@ func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Ch
 			Summary:  "promote the member " + m.member.Name,
 			Reversal: removal,
 		}
+		if change.Pending && releaseOf(r.version).forgetsPromotions() {
+			change.Warnings = []string{"etcd " + r.version + " does not store a promotion where 3.6 looks for it. " +
+				"Go through 3.5.24 or later before you upgrade to 3.6"}
+		}
 	case listed != nil && listed.IsLearner && req.Prior == nil:
 		return change, kind.Permanent(fmt.Errorf("someone else has added a learner at %s. "+
 			"Remove it first: etcdctl member remove %x", m.member.PeerURL, listed.ID))
@@ -94,10 +98,8 @@ func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Ch
 	}).err()
 }
 
-// knowsLearners matters because an older etcd ignores the request's flag and adds a voter, which can cost the quorum.
 func knowsLearners(version string) error {
-	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 3 || (major == 3 && minor < 4) {
+	if !releaseOf(version).hasLearners() {
 		return kind.Permanent(fmt.Errorf("etcd %s has no learners, and would count the joiner as a voter before it "+
 			"runs. Upgrade to 3.4 or later first", version))
 	}

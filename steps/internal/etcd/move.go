@@ -102,8 +102,8 @@ func (m *Move) Compute() error {
 			return err
 		}
 		movers = append(movers, v)
-		m.PeerURLs[host] = v.advertised(v.ListenPeerURL, v.PeerURLs)
-		m.ClientURLs[host] = v.advertised(v.ListenClientURL, v.ClientURLs)
+		m.PeerURLs[host] = v.advertised(peerListeners, v.PeerURLs)
+		m.ClientURLs[host] = v.advertised(clientListeners, v.ClientURLs)
 		m.AllowedIPs = withNew(m.AllowedIPs, v.keptIPs()...)
 		for _, url := range m.PeerURLs[host] {
 			initialCluster = append(initialCluster, v.Name+"="+url)
@@ -124,10 +124,13 @@ func (m *Move) Compute() error {
 // advertise leaves out the initial-* settings that the member does without.
 func (m *Move) advertise(v mover, initialCluster []string) map[string][]string {
 	settings := map[string][]string{"advertise-client-urls": m.ClientURLs[v.host]}
-	if _, set := v.Settings["initial-advertise-peer-urls"]; set {
+	_, hasURLs := v.Settings["initial-advertise-peer-urls"]
+	_, hasCluster := v.Settings["initial-cluster"]
+	byDefault := slices.ContainsFunc(v.PeerURLs, func(url string) bool { return hostOf(url) == "localhost" })
+	if hasURLs || (hasCluster && byDefault) {
 		settings["initial-advertise-peer-urls"] = m.PeerURLs[v.host]
 	}
-	if _, set := v.Settings["initial-cluster"]; set {
+	if hasCluster {
 		settings["initial-cluster"] = initialCluster
 	}
 	return settings
@@ -233,15 +236,30 @@ func (v mover) keptIPs() []string {
 	return append([]string{"127.0.0.1", "::1", v.privateIP}, v.spared...)
 }
 
-// advertised returns the private URL, with the scheme and port of a listener, and those of the old ones that stay.
-func (v mover) advertised(listener string, old []string) []string {
-	urls := []string{atIP(listener, v.privateIP)}
+// advertised returns the private listeners of a setting whose ports the old URLs have, or else the first of them,
+// and then those of the old ones that stay.
+func (v mover) advertised(setting string, old []string) []string {
+	private := v.privateListeners(setting, v.outward(v.listeners()[setting]))
+	urls := slices.DeleteFunc(slices.Clone(private), func(listener string) bool {
+		return !slices.ContainsFunc(old, func(url string) bool { return atIP(url, v.privateIP) == listener })
+	})
+	if len(urls) == 0 {
+		urls = private[:1]
+	}
 	for _, url := range old {
 		if slices.Contains(v.otherFamily, ipOf(url)) {
 			urls = append(urls, url)
 		}
 	}
 	return urls
+}
+
+// outward returns the listeners that are public, or on the private address already.
+func (v mover) outward(listeners []string) []string {
+	public := v.publicAmong(listeners)
+	return slices.DeleteFunc(slices.Clone(listeners), func(listener string) bool {
+		return ipOf(listener) != v.privateIP && !slices.Contains(public, listener)
+	})
 }
 
 // publicIPs prefers those that SSH or a certificate names, because a node also has the addresses of its pod network,
@@ -261,7 +279,7 @@ func (v mover) tlsPorts() map[string]TLSPort {
 	if strings.HasPrefix(v.ListenClientURL, "https:") {
 		all["client"] = TLSPort{v.ClientAddress, v.CertFile, v.ClientCert, v.ClientKey}
 	}
-	if strings.HasPrefix(v.ListenPeerURL, "https:") {
+	if strings.HasPrefix(v.ListenPeerURL, "https:") && !v.automaticPeerTLS() {
 		all["peer"] = TLSPort{v.PeerAddress, v.PeerCertFile, v.PeerClientCertFile, v.PeerClientKeyFile}
 	}
 	return all

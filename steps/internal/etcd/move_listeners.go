@@ -70,14 +70,14 @@ func (v mover) publicAmong(listeners []string) (public []string) {
 	return public
 }
 
-// privateListeners has one for peers and one for clients in any case, and otherwise one for each that is public.
+// privateListeners has one for each that is public, and one for peers and one for clients in any case.
 func (v mover) privateListeners(setting string, public []string) (private []string) {
 	models := public
 	switch setting {
 	case peerListeners:
-		models = []string{v.ListenPeerURL}
+		models = append([]string{v.ListenPeerURL}, public...)
 	case clientListeners:
-		models = []string{v.ListenClientURL}
+		models = append([]string{v.ListenClientURL}, public...)
 	}
 	for _, model := range models {
 		private = withNew(private, atIP(model, v.privateIP))

@@ -100,6 +100,7 @@ func (m Member) peerTLS(ctx context.Context, host kind.Reader) (*tls.Config, err
 		CACert:     m.PeerTrustedCAFile,
 		ClientCert: m.PeerClientCertFile,
 		ClientKey:  m.PeerClientKeyFile,
+		Insecure:   m.automaticPeerTLS(),
 	}.Config(ctx, host)
 }
 

@@ -14,18 +14,27 @@ import (
 	"github.com/migrate/migrate/steps/internal/daemon"
 )
 
-// enterProcess goes to the directory in /proc of a daemon's etcd: its main process, or a child of a wrapper.
+// enterProcess goes to the directory in /proc of a daemon's etcd: its main process, a child of a wrapper, or the same
+// in a container. launcher is then the process that has asked for the container.
 const enterProcess = `
-{ read -r name <"/proc/$pid/comm"; } 2>/dev/null
-case $name in
-etcd*) ;;
-*)
-	child=$(grep -lE "^[0-9]+ \(etcd[^)]*\) . $pid " /proc/[0-9]*/stat 2>/dev/null | head -n 1)
-	[ -n "$child" ] ||
-		{ echo "$UNIT runs $name, not etcd itself. A unit that starts etcd in a container is not supported" >&2; exit 1; }
-	pid=${child#/proc/} pid=${pid%/stat}
-	;;
-esac
+descend() { # to the process, or its child, that has one of some names
+	{ read -r name <"/proc/$pid/comm"; } 2>/dev/null
+	case $name in $1* | ${2:-$1}*) return ;; esac
+	child=$(grep -lE "^[0-9]+ \(($1|${2:-$1})[^)]*\) . $pid " /proc/[0-9]*/stat 2>/dev/null | head -n 1)
+	[ -n "$child" ] && pid=${child#/proc/} && pid=${pid%/stat}
+}
+launcher=
+if ! descend etcd && descend docker podman; then
+	launcher=$pid
+	container=$(tr '\0' '\n' <"/proc/$pid/cmdline" | sed -n -e '/^--name$/{n;p;q;}' -e '/^--name=/{s///p;q;}')
+	pid=$("/proc/$pid/exe" container inspect --format '{{.State.Pid}}' "$container" 2>/dev/null) ||
+		{ echo "the container of $UNIT is not there yet, or has no --name before its image. Give it one" >&2; exit 1; }
+	[ -d "/proc/${pid:-0}" ] || exit 86
+fi
+descend etcd || {
+	echo "$UNIT runs $name, and neither etcd nor docker run or podman run. Have the unit start one of those" >&2
+	exit 1
+}
 [ -r "/proc/$pid/environ" ] ||
 	{ echo "cannot look into process $pid of $UNIT. Set sudo = true in the inventory" >&2; exit 1; }
 cd "/proc/$pid" || exit
@@ -37,33 +46,35 @@ func inProcess(ctx context.Context, host kind.Reader, unit, script string) (stri
 
 // process is how etcd was started.
 type process struct {
-	args []string
-	env  map[string]string
-	dir  string
+	args   []string
+	env    map[string]string
+	dir    string
+	launch daemon.Launch // nil unless a unit has started it in a container
+	// isolated says that it does not have the network of its host.
+	isolated bool
 }
 
 func inspectProcess(ctx context.Context, host kind.Reader, unit string) (process, error) {
 	const divider = "\x00\x01\x00"
 	output, err := inProcess(ctx, host, unit,
-		`readlink cwd && printf '\0\1\0' && cat cmdline && printf '\0\1\0' && cat environ`)
+		`readlink cwd && printf '\0\1\0' && cat cmdline && printf '\0\1\0' && cat environ && printf '\0\1\0' &&
+		{ [ -z "$launcher" ] || cat "/proc/$launcher/cmdline"; } && printf '\0\1\0' &&
+		{ [ ns/net -ef /proc/self/ns/net ] || printf isolated; }`)
 	if err != nil {
 		return process{}, err
 	}
-	parts := strings.SplitN(output, divider, 3)
-	if len(parts) != 3 {
+	parts := strings.SplitN(output, divider, 5)
+	if len(parts) != 5 {
 		return process{}, fmt.Errorf("cannot read the process of %s", unit)
 	}
-	p := process{
-		dir:  strings.TrimSuffix(parts[0], "\n"),
-		args: strings.Split(strings.TrimSuffix(parts[1], "\x00"), "\x00"),
-		env:  map[string]string{},
-	}
-	for pair := range strings.SplitSeq(parts[2], "\x00") {
-		if name, value, ok := strings.Cut(pair, "="); ok {
-			p.env[name] = value
-		}
-	}
-	return p, nil
+	words := func(text string) []string { return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00") }
+	return process{
+		dir:      strings.TrimSuffix(parts[0], "\n"),
+		args:     words(parts[1]),
+		env:      daemon.ParseEnvironment(parts[2]),
+		launch:   daemon.LaunchIn(words(parts[3])),
+		isolated: parts[4] != "",
+	}, nil
 }
 
 // sockets is the TCP sockets that etcd holds.

@@ -28,7 +28,7 @@ func tryMovingLeader(ctx context.Context, c client) error {
 func (r *Routes) denies(ctx context.Context, from kind.Reader, m Member, try rightsTest) (denied bool) {
 	_ = r.with(ctx, from, m, dial.Timeout, func(ctx context.Context, c client) error {
 		err := try(ctx, c)
-		denied = isDenial(err)
+		denied = etcdapi.IsDenial(err)
 		if etcdapi.IsUnsure(err) {
 			return err
 		}
@@ -37,20 +37,20 @@ func (r *Routes) denies(ctx context.Context, from kind.Reader, m Member, try rig
 	return denied
 }
 
-func isDenial(err error) bool {
-	return etcdapi.Refused(err,
-		etcdapi.PermissionDenied, etcdapi.UserEmpty, etcdapi.UserNotFound, etcdapi.UserNameNotFound)
-}
+// notBegun is the name of a run that is only being planned.
+const notBegun = "RUN"
 
 // requireRight is for the Plan of each step that changes the cluster through a member, so that a missing
 // right stops the plan and not the run. A run that has begun is not held up, since its rollback may not need the right.
 func (r *Routes) requireRight(ctx context.Context, req kind.Request, m Member, try rightsTest) error {
-	const notBegun = "RUN"
 	if req.Run != notBegun || !r.denies(ctx, req.Host, m, try) {
 		return nil
 	}
-	return kind.Permanent(fmt.Errorf("etcd's authentication is on, and the client certificate on %s is not root's. "+
-		"Every member's host needs one that is. %s, and likewise client_key", m.Host, overrideHint("client_cert")))
+	who := "the client certificate on " + m.Host
+	if m.Password != "" {
+		who = "the login that was given"
+	}
+	return kind.Permanent(fmt.Errorf("etcd's authentication is on, and %s is not root's. %s", who, howToBeRoot()))
 }
 
 // inheritRoot gives a joiner the model's client certificate, if its own would not do.

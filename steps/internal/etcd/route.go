@@ -13,14 +13,16 @@ import (
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/etcdapi"
 )
 
 // Routes remembers how to reach each member for as long as that works. Finding
 // out takes four commands on its host, and gates and watches ask all the time.
 // The zero value is ready to use.
 type Routes struct {
-	mu    sync.Mutex
-	known map[routeKey]route
+	mu     sync.Mutex
+	known  map[routeKey]route
+	logins map[loginKey]*etcdapi.Login
 }
 
 type routeKey struct{ host, id, clientCert string }
@@ -130,7 +132,7 @@ func (m Member) configured(listener netip.AddrPort) (endpoint, bool) {
 	return endpoint{}, false
 }
 
-// clientListener picks the best of a process's listeners. A new one has the scheme of the principal URL.
+// clientListener picks the best of a process's listeners. A new one has the scheme of an old one on its port.
 func (m Member) clientListener(listening []netip.AddrPort) (endpoint, bool) {
 	listening = slices.DeleteFunc(slices.Clone(listening), func(l netip.AddrPort) bool {
 		return !slices.Contains(ports(m.ListenClientURLs), l.Port())
@@ -138,12 +140,17 @@ func (m Member) clientListener(listening []netip.AddrPort) (endpoint, bool) {
 	if len(listening) == 0 {
 		return endpoint{}, false
 	}
-	best := slices.MinFunc(listening, func(a, b netip.AddrPort) int { return cmp.Compare(m.reach(a), m.reach(b)) })
+	models := endpoints(append([]string{m.ListenClientURL}, m.ListenClientURLs...))
+	modelOf := func(listener netip.AddrPort) int {
+		return slices.IndexFunc(models, func(e endpoint) bool { return e.address.Port() == listener.Port() })
+	}
+	best := slices.MinFunc(listening, func(a, b netip.AddrPort) int {
+		return cmp.Or(cmp.Compare(m.reach(a), m.reach(b)), cmp.Compare(modelOf(a), modelOf(b)))
+	})
 	if e, ok := m.configured(best); ok {
 		return e, true
 	}
-	principal, _ := parseEndpoint(m.ListenClientURL)
-	return endpoint{principal.secure, best}, true
+	return endpoint{models[modelOf(best)].secure, best}, true
 }
 
 // clientTLS trusts the key in the member's own certificate file. A name proves

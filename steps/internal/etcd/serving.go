@@ -16,6 +16,7 @@ import (
 type Serving struct {
 	MemberOverrides
 	Running []string `arg:"running,required" doc:"The hosts whose members must serve."`
+	Whole   bool     `arg:"whole" doc:"Also requires that they are the voters of one cluster, and all of them."`
 }
 
 // ServingKind defines the check "etcd_serving".
@@ -52,6 +53,8 @@ func (s *Serving) Check(ctx context.Context, req kind.Request) error {
 		}
 		if err := m.serving(ctx, running > size/2); err != nil {
 			found[m.Host] = err
+		} else if s.Whole && (!m.registered || m.status.IsLearner || len(m.memberList) != len(s.Running)) {
+			found[m.Host] = fmt.Errorf("it is no voter in a cluster of exactly %s", strings.Join(s.Running, ", "))
 		}
 	}
 	return found.err()
@@ -78,7 +81,7 @@ func (m *memberStatus) serving(ctx context.Context, hasQuorum bool) error {
 
 // shows requires that a listener with TLS has the certificate in a file.
 func (m *memberStatus) shows(ctx context.Context, url, address, file string) error {
-	if !strings.HasPrefix(url, "https:") {
+	if !strings.HasPrefix(url, "https:") || file == "" {
 		return nil
 	}
 	chain, err := dial.Served(ctx, m.host, address, nil)

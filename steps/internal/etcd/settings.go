@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,7 +69,11 @@ func (s *Settings) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 				return nil, fmt.Errorf("cannot edit %s in %s: %w", setting, source.File, err)
 			}
 		}
-		return slices.DeleteFunc(edits, unchanged), nil
+		edits = slices.DeleteFunc(edits, unchanged)
+		if len(edits) > 0 && s.Member.Fragile != "" {
+			return nil, kind.Permanent(fmt.Errorf("%s cannot be restarted: %s", s.Member.Unit, s.Member.Fragile))
+		}
+		return edits, refusePackaged(ctx, req, edits)
 	})
 	for _, d := range change.Diff {
 		if d.Key == "listen-client-urls" && d.Before != nil && d.After != nil {
@@ -104,10 +109,34 @@ func (s *Settings) warnOfClosing(ctx context.Context, req kind.Request, before, 
 	return warnings
 }
 
+var vendorUnit = regexp.MustCompile(`^(/usr)?/lib/systemd/`)
+
+// refusePackaged keeps a run from beginning with an edit that the next upgrade of a package would silently take back.
+func refusePackaged(ctx context.Context, req kind.Request, edits []files.Edit) error {
+	const script = `dpkg-query -S "$FILE" >/dev/null 2>&1 || dpkg-query -S "${FILE#/usr}" >/dev/null 2>&1 ||
+	rpm -qf "$FILE" >/dev/null 2>&1 || exit 0; echo packaged`
+	for _, file := range edits {
+		name := file.Old.Path
+		if req.Run != notBegun || !vendorUnit.MatchString(name) {
+			continue
+		}
+		packaged, err := req.Host.Query(ctx, kind.Command{Script: script, Env: map[string]string{"FILE": name}})
+		if err != nil {
+			return err
+		}
+		if packaged != "" {
+			return kind.Permanent(fmt.Errorf("%s belongs to a package, whose next upgrade would put the old URLs "+
+				"back. Copy it to /etc/systemd/system, run systemctl daemon-reload, and restart the member", name))
+		}
+	}
+	return nil
+}
+
 func unchanged(file files.Edit) bool { return len(file.Keys) == 0 }
 
 func (s *Settings) source(setting string) (Source, error) {
 	source, found := s.Member.Sources[setting]
+	neighbour, hasNeighbour := s.Member.Sources[clientListeners]
 	switch _, set := s.Member.Settings[setting]; {
 	case found:
 		return source, nil
@@ -118,6 +147,8 @@ func (s *Settings) source(setting string) (Source, error) {
 		return source, fmt.Errorf("etcd runs with %s, but neither its unit, an environment file of that, nor a flag "+
 			"of its container sets it. If a wrapper script reads it from a file: %s", setting,
 			overrideHint("environment_file"))
+	case hasNeighbour && defaultURL(setting) != "":
+		return neighbour.beside(setting), nil
 	}
 	return source, fmt.Errorf("etcd runs with the default %s, so there is no place to edit. "+
 		"Set it beside the other settings first", setting)
@@ -128,8 +159,13 @@ func (s *Settings) edit(file *files.Edit, source Source, setting string) error {
 	if err != nil {
 		return err
 	}
-	if !found {
+	_, wasSet := s.Member.Settings[setting]
+	if !found && (wasSet || defaultURL(setting) == "") {
 		return errors.New("it is no longer there")
+	}
+	old := &written
+	if !found {
+		written, old = defaultURL(setting), nil
 	}
 	before := splitList(written)
 	if computed(written) {
@@ -152,7 +188,7 @@ func (s *Settings) edit(file *files.Edit, source Source, setting string) error {
 		return kind.Permanent(errors.New("the list would be empty"))
 	}
 	value := strings.Join(after, ",")
-	file.Keys = append(file.Keys, edit.Change{Key: setting, Before: &written, After: &value})
+	file.Keys = append(file.Keys, edit.Change{Key: setting, Before: old, After: &value})
 	if source.Copy != "" {
 		file.Keys = append(file.Keys, edit.Change{Key: source.Copy, Before: &written, After: &value})
 	}

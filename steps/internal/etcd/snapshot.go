@@ -68,8 +68,7 @@ func (s *Snapshot) Plan(ctx context.Context, req kind.Request) (kind.Change, err
 	err = new(Routes).with(ctx, req.Host, s.Member, 2*dial.Timeout, func(ctx context.Context, c client) error {
 		size, err := snapshotSize(ctx, c)
 		if err != nil {
-			return fmt.Errorf("%w. With etcd's authentication on, the client certificate must be root's, "+
-				"on every member's host. %s", failure("starting a snapshot", err), overrideHint("client_cert"))
+			return failure("starting a snapshot", err)
 		}
 		if uint64(free) < 2*size {
 			return fmt.Errorf("the snapshot takes %d MiB, and %s has only %d MiB free. Make room for twice its size, "+

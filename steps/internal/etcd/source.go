@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -20,7 +21,7 @@ type Source struct {
 	// Variable is the environment variable that holds the setting. If it is empty,
 	// the setting is a key of a YAML file or a flag in ExecStart.
 	Variable string `json:"variable"`
-	Key      string `json:"key"`   // in YAML, if it is not the setting's own
+	Key      string `json:"key"`   // in YAML or a unit, if it is not the setting's own
 	Flags    bool   `json:"flags"` // the variable or key holds several flags, and not just this value
 	Copy     string `json:"copy"`  // another key that repeats the value
 }
@@ -33,6 +34,7 @@ const (
 
 	formatContainer = "container" // a pod's manifest, or the description of a Docker container
 	formatList      = "list"      // a list in YAML
+	formatLiteral   = "literal"   // NAME=VALUE with no quoting, as docker run takes it in --env-file or after --env
 )
 
 // open returns an edit that changes nothing yet.
@@ -48,12 +50,23 @@ func (s Source) open(ctx context.Context, host kind.Reader) (files.Edit, error) 
 	return files.Edit{Old: defined.Container.File, Content: defined.Container.Text}, nil
 }
 
+// beside returns the place for another setting, next to this one.
+func (s Source) beside(setting string) Source {
+	s.Copy = ""
+	if s.Format == formatLiteral || (s.Variable != "" && !s.Flags) {
+		s.Variable = variableFor(setting)
+	}
+	return s
+}
+
 // key is where the editors find a setting.
 func (s Source) key(setting string) string {
 	key := cmp.Or(s.Key, s.Variable)
 	switch {
 	case s.Format == formatYAML:
 		key = yamlKey(setting)
+	case s.Format == formatContainer && s.Variable != "":
+		key += "." + s.Variable
 	case s.Format == formatUnit && key == "":
 		key = "ExecStart"
 	case s.Format == formatUnit:
@@ -72,6 +85,8 @@ func variableFor(setting string) string {
 // yamlKey differs from the flag for the TLS settings, which have sections.
 func yamlKey(setting string) string {
 	switch name, peer := strings.CutPrefix(setting, "peer-"); {
+	case strings.HasSuffix(name, "cert-allowed-hostname") && peer:
+		return "peer-transport-security.allowed-hostname"
 	case peer:
 		return "peer-transport-security." + name
 	case strings.HasSuffix(name, "-file") || name == "auto-tls":
@@ -91,7 +106,13 @@ func (s Source) syntax() edit.Syntax {
 func (s Source) read(content []byte, setting string) (value string, found bool, err error) {
 	var variables map[string]string
 	switch s.Format {
+	case formatLiteral:
+		return readLiteral(content, s.Variable)
 	case formatYAML, formatContainer:
+		if items, isList := s.variableList(content); isList {
+			value, found = daemon.ParseEnvironment(strings.Join(items, "\x00"))[s.Variable]
+			return value, found, nil
+		}
 		return edit.ReadYAML(content, s.key(setting))
 	case formatList:
 		items, err := edit.ReadYAMLList(content, s.Key)
@@ -112,6 +133,15 @@ func (s Source) read(content []byte, setting string) (value string, found bool, 
 		value, found = edit.Flag(edit.Words(value), "--"+setting)
 	}
 	return value, found, err
+}
+
+// variableList returns a container's variables, if it has them as a list of NAME=VALUE.
+func (s Source) variableList(content []byte) ([]string, bool) {
+	if s.Format != formatContainer || s.Variable == "" {
+		return nil, false
+	}
+	items, _ := edit.ReadYAMLList(content, s.Key) // a map is none
+	return items, len(items) > 0
 }
 
 // commandWords looks inside the script of a sh -c.
@@ -135,7 +165,17 @@ func (s Source) write(content []byte, setting, value string) ([]byte, error) {
 	if s.Copy != "" {
 		edits.Set[s.Copy] = encoded
 	}
+	if items, isList := s.variableList(content); isList {
+		at := slices.IndexFunc(items, func(item string) bool { return strings.HasPrefix(item, s.Variable+"=") })
+		edits = edit.Edits{Add: map[string][]string{s.Key: {s.Variable + "=" + value}}}
+		if at >= 0 {
+			encoded, _ = json.Marshal(s.Variable + "=" + value) // a string always has a JSON form
+			edits = edit.Edits{Set: map[string]json.RawMessage{fmt.Sprintf("%s[%d]", s.Key, at): encoded}}
+		}
+	}
 	switch s.Format {
+	case formatLiteral:
+		return s.writeLiteral(content, value)
 	case formatList:
 		old, _ := edit.ReadYAMLList(content, s.Key) // the edit gives any error
 		content, _, err = edit.YAML(content, edit.Edits{

@@ -38,8 +38,10 @@ type memberStatus struct {
 
 // MemberOverrides is the argument of the kinds that need no quorum: the members' overrides, by host.
 type MemberOverrides struct {
-	Overrides map[string]Override `arg:"overrides,required" doc:"The overrides of each member, as for etcd_member, by host. Its keys say which hosts are looked at."`
-	CAHosts   []string            `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
+	Overrides  map[string]Override `arg:"overrides,required" doc:"The overrides of each member, as for etcd_member, by host. Its keys say which hosts are looked at."`
+	CAHosts    []string            `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
+	Passphrase kind.Credential     `arg:"ca_key_passphrase" doc:"That of the CA's key, if it is encrypted."`
+	Login
 }
 
 // lost lists the members' hosts that are.
@@ -55,8 +57,13 @@ func (o MemberOverrides) survey(ctx context.Context, from kind.Reader) []*member
 	var group errgroup.Group
 	for _, host := range without(slices.Sorted(maps.Keys(o.Overrides)), o.lost(from)) {
 		m := &memberStatus{
-			Discovery: Discovery{Override: o.Overrides[host], CAHosts: o.CAHosts, Member: Member{Host: host}},
-			host:      from.Other(host),
+			Discovery: Discovery{
+				Override:   o.Overrides[host],
+				CAHosts:    o.CAHosts,
+				Passphrase: o.Passphrase,
+				Member:     Member{Host: host, Login: o.Login},
+			},
+			host: from.Other(host),
 		}
 		all = append(all, m)
 		group.Go(func() error {
@@ -129,6 +136,7 @@ func (m *memberStatus) ask(ctx context.Context, c client) error {
 	m.ID = hexID(status.Header.MemberID)
 	m.ClusterID = hexID(status.Header.ClusterID)
 	m.Version = status.Version
+	m.KeepsCertificates = releaseOf(status.Version).keepsCertificates()
 	m.status = status
 	if list, err := c.Members(ctx); err == nil { // a learner does not tell
 		m.memberList = list

@@ -16,10 +16,11 @@ import (
 // PeerURLs is the step that changes the URLs at which the cluster knows a member.
 type PeerURLs struct {
 	Cluster
-	URLs []string `arg:"urls,required" doc:"The member's new peer URLs."`
+	URLs          []string `arg:"urls,required" doc:"The member's new peer URLs."`
+	BeforeRestart bool     `arg:"before_restart" doc:"Says that the member listens there only after a restart that follows, so the URLs cannot be tried first."`
 
-	member Member
-	target []string
+	member, through Member
+	target          []string
 }
 
 // PeerURLsKind defines the step "etcd_peer_urls".
@@ -56,14 +57,7 @@ func (p *PeerURLs) Plan(ctx context.Context, req kind.Request) (change kind.Chan
 		return change, kind.Permanent(
 			errors.New("urls must be one or more URLs with a port, such as https://10.0.0.1:2380"))
 	}
-	var listed *etcdapi.Member
-	err = p.with(ctx, req.Host, p.member, 2*dial.Timeout, func(ctx context.Context, c client) error {
-		// The read makes sure that an update whose reply was lost shows in the list.
-		if err = c.read(ctx); err == nil {
-			listed, err = c.listed(ctx, p.member.ID)
-		}
-		return err
-	})
+	listed, err := p.look(ctx, req.Host)
 	if err != nil {
 		return change, err
 	}
@@ -88,7 +82,7 @@ func (p *PeerURLs) Plan(ctx context.Context, req kind.Request) (change kind.Chan
 	}
 	change.Pending = !sameSet(listed.PeerURLs, p.target)
 	if change.Pending {
-		if err := p.requireRight(ctx, req, p.member, tryAdministering); err != nil {
+		if err := p.requireRight(ctx, req, p.through, tryAdministering); err != nil {
 			return change, err
 		}
 		change.Summary = fmt.Sprintf("update member %s (%s)", p.member.Name, p.member.ID)
@@ -106,16 +100,41 @@ func (p *PeerURLs) Plan(ctx context.Context, req kind.Request) (change kind.Chan
 	return change, err
 }
 
+// look asks the member how it is listed. Before a restart, it may be down for its URL, so then any other will do.
+func (p *PeerURLs) look(ctx context.Context, from kind.Reader) (listed *etcdapi.Member, err error) {
+	var candidates []Member
+	if p.BeforeRestart {
+		for _, host := range without(p.present(from).hosts(), []string{p.member.Host}) {
+			candidates = append(candidates, p.Members[host])
+		}
+	}
+	for _, p.through = range append(candidates, p.member) {
+		err = p.with(ctx, from, p.through, 2*dial.Timeout, func(ctx context.Context, c client) (err error) {
+			// The read makes sure that an update whose reply was lost shows in the list.
+			if err = c.read(ctx); err == nil {
+				listed, err = c.listed(ctx, p.member.ID)
+			}
+			return err
+		})
+		if err == nil {
+			break
+		}
+	}
+	return listed, err
+}
+
 // Apply implements kind.Applier. etcd accepts a URL that nobody listens on, so we try it first.
 func (p *PeerURLs) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
-	if err := p.probe(ctx, host.Reader, map[string][]string{p.member.Host: p.target}); err != nil {
-		return fmt.Errorf("the URL was not registered, because it does not work:\n%w", err)
+	if !p.BeforeRestart {
+		if err := p.probe(ctx, host.Reader, map[string][]string{p.member.Host: p.target}); err != nil {
+			return fmt.Errorf("the URL was not registered, because it does not work:\n%w", err)
+		}
 	}
 	id, err := strconv.ParseUint(p.member.ID, 16, 64)
 	if err != nil {
 		return err
 	}
-	return p.with(ctx, host.Reader, p.member, 3*dial.Timeout, func(ctx context.Context, c client) error {
+	return p.with(ctx, host.Reader, p.through, 3*dial.Timeout, func(ctx context.Context, c client) error {
 		return outcome("updating the member", c.Update(ctx, id, p.target))
 	})
 }

@@ -21,8 +21,9 @@ import (
 
 // Client talks to one member.
 type Client struct {
-	http *http.Client
-	base string
+	http  *http.Client
+	base  string
+	login *Login // nil for none
 }
 
 // NewClient uses conn, which leads to address, and no other connection. Without a config it is not encrypted.
@@ -45,7 +46,7 @@ func NewClient(conn net.Conn, address string, config *tls.Config) Client {
 	}
 	transport.Protocols.SetHTTP2(config != nil)
 	transport.Protocols.SetUnencryptedHTTP2(config == nil)
-	return Client{&http.Client{Transport: transport}, scheme + "://" + address + "/etcdserverpb."}
+	return Client{http: &http.Client{Transport: transport}, base: scheme + "://" + address + "/etcdserverpb."}
 }
 
 // codec implements connect.Codec for the messages of this package.
@@ -65,8 +66,19 @@ func method[Reply, Request any](c Client, name string) *connect.Client[Request, 
 	return connect.NewClient[Request, Reply](c.http, c.base+name, connect.WithGRPC(), connect.WithCodec(codec{}))
 }
 
-func call[Reply, Request any](ctx context.Context, c Client, name string, request Request) (reply Reply, err error) {
-	response, err := method[Reply, Request](c, name).CallUnary(ctx, connect.NewRequest(&request))
+func call[Reply, Request any](ctx context.Context, c Client, name string, request Request) (Reply, error) {
+	reply, err := send[Reply](ctx, c, name, request)
+	if !c.wantsLogin(err) {
+		return reply, err
+	}
+	if err := c.logIn(ctx); err != nil {
+		return reply, err
+	}
+	return send[Reply](ctx, c, name, request)
+}
+
+func send[Reply, Request any](ctx context.Context, c Client, name string, request Request) (reply Reply, err error) {
+	response, err := method[Reply, Request](c, name).CallUnary(ctx, withToken(c, &request))
 	if err != nil {
 		return reply, errorOf(err)
 	}
@@ -88,9 +100,9 @@ func (c Client) Status(ctx context.Context) (Status, error) {
 	return status, err
 }
 
-// Read makes a linearizable read of a key, and drops the value.
+// Read makes a linearizable read of a key, and drops the value. It does not log in.
 func (c Client) Read(ctx context.Context, key string) error {
-	return do(ctx, c, "KV/Range", rangeRequest{Key: []byte(key), CountOnly: true})
+	return do(ctx, c.As(nil), "KV/Range", rangeRequest{Key: []byte(key), CountOnly: true})
 }
 
 // Hash has the member work out that of its data at a revision, or for 0 at its latest.
@@ -134,8 +146,14 @@ func (c Client) Snapshot(ctx context.Context) iter.Seq2[*Piece, error] {
 	return func(yield func(*Piece, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
+		if c.login != nil {
+			if err := c.logIn(ctx); err != nil {
+				yield(nil, err)
+				return
+			}
+		}
 		snapshot := method[Piece, empty](c, "Maintenance/Snapshot")
-		stream, err := snapshot.CallServerStream(ctx, connect.NewRequest(&empty{}))
+		stream, err := snapshot.CallServerStream(ctx, withToken(c, &empty{}))
 		if err != nil {
 			yield(nil, errorOf(err))
 			return

@@ -66,6 +66,17 @@ type rangeRequest struct {
 	CountOnly bool   `protobuf:"varint,9,opt,name=count_only,proto3"`
 }
 
+type loginRequest struct {
+	message
+	Name     string `protobuf:"bytes,1,opt,name=name,proto3"`
+	Password string `protobuf:"bytes,2,opt,name=password,proto3"`
+}
+
+type loginReply struct {
+	message
+	Token string `protobuf:"bytes,2,opt,name=token,proto3"`
+}
+
 type hashRequest struct {
 	message
 	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3"`

@@ -16,15 +16,17 @@ import (
 	"github.com/migrate/migrate/steps/internal/edit"
 )
 
-// Host is the data on how a host takes part in a cluster. Beyond Installer and AdminKubeconfig, it knows only kubeadm's
-// and sealos's.
+// Host is the data on how a host takes part in a cluster. Of RKE2 and K3s it knows only Installer and
+// AdminKubeconfig.
 type Host struct {
 	Installer       string            `out:"installer" doc:"kubeadm, sealos, rke, rke2, k3s, or empty."`
+	ManagedBy       string            `out:"managed_by" doc:"kubespray or rancher, if one of those runs that installer."`
 	AdminKubeconfig string            `out:"admin_kubeconfig" doc:"The path of an administrator's kubeconfig, if it has one."`
 	Kubeconfigs     map[string]string `out:"kubeconfigs" doc:"The server of each kubeconfig, by path."`
 	SealosAddress   string            `out:"sealos_address" doc:"What /etc/hosts has for apiserver.cluster.local."`
 	APIServer       *APIServer        `out:"api_server" doc:"kubeadm's static pod, or null."`
 	Kubelet         *KubeletSetup     `out:"kubelet" doc:"kubeadm's kubelet, or null if that does not run."`
+	RKE             *RKENode          `out:"rke" doc:"The containers of an RKE node, or null."`
 }
 
 // HostKind defines the data "kube_host".
@@ -61,7 +63,9 @@ const (
 if [ -e /etc/kubernetes/kubelet.conf ]; then echo kubeadm
 elif [ -d /var/lib/rancher/rke2/agent ] || [ -d /var/lib/rancher/rke2/server ]; then echo rke2
 elif [ -d /var/lib/rancher/k3s/agent ] || [ -d /var/lib/rancher/k3s/server ]; then echo k3s
-elif [ -e /etc/kubernetes/ssl/kubecfg-kube-node.yaml ]; then echo rke
+elif [ -e ` + rkeKubeconfig + ` ]; then echo rke
+elif systemctl is-active -q rke2-server rke2-agent 2>/dev/null; then echo rke2 # data-dir has moved its folder
+elif systemctl list-units --no-legend --state=active 'k3s*.service' 2>/dev/null | grep -q k3s; then echo k3s
 else exec echo
 fi
 seen=
@@ -93,8 +97,18 @@ func (h *Host) Read(ctx context.Context, req kind.Request) error {
 			h.AdminKubeconfig = cmp.Or(h.AdminKubeconfig, name)
 		}
 	}
+	if h.Installer == "rke" {
+		return h.readRKE(ctx, req.Host)
+	}
 	if h.Installer != "kubeadm" {
 		return nil
+	}
+	settings, err := req.Host.ReadFile(ctx, "/etc/kubernetes/kubelet.env")
+	if err != nil {
+		return err
+	}
+	if settings.Exists {
+		h.ManagedBy = "kubespray"
 	}
 	hosts, err := req.Host.ReadFile(ctx, "/etc/hosts")
 	h.SealosAddress = edit.HostAddress(hosts.Content, sealosName)

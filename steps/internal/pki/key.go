@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"strings"
 )
 
 // primeFieldDER is the encoded OID with which explicit curve parameters name
@@ -22,10 +21,6 @@ const primeFieldDER = "\x06\x07\x2a\x86\x48\xce\x3d\x01\x01"
 // parseKey goes by content rather than by the block's label, which some tools
 // get wrong. It drops the parsers' errors, since they can describe key bytes.
 func parseKey(b *pem.Block) (crypto.Signer, error) {
-	if b.Type == "ENCRYPTED PRIVATE KEY" || strings.Contains(b.Headers["Proc-Type"], "ENCRYPTED") {
-		return nil, errors.New("the private key is encrypted: make a decrypted copy on its host with `openssl pkey " +
-			"-in KEY -out COPY`, use that path, and delete the copy afterwards")
-	}
 	if key, err := x509.ParsePKCS8PrivateKey(b.Bytes); err == nil {
 		if signer, ok := key.(crypto.Signer); ok {
 			return signer, nil

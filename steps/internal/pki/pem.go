@@ -118,6 +118,11 @@ func unwrapped(file []byte) []byte {
 // Keys returns every private key in a PEM file, or in the strings of a JSON file such as
 // RKE's cluster.rkestate, in order. It is an error if there is none, or if one is encrypted.
 func Keys(pem []byte) ([]crypto.Signer, error) {
+	return OpenKeys(pem, "")
+}
+
+// OpenKeys is [Keys] with the passphrase of those that are encrypted.
+func OpenKeys(pem []byte, passphrase string) ([]crypto.Signer, error) {
 	found, err := blocks(unwrapped(pem), "PRIVATE KEY")
 	if err != nil {
 		return nil, err
@@ -128,7 +133,7 @@ func Keys(pem []byte) ([]crypto.Signer, error) {
 	}
 	keys := make([]crypto.Signer, len(found))
 	for i, b := range found {
-		keys[i], err = parseKey(b.Block)
+		keys[i], err = openKey(b.Block, passphrase)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", b.line, err)
 		}

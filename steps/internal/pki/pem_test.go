@@ -63,8 +63,8 @@ func TestKeyPairErrors(t *testing.T) {
 		"no certificate":       {keyPEM(key), keyPEM(key), "no PEM certificate"},
 		"no key":               {cert, cert, "no PEM private key"},
 		"another key":          {cert, keyPEM(newKey()), "does not match"},
-		"encrypted PKCS#8":     {cert, encode("ENCRYPTED PRIVATE KEY", []byte("secret")), "openssl pkey"},
-		"encrypted by headers": {cert, string(legacy), "openssl pkey"},
+		"encrypted PKCS#8":     {cert, encode("ENCRYPTED PRIVATE KEY", []byte("secret")), "is encrypted"},
+		"encrypted by headers": {cert, string(legacy), "is encrypted"},
 		"foreign curve":        {cert, explicitPEM(key, big.NewInt(7), false), "explicit curve parameters"},
 		"explicit certificate": {encode("CERTIFICATE", []byte(primeFieldDER)), "", "explicit curve parameters"},
 		"not a key": {

@@ -173,6 +173,11 @@ func (c *config) value(merged settings, key string) string {
 	return all[len(all)-1]
 }
 
+// isOn reads a switch. The files are YAML 1.1, and the flags are Go's.
+func (c *config) isOn(merged settings, key string) bool {
+	return slices.Contains([]string{"true", "t", "1", "yes", "y", "on"}, strings.ToLower(c.value(merged, key)))
+}
+
 // items is a list. Flags add to the files, and commas part its items.
 func (c *config) items(merged settings, key string) (all []string) {
 	flags, _ := spellings(key)

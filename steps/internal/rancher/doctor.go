@@ -109,6 +109,15 @@ func (d *Doctor) examine(ctx context.Context, req kind.Request) error {
 		})
 		return nil
 	}
+	if !unit.Active() {
+		d.Findings = append(d.Findings, diagnosis.Finding{
+			Kind: "not-serving", Host: req.Host.Name(), Evidence: unit.Name + " is " + unit.ActiveState + ".",
+			Cause: "If that lasts, its log says what it waits for. A server waits for ever if its node-ip is not the " +
+				"address that etcd knows it by. Then put the old one back, and move it with node-internal-ip.",
+			Cure: node.Advice().Log, CureHost: req.Host.Name(),
+		})
+		return nil
+	}
 	return d.supervisor(ctx, req)
 }
 

@@ -35,6 +35,7 @@ type Node struct {
 	DataDir      string `json:"data_dir" out:"data_dir" doc:"Its data folder."`
 	BindAddress  string `json:"bind_address" out:"bind_address" doc:"Where its own host reaches a server."`
 	Ports        []int  `json:"ports" out:"ports" doc:"The supervisor's first and the API's last. In K3s they are usually one."`
+	NoBalancer   bool   `json:"no_balancer,omitempty" out:"no_balancer" doc:"Whether an agent has disable-apiserver-lb, and so always dials its server's URL."`
 }
 
 func (n Node) tlsFile(name string) string { return path.Join(n.DataDir, "server/tls", name) }
@@ -53,16 +54,21 @@ type Discovery struct {
 	WantUnit string `arg:"unit" doc:"The node's unit, if it is not a usual one."`
 
 	Node
-	Version      string       `out:"version" doc:"Its version."`
-	ConfigFile   string       `out:"config_file" doc:"Its main configuration file."`
-	Server       string       `out:"server" doc:"The URL that it joins through, if any."`
-	ServerIsFlag bool         `out:"server_is_flag" doc:"Whether a flag sets that, so that no drop-in can change it."`
-	NodeIP       string       `out:"node_ip" doc:"As configured."`
-	TLSSANs      []string     `out:"tls_sans" doc:"As configured."`
-	Names        []string     `out:"names" doc:"Those of them that are in force, less wildcards."`
-	Static       bool         `out:"static" doc:"Whether the supervisor's certificate is frozen."`
-	Etcd         *etcd.Member `out:"etcd,volatile" doc:"Its embedded member, for the etcd kinds, or null."`
-	EtcdID       string       `out:"etcd_id" doc:"That member's ID."`
+	Version          string       `out:"version" doc:"Its version."`
+	ConfigFile       string       `out:"config_file" doc:"Its main configuration file."`
+	Server           string       `out:"server" doc:"The URL that it joins through, if any."`
+	ServerIsFlag     bool         `out:"server_is_flag" doc:"Whether a flag of its unit sets that."`
+	NodeIP           string       `out:"node_ip" doc:"As configured."`
+	ExternalIP       string       `out:"node_external_ip" doc:"As configured."`
+	AdvertiseAddress string       `out:"advertise_address" doc:"As configured."`
+	ProxyArgs        string       `out:"proxy_args" doc:"Its kube-proxy-arg, with spaces between the items."`
+	LongestName      int          `out:"longest_name" doc:"How long a name its supervisor's certificate can keep."`
+	TLSSANs          []string     `out:"tls_sans" doc:"As configured."`
+	Names            []string     `out:"names" doc:"Those of them that are in force, less wildcards."`
+	Static           bool         `out:"static" doc:"Whether the supervisor's certificate is frozen."`
+	Etcd             *etcd.Member `out:"etcd,volatile" doc:"Its embedded member, for the etcd kinds, or null."`
+	EtcdID           string       `out:"etcd_id" doc:"That member's ID."`
+	EtcdPeerURLs     []string     `out:"etcd_peer_urls" doc:"Where that member is registered."`
 }
 
 // DiscoveryKind defines the data "rancher_node".
@@ -105,17 +111,21 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 		return err
 	}
 	d.NodeIP = strings.Join(c.items(merged, "node-ip"), ",")
+	d.ExternalIP = strings.Join(c.items(merged, "node-external-ip"), ",")
+	d.ProxyArgs = strings.Join(c.items(merged, "kube-proxy-arg"), " ")
+	d.AdvertiseAddress = c.value(merged, "advertise-address")
+	d.NoBalancer = !d.IsServer && c.isOn(merged, "disable-apiserver-lb")
 	kubelet, err := dial.Certificates(ctx, req.Host, path.Join(d.DataDir, "agent/client-kubelet.crt"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err == nil && c.value(merged, "disable-agent") != "true" {
+	if err == nil && !c.isOn(merged, "disable-agent") {
 		d.Name = strings.TrimPrefix(kubelet[0].Subject.CommonName, "system:node:")
 	}
 	if !d.IsServer {
 		return nil
 	}
-	return d.readServer(ctx, req.Host, c.value(merged, "disable-etcd") != "true")
+	return d.readServer(ctx, req.Host, !c.isOn(merged, "disable-etcd"))
 }
 
 func findUnit(ctx context.Context, host kind.Reader, name string) (systemd.Unit, error) {
@@ -144,11 +154,12 @@ func findUnit(ctx context.Context, host kind.Reader, name string) (systemd.Unit,
 	return unit, err
 }
 
-var release = regexp.MustCompile(`version (v1\.(\d+)\S*)`)
+var release = regexp.MustCompile(`version (v1\.(\d+)\.(\d+)\S*)`)
 
 // readVersion leaves it empty behind a wrapper, which might not know the flag.
 func (d *Discovery) readVersion(ctx context.Context, host kind.Reader, program string) error {
 	const firstWithDropIns = 21
+	d.LongestName = 253
 	if path.Base(program) != d.Distribution {
 		return nil
 	}
@@ -158,7 +169,13 @@ func (d *Discovery) readVersion(ctx context.Context, host kind.Reader, program s
 	})
 	if match := release.FindStringSubmatch(output); match != nil {
 		d.Version = match[1]
-		if minor, _ := strconv.Atoi(match[2]); minor < firstWithDropIns {
+		minor, _ := strconv.Atoi(match[2])
+		patch, _ := strconv.Atoi(match[3])
+		// Until these, each name is the key of an annotation. They are the first that are known to be past that.
+		if patch < map[int]int{21: 13, 22: 9, 23: 6}[minor] {
+			d.LongestName = 60
+		}
+		if minor < firstWithDropIns {
 			return fmt.Errorf("%s %s reads no drop-ins. Upgrade it to v1.%d or later first", d.Distribution, d.Version,
 				firstWithDropIns)
 		}
@@ -171,13 +188,16 @@ func (d *Discovery) readSettings(c config, merged settings) error {
 	d.IsServer = !slices.Contains(c.Args[:min(2, len(c.Args))], "agent")
 	d.ConfigFile, d.Server, d.ServerIsFlag = c.main, c.value(merged, "server"), len(c.flag(flags...)) > 0
 	d.DataDir = cmp.Or(c.value(merged, "data-dir"), "/var/lib/rancher/"+d.Distribution)
-	if d.IsServer && c.value(merged, "disable-apiserver") == "true" {
+	if d.IsServer && c.isOn(merged, "disable-apiserver") {
 		return errors.New("a server with disable-apiserver is not supported, " +
-			"and so neither is a cluster whose servers have split roles")
+			"and so neither is a cluster whose servers have split roles. Give each server all roles first")
 	}
 	d.BindAddress = "127.0.0.1"
 	if d.IsServer {
 		d.TLSSANs = c.items(merged, "tls-san")
+	}
+	if services, _ := netip.ParsePrefix(first(c.items(merged, "service-cidr"))); services.Addr().Is6() {
+		d.BindAddress = "::1"
 	}
 	if bound, err := netip.ParseAddr(c.value(merged, "bind-address")); err == nil && !bound.IsUnspecified() &&
 		d.IsServer {
@@ -229,12 +249,22 @@ func (d *Discovery) readServer(ctx context.Context, host kind.Reader, mayHaveEtc
 	}
 	d.Etcd = &etcd.Member{
 		Host:       d.Host,
-		Address:    "127.0.0.1:2379",
 		CertFile:   d.tlsFile("etcd/server-client.crt"),
 		ClientCert: d.tlsFile("etcd/client.crt"),
 		ClientKey:  d.tlsFile("etcd/client.key"),
+
+		PeerCertFile:       d.tlsFile("etcd/peer-server-client.crt"),
+		PeerClientCertFile: d.tlsFile("etcd/peer-server-client.crt"),
+		PeerClientKeyFile:  d.tlsFile("etcd/peer-server-client.key"),
+		PeerTrustedCAFile:  d.tlsFile("etcd/peer-ca.crt"),
 	}
-	err = d.Etcd.Identify(ctx, host)
+	// It has the second where the cluster's Services are IPv6 first.
+	for _, d.Etcd.Address = range []string{"127.0.0.1:2379", "[::1]:2379"} {
+		d.EtcdPeerURLs, err = d.Etcd.Identify(ctx, host)
+		if !errors.Is(err, kind.ErrRefused) {
+			break
+		}
+	}
 	d.EtcdID = d.Etcd.ID
 	return err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -71,7 +70,7 @@ func (r *Ready) Check(ctx context.Context, req kind.Request) error {
 	}
 	if n.IsServer {
 		err = r.serves(ctx, host)
-	} else if r.Server != "" {
+	} else if r.Server != "" && !n.NoBalancer {
 		err = r.joined(ctx, host)
 	}
 	if err != nil || n.Name == "" {
@@ -108,7 +107,7 @@ func (n Node) eachPort(try func(port int, path string) error) error {
 
 func (r *Ready) joined(ctx context.Context, host kind.Reader) error {
 	joined, err := r.Node.joinedThrough(ctx, host)
-	if err == nil && !strings.EqualFold(joined, r.Server) {
+	if err == nil && !sameServer(joined, r.Server) {
 		err = fmt.Errorf("the agent joins through %s, and not %s", joined, r.Server)
 	}
 	return err
@@ -168,10 +167,11 @@ func (n Node) reports(ctx context.Context, c client, api string, started, now ti
 
 // Endpoint is the check that a balancer leads to the cluster, on every port and every time.
 type Endpoint struct {
-	Node    Node     `arg:"node,required" doc:"The node whose CA and ports are used."`
-	Address pki.SAN  `arg:"address,required" doc:"The balancer's name or address."`
-	Name    *pki.SAN `arg:"name" doc:"What the certificates must have, if not that."`
-	Times   int      `arg:"times" doc:"How many times in a row each port must answer."`
+	Node    Node           `arg:"node,required" doc:"The node whose CA and ports are used."`
+	Address pki.SAN        `arg:"address,required" doc:"The balancer's name or address."`
+	Name    *pki.SAN       `arg:"name" doc:"What the certificates must have, if not that."`
+	Times   int            `arg:"times" doc:"How many times in a row each port must answer."`
+	Ports   map[string]int `arg:"ports" doc:"The balancer's port for each of the node's, where it has another."`
 }
 
 // EndpointKind defines the check "rancher_endpoint".
@@ -197,6 +197,7 @@ func (e *Endpoint) Check(ctx context.Context, req kind.Request) error {
 	names := []pki.SAN{*cmp.Or(e.Name, &e.Address)}
 	for i := 0; i < e.Times && err == nil; i++ {
 		err = e.Node.eachPort(func(port int, path string) error {
+			port = cmp.Or(e.Ports[fmt.Sprint(port)], port)
 			return c.serves(ctx, net.JoinHostPort(e.Address.String(), fmt.Sprint(port)), path, names)
 		})
 	}

@@ -1,9 +1,12 @@
 package rancher
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
+	"net/url"
 	"path"
 	"strings"
 
@@ -88,11 +91,23 @@ func (r *Restart) behind(ctx context.Context, host kind.Reader) (bool, error) {
 			return true, err
 		}
 	}
-	if r.Server == "" {
+	if r.Server == "" || r.Node.NoBalancer { // which leaves no trace of its server
 		return false, nil
 	}
 	joined, err := r.Node.joinedThrough(ctx, host)
-	return !strings.EqualFold(joined, r.Server), err
+	return !sameServer(joined, r.Server), err
+}
+
+// sameServer compares URLs. An agent writes its own with a port.
+func sameServer(one, other string) bool {
+	address := func(text string) string {
+		parsed, err := url.Parse(strings.ToLower(text))
+		if err != nil {
+			return text
+		}
+		return net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), "443"))
+	}
+	return address(one) == address(other)
 }
 
 // joinedThrough returns the URL that an agent was started with. The file also lists

@@ -3,6 +3,7 @@ package rancher
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +15,8 @@ import (
 	"github.com/migrate/migrate/steps/internal/systemd"
 )
 
-// Setting is the step that changes the merged configuration through a drop-in of its own, and touches no other file.
+// Setting is the step that changes the merged configuration through a drop-in of its own.
+// Only what a flag sets, and so no drop-in can, is edited in the unit.
 type Setting struct {
 	Node Node                `arg:"node,required" doc:"One result of a rancher_node block."`
 	Set  map[string]string   `arg:"set" doc:"Values by key."`
@@ -24,10 +26,11 @@ type Setting struct {
 // SettingKind defines the step "rancher_config".
 func SettingKind() kind.Kind {
 	return kind.Kind{
-		Name:    "rancher_config",
-		Step:    &Setting{},
-		Scope:   kind.Files,
-		Summary: "Changes the merged configuration through a drop-in, and verifies the merged result.",
+		Name:  "rancher_config",
+		Step:  &Setting{},
+		Scope: kind.Files,
+		Summary: "Changes the merged configuration through a drop-in, or the flag of the unit that would override " +
+			"that, and verifies the merged result.",
 		Example: nodeExample + "\n" + settingExample,
 	}
 }
@@ -63,10 +66,14 @@ func (s *Setting) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		if err != nil {
 			return nil, err
 		}
+		edits, err := s.editFlags(ctx, req.Host, unit, &c)
+		if err != nil {
+			return nil, err
+		}
 		name := c.lastDropIn()
 		content, keys, err := s.edit(&c, name)
 		if err != nil || len(keys) == 0 {
-			return nil, err
+			return edits, err
 		}
 		old, err := req.Host.ReadFile(ctx, name)
 		write := files.Edit{Old: old, Content: content, Keys: keys}
@@ -75,8 +82,41 @@ func (s *Setting) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 			write.Asked = files.Asked(edit.Edits{Add: s.Add}, keys)
 			maps.Copy(write.Asked, s.Set)
 		}
-		return []files.Edit{write}, err
+		return append(edits, write), err
 	})
+}
+
+// editFlags sets the addresses that the unit's command line spells out, and has c follow.
+func (s *Setting) editFlags(ctx context.Context, host kind.Reader, unit systemd.Unit, c *config) ([]files.Edit, error) {
+	file, words, err := unit.ExecStart(ctx, host)
+	merged, mergeErr := c.merge()
+	if err := errors.Join(err, mergeErr); err != nil {
+		return nil, err
+	}
+	edits := edit.Edits{Set: map[string]json.RawMessage{}}
+	for key, value := range s.Set {
+		flags, _ := spellings(key)
+		addsToFiles := key != "server" && len(merged[key]) > 0
+		for _, flag := range flags {
+			_, found := edit.Flag(words, flag)
+			if found && isAddress(key) && len(c.flag(flags...)) == 1 && !addsToFiles {
+				edits.Set[fmt.Sprintf("ExecStart[%q]", "--"+flag)], _ = json.Marshal(value) // a string has a JSON form
+			}
+		}
+	}
+	if len(edits.Set) == 0 {
+		return nil, nil
+	}
+	content, keys, err := edit.Unit(file.Content, edits)
+	if err != nil {
+		return nil, fmt.Errorf("cannot edit %s: %w", file.Path, err)
+	}
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	service, err := edit.ReadUnit(content)
+	c.Args = systemd.Expand(service.ExecStart, c.Env)
+	return []files.Edit{{Old: file, Content: content, Keys: keys}}, err
 }
 
 // isAddress reports whether a setting is one that the node tells the network anyway.

@@ -122,3 +122,18 @@ func TestABrokenFileIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestEachSpellingOfASwitch(t *testing.T) {
+	for value, want := range map[string]bool{"true": true, "True": true, "yes": true, "on": true, "off": false} {
+		c := form{main: "disable-agent: " + value}.config(t)
+		if merged, err := c.merge(); err != nil || c.isOn(merged, "disable-agent") != want {
+			t.Errorf("%s should be %v: %v", value, want, err)
+		}
+	}
+}
+
+func TestAServersPortMayGoUnsaid(t *testing.T) {
+	if !sameServer("https://API.test", "https://api.test:443/") || sameServer("https://a.test", "https://a.test:6443") {
+		t.Error("a URL with no port has 443, and no other")
+	}
+}

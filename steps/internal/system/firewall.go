@@ -87,35 +87,42 @@ printf %s "$NEW" | nft -c -f - || exit
 [ ! -e "$TRIAL" ] || echo tried`
 
 	// Whoever makes the directory "verdict" first decides: the timer, or the controller.
+	// SELinux lets nft read a pipe, and not a file of the run's.
 	tryScript = `set -e
 [ -z "$BEGUN" ] || [ ! -e "$TRIAL/verdict/reverted" ] || exit 0
 systemctl stop "$TIMER.timer" 2>/dev/null || true
 rm -rf "$TRIAL" && mkdir "$TRIAL" && printf %s "$OLD" >"$TRIAL/old.nft"
-echo 'mkdir verdict || exit 0; nft -f old.nft; touch verdict/reverted' >"$TRIAL/revert"
+echo 'mkdir verdict || exit 0; cat old.nft | nft -f - && touch verdict/reverted' >"$TRIAL/revert"
 systemd-run --quiet --unit="$TIMER" --on-active="$SECONDS_LEFT" --timer-property=AccuracySec=100ms \
 	--property=WorkingDirectory="$TRIAL" /bin/sh revert
 printf %s "$NEW" | nft -f -`
 
 	confirmScript = `
-mkdir "$TRIAL/verdict" 2>/dev/null || [ -e "$TRIAL/verdict/kept" ] || exec echo reverted
+mkdir "$TRIAL/verdict" 2>/dev/null || [ -e "$TRIAL/verdict/kept" ] || {
+	printf %s "$OLD" | nft -f - && echo reverted
+	exit
+}
 touch "$TRIAL/verdict/kept"`
 
 	// With systemd's default dependencies, a unit that comes before the network makes a cycle with cloud-init.
+	// The usual nftables.service flushes every table when it starts, reloads or stops, so this unit follows it.
 	settleScript = listing + `set -e
 systemctl stop "$TIMER.timer" 2>/dev/null || true
 printf %s "$NEW" | nft -f -
 unit=/etc/systemd/system/$TABLE.service
 if [ -n "$REMOVE" ]; then
-	[ ! -e "$unit" ] || systemctl disable --quiet "$TABLE.service"
+	[ ! -e "$unit" ] || systemctl disable --quiet --now "$TABLE.service"
 	rm -f "$unit" "$FILE" "$FILE.listing"
 	rmdir "${FILE%/*}" 2>/dev/null || true
 else
 	printf '%s\n' '[Unit]' "Description=The nftables table $TABLE" 'DefaultDependencies=no' \
 		'After=local-fs.target nftables.service' 'Before=network-pre.target' 'Wants=network-pre.target' \
-		'[Service]' 'Type=oneshot' "ExecStart=$(command -v nft) -f $FILE" \
-		'[Install]' 'WantedBy=multi-user.target' >"$unit"
-	systemctl enable --quiet "$TABLE.service"
+		'PartOf=nftables.service' 'ReloadPropagatedFrom=nftables.service' \
+		'[Service]' 'Type=oneshot' 'RemainAfterExit=yes' \
+		"ExecStart=$(command -v nft) -f $FILE" "ExecReload=$(command -v nft) -f $FILE" \
+		'[Install]' 'WantedBy=multi-user.target nftables.service' >"$unit"
 	mkdir -p "${FILE%/*}" && printf %s "$NEW" >"$FILE.new" && mv "$FILE.new" "$FILE"
+	systemctl enable --quiet --now "$TABLE.service"
 	listing >"$FILE.listing"
 fi
 rm -rf "$TRIAL"`

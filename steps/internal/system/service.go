@@ -10,7 +10,7 @@ import (
 
 // Service is the step that starts, stops or restarts a systemd unit, a static pod or a Docker container.
 type Service struct {
-	Unit  string `arg:"unit,required" doc:"A systemd unit, pod:MANIFEST or docker:CONTAINER."`
+	Unit  string `arg:"unit,required" doc:"A systemd unit, pod:MANIFEST, docker:CONTAINER or compose:PROJECT:SERVICE:FILE."`
 	State string `arg:"state" words:"running stopped" doc:"What it must be."`
 
 	Wait   bool `arg:"wait" doc:"If false, a start is done once it has been asked for. That suits the undo of a stop, if the service was not well before."`

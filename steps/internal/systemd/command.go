@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
+	"github.com/migrate/migrate/steps/internal/files"
 )
 
 // Command is what a unit's files say that its next start will run.
@@ -20,7 +22,11 @@ type Command struct {
 // Command reads the unit's files. It serves where the process cannot be asked, as when it rewrites its own arguments.
 func (u Unit) Command(ctx context.Context, host kind.Reader) (Command, error) {
 	c := Command{Env: map[string]string{}}
-	for i, name := range append(u.Files[:len(u.Files):len(u.Files)], u.EnvironmentFiles...) {
+	environmentFiles, err := u.MatchEnvironmentFiles(ctx, host)
+	if err != nil {
+		return c, err
+	}
+	for i, name := range slices.Concat(u.Files, environmentFiles) {
 		file, err := host.ReadFile(ctx, name)
 		if err != nil {
 			return c, err
@@ -42,8 +48,43 @@ func (u Unit) Command(ctx context.Context, host kind.Reader) (Command, error) {
 		}
 		maps.Copy(c.Env, service.Environment)
 	}
+	maps.DeleteFunc(c.Env, u.Unsets)
 	c.Args = Expand(c.Args, c.Env)
 	return c, nil
+}
+
+// ExecStart returns the file whose command line counts, and that as it is written there.
+func (u Unit) ExecStart(ctx context.Context, host kind.Reader) (kind.File, []string, error) {
+	for _, name := range slices.Backward(u.Files) {
+		file, err := host.ReadFile(ctx, name)
+		if err != nil {
+			return file, nil, err
+		}
+		if service, err := edit.ReadUnit(file.Content); err != nil || service.SetsExecStart {
+			return file, service.ExecStart, err
+		}
+	}
+	return kind.File{}, nil, nil
+}
+
+// Unsets reports whether UnsetEnvironment names a variable, alone or with this value.
+func (u Unit) Unsets(name, value string) bool {
+	return slices.Contains(u.Unset, name) || slices.Contains(u.Unset, name+"="+value)
+}
+
+// MatchEnvironmentFiles returns the unit's, with the files that match in place of each pattern.
+func (u Unit) MatchEnvironmentFiles(ctx context.Context, host kind.Reader) (all []string, err error) {
+	for _, name := range u.EnvironmentFiles {
+		matches := []string{name}
+		if strings.ContainsAny(name, "*?[") {
+			matches, err = files.Glob(ctx, host, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, matches...)
+	}
+	return all, nil
 }
 
 var wholeWord, braced = regexp.MustCompile(`^\$\w+$`), regexp.MustCompile(`\$\{\w+\}`)

@@ -24,7 +24,8 @@ type Unit struct {
 	// Process differs for each start of the unit.
 	Process          string
 	Files            []string // the unit file, then its drop-ins
-	EnvironmentFiles []string
+	EnvironmentFiles []string // or patterns of them
+	Unset            []string // the variables that it takes away again
 
 	Names         []string      // with its aliases
 	Followers     []string      // the units that stop or restart with it
@@ -38,7 +39,8 @@ const followers = "RequiredBy,RequisiteOf,BoundBy,ConsistsOf,PropagatesStopTo"
 const showScript = `systemctl show ` +
 	`--property=Id,Names,LoadState,ActiveState,SubState,Job,NeedDaemonReload,CanReload,InvocationID,` +
 	`ExecMainStartTimestampMonotonic,ActiveEnterTimestampMonotonic,StateChangeTimestampMonotonic,` +
-	`FragmentPath,DropInPaths,EnvironmentFiles,Conflicts,ConflictedBy,` + followers + ` -- "$UNIT"`
+	`FragmentPath,DropInPaths,EnvironmentFiles,UnsetEnvironment,Conflicts,ConflictedBy,` +
+	followers + ` -- "$UNIT"`
 
 // Show describes a unit, which need not exist.
 func Show(ctx context.Context, host kind.Reader, name string) (Unit, error) {
@@ -54,6 +56,7 @@ func Show(ctx context.Context, host kind.Reader, name string) (Unit, error) {
 		NeedsReload: values.last("NeedDaemonReload") == "yes", CanReload: values.last("CanReload") == "yes",
 		Process:   values.last("InvocationID") + "@" + values.last("ExecMainStartTimestampMonotonic"),
 		Followers: values.words(strings.Split(followers, ",")...), Conflicts: values.words("Conflicts", "ConflictedBy"),
+		Unset: values.words("UnsetEnvironment"),
 	}
 	if fragment := values.last("FragmentPath"); fragment != "" {
 		unit.Files = append([]string{fragment}, values.words("DropInPaths")...)

@@ -210,6 +210,8 @@ if [ -z "$old" ]; then
 		mv "$draft" "$path"
 	fi
 	made=yes
+	# Under SELinux it has the label of its folder, and not yet that of its name.
+	if [ -z "$restore" ] && command -v restorecon >/dev/null; then restorecon "$path" 2>/dev/null || :; fi
 elif [ -z "$in_place" ] && ln "$path" "$held" 2>/dev/null; then
 	[ "$held" -ef "$path" ] || still_old # overlayfs can give two names of one file different inodes
 	mv -f "$draft" "$path"
