@@ -37,8 +37,8 @@ type Reopening struct {
 	Found []string
 }
 
-// errTakenOver ends a session that has put a run into the state directory, where it can be opened like any other.
-var errTakenOver = errors.New("the run has been taken over")
+// errReopen ends a session that has only made way for the next, as by putting a run into the state directory.
+var errReopen = errors.New("the run must be opened again")
 
 // withRun calls verb with a session for a run. If that takes the run over, verb is called again for the local copy.
 func (e *Engine) withRun(
@@ -54,7 +54,7 @@ func (e *Engine) withRun(
 		return nil, err
 	}
 	status, err := verb(s, run)
-	if !errors.Is(err, errTakenOver) {
+	if !errors.Is(err, errReopen) {
 		return status, err
 	}
 	s.close()
@@ -111,13 +111,13 @@ func (s *session) findOnHosts(ctx context.Context, run Reopening) (err error) {
 	return cmp.Or(s.loader.Adopt(s.store.Setup, s.hostsOfRun()), silent)
 }
 
-// takeOver fences the controller of a run that was found on the hosts. If it succeeds, it returns errTakenOver.
+// takeOver fences the controller of a run that was found on the hosts. If it succeeds, it returns errReopen.
 func (s *session) takeOver(ctx context.Context) error {
 	err := s.store.TakeOver(ctx, func() (state.Setup, error) {
 		err := s.loader.Adopt(s.store.Setup, s.hostsOfRun())
 		return s.loader.Stored(), err
 	})
-	return cmp.Or(s.fail(err), errTakenOver)
+	return cmp.Or(s.fail(err), errReopen)
 }
 
 func (s *session) given(run Reopening) load.Given {

@@ -27,8 +27,13 @@ func (s *session) resume(ctx context.Context, run Reopening, options ApplyOption
 		return nil, errPruned(status.Run)
 	}
 	goal := state.Goal{Direction: Forward, Checkpoint: options.Until, Before: s.store.State.StopsBefore()}
-	if status.Direction == Rollback && status.State != AtCheckpoint && options.Until == "" && !options.Forward {
-		goal = s.store.State.Goal()
+	last := s.store.State.Goal()
+	turnsRound := options.Until != "" || options.Forward || last.Interlude
+	unravelled := s.store.State.UnravelledBlock()
+	if status.Direction == Rollback && status.State != AtCheckpoint && !turnsRound {
+		goal = last
+	} else if unravelled != "" {
+		goal = state.Goal{Direction: Rollback, Checkpoint: unravelled, Interlude: true}
 	}
 	if err := s.restore(run, goal.Direction); err != nil {
 		return nil, err
@@ -36,7 +41,11 @@ func (s *session) resume(ctx context.Context, run Reopening, options ApplyOption
 	if err := s.accept(options); err != nil {
 		return nil, err
 	}
-	return s.continueRun(ctx, run, goal, options)
+	status, err := s.continueRun(ctx, run, goal, options)
+	if err == nil && goal.Interlude && s.store.State.UnravelledBlock() == "" {
+		return nil, errReopen
+	}
+	return status, err
 }
 
 func errAbandoned(run string) error {

@@ -93,7 +93,7 @@ func (s *session) conclude(ctx context.Context, r *runner.Runner, options ApplyO
 	switch {
 	case paused:
 		return state.Ending{State: Paused, Question: &pause.Question}
-	case arrived && goal.Before != "":
+	case arrived && goal.Before != "", err == nil && goal.Interlude:
 		return state.Ending{State: Stopped}
 	case arrived, err == nil && goal.Checkpoint != "":
 		return state.Ending{State: AtCheckpoint, UndoneTo: s.undoneTo(goal)}

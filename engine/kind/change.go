@@ -31,6 +31,9 @@ type Change struct {
 	Disrupts     bool `json:"disrupts,omitempty"` // interrupts a service
 	Irreversible bool `json:"irreversible,omitempty"`
 	Keep         bool `json:"keep,omitempty"` // a rollback leaves it
+	// Unravels is for an undo in a rolling block that takes back the work of earlier steps too. Once it has begun, the
+	// run goes forward again only after it has undone the host's whole turn.
+	Unravels bool `json:"unravels,omitempty"`
 
 	// Saves is set if the work saves a copy of data on the step's host. A run's status then tells of it.
 	Saves *Snapshot `json:"saves,omitempty"`

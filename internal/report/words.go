@@ -105,10 +105,16 @@ func CheckpointOrStart(checkpoint string) string {
 	if stepAddress.MatchString(checkpoint) {
 		return "just after " + checkpoint + ", which cannot be undone"
 	}
+	if rollingAddress.MatchString(checkpoint) {
+		return "the start of the open turn in " + checkpoint + ", which then begins anew"
+	}
 	return "checkpoint " + checkpoint
 }
 
-var stepAddress = regexp.MustCompile(`^(module\.[^.]+\.)*step\.[^.]+$`)
+var (
+	stepAddress    = regexp.MustCompile(`^(module\.[^.]+\.)*step\.[^.]+$`)
+	rollingAddress = regexp.MustCompile(`^(module\.[^.]+\.)*rolling\.[^.]+$`)
+)
 
 func moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 

@@ -81,6 +81,12 @@ func TestLongJoinKilledAndRolledBack(t *testing.T) {
 		w.KillAt(event, join("--var", "bridge=true")...)
 		undone(w)
 	}
+
+	// A rollback that has removed the joiner is turned round.
+	w.Migrate(Done, join("--yes")...)
+	w.KillAt("done step.promote", "rollback")
+	w.Migrate(Done, "resume", "--yes", "--forward").Says("the start of the open turn in rolling.join")
+	w.checkMembers("n1", "n2", "n3")
 	w.CheckWrites()
 }
 

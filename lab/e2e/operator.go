@@ -88,7 +88,7 @@ func (o Operator) run(ctx context.Context, build func() (string, error), exit in
 func (o Operator) CheckDurations(plan []string, variables ...string) {
 	o.t.Helper()
 	for _, name := range variables {
-		o.Migrate(Refused, append(slices.Clone(plan), "--var", name+"=soon")...).Says("give a positive time")
+		o.Migrate(Refused, append(slices.Clone(plan), "--var", name+"=soon")...).Says("a positive time")
 	}
 }
 

@@ -67,11 +67,11 @@ func TestRecoverFromASurvivor(t *testing.T) {
 	files, err := w.Cluster.Files(t.Context())
 	must(t, err)
 
-	killAtEach(w, w.recovery(), around("tools", "stop", "hold", "salvage")...)
+	killAtEach(w, w.recovery(), around("tools", "hold", "stop")...)
 	must(t, survivor.Machine.Halt())
 	must(t, survivor.Machine.Boot(t.Context()))
 	w.On(survivor, "! systemctl is-active etcd")
-	killAtEach(w, []string{"resume"}, around("restore", "swap", "start")...)
+	killAtEach(w, []string{"resume"}, around("salvage", "restore", "swap", "start")...)
 	w.Migrate(Done, "resume", "--yes").Says("The source is "+survivor.Name, "Every write that reached")
 	w.checkMembers(survivor.Name)
 	w.checkRecovered()

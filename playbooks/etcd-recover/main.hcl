@@ -67,19 +67,19 @@ rolling "stop" {
   hosts = local.members
   batch = length(local.members)
 
-  step "service" "stop" {
-    unit    = local.me.unit
-    state   = "stopped"
-    wait    = false
-    timeout = var.member_timeout
-  }
-
   # A pod or a container stays stopped over a reboot, and a unit would not.
   # The condition ends with the file, even before systemd has reloaded.
   step "file" "hold" {
     when    = local.under_systemd
     path    = local.hold
     content = "# A recovery keeps this member from starting. See: migrate status\n[Unit]\nConditionPathExists=!${local.hold}\n"
+  }
+  step "service" "stop" {
+    unit       = local.me.unit
+    state      = "stopped"
+    wait       = false
+    restart_on = [step.hold]
+    timeout    = var.member_timeout
   }
 }
 
@@ -132,14 +132,14 @@ rolling "start" {
     members = local.new_cluster
   }
   step "file" "release" {
-    when          = local.under_systemd
-    path          = local.hold
-    absent        = true
-    needs_restart = false
+    when   = local.under_systemd
+    path   = local.hold
+    absent = true
   }
   step "service" "start" {
-    unit    = local.me.unit
-    timeout = var.member_timeout
+    unit       = local.me.unit
+    restart_on = [step.release]
+    timeout    = var.member_timeout
   }
 }
 

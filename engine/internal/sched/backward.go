@@ -15,6 +15,9 @@ func (s *Scheduler) rollBack() error {
 	if step := s.TargetStep(s.goal.Checkpoint); step != nil {
 		return s.backToStep(step)
 	}
+	if s.goal.Interlude {
+		return s.undoUnravelled(s.Block(s.goal.Checkpoint))
+	}
 	target := s.nodes.checkpoint(s.goal.Checkpoint)
 	if err := s.backward(s.nodes, target+1, task.Scope{}); err != nil || target < 0 {
 		return err

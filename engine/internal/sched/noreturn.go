@@ -19,6 +19,9 @@ import (
 // If it maySettle, and no checkpoint stands after that point, it undoes as much as it can instead.
 func (s *Scheduler) RollbackTarget(maySettle bool) (string, error) {
 	target := s.goal.Checkpoint
+	if s.goal.Interlude {
+		return target, nil
+	}
 	stop := s.nodes.checkpoint(target)
 	nextCheckpoint := len(s.nodes)
 	for i := len(s.nodes) - 1; i > stop; i-- {

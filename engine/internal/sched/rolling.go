@@ -110,6 +110,17 @@ func (s *Scheduler) rollBackward(b *playbook.Block) error {
 	return nil
 }
 
+// undoUnravelled undoes the turns of a rolling block that cannot go on from where a rollback has left them.
+func (s *Scheduler) undoUnravelled(b *playbook.Block) error {
+	body := sequenceOf(b.Body)
+	in := task.Scope{Rolling: b, Hosts: s.State.Present(s.progress(b).HostsWith(state.Unravelled))}
+	from, err := s.afterPointOfNoReturn(body, in.Hosts)
+	if err != nil {
+		return err
+	}
+	return s.turnBackward(body, from, in)
+}
+
 // turnBackward undoes body[from:] for one batch, between its gates.
 // Each temporary step is undone at its own place, if the gates hold by then.
 func (s *Scheduler) turnBackward(body sequence, from int, in task.Scope) error {

@@ -172,6 +172,9 @@ func (s *State) begin(r Record) {
 		marks[hostMark{Touched, r.Host}] = true
 		marks[hostMark{InProgress, r.Host}] = true
 		delete(marks, hostMark{Rolled, r.Host})
+		if r.Change.Unravels {
+			marks[hostMark{Unravelled, r.Host}] = true
+		}
 	}
 }
 
@@ -222,6 +225,7 @@ func (s *State) closeBatch(r Record) {
 	marks := s.edit(r.Block).marks
 	for _, host := range r.Hosts {
 		delete(marks, hostMark{InProgress, host})
+		delete(marks, hostMark{Unravelled, host})
 		delete(marks, hostMark{Rolled, host})
 		if r.Direction == kind.Forward {
 			marks[hostMark{Rolled, host}] = true

@@ -23,6 +23,7 @@ type Mark int
 const (
 	Touched    Mark = iota // a step, or one inside a rolling block, has changed the host
 	InProgress             // a rolling block has begun on the host, and its gates have not held since
+	Unravelled             // an undo has left its turn so that it can only begin anew
 	Rolled                 // a rolling block is finished with the host
 	Approved               // consent was given
 	Passed                 // the run is beyond a checkpoint

@@ -99,10 +99,12 @@ func (r Record) whole() bool {
 // Goal is where a session was asked to go.
 type Goal struct {
 	Direction kind.Direction `json:"direction"`
-	// Checkpoint is a label, or in a rollback the address of an irreversible step. None means the end, or the start.
+	// Checkpoint is a label. None means the end, or the start. In a rollback it may also be the address of an
+	// irreversible step, or of a rolling block whose unravelled turns are all that is undone.
 	Checkpoint string `json:"checkpoint,omitempty"`
 	Before     string `json:"before,omitempty"` // the address of the block at which a rehearsal stops
 	Force      bool   `json:"force,omitempty"`
+	Interlude  bool   `json:"interlude,omitempty"` // a rollback that only clears the way forward
 }
 
 // Ending is how a session ended.

@@ -52,6 +52,16 @@ func (s *State) LastCheckpoint() string {
 	return s.checkpoints[len(s.checkpoints)-1].Label
 }
 
+// UnravelledBlock returns the address of the rolling block in which a host is [Unravelled], if any.
+func (s *State) UnravelledBlock() string {
+	for address, p := range s.blocks {
+		if len(s.Present(p.HostsWith(Unravelled))) > 0 {
+			return address
+		}
+	}
+	return ""
+}
+
 // IsPointOfNoReturn reports whether a checkpoint is irreversible, and the run has passed it.
 func (s *State) IsPointOfNoReturn(address string) bool { return s.noReturn[address] }
 

@@ -128,7 +128,7 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 	switch {
 	case !run && !now.Down():
 		verb, change.Disrupts = "stop", true
-	case run && now.Down():
+	case run && (now.Down() || (stale && stoppedByPlan(req, u))):
 		verb = "start"
 	case run && stale && goal.Reload && now.Active():
 		verb = "reload"

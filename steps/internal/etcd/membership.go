@@ -60,7 +60,7 @@ func (m *Membership) Plan(ctx context.Context, req kind.Request) (change kind.Ch
 	switch {
 	case req.Direction == kind.Rollback:
 		m.change = m.remove
-		change = kind.Change{Pending: listed != nil, Summary: removal}
+		change = kind.Change{Pending: listed != nil, Summary: removal, Unravels: true}
 	case m.State == "absent":
 		m.change = m.remove
 		change = kind.Change{Pending: listed != nil, Summary: removal + " for good", Irreversible: true, Disrupts: true}
