@@ -39,7 +39,7 @@ func TestLongNodeAddressUnderRKE(t *testing.T) {
 	w.Migrate(Refused, append(moveNodes(), "--var", "cluster_yml=other.yml",
 		"--var", "admin_kubeconfig=kube_config_cluster.yml")...).Says("Say where RKE's cluster.yml is")
 	w.Migrate(Done, append(moveNodes(), "--var", "batch=2")...).
-		Says("docker:kubelet on n2, n1", "move cluster.yml.new over it", "short loss of the quorum")
+		Says("on n2, n1: recreate docker:kubelet", "move cluster.yml.new over it", "short loss of the quorum")
 	same(t, "the copy", w.Read("cluster.yml.new"), strings.NewReplacer(
 		"controlplane]\r\n", "controlplane]\r\n    internal_address: 10.77.0.11\r\n",
 		"[worker]}", "[worker], internal_address: 10.77.0.12}").Replace(clusterYML))

@@ -2,6 +2,7 @@
 package etcd
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -201,6 +202,9 @@ func (c *Cluster) install(ctx context.Context, h *lab.Host, layout Layout) error
 
 func write(ctx context.Context, h *lab.Host, files ...file) error {
 	for _, f := range files {
+		if h.Feed(ctx, "cmp -s - "+h.Path(f.path), bytes.NewReader(f.content)) == nil {
+			continue // a daemon that runs may have read it
+		}
 		if err := h.WriteFile(ctx, f.path, f.content, f.mode); err != nil {
 			return err
 		}

@@ -121,6 +121,9 @@ func (u unit) Plan(ctx context.Context, req kind.Request, goal Goal) (change kin
 		return change, err
 	}
 	work.Env["UNLOADED"] = strings.Join(unloaded, " ")
+	if now.Busy && req.PendingRestart != nil { // so the edits were not looked for
+		work.Env["UNLOADED"] = "/"
+	}
 	// A new process that systemd started from the old files has not seen the edits either.
 	missed := len(unloaded) > 0 && req.Attempt != nil && now.Process != attempted.Process && !goal.Reload
 
