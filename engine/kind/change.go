@@ -49,6 +49,8 @@ type Change struct {
 	Creates bool `json:"-"`
 	// Maybe says that an earlier step may make the work needless, so that a plan cannot promise it.
 	Maybe bool `json:"-"`
+	// EveryRun says that the playbook asks for this work in each run, so that a rehearsal expects to find it again.
+	EveryRun bool `json:"-"`
 	// Manual says that the work is the operator's, as Summary describes it. The run asks before it waits for that.
 	Manual bool `json:"-"`
 	// Stuck says why waiting will not end the pending work of an Attempt.
@@ -61,13 +63,18 @@ type Snapshot struct {
 	Restore string `json:"restore"` // the command that brings the data back
 }
 
-// Operation is one piece of a change's work: a [FileChange] or a [Command].
+// Operation is one piece of a change's work: a [FileChange], a [Command] or a [Stream].
 type Operation interface {
 	operation()
 }
 
 func (FileChange) operation() {}
 func (Command) operation()    {}
+func (Stream) operation()     {}
+
+// Stream makes commands as they are needed, so that together they can carry more than fits in memory.
+// It stops at the first error of run, and returns it.
+type Stream func(run func(Command) error) error
 
 // Files returns the change's work if that is nothing but writes of files. Later steps of a plan see those.
 func (c Change) Files() []FileChange {

@@ -33,6 +33,12 @@ type Request struct {
 	Phase     Phase
 	Sensitive bool // the block is data with sensitive = true, or a step with a sensitive argument
 
+	// Folder is where the block's relative paths on the controller start: its playbook's folder, or for a bundled one
+	// the folder where the run was started.
+	Folder string
+	// FollowsEdits says that the step has restart_on, whether or not those steps have work.
+	FollowsEdits bool
+
 	// Run names the run. In the plan of one that does not exist yet, it is "RUN".
 	Run string
 	// ID tells this step, host and key from the others of the run. It is safe in a file name.

@@ -99,7 +99,10 @@ type Item struct {
 	Gates []string `json:"gates,omitempty"` // of a rolling block
 
 	MaxGap time.Duration `json:"max_gap_ns,omitempty"` // of a watch
+	Soak   time.Duration `json:"soak_ns,omitempty"`    // of a rolling block: the wait after this turn
 
+	// EveryRun is as in a [kind.Change].
+	EveryRun bool `json:"-"`
 	// NewDiffForm says that format 1 showed this change in another way, so that its diff cannot be compared.
 	NewDiffForm bool `json:"-"`
 	// Raw is empty in every plan that leaves the engine.

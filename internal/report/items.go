@@ -113,6 +113,9 @@ func (p part) rollingEntry(steps []doc.Entry) doc.Entry {
 	first, order := p.batches[0], p.order()
 	entry := doc.Entry{Mark: markOf(first), Notes: doc.Lines(unwrapped(first.Description)), Children: steps}
 	entry.Line = doc.Code(first.Block).Words(": " + turns(order) + ", with " + gates(first.Gates))
+	if first.Soak > 0 {
+		entry.Line = entry.Line.Words(fmt.Sprintf(", and a soak of %s between turns", first.Soak))
+	}
 	if len(order) <= few {
 		return entry
 	}

@@ -112,8 +112,8 @@ func CheckpointOrStart(checkpoint string) string {
 }
 
 var (
-	stepAddress    = regexp.MustCompile(`^(module\.[^.]+\.)*step\.[^.]+$`)
-	rollingAddress = regexp.MustCompile(`^(module\.[^.]+\.)*rolling\.[^.]+$`)
+	stepAddress    = regexp.MustCompile(`^(module\..+\.)?step\.[^.]+$`)
+	rollingAddress = regexp.MustCompile(`^(module\..+\.)?rolling\.[^.]+$`)
 )
 
 func moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }

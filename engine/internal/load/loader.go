@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -107,6 +108,7 @@ func (l *Loader) Find(name string) error {
 func (l *Loader) Parse() hcl.Diagnostics {
 	loaded, diags := playbook.Load(l.Setup.Sources, l.Finder, l.Program.Language)
 	l.Program.SetPlaybook(loaded)
+	l.Program.Inputs.WorkDir, _ = filepath.Abs(l.WorkDir()) // without one, only absolute paths work
 	l.Program.Format1 = l.Setup.IsFormat1()
 	l.Program.Inputs.Strict = !l.Setup.IsFormat1()
 	if l.Setup.IsFormat1() {
@@ -134,7 +136,27 @@ func (l *Loader) Compile(given Variables, mayChange bool) hcl.Diagnostics {
 	}
 	l.Program.Inputs.Files.Restore(l.Setup.Files)
 	l.notePublic()
+	if !diags.HasErrors() {
+		diags = append(diags, l.repeatModules()...)
+	}
+	if l.Program.Playbook == nil {
+		return diags
+	}
 	return withNew(diags, l.Program.Validate(l.Program.Inputs, l.Secrets.Learn))
+}
+
+// repeatModules loads the playbook again until each module with for_each stands in it once for each key.
+func (l *Loader) repeatModules() hcl.Diagnostics {
+	for {
+		sources, diags := l.Program.FindKeys(l.Program.Inputs, l.Secrets.Learn)
+		if sources == nil {
+			return diags
+		}
+		l.Setup.Sources = sources
+		if diags := l.Parse(); diags.HasErrors() {
+			return diags
+		}
+	}
 }
 
 // notePublic gathers the text that the journal holds anyway.

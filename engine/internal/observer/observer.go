@@ -152,7 +152,9 @@ func (o *Observer) Request(t *task.Task, direction kind.Direction) kind.Request 
 		Run:       o.Hosts.Run(),
 		ID:        t.Decl.Name + "-" + hex.EncodeToString(sum[:4]),
 		Force:     o.Goal.Force,
+		Folder:    t.Decl.Module.Folder(o.Program.Inputs.WorkDir),
 	}
+	request.FollowsEdits = len(t.Decl.RestartOn) > 0
 	step, begun := o.State().Step(t.Place)
 	if !begun {
 		return request

@@ -104,6 +104,7 @@ func (p *planner) stepItem(t *task.Task) plan.Item {
 		return item
 	}
 	item.Raw = plan.Raw{Sensitive: t.Sensitive, Work: change.Work}
+	item.EveryRun = change.EveryRun
 	item.Diff = change.Diff
 	item.Warnings = change.Warnings
 	item.Disrupts = change.Disrupts
@@ -133,6 +134,7 @@ func (p *planner) Announce(m sched.Milestone) {
 		all, _ := p.View.Evaluator().Hosts(m.Block) // the batch came from them
 		item.Batch = m.Batch
 		item.Of = len(all)
+		item.Soak = m.Soak
 		for _, gate := range m.Block.Gates {
 			item.Gates = append(item.Gates, gate.Name)
 		}

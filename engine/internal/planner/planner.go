@@ -5,6 +5,7 @@ package planner
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/observer"
@@ -115,6 +116,9 @@ func (p *planner) affects(t *task.Task) bool {
 
 // StartWatches implements sched.Executor. A plan lists them at its end.
 func (*planner) StartWatches(*playbook.Block) error { return nil }
+
+// Soak implements sched.Executor. A plan has it with the batch.
+func (*planner) Soak(task.Scope, time.Duration, func() error) error { return nil }
 
 // RequireApproved implements sched.Executor. A plan is what will be approved.
 func (*planner) RequireApproved([]*task.Task) error { return nil }

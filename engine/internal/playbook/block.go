@@ -27,7 +27,7 @@ func CommonArguments(family Family) []string {
 	case Checkpoint:
 		return []string{"description", "when", "confirm", "irreversible"}
 	case Rolling:
-		return []string{"description", "hosts", "when", "batch"}
+		return []string{"description", "hosts", "when", "batch", "canary", "growth", "soak"}
 	}
 	return placed
 }
@@ -35,7 +35,7 @@ func CommonArguments(family Family) []string {
 func (l *loader) block(m *Module, parent *Block, block *hcl.Block) *Block {
 	b := &Block{
 		Family: Family(block.Type), Name: block.Labels[len(block.Labels)-1],
-		Range: block.DefRange, Index: len(l.playbook.All), Module: m, Parent: parent,
+		Range: block.DefRange, Index: len(l.playbook.All), Module: m, Parent: parent, Hook: m.hook,
 	}
 	l.playbook.All = append(l.playbook.All, b)
 	if m.named[b.localAddress()] != nil {
@@ -76,13 +76,23 @@ func (l *loader) rolling(b *Block, block *hcl.Block) {
 	b.Hosts = expression(attrs["hosts"])
 	b.When = expression(attrs["when"])
 	b.Batch = expression(attrs["batch"])
-	for _, inner := range content.Blocks {
+	b.Canary = expression(attrs["canary"])
+	b.Growth = expression(attrs["growth"])
+	b.Soak = expression(attrs["soak"])
+	l.spliceHooks(b, BeforeTurn)
+	l.turn(b.Module, b, content.Blocks)
+	l.spliceHooks(b, AfterTurn)
+}
+
+// turn adds blocks of m to a rolling block.
+func (l *loader) turn(m *Module, rolling *Block, blocks hcl.Blocks) {
+	for _, inner := range blocks {
 		switch {
 		case !slices.Contains([]string{"step", "check", "data", "gate", "module"}, inner.Type):
 			l.fail(inner.DefRange, "Misplaced block", fmt.Sprintf("A rolling block holds steps, checks, "+
 				"data, gates and modules. Move this %s block out of it.", inner.Type))
 		case l.isWellNamed(inner):
-			l.inRolling(b.Module, b, inner)
+			l.inRolling(m, rolling, inner)
 		}
 	}
 }

@@ -29,6 +29,7 @@ type Inputs struct {
 	Stop      <-chan struct{} // once closed, ends a long evaluation
 	Strict    bool            // text whose bytes would be changed is refused, and so is a secret in a command line
 
+	WorkDir     string   // absolute
 	HostSecrets []string // in the Hosts' vars, where they have no mark
 }
 
@@ -125,13 +126,15 @@ func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Va
 		case root == "each" && bound.Each != cty.NilVal:
 			value = bound.Each
 		case root == "group":
-			value, more = e.groups(m)
+			value, more = e.groups(m.author())
+		case root == "path":
+			value = e.paths(m)
 		case root != "host" && root != "each" && len(traversal) > 1:
 			name := attributeName(traversal[1])
 			if members[root] == nil {
 				members[root] = map[string]cty.Value{}
 			}
-			members[root][name], more = e.member(m, root, name, bound)
+			members[root][name], more = e.member(m.owner(root, name), root, name, bound)
 			value = cty.ObjectVal(members[root])
 		}
 		ctx.Variables[root] = value
@@ -199,7 +202,7 @@ func (e *Evaluator) member(m *Module, root, name string, bound Bindings) (cty.Va
 	case root == "module" && m.modules[name] != nil:
 		bound = m.modules[name].sees(bound)
 		key.host = bound.hostName()
-		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) { return e.outputs(m.modules[name], bound) })
+		return e.memoize(key, func() (cty.Value, hcl.Diagnostics) { return e.moduleValue(m.modules[name], bound) })
 	case root == "local" && m.locals[name] != nil:
 		l := m.locals[name]
 		if l.needs.host {
@@ -230,11 +233,12 @@ func (e *Evaluator) groups(m *Module) (cty.Value, hcl.Diagnostics) {
 		} else if m.parent == nil {
 			return cty.ObjectVal(e.inputs.Groups), nil
 		}
-		inherited, diags := e.groups(m.parent)
+		inherited, diags := e.groups(m.parent.author())
 		if m.groups == nil || !inherited.IsKnown() {
 			return inherited, diags
 		}
-		own, diags := e.Eval(m.parent, m.groups, Bindings{})
+		bound, _ := e.callBindings(m, Bindings{}) // enabled reports what is wrong
+		own, diags := e.Eval(m.parent, m.groups, bound)
 		own, _ = withoutPrivate(own)
 		if !own.IsKnown() {
 			return cty.DynamicVal, diags
@@ -285,10 +289,14 @@ func (e *Evaluator) enabled(m *Module, bound Bindings) (cty.Value, hcl.Diagnosti
 		return cty.True, nil
 	}
 	outer, diags := e.enabled(m.parent, bound)
-	if m.when == nil || !outer.RawEquals(cty.True) {
+	if !outer.RawEquals(cty.True) {
 		return outer, diags
 	}
-	return e.As(m.parent, m.when, m.sees(bound), cty.Bool)
+	bound, diags = e.callBindings(m, bound)
+	if m.when == nil || diags.HasErrors() {
+		return outer, diags
+	}
+	return e.As(m.parent, m.when, bound, cty.Bool)
 }
 
 // outputs returns a module's outputs, which are null if it is switched off.

@@ -25,6 +25,7 @@ type guard struct {
 	ledger    verbatim.Ledger
 	files     *Attachments
 	secrets   []string
+	workDir   string
 	functions map[string]map[string]function.Function // by the folder where their paths start
 }
 
@@ -33,6 +34,7 @@ func newGuard(inputs Inputs) guard {
 		budget:    budget.New(inputs.Stop),
 		files:     inputs.Files,
 		secrets:   inputs.HostSecrets,
+		workDir:   inputs.WorkDir,
 		functions: map[string]map[string]function.Function{},
 	}
 	g.budget.Allow(len(inputs.Hosts))
@@ -45,8 +47,10 @@ func newGuard(inputs Inputs) guard {
 // functionsOf returns all functions, as the expressions of a module have them.
 func (g guard) functionsOf(m *Module) map[string]function.Function {
 	if g.functions[m.folder] == nil {
-		read := func(name string, use functions.Use) ([]byte, error) { return g.files.read(m, name, use) }
-		private := func(name string) bool { return g.files.isPrivate(m, name) }
+		read := func(name string, use functions.Use) ([]byte, error) {
+			return g.files.read(m, m.fromFolder(name, g.workDir), use)
+		}
+		private := func(name string) bool { return g.files.isPrivate(m, m.fromFolder(name, g.workDir)) }
 		g.functions[m.folder] = functions.Scope{
 			Budget:  g.budget,
 			Ledger:  g.ledger,

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/gocty"
 
 	"github.com/migrate/migrate/engine/internal/hcltext"
 )
@@ -114,18 +113,22 @@ type Element struct {
 
 // Each returns the elements of a block's for_each without repeats: a list's in its order, and others by key.
 func (e *Evaluator) Each(b *Block, bound Bindings) ([]Element, hcl.Diagnostics) {
-	value, diags := e.Eval(b.Module, b.ForEach, bound)
+	return e.elements(b.Module, b.ForEach, bound)
+}
+
+func (e *Evaluator) elements(m *Module, forEach hcl.Expression, bound Bindings) ([]Element, hcl.Diagnostics) {
+	value, diags := e.Eval(m, forEach, bound)
 	value, private := withoutPrivate(value)
-	value, diags = known(value, diags, "for_each", b.ForEach)
+	value, diags = known(value, diags, "for_each", forEach)
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	invalid := hcltext.Error(b.ForEach.Range(), "Invalid for_each",
+	invalid := hcltext.Error(forEach.Range(), "Invalid for_each",
 		"Give a map, or a list or set of strings. A key cannot be empty or sensitive.")
 	if value.IsNull() || !value.CanIterateElements() {
 		return nil, invalid
 	}
-	if diags := e.checkKeys(value, b.ForEach.Range()); diags != nil {
+	if diags := e.checkKeys(value, forEach.Range()); diags != nil {
 		return nil, diags
 	}
 	var all []Element
@@ -233,20 +236,4 @@ func (e *Evaluator) Duration(b *Block, expr hcl.Expression, bound Bindings) (tim
 			`Give a positive time with its unit, such as "500ms", "30s" or "5m".`)
 	}
 	return duration, nil
-}
-
-// Batch returns how many hosts a rolling block takes at a time.
-func (e *Evaluator) Batch(b *Block) (int, hcl.Diagnostics) {
-	if b.Batch == nil {
-		return 1, nil
-	}
-	if _, diags := e.mustKnow(b, "batch", b.Batch, Bindings{}); diags.HasErrors() {
-		return 0, diags
-	}
-	value, _ := e.As(b.Module, b.Batch, Bindings{}, cty.Number) // what is not a number is refused below
-	var size int
-	if gocty.FromCtyValue(value, &size) != nil || size < 1 {
-		return 0, hcltext.Error(b.Batch.Range(), "Invalid batch", "Give a whole number of hosts, at least 1.")
-	}
-	return size, nil
 }

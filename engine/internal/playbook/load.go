@@ -2,7 +2,6 @@ package playbook
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -76,12 +75,7 @@ func headers() []hcl.BlockHeaderSchema {
 
 func (l *loader) load(m *Module, source Source) {
 	l.calling = append(l.calling, source.Origin)
-	m.folder = source.folder()
-	m.givenFolder = filepath.Dir(source.Files[0].Name)
-	m.Variables = map[string]*Variable{}
-	m.locals = map[string]*local{}
-	m.named = map[string]*Block{}
-	m.modules = map[string]*Module{}
+	m.start(source)
 	for i, file := range source.Files {
 		body, diags := file.ParsePlaybook()
 		l.report(diags)

@@ -3,6 +3,7 @@ package playbook
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,21 +16,55 @@ import (
 const deepestModule, mostModules = 32, 1000
 
 // module splices in the playbook that a module block names, into a rolling block unless that is nil.
-// Arguments other than source, groups, when and replaces_rest set its variables.
+// Arguments other than source, groups, when, for_each and replaces_rest set its variables.
 func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 	if l.exhausted {
 		return
 	}
 	name := block.Labels[0]
-	attrs, diags := block.Body.JustAttributes()
-	l.report(diags)
+	attrs, hooks := l.call(parent, block.Body)
 	if parent.modules[name] != nil {
 		l.duplicate(block.DefRange, "module", name)
 		return
 	}
-	m := &Module{
-		Path: append(slices.Clone(parent.Path), name), parent: parent, rolling: rolling, call: block.DefRange,
-		groups: expression(attrs["groups"]), when: expression(attrs["when"]),
+	m := parent.child(name, rolling, block.DefRange)
+	m.groups = expression(attrs["groups"])
+	m.when = expression(attrs["when"])
+	m.forEach = expression(attrs["for_each"])
+	m.hooks = hooks
+	parent.modules[name] = m
+	for _, instance := range m.repeat(l.sources[""].Keys) {
+		l.splice(instance, maps.Clone(attrs))
+	}
+}
+
+// child returns a module that is yet to be loaded.
+func (m *Module) child(name string, rolling *Block, call hcl.Range) *Module {
+	return &Module{
+		Path:      append(slices.Clone(m.Path), name),
+		sourceKey: strings.TrimPrefix(m.sourceKey+"."+name, "."),
+		parent:    m,
+		rolling:   rolling,
+		call:      call,
+		hook:      m.hook,
+	}
+}
+
+// start readies a module for the blocks of a source.
+func (m *Module) start(source Source) {
+	m.source = source
+	m.folder = source.folder()
+	m.givenFolder = filepath.Dir(source.Files[0].Name)
+	m.Variables = map[string]*Variable{}
+	m.locals = map[string]*local{}
+	m.named = map[string]*Block{}
+	m.modules = map[string]*Module{}
+}
+
+// splice loads a module with the arguments of its call.
+func (l *loader) splice(m *Module, attrs hcl.Attributes) {
+	if l.exhausted {
+		return
 	}
 	source, diags := l.moduleSource(m, attrs)
 	l.report(diags)
@@ -37,7 +72,6 @@ func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 		l.unparsed = true
 		return
 	}
-	parent.modules[name] = m
 	reported := len(l.diags)
 	l.load(m, source)
 	if m.strayGate != nil {
@@ -46,9 +80,9 @@ func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 			"so it belongs inside a rolling block.", lineOf(*m.strayGate)))
 		l.unparsed = true
 	}
-
+	l.requireHooksUsed(m)
 	l.replacesRest(m, attrs["replaces_rest"])
-	for _, own := range []string{"source", "groups", "when", "replaces_rest"} {
+	for _, own := range []string{"source", "groups", "when", "for_each", "replaces_rest"} {
 		delete(attrs, own)
 	}
 	m.inputs = attrs
@@ -60,9 +94,9 @@ func (l *loader) module(parent *Module, rolling *Block, block *hcl.Block) {
 	}
 	for name, variable := range m.Variables {
 		if variable.Required() {
-			l.report(hcltext.Require(attrs, block.DefRange, name))
+			l.report(hcltext.Require(attrs, m.call, name))
 		} else if variable.hasSecretDefault() && attrs[name] == nil {
-			l.fail(block.DefRange, "Secret default in a module", fmt.Sprintf("A module's source is stored with the "+
+			l.fail(m.call, "Secret default in a module", fmt.Sprintf("A module's source is stored with the "+
 				"run, less the default of the sensitive variable %q. "+
 				"Give that a value here, from a variable of this playbook.", name))
 		}
@@ -100,17 +134,17 @@ func (l *loader) moduleSource(m *Module, attrs hcl.Attributes) (Source, hcl.Diag
 	if diags.HasErrors() {
 		return Source{}, diags
 	}
-	key, at := m.key(), attrs["source"].Expr.Range()
+	at := attrs["source"].Expr.Range()
 	l.modules++
 	if len(m.Path) > deepestModule || l.modules > mostModules {
 		l.exhausted = true
 		return Source{}, hcltext.Error(at, "Too many modules", fmt.Sprintf("A playbook can use %d in all, "+
-			"at most %d deep. Repeat blocks with for_each instead.", mostModules, deepestModule))
+			"at most %d deep. Give for_each to blocks instead.", mostModules, deepestModule))
 	}
-	source, stored := l.sources[key]
+	source, stored := l.sources[m.sourceKey]
 	if !stored {
 		var err error
-		source, err = l.finder.module(name, l.sources[m.parent.key()])
+		source, err = l.finder.module(name, m.parent.source)
 		if err != nil {
 			return Source{}, hcltext.Error(at, "Cannot load module",
 				Sentence(err)+` A source is a bundled name, or a path that starts with "./", "../" or "/".`)
@@ -120,13 +154,8 @@ func (l *loader) moduleSource(m *Module, attrs hcl.Attributes) (Source, hcl.Diag
 		return Source{}, hcltext.Error(at, "Module cycle",
 			"This playbook ends up including itself. Remove one of the module blocks.")
 	}
-	l.sources[key] = source
+	l.sources[m.sourceKey] = source
 	return source, nil
-}
-
-// key is that of the module's source in [Sources].
-func (m *Module) key() string {
-	return strings.Join(m.Path, ".")
 }
 
 // Chain returns the modules that lead from the root to m, less the root.
@@ -147,7 +176,9 @@ func (m *Module) PerHost() bool {
 func (m *Module) walk(visit func(*Module)) {
 	visit(m)
 	for _, name := range slices.Sorted(maps.Keys(m.modules)) {
-		m.modules[name].walk(visit)
+		for _, instance := range m.modules[name].loaded() {
+			instance.walk(visit)
+		}
 	}
 }
 

@@ -58,11 +58,13 @@ type Playbook struct {
 type Module struct {
 	Description string
 	Outage      hcl.Expression // what the author says that users will notice, or nil
-	Path        []string       // the names of the module blocks that lead here
+	Path        []string       // the names of the module blocks that lead here, each with any key
 	Variables   map[string]*Variable
 	Outputs     []*Output
 	End         int // the Index of the first block after the module
 
+	source      Source
+	sourceKey   string // in [Sources]
 	folder      string // where the paths of its files start
 	givenFolder string // the same, as the operator named it
 	parent      *Module
@@ -76,6 +78,11 @@ type Module struct {
 	locals      map[string]*local
 	named       map[string]*Block // by family.name
 	modules     map[string]*Module
+	repetition
+	hooks []*hook // that its call has
+	// caller is set if the module is only the blocks of a hook. Names that those do not define are the caller's.
+	caller *Module
+	hook   Hook // that it is, or is called in
 }
 
 // Output is a value printed at the end, or handed to the calling playbook.
@@ -101,6 +108,7 @@ type Block struct {
 	Index  int
 	Module *Module
 	Parent *Block // the rolling block that holds this one, or the call of its module
+	Hook   Hook
 
 	Description string
 
@@ -143,7 +151,8 @@ type Block struct {
 	Irreversible bool
 
 	// Rolling blocks.
-	Batch hcl.Expression
+	Batch, Canary, Growth, Soak hcl.Expression
+
 	Gates []*Block
 	Body  []*Block
 }

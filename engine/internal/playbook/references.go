@@ -63,12 +63,18 @@ func (r *resolver) module(m *Module) {
 			r.use(m, rule.message, at)
 		}
 	}
+	r.use(m, m.Outage, at)
+	at.each = m.forEach != nil
 	for _, attr := range m.inputs {
 		r.use(m.parent, attr.Expr, at)
 	}
-	r.use(m, m.Outage, at)
-	r.use(m.parent, m.groups, place{})
+	r.use(m.parent, m.groups, place{each: at.each})
 	r.use(m.parent, m.when, at)
+	if needed := r.use(m.parent, m.forEach, place{}).blocks; len(needed) > 0 {
+		r.fail(m.forEach.Range(), "Invalid for_each", fmt.Sprintf("A module's keys must be known before any host "+
+			"is asked, and this needs %s. Take them from variables or the inventory, "+
+			"and switch a key off with when.", needed[0].Address()))
+	}
 }
 
 // place is where an expression stands, which decides what it may see.
@@ -80,7 +86,9 @@ type place struct {
 func (r *resolver) block(b *Block) {
 	var all needs
 	all.add(r.use(b.Module, b.Hosts, place{block: b}))
-	all.add(r.use(b.Module, b.Batch, place{block: b}))
+	for _, pace := range []hcl.Expression{b.Batch, b.Canary, b.Growth, b.Soak} {
+		all.add(r.use(b.Module, pace, place{block: b}))
+	}
 	all.add(r.use(b.Module, b.ForEach, place{block: b, host: b.PerHost()}))
 	inside := place{block: b, host: b.PerHost(), each: b.ForEach != nil}
 	all.add(r.use(b.Module, b.When, inside))
@@ -91,10 +99,10 @@ func (r *resolver) block(b *Block) {
 		}
 	}
 	for m := b.Module; m.parent != nil; m = m.parent {
-		all.add(r.use(m.parent, m.when, place{block: b, host: m.PerHost()}))
+		all.add(r.use(m.parent, m.when, place{block: b, host: m.PerHost(), each: m.forEach != nil}))
 	}
 	for _, m := range b.replacers() {
-		all.add(r.use(m.parent, m.when, place{block: b}))
+		all.add(r.use(m.parent, m.when, place{block: b, each: m.forEach != nil}))
 	}
 	b.After = -1
 	for _, needed := range all.blocks {
@@ -154,10 +162,12 @@ func (r *resolver) reference(m *Module, traversal hcl.Traversal) needs {
 	case "host", "each":
 		return needs{host: root == "host", each: root == "each"}
 	case "group":
-		return r.groups(m)
+		return r.groups(m.author())
+	case "path":
+		return needs{}
 	case "var", "local", "module", "data", "step", "check":
 	default:
-		roots := []string{"var", "local", "group", "host", "each", "data", "step", "check", "module"}
+		roots := []string{"var", "local", "group", "host", "each", "data", "step", "check", "module", "path"}
 		r.fail(at, "Unknown name",
 			fmt.Sprintf("There is nothing named %q. Text needs quotes.%s", root, hcltext.Suggest(root, roots)))
 		return needs{}
@@ -168,11 +178,12 @@ func (r *resolver) reference(m *Module, traversal hcl.Traversal) needs {
 	}
 
 	name := attributeName(traversal[1])
+	m = m.owner(root, name)
 	var hint string
 	switch root {
 	case "var":
 		if m.Variables[name] != nil {
-			return r.through(m.parent, expression(m.inputs[name]))
+			return r.throughCall(m, expression(m.inputs[name]))
 		}
 		root = "variable"
 		hint = suggest(name, m.Variables)
@@ -230,6 +241,13 @@ func (r *resolver) through(m *Module, expr hcl.Expression) (all needs) {
 	return all
 }
 
+// throughCall is through for an argument in the call of m. Its each is the call's own.
+func (r *resolver) throughCall(m *Module, expr hcl.Expression) needs {
+	found := r.through(m.parent, expr)
+	found.each = false
+	return found
+}
+
 func (r *resolver) local(m *Module, l *local) needs {
 	if l.needs == nil {
 		found := r.through(m, l.expr)
@@ -243,19 +261,21 @@ func (r *resolver) local(m *Module, l *local) needs {
 }
 
 func (r *resolver) groups(m *Module) (all needs) {
-	for ; m.parent != nil; m = m.parent {
-		all.add(r.through(m.parent, m.groups))
+	for ; m.parent != nil; m = m.parent.author() {
+		all.add(r.throughCall(m, m.groups))
 	}
 	return all
 }
 
-func (r *resolver) outputs(m *Module) needs {
+func (r *resolver) outputs(call *Module) needs {
 	var all needs
-	for _, outer := range m.Chain() {
-		all.add(r.through(outer.parent, outer.when))
+	for _, outer := range call.Chain() {
+		all.add(r.throughCall(outer, outer.when))
 	}
-	for _, output := range m.Outputs {
-		all.add(r.through(m, output.Value))
+	for _, m := range call.loaded() {
+		for _, output := range m.Outputs {
+			all.add(r.through(m, output.Value))
+		}
 	}
 	return all
 }

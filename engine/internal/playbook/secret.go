@@ -38,8 +38,11 @@ func (v *Variable) hasSecretDefault() bool {
 func (p *Playbook) WithoutSecretDefaults(sources Sources) (blanked Sources, names []string) {
 	blanked = maps.Clone(sources)
 	p.Root.walk(func(m *Module) {
-		source, own := m.withoutSecretDefaults(sources[m.key()])
-		blanked[m.key()] = source
+		if m.caller != nil {
+			return
+		}
+		source, own := m.withoutSecretDefaults(sources[m.sourceKey])
+		blanked[m.sourceKey] = source
 		if m == p.Root {
 			names = own
 		}

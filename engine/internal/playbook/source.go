@@ -25,6 +25,8 @@ const (
 type Source struct {
 	Origin string         `json:"origin"` // an absolute path, or a bundled name
 	Files  []hcltext.File `json:"files"`  // the main file first
+	// Keys is only in the root's. It has those of each module with for_each, by its path, once they are known.
+	Keys map[string][]string `json:"keys,omitempty"`
 }
 
 // folder is absolute, or among the bundled playbooks.

@@ -42,10 +42,19 @@ func anyHost() cty.Value {
 	}))
 }
 
+func anyElement() cty.Value {
+	return cty.UnknownVal(cty.Object(map[string]cty.Type{"key": cty.String, "value": cty.DynamicPseudoType}))
+}
+
+// newBlindEvaluator returns one that knows only the type of each result.
+func newBlindEvaluator(inputs Inputs, secret func(cty.Value)) *Evaluator {
+	return NewEvaluator(inputs, func(b *Block) (cty.Value, error) { return cty.UnknownVal(b.ValueType()), nil }, secret)
+}
+
 func (p *Playbook) validate(
 	inputs Inputs, secret func(cty.Value), more func(*Evaluator, *Module) hcl.Diagnostics,
 ) hcl.Diagnostics {
-	e := NewEvaluator(inputs, func(b *Block) (cty.Value, error) { return cty.UnknownVal(b.ValueType()), nil }, secret)
+	e := newBlindEvaluator(inputs, secret)
 	var all hcl.Diagnostics
 	p.Root.walk(func(m *Module) {
 		e.budget.Renew()
@@ -95,7 +104,7 @@ func (e *Evaluator) validate(b *Block) (all hcl.Diagnostics) {
 	if b.ForEach != nil {
 		_, diags := e.Each(b, bound)
 		note(diags)
-		bound.Each = cty.UnknownVal(cty.Object(map[string]cty.Type{"key": cty.String, "value": cty.DynamicPseudoType}))
+		bound.Each = anyElement()
 	}
 	when, diags := e.When(b, bound)
 	note(diags)
@@ -117,7 +126,7 @@ func (e *Evaluator) validate(b *Block) (all hcl.Diagnostics) {
 		_, diags := e.Duration(b, expr, bound)
 		note(diags)
 	}
-	_, diags = e.Batch(b)
+	_, diags = e.Pace(b)
 	return append(all, diags...)
 }
 

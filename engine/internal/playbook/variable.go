@@ -160,8 +160,9 @@ func (e *Evaluator) input(m *Module, v *Variable, bound Bindings) (cty.Value, hc
 		return value, v.Range, nil
 	}
 	if attr := m.inputs[v.Name]; attr != nil {
+		bound, unbound := e.callBindings(m, bound)
 		value, diags := e.Eval(m.parent, attr.Expr, bound)
-		return value, attr.Expr.Range(), diags
+		return value, attr.Expr.Range(), merge(diags, unbound)
 	}
 	switch {
 	case !v.Required():

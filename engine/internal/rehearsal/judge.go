@@ -31,9 +31,9 @@ func (j Judge) AfterApply(again *plan.Draft, err error) state.Problems {
 		return j.failedPlan("not idempotent: after the apply, a plan fails: ", err)
 	}
 	suspects := sets.Filter(again.Items, func(item plan.Item) bool {
-		return j.hasOwnWork(item) && item.Outlook == plan.WillChange
+		return j.hasOwnWork(item) && item.Outlook == plan.WillChange && !item.EveryRun
 	})
-	if len(suspects) == 0 {
+	if len(suspects) == 0 && !slices.ContainsFunc(again.Items, func(item plan.Item) bool { return item.EveryRun }) {
 		suspects = sets.Filter(again.Items, plan.Item.Changes)
 	}
 	var faults state.Problems

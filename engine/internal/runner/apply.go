@@ -136,7 +136,7 @@ func (x *execution) perform(ctx context.Context) (output string, err error) {
 		return writer.Run(ctx, kind.Command{}) // which still takes the intent to the replica
 	}
 	for i, operation := range change.Work {
-		if i == len(change.Work)-1 {
+		if _, streams := operation.(kind.Stream); i == len(change.Work)-1 && !streams {
 			writer.Then = x.lookAfterwards()
 		}
 		switch operation := operation.(type) {
@@ -144,6 +144,11 @@ func (x *execution) perform(ctx context.Context) (output string, err error) {
 			err = writer.WriteFile(ctx, operation)
 		case kind.Command:
 			output, err = writer.Run(ctx, operation)
+		case kind.Stream:
+			err = operation(func(command kind.Command) (err error) {
+				output, err = writer.Run(ctx, command)
+				return err
+			})
 		}
 		if err != nil {
 			return "", err

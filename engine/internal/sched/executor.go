@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"time"
+
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/task"
@@ -26,6 +28,8 @@ type Executor interface {
 	Check(tasks []*task.Task) ([]*state.Result, error)
 	// Gate returns once each task of a gate holds.
 	Gate(tasks []*task.Task, call GateCall) error
+	// Soak lets time pass after a batch. It calls ask now and then, and at the end, and stops if that fails.
+	Soak(in task.Scope, duration time.Duration, ask func() error) error
 	// StartWatches starts those that need no result from this block or a later one.
 	StartWatches(next *playbook.Block) error
 
@@ -76,6 +80,7 @@ type Milestone struct {
 	Direction kind.Direction
 
 	Batch        []string        // BatchBegins
+	Soak         time.Duration   // BatchBegins
 	Tasks        []*task.Task    // CheckSkipped
 	Reason       string          // CheckSkipped, GateSkipped
 	Question     *state.Question // CheckpointReached, if it asks

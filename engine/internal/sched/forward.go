@@ -37,13 +37,15 @@ func (s *Scheduler) next(nodes sequence, i int, in task.Scope) error {
 		return s.checkpoint(n.Block, nodes[i+1:])
 	case n.Family == playbook.Rolling:
 		return s.rollForward(n.Block)
+	case n.Hook != "" && in.Idle:
+		return s.skip(n.Block, in)
 	case n.Family == playbook.Data:
 		return s.read(n.Block, in)
 	case n.Family == playbook.Check && !n.Forward:
 		return s.skip(n.Block, in)
 	case n.Family == playbook.Check:
 		return s.checkUnlessPast(nodes, i, in)
-	case s.OnlyForOthers(n.Block):
+	case s.OnlyForOthers(n.Block) && n.Hook != playbook.AfterTurn:
 		return s.prepare(n.Block, nodes.servedBy(i), in)
 	}
 	return s.do(n.Block, in)

@@ -17,6 +17,7 @@ const (
 	beforeTurn  moment = iota
 	afterChange        // the temporary steps still stand, so a host that fails stays drained
 	afterTurn          // they have been undone
+	inSoak             // all gates are asked
 )
 
 func (m moment) String() string {

@@ -57,6 +57,8 @@ func (s *lookahead) findWork(nodes sequence, in task.Scope) error {
 		case err != nil, n.release, n.Family == playbook.Checkpoint:
 		case n.Family == playbook.Rolling:
 			err = s.findWorkInBatches(n.Block)
+		case n.Hook != "":
+			err = s.skip(n.Block, in)
 		case n.Family == playbook.Data:
 			err = s.lookUp(n.Block, in)
 		case n.Family == playbook.Check && n.Forward && n.Optional:
@@ -88,12 +90,12 @@ func (s *lookahead) lookUp(b *playbook.Block, in task.Scope) error {
 }
 
 func (s *lookahead) findWorkInBatches(b *playbook.Block) error {
-	batches, err := s.batches(b, kind.Forward)
+	q, err := s.queueOf(b, kind.Forward)
 	if err != nil {
 		return err
 	}
 	body := sequenceOf(b.Body)
-	for _, batch := range batches {
+	for batch := q.next(); batch != nil; batch = q.next() {
 		if s.inProgress(b, batch[0]) {
 			return errWork
 		}

@@ -2,12 +2,9 @@ package sched
 
 import (
 	"slices"
-
-	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
+	"time"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
-	"github.com/migrate/migrate/engine/internal/problem"
 	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/task"
 	"github.com/migrate/migrate/engine/kind"
@@ -15,12 +12,12 @@ import (
 
 // rollForward gives each batch of a rolling block its turn. Hosts with no work are not gated.
 func (s *Scheduler) rollForward(b *playbook.Block) error {
-	batches, err := s.batches(b, kind.Forward)
+	q, err := s.queueOf(b, kind.Forward)
 	if err != nil {
 		return s.exec.Excuse(err)
 	}
 	body := sequenceOf(b.Body)
-	for _, batch := range batches {
+	for batch := q.next(); batch != nil; batch = q.next() {
 		busy, idle := batch, []string(nil)
 		if !s.inProgress(b, batch[0]) {
 			busy, idle = s.splitByWork(body, task.Scope{Rolling: b, Hosts: batch})
@@ -31,9 +28,10 @@ func (s *Scheduler) rollForward(b *playbook.Block) error {
 			}
 		}
 		if len(busy) > 0 {
-			if err := s.turnForward(body, task.Scope{Rolling: b, Hosts: busy}); err != nil {
+			if err := s.turnForward(body, task.Scope{Rolling: b, Hosts: busy}, s.soakBefore(q)); err != nil {
 				return err
 			}
+			q.changed += len(busy)
 		}
 	}
 	return nil
@@ -50,13 +48,14 @@ func (s *Scheduler) passIdle(body sequence, in task.Scope) error {
 	return s.closeBatch(in, kind.Forward)
 }
 
-// turnForward changes one batch, between its gates.
-func (s *Scheduler) turnForward(body sequence, in task.Scope) error {
-	steps, releases := body.splitReleases()
+// turnForward changes one batch, between its gates. The turn stays open through its soak, so that a host which fails
+// in that is the first to be undone or looked at again.
+func (s *Scheduler) turnForward(body sequence, in task.Scope, soak time.Duration) error {
+	steps, afterGates := body.splitAtGates()
 	if err := s.askAhead(steps, in); err != nil {
 		return err
 	}
-	if err := s.beginTurn(in, kind.Forward); err != nil {
+	if err := s.beginTurn(in, kind.Forward, soak); err != nil {
 		return err
 	}
 	if err := s.forward(steps, in); err != nil {
@@ -65,10 +64,18 @@ func (s *Scheduler) turnForward(body sequence, in task.Scope) error {
 	if err := s.gates(in, kind.Forward, afterChange); err != nil {
 		return err
 	}
-	if err := s.forward(releases, in); err != nil {
+	if err := s.forward(afterGates, in); err != nil {
 		return err
 	}
-	return s.endTurn(in, kind.Forward)
+	if err := s.gates(in, kind.Forward, afterTurn); err != nil {
+		return err
+	}
+	if soak > 0 {
+		if err := s.exec.Soak(in, soak, func() error { return s.gates(in, kind.Forward, inSoak) }); err != nil {
+			return err
+		}
+	}
+	return s.closeBatch(in, kind.Forward)
 }
 
 // askAhead gets consent for the irreversible steps of a batch before it starts, so that a pause never leaves a host
@@ -90,11 +97,11 @@ func (s *Scheduler) rollBackward(b *playbook.Block) error {
 	if !s.progress(b).Has(state.Touched) && !s.undoable(body, nil) {
 		return nil
 	}
-	batches, err := s.batches(b, kind.Rollback)
+	q, err := s.queueOf(b, kind.Rollback)
 	if err != nil {
 		return s.exec.Excuse(err)
 	}
-	for _, batch := range batches {
+	for batch := q.next(); batch != nil; batch = q.next() {
 		in := task.Scope{Rolling: b, Hosts: batch}
 		from, err := s.firstUndoneInBatch(body, in)
 		if err != nil {
@@ -124,7 +131,7 @@ func (s *Scheduler) undoUnravelled(b *playbook.Block) error {
 // turnBackward undoes body[from:] for one batch, between its gates.
 // Each temporary step is undone at its own place, if the gates hold by then.
 func (s *Scheduler) turnBackward(body sequence, from int, in task.Scope) error {
-	if err := s.beginTurn(in, kind.Rollback); err != nil {
+	if err := s.beginTurn(in, kind.Rollback, 0); err != nil {
 		return err
 	}
 	if err := s.backward(body, from, in); err != nil {
@@ -141,65 +148,20 @@ func (s *Scheduler) turnBackward(body sequence, from int, in task.Scope) error {
 			return err
 		}
 	}
-	return s.endTurn(in, kind.Rollback)
-}
-
-func (s *Scheduler) beginTurn(in task.Scope, direction kind.Direction) error {
-	s.exec.Announce(Milestone{Type: BatchBegins, Block: in.Rolling, Direction: direction, Batch: in.Hosts})
-	return s.gates(in, direction, beforeTurn)
-}
-
-func (s *Scheduler) endTurn(in task.Scope, direction kind.Direction) error {
-	if err := s.gates(in, direction, afterTurn); err != nil {
+	if err := s.gates(in, kind.Rollback, afterTurn); err != nil {
 		return err
 	}
-	return s.closeBatch(in, direction)
+	return s.closeBatch(in, kind.Rollback)
+}
+
+func (s *Scheduler) beginTurn(in task.Scope, direction kind.Direction, soak time.Duration) error {
+	s.exec.Announce(Milestone{Type: BatchBegins, Block: in.Rolling, Direction: direction, Batch: in.Hosts, Soak: soak})
+	return s.gates(in, direction, beforeTurn)
 }
 
 func (s *Scheduler) closeBatch(in task.Scope, direction kind.Direction) error {
 	closing := state.Record{Type: state.EventClose, Place: placeOf(in.Rolling), Hosts: in.Hosts, Direction: direction}
 	return s.exec.Record(closing)
-}
-
-// batches returns the hosts of a rolling block that have something to do in a direction, in the order and the groups
-// to take them. Hosts in progress come first: they may be down, and no other may be touched until they are back.
-func (s *Scheduler) batches(b *playbook.Block, direction kind.Direction) ([][]string, error) {
-	hosts, size, diags := s.hostsAndBatchSize(b)
-	if diags.HasErrors() {
-		return nil, problem.In(b, diags)
-	}
-	if direction == kind.Rollback {
-		slices.Reverse(hosts)
-	}
-	var inProgress, waiting []string
-	for _, host := range s.State.Present(hosts) {
-		if s.inProgress(b, host) {
-			inProgress = append(inProgress, host)
-		} else if s.awaitsTurn(b, host, direction) {
-			waiting = append(waiting, host)
-		}
-	}
-	all := slices.Collect(slices.Chunk(inProgress, size)) // more than one batch, if a host has been found
-	return slices.AppendSeq(all, slices.Chunk(waiting, size)), nil
-}
-
-func (s *Scheduler) hostsAndBatchSize(b *playbook.Block) ([]string, int, hcl.Diagnostics) {
-	e := s.Evaluator()
-	if enabled, diags := e.Enabled(b); enabled.RawEquals(cty.False) || diags.HasErrors() {
-		return nil, 1, diags
-	}
-	hosts, diags := e.Hosts(b)
-	size, more := e.Batch(b)
-	return hosts, size, append(diags, more...)
-}
-
-func (s *Scheduler) awaitsTurn(b *playbook.Block, host string, direction kind.Direction) bool {
-	if direction == kind.Forward {
-		return !s.progress(b).HasOn(state.Rolled, host)
-	}
-	return slices.ContainsFunc(b.Body, func(step *playbook.Block) bool {
-		return s.progress(step).Undoable([]string{host})
-	})
 }
 
 func (s *Scheduler) inProgress(b *playbook.Block, host string) bool {

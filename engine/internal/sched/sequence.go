@@ -46,6 +46,11 @@ func (n node) changes() bool {
 	return !n.release && (n.Family == playbook.Step || n.Family == playbook.Rolling)
 }
 
+// changesOfItself reports whether it is that, and not in a hook.
+func (n node) changesOfItself() bool {
+	return n.changes() && n.Hook == ""
+}
+
 // lasts reports whether the node makes changes that are not temporary.
 func (n node) lasts() bool {
 	return n.changes() && !n.Temporary
@@ -69,6 +74,15 @@ func (n node) blocks() []*playbook.Block {
 // splitReleases divides the body of a rolling block, whose releases all come last.
 func (q sequence) splitReleases() (blocks, releases sequence) {
 	if i := slices.IndexFunc(q, func(n node) bool { return n.release }); i >= 0 {
+		return q[:i], q[i:]
+	}
+	return q, nil
+}
+
+// splitAtGates divides the body of a rolling block where its gates are asked: before the caller's last blocks, and the
+// releases.
+func (q sequence) splitAtGates() (before, after sequence) {
+	if i := slices.IndexFunc(q, func(n node) bool { return n.release || n.Hook == playbook.AfterTurn }); i >= 0 {
 		return q[:i], q[i:]
 	}
 	return q, nil

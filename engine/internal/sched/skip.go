@@ -46,7 +46,7 @@ func (s *Scheduler) reasonToSkip(tasks []*task.Task, nodes sequence, i int, in t
 	switch {
 	case check.Optional:
 		return ""
-	case in.Idle && slices.ContainsFunc(nodes[i+1:], node.changes):
+	case in.Idle && slices.ContainsFunc(nodes[i+1:], node.changesOfItself):
 		// One after the last step says what the host must be like, whether or not it had work.
 		return nothingOnHost
 	case !in.Idle && (in.Rolling != nil || !nodes.isBetweenSteps(i) || s.stageHasWork(nodes, i)):

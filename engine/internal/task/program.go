@@ -65,9 +65,9 @@ func (p *Program) TargetStep(target string) *playbook.Block {
 	return nil
 }
 
-// OnlyForOthers reports whether a step runs only if later ones have work.
+// OnlyForOthers reports whether a step runs only if others have work.
 func (p *Program) OnlyForOthers(b *playbook.Block) bool {
-	return b.Temporary || p.Traits(b).Prepares
+	return b.Temporary || b.Hook != "" || p.Traits(b).Prepares
 }
 
 // IsOpaque reports whether a change, which writes these files or else is not known to, may have done anything to its
