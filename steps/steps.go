@@ -9,8 +9,10 @@ import (
 	"github.com/migrate/migrate/steps/internal/cert"
 	"github.com/migrate/migrate/steps/internal/etcd"
 	"github.com/migrate/migrate/steps/internal/kube"
+	"github.com/migrate/migrate/steps/internal/packages"
 	"github.com/migrate/migrate/steps/internal/rancher"
 	"github.com/migrate/migrate/steps/internal/system"
+	"github.com/migrate/migrate/steps/internal/tree"
 )
 
 // All returns every kind, in a slice that the caller may add to.
@@ -24,6 +26,10 @@ func stepKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 	return slices.Concat(
 		withSubject("General",
 			system.FileKind(),
+			tree.DirectoryKind(),
+			tree.LinkKind(),
+			tree.MoveKind(),
+			tree.MountKind(),
 			system.EnvKind(),
 			system.YAMLKind(),
 			system.UnitKind(),
@@ -33,6 +39,8 @@ func stepKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			system.CommandKind(),
 			system.ManualKind(),
 			system.ServiceKind(),
+			packages.Kind(),
+			system.RebootKind(),
 			system.FirewallKind(),
 			cert.CertificateKind(),
 		),

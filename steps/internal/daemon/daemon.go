@@ -179,17 +179,19 @@ func WithProcess(ctx context.Context, host kind.Reader, d Daemon, script string)
 	return output, err
 }
 
+// StartedMargin is how much later than the truth [Started] may be, from rounding the boot's time and the ticks.
+const StartedMargin = 2 * time.Second
+
 // Started returns a moment that is no earlier than the start of the daemon's process, and the time now, by the host's
 // clock.
 func Started(ctx context.Context, host kind.Reader, d Daemon) (started, now time.Time, err error) {
-	const rounding = 2 // of the boot's time and of the ticks
 	output, err := WithProcess(ctx, host, d, `set -- $(sed 's/.*) //' "/proc/$pid/stat") && echo $(($(sed -n `+
 		`'s/^btime //p' /proc/stat) + ${20} / 100)) "$(date +%s)"`)
 	var from, to int64
 	if err == nil {
 		_, err = fmt.Sscan(output, &from, &to)
 	}
-	return time.Unix(from+rounding, 0), time.Unix(to, 0), err
+	return time.Unix(from, 0).Add(StartedMargin), time.Unix(to, 0), err
 }
 
 // Environment returns the variables of the daemon's process.

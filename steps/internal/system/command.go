@@ -17,11 +17,11 @@ import (
 
 // Command is the step that runs the author's own commands.
 type Command struct {
-	DoneWhen Script            `arg:"done_when,required" argv:"list" doc:"Changes nothing, and exits with 0 if there is nothing to do."`
-	Run      Script            `arg:"run,required" argv:"list" doc:"Does the work: a script, or a list of words."`
-	Undo     Script            `arg:"undo" argv:"list" doc:"Takes it back. It must make done_when false, and cope with work that is half done or undone already."`
-	Env      map[string]string `arg:"env" doc:"Variables for all three. Values stay text."`
-	Disrupts bool              `arg:"disrupts" doc:"Marks an interruption of service."`
+	DoneWhen Script `arg:"done_when,required" argv:"list" doc:"Changes nothing, and exits with 0 if there is nothing to do."`
+	Run      Script `arg:"run,required" argv:"list" doc:"Does the work: a script, or a list of words."`
+	Undo     Script `arg:"undo" argv:"list" doc:"Takes it back. It must make done_when false, and cope with work that is half done or undone already."`
+	Invocation
+	Disrupts bool `arg:"disrupts" doc:"Marks an interruption of service."`
 }
 
 // CommandKind defines the step "command".
@@ -52,7 +52,7 @@ var (
 )
 
 // Guard implements kind.Guarded.
-func (c *Command) Guard() kind.Command { return c.DoneWhen.command(c.Env) }
+func (c *Command) Guard() kind.Command { return c.command(c.DoneWhen) }
 
 // PartialPlan implements kind.PartialPlanner.
 func (c *Command) PartialPlan() kind.Change { return kind.Change{Disrupts: c.Disrupts} }
@@ -141,7 +141,8 @@ func (c *Command) parseDoneWhen(ctx context.Context, host kind.Reader) error {
 }
 
 func (c *Command) planRun(req kind.Request, env map[string]string, notDone *kind.ExitError) kind.Change {
-	run := c.Run.command(env)
+	run := c.run(c.Run)
+	run.Env = env
 	run.Script = c.setDoneWhen() + runScript + run.Script
 	change := c.describe("run", c.Run)
 	change.Work = []kind.Operation{run}
@@ -170,7 +171,7 @@ func (c *Command) planUndo(
 	case c.Undo == "":
 		return kind.Change{Leaves: "whatever this did before it failed: " + req.Prior.Summary}, nil
 	}
-	env["MIGRATE_UNDO"] = c.Undo.command(nil).Script
+	env["MIGRATE_UNDO"] = c.command(c.Undo).Script
 	change := c.describe("undo with", c.Undo)
 	change.Work = []kind.Operation{kind.Command{Script: c.setDoneWhen() + undoScript, Env: env, Tail: true}}
 	change.Pending = mark == "started"
@@ -203,7 +204,7 @@ func succeeded(req kind.Request) bool {
 
 // setDoneWhen hands that to runScript and undoScript.
 func (c *Command) setDoneWhen() string {
-	return "migrate_done_when=" + shell.Quote(c.DoneWhen.command(nil).Script)
+	return "migrate_done_when=" + shell.Quote(c.Guard().Script)
 }
 
 func (c *Command) describe(verb string, script Script) kind.Change {
@@ -211,13 +212,14 @@ func (c *Command) describe(verb string, script Script) kind.Change {
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		change.Diff = append(change.Diff, kind.Difference{Key: "$" + name, After: new(c.Env[name])})
 	}
+	change.Diff = append(change.Diff, c.differences()...)
 	return change
 }
 
 // Query is a read-only command of the author's.
 type Query struct {
-	Run Script            `arg:"run,required" argv:"list" doc:"A script, or a list of words. It must change nothing."`
-	Env map[string]string `arg:"env" doc:"Its variables. Values stay text."`
+	Run Script `arg:"run,required" argv:"list" doc:"A script, or a list of words. It must change nothing."`
+	Invocation
 }
 
 // QueryKind defines the check "command".
@@ -241,7 +243,7 @@ func (*Query) ScriptArgument() string { return "run" }
 
 // Check implements kind.Check.
 func (q *Query) Check(ctx context.Context, req kind.Request) error {
-	_, err := req.Host.Query(ctx, q.Run.command(q.Env))
+	_, err := req.Host.Query(ctx, q.run(q.Run))
 	return err
 }
 
@@ -272,7 +274,7 @@ func (*CommandData) Private() bool { return true }
 
 // Read implements kind.Data. Like a shell's $(...), it drops final newlines.
 func (c *CommandData) Read(ctx context.Context, req kind.Request) error {
-	command := c.Run.command(c.Env)
+	command := c.run(c.Run)
 	command.Tail = false
 	output, err := req.Host.Query(ctx, command)
 	if err == nil && !utf8.ValidString(output) {

@@ -5,29 +5,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/files"
+	"github.com/migrate/migrate/steps/internal/tree"
 )
 
 // File is the step that gives a file its whole content, or moves it aside.
 type File struct {
-	Path    string  `arg:"path,required" doc:"The file. Missing folders are made."`
-	Content *string `arg:"content" doc:"Its whole text."`
-	Absent  bool    `arg:"absent" doc:"Moves it to the backups."`
-	Mode    *Mode   `arg:"mode" doc:"Such as 0644, in quotes."`
-	Owner   string  `arg:"owner" doc:"USER or USER:GROUP."`
+	Path    string      `arg:"path,required" doc:"The file. Missing folders are made."`
+	Content *string     `arg:"content" doc:"Its whole text."`
+	Source  string      `arg:"source" doc:"In place of content: a file on the controller, of any bytes and size. A relative path starts at the playbook's folder."`
+	Absent  bool        `arg:"absent" doc:"Moves it to the backups."`
+	Mode    *files.Mode `arg:"mode" doc:"Such as 0644, in quotes."`
+	Owner   string      `arg:"owner" doc:"USER or USER:GROUP."`
+
+	sources *tree.Sources
 }
 
 // FileKind defines the step "file".
 func FileKind() kind.Kind {
 	return kind.Kind{
 		Name:    "file",
-		Step:    &File{},
+		Step:    &File{sources: new(tree.Sources)},
 		Scope:   kind.Files,
-		OneOf:   [][]string{{"content", "absent"}},
+		OneOf:   [][]string{{"content", "source", "absent"}},
 		Summary: "Gives a file its whole content, or moves it to the backups.",
 		Example: `step "file" "motd" {
   hosts   = group.app
@@ -39,37 +42,32 @@ func FileKind() kind.Kind {
 	}
 }
 
-// Mode is permissions in octal.
-type Mode uint32
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (m *Mode) UnmarshalText(text []byte) error {
-	bits, err := strconv.ParseUint(string(text), 8, 12)
-	*m = Mode(bits)
-	if err != nil || len(text) < 3 {
-		return errors.New(`give three or four octal digits in quotes, such as "0644"`)
-	}
-	return nil
-}
-
 var _ kind.PartialPlanner = (*File)(nil)
 
 // PartialPlan implements kind.PartialPlanner.
 func (f *File) PartialPlan() kind.Change {
-	if f.Path == "" || f.Content != nil || f.Absent || f.Mode != nil || f.Owner != "" {
+	if f.Path == "" || f.Content != nil || f.Source != "" || f.Absent || f.Mode != nil || f.Owner != "" {
 		return kind.Change{} // so that the plan lists those too
 	}
 	return kind.Change{Summary: "write " + f.Path, Reversal: "restore or remove " + f.Path}
 }
 
 // Reads implements kind.FileReader.
-func (f *File) Reads() string { return f.Path }
+func (f *File) Reads() string {
+	if f.Source != "" {
+		return ""
+	}
+	return f.Path
+}
 
 // Plan implements kind.Step.
 func (f *File) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	if f.Source != "" {
+		return f.upload().Plan(ctx, req)
+	}
 	return files.Plan(ctx, req, func() ([]files.Edit, error) {
 		if f.Content == nil && !f.Absent {
-			return nil, kind.Permanent(errors.New("give the file a content, or set absent = true"))
+			return nil, kind.Permanent(errors.New("give the file a content or a source, or set absent = true"))
 		}
 		old, err := req.Host.ReadFile(ctx, f.Path)
 		edit := files.Edit{Old: old, Remove: f.Absent, Mode: (*uint32)(f.Mode), Owner: f.Owner}
@@ -79,6 +77,12 @@ func (f *File) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 		}
 		return []files.Edit{edit}, err
 	})
+}
+
+func (f *File) upload() *tree.Upload {
+	return &tree.Upload{
+		Path: f.Path, Source: f.Source, Mode: f.Mode, Owner: f.Owner, Sources: f.sources, InMemory: 1 << 20,
+	}
 }
 
 // FileData is the data that reads a text file.

@@ -1,17 +1,23 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
+	"github.com/migrate/migrate/steps/internal/undo"
 )
 
 // Service is the step that starts, stops or restarts a systemd unit, a static pod or a Docker container.
 type Service struct {
 	Unit  string `arg:"unit,required" doc:"A systemd unit, pod:MANIFEST, docker:CONTAINER or compose:PROJECT:SERVICE:FILE."`
-	State string `arg:"state" words:"running stopped" doc:"What it must be."`
+	State string `arg:"state" words:"running stopped" doc:"What it must be. By default running, unless the step only sets enabled."`
+
+	Enabled *bool  `arg:"enabled" doc:"Whether a systemd unit starts at boot."`
+	Restart bool   `arg:"restart" doc:"Restarts it once in each run, or with reload reloads it. A rollback does not."`
+	Since   Moment `arg:"since" doc:"With restart: a process that has started after this time, in RFC 3339, is left alone."`
 
 	Wait   bool `arg:"wait" doc:"If false, a start is done once it has been asked for. That suits the undo of a stop, if the service was not well before."`
 	Reload bool `arg:"reload" doc:"Has systemd reload a running unit after the edits, in place of a restart. Follow it with a check that the new settings are in use."`
@@ -21,11 +27,12 @@ type Service struct {
 func ServiceKind() kind.Kind {
 	return kind.Kind{
 		Name:     "service",
-		Step:     &Service{State: "running", Wait: true},
+		Step:     &Service{Wait: true},
 		Scope:    kind.WholeHost,
 		Restarts: true,
-		Summary: "Starts or stops a service, and restarts or reloads it after edits. It is done when a new process " +
-			"runs. Undone, it is in its earlier state, and restarts after the edits have been undone.",
+		Summary: "Starts, stops, enables or disables a service, and restarts or reloads it after edits or on " +
+			"request. It is done when a new process runs." +
+			" Undone, it is in its earlier state, and restarts after the edits have been undone.",
 		Example: `step "service" "app" {
   hosts = group.app
   unit  = "app"
@@ -46,8 +53,16 @@ func (s *Service) PartialPlan() kind.Change { return kind.Change{Disrupts: true}
 
 // Validate implements kind.Validator.
 func (s *Service) Validate() error {
-	if s.Reload && !daemon.Reloadable(daemon.Named(s.Unit)) {
+	isUnit := daemon.Reloadable(daemon.Named(s.Unit))
+	switch {
+	case s.Reload && !isUnit:
 		return errors.New("only a systemd unit can be reloaded. Remove reload = true, to have it restarted")
+	case s.Enabled != nil && !isUnit:
+		return errors.New("only a systemd unit can be enabled or disabled. Remove enabled")
+	case s.Restart && s.State == stopped:
+		return errors.New("a service that is stopped cannot be restarted. Remove restart or state")
+	case !s.Since.IsZero() && (!s.Restart || s.Reload):
+		return errors.New("since says which restart counts, so it goes with restart = true, and not with reload")
 	}
 	return nil
 }
@@ -57,11 +72,62 @@ func (s *Service) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 	if err := s.Validate(); err != nil {
 		return kind.Change{}, kind.Permanent(err)
 	}
-	starts := (s.State == "running") == (req.Direction == kind.Forward)
+	if s.Enabled == nil {
+		return s.planProcess(ctx, req)
+	}
+	boot, err := undo.Plan[string](ctx, req, "whether "+s.Unit+" starts at boot", atBoot{s.Unit, *s.Enabled})
+	if err != nil || (s.State == "" && !s.Restart && !req.FollowsEdits) {
+		return boot, err
+	}
+	// A change with no undo data has not touched the process.
+	untouched := req.Prior != nil && req.Prior.Undo == nil
+	if untouched && req.Direction == kind.Rollback {
+		return boot, nil
+	}
+	if req.Attempt != nil && req.Attempt.Undo == nil {
+		req.Attempt = nil
+	}
+	process, err := s.planProcess(ctx, req)
+	process.AmendsUndo = untouched
+	return undo.Together(req, boot, process), err
+}
+
+const stopped = "stopped"
+
+func (s *Service) planProcess(ctx context.Context, req kind.Request) (kind.Change, error) {
+	goal := daemon.Goal{Run: s.State != stopped, Reload: s.Reload}
+	starts := goal.Run == (req.Direction == kind.Forward)
 	if starts && !s.Wait && req.Outcome != nil {
 		return kind.Change{}, nil
 	}
-	return daemon.Named(s.Unit).Plan(ctx, req, daemon.Goal{Run: s.State == "running", Reload: s.Reload})
+	requested, err := s.isRequested(ctx, req)
+	if err != nil {
+		return kind.Change{}, err
+	}
+	if requested {
+		req.PendingRestart = &kind.Change{}
+	}
+	change, err := daemon.Named(s.Unit).Plan(ctx, req, goal)
+	if requested && !req.FollowsEdits && change.Disrupts {
+		change.Reversal = "leave " + s.Unit + " running"
+	}
+	change.EveryRun = requested && s.Since.IsZero()
+	return change, err
+}
+
+// isRequested reports whether a restart is due that no edit has called for.
+func (s *Service) isRequested(ctx context.Context, req kind.Request) (bool, error) {
+	if !s.Restart || req.Direction == kind.Rollback || req.PendingRestart != nil || req.Phase > kind.Begun {
+		return false, nil
+	}
+	if s.Since.IsZero() || req.Attempt != nil {
+		return true, nil
+	}
+	started, now, err := daemon.Started(ctx, req.Host, daemon.Named(s.Unit))
+	if errors.Is(err, daemon.ErrNotRunning) {
+		return false, nil
+	}
+	return !s.Since.isBefore(started.Add(-daemon.StartedMargin)), cmp.Or(err, s.Since.requirePast(now))
 }
 
 // ReactsTo implements kind.Reactor. The edit of a static pod's manifest is a restart, with or without this step.

@@ -1,4 +1,4 @@
-// Package undo gives the undo data of the bundled kinds its version.
+// Package undo gives the undo data of the bundled kinds its version, and plans the undoing of a simple setting.
 package undo
 
 import (

@@ -1,0 +1,112 @@
+package tree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/undo"
+)
+
+// Link is the step that points a symbolic link somewhere, or removes it.
+type Link struct {
+	Path   string `arg:"path,required" doc:"The link. Missing directories above it are made."`
+	Target string `arg:"target" doc:"What it points at, which need not exist. A relative one starts at the link."`
+	Owner  string `arg:"owner" doc:"USER or USER:GROUP, of the link itself."`
+	Absent bool   `arg:"absent" doc:"Removes the link."`
+}
+
+// LinkKind defines the step "link".
+func LinkKind() kind.Kind {
+	return kind.Kind{
+		Name:    "link",
+		Step:    &Link{},
+		Scope:   kind.WholeHost,
+		OneOf:   [][]string{{"target", "absent"}},
+		Summary: "Points a symbolic link at a target, at one moment, or removes it. It never replaces anything else.",
+		Example: `step "link" "current" {
+  hosts  = group.app
+  path   = "/srv/app/current"
+  target = "releases/2.0"
+}
+`,
+	}
+}
+
+var _ kind.Validator = (*Link)(nil)
+
+// Validate implements kind.Validator.
+func (l *Link) Validate() error {
+	if (l.Target == "" && !l.Absent) || strings.ContainsAny(l.Target, "\x00\n") {
+		return errors.New("give the link a target of one line, or set absent = true")
+	}
+	return checkPath(l.Path)
+}
+
+// Plan implements kind.Step.
+func (l *Link) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	if err := l.Validate(); err != nil {
+		return kind.Change{}, kind.Permanent(err)
+	}
+	return undo.Plan[node](ctx, req, l.Path, l)
+}
+
+// Look implements undo.Setting.
+func (l *Link) Look(ctx context.Context, req kind.Request) (node, error) {
+	now, err := question{path: l.Path, owner: l.Owner}.ask(ctx, req.Host)
+	if err != nil || now.Type != regular {
+		return now, err
+	}
+	planned, err := req.Host.ReadFile(ctx, l.Path) // an earlier step may remove it
+	if err == nil && !planned.Exists {
+		now = node{Path: now.Path, askedIDs: now.askedIDs}
+	}
+	return now, err
+}
+
+// Want implements undo.Setting.
+func (l *Link) Want(now node) (node, error) {
+	switch {
+	case now.Type != nothing && now.Type != link:
+		return now, notYet(fmt.Sprintf("%s is a %s, not a link. Correct the path, or put a %[2]s step with "+
+			"absent = true before this one", l.Path, now.Type))
+	case l.Absent:
+		return node{Path: now.Path}, nil
+	}
+	now.Type = link
+	now.Target = l.Target
+	return now.with(nil, l.Owner)
+}
+
+// The draft has the link's own name, so that mv replaces the link and does not follow it.
+const (
+	requireLink = `[ -L "$NODE" ] || [ ! -e "$NODE" ] || fail "$NODE is no longer a link. Move it away"
+rm -rf "$STAGE"
+`
+	pointLink = requireLink + `make_parents "$NODE"
+mkdir -m 700 "$STAGE"
+draft=$STAGE/${NODE##*/}
+ln -s -- "$TARGET" "$draft"
+set_attributes "$draft"
+mv -f "$draft" "${NODE%/*}/"
+rmdir "$STAGE"
+sync "${NODE%/*}/"`
+
+	removeLink = requireLink + `rm -f "$NODE"
+remove_parents "$NODE" "$MISSING"`
+)
+
+// Move implements undo.Setting.
+func (l *Link) Move(req kind.Request, _ string, from, to node) kind.Change {
+	change := kind.Change{Summary: "point " + to.Path + " at " + to.Target, Diff: differences(from, to)}
+	text := pointLink
+	if to.Type == nothing {
+		change.Summary = "remove the link " + to.Path
+		text = removeLink
+	}
+	env := to.env(map[string]string{"TARGET": to.Target, "STAGE": draftOf(req, to.Path)})
+	change.Work = []kind.Operation{script(text, env)}
+	return change
+}
