@@ -13,6 +13,7 @@ import (
 	"github.com/migrate/migrate/steps/internal/rancher"
 	"github.com/migrate/migrate/steps/internal/system"
 	"github.com/migrate/migrate/steps/internal/tree"
+	"github.com/migrate/migrate/steps/internal/web"
 )
 
 // All returns every kind, in a slice that the caller may add to.
@@ -43,6 +44,9 @@ func stepKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			system.RebootKind(),
 			system.FirewallKind(),
 			cert.CertificateKind(),
+			cert.RootKind(),
+			cert.BundleKind(),
+			web.StepKind(),
 		),
 		withSubject("etcd",
 			etcd.SnapshotKind(),
@@ -91,7 +95,7 @@ func checkKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			system.QueryKind(),
 			system.TCPKind(),
 			cert.TLSKind(),
-			system.HTTPKind(),
+			web.CheckKind(),
 			system.UnproxiedKind(),
 		),
 		withSubject("etcd",
@@ -133,6 +137,7 @@ func dataKinds(sessions *aws.Sessions) []kind.Kind {
 			system.AddressesKind(),
 			system.FileDataKind(),
 			system.CommandDataKind(),
+			web.DataKind(),
 			cert.DataKind(),
 		),
 		withSubject("etcd",

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -18,11 +20,11 @@ import (
 	"github.com/migrate/migrate/steps/internal/wait"
 )
 
-// Certificate is the step that reissues a certificate with other names, usages,
-// dates or key. It is signed on the controller, and its own key is read only if Key is given.
+// Certificate is the step that issues a certificate, or reissues one with other names, usages, dates, key or CA.
+// It is signed on the controller, and its own key is read only if Key is given.
 type Certificate struct {
 	Path       string      `arg:"path,required" doc:"The certificate's file."`
-	CACert     string      `arg:"ca_cert,required" doc:"The file with the CA's certificate. A certificate from another CA is refused."`
+	CACert     string      `arg:"ca_cert,required" doc:"The file with the CA's certificate. A certificate from another CA is refused, unless change_ca is set."`
 	CAKey      string      `arg:"ca_key,required" doc:"The file with the CA's key."`
 	CAHost     string      `arg:"ca_host" doc:"The host that has those two files, or local. By default the same host."`
 	AddSANs    []pki.SAN   `arg:"add_sans" doc:"Names and addresses that it must have."`
@@ -36,6 +38,13 @@ type Certificate struct {
 	ReplaceKey  string        `arg:"replace_key_id" doc:"The ID of a key that must not stay in that file."`
 	Like        Model         `arg:"like" doc:"If there is no certificate yet, it starts as a copy of this one: an object with host, path, owner and key_owner."`
 
+	ChangeCA      bool          `arg:"change_ca" doc:"Has the first CA in ca_cert sign it, whichever has signed it so far."`
+	CommonName    string        `arg:"common_name" doc:"That of its subject. With this and key, one that does not exist is issued."`
+	Organizations []string      `arg:"organizations" doc:"Those of its subject."`
+	ValidFor      wait.Duration `arg:"valid_for" doc:"The term of a new one."`
+	KeyType       string        `arg:"key_type" words:"ecdsa rsa ed25519" doc:"Of the key of a new one."`
+	Owner         string        `arg:"owner" doc:"USER or USER:GROUP, of new files."`
+
 	warnings []string
 }
 
@@ -43,9 +52,9 @@ type Certificate struct {
 func CertificateKind() kind.Kind {
 	return kind.Kind{
 		Name:  "certificate",
-		Step:  &Certificate{},
+		Step:  &Certificate{ValidFor: wait.Duration(365 * day), KeyType: "ecdsa"},
 		Scope: kind.Files,
-		Summary: "Reissues a certificate, by default with its key, subject, dates and extensions kept. " +
+		Summary: "Issues a certificate, or reissues one, by default with its key, subject, dates and extensions kept. " +
 			"It is signed on the controller.",
 		Example: `step "certificate" "name" {
   hosts    = group.app
@@ -81,6 +90,7 @@ func (c *Certificate) Plan(ctx context.Context, req kind.Request) (kind.Change, 
 
 func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Edit, error) {
 	changes := pki.Changes{AddSANs: c.AddSANs, RemoveSANs: c.RemoveSANs, AddUsages: c.AddUsages}
+	changes.Subject = pkix.Name{CommonName: c.CommonName, Organization: c.Organizations}
 	if err := changes.Validate(); err != nil {
 		return nil, kind.Permanent(err)
 	}
@@ -91,37 +101,38 @@ func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Ed
 	if err != nil {
 		return nil, err
 	}
-	write, model := files.Edit{Old: file}, file
-	if !file.Exists {
-		if c.Like.Host != "" && c.Key == "" {
-			return nil, kind.Permanent(errors.New("with like, give the key's file too"))
-		}
-		model, err = files.Read(ctx, host.Other(cmp.Or(c.Like.Host, host.Name())), cmp.Or(c.Like.Path, c.Path))
-		if err != nil {
-			return nil, err
-		}
-		write.Mode = &model.Mode
-		write.Owner = c.Like.Owner
+	write := files.Edit{Old: file}
+	model, err := c.model(ctx, host, file)
+	if err != nil {
+		return nil, err
 	}
+	if !file.Exists {
+		write.Mode = &model.Mode
+		write.Owner = cmp.Or(c.Like.Owner, c.Owner)
+	}
+	isNew := !file.Exists && c.Like.Host == ""
 	chain, err := pki.Certificates(model.Content)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", c.Path, err)
 	}
-	issuers, err := c.issuers(ctx, host, chain)
+	issuers, err := c.issuers(ctx, host, chain, isNew || c.ChangeCA)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reissue %s: %w", c.Path, err)
 	}
+	if isNew || c.ChangeCA {
+		changes.Issuers = issuers
+	}
 	changes.Limit = pki.FirstEnd(issuers)
-	if c.RenewWithin > 0 && !changes.Limit.IsZero() && changes.Limit.Before(time.Now()) {
+	if (c.RenewWithin > 0 || changes.Issuers != nil) && !changes.Limit.IsZero() && changes.Limit.Before(time.Now()) {
 		return nil, fmt.Errorf("cannot renew %s: its CA ended on %s, so nobody would accept it. Renew the CA first",
 			c.Path, date(changes.Limit))
 	}
 	var edits []files.Edit
-	changes.Key, edits, err = c.key(ctx, host, chain[0])
+	changes.Key, edits, err = c.key(ctx, host, chain[0], isNew)
 	if err != nil || (file.Exists && !changes.Needed(chain[0])) {
 		return nil, err
 	}
-	authority, err := c.authority(ctx, host, chain[0], issuers)
+	authority, err := c.authority(ctx, host, chain[0], issuers, changes.Issuers != nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reissue %s: %w", c.Path, err)
 	}
@@ -133,22 +144,72 @@ func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Ed
 	if err != nil {
 		return nil, err
 	}
-	write.Keys = slices.Concat(
-		difference("SANs", pki.SANs(chain[0]), pki.SANs(reissued[0])),
-		difference("usages", pki.Usages(chain[0]), pki.Usages(reissued[0])),
-	)
-	if changes.Renews(chain[0]) {
-		write.Keys = append(write.Keys, c.renewal(chain[0], reissued[0], changes)...)
-	}
-	if old := pki.KeyID(chain[0].PublicKey); old != pki.KeyID(reissued[0].PublicKey) {
-		write.Keys = append(write.Keys, difference("key", []string{old}, []string{"the one in " + c.Key})...)
+	if isNew {
+		write.Keys = c.describeNew(reissued[0], changes)
+	} else {
+		write.Keys = c.describe(chain[0], reissued[0], changes)
 	}
 	return append(edits, write), nil
 }
 
+// model returns the file that the certificate starts from.
+func (c *Certificate) model(ctx context.Context, host kind.Reader, file kind.File) (model kind.File, err error) {
+	switch {
+	case file.Exists:
+		return file, nil
+	case c.Like.Host == "" && c.CommonName == "":
+		return file, fmt.Errorf("cannot read %s on %s: %w. To issue a new certificate, give a common_name and a key",
+			c.Path, host.Name(), fs.ErrNotExist)
+	case c.Key == "":
+		return file, kind.Permanent(errors.New("for a new certificate, give the key's file too"))
+	case c.Like.Host != "":
+		return files.Read(ctx, host.Other(c.Like.Host), cmp.Or(c.Like.Path, c.Path))
+	}
+	model.Mode = 0o644
+	model.Content, err = pki.Blank(time.Duration(c.ValidFor), c.AddUsages, c.KeyType)
+	return model, err
+}
+
+func (c *Certificate) describe(old, reissued *x509.Certificate, changes pki.Changes) []edit.Change {
+	keys := slices.Concat(
+		difference("subject", []string{old.Subject.String()}, []string{reissued.Subject.String()}),
+		difference("SANs", pki.SANs(old), pki.SANs(reissued)),
+		difference("usages", pki.Usages(old), pki.Usages(reissued)),
+	)
+	if _, same := pki.Issuers([]*x509.Certificate{old}, changes.Issuers); changes.Issuers != nil && !same {
+		keys = append(keys, difference("CA", []string{old.Issuer.String()}, []string{"the one in " + c.CACert})...)
+	}
+	if !old.NotAfter.Equal(reissued.NotAfter) {
+		keys = append(keys, c.renewal(old, reissued, changes)...)
+	}
+	if id := pki.KeyID(old.PublicKey); id != pki.KeyID(reissued.PublicKey) {
+		keys = append(keys, difference("key", []string{id}, []string{"the one in " + c.Key})...)
+	}
+	return keys
+}
+
+func (c *Certificate) describeNew(issued *x509.Certificate, changes pki.Changes) []edit.Change {
+	end := days(c.ValidFor) + " from now"
+	if issued.NotAfter.Equal(changes.Limit) {
+		end = "when its CA ends"
+	}
+	return []edit.Change{
+		{Key: "subject", After: new(issued.Subject.String())},
+		{Key: "SANs", After: new(strings.Join(pki.SANs(issued), ", "))},
+		{Key: "usages", After: new(strings.Join(pki.Usages(issued), ", "))},
+		{Key: "CA", After: new("the one in " + c.CACert)},
+		{Key: "valid until", After: &end},
+	}
+}
+
+const day = 24 * time.Hour
+
+func days(term wait.Duration) string {
+	return fmt.Sprintf("%.4g days", float64(term)/float64(day))
+}
+
 // renewal describes the new end. One that moves with the clock is in words, so that the same state gives the same plan.
 func (c *Certificate) renewal(old, renewed *x509.Certificate, changes pki.Changes) []edit.Change {
-	const day = 24 * time.Hour
 	end := "a full term from now"
 	term := renewed.NotAfter.Sub(renewed.NotBefore).Round(day)
 	oldTerm := old.NotAfter.Sub(old.NotBefore).Round(day)

@@ -1,6 +1,7 @@
 package cert
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	"crypto/x509"
@@ -16,7 +17,7 @@ import (
 // key returns the key to certify, and the edit that writes it if it is new.
 // If a certificate does not go with its key, it is made to fit that.
 func (c *Certificate) key(
-	ctx context.Context, host kind.Reader, leaf *x509.Certificate,
+	ctx context.Context, host kind.Reader, leaf *x509.Certificate, isNew bool,
 ) (crypto.PublicKey, []files.Edit, error) {
 	if c.Key == "" {
 		return nil, nil, nil
@@ -40,13 +41,17 @@ func (c *Certificate) key(
 		write.Mode = nil
 		write.Keys[0].Before = &c.ReplaceKey
 	} else {
-		write.Owner = c.Like.KeyOwner
+		write.Owner = cmp.Or(c.Like.KeyOwner, c.Owner)
 	}
 	if _, err := pki.Certificates(old.Content); err == nil {
 		return nil, nil, kind.Permanent(
 			fmt.Errorf("%s holds both a key and a certificate, so the key cannot be replaced. Split it first", c.Key))
 	}
-	key, text, err := pki.NewKey(leaf.PublicKey)
+	like := leaf.PublicKey
+	if isNew {
+		like = pki.KeyLike(c.KeyType)
+	}
+	key, text, err := pki.NewKey(like)
 	if err != nil {
 		return nil, nil, err
 	}

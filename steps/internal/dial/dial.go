@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/migrate/migrate/engine/kind"
@@ -63,33 +64,57 @@ func Redacted(target string) string {
 func Get(
 	ctx context.Context, host kind.Reader, config *tls.Config, target string, headers map[string]string,
 ) (int, string, error) {
-	const longestBody = 1 << 20
 	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+	return Request{Method: http.MethodGet, URL: target, Headers: headers}.Send(ctx, host, config)
+}
+
+// LongestBody is how much of an answer is read.
+const LongestBody = 1 << 20
+
+// Request is one of HTTP.
+type Request struct {
+	Method, URL, Body string
+	Headers           map[string]string
+}
+
+// ErrUnsent is wrapped by the error of a request that has not reached its server.
+var ErrUnsent = errors.New("the request was not sent")
+
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() []error { return []error{e.error, ErrUnsent} }
+
+// Send is like [Get], and waits for the answer until ctx ends.
+func (r Request) Send(ctx context.Context, host kind.Reader, config *tls.Config) (int, string, error) {
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, strings.NewReader(r.Body))
 	if err != nil || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
 		return 0, "", kind.Permanent(fmt.Errorf("%q is not a URL that starts with http:// or https://",
-			Redacted(target)))
+			Redacted(r.URL)))
 	}
 	if user := request.URL.User; user != nil {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}
-	for name, value := range headers {
+	for name, value := range r.Headers {
 		request.Header.Set(name, value)
 	}
 	request.Host = request.Header.Get("Host")
 	transport := &http.Transport{
 		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
-			return TCP(ctx, host, address)
+			conn, err := TCP(ctx, host, address)
+			if err != nil {
+				return nil, unsentError{err}
+			}
+			return conn, nil
 		},
 		TLSClientConfig: config, DisableKeepAlives: true,
 	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return 0, "", &url.Error{Op: "Get", URL: Redacted(target), Err: err}
+		return 0, "", &url.Error{Op: r.Method[:1] + strings.ToLower(r.Method[1:]), URL: Redacted(r.URL), Err: err}
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, longestBody))
+	body, err := io.ReadAll(io.LimitReader(response.Body, LongestBody))
 	return response.StatusCode, string(body), err
 }

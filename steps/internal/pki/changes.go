@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -18,6 +19,9 @@ type Changes struct {
 	Key                 crypto.PublicKey // to certify in place of its own, if set
 	ValidUntil          time.Time        // if it ends before this, it starts afresh
 	Limit               time.Time        // when its CA ends, which a renewal never passes; zero if unknown
+	Subject             pkix.Name        // its CommonName and Organization, where those are set
+	// Issuers is the CA that must have signed it, if that may be a new one, and any CAs above that.
+	Issuers []*x509.Certificate
 }
 
 // Validate refuses changes that no certificate could satisfy.
@@ -40,7 +44,18 @@ func (c Changes) Validate() error {
 
 // Needed reports whether the certificate has yet to be changed.
 func (c Changes) Needed(cert *x509.Certificate) bool {
-	return c.sansNeeded(cert) || len(c.missingUsages(cert)) > 0 || c.keyNeeded(cert) || c.Renews(cert)
+	return c.sansNeeded(cert) || len(c.missingUsages(cert)) > 0 || c.keyNeeded(cert) || c.Renews(cert) ||
+		c.subjectNeeded(cert) || c.issuerNeeded(cert)
+}
+
+func (c Changes) subjectNeeded(cert *x509.Certificate) bool {
+	return (c.Subject.CommonName != "" && c.Subject.CommonName != cert.Subject.CommonName) ||
+		(c.Subject.Organization != nil && !slices.Equal(slices.Sorted(slices.Values(c.Subject.Organization)),
+			slices.Sorted(slices.Values(cert.Subject.Organization))))
+}
+
+func (c Changes) issuerNeeded(cert *x509.Certificate) bool {
+	return len(c.Issuers) > 0 && !signed(c.Issuers[0], cert)
 }
 
 // Renews reports whether the certificate is to get new dates.
@@ -55,7 +70,21 @@ func (c Changes) keyNeeded(cert *x509.Certificate) bool {
 // identity returns the certificate with its new key and dates. A renewed one lasts
 // as long as it did before or, if it would soon be due again, a year beyond ValidUntil. It ends by Limit.
 func (c Changes) identity(cert x509.Certificate) *x509.Certificate {
-	const year, clockSlack = 365 * 24 * time.Hour, 5 * time.Minute
+	const year = 365 * 24 * time.Hour
+	if c.subjectNeeded(&cert) {
+		cert.Subject.CommonName = cmp.Or(c.Subject.CommonName, cert.Subject.CommonName)
+		if c.Subject.Organization != nil {
+			cert.Subject.Organization = c.Subject.Organization
+		}
+		cert.RawSubject, _ = asn1.Marshal(cert.Subject.ToRDNSequence()) // any text can be
+	}
+	if c.issuerNeeded(&cert) {
+		cert.RawIssuer = c.Issuers[0].RawSubject
+		cert.SignatureAlgorithm = x509.UnknownSignatureAlgorithm
+		if !c.Limit.IsZero() && cert.NotAfter.After(c.Limit) {
+			cert.NotAfter = c.Limit
+		}
+	}
 	if c.keyNeeded(&cert) {
 		cert.PublicKey = c.Key
 	}
@@ -96,6 +125,9 @@ func (c Changes) extensions(cert *x509.Certificate) (exts []pkix.Extension, err 
 		exts = slices.DeleteFunc(exts, func(e pkix.Extension) bool {
 			return e.Id.Equal(asn1.ObjectIdentifier{2, 5, 29, 14})
 		})
+	}
+	if c.issuerNeeded(cert) {
+		exts = withIssuer(exts, c.Issuers[0])
 	}
 	if c.sansNeeded(cert) {
 		exts, err = editExtension(exts, asn1.ObjectIdentifier{2, 5, 29, 17}, c.editNames)

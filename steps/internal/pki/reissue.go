@@ -65,7 +65,8 @@ func Reissue(file []byte, c Changes, ca Authority) ([]byte, error) {
 	if !c.Needed(old) {
 		return file, nil
 	}
-	if _, err := FindAuthority(old, []*x509.Certificate{ca.Certificate}, []crypto.Signer{ca.Key}); err != nil {
+	_, err = FindAuthority(old, []*x509.Certificate{ca.Certificate}, []crypto.Signer{ca.Key})
+	if err != nil && !c.issuerNeeded(old) {
 		return nil, err
 	}
 	exts, err := c.extensions(old)
@@ -85,10 +86,26 @@ func Reissue(file []byte, c Changes, ca Authority) ([]byte, error) {
 	if err := ca.permits(*cert, c.missingUsages(old)); err != nil {
 		return nil, err
 	}
-	text := bytes.TrimSpace(pem.EncodeToMemory(&pem.Block{Type: leaf.Type, Bytes: cert.Raw}))
-	if bytes.Contains(file[leaf.start:leaf.end], []byte("\r\n")) {
-		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	return c.replace(file, found, cert)
+}
+
+// replace puts a certificate in place of the first of a file's. With a new issuer, its chain replaces the others.
+func (c Changes) replace(file []byte, found []block, cert *x509.Certificate) ([]byte, error) {
+	leaf := found[0]
+	old, err := leaf.certificate()
+	if err != nil {
+		return nil, err
 	}
+	text := pem.EncodeToMemory(&pem.Block{Type: leaf.Type, Bytes: cert.Raw})
+	if c.issuerNeeded(old) {
+		file = without(file, found[1:])
+		for _, ca := range c.Issuers {
+			if !signed(ca, ca) {
+				text = append(text, Encode(ca)...)
+			}
+		}
+	}
+	text = endedAs(file[leaf.start:leaf.end], bytes.TrimSpace(text))
 	return slices.Concat(file[:leaf.start], text, file[leaf.end:]), nil
 }
 

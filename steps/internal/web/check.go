@@ -1,0 +1,139 @@
+// Package web holds the kinds that speak HTTP from a host.
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/dial"
+)
+
+// Server is the arguments that say whom to ask, and as whom. No redirect is followed.
+type Server struct {
+	dial.Identity
+	URL       string            `arg:"url,required" doc:"What to ask."`
+	OtherURLs []string          `arg:"other_urls" doc:"Tried in turn if that one will not do."`
+	Headers   map[string]string `arg:"headers" doc:"To send."`
+}
+
+// Expectation is what an answer must be like.
+type Expectation struct {
+	Status   int             `json:"status,omitempty" arg:"status" doc:"The status that it must give."`
+	Contains string          `json:"contains,omitempty" arg:"contains" doc:"Text that the body must have."`
+	Has      json.RawMessage `json:"has,omitempty" arg:"has" doc:"A part of the JSON that the body must be: some of an object's keys, and some of a list's items, in any order."`
+}
+
+func (e Expectation) judge(url string, status int, body string) error {
+	url = dial.Redacted(url)
+	switch wanted := cmp.Or(e.Status, http.StatusOK); {
+	case status != wanted:
+		return fmt.Errorf("%s answered with status %d, not %d: %.200q", url, status, wanted, body)
+	case !strings.Contains(body, e.Contains):
+		return fmt.Errorf("the answer of %s does not contain %q: %.200q", url, e.Contains, body)
+	case !isNull(e.Has) && !holds([]byte(body), e.Has):
+		return fmt.Errorf("the answer of %s does not have %s: %.400q", url, e.Has, body)
+	}
+	return nil
+}
+
+// unexpected is the error of a server that has answered.
+type unexpected struct{ error }
+
+// get returns the first answer that is as expected. Otherwise its error is an [unexpected], if any server has answered.
+func (s Server) get(ctx context.Context, host kind.Reader, expected Expectation) (string, error) {
+	config, err := s.Config(ctx, host)
+	if err != nil {
+		return "", err
+	}
+	var silences, answers []error
+	for _, url := range s.urls() {
+		status, body, err := dial.Get(ctx, host, config, url, s.Headers)
+		if err != nil {
+			silences = append(silences, err)
+			continue
+		}
+		err = expected.judge(url, status, body)
+		if err == nil {
+			return body, nil
+		}
+		answers = append(answers, err)
+	}
+	if len(answers) > 0 {
+		return "", unexpected{errors.Join(answers...)}
+	}
+	return "", errors.Join(silences...)
+}
+
+func (s Server) urls() []string {
+	return append([]string{s.URL}, s.OtherURLs...)
+}
+
+// Check is the check that gets a URL.
+type Check struct {
+	Server
+	Expectation
+}
+
+// CheckKind defines the check "http".
+func CheckKind() kind.Kind {
+	return kind.Kind{
+		Name:    "http",
+		Check:   &Check{Expectation: Expectation{Status: http.StatusOK}},
+		Summary: "Holds when a GET gives that status. It follows no redirect.",
+		Example: `check "http" "ready" {
+  hosts    = group.app
+  url      = "http://127.0.0.1:8080/ready"
+  contains = "ok"
+}
+`,
+	}
+}
+
+// Check implements kind.Check.
+func (c *Check) Check(ctx context.Context, req kind.Request) error {
+	_, err := c.get(ctx, req.Host, c.Expectation)
+	return err
+}
+
+// Data is the data that holds an answer.
+type Data struct {
+	Server
+	Expectation
+	Body string `out:"body" doc:"Of the answer."`
+}
+
+// DataKind defines the data "http".
+func DataKind() kind.Kind {
+	return kind.Kind{
+		Name:    "http",
+		Data:    &Data{Expectation: Expectation{Status: http.StatusOK}},
+		Summary: "The answer to a GET, up to 1 MiB. It is private, like a command's output.",
+		Example: `data "http" "status" {
+  hosts = group.app
+  url   = "http://127.0.0.1:8080/status"
+}
+`,
+	}
+}
+
+// Private implements kind.PrivateData.
+func (*Data) Private() bool { return true }
+
+// Read implements kind.Data.
+func (d *Data) Read(ctx context.Context, req kind.Request) (err error) {
+	d.Body, err = d.get(ctx, req.Host, d.Expectation)
+	switch {
+	case len(d.Body) >= dial.LongestBody:
+		return errors.New("the answer is longer than the limit of 1 MiB. Ask for less")
+	case !utf8.ValidString(d.Body):
+		return errors.New("the answer is not UTF-8 text. Use a data command, and pass it through base64")
+	}
+	return err
+}

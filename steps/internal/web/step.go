@@ -1,0 +1,166 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/dial"
+)
+
+// Step is the step that changes something through an API.
+type Step struct {
+	Server
+	Method   string    `arg:"method" words:"POST PUT PATCH DELETE" doc:"Of the request that does the work."`
+	Body     string    `arg:"body" doc:"Of that request. JSON is sent as such."`
+	DoneWhen Condition `arg:"done_when,required" doc:"A GET that holds if there is nothing to do: an object with path, with status, contains or has as for the check, and with lacks, the opposite of has."`
+	Undo     *Call     `arg:"undo" doc:"The request that takes it back: an object with path, method and body. It must make done_when false."`
+	Disrupts bool      `arg:"disrupts" doc:"Marks an interruption of service."`
+
+	next Call
+}
+
+// Condition is a GET, and what its answer must be like. Its path is resolved against each of the step's URLs.
+type Condition struct {
+	Expectation
+	Path  string          `json:"path,omitempty"`
+	Lacks json.RawMessage `json:"lacks,omitempty"`
+}
+
+// Call is a request that changes something. What it leaves out is as in the step.
+type Call struct {
+	Path   string `json:"path,omitempty"`
+	Method string `json:"method,omitempty"`
+	Body   string `json:"body,omitempty"`
+}
+
+// StepKind defines the step "http".
+func StepKind() kind.Kind {
+	return kind.Kind{
+		Name:  "http",
+		Step:  &Step{Method: http.MethodPost},
+		OneOf: [][]string{{"undo", "irreversible", "rollback", "temporary"}},
+		Summary: "Sends a request unless `done_when` holds, and waits until it does. The answer's status must be 2xx. " +
+			"If it is temporary and has no `undo`, nothing is sent at its end.",
+		Example: `step "http" "maintenance" {
+  hosts     = group.app
+  url       = "http://127.0.0.1:8080/mode"
+  method    = "PUT"
+  body      = jsonencode({ maintenance = true })
+  done_when = { has = { maintenance = true } }
+  undo      = { body = jsonencode({ maintenance = false }) }
+}
+`,
+	}
+}
+
+var (
+	_ kind.Applier        = (*Step)(nil)
+	_ kind.PartialPlanner = (*Step)(nil)
+)
+
+// PartialPlan implements kind.PartialPlanner.
+func (s *Step) PartialPlan() kind.Change { return kind.Change{Disrupts: s.Disrupts} }
+
+// Plan implements kind.Step.
+func (s *Step) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	s.next = Call{Method: s.Method, Body: s.Body}
+	if req.Direction == kind.Rollback {
+		if s.Undo == nil {
+			return kind.Change{}, nil
+		}
+		s.next = s.undo()
+	}
+	why, err := s.notDone(ctx, req.Host)
+	if err != nil && (req.Outcome == nil || kind.IsPermanent(err)) {
+		return kind.Change{}, fmt.Errorf("done_when: %w", err)
+	}
+	change := kind.Change{
+		Pending:  err != nil || (why != "") == (req.Direction == kind.Forward),
+		Summary:  s.describe(s.next),
+		Disrupts: s.Disrupts,
+	}
+	if s.next.Body != "" {
+		change.Diff = []kind.Difference{{Key: "(body)", After: new(s.next.Body)}}
+	}
+	if s.Undo != nil {
+		change.Reversal = s.describe(s.undo())
+	}
+	if change.Pending && req.Outcome != nil { // the server may be away for a moment through the request
+		change.Summary += fmt.Sprintf(" (done_when: %v)", cmp.Or(err, errors.New(cmp.Or(why, "it still holds"))))
+	}
+	return change, nil
+}
+
+func (s *Step) undo() Call {
+	call := *s.Undo
+	call.Method = cmp.Or(call.Method, s.Method)
+	return call
+}
+
+func (s *Step) describe(call Call) string {
+	return call.Method + " " + dial.Redacted(s.at(call.Path).URL)
+}
+
+// notDone says why done_when does not hold, or nothing. It quotes no answer, because that would be journalled.
+func (s *Step) notDone(ctx context.Context, host kind.Reader) (string, error) {
+	body, err := s.at(s.DoneWhen.Path).get(ctx, host, s.DoneWhen.Expectation)
+	switch {
+	case errors.As(err, new(unexpected)):
+		return "the answer is not as expected", nil
+	case err == nil && !isNull(s.DoneWhen.Lacks) && holds([]byte(body), s.DoneWhen.Lacks):
+		return "the answer has what it should lack", nil
+	}
+	return "", err
+}
+
+// at returns the server with a reference resolved against each of its URLs.
+func (s Server) at(reference string) Server {
+	urls := s.urls()
+	for i, text := range urls {
+		base, err := url.Parse(text)
+		if err == nil {
+			base, err = base.Parse(reference)
+		}
+		if err == nil { // the request says what is wrong with the others
+			urls[i] = base.String()
+		}
+	}
+	s.URL, s.OtherURLs = urls[0], urls[1:]
+	return s
+}
+
+// Apply implements kind.Applier. It goes on to another URL only if the request has not been sent.
+func (s *Step) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error {
+	config, err := s.Config(ctx, host.Reader)
+	if err != nil {
+		return err
+	}
+	request := dial.Request{Method: s.next.Method, Body: s.next.Body, Headers: map[string]string{}}
+	if json.Valid([]byte(request.Body)) {
+		request.Headers["Content-Type"] = "application/json"
+	}
+	for name, value := range s.Headers {
+		request.Headers[http.CanonicalHeaderKey(name)] = value
+	}
+	var unsent []error
+	for _, request.URL = range s.at(s.next.Path).urls() {
+		status, body, err := request.Send(ctx, host.Reader, config)
+		switch {
+		case errors.Is(err, dial.ErrUnsent):
+			unsent = append(unsent, err)
+			continue
+		case err != nil:
+			return fmt.Errorf("%w: %w", kind.ErrUnknownOutcome, err)
+		case status/100 != 2:
+			return fmt.Errorf("%s answered with status %d: %.200q", dial.Redacted(request.URL), status, body)
+		}
+		return nil
+	}
+	return errors.Join(unsent...)
+}
