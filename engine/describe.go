@@ -88,7 +88,10 @@ func (e *Engine) Topics() ([]Topic, error) {
 		return nil, err
 	}
 	for _, kind := range e.Kinds {
-		topics = append(topics, kindTopic(kind, c.Language[task.FamilyOf(kind)][kind.Name].Spec))
+		known := c.Language[task.FamilyOf(kind)][kind.Name]
+		if !kind.BuiltIn || known.Hides == nil {
+			topics = append(topics, kindTopic(kind, known.Spec))
+		}
 	}
 	entries, err := functions.Manual()
 	for _, f := range entries {

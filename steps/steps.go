@@ -164,6 +164,7 @@ func dataKinds(sessions *aws.Sessions) []kind.Kind {
 func withSubject(subject string, kinds ...kind.Kind) []kind.Kind {
 	for i := range kinds {
 		kinds[i].Subject = subject
+		kinds[i].BuiltIn = true
 	}
 	return kinds
 }

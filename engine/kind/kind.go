@@ -40,6 +40,9 @@ type Kind struct {
 	OneOf [][]string
 	// Restarts gives a step the argument restart_on. See [Request.PendingRestart].
 	Restarts bool
+	// BuiltIn marks the kinds that come with migrate. Leave it unset: a kind without it takes the place of a built-in
+	// one of the same name, except in the playbooks that come with migrate.
+	BuiltIn bool
 }
 
 // Scope is a kind's promise about what it observes and changes. The narrower it is, the more a plan can be sure of.

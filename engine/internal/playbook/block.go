@@ -115,6 +115,7 @@ func (l *loader) kinded(b *Block, block *hcl.Block) {
 			fmt.Sprintf("There is no kind of %s named %q.%s", b.Family.Kinds(), b.Kind, suggest(b.Kind, kinds)))
 		return
 	}
+	kind = l.kindIn(b.Module, kind)
 	b.Spec = kind.Spec
 	b.traits = kind
 	b.needsRestart = true

@@ -41,6 +41,7 @@ type Kind struct {
 	Writes     bool       // changes files, and nothing else
 	Computes   bool       // is data with a method Compute, which needs only the arguments
 	OneOf      [][]string // of each list of arguments, exactly one is required
+	Hides      *Kind      // the built-in kind of the same name, if this is a program's own
 }
 
 // Catalog holds the kinds of steps, checks and data, by name.

@@ -38,13 +38,15 @@ type Catalog struct {
 	reactors []kind.Reactor
 }
 
-// NewCatalog refuses a kind that breaks the contract.
+// NewCatalog refuses a kind that breaks the contract. A program's own kind hides a built-in one of the same name.
 func NewCatalog(kinds []kind.Kind) (*Catalog, error) {
 	c := &Catalog{
 		Language: playbook.Catalog{playbook.Step: {}, playbook.Check: {}, playbook.Data: {}},
 		traits:   map[*schema.Spec]Traits{},
 	}
-	for _, k := range kinds {
+	builtIn := sets.Filter(kinds, func(k kind.Kind) bool { return k.BuiltIn })
+	own := sets.Filter(kinds, func(k kind.Kind) bool { return !k.BuiltIn })
+	for _, k := range slices.Concat(builtIn, own) {
 		if err := c.add(k); err != nil {
 			return nil, fmt.Errorf("kind %q: %w", k.Name, err)
 		}
@@ -73,8 +75,12 @@ func (c *Catalog) add(k kind.Kind) error {
 	}
 	defaults := values[0]
 	family := FamilyOf(k)
-	if _, taken := c.Language[family][k.Name]; taken {
-		return fmt.Errorf("there is already a %s of that name", family)
+	var hidden *playbook.Kind
+	if earlier, taken := c.Language[family][k.Name]; taken {
+		if k.BuiltIn || !c.traits[earlier.Spec].BuiltIn {
+			return fmt.Errorf("there is already a %s of that name. Rename one of them", family)
+		}
+		hidden = &earlier
 	}
 	spec, err := schema.Of(defaults)
 	if err != nil {
@@ -92,6 +98,7 @@ func (c *Catalog) add(k kind.Kind) error {
 		Configures: implements[kind.SettingsEditor](defaults),
 		Writes:     k.Scope == kind.Files,
 		Computes:   k.Computed != nil,
+		Hides:      hidden,
 	}
 	c.traits[spec] = traitsOf(k, defaults)
 	if reactor, ok := k.Step.(kind.Reactor); ok {
