@@ -178,7 +178,11 @@ func (r Restart) exposure() string {
 
 func (r review) questions() (lines []doc.Line) {
 	for _, stop := range r.summary.Questions {
-		line := r.inPhase(stop.Phase).Words("before ").Code(stop.Block).Words(", which is irreversible")
+		reason := ", which is done by hand"
+		if stop.irreversible {
+			reason = ", which is irreversible"
+		}
+		line := r.inPhase(stop.Phase).Words("before ").Code(stop.Block).Words(reason)
 		if stop.checkpoint {
 			question, more, _ := strings.Cut(strings.TrimSpace(stop.Text), "\n")
 			if more != "" {

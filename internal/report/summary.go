@@ -64,7 +64,7 @@ type Stop struct {
 	Phase int    `json:"phase"`
 	Text  string `json:"text,omitempty"` // a checkpoint's question, or a step's summary on its first host
 
-	checkpoint bool
+	checkpoint, irreversible bool
 }
 
 func summarize(planned *engine.Plan) PlanSummary {
@@ -132,7 +132,14 @@ func watches(items []plan.Item) []Watch {
 func (s *PlanSummary) noteStops(b block, phase int) {
 	note := func(stops *[]Stop, applies func(plan.Item) bool) {
 		if i := slices.IndexFunc(b, applies); i >= 0 {
-			*stops = append(*stops, Stop{b[i].Block, b[i].Name, phase, b[i].Summary, b[i].Family == familyCheckpoint})
+			*stops = append(*stops, Stop{
+				Block:        b[i].Block,
+				Name:         b[i].Name,
+				Phase:        phase,
+				Text:         b[i].Summary,
+				checkpoint:   b[i].Family == familyCheckpoint,
+				irreversible: b[i].Irreversible,
+			})
 		}
 	}
 	note(&s.Questions, func(item plan.Item) bool { return item.Asks })
