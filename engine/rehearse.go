@@ -30,7 +30,7 @@ func (r *Rehearsal) Failed() bool {
 
 // Rehearse tries a playbook for real. It applies it as far as can be undone, and requires that a second plan is empty.
 // Then it rolls back, and requires the first plan again, less what the playbook declares as kept. Review sees the apply
-// and the rollback.
+// and the rollback. approved is as in [ApplyOptions], holds for both, and covers nothing irreversible.
 //
 // It returns no Rehearsal if nothing was changed, and an error if the apply or the rollback did not finish.
 func (e *Engine) Rehearse(ctx context.Context, in Input, approved []string) (*Rehearsal, error) {
@@ -55,17 +55,21 @@ func (e *Engine) Rehearse(ctx context.Context, in Input, approved []string) (*Re
 	}
 
 	judge := rehearsal.Judge{Program: s.loader.Program, Reporter: s.loader.Reporter, First: first.draft}
-	r.Faults = judge.AfterApply(e.planIgnoringLocks(ctx, in, pipes, first.goal))
+	r.Faults = judge.AfterApply(e.planIgnoringLocks(ctx, in, pipes, first.goal, approved))
 
 	run := Reopening{Run: status.Run, Variables: in.Variables, Inventory: in.Inventory}
-	status, err = e.rollback(ctx, run, pipes, RollbackOptions{})
+	status, err = e.withRun(ctx, run, pipes, func(back *session, run Reopening) (*Status, error) {
+		back.rehearsing = true
+		back.approvals.Given = approved
+		return back.rollBack(ctx, run, RollbackOptions{})
+	})
 	r.Status = cmp.Or(status, r.Status)
-	if err != nil {
+	if err != nil || r.Status.State == Paused {
 		return r, err
 	}
 	judge.Applied = s.store.State
 	judge.Kept = r.Status.LeftBehind
-	r.Faults = append(r.Faults, judge.AfterRollback(e.planIgnoringLocks(ctx, in, pipes, first.goal))...)
+	r.Faults = append(r.Faults, judge.AfterRollback(e.planIgnoringLocks(ctx, in, pipes, first.goal, approved))...)
 	return r, nil
 }
 
@@ -100,7 +104,7 @@ func (s *session) planReversible(ctx context.Context, in Input, approved []strin
 
 // planIgnoringLocks is the plan that a new run would have, if the hosts were free.
 func (e *Engine) planIgnoringLocks(
-	ctx context.Context, in Input, pipes hcltext.Pipes, goal state.Goal,
+	ctx context.Context, in Input, pipes hcltext.Pipes, goal state.Goal, approved []string,
 ) (*plan.Draft, error) {
 	s, err := e.newSession(pipes)
 	if err != nil {
@@ -110,5 +114,6 @@ func (e *Engine) planIgnoringLocks(
 	if err := s.load(in); err != nil {
 		return nil, err
 	}
+	s.approvals.Given = approved
 	return s.plan(ctx, goal, nil)
 }

@@ -69,13 +69,7 @@ type RollbackOptions struct {
 
 // Rollback undoes a run, finished or not. The results are as for [Engine.Apply].
 func (e *Engine) Rollback(ctx context.Context, run Reopening, options RollbackOptions) (*Status, error) {
-	return e.rollback(ctx, run, hcltext.Pipes{}, options)
-}
-
-func (e *Engine) rollback(
-	ctx context.Context, run Reopening, pipes hcltext.Pipes, options RollbackOptions,
-) (*Status, error) {
-	return e.withRun(ctx, run, pipes, func(s *session, run Reopening) (*Status, error) {
+	return e.withRun(ctx, run, hcltext.Pipes{}, func(s *session, run Reopening) (*Status, error) {
 		return s.rollBack(ctx, run, options)
 	})
 }

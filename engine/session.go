@@ -175,7 +175,7 @@ func (s *session) acceptUnplanned(names []string) error {
 				"by the name that its refusal gives", name)
 		}
 	}
-	s.approvals.Given = names
+	s.approvals.Given = append(s.approvals.Given, names...)
 	return nil
 }
 

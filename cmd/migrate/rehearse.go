@@ -19,7 +19,8 @@ func (a *app) rehearseCommand() *cobra.Command {
 		Long: `Try a playbook and its rollback for real, on a staging cluster.
 
 It applies the playbook, requires an empty plan, rolls back, and requires the first plan again, less what
-is declared as kept. It stops short of anything irreversible. It exits with 2 if it finds a fault.`,
+is declared as kept. It stops short of anything irreversible, whatever --approve says. It exits with 2 if
+it finds a fault.`,
 		Args: positional(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in.Playbook = args[0]
@@ -53,6 +54,7 @@ is declared as kept. It stops short of anything irreversible. It exits with 2 if
 	inventoryFlags(cmd, &in)
 	variableFlags(cmd, &in.Variables)
 	yesFlag(cmd, &yes)
-	cmd.Flags().StringSliceVar(&approved, "approve", nil, "approve a checkpoint by `name`, or all")
+	cmd.Flags().StringSliceVar(&approved, "approve", nil,
+		"approve a checkpoint, a manual step or a pending change by `name`; all covers only the first two")
 	return cmd
 }
