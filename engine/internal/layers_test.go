@@ -40,11 +40,12 @@ var mayImport = map[string]string{
 	"host":     "kind state sshconn",
 	"handle":   "kind state secret events host",
 	"store":    "kind state secret problem platform events host journal",
-	"load":     "kind state secret problem task",
+	"load":     "kind state secret problem task habits",
 
 	"observer": "kind state plan problem task sched approval platform events host handle",
 	"planner":  "kind state plan secret problem task sched approval platform host handle observer",
 	"runner":   "kind state plan problem task sched platform host handle store observer planner",
+	"console":  "kind state secret problem task host observer load",
 }
 
 // pure packages have no I/O, clock, chance or goroutine.

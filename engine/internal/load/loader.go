@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/migrate/migrate/engine/internal/digest"
+	"github.com/migrate/migrate/engine/internal/habits"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
@@ -106,6 +107,7 @@ func (l *Loader) Find(name string) error {
 // Parse loads the playbook of the setup. The program has none if that cannot be read at all.
 func (l *Loader) Parse() hcl.Diagnostics {
 	loaded, diags := playbook.Load(l.Setup.Sources, l.Finder, l.Program.Language)
+	diags = l.explain(diags)
 	l.Program.SetPlaybook(loaded)
 	l.Program.Format1 = l.Setup.IsFormat1()
 	l.Program.Inputs.Strict = !l.Setup.IsFormat1()
@@ -134,7 +136,12 @@ func (l *Loader) Compile(given Variables, mayChange bool) hcl.Diagnostics {
 	}
 	l.Program.Inputs.Files.Restore(l.Setup.Files)
 	l.notePublic()
-	return withNew(diags, l.Program.Validate(l.Program.Inputs, l.Secrets.Learn))
+	return withNew(diags, l.explain(l.Program.Validate(l.Program.Inputs, l.Secrets.Learn)))
+}
+
+// explain adds advice for those who are used to another tool.
+func (l *Loader) explain(diags hcl.Diagnostics) hcl.Diagnostics {
+	return habits.Explain(diags, l.playbookFiles(), l.Program.Language)
 }
 
 // notePublic gathers the text that the journal holds anyway.

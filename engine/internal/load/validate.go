@@ -35,10 +35,10 @@ func (l *Loader) Validate(source string, groups state.Groups, given Variables) h
 		}
 		vague.Variables[name] = cty.DynamicVal
 	}
-	diags = withNew(diags, program.Validate(program.Inputs, l.Secrets.Learn))
+	diags = withNew(diags, l.explain(program.Validate(program.Inputs, l.Secrets.Learn)))
 	// The second look also reaches what these values switch off. Past a limit, it would only take as long again.
 	if !budget.Failed(diags) {
-		diags = withNew(diags, program.ValidateAll(vague, l.Secrets.Learn))
+		diags = withNew(diags, l.explain(program.ValidateAll(vague, l.Secrets.Learn)))
 	}
 	return append(diags, program.Advise()...)
 }
