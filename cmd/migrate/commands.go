@@ -20,6 +20,7 @@ func (a *app) commands() []*cobra.Command {
 		a.initCommand(),
 		a.validateCommand(),
 		a.fmtCommand(),
+		a.consoleCommand(),
 		a.rehearseCommand(),
 		a.versionCommand(),
 	}

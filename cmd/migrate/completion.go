@@ -29,6 +29,7 @@ func (a *app) complete(cmd *cobra.Command) {
 		"until": checkpoints, "to": checkpoints, "from": a.playbookNames, "var": a.variableNames,
 		"approve":    func(args []string) []cobra.Completion { return append(checkpoints(args), "all") },
 		"group":      a.groupNames,
+		"host":       func([]string) []cobra.Completion { return a.hostNames(cmd) },
 		"on-failure": func([]string) []cobra.Completion { return []cobra.Completion{"rollback", "stop"} },
 	} {
 		directive := cobra.ShellCompDirectiveNoFileComp
@@ -95,6 +96,20 @@ func (a *app) variableNames(args []string) []cobra.Completion {
 
 func (a *app) groupNames(args []string) []cobra.Completion {
 	return fieldNames(a.playbookOf(args).Groups, "=")
+}
+
+func (a *app) hostNames(cmd *cobra.Command) (names []cobra.Completion) {
+	source, _ := cmd.Flags().GetString("inventory") // a command with --host has it
+	e := a.engine(false)
+	e.Vault = nil // which would ask for a password
+	roster, err := e.Roster(source, nil)
+	if err != nil {
+		return nil
+	}
+	for _, host := range roster.Hosts {
+		names = append(names, host.Name)
+	}
+	return names
 }
 
 func (a *app) playbookOf(args []string) engine.Topic {

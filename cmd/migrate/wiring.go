@@ -21,6 +21,11 @@ func (a *app) engine(yes bool) *engine.Engine {
 	if !a.streams() {
 		a.console.FollowOnStderr()
 	}
+	return a.quietEngine(yes)
+}
+
+// quietEngine does not start the view of progress.
+func (a *app) quietEngine(yes bool) *engine.Engine {
 	home, _ := os.UserHomeDir() // without one, there is no ~/.ssh to look in
 	return &engine.Engine{
 		Kinds: steps.All(), Bundled: playbooks.All(), StateDir: a.stateDir, Operator: operator(),

@@ -27,12 +27,31 @@ func Validation(w io.Writer, format Format, playbook string, found engine.Proble
 	return write(w, format, doc.Document{Body: append(problems(found), verdict)}, value)
 }
 
+// Notice prints an event that the user of the console should see: a warning, a wait or a traced command.
+func Notice(w io.Writer, event engine.Event) {
+	lead := map[engine.EventType]string{
+		engine.EventWarning: "warning: ",
+		engine.EventWait:    "waiting: ",
+		engine.EventCommand: "$ ",
+	}[event.Type]
+	if lead != "" {
+		at := event.Host
+		if event.Block != "" {
+			at = Instance(event.Place) + prefixed(" on ", event.Host)
+		}
+		_, _ = fmt.Fprintln(w, Printable(at+": "+lead+event.Message)) // as in tell
+	}
+}
+
 // Rehearsal prints the faults that a rehearsal has found, and its verdict if it came to an end.
 func Rehearsal(w io.Writer, r *engine.Rehearsal) {
 	blocks := problems(r.Faults)
 	switch {
 	case r.Failed():
 		blocks = append(blocks, doc.Words("The rehearsal found "+doc.Count(len(r.Faults), "fault")+"."))
+	case r.Status.State == engine.Paused && question(r.Status).Irreversible:
+		blocks = append(blocks, doc.Words("The rehearsal stopped before ").Code(question(r.Status).Name).
+			Words(", which has turned out to be irreversible. Roll it back."))
 	case r.Status.State == engine.Paused:
 		blocks = append(blocks,
 			doc.Words("The rehearsal did not get to its end. Roll it back, and rehearse again with ").

@@ -178,6 +178,15 @@ func (s *Set) HostVars(vars cty.Value, all bool) cty.Value {
 	return shown
 }
 
+// Evaluated is the exit for a text in a value that the console shows, which may be that of a file.
+// The text stands under the name key, if that is not empty.
+func (s *Set) Evaluated(key, text string) string {
+	if namesSecret(cty.GetAttrStep{Name: key}) && text != "" && !IsHarmless(text) {
+		return Hidden
+	}
+	return s.mask(text)
+}
+
 // LoginOption is the exit for an option of ssh, as an inventory is shown.
 func (s *Set) LoginOption(option string) string {
 	return s.mask(option)

@@ -53,6 +53,11 @@ func (s *Set) SetPublic(text string) {
 	s.public = text
 }
 
+// Scratch returns an empty set with the same public text, for secrets that are soon to be forgotten.
+func (s *Set) Scratch() *Set {
+	return &Set{public: s.public}
+}
+
 // Learn remembers the marked parts of a value.
 func (s *Set) Learn(value cty.Value) {
 	for text, marks := range Texts(value) {

@@ -21,6 +21,9 @@ type Program struct {
 	Format1 bool
 	// Missing says why each private value that the run has stored could not be had.
 	Missing []string
+	// Fetch, if set, is called before a block's results are used, and may add them to the state. If it returns false,
+	// the block's value is unknown.
+	Fetch func(*playbook.Block) bool
 
 	blocks map[string]*playbook.Block
 }

@@ -18,6 +18,9 @@ import (
 func (v View) Evaluator() *playbook.Evaluator {
 	var e *playbook.Evaluator
 	e = playbook.NewEvaluator(v.Inputs, func(b *playbook.Block) (cty.Value, error) {
+		if v.Fetch != nil && !v.Fetch(b) {
+			return cty.UnknownVal(b.ValueType()), nil
+		}
 		value, err := v.valueOf(b)
 		e.NoteChanges(b, v.textChanges(b))
 		return value, err

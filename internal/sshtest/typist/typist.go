@@ -22,11 +22,16 @@ const (
 	CtrlD = "\x04"
 )
 
-var prompt = regexp.MustCompile(`(?m)^Type .*: `)
+var questionPrompt = regexp.MustCompile(`(?m)^Type .*: `)
 
 // Run runs cmd on a new pseudo-terminal, and returns all that was shown on it.
 // It fails unless exactly these questions come, in this order. The exit code is left in cmd.
 func Run(cmd *exec.Cmd, answers ...Answer) (screen string, err error) {
+	return RunAt(questionPrompt, cmd, answers...)
+}
+
+// RunAt is [Run] for a command whose questions end in another prompt.
+func RunAt(prompt *regexp.Regexp, cmd *exec.Cmd, answers ...Answer) (screen string, err error) {
 	terminal, err := pty.Start(cmd)
 	if err != nil {
 		return "", err
