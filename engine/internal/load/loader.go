@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/migrate/migrate/engine/internal/digest"
+	"github.com/migrate/migrate/engine/internal/habits"
 	"github.com/migrate/migrate/engine/internal/hcltext"
 	"github.com/migrate/migrate/engine/internal/inventory"
 	"github.com/migrate/migrate/engine/internal/inventory/ansible"
@@ -107,6 +108,7 @@ func (l *Loader) Find(name string) error {
 // Parse loads the playbook of the setup. The program has none if that cannot be read at all.
 func (l *Loader) Parse() hcl.Diagnostics {
 	loaded, diags := playbook.Load(l.Setup.Sources, l.Finder, l.Program.Language)
+	diags = l.explain(diags)
 	l.Program.SetPlaybook(loaded)
 	l.Program.Inputs.WorkDir, _ = filepath.Abs(l.WorkDir()) // without one, only absolute paths work
 	l.Program.Format1 = l.Setup.IsFormat1()
@@ -142,7 +144,12 @@ func (l *Loader) Compile(given Variables, mayChange bool) hcl.Diagnostics {
 	if l.Program.Playbook == nil {
 		return diags
 	}
-	return withNew(diags, l.Program.Validate(l.Program.Inputs, l.Secrets.Learn))
+	return withNew(diags, l.explain(l.Program.Validate(l.Program.Inputs, l.Secrets.Learn)))
+}
+
+// explain adds advice for those who are used to another tool.
+func (l *Loader) explain(diags hcl.Diagnostics) hcl.Diagnostics {
+	return habits.Explain(diags, l.playbookFiles(), l.Program.Language)
 }
 
 // repeatModules loads the playbook again until each module with for_each stands in it once for each key.
