@@ -14,6 +14,20 @@ type Validator interface {
 	Validate() error
 }
 
+// Vetter is a step that may try its forward change out on the host, and refuse it. A plan never asks it.
+type Vetter interface {
+	// Vet is called at the step's turn, before the change or any restart for it is journalled. It may write only in
+	// the run's directory, and must remove what it wrote. The next claim removes what is named *.scratch there.
+	Vet(context.Context, Request, Writer, Change) error
+}
+
+// Ordered is a step whose work depends on its place in a for_each.
+type Ordered interface {
+	// Between is called before Plan with the other instances for the same host, done or not, in their order. Those
+	// that are skipped or not yet known are left out.
+	Between(earlier, later []Step)
+}
+
 // PartialPlanner is a step that can tell a plan something before all its arguments are known.
 type PartialPlanner interface {
 	// PartialPlan contacts no host. The arguments that are not known have their defaults.
@@ -82,7 +96,7 @@ type Foreseer interface {
 	Foresee(Request) error
 }
 
-// Scripted is a check or data that runs a read-only command of the playbook's author.
+// Scripted is a kind that runs a read-only command of the playbook's author.
 // A plan lists that command even if only the run will get to it.
 type Scripted interface {
 	// ScriptArgument names the argument that holds the command.

@@ -192,6 +192,9 @@ func (x *execution) recover(ctx context.Context) error {
 	if err := x.plan(ctx); err != nil || !x.task.Change.Pending {
 		return err
 	}
+	if err := x.vet(ctx, x.task, x.direction); err != nil {
+		return err
+	}
 	intents, err := x.Program.Intents([]*task.Task{x.task}, x.direction)
 	if err != nil {
 		return err

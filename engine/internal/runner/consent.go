@@ -112,5 +112,8 @@ func (r *Runner) Admit(tasks []*task.Task, direction kind.Direction) error {
 	if err := problem.Join(refusals...); err != nil {
 		return err
 	}
+	if err := r.vetAll(tasks, direction); err != nil {
+		return err
+	}
 	return r.Record(r.Approvals.Unrecorded(r.State(), r.store.Operator)...)
 }

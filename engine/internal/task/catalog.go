@@ -20,6 +20,7 @@ type Traits struct {
 	Applies        bool
 	NamesFile      bool
 	Guarded        bool
+	Ordered        bool
 	Prepares       bool
 	Volatile       bool
 	Timing         kind.GateTiming
@@ -106,6 +107,7 @@ func traitsOf(k kind.Kind, defaults reflect.Value) Traits {
 		Applies:   implements[kind.Applier](defaults),
 		NamesFile: implements[kind.FileReader](defaults),
 		Guarded:   implements[kind.Guarded](defaults),
+		Ordered:   implements[kind.Ordered](defaults),
 		Prepares:  implements[kind.Preparer](defaults),
 		Volatile:  implements[kind.Volatile](defaults),
 	}

@@ -94,6 +94,7 @@ func (x *expansion) addHost(host string, enabled cty.Value) hcl.Diagnostics {
 			t.Empty = true
 		}
 	}
+	tasks := map[int]*Task{}
 	for i, element := range elements {
 		t := x.add(host, x.shownKey(element, i))
 		if t == nil {
@@ -109,6 +110,10 @@ func (x *expansion) addHost(host string, enabled cty.Value) hcl.Diagnostics {
 			return diags
 		}
 		t.Unknown = t.Unknown || (!enabled.IsKnown() && !t.Skipped)
+		tasks[i] = t
+	}
+	if len(elements) > 1 && len(tasks) > 0 && x.Traits(x.block).Ordered {
+		x.tellOrder(host, bound, elements, tasks)
 	}
 	return nil
 }

@@ -97,6 +97,9 @@ cut_to() {
 
 # In the run's folder, when no command is running.
 mend_all() {
+	for scratch in "$PWD"/*.scratch; do
+		[ ! -e "$scratch" ] || rm -rf "$scratch"
+	done
 	for note in "$PWD"/*.writing; do
 		[ ! -e "$note" ] || (made= && mend) || return 1
 	done
