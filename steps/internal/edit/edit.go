@@ -1,5 +1,5 @@
-// Package edit changes values in environment files, systemd units, YAML and
-// plain lines, and leaves all other bytes alone. It does no I/O.
+// Package edit changes values in environment files, systemd units, YAML, TOML,
+// INI and plain lines, and leaves all other bytes alone. It does no I/O.
 //
 // An editor proposes splices of the original text, best first, and takes the
 // first that reads back as the old content plus the change. If none does, it
@@ -18,7 +18,7 @@ import (
 // and a last index that starts with a dash names a flag. For each key the order
 // is set, add, remove.
 type Edits struct {
-	// Set holds JSON values, where null deletes the key. Env, Unit and flags
+	// Set holds JSON values, where null deletes the key. Env, Unit, INI and flags
 	// take a scalar as text, and join a list with Separator.
 	Set map[string]json.RawMessage
 	// Add holds items that a list must have. A missing key is created.

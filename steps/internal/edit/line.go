@@ -13,11 +13,17 @@ type LineEdit struct {
 	Line   string
 	Match  *regexp.Regexp // optional; sees one line at a time, without its ending
 	Absent bool
+
+	// Line must come before every line that Before matches, or after every one that After does. At most one is set.
+	Before, After *regexp.Regexp
+	// Earlier and Later are the other lines of a list that goes in that place. The list keeps its order.
+	Earlier, Later []string
 }
 
-// Line replaces the line that matches with e.Line, or else appends e.Line
-// unless it is there. Several different matches are an error. With e.Absent it
-// removes every line that matches or is equal.
+// Line replaces the line that matches with e.Line, or else adds e.Line
+// unless it is there. Several different matches are an error, and so is a line
+// that is out of place. With e.Absent it removes every line that matches or is
+// equal.
 func Line(src []byte, e LineEdit) ([]byte, error) {
 	switch {
 	case e.Line == "" && (!e.Absent || e.Match == nil):
@@ -34,7 +40,11 @@ func Line(src []byte, e LineEdit) ([]byte, error) {
 	}
 	matches, present := e.find(text)
 	if !e.Absent && len(matches) == 0 && !present {
-		return sparingMarkedLine(src, encode(src, text, insertLines(text, len(text), e.Line)))
+		at, err := e.place(text)
+		if err != nil {
+			return nil, err
+		}
+		return sparingMarkedLine(src, encode(src, text, insertLines(text, at, e.Line)))
 	}
 	if e.concernsMarkedLine(src, text) {
 		return nil, errBehindMark
@@ -53,6 +63,9 @@ func Line(src []byte, e LineEdit) ([]byte, error) {
 		}
 		src = encode(src, text, edited)
 		text = edited
+	}
+	if err := e.checkPlace(text); err != nil {
+		return nil, err
 	}
 	return src, nil
 }

@@ -68,6 +68,10 @@ func encode(src []byte, text, edited string) []byte {
 	for head+tail < limit && text[len(text)-1-tail] == edited[len(edited)-1-tail] {
 		tail++
 	}
+	if strings.Contains(text[head:len(text)-tail], "\n") && strings.Contains(edited[head:len(edited)-tail], "\n") {
+		head = lineStart(text, head) // so that withEndings sees whole lines
+		tail = len(text) - lineEnd(text, len(text)-tail)
+	}
 	raw := string(src)
 	advance := func(at, n int) int {
 		for ; n > 0; n, at = n-1, at+1 {
@@ -79,11 +83,35 @@ func encode(src []byte, text, edited string) []byte {
 	}
 	start := advance(len(raw)-len(strings.TrimPrefix(raw, bom)), head)
 	end := advance(start, len(text)-head-tail)
-	middle := edited[head : len(edited)-tail]
+	ending := "\n"
 	if strings.HasSuffix(raw[:max(lineStart(raw, start), lineEnd(raw, 0))], "\r\n") {
-		middle = strings.ReplaceAll(middle, "\n", "\r\n")
+		ending = "\r\n"
 	}
+	middle := withEndings(edited[head:len(edited)-tail], raw[start:end], ending)
 	return []byte(splice(raw, start, end, middle))
+}
+
+// withEndings gives each line of text the ending that it has in old, or else the usual one. A file may mix the two
+// sorts, and lines between two splices must stay as they were.
+func withEndings(text, old, usual string) string {
+	endings := map[string][]string{}
+	for line := range strings.Lines(old) {
+		if content := strings.TrimRight(line, "\r\n"); content != line {
+			endings[content] = append(endings[content], line[len(content):])
+		}
+	}
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		content, ended := strings.CutSuffix(line, "\n")
+		out.WriteString(content)
+		if known := endings[content]; ended && len(known) > 0 {
+			out.WriteString(known[0])
+			endings[content] = known[1:]
+		} else if ended {
+			out.WriteString(usual)
+		}
+	}
+	return out.String()
 }
 
 // errBehindMark is for a file whose reader takes a byte order mark for a part of the first line, or may.
@@ -130,6 +158,27 @@ func insertLines(text string, at int, lines string) string {
 		lines = "\n" + lines
 	}
 	return splice(text, at, at, lines+"\n")
+}
+
+// aboveComments returns the start of the comment lines directly above the line at an offset, which belong to it. Those
+// that open the file are about the whole of it.
+func aboveComments(text string, at int, marks string) int {
+	at = lineStart(text, at)
+	for top := at; top > 0; top = lineStart(text, top-1) {
+		above := strings.TrimLeft(text[lineStart(text, top-1):top], " \t")
+		if strings.IndexByte(marks, above[0]) < 0 {
+			return top
+		}
+	}
+	return at
+}
+
+// insertParagraph is insertLines with a blank line above, unless there is one.
+func insertParagraph(text string, at int, lines string) string {
+	if at > 0 && strings.TrimSpace(text[lineStart(text, at-1):at]) != "" {
+		lines = "\n" + lines
+	}
+	return insertLines(text, at, lines)
 }
 
 // deleteLines removes the whole lines that a span touches.

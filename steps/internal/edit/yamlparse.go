@@ -29,8 +29,8 @@ func parseYAML(text string) (*document, error) {
 		case i == 0:
 			d.root = root.Content[0]
 		default:
-			return nil, fmt.Errorf("line %d: a second YAML document starts here: give each its own file, "+
-				"or edit the file by line", root.Line)
+			return nil, fmt.Errorf("line %d: a second YAML document starts here: say which one to edit, in a yaml "+
+				`step with document = 0 or document = { kind = "NAME" }`, root.Line)
 		}
 	}
 	return d, nil
