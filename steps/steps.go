@@ -26,6 +26,8 @@ func stepKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			system.FileKind(),
 			system.EnvKind(),
 			system.YAMLKind(),
+			system.TOMLKind(),
+			system.INIKind(),
 			system.UnitKind(),
 			system.FlagsKind(),
 			system.LineKind(),

@@ -3,22 +3,21 @@ package system
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 )
 
-var _, _ kind.Validator = (*Keys)(nil), (*Line)(nil)
+var _ kind.Validator = (*Keys)(nil)
 
 // Target is the file that an editing step changes.
 type Target struct {
 	Path   string `arg:"path,required" doc:"The file. A symbolic link is followed."`
 	Create bool   `arg:"create" doc:"Starts from an empty file if there is none."`
+	Validation
 }
 
 // Reads implements kind.FileReader.
@@ -107,7 +106,10 @@ func (e *Env) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 }
 
 // YAML is the step that edits a YAML or JSON file.
-type YAML struct{ Keys }
+type YAML struct {
+	Keys
+	Document *edit.Document `arg:"document" doc:"Which of several documents to edit: its position, from 0, or a map of keys to the values that it has."`
+}
 
 // YAMLKind defines the step "yaml".
 func YAMLKind() kind.Kind {
@@ -133,7 +135,12 @@ func (*YAML) EditsSettings() {}
 
 // Plan implements kind.Step.
 func (y *YAML) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
-	return y.plan(ctx, req, y.editor(edit.YAML))
+	return y.plan(ctx, req, y.editor(func(src []byte, edits edit.Edits) ([]byte, []edit.Change, error) {
+		if y.Document == nil {
+			return edit.YAML(src, edits)
+		}
+		return edit.YAMLDocument(src, *y.Document, edits)
+	}))
 }
 
 // Unit is the step that edits a systemd unit file or drop-in.
@@ -165,62 +172,65 @@ func (u *Unit) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 	return u.plan(ctx, req, u.editor(edit.Unit))
 }
 
-// Line is the step that makes a text file hold a line, or not.
-type Line struct {
-	Target
-	Line   string         `arg:"line" doc:"The line that must be there."`
-	Match  *regexp.Regexp `arg:"match" doc:"A regular expression for the line to replace. Several different matches are an error."`
-	Value  *string        `arg:"value" doc:"In place of line: the text for the first group of match, in every line that matches. The rest of each line stays."`
-	Absent bool           `arg:"absent" doc:"Removes the line, or all that match."`
+// INI is the step that edits a file of keys and values, with or without sections.
+type INI struct {
+	Keys
+	Syntax edit.INISyntax `arg:"syntax" words:"auto plain mysql postgresql php php-fpm sysctl sshd" doc:"Who reads the file. auto goes by its path, and otherwise refuses a value that readers take differently."`
 }
 
-// LineKind defines the step "line".
-func LineKind() kind.Kind {
+// INIKind defines the step "ini".
+func INIKind() kind.Kind {
 	return kind.Kind{
-		Name:  "line",
-		Step:  &Line{},
-		Scope: kind.Files,
-		Summary: "Replaces the line that `match` finds, or appends `line`. " +
-			"With `value` it replaces a part of the line.",
-		Example: `step "line" "timeout" {
+		Name:    "ini",
+		Step:    &INI{},
+		Scope:   kind.Files,
+		Summary: "Edits `key = value` lines and their sections, as in `my.cnf`, `postgresql.conf` or `php.ini`.",
+		Example: `step "ini" "mysql" {
   hosts = group.app
-  path  = "/etc/app/app.conf"
-  match = "^timeout "
-  line  = "timeout 30s"
+  path  = "/etc/mysql/my.cnf"
+  set   = { "mysqld.max_connections" = 500, "mysqld.skip-name-resolve" = true }
 }
 `,
 	}
 }
 
-var _ kind.SettingsEditor = (*Line)(nil)
+var _ kind.SettingsEditor = (*INI)(nil)
 
 // EditsSettings implements kind.SettingsEditor.
-func (*Line) EditsSettings() {}
-
-// Validate implements kind.Validator.
-func (l *Line) Validate() error {
-	switch {
-	case l.Value != nil && (l.Line != "" || l.Absent):
-		return errors.New("value changes a part of a line, so it goes with neither line nor absent. Remove one")
-	case l.Value != nil:
-		return edit.CheckValue(l.Match, *l.Value)
-	case l.Line == "" && (l.Match == nil || !l.Absent):
-		return errors.New("give the line, or give match with a value or with absent = true")
-	}
-	return nil
-}
+func (*INI) EditsSettings() {}
 
 // Plan implements kind.Step.
-func (l *Line) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
-	if err := l.Validate(); err != nil {
-		return kind.Change{}, kind.Permanent(err)
+func (i *INI) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	return i.plan(ctx, req, i.editor(func(src []byte, edits edit.Edits) ([]byte, []edit.Change, error) {
+		return edit.INI(src, i.Syntax.For(i.Path), edits)
+	}))
+}
+
+// TOML is the step that edits a TOML file.
+type TOML struct{ Keys }
+
+// TOMLKind defines the step "toml".
+func TOMLKind() kind.Kind {
+	return kind.Kind{
+		Name:    "toml",
+		Step:    &TOML{},
+		Scope:   kind.Files,
+		Summary: "Edits TOML, and flags in a list of arguments.",
+		Example: `step "toml" "containerd" {
+  hosts = group.app
+  path  = "/etc/containerd/config.toml"
+  set   = { "plugins[\"io.containerd.grpc.v1.cri\"].sandbox_image" = "registry.example.test/pause:3.10" }
+}
+`,
 	}
-	return l.plan(ctx, req, func(src []byte) (files.Edit, error) {
-		if l.Value != nil {
-			content, err := edit.Value(src, l.Match, *l.Value)
-			return files.Edit{Content: content, Given: *l.Value}, err
-		}
-		content, err := edit.Line(src, edit.LineEdit{Line: l.Line, Match: l.Match, Absent: l.Absent})
-		return files.Edit{Content: content, Given: l.Line}, err
-	})
+}
+
+var _ kind.SettingsEditor = (*TOML)(nil)
+
+// EditsSettings implements kind.SettingsEditor.
+func (*TOML) EditsSettings() {}
+
+// Plan implements kind.Step.
+func (t *TOML) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	return t.plan(ctx, req, t.editor(edit.TOML))
 }

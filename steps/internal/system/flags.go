@@ -17,6 +17,7 @@ import (
 type Flags struct {
 	Unit string            `arg:"unit,required" doc:"A static pod or a container, as a service step takes it."`
 	Set  map[string]string `arg:"set,required" doc:"Values by flag, with its dashes."`
+	Validation
 }
 
 // FlagsKind defines the step "container_flags".

@@ -21,6 +21,7 @@ type HostsEntry struct {
 	Name    pki.SAN `arg:"name,required" doc:"The name."`
 	Address pki.SAN `arg:"address" doc:"Its address, or another name, for the address that that has on the host now. An entry of the other IP family stays."`
 	Absent  bool    `arg:"absent" doc:"Takes the name out."`
+	Validation
 }
 
 // HostsEntryKind defines the step "hosts_entry".
