@@ -33,6 +33,8 @@ func stepKinds(routes *etcd.Routes, sessions *aws.Sessions) []kind.Kind {
 			tree.MountKind(),
 			system.EnvKind(),
 			system.YAMLKind(),
+			system.TOMLKind(),
+			system.INIKind(),
 			system.UnitKind(),
 			system.FlagsKind(),
 			system.LineKind(),
