@@ -38,9 +38,9 @@ type Operator struct {
 }
 
 // Boot starts real hosts that last as long as the test.
-func Boot(t *testing.T, hosts int) Operator {
+func Boot(t *testing.T, hosts int, packages ...string) Operator {
 	t.Helper()
-	l, err := nspawn.Start(t.Context(), nspawn.Config{Dir: t.TempDir(), Hosts: hosts})
+	l, err := nspawn.Start(t.Context(), nspawn.Config{Dir: t.TempDir(), Hosts: hosts, Packages: packages})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return Operator{Lab: l, t: t, printed: new(strings.Builder)}

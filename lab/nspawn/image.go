@@ -18,26 +18,27 @@ const (
 
 	// There is no openssl, curl or Python, because the product must not need them.
 	// The odd shells and BusyBox are for tests of what else it must cope with.
-	packages = "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,nftables,procps,acl,libcap2-bin," +
+	basePackages = "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,nftables,procps,acl,libcap2-bin," +
 		"etcd-server,etcd-client,haproxy,fish,tcsh,busybox,containerd,docker.io"
 
-	// customize runs inside the new image. It removes the Python that fish brings along.
-	customize = `set -e
+	// baseCustomize runs inside the new image.
+	baseCustomize = `set -e
 useradd --create-home --shell /bin/bash --password '*' ops
 echo 'ops ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/ops
 chmod 440 /etc/sudoers.d/ops
 install -d -m 700 /root/.ssh
 install -d -m 700 -o ops -g ops /home/ops/.ssh
 rm -f /etc/ssh/ssh_host_* /etc/systemd/system/timers.target.wants/*
-rm -f /usr/bin/openssl /usr/bin/python3*
 systemctl disable etcd haproxy containerd docker docker.socket
 systemctl mask console-getty.service e2scrub_reap.service
 : >/etc/machine-id
 `
+	// withoutTools removes what fish brings along. Extra packages may need it.
+	withoutTools = "rm -f /usr/bin/openssl /usr/bin/python3*\n"
 )
 
 // image returns a root file system. The first call for a recipe builds it, in a minute or two.
-func image(ctx context.Context) (string, error) {
+func image(ctx context.Context, extra []string) (string, error) {
 	if err := os.MkdirAll(imageCache, 0o700); err != nil {
 		return "", err
 	}
@@ -50,6 +51,11 @@ func image(ctx context.Context) (string, error) {
 		return "", err
 	}
 
+	packages, customize := basePackages, baseCustomize+withoutTools
+	if len(extra) > 0 {
+		packages = strings.Join(append([]string{basePackages}, extra...), ",")
+		customize = baseCustomize
+	}
 	recipe := sha256.Sum256([]byte(packages + customize))
 	dir := filepath.Join(imageCache, fmt.Sprintf("%s-%x", suite, recipe[:6]))
 	if exists(dir) {

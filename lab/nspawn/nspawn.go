@@ -26,6 +26,8 @@ import (
 type Config struct {
 	Dir   string // for the operator's files
 	Hosts int    // they are named n1, n2 and so on
+	// Packages are Debian's, besides the usual ones. Each list needs an image of its own.
+	Packages []string
 }
 
 type backend struct {
@@ -50,7 +52,7 @@ func Start(ctx context.Context, config Config) (*lab.Lab, error) {
 		return nil, err
 	}
 	s := &backend{dir: dir, authorizedKey: ssh.MarshalAuthorizedKey(signer.PublicKey())}
-	s.image, err = image(ctx)
+	s.image, err = image(ctx, config.Packages)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ type File struct {
 	Absent  bool        `arg:"absent" doc:"Moves it to the backups."`
 	Mode    *files.Mode `arg:"mode" doc:"Such as 0644, in quotes."`
 	Owner   string      `arg:"owner" doc:"USER or USER:GROUP."`
+	Validation
 
 	sources *tree.Sources
 }
@@ -80,9 +81,13 @@ func (f *File) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 }
 
 func (f *File) upload() *tree.Upload {
-	return &tree.Upload{
-		Path: f.Path, Source: f.Source, Mode: f.Mode, Owner: f.Owner, Sources: f.sources, InMemory: 1 << 20,
+	const small, largestValidated = 1 << 20, 8 << 20
+	u := &tree.Upload{Path: f.Path, Source: f.Source, Mode: f.Mode, Owner: f.Owner, Sources: f.sources, InMemory: small}
+	if f.Validator != "" {
+		u.InMemory = largestValidated
+		u.MustFit = true
 	}
+	return u
 }
 
 // FileData is the data that reads a text file.

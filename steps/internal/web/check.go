@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -46,6 +47,9 @@ func (e Expectation) judge(url string, status int, body string) error {
 // unexpected is the error of a server that has answered.
 type unexpected struct{ error }
 
+// allDown is the error of servers of which none listens.
+type allDown struct{ error }
+
 // get returns the first answer that is as expected. Otherwise its error is an [unexpected], if any server has answered.
 func (s Server) get(ctx context.Context, host kind.Reader, expected Expectation) (string, error) {
 	config, err := s.Config(ctx, host)
@@ -67,6 +71,9 @@ func (s Server) get(ctx context.Context, host kind.Reader, expected Expectation)
 	}
 	if len(answers) > 0 {
 		return "", unexpected{errors.Join(answers...)}
+	}
+	if !slices.ContainsFunc(silences, func(err error) bool { return !errors.Is(err, kind.ErrRefused) }) {
+		return "", allDown{errors.Join(silences...)}
 	}
 	return "", errors.Join(silences...)
 }

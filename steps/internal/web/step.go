@@ -18,8 +18,8 @@ type Step struct {
 	Server
 	Method   string    `arg:"method" words:"POST PUT PATCH DELETE" doc:"Of the request that does the work."`
 	Body     string    `arg:"body" doc:"Of that request. JSON is sent as such."`
-	DoneWhen Condition `arg:"done_when,required" doc:"A GET that holds if there is nothing to do: an object with path, with status, contains or has as for the check, and with lacks, the opposite of has."`
-	Undo     *Call     `arg:"undo" doc:"The request that takes it back: an object with path, method and body. It must make done_when false."`
+	DoneWhen Condition `arg:"done_when,required" doc:"A GET that holds if there is nothing to do: an object with path, and with status, contains or has as for the check. not = true turns it round, and with or_down = true it also holds if nothing listens."`
+	Undo     *Call     `arg:"undo" doc:"The request that takes it back: an object with path, method and body. It must make done_when false. With nothing = true, none is needed."`
 	Disrupts bool      `arg:"disrupts" doc:"Marks an interruption of service."`
 
 	next Call
@@ -28,8 +28,9 @@ type Step struct {
 // Condition is a GET, and what its answer must be like. Its path is resolved against each of the step's URLs.
 type Condition struct {
 	Expectation
-	Path  string          `json:"path,omitempty"`
-	Lacks json.RawMessage `json:"lacks,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Not    bool   `json:"not,omitempty"`     // it holds if the answer is otherwise
+	OrDown bool   `json:"or_down,omitempty"` // it also holds if nothing listens
 }
 
 // Call is a request that changes something. What it leaves out is as in the step.
@@ -37,16 +38,17 @@ type Call struct {
 	Path   string `json:"path,omitempty"`
 	Method string `json:"method,omitempty"`
 	Body   string `json:"body,omitempty"`
+
+	Nothing bool `json:"nothing,omitempty"` // is sent
 }
 
 // StepKind defines the step "http".
 func StepKind() kind.Kind {
 	return kind.Kind{
-		Name:  "http",
-		Step:  &Step{Method: http.MethodPost},
-		OneOf: [][]string{{"undo", "irreversible", "rollback", "temporary"}},
-		Summary: "Sends a request unless `done_when` holds, and waits until it does. The answer's status must be 2xx. " +
-			"If it is temporary and has no `undo`, nothing is sent at its end.",
+		Name:    "http",
+		Step:    &Step{Method: http.MethodPost},
+		OneOf:   [][]string{{"undo", "irreversible", "rollback"}},
+		Summary: "Sends a request unless `done_when` holds, and waits until it does. The answer's status must be 2xx.",
 		Example: `step "http" "maintenance" {
   hosts     = group.app
   url       = "http://127.0.0.1:8080/mode"
@@ -71,7 +73,7 @@ func (s *Step) PartialPlan() kind.Change { return kind.Change{Disrupts: s.Disrup
 func (s *Step) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	s.next = Call{Method: s.Method, Body: s.Body}
 	if req.Direction == kind.Rollback {
-		if s.Undo == nil {
+		if s.Undo == nil || s.Undo.Nothing {
 			return kind.Change{}, nil
 		}
 		s.next = s.undo()
@@ -88,7 +90,7 @@ func (s *Step) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 	if s.next.Body != "" {
 		change.Diff = []kind.Difference{{Key: "(body)", After: new(s.next.Body)}}
 	}
-	if s.Undo != nil {
+	if s.Undo != nil && !s.Undo.Nothing {
 		change.Reversal = s.describe(s.undo())
 	}
 	if change.Pending && req.Outcome != nil { // the server may be away for a moment through the request
@@ -109,12 +111,13 @@ func (s *Step) describe(call Call) string {
 
 // notDone says why done_when does not hold, or nothing. It quotes no answer, because that would be journalled.
 func (s *Step) notDone(ctx context.Context, host kind.Reader) (string, error) {
-	body, err := s.at(s.DoneWhen.Path).get(ctx, host, s.DoneWhen.Expectation)
+	_, err := s.at(s.DoneWhen.Path).get(ctx, host, s.DoneWhen.Expectation)
+	answered := err == nil || errors.As(err, new(unexpected))
 	switch {
-	case errors.As(err, new(unexpected)):
-		return "the answer is not as expected", nil
-	case err == nil && !isNull(s.DoneWhen.Lacks) && holds([]byte(body), s.DoneWhen.Lacks):
-		return "the answer has what it should lack", nil
+	case answered && (err == nil) == s.DoneWhen.Not:
+		return "the answer is not as it must be", nil
+	case answered, s.DoneWhen.OrDown && errors.As(err, new(allDown)):
+		return "", nil
 	}
 	return "", err
 }
