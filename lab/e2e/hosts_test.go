@@ -199,7 +199,7 @@ func TestLongPackages(t *testing.T) {
 	}
 
 	// dpkg is killed in its work, and either verb gets out of that.
-	install := append(agreed(o.steps(`step "package" "p" { names = ["lab-app=1-1"] }`)...), "--no-rollback")
+	install := append(agreed(o.steps(`step "package" "p" { names = ["lab-app=1-1"] }`)...), "--on-failure", "stop")
 	for _, verb := range []string{"rollback", "resume"} {
 		o.On(h, "touch /run/cut")
 		o.Migrate(PartWay, install...)

@@ -172,11 +172,12 @@ func TestLongPatroniMove(t *testing.T) {
 	p.Migrate(Refused, movePatroni("--var", "unit=patrony")...).Says("no unit named patrony")
 	p.Migrate(Refused, movePatroni("--group", "patroni=n1,n2")...).Says("Put each in the group patroni")
 
+	t.Log(p.Migrate(Done, append([]string{"plan"}, movePatroni()[1:]...)...).Text)
 	p.Migrate(Done, agreed(movePatroni("--var", "postgres_user=postgres")...)...).
 		Says("10.77.0.11:5432,10.77.0.12:5432,10.77.0.13:5432")
 	same(t, "the timeline after one switchover", p.checkOn("10.77.0.0/24"), "00000002")
 	for _, h := range p.members {
-		p.On(h, "! ss -Hltn | grep -E '203.0.113.*:(5432|8008)' && ! grep 203.0.113 /etc/patroni/config.yml")
+		p.On(h, "! ss -Hltn | grep -E '203.0.113.*:(5432|8008)' && ! grep '113.*:' /etc/patroni/config.yml")
 	}
 	p.Migrate(Done, movePatroni()...).Says("No changes.")
 	p.checkWrites()

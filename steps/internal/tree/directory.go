@@ -98,7 +98,7 @@ keep_until_pruned "$ASIDE"
 mv "$NODE" "$ASIDE"
 sync "${NODE%/*}/"`
 
-	bringBack = `exists "$ASIDE" || { [ -d "$NODE" ] && exit; } || fail "$ASIDE is gone. Put it back"
+	bringBack = `exists "$ASIDE" || { [ -e "$NODE" ] && [ ! -L "$NODE" ] && exit; } || fail "$ASIDE is gone. Put it back"
 ! exists "$NODE" || rmdir "$NODE" || fail "there is another $NODE now. Move it away"
 mv "$ASIDE" "$NODE"
 sync "${NODE%/*}/"`

@@ -16,6 +16,8 @@ type Link struct {
 	Target string `arg:"target" doc:"What it points at, which need not exist. A relative one starts at the link."`
 	Owner  string `arg:"owner" doc:"USER or USER:GROUP, of the link itself."`
 	Absent bool   `arg:"absent" doc:"Removes the link."`
+
+	Replace bool `arg:"replace" doc:"Sets a file or a directory that is in its place aside, until the run is pruned."`
 }
 
 // LinkKind defines the step "link".
@@ -25,7 +27,7 @@ func LinkKind() kind.Kind {
 		Step:    &Link{},
 		Scope:   kind.WholeHost,
 		OneOf:   [][]string{{"target", "absent"}},
-		Summary: "Points a symbolic link at a target, at one moment, or removes it. It never replaces anything else.",
+		Summary: "Points a symbolic link at a target, at one moment, or removes it.",
 		Example: `step "link" "current" {
   hosts  = group.app
   path   = "/srv/app/current"
@@ -55,30 +57,27 @@ func (l *Link) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 
 // Look implements undo.Setting.
 func (l *Link) Look(ctx context.Context, req kind.Request) (node, error) {
-	now, err := question{path: l.Path, owner: l.Owner}.ask(ctx, req.Host)
-	if err != nil || now.Type != regular {
-		return now, err
-	}
-	planned, err := req.Host.ReadFile(ctx, l.Path) // an earlier step may remove it
-	if err == nil && !planned.Exists {
-		now = node{Path: now.Path, askedIDs: now.askedIDs}
-	}
-	return now, err
+	return question{path: l.Path, owner: l.Owner}.ask(ctx, req.Host)
 }
 
 // Want implements undo.Setting.
 func (l *Link) Want(now node) (node, error) {
 	switch {
-	case now.Type != nothing && now.Type != link:
-		return now, notYet(fmt.Sprintf("%s is a %s, not a link. Correct the path, or put a %[2]s step with "+
-			"absent = true before this one", l.Path, now.Type))
+	case now.isSolid() && (!l.Replace || l.Absent):
+		return now, notYet(fmt.Sprintf("%s is a %s, not a link. Correct the path, or have a link take its place "+
+			"with replace = true", l.Path, now.Type))
 	case l.Absent:
 		return node{Path: now.Path}, nil
+	case now.isSolid():
+		now = node{Path: now.Path, askedIDs: now.askedIDs}
 	}
 	now.Type = link
 	now.Target = l.Target
 	return now.with(nil, l.Owner)
 }
+
+// isSolid reports whether it is anything but a link.
+func (n node) isSolid() bool { return n.Type != nothing && n.Type != link }
 
 // The draft has the link's own name, so that mv replaces the link and does not follow it.
 const (
@@ -102,11 +101,19 @@ remove_parents "$NODE" "$MISSING"`
 func (l *Link) Move(req kind.Request, _ string, from, to node) kind.Change {
 	change := kind.Change{Summary: "point " + to.Path + " at " + to.Target, Diff: differences(from, to)}
 	text := pointLink
-	if to.Type == nothing {
+	kept := aside(req, to.Path)
+	switch {
+	case to.Type == nothing:
 		change.Summary = "remove the link " + to.Path
 		text = removeLink
+	case to.isSolid():
+		change.Summary = "bring the " + to.Type + " " + to.Path + " back"
+		text = `rm -rf "$STAGE"; [ ! -L "$NODE" ] || ! exists "$ASIDE" || rm "$NODE"` + "\n" + bringBack
+	case from.isSolid() && req.Direction == kind.Forward:
+		change.Summary += ", and set the " + from.Type + " aside as " + kept
+		text = setAside + "\n" + pointLink
 	}
-	env := to.env(map[string]string{"TARGET": to.Target, "STAGE": draftOf(req, to.Path)})
+	env := to.env(map[string]string{"TARGET": to.Target, "STAGE": draftOf(req, to.Path), "ASIDE": kept})
 	change.Work = []kind.Operation{script(text, env)}
 	return change
 }

@@ -134,7 +134,7 @@ func differences(from, to node) (diff undo.Differences) {
 	if to.Type == nothing {
 		return diff
 	}
-	if from.Mode != "" || from.Type == nothing {
+	if to.Mode != "" {
 		diff.Add(from.Path, "(mode)", from.Mode, to.Mode)
 	}
 	if overlay(from.IDs, to.IDs) != from.IDs && overlay(to.IDs, from.IDs) != to.IDs || from.Type == nothing {

@@ -8,8 +8,8 @@ if [ ! -e pruned ]; then
 	case $(cat ../lock 2>/dev/null) in *"\"$run\""*) rm pruned && echo migrate:held >&2 && exit 1 ;; esac
 	sync .
 fi
-for link in aside.*; do # to directories that the run has set aside, wherever they are
+for link in aside.*; do # to what the run has set aside, wherever they are
 	kept=$(readlink "$link") || continue
-	case $kept in /*.migrate-"$run" | /*.migrate-"$run".[0-9]*) [ ! -d "$kept" ] || find "$kept" -xdev -depth -delete ;; esac
+	case $kept in /*.migrate-"$run" | /*.migrate-"$run".[0-9]*) [ ! -e "$kept" ] || find "$kept" -xdev -depth -delete ;; esac
 done
 find . -mindepth 1 -maxdepth 1 ! -name plan ! -name pruned ! -name forsaken -exec rm -rf {} +
