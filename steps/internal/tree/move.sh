@@ -3,7 +3,9 @@ if is_directory "$FROM"; then
 	require_unused "$FROM"
 	if [ ! -e "$MARK" ]; then
 		printf '%s\n' "$(missing_above "$TO")" "$(stat -c '%a %u:%g' "$TO" 2>/dev/null)" >"$MARK.part"
-		sync "$MARK.part" && mv "$MARK.part" "$MARK" && sync "$MIGRATE_RUN_DIR"
+		sync "$MARK.part"
+		mv "$MARK.part" "$MARK"
+		sync "$MIGRATE_RUN_DIR"
 	fi
 	make_parents "$TO"
 	duplicate "$FROM" "$copy"

@@ -28,6 +28,10 @@ if $linked || ! exists "$FROM"; then
 	sync "${FROM%/*}/"
 fi
 rm -rf "$copy"
-if [ -n "$MODE" ] && ! exists "$TO"; then mkdir -m 700 "$TO" && MODE=$(printf %04d "$MODE") && set_attributes "$TO"; fi
+if [ -n "$MODE" ] && ! exists "$TO"; then
+	mkdir -m 700 "$TO"
+	MODE=$(printf %04d "$MODE")
+	set_attributes "$TO"
+fi
 remove_parents "$TO" "$missing"
 rm "$MARK"
