@@ -49,6 +49,8 @@ type Change struct {
 	Creates bool `json:"-"`
 	// Maybe says that an earlier step may make the work needless, so that a plan cannot promise it.
 	Maybe bool `json:"-"`
+	// Stops says that a step with restart_on leaves its service down, which later steps may see.
+	Stops bool `json:"-"`
 	// EveryRun says that the playbook asks for this work in each run, so that a rehearsal expects to find it again.
 	EveryRun bool `json:"-"`
 	// Manual says that the work is the operator's, as Summary describes it. The run asks before it waits for that.

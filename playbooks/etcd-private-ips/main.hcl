@@ -532,6 +532,18 @@ rolling "close" {
   }
 }
 
+check "http" "api_back" {
+  description = "The API answers again, so that kubeadm-config can be restored"
+
+  hosts       = local.external ? [for name in local.kubeadm_admin : name if contains(keys(local.api_servers), name)] : []
+  direction   = "rollback"
+  url         = local.api.ready_url
+  client_cert = local.api.client_cert
+  client_key  = local.api.client_key
+  insecure    = true
+  timeout     = var.member_timeout
+}
+
 check "etcd_confined" "no_public_socket" {
   description = "No listener or connection of etcd is on a public address"
 

@@ -161,7 +161,7 @@ func (p *planner) applyToOverlay(t *task.Task) {
 		p.Overlay.Write(t.Via, file)
 	}
 	// A restart leaves files, and a service that is running, as they were.
-	sureRestart := len(t.Decl.RestartOn) > 0 && t.Unsure == ""
+	sureRestart := len(t.Decl.RestartOn) > 0 && t.Unsure == "" && !t.Change.Stops
 	opaque := len(files) == 0 && t.Traits.Scope != kind.Resource && !sureRestart
 	p.Overlay.Touch(task.Hosts(t), opaque)
 }

@@ -111,6 +111,7 @@ func (s *Service) planProcess(ctx context.Context, req kind.Request) (kind.Chang
 	if requested && !req.FollowsEdits && change.Disrupts {
 		change.Reversal = "leave " + s.Unit + " running"
 	}
+	change.Stops = !goal.Run
 	change.EveryRun = requested && s.Since.IsZero()
 	return change, err
 }
