@@ -48,6 +48,8 @@ type Machine interface {
 	Halt() error
 	// Boot follows Halt, and returns once the host takes logins.
 	Boot(context.Context) error
+	// Off is closed when the host's present life ends, as when it reboots. It then needs Halt and Boot.
+	Off() <-chan struct{}
 	// FillDisk leaves no free space, until FreeDisk.
 	FillDisk() error
 	FreeDisk() error

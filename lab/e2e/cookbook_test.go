@@ -56,8 +56,13 @@ func (o Operator) roundTrip(apply []string, h *lab.Host, state, applied string) 
 // bootWhenDown stands for a machine's firmware, once. The result comes when the host is up again.
 func bootWhenDown(ctx context.Context, h *lab.Host) <-chan error {
 	result := make(chan error, 1)
+	off := h.Machine.Off()
 	go func() {
-		_, _ = h.Run(ctx, "trap '' TERM HUP; exec tail -f /dev/null") // it is killed as the host goes down
+		select {
+		case <-off:
+		case <-ctx.Done():
+			return
+		}
 		if err := h.Machine.Halt(); err != nil {
 			result <- err
 			return

@@ -27,6 +27,11 @@ func (m machine) Boot(ctx context.Context) error {
 	return m.backend.awaitBoot(ctx, m.host)
 }
 
+func (m machine) Off() <-chan struct{} {
+	off, _ := m.backend.off.Load(m.host)
+	return off.(chan struct{})
+}
+
 func (m machine) disk() string { return m.backend.path(m.host.Name, "disk") }
 
 // FillDisk shrinks the disk to a little more than is in use, and writes the rest full.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"golang.org/x/crypto/ssh"
@@ -35,6 +36,7 @@ type backend struct {
 	dir           string
 	image         string
 	authorizedKey []byte
+	off           sync.Map // a channel by host, for its present life
 }
 
 // Start boots the hosts and writes the inventory, which logs in as ops with sudo. The same key lets root in.
@@ -147,7 +149,12 @@ func (s *backend) boot(h *lab.Host) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go func() { _ = cmd.Wait() }()
+	off := make(chan struct{})
+	s.off.Store(h, off)
+	go func() {
+		_ = cmd.Wait()
+		close(off)
+	}()
 	return nil
 }
 
