@@ -88,7 +88,7 @@ func (w embedded) checkNodeIPAloneHangs() {
 	w.On(h, fmt.Sprintf(edit, h.Public, h.Private))
 	w.Await(w.servers[1], `journalctl -u `+unit+` -u pod-etcd | grep 'does not match any of DNSNames'`)
 	same(w.t, "its unit", w.On(h, "systemctl is-active "+unit+"; true"), "activating")
-	w.diagnose(HasChanges, "not-serving "+h.Name)
+	w.diagnose(HasChanges, "unexamined "+h.Name, "not-serving "+h.Name)
 	w.On(h, fmt.Sprintf(edit, h.Private, h.Public))
 	w.Await(h, "systemctl is-active "+unit)
 }

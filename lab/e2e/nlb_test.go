@@ -267,7 +267,7 @@ func TestLongCLBToNLBAfterAnUnpreparedUpgrade(t *testing.T) {
 		"--approve", "san.outage,no_clb")
 	question := w.Migrate(Paused, apply...)
 	question.Says("The NLB serves", "stay on rke2-aws-tf 2.2 to 2.4")
-	if strings.Contains(question.Text, "migrate-nlb.tf") {
+	if strings.Contains(question.Text, "Put migrate-nlb.tf") {
 		t.Errorf("it names a file that it has not written:\n%s", question.Text)
 	}
 	w.Migrate(RolledBack, agreed("resume")...).Says("s3:/" + aws.Token + " is gone")

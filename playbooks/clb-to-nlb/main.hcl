@@ -517,19 +517,13 @@ data "aws_references" "references" {
 
 checkpoint "repointed" {
   description = "Point the nodes and the clients at the NLB"
-  confirm     = <<-END
-    Have you done your part? ${local.old_attached ? "Both balancers serve" : "The NLB serves"}, but until this run is done the group replaces no server that dies.
-    - ${local.your_part}
-    %{if var.terraform~}
-      ${local.hold_still}
-    %{endif~}
-    %{if length(data.references.places) > 0~}
-    - In Route 53, repoint or delete ${join(", ", data.references.places)}. A name that clients use must be in the servers' certificates.
-    %{endif~}
-    %{if var.dns_name != "" && !var.route53~}
-    - Point ${var.dns_name} at ${step.nlb.dns_name}, and wait for its TTL.
-    %{endif~}
-  END
+  confirm = join("\n", compact([
+    "Have you done your part? ${local.old_attached ? "Both balancers serve" : "The NLB serves"}, but until this run is done the group replaces no server that dies.",
+    "- ${local.your_part}",
+    var.terraform ? "  ${local.hold_still}" : "",
+    length(data.references.places) == 0 ? "" : "- In Route 53, repoint or delete ${join(", ", data.references.places)}. A name that clients use must be in the servers' certificates.",
+    var.dns_name == "" || var.route53 ? "" : "- Point ${var.dns_name} at ${step.nlb.dns_name}, and wait for its TTL.",
+  ]))
 }
 
 data "rancher_cluster" "now" {
