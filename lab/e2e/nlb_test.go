@@ -21,8 +21,6 @@ func configured(text string) rke2.Node {
 	return rke2.Node{Files: map[string]string{"config.yaml": text}}
 }
 
-func isYes(word string) bool { return word == "--yes" }
-
 // checkCarriedOver requires the CLB's tag and the pace of its health check on the target groups.
 func (w *balanced) checkCarriedOver() {
 	w.t.Helper()
@@ -162,13 +160,13 @@ func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
 	must(t, w.cluster.Join(ctx, w.spare, aws.CLBName))
 	w.Migrate(Refused, move...).Says("would be left on the CLB", w.spare.Name)
 	move = append(move, "--var", "allow_other_nodes=true")
-	w.Migrate(Done, append([]string{"plan"}, slices.DeleteFunc(slices.Clone(move[1:]), isYes)...)...).
+	w.Migrate(Paused, append(move, "--approve", "san.outage")...).
 		Says("repoint or delete the record " + aws.OwnName)
 	must(t, w.cloud.PointAt(ctx, aws.NLBName))
-	w.Migrate(Paused, append(move, "--approve", "san.outage,repointed,cutover")...).
+	w.Migrate(Paused, "resume", "--yes", "--approve", "repointed,cutover").
 		Says("paused for approval of delete_clb")
 	w.On(h, "test -s /var/lib/migrate/*/dynamic-cert.json")
-	w.diagnose(Done)
+	w.diagnose(Done, "unfinished-run "+h.Name)
 	must(t, w.cluster.Join(ctx, w.spare, aws.NLBName))
 	same(t, "the CLBs", w.account().CLBs, account.CLBs)
 	w.Migrate(Done, "resume", "--yes", "--approve", "delete_clb")

@@ -93,8 +93,15 @@ func TestLongRecoverWithAPassword(t *testing.T) {
 	w.turnOnAuthentication("planted-password")
 	recovery := agreed("apply", "etcd-recover", "-i", "inventory.hcl", "--var", "even_with_quorum=true",
 		"--var", "etcd_user=admin", "--var", "etcd_password=planted-password")
-	w.Migrate(Done, recovery...)
+	before := w.Writer
+	must(t, before.WaitForMore(t.Context(), 5))
+	before.Stop()
+	w.Migrate(Done, recovery...).Says("Restart every client that logs in")
+	w.startWriter()
 	w.CheckWrites()
+	report, err := before.Finish(t.Context())
+	must(t, err)
+	same(t, "the lost writes", report.Lost, nil)
 }
 
 func TestLongAutomaticPeerTLS(t *testing.T) {

@@ -515,15 +515,17 @@ data "aws_references" "references" {
   except  = local.in_route53 ? var.dns_name : ""
 }
 
+locals {
+  records_to_do = length(data.references.places) == 0 ? "" : "\n- In Route 53, repoint or delete ${join(", ", data.references.places)}. A name that clients use must be in the servers' certificates."
+  name_to_do    = var.dns_name == "" || var.route53 ? "" : "\n- Point ${var.dns_name} at ${step.nlb.dns_name}, and wait for its TTL."
+}
+
 checkpoint "repointed" {
   description = "Point the nodes and the clients at the NLB"
-  confirm = join("\n", compact([
-    "Have you done your part? ${local.old_attached ? "Both balancers serve" : "The NLB serves"}, but until this run is done the group replaces no server that dies.",
-    "- ${local.your_part}",
-    var.terraform ? "  ${local.hold_still}" : "",
-    length(data.references.places) == 0 ? "" : "- In Route 53, repoint or delete ${join(", ", data.references.places)}. A name that clients use must be in the servers' certificates.",
-    var.dns_name == "" || var.route53 ? "" : "- Point ${var.dns_name} at ${step.nlb.dns_name}, and wait for its TTL.",
-  ]))
+  confirm     = <<-END
+    Have you done your part? ${local.old_attached ? "Both balancers serve" : "The NLB serves"}, but until this run is done the group replaces no server that dies.
+    - ${local.your_part}${var.terraform ? "\n  ${local.hold_still}" : ""}${local.records_to_do}${local.name_to_do}
+  END
 }
 
 data "rancher_cluster" "now" {
