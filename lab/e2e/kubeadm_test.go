@@ -111,6 +111,7 @@ func TestLongKubeadmMove(t *testing.T) {
 func TestLongWhatKubeadmWouldPutBack(t *testing.T) {
 	w := &World{Operator: Boot(t, 1)}
 	h := w.Hosts[0]
+	h.Groups = append(h.Groups, "etcd")
 	_, err := kubeadm.Start(t.Context(), w.Lab,
 		kubeadm.Config{ControlPlane: w.Hosts, Endpoint: netip.AddrPortFrom(h.Public, 6443)})
 	must(t, err)

@@ -565,16 +565,6 @@ check "aws_user_data" "clb_unused" {
   timeout  = var.check_timeout
 }
 
-check "aws_unreferenced" "no_records" {
-  description = "Nothing in Route 53 names the old balancer"
-
-  via     = "local"
-  when    = local.old_attached
-  account = data.aws
-  names   = local.old_names
-  timeout = var.check_timeout
-}
-
 check "aws_target_health" "still_healthy" {
   description = "Every server is still healthy in each target group"
 
@@ -593,6 +583,16 @@ check "command" "name_has_moved" {
   when    = var.dns_name != ""
   env     = { NAME = var.dns_name, NLB = step.nlb.dns_name }
   run     = local.leads_to_nlb
+  timeout = var.check_timeout
+}
+
+check "aws_unreferenced" "no_records" {
+  description = "Nothing in Route 53 names the old balancer"
+
+  via     = "local"
+  when    = local.old_attached
+  account = data.aws
+  names   = local.old_names
   timeout = var.check_timeout
 }
 
