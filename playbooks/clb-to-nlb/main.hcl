@@ -515,20 +515,16 @@ data "aws_references" "references" {
   except  = local.in_route53 ? var.dns_name : ""
 }
 
+locals {
+  records_to_do = length(data.references.places) == 0 ? "" : "\n- In Route 53, repoint or delete ${join(", ", data.references.places)}. A name that clients use must be in the servers' certificates."
+  name_to_do    = var.dns_name == "" || var.route53 ? "" : "\n- Point ${var.dns_name} at ${step.nlb.dns_name}, and wait for its TTL."
+}
+
 checkpoint "repointed" {
   description = "Point the nodes and the clients at the NLB"
   confirm     = <<-END
     Have you done your part? ${local.old_attached ? "Both balancers serve" : "The NLB serves"}, but until this run is done the group replaces no server that dies.
-    - ${local.your_part}
-    %{if var.terraform~}
-      ${local.hold_still}
-    %{endif~}
-    %{if length(data.references.places) > 0~}
-    - In Route 53, repoint or delete ${join(", ", data.references.places)}. A name that clients use must be in the servers' certificates.
-    %{endif~}
-    %{if var.dns_name != "" && !var.route53~}
-    - Point ${var.dns_name} at ${step.nlb.dns_name}, and wait for its TTL.
-    %{endif~}
+    - ${local.your_part}${var.terraform ? "\n  ${local.hold_still}" : ""}${local.records_to_do}${local.name_to_do}
   END
 }
 
@@ -569,16 +565,6 @@ check "aws_user_data" "clb_unused" {
   timeout  = var.check_timeout
 }
 
-check "aws_unreferenced" "no_records" {
-  description = "Nothing in Route 53 names the old balancer"
-
-  via     = "local"
-  when    = local.old_attached
-  account = data.aws
-  names   = local.old_names
-  timeout = var.check_timeout
-}
-
 check "aws_target_health" "still_healthy" {
   description = "Every server is still healthy in each target group"
 
@@ -597,6 +583,16 @@ check "command" "name_has_moved" {
   when    = var.dns_name != ""
   env     = { NAME = var.dns_name, NLB = step.nlb.dns_name }
   run     = local.leads_to_nlb
+  timeout = var.check_timeout
+}
+
+check "aws_unreferenced" "no_records" {
+  description = "Nothing in Route 53 names the old balancer"
+
+  via     = "local"
+  when    = local.old_attached
+  account = data.aws
+  names   = local.old_names
   timeout = var.check_timeout
 }
 
