@@ -23,13 +23,13 @@ test: programs
 
 # make e2e RUN=Pattern runs the tests that match, verbosely.
 e2e: programs
+	command -v openssl >/dev/null || { $(APT) update && $(APT) install -y openssl; }
 	go test -C lab -tags e2e -count 1 -timeout 4h $(if $(RUN),-v -run '$(RUN)',-skip '^Test(Long|Bench)') ./e2e
 ifndef RUN
 	command -v busybox >/dev/null || { $(APT) update && $(APT) install -y busybox; }
 	go test -tags e2e -count 1 ./engine/internal/sshconn
 	command -v ansible-inventory >/dev/null || { $(APT) update && $(APT) install -y --no-install-recommends ansible-core; }
 	go test -tags e2e -count 1 ./engine/internal/inventory
-	command -v openssl >/dev/null || { $(APT) update && $(APT) install -y openssl; }
 	go test -tags e2e -count 1 -run OpenSSL ./steps/internal/pki
 endif
 
@@ -46,7 +46,7 @@ sim-bugs:
 	go test -count 1 -timeout 1h -v -run '^TestPlantedBugs$$' ./engine/internal/sim -plant
 
 # make soak SEEDS=7 replays one run of the fault campaign.
-soak: SEEDS := 1-100
+soak: SEEDS := 1-100,1001-1030
 soak: programs
 	go test -C lab -tags e2e -count 1 -timeout 24h -v -run '^TestCampaign$$' ./e2e -seeds $(SEEDS)
 

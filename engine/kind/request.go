@@ -33,6 +33,11 @@ type Request struct {
 	Phase     Phase
 	Sensitive bool // the block is data with sensitive = true, or a step with a sensitive argument
 
+	// Planning says that the answer is only for a plan to show, so that no work follows from it.
+	Planning bool
+	// RollingBack says that the run is going back. A temporary step is done then too, in the Forward direction.
+	RollingBack bool
+
 	// Folder is where the block's relative paths on the controller start: its playbook's folder, or for a bundled one
 	// the folder where the run was started.
 	Folder string

@@ -131,7 +131,7 @@ func TestNodeAddressUnderK3s(t *testing.T) {
 	must(t, w.WriteInventory())
 	w.diagnose(Done)
 
-	w.CheckDurations(moveNodes(), "node_timeout", "preflight_timeout")
+	w.CheckDurations(moveNodes(), "node_timeout", "preflight_timeout", "soak")
 	w.Migrate(Done, moveNodes()...).Says("flannel-iface")
 	w.On(w.agent, "cd /etc/rancher/k3s/config.yaml.d && grep 'node-ip.*10.77.0.12' * && ! grep external *")
 	w.Migrate(Done, moveNodes()...).Says("No changes.")

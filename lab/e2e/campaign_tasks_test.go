@@ -63,12 +63,7 @@ func (r *trial) moving(t *testing.T, version Version, config etcd.Config) {
 	r.mayLoseHost = true
 	r.done = func() { r.CheckMoved(r.left(original), private) }
 	r.undone = func() { r.CheckRestored(r.left(original)) }
-	r.again = func() []string {
-		if len(r.dead) == 0 {
-			return nil
-		}
-		return acceptingOutage()
-	}
+	r.again = r.outageIfShort
 }
 
 func (r *trial) joining(t *testing.T, version Version, config etcd.Config) {
@@ -146,4 +141,60 @@ func (r *trial) recovering(t *testing.T, version Version, config etcd.Config) {
 		}
 		r.checkMembers(names...)
 	}
+}
+
+// rotating either makes the new CA on the first host, which then may not die, or brings one.
+func (r *trial) rotating(t *testing.T, version Version, config etcd.Config) {
+	brings := r.IntN(2) == 0
+	config.OperatorHoldsCAKey = brings
+	r.observe(Setup(t, version, config).followCA(etcd.PKIDir))
+	original := r.State()
+	r.newTask("A rotation of the CA", 55, rotate("--var", shortTimeout)...)
+	issuer := "etcd-ca-generation-2"
+	if brings {
+		issuer = "next-ca"
+		_, err := r.Cluster.NewCA(issuer)
+		must(t, err)
+		r.apply = append(r.apply, "--var", "new_ca_cert=pki/next-ca.crt", "--var", "new_ca_key=pki/next-ca.key")
+		r.mayLoseHost = true
+	}
+	r.done = func() {
+		r.checkIssuer("2379", issuer)
+		r.checkIssuer("2380", issuer)
+	}
+	r.undone = func() { r.CheckRestored(r.left(original)) }
+	r.again = r.outageIfShort
+}
+
+func (r *trial) reconfiguring(t *testing.T, version Version, config etcd.Config) {
+	r.observe(Setup(t, version, config))
+	original := r.State()
+	r.newTask("A change of a setting", 20, reconfigure("--var", shortTimeout, "--var", "set={snapshot-count = 4321}")...)
+	r.mayLoseHost = true
+	r.done = func() {
+		for _, h := range r.Cluster.Hosts {
+			r.On(h, "journalctl -u etcd -o cat | grep -E 'snapshot.count(\":| = )' | tail -n 1 | grep 4321")
+		}
+	}
+	r.undone = func() { r.CheckRestored(r.left(original)) }
+	r.again = r.outageIfShort
+}
+
+// upgrading loses no host, because etcd's downgrade takes every member.
+func (r *trial) upgrading(t *testing.T, _ Version, config etcd.Config) {
+	r.observe(Setup(t, Etcd36, config))
+	original := r.State()
+	r.newTask("An upgrade from 3.6 to 3.7", 35, r.upgradeTo(Etcd37, "--var", shortTimeout)...)
+	r.done = func() { r.checkVersion(Etcd37) }
+	r.undone = func() {
+		r.checkVersion(Etcd36)
+		r.CheckRestored(original)
+	}
+}
+
+func (r *trial) outageIfShort() []string {
+	if len(r.dead) == 0 {
+		return nil
+	}
+	return acceptingOutage()
 }

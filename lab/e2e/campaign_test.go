@@ -47,6 +47,9 @@ func TestCampaign(t *testing.T) {
 	}
 }
 
+// Seeds above this one run the playbooks for upkeep.
+const lastSeedOfMoves = 1000
+
 // A trial is one seed's run.
 type trial struct {
 	*World
@@ -70,6 +73,9 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	}
 	tasks := []func(*testing.T, Version, etcd.Config){
 		r.joining, r.moving, r.recovering, r.replacing, r.moving, r.repairing, r.moving, r.recovering,
+	}
+	if seed > lastSeedOfMoves {
+		tasks = []func(*testing.T, Version, etcd.Config){r.rotating, r.reconfiguring, r.upgrading}
 	}
 	tasks[seed%uint64(len(tasks))](t, version, config)
 	t.Logf("%s, on etcd %s, laid out as %v", r.title, version, config.Layouts)

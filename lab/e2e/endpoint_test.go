@@ -219,13 +219,18 @@ func TestLongEndpointOfTheOnlyServer(t *testing.T) {
 	original := w.kubernetesState(k)
 
 	apply := agreed("apply", "control-plane-endpoint", "-i", "inventory.hcl", "--var", "endpoint="+balancer.String(),
-		"--var", "ca_key_file=ca.key", "--var", "old_endpoint="+old.String())
+		"--var", "old_endpoint="+old.String())
 	w.whileTheAPIAnswers(k, old, func() {
 		// The key goes only now, because the client's certificate is made with it.
 		w.Write("ca.key", w.On(n1, "cat /etc/kubernetes/pki/ca.key && mv /etc/kubernetes/pki/ca.key /root"))
 		addSAN := []string{"plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["a.test"]`}
 		w.Migrate(Refused, addSAN...).Says("ca.key")
 		w.Migrate(Done, append(addSAN, "--var", "ca_key_file=ca.key")...)
+		w.Migrate(Refused, append(apply, "--var", "ca_key_file=missing.key")...).Says("missing.key")
+		w.Write("ca.crt", w.On(n1, "cat /etc/kubernetes/pki/ca.crt"))
+		sign := []string{"--var", "sign_command=" + signWith("ca")}
+		w.Migrate(Done, append(addSAN, sign...)...).Says("signed by: openssl")
+		apply = slices.Clip(append(apply, sign...))
 		w.CheckDurations(apply, "node_timeout", "proxy_timeout")
 		w.Migrate(Refused, append(apply, "--var", "batch=0")...).Says("batch")
 		w.Migrate(Done, apply...).Says("go on using their own API server")

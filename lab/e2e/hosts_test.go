@@ -216,7 +216,8 @@ func TestLongSourceOfAGigabyte(t *testing.T) {
 	o.Write("large", "")
 	must(t, os.Truncate(o.Dir+"/large", 1<<30))
 	o.Env = []string{"GODEBUG=gctrace=1"}
-	output := o.Migrate(Done, agreed(o.steps("step \"file\" \"f\" {\npath = \"/srv/large\"\nsource = \"large\"\n}")...)...)
+	send := o.steps("step \"file\" \"f\" {\npath = \"/srv/large\"\nsource = \"large\"\n}")
+	output := o.Migrate(Done, agreed(send...)...)
 	o.On(o.Hosts[0], "test $(stat -c %s /srv/large) = 1073741824")
 	heaps := regexp.MustCompile(`(\d+)->\d+ MB, `).FindAllStringSubmatch(output.Text, -1)
 	largest := 0

@@ -184,7 +184,7 @@ func (s *strike) end() {
 }
 
 // ungated matches the steps that come before any host's turn.
-var ungated = regexp.MustCompile(`certificate|snapshot`)
+var ungated = regexp.MustCompile(`certificate|snapshot|stage|new_ca|_key|draft`)
 
 // host returns the one that the event names, or nil.
 func (s *strike) host() *lab.Host {

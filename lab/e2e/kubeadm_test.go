@@ -88,7 +88,9 @@ func TestLongKubeadmMove(t *testing.T) {
 			w.Migrate(Done, move("apply")...).Says("No changes.")
 			w.diagnose(Done)
 
-			w.Migrate(Done, moveNodes()...)
+			w.Write("ca.crt", w.On(n1, "cat /etc/kubernetes/pki/ca.crt"))
+			w.Write("ca.key", w.On(n1, "cat /etc/kubernetes/pki/ca.key"))
+			w.Migrate(Done, append(moveNodes(), "--var", "sign_command="+signWith("ca"))...).Says("signed by: openssl")
 			w.Migrate(Done, "rollback", "--yes", "--state-dir", "nodes")
 
 			// Someone else's edit of another line stays.

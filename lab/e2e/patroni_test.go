@@ -129,7 +129,8 @@ func (p patroni) checkOn(network string) string {
 	p.t.Helper()
 	for _, h := range p.members {
 		if p.On(h, sql("select pg_is_in_recovery()")) == "f" {
-			p.Await(h, sql("select count(*) from pg_stat_replication where client_addr << '"+network+"'")+" | grep -x 2")
+			streams := sql("select count(*) from pg_stat_replication where client_addr << '" + network + "'")
+			p.Await(h, streams+" | grep -x 2")
 			return p.On(h, sql("select left(pg_walfile_name(pg_current_wal_lsn()), 8)"))
 		}
 	}
@@ -151,7 +152,8 @@ func (p patroni) checkWrites() {
 		}
 		at, err := strconv.Atoi(fields[1])
 		must(p.t, err)
-		if count++; count > 1 {
+		count++
+		if count > 1 {
 			gap = max(gap, at-last)
 		}
 		last = at
@@ -172,7 +174,7 @@ func TestLongPatroniMove(t *testing.T) {
 	p.Migrate(Refused, movePatroni("--var", "unit=patrony")...).Says("no unit named patrony")
 	p.Migrate(Refused, movePatroni("--group", "patroni=n1,n2")...).Says("Put each in the group patroni")
 
-	t.Log(p.Migrate(Done, append([]string{"plan"}, movePatroni()[1:]...)...).Text)
+	p.Migrate(Done, append([]string{"plan"}, movePatroni()[1:]...)...).Says("host all app 10.77.0.14/32 trust")
 	p.Migrate(Done, agreed(movePatroni("--var", "postgres_user=postgres")...)...).
 		Says("10.77.0.11:5432,10.77.0.12:5432,10.77.0.13:5432")
 	same(t, "the timeline after one switchover", p.checkOn("10.77.0.0/24"), "00000002")
@@ -214,6 +216,13 @@ func TestLongPatroniKilledAndRolledBack(t *testing.T) {
 // The rules are in the file itself, and PostgreSQL is to listen on both networks.
 func TestLongPatroniWithAPlainFile(t *testing.T) {
 	p := setupPatroni(t, layout{bootstrap: "\n  pg_hba:" + patroniRules, listen: "PUBLIC", etcd: oneEtcd})
+	const hba = " /var/lib/postgresql/lab/pg_hba.conf"
+	p.On(p.members[1], "sed -i '1i host all app 203.0.113.14 255.255.255.255 reject'"+hba)
+	p.Migrate(Refused, movePatroni()...).Says("cannot place a copy of the rule that starts with: host all app")
+	p.On(p.members[1], "sed -i 1d"+hba)
+	for _, h := range p.members {
+		p.On(h, "systemctl reload patroni") // which shows that the file has no edit that is yet to take effect
+	}
 	original := p.files()
 	p.Migrate(Done, agreed(movePatroni("--var", "keep_listening=true", "--var", "move_etcd=false")...)...)
 	p.checkOn("10.77.0.0/24")

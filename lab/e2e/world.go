@@ -59,10 +59,8 @@ func setup(t *testing.T, version Version, config etcd.Config, spareHosts int) *W
 	case Etcd34:
 	case Etcd32, Etcd3217:
 		config.Binary, err = conda.Etcd(string(version))
-	case Etcd37:
-		config.Binary, err = buildEtcd()
 	default:
-		config.Binary, err = binaries.Etcd(string(version))
+		config.Binary = programOf(t, version)
 	}
 	must(t, err)
 	config.Members = cmp.Or(config.Members, 3)
@@ -71,6 +69,18 @@ func setup(t *testing.T, version Version, config etcd.Config, spareHosts int) *W
 	must(t, err)
 	w.startWriter()
 	return w
+}
+
+// programOf builds a version that comes from its modules.
+func programOf(t *testing.T, version Version) string {
+	t.Helper()
+	build := func() (string, error) { return binaries.Etcd(string(version)) }
+	if version == Etcd37 {
+		build = buildEtcd
+	}
+	program, err := build()
+	must(t, err)
+	return program
 }
 
 func (w *World) startWriter() {

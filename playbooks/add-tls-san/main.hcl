@@ -111,6 +111,8 @@ step "certificate" "api_certificate" {
   ca_key   = coalesce(var.ca_key_file, "${trimsuffix(local.server.ca_file, ".crt")}.key")
   ca_host  = var.ca_key_file == "" ? host.name : "local"
   add_sans = var.names
+
+  sign_command = var.sign_command
 }
 
 step "kube_configmap" "kubeadm_config" {

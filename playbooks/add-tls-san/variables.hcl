@@ -56,6 +56,12 @@ variable "patience" {
   default     = "30s"
 }
 
+variable "sign_command" {
+  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  type        = string
+  default     = ""
+}
+
 variable "max_gap" {
   description = "Stop if etcd answers no read for this long."
   type        = string

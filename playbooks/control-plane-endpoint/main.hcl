@@ -128,7 +128,8 @@ module "san" {
   groups = { servers = [] }
   names  = [local.new_host]
 
-  ca_key_file = var.ca_key_file
+  ca_key_file  = var.ca_key_file
+  sign_command = var.sign_command
 }
 
 check "kube_ready" "proof" {

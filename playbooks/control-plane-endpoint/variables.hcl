@@ -19,6 +19,12 @@ variable "old_endpoint" {
   }
 }
 
+variable "sign_command" {
+  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  type        = string
+  default     = ""
+}
+
 variable "ca_key_file" {
   description = "With an external CA: its key, as a file on this machine."
   type        = string

@@ -164,6 +164,8 @@ step "certificate" "member_certificate" {
   ca_host  = each.value.ca_key == "" ? "local" : each.value.ca_host
   add_sans = each.value.add_sans
 
+  key               = var.sign_command == "" ? "" : each.value.key
+  sign_command      = var.sign_command
   ca_key_passphrase = var.ca_key_passphrase
 }
 
@@ -210,6 +212,7 @@ step "etcd_membership" "remove_dead" {
 
 rolling "join" {
   hosts = local.new
+  soak  = var.soak
 
   gate "etcd_sound" "sound" {
     members = local.members
@@ -234,6 +237,7 @@ rolling "join" {
     remove_sans = concat(each.value.remove_sans, tolist(setsubtract(local.model_sans, each.value.add_sans)))
     add_usages  = ["server_auth", "client_auth"]
 
+    sign_command      = var.sign_command
     ca_key_passphrase = var.ca_key_passphrase
   }
   step "etcd_empty_data" "data" {
@@ -332,6 +336,7 @@ checkpoint "joined" {
 
 rolling "leave" {
   hosts = local.leaving
+  soak  = var.soak
 
   gate "assert" "replaced" {
     condition = !anytrue([for h in local.joining : h.lost])

@@ -29,6 +29,8 @@ module "nodes" {
   groups        = { nodes = distinct(concat(group.etcd, try(group.servers, []), try(group.agents, []), try(group.nodes, []))) }
 
   private_cidr      = var.private_cidr
+  sign_command      = var.sign_command
+  soak              = var.soak
   node_timeout      = var.member_timeout
   preflight_timeout = var.preflight_timeout
 }
@@ -150,10 +152,11 @@ check "assert" "ca_key" {
   hosts     = group.etcd
   for_each  = local.move.certificates
   when      = !contains(each.value.sans, local.private_ip[host.name])
-  condition = each.value.ca_key != ""
+  condition = each.value.ca_key != "" || var.sign_command != ""
   message   = <<-END
     ${each.value.locked_key == null ? "No host in the groups etcd and control_plane has the key of the CA that signed this certificate in a usual place." : "The key ${each.value.locked_key} is encrypted. Give its right passphrase as ca_key_passphrase, or give another key."}
     Give --var ca_key_file=PATH for a key or a cluster.rkestate on this machine, or set vars = { etcd = { ca_key = PATH, ca_host = HOST } } on the host.
+    If the key is not to be had, give --var sign_command=SCRIPT.
   END
 }
 
@@ -260,6 +263,7 @@ rolling "reload" {
   description = "Restart each member whose release does not read its certificates again"
 
   hosts = local.keeping
+  soak  = var.soak
 
   gate "etcd_quorum" "quorum" {
     members      = local.members
@@ -283,6 +287,8 @@ rolling "reload" {
     add_sans   = [local.private_ip[host.name]]
     add_usages = each.value.ca_key == "" ? [] : ["server_auth", "client_auth"]
 
+    key               = var.sign_command == "" ? "" : each.value.key
+    sign_command      = var.sign_command
     ca_key_passphrase = var.ca_key_passphrase
   }
   step "service" "reload" {
@@ -302,6 +308,8 @@ step "certificate" "certificate" {
   add_sans   = [local.private_ip[host.name]]
   add_usages = each.value.ca_key == "" ? [] : ["server_auth", "client_auth"]
 
+  key               = var.sign_command == "" ? "" : each.value.key
+  sign_command      = var.sign_command
   ca_key_passphrase = var.ca_key_passphrase
 }
 
@@ -359,6 +367,7 @@ rolling "widen" {
 
 rolling "listen" {
   hosts = group.etcd
+  soak  = var.soak
 
   module "switch" {
     source      = "etcd-repoint-api"
@@ -453,6 +462,7 @@ check "tcp" "clients_reach_private" {
 
 rolling "advertise" {
   hosts = group.etcd
+  soak  = var.soak
 
   module "advertise" {
     source       = "etcd-restart-member"
@@ -522,6 +532,7 @@ checkpoint "cutover" {
 
 rolling "close" {
   hosts = group.etcd
+  soak  = var.soak
 
   module "close" {
     source       = "etcd-restart-member"

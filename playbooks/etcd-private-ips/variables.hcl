@@ -22,6 +22,12 @@ variable "ca_key_passphrase" {
   sensitive   = true
 }
 
+variable "sign_command" {
+  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  type        = string
+  default     = ""
+}
+
 variable "etcd_user" {
   description = "With etcd's authentication on: a user with the role root."
   type        = string
@@ -51,6 +57,12 @@ variable "watch_clients" {
   description = "How long to watch for clients of the public addresses, before asking."
   type        = string
   default     = "10s"
+}
+
+variable "soak" {
+  description = "How long the cluster must stay well after each member, before the next has its turn."
+  type        = string
+  default     = null
 }
 
 variable "max_gap" {

@@ -19,6 +19,18 @@ variable "ca_key_passphrase" {
   sensitive   = true
 }
 
+variable "sign_command" {
+  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  type        = string
+  default     = ""
+}
+
+variable "soak" {
+  description = "How long to wait after each member's certificates, before the next has its turn."
+  type        = string
+  default     = null
+}
+
 variable "renew_within" {
   description = "Renew a certificate that ends this soon."
   type        = string
@@ -64,48 +76,59 @@ check "assert" "ca_key" {
 
   hosts     = group.etcd
   for_each  = local.repairs
-  condition = each.value.ca_key != "" || var.ca_key_file != ""
+  condition = each.value.ca_key != "" || var.ca_key_file != "" || var.sign_command != ""
   message   = <<-END
     ${each.value.locked_key == null ? "No host in the groups etcd and control_plane has the key of the CA that signed this certificate in a usual place." : "The key ${each.value.locked_key} is encrypted. Give its right passphrase as ca_key_passphrase, or give another key."}
     Give --var ca_key_file=PATH for a key or a cluster.rkestate on this machine, or set vars = { etcd = { ca_key = PATH, ca_host = HOST } } on the host.
+    If the key is not to be had, give --var sign_command=SCRIPT.
   END
 }
 
 # When a member first finds a quorum, it loads its server pair once more, and exits if that fails.
 # So every server pair is in place before a peer pair can bring the quorum back.
 
-step "certificate" "repair" {
-  hosts          = group.etcd
-  for_each       = { for path, repair in local.repairs : path => repair if !contains(local.peer_files, path) }
-  path           = each.key
-  key            = each.value.key
-  replace_key_id = each.value.replace_key_id
-  ca_cert        = each.value.ca_cert
-  ca_key         = coalesce(each.value.ca_key, var.ca_key_file)
-  ca_host        = each.value.ca_key == "" ? "local" : each.value.ca_host
-  add_sans       = each.value.add_sans
-  remove_sans    = each.value.remove_sans
-  add_usages     = ["server_auth", "client_auth"]
-  renew_within   = var.renew_within
+rolling "servers" {
+  hosts = group.etcd
+  soak  = var.soak
 
-  ca_key_passphrase = var.ca_key_passphrase
+  step "certificate" "repair" {
+    for_each       = { for path, repair in local.repairs : path => repair if !contains(local.peer_files, path) }
+    path           = each.key
+    key            = each.value.key
+    replace_key_id = each.value.replace_key_id
+    ca_cert        = each.value.ca_cert
+    ca_key         = each.value.ca_key == "" ? var.ca_key_file : each.value.ca_key
+    ca_host        = each.value.ca_key == "" ? "local" : each.value.ca_host
+    add_sans       = each.value.add_sans
+    remove_sans    = each.value.remove_sans
+    add_usages     = ["server_auth", "client_auth"]
+    renew_within   = var.renew_within
+
+    sign_command      = var.sign_command
+    ca_key_passphrase = var.ca_key_passphrase
+  }
 }
 
-step "certificate" "repair_peer" {
-  hosts          = group.etcd
-  for_each       = { for path, repair in local.repairs : path => repair if contains(local.peer_files, path) }
-  path           = each.key
-  key            = each.value.key
-  replace_key_id = each.value.replace_key_id
-  ca_cert        = each.value.ca_cert
-  ca_key         = coalesce(each.value.ca_key, var.ca_key_file)
-  ca_host        = each.value.ca_key == "" ? "local" : each.value.ca_host
-  add_sans       = each.value.add_sans
-  remove_sans    = each.value.remove_sans
-  add_usages     = ["server_auth", "client_auth"]
-  renew_within   = var.renew_within
+rolling "peers" {
+  hosts = group.etcd
+  soak  = var.soak
 
-  ca_key_passphrase = var.ca_key_passphrase
+  step "certificate" "repair_peer" {
+    for_each       = { for path, repair in local.repairs : path => repair if contains(local.peer_files, path) }
+    path           = each.key
+    key            = each.value.key
+    replace_key_id = each.value.replace_key_id
+    ca_cert        = each.value.ca_cert
+    ca_key         = each.value.ca_key == "" ? var.ca_key_file : each.value.ca_key
+    ca_host        = each.value.ca_key == "" ? "local" : each.value.ca_host
+    add_sans       = each.value.add_sans
+    remove_sans    = each.value.remove_sans
+    add_usages     = ["server_auth", "client_auth"]
+    renew_within   = var.renew_within
+
+    sign_command      = var.sign_command
+    ca_key_passphrase = var.ca_key_passphrase
+  }
 }
 
 # Another fault is no reason to put bad certificates back, so a failure from here on undoes nothing.
@@ -152,7 +175,7 @@ output "left_to_do" {
   description = "What the playbook cannot do for you."
   value = join("\n", [for item in compact([
     "See that no fault is left, with migrate doctor.",
-    length(data.found.ending_cas) == 0 ? "" : "Renew the CA, because no certificate is accepted after its end: ${join("; ", data.found.ending_cas)}.",
+    length(data.found.ending_cas) == 0 ? "" : "Renew the CA with etcd-rotate-ca, because no certificate is accepted after its end: ${join("; ", data.found.ending_cas)}.",
     length(local.stopped) == 0 ? "" : "Start etcd on ${join(", ", local.stopped)}.",
     length(data.found.running) == 0 || check.peers.ok == true ? "" : "The members still refuse each other. migrate doctor says why.",
   ]) : "- ${item}"])

@@ -319,6 +319,8 @@ step "certificate" "api_certificate" {
   ca_cert  = local.ca_file
   ca_key   = local.ca_key
   add_sans = [local.private_ip]
+
+  sign_command = var.sign_command
 }
 
 step "kube_configmap" "kubeadm_config" {
@@ -371,6 +373,8 @@ rolling "kubelet_certificates" {
     ca_key   = try(host.vars.kubelet.ca_key, local.ca_key)
     ca_host  = try(host.vars.kubelet.ca_host, local.api_servers[0], host.name)
     add_sans = [local.private_ip]
+
+    sign_command = var.sign_command
   }
   step "service" "certificate_restart" {
     unit       = local.unit
@@ -438,6 +442,7 @@ checkpoint "outage" {
 
 rolling "servers" {
   hosts = local.edited_servers
+  soak  = var.soak
 
   module "server" {
     source       = "rancher-move-server"

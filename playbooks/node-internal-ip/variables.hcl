@@ -44,3 +44,15 @@ variable "preflight_timeout" {
   type        = string
   default     = "15s"
 }
+
+variable "sign_command" {
+  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  type        = string
+  default     = ""
+}
+
+variable "soak" {
+  description = "How long the cluster must stay well after each server of RKE2 or K3s, before the next has its turn."
+  type        = string
+  default     = null
+}

@@ -3,6 +3,7 @@
 
 locals {
   names    = [for h in group.patroni : h.name]
+  live     = [for h in group.patroni : h.name if !h.lost]
   machines = distinct([for h in concat(group.patroni, try(group.etcd, [])) : h.name])
 
   candidates = {
@@ -12,9 +13,22 @@ locals {
     ] if contains(local.machines, h.name)
   }
   private = { for name, ips in local.candidates : name => ips[0] }
-  # Any other address of a host may be the one that it is known by, or connects from.
+  # An address that two hosts have, as a bridge for containers does, says nothing about either.
+  owners = { for pair in flatten([for name, own in data.own : [for ip in own.ips : { ip = ip, name = name }]]) : pair.ip => pair.name... }
+  owned  = { for ip, names in local.owners : ip => local.private[names[0]] if length(distinct(names)) == 1 }
+
+  # A member's old addresses are those in its settings or, if those have only names, its own.
+  configured = {
+    for name, m in local.was : name => [
+      for address in setsubtract(concat([m.api[0], m.connect[0]], split(",", m.listen[0])), concat(local.wildcards, local.loopback)) :
+      parseip(address) if can(parseip(address))
+    ]
+  }
   moves = merge(concat([var.clients], [
-    for name in local.machines : { for ip in data.own[name].ips : ip => local.private[name] if ip != local.private[name] }
+    for name, ips in local.configured : {
+      for ip in distinct(coalescelist(ips, [for ip in data.own[name].ips : ip if can(local.owned[ip])])) :
+      ip => local.private[name] if ip != local.private[name]
+    }
   ])...)
 }
 
@@ -37,7 +51,6 @@ locals {
       allowlist  = flatten([try(c.restapi.allowlist, [])])
       bin_dir    = try(coalesce(c.postgresql.bin_dir), "")
       hba_file   = try(c.postgresql.parameters.hba_file, "${try(coalesce(c.postgresql.config_dir), c.postgresql.data_dir)}/pg_hba.conf")
-      replicator = c.postgresql.authentication.replication.username
     })
   }
   me   = local.was[host.name]
@@ -68,7 +81,9 @@ locals {
     ])
   }
   own_api   = local.apis[host.name]
-  primaries = [for url in flatten(values(local.apis)) : "${url}/primary"]
+  primaries = [for url in flatten([for name in local.live : local.apis[name]]) : "${url}/primary"]
+  # An allowlist may not have the private address yet, which is where a request to that one comes from.
+  commands = contains(local.wildcards, local.me.api_listen[0]) && length(local.me.allowlist) > 0 ? reverse(local.own_api) : local.own_api
 
   # Requests go through SSH, and the certificate has been seen to name the private address.
   client_cert = nonsensitive(try(local.config.ctl.certfile, local.config.restapi.certfile, ""))
@@ -77,7 +92,10 @@ locals {
   password    = try("${local.login.username}:${local.login.password}", local.config.restapi.auth, "")
   headers     = nonsensitive(local.password == "") ? {} : { Authorization = "Basic ${base64encode(local.password)}" }
 
-  all_stream        = { replication = [for i in range(length(local.names) - 1) : { usename = local.me.replicator, state = "streaming" }] }
+  all_stream = [
+    for primary in local.live :
+    { replication = [for name in local.live : { application_name = local.was[name].name, state = "streaming" } if name != primary] }
+  ]
   hosts_for_clients = join(",", [for name in local.names : hostport(local.private[name], local.port[name])])
 
   cluster = jsondecode(data.cluster[local.names[0]].body)
@@ -96,18 +114,43 @@ locals {
     can(local.configs[name].postgresql.parameters.hba_file) ? "file" :
     nonsensitive(length(own) > 0) ? "own" : nonsensitive(length(local.shared_rules) > 0) ? "shared" : "file"
   }
-  rules = nonsensitive(local.rules_from[host.name] == "own" ? local.own_rules[host.name] :
-  local.rules_from[host.name] == "shared" ? local.shared_rules : compact(split("\n", data.hba[host.name].stdout)))
+  rules_of = {
+    for name, from in local.rules_from : name =>
+    nonsensitive(from == "own" ? local.own_rules[name] : from == "shared" ? local.shared_rules : compact(split("\n", data.hba[name].stdout)))
+  }
+  rules     = local.rules_of[host.name]
+  all_rules = distinct(flatten(values(local.rules_of)))
 
   rule_parts = "^(\\s*host\\w*\\s+(?:\"[^\"]*\"|\\S)+\\s+(?:\"[^\"]*\"|\\S)+\\s+)([0-9a-fA-F:.]+/\\d+)(\\s.*)$"
   twins = {
-    for rule in distinct(local.rules) : rule => distinct([
+    for rule in local.all_rules : rule => distinct([
       for old, new in local.moves : "${regex(local.rule_parts, rule)[0]}${new}/${strcontains(new, ":") ? 128 : 32}${regex(local.rule_parts, rule)[2]}"
       if try(cidrcontains(regex(local.rule_parts, rule)[1], old), false) && !try(cidrcontains(regex(local.rule_parts, rule)[1], new), false)
     ])
   }
   missing = { for rule, twins in local.twins : rule => [for twin in twins : twin if !contains(local.rules, twin)] }
   added   = distinct(flatten([for rule in local.rules : local.missing[rule]]))
+
+  # The first rule that fits decides. So a copy would give more than the old address had, if it came after a rule that
+  # cannot be copied, or if it is there already but behind another that fits.
+  copied   = [for i, rule in local.rules : i if length(local.missing[rule]) > 0]
+  harmless = "^\\s*(?:#|local\\s|$|host\\w*\\s+\\S+\\s+\\S+\\s+(?:all|samehost|samenet|localhost|127\\.[0-9.]+|::1)\\s)"
+  uncopied = [
+    for i, rule in local.rules : i
+    if(can(regex(local.rule_parts, rule)) ? endswith(rule, "(hidden)") && length(local.twins[rule]) > 0 : !can(regex(local.harmless, rule)))
+    && i <= max(concat([-1], local.copied)...)
+  ]
+  networks = { for rule, twins in local.missing : rule => [for r in concat([rule], twins) : try(regex(local.rule_parts, r)[1], "")] }
+  overtaken = [
+    for i, rule in local.rules : i
+    if anytrue(flatten([
+      for twin in setintersection(local.twins[rule], local.rules) : [
+        for j, between in local.rules : contains(local.networks[between], local.networks[twin][0])
+        if j > i && j < index(local.rules, twin) && length(local.missing[between]) > 0
+      ]
+    ]))
+  ]
+  doubtful = [for i in concat(local.uncopied, local.overtaken) : join(" ", slice(concat(regexall("\\S+", local.rules[i]), ["", "", ""]), 0, 4))]
 
   # A rule for LDAP or RADIUS may hold a password.
   secretive = ".*(?:passwd|secrets)=.*"
@@ -128,7 +171,7 @@ locals {
   etcd_old = [for entry in compact(try(split(",", local.etcd_was), local.etcd_was)) : trimspace(entry)]
   etcd_new = [
     for entry in local.etcd_old :
-    try(replace(entry, regex("^(?:\\w+://)?\\[?(.*?)\\]?(?::\\d+)?/?$", entry)[0], local.moves[regex("^(?:\\w+://)?\\[?(.*?)\\]?(?::\\d+)?/?$", entry)[0]]), entry)
+    try(replace(entry, regex("^(?:\\w+://)?\\[?(.*?)\\]?(?::\\d+)?/?$", entry)[0], local.owned[regex("^(?:\\w+://)?\\[?(.*?)\\]?(?::\\d+)?/?$", entry)[0]]), entry)
   ]
   etcd_moves = var.move_etcd && join(",", local.etcd_new) != join(",", local.etcd_old)
   etcd_address = {

@@ -5,6 +5,14 @@ playbook {
 
 # Phase 1: look, and refuse if anything is wrong. derived.hcl works out the settings.
 
+check "assert" "none_lost" {
+  description = "No member is lost from the start"
+
+  via       = "local"
+  condition = length(local.live) == length(local.names)
+  message   = "Take it out of the group patroni. Once Patroni has forgotten it, move the others."
+}
+
 data "addresses" "own" {
   hosts = local.machines
 }
@@ -53,8 +61,16 @@ data "http" "dynamic" {
 data "command" "hba" {
   hosts     = group.patroni
   env       = { FILE = local.me.hba_file }
-  run       = "tr -d '\\r' <\"$FILE\" | sed -nE '/passwd=|secrets=/d; /^\\s*host/p'"
+  run       = "tr -d '\\r' <\"$FILE\" | sed -nE '/passwd=|secrets=/s/\\s(ldap|radius)\\s.*/ (hidden)/; /passwd=|secrets=/d; /^\\s*(host|include)/p'"
   sensitive = false
+}
+
+check "assert" "rules" {
+  description = "The private addresses will have no more rights than the old ones"
+
+  hosts     = group.patroni
+  condition = length(local.doubtful) == 0
+  message   = "The playbook cannot place a copy of the rule that starts with: ${join("; ", local.doubtful)}. Write its address in CIDR form, or follow it and each later rule with its copy by hand."
 }
 
 data "certificate" "api" {
@@ -106,7 +122,7 @@ check "tcp" "old_etcd" {
 watch "http" "primary" {
   description = "There is a primary"
 
-  hosts       = local.names[0]
+  hosts       = local.live[0]
   url         = local.primaries[0]
   other_urls  = local.primaries
   insecure    = true
@@ -118,16 +134,18 @@ watch "http" "primary" {
 # Phase 2: let the private addresses in. Nothing restarts.
 
 step "http" "shared_rules" {
+  description = "Add the new rules to those that the cluster shares"
+
   hosts       = slice([for name in local.names : name if local.rules_from[name] == "shared"], 0, contains(values(local.rules_from), "shared") ? 1 : 0)
   when        = length(local.added) > 0
-  url         = "${local.own_api[0]}/config"
-  other_urls  = [for url in local.own_api : "${url}/config"]
+  url         = "${local.commands[0]}/config"
+  other_urls  = [for url in local.commands : "${url}/config"]
   headers     = local.headers
   insecure    = true
   client_cert = local.client_cert
   client_key  = local.client_key
   method      = "PATCH"
-  body        = jsonencode({ postgresql = { pg_hba = local.new_rules } })
+  body        = sensitive(jsonencode({ postgresql = { pg_hba = local.new_rules } }))
   done_when   = { has = { postgresql = { pg_hba = local.new_rules } } }
   undo        = { body = jsonencode({ postgresql = { pg_hba = local.old_rules } }) }
 }
@@ -183,22 +201,23 @@ rolling "move" {
     insecure    = true
     client_cert = local.client_cert
     client_key  = local.client_key
-    has         = local.all_stream
+    has_any     = local.all_stream
     timeout     = var.member_timeout
   }
   step "http" "switchover" {
     description = "Hand over, if this member is the primary"
 
     temporary   = true
-    url         = "${local.own_api[0]}/switchover"
-    other_urls  = [for url in local.own_api : "${url}/switchover"]
+    url         = "${local.commands[0]}/switchover"
+    other_urls  = [for url in local.commands : "${url}/switchover"]
     headers     = local.headers
     insecure    = true
     client_cert = local.client_cert
     client_key  = local.client_key
     body        = jsonencode({ leader = local.me.name })
-    done_when   = { path = "/primary", not = true, or_down = true }
+    done_when   = { path = "/primary", status = 503, or_down = true }
     undo        = { nothing = true }
+    retry_on    = [412] # Patroni has yet to choose a synchronous standby
     timeout     = var.member_timeout
   }
   step "yaml" "addresses" {
@@ -230,7 +249,7 @@ rolling "move" {
   check "command" "replicates" {
     description = "Each other member could replicate from it there"
 
-    for_each = [for name in local.names : name if name != host.name]
+    for_each = [for name in local.live : name if name != host.name]
     via      = each.key
     env = merge({ PGHOST = local.ip, PGPORT = local.port[host.name], PGCONNECT_TIMEOUT = "5", BIN = local.was[each.key].bin_dir }, {
       for name, variable in { username = "PGUSER", password = "PGPASSWORD", sslmode = "PGSSLMODE", sslcert = "PGSSLCERT", sslkey = "PGSSLKEY", sslrootcert = "PGSSLROOTCERT" } :
@@ -246,13 +265,13 @@ rolling "move" {
 check "http" "streaming" {
   description = "There is a primary on a private address, and every other member streams from it"
 
-  hosts       = local.names[0]
+  hosts       = local.live[0]
   url         = "${local.own_api[0]}/primary"
-  other_urls  = [for urls in local.apis : "${urls[0]}/primary"]
+  other_urls  = [for name in local.live : "${local.apis[name][0]}/primary"]
   insecure    = true
   client_cert = local.client_cert
   client_key  = local.client_key
-  has         = local.all_stream
+  has_any     = local.all_stream
   timeout     = var.member_timeout
 }
 

@@ -3,6 +3,14 @@ output "hosts" {
   value       = local.hosts_for_clients
 }
 
+output "added_rules" {
+  description = "What pg_hba.conf gets."
+  value = coalesce(join("\n", [
+    for twin in distinct(flatten([for rule in local.all_rules : local.twins[rule]])) : replace(twin, "/\\s\\S*(passwd|secrets)=.*/", "")
+    if !contains(local.all_rules, twin)
+  ]), "Nothing.")
+}
+
 output "left_to_do" {
   description = "What the playbook cannot do for you."
   value = join("\n", [for item in compact([

@@ -154,6 +154,8 @@ func (o *Observer) Request(t *task.Task, direction kind.Direction) kind.Request 
 		Force:     o.Goal.Force,
 		Folder:    t.Decl.Module.Folder(o.Program.Inputs.WorkDir),
 	}
+	request.Planning = o.Overlay != nil
+	request.RollingBack = o.Goal.Direction == kind.Rollback
 	request.FollowsEdits = len(t.Decl.RestartOn) > 0
 	step, begun := o.State().Step(t.Place)
 	if !begun {

@@ -34,7 +34,8 @@ func (s *Scheduler) queueOf(b *playbook.Block, direction kind.Direction) (*queue
 	}
 	hosts, diags := e.Hosts(b)
 	pace, more := e.Pace(b)
-	if diags = append(diags, more...); diags.HasErrors() {
+	diags = append(diags, more...)
+	if diags.HasErrors() {
 		return nil, problem.In(b, diags)
 	}
 	q.pace = pace

@@ -32,7 +32,7 @@ var bugs = []bug{
 	},
 	{
 		"no check is asked on a host with no work", "engine/internal/sched/skip.go",
-		"case in.Idle && slices.ContainsFunc(nodes[i+1:], node.changes):", "case in.Idle:",
+		"case in.Idle && slices.ContainsFunc(nodes[i+1:], node.changesOfItself):", "case in.Idle:",
 		"no step past a check",
 	},
 	{

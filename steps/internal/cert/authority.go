@@ -20,7 +20,8 @@ func (c *Certificate) signer(host kind.Reader) kind.Reader {
 }
 
 // issuers returns the CAs above chain[0], nearest first, and refuses a certificate that is not from ca_cert.
-// If the CA may change, they start with the first one there. That file counts as the signer has it. A signer that has only the key leaves it to the certificate's host.
+// If the CA may change, they start with the first one there. That file counts as the signer has it. A signer that has
+// only the key leaves it to the certificate's host.
 func (c *Certificate) issuers(
 	ctx context.Context, host kind.Reader, chain []*x509.Certificate, mayChange bool,
 ) ([]*x509.Certificate, error) {
@@ -59,7 +60,7 @@ func (c *Certificate) authority(
 ) (pki.Authority, error) {
 	if c.CAKey == "" {
 		return pki.Authority{}, errors.New("no key of the CA that signed it is known. " +
-			"Say where that key is: in the bundled playbooks, with --var ca_key_file=FILE")
+			"Say where that key is: in the bundled playbooks, with --var ca_key_file=FILE. Or give a sign_command")
 	}
 	signer := c.signer(host)
 	file, err := files.Read(ctx, signer, c.CAKey)

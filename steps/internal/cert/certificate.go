@@ -4,17 +4,15 @@ package cert
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/migrate/migrate/engine/kind"
-	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/pki"
 	"github.com/migrate/migrate/steps/internal/wait"
@@ -25,13 +23,14 @@ import (
 type Certificate struct {
 	Path       string      `arg:"path,required" doc:"The certificate's file."`
 	CACert     string      `arg:"ca_cert,required" doc:"The file with the CA's certificate. A certificate from another CA is refused, unless change_ca is set."`
-	CAKey      string      `arg:"ca_key,required" doc:"The file with the CA's key."`
+	CAKey      string      `arg:"ca_key" doc:"The file with the CA's key."`
 	CAHost     string      `arg:"ca_host" doc:"The host that has those two files, or local. By default the same host."`
 	AddSANs    []pki.SAN   `arg:"add_sans" doc:"Names and addresses that it must have."`
 	RemoveSANs []pki.SAN   `arg:"remove_sans" doc:"Those that it must not have."`
 	AddUsages  []pki.Usage `arg:"add_usages" doc:"server_auth or client_auth."`
 
 	Passphrase kind.Credential `arg:"ca_key_passphrase" doc:"That of the CA's key, if it is encrypted."`
+	Command    string          `arg:"sign_command" doc:"In place of ca_key: a script on the controller that gets a signing request as its input, and prints the certificate and any chain, as PEM. A plan does not run it."`
 
 	RenewWithin wait.Duration `arg:"renew_within" doc:"Renews it if it ends that soon. It then lasts as long as before, or a year beyond this if that is too short, and never past its CA."`
 	Key         string        `arg:"key" doc:"The file whose key it must certify. If there is none, one is made on the controller and written there."`
@@ -46,16 +45,17 @@ type Certificate struct {
 	Owner         string        `arg:"owner" doc:"USER or USER:GROUP, of new files."`
 
 	warnings []string
+	signed   *sync.Map // the edits that Command has signed
 }
 
 // CertificateKind defines the step "certificate".
 func CertificateKind() kind.Kind {
 	return kind.Kind{
 		Name:  "certificate",
-		Step:  &Certificate{ValidFor: wait.Duration(365 * day), KeyType: "ecdsa"},
+		Step:  &Certificate{ValidFor: wait.Duration(365 * day), KeyType: "ecdsa", signed: new(sync.Map)},
 		Scope: kind.Files,
-		Summary: "Issues a certificate, or reissues one, by default with its key, subject, dates and extensions kept. " +
-			"It is signed on the controller.",
+		Summary: "Issues a certificate, or reissues one, by default with its key, subject, dates and extensions " +
+			"kept. It is signed on the controller, with the CA's key or by a command of yours.",
 		Example: `step "certificate" "name" {
   hosts    = group.app
   path     = "/etc/app/tls.crt"
@@ -82,13 +82,30 @@ type Model struct {
 // Plan implements kind.Step.
 func (c *Certificate) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	c.warnings = nil
-	change, err := files.Plan(ctx, req, func() ([]files.Edit, error) { return c.reissue(ctx, req.Host) })
+	change, err := files.Plan(ctx, req, func() ([]files.Edit, error) { return c.reissue(ctx, req) })
 	change.Summary = strings.Replace(change.Summary, "edit ", "reissue ", 2)
 	change.Warnings = append(change.Warnings, c.warnings...)
 	return change, err
 }
 
-func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Edit, error) {
+func (c *Certificate) reissue(ctx context.Context, req kind.Request) (edits []files.Edit, err error) {
+	o, err := c.order(ctx, req.Host)
+	switch {
+	case o == nil:
+		return nil, err
+	case c.Command != "":
+		edits, err = c.signByCommand(ctx, req, *o)
+	default:
+		edits, err = c.signByKey(ctx, req.Host, *o)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot reissue %s: %w", c.Path, err)
+	}
+	return edits, nil
+}
+
+// order returns nil if the certificate is as it must be.
+func (c *Certificate) order(ctx context.Context, host kind.Reader) (*order, error) {
 	changes := pki.Changes{AddSANs: c.AddSANs, RemoveSANs: c.RemoveSANs, AddUsages: c.AddUsages}
 	changes.Subject = pkix.Name{CommonName: c.CommonName, Organization: c.Organizations}
 	if err := changes.Validate(); err != nil {
@@ -119,7 +136,9 @@ func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Ed
 	if err != nil {
 		return nil, fmt.Errorf("cannot reissue %s: %w", c.Path, err)
 	}
-	if isNew || c.ChangeCA {
+	// A command may sign with a CA below the one that is named.
+	_, isBelow := pki.Issuers(chain, issuers[:min(1, len(issuers))])
+	if isNew || (c.ChangeCA && (c.Command == "" || !isBelow)) {
 		changes.Issuers = issuers
 	}
 	changes.Limit = pki.FirstEnd(issuers)
@@ -132,24 +151,24 @@ func (c *Certificate) reissue(ctx context.Context, host kind.Reader) ([]files.Ed
 	if err != nil || (file.Exists && !changes.Needed(chain[0])) {
 		return nil, err
 	}
-	authority, err := c.authority(ctx, host, chain[0], issuers, changes.Issuers != nil)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reissue %s: %w", c.Path, err)
-	}
-	write.Content, err = pki.Reissue(model.Content, changes, authority)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reissue %s: %w", c.Path, err)
-	}
-	reissued, err := pki.Certificates(write.Content)
+	return &order{model.Content, chain[0], changes, issuers, isNew, edits, write}, nil
+}
+
+func (c *Certificate) signByKey(ctx context.Context, host kind.Reader, o order) ([]files.Edit, error) {
+	authority, err := c.authority(ctx, host, o.old, o.issuers, o.changes.Issuers != nil)
 	if err != nil {
 		return nil, err
 	}
-	if isNew {
-		write.Keys = c.describeNew(reissued[0], changes)
-	} else {
-		write.Keys = c.describe(chain[0], reissued[0], changes)
+	o.write.Content, err = pki.Reissue(o.model, o.changes, authority)
+	if err != nil {
+		return nil, err
 	}
-	return append(edits, write), nil
+	reissued, err := pki.Certificates(o.write.Content)
+	if err != nil {
+		return nil, err
+	}
+	o.write.Keys = c.describeOrder(o, reissued[0])
+	return append(o.key, o.write), nil
 }
 
 // model returns the file that the certificate starts from.
@@ -168,71 +187,4 @@ func (c *Certificate) model(ctx context.Context, host kind.Reader, file kind.Fil
 	model.Mode = 0o644
 	model.Content, err = pki.Blank(time.Duration(c.ValidFor), c.AddUsages, c.KeyType)
 	return model, err
-}
-
-func (c *Certificate) describe(old, reissued *x509.Certificate, changes pki.Changes) []edit.Change {
-	keys := slices.Concat(
-		difference("subject", []string{old.Subject.String()}, []string{reissued.Subject.String()}),
-		difference("SANs", pki.SANs(old), pki.SANs(reissued)),
-		difference("usages", pki.Usages(old), pki.Usages(reissued)),
-	)
-	if _, same := pki.Issuers([]*x509.Certificate{old}, changes.Issuers); changes.Issuers != nil && !same {
-		keys = append(keys, difference("CA", []string{old.Issuer.String()}, []string{"the one in " + c.CACert})...)
-	}
-	if !old.NotAfter.Equal(reissued.NotAfter) {
-		keys = append(keys, c.renewal(old, reissued, changes)...)
-	}
-	if id := pki.KeyID(old.PublicKey); id != pki.KeyID(reissued.PublicKey) {
-		keys = append(keys, difference("key", []string{id}, []string{"the one in " + c.Key})...)
-	}
-	return keys
-}
-
-func (c *Certificate) describeNew(issued *x509.Certificate, changes pki.Changes) []edit.Change {
-	end := days(c.ValidFor) + " from now"
-	if issued.NotAfter.Equal(changes.Limit) {
-		end = "when its CA ends"
-	}
-	return []edit.Change{
-		{Key: "subject", After: new(issued.Subject.String())},
-		{Key: "SANs", After: new(strings.Join(pki.SANs(issued), ", "))},
-		{Key: "usages", After: new(strings.Join(pki.Usages(issued), ", "))},
-		{Key: "CA", After: new("the one in " + c.CACert)},
-		{Key: "valid until", After: &end},
-	}
-}
-
-const day = 24 * time.Hour
-
-func days(term wait.Duration) string {
-	return fmt.Sprintf("%.4g days", float64(term)/float64(day))
-}
-
-// renewal describes the new end. One that moves with the clock is in words, so that the same state gives the same plan.
-func (c *Certificate) renewal(old, renewed *x509.Certificate, changes pki.Changes) []edit.Change {
-	end := "a full term from now"
-	term := renewed.NotAfter.Sub(renewed.NotBefore).Round(day)
-	oldTerm := old.NotAfter.Sub(old.NotBefore).Round(day)
-	switch {
-	case renewed.NotAfter.Equal(changes.Limit):
-		end = date(changes.Limit) + ", when its CA ends"
-		c.warnings = []string{
-			fmt.Sprintf("the CA of %s ends on %s, and the certificate cannot last longer. Renew the CA", c.Path,
-				date(changes.Limit)),
-		}
-	case term > oldTerm+day:
-		c.warnings = []string{fmt.Sprintf("%s had a term of %d days, and would soon be due again. "+
-			"The new one has %d, until %s",
-			c.Path, oldTerm/day, term/day, date(renewed.NotAfter))}
-	}
-	return difference("valid until", []string{date(old.NotAfter)}, []string{end})
-}
-
-func date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
-
-func difference(key string, before, after []string) []edit.Change {
-	if slices.Equal(before, after) {
-		return nil
-	}
-	return []edit.Change{{Key: key, Before: new(strings.Join(before, ", ")), After: new(strings.Join(after, ", "))}}
 }

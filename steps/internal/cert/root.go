@@ -69,7 +69,7 @@ func (r *Root) edits(certificate, key kind.File) (edits []files.Edit, err error)
 	content, err := pki.NewAuthority(r.CommonName, time.Duration(r.ValidFor), keys[0])
 	shown := []edit.Change{
 		{Key: "subject", After: new("CN=" + r.CommonName)},
-		{Key: "valid until", After: new(days(r.ValidFor) + " from now")},
+		{Key: endKey, After: new(days(r.ValidFor) + " from now")},
 	}
 	return append(edits, files.Edit{Old: certificate, Content: content, Keys: shown}), err
 }

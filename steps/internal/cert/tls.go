@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -19,6 +20,9 @@ type TLS struct {
 	Address  dial.Address `arg:"address,required" doc:"HOST:PORT."`
 	Names    []pki.SAN    `arg:"names" doc:"The served certificate must be valid for each. By default, the name that is dialled."`
 	CertFile string       `arg:"cert_file" doc:"The served certificate must be the very one in this file. It then needs no default name, and no trusted root."`
+
+	AsksFor []string `arg:"asks_for" doc:"The subjects of CAs that the server must name when it asks for a client's certificate."`
+	Refuses string   `arg:"refuses" doc:"A certificate for client_key, as PEM text, that the server must turn away."`
 }
 
 // TLSKind defines the check "tls".
@@ -45,6 +49,9 @@ func (t *TLS) Check(ctx context.Context, req kind.Request) error {
 	}
 	dialled, _, _ := net.SplitHostPort(string(t.Address))
 	config.ServerName = cmp.Or(t.ServerName, dialled)
+	if err := errors.Join(t.checkAskedFor(ctx, req.Host, config), t.checkRefusal(ctx, req.Host, config)); err != nil {
+		return err
+	}
 	chain, err := dial.Served(ctx, req.Host, string(t.Address), config)
 	if err != nil {
 		return err

@@ -87,7 +87,7 @@ func (a *audit) duplicateManifests(ctx context.Context, p pod, m manifest) error
 	if !path.IsAbs(name) {
 		name = m.file.Path
 	}
-	others, err := files.Glob(ctx, a.actual, literal(path.Dir(name))+"/*")
+	others, err := files.Glob(ctx, a.actual, files.Literal(path.Dir(name))+"/*")
 	for _, other := range others {
 		if path.Base(other) == path.Base(string(p)) {
 			continue

@@ -56,12 +56,13 @@ func (a *audit) wrappers(ctx context.Context, command []string) (all []script, e
 	return all, nil
 }
 
-// sameScript succeeds if a file is what one of the processes runs. /proc has that even after it has been replaced.
+// sameScript says whether a file is what one of the processes runs, and otherwise prints its digest.
+// /proc has the program even after it has been replaced.
 const sameScript = `
 for pid in $PIDS; do [ ! "$FILE" -ef "/proc/$pid/exe" ] || exec echo same; done
 now=$(sha256sum <"$FILE")
 for pid in $PIDS; do [ "$(sha256sum <"/proc/$pid/exe")" != "$now" ] || exec echo same; done 2>/dev/null
-true`
+printf %s "${now%% *}"`
 
 // binaries finds the programs that are no longer the ones that run. command is what the manager starts.
 func (a *audit) binaries(ctx context.Context, command []string, scripts []script) error {
@@ -107,7 +108,7 @@ func (a *audit) binaries(ctx context.Context, command []string, scripts []script
 		if err != nil {
 			return err
 		}
-		if same != "" {
+		if same == "same\n" || a.hasSent(file, same) {
 			continue
 		}
 		file.changed = latest(file.changed, file.moved)
@@ -120,6 +121,16 @@ func (a *audit) binaries(ctx context.Context, command []string, scripts []script
 		}
 	}
 	return nil
+}
+
+// hasSent reports whether the run has streamed a content to a file, or has had that as the one to put back.
+func (a *audit) hasSent(file fileStat, sha256 string) bool {
+	return slices.ContainsFunc(a.req.Own.Attempts, func(attempt kind.Attempt) bool {
+		return slices.ContainsFunc(attempt.Change.Diff, func(d kind.Difference) bool {
+			before, after := d.Texts()
+			return d.Subject == file.real && d.Key == "sha256" && (before == sha256 || after == sha256)
+		})
+	})
 }
 
 // imageScript prints the ID that a container's tag has now, if that is not the image that it runs.

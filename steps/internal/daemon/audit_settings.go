@@ -166,7 +166,7 @@ func (a *audit) settings(ctx context.Context, command []string, scripts []script
 	}
 	var patterns []string
 	for _, dir := range r.directories {
-		patterns = append(patterns, literal(dir)+"/*")
+		patterns = append(patterns, files.Literal(dir)+"/*")
 	}
 	inside, err := files.Glob(ctx, a.actual, patterns...)
 	if err != nil {

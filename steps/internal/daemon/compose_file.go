@@ -44,6 +44,8 @@ func (c compose) Define(ctx context.Context, host kind.Reader) (Definition, erro
 			{key + "command", wordsOf(service.Command)},
 		},
 		Env:        variablesOf(service.Environment),
+		Image:      now.tag,
+		ImageKey:   key + "image",
 		EnvKey:     key + "environment",
 		Mounts:     now.mounts(),
 		Companions: []string{path.Join(folder, ".env")},

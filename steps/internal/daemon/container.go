@@ -167,6 +167,8 @@ func (d docker) Define(ctx context.Context, host kind.Reader) (Definition, error
 	}
 	c.copyOut = kind.Command{Script: copyOutOfDocker, Env: map[string]string{"NAME": string(d)}}
 	c.Labels = r.Labels
+	c.Image = r.Image
+	c.ImageKey = "Image"
 	c.Lists = []Words{{"Entrypoint", r.Entrypoint}, {"Cmd", r.Cmd}}
 	for _, pair := range r.Env {
 		name, value, _ := strings.Cut(pair, "=")

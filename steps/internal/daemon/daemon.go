@@ -57,6 +57,7 @@ type Goal struct {
 	Run              bool
 	ToleratesCrashes bool // wait on while the manager starts it again after a crash
 	Reload           bool // after edits, in place of a restart. See [Reloadable]
+	Requested        bool // the restart that is pending follows no edit
 }
 
 // Advice holds shell commands.
@@ -84,6 +85,8 @@ type Container struct {
 	Labels map[string]string // for a pod, its annotations
 	Mounts map[string]string // the host's paths, by the container's
 
+	// Image is what it is made from, and ImageKey where Text has that.
+	Image, ImageKey string
 	// EnvKey is where Text has Env, as a map or a list of NAME=VALUE, if it can be edited there.
 	EnvKey string
 	// Companions are the other files that Text needs.

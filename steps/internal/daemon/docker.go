@@ -36,7 +36,8 @@ func (d docker) locate(context.Context, kind.Reader) (kind.Command, error) {
 // dockerObservation is a container as a Plan found it.
 type dockerObservation struct {
 	ID      string `json:"id"`
-	Words   string `json:"words"` // a digest of its command line
+	Words   string `json:"words"`           // a digest of its command line
+	Image   string `json:"image,omitempty"` // its ID
 	Policy  string `json:"policy"`
 	Running bool   `json:"running"`
 	Started string `json:"started"`
@@ -108,7 +109,8 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	var now dockerObservation
 	if found.ID != "" {
 		now = dockerObservation{
-			found.ID, found.spec.words(), found.spec.policy(), found.State.Status == "running", found.State.StartedAt,
+			ID: found.ID, Words: found.spec.words(), Image: found.Image, Policy: found.spec.policy(),
+			Running: found.State.Status == "running", Started: found.State.StartedAt,
 		}
 	}
 	record.Latest = now
@@ -137,7 +139,7 @@ func (d docker) Plan(ctx context.Context, req kind.Request, goal Goal) (change k
 	case draft.Exists && ours.Exists && foreign && req.Prior == nil:
 		return change, kind.Permanent(fmt.Errorf("someone else has replaced %s since this run did, "+
 			"and going on would undo that. Run migrate abandon, and apply afresh", d))
-	case draft.Exists && wanted.words() != now.Words:
+	case draft.Exists && (wanted.words() != now.Words || (wanted.Image != found.tag && wanted.Image != found.Image)):
 		if mode := wanted.HostConfig.NetworkMode; mode != "host" || wanted.HostConfig.AutoRemove {
 			return change, kind.Permanent(fmt.Errorf("%s cannot be recreated: that needs a container on the host's "+
 				"network, and one without --rm", d))
@@ -213,7 +215,7 @@ func (d docker) stoppedBy(command kind.Command) bool {
 // rollbackVerb is the verb that brings back the first container, if another has its place.
 func (d docker) rollbackVerb(first, now dockerObservation, conflict bool) (string, error) {
 	switch {
-	case now.Words == first.Words:
+	case now.Words == first.Words && (first.Image == "" || now.Image == first.Image):
 		return "", nil
 	case conflict:
 		return "", kind.Permanent(&kind.ConflictError{Subject: d.String()})

@@ -66,17 +66,22 @@ func (l Launch) Mounts(ctx context.Context, host kind.Reader) (map[string]string
 	return all, nil
 }
 
+// Image returns that of the container which it has started.
+func (l Launch) Image(ctx context.Context, host kind.Reader) (string, error) {
+	image, err := host.Query(ctx, kind.Command{
+		Script: `"$TOOL" container inspect --format '{{.Config.Image}}' "$NAME"`,
+		Env:    map[string]string{"TOOL": l[0], "NAME": append(l.Values("--name"), "")[0]},
+	})
+	return strings.TrimSpace(image), err
+}
+
 // Fits refuses a joiner that lacks the image of the container on the model's host, or the program that starts it.
 func (l Launch) Fits(ctx context.Context, model, joiner kind.Reader, program string) error {
-	env := map[string]string{"TOOL": l[0], "NAME": append(l.Values("--name"), "")[0], "PROGRAM": program}
-	image, err := model.Query(ctx, kind.Command{
-		Script: `"$TOOL" container inspect --format '{{.Config.Image}}' "$NAME"`,
-		Env:    env,
-	})
+	image, err := l.Image(ctx, model)
 	if err != nil {
 		return err
 	}
-	env["IMAGE"] = strings.TrimSpace(image)
+	env := map[string]string{"TOOL": l[0], "IMAGE": image, "PROGRAM": program}
 	_, err = joiner.Query(ctx, kind.Command{Env: env, Script: `
 command -v "$PROGRAM" >/dev/null || { echo "it lacks $PROGRAM. Install that first" >&2; exit 1; }
 "$TOOL" image inspect "$IMAGE" >/dev/null 2>&1 ||

@@ -141,12 +141,14 @@ for file in $FILES; do [ ! -f "$root$file" ] || cp "$root$file" "$INTO/" || exit
 func (m manifest) container() *Container {
 	first := m.Spec.Containers[0]
 	c := &Container{
-		File:   m.file,
-		Text:   m.file.Content,
-		Labels: m.Metadata.Annotations,
-		Env:    map[string]string{},
-		Mounts: map[string]string{},
-		Lists:  []Words{{"spec.containers[0].command", first.Command}, {"spec.containers[0].args", first.Args}},
+		File:     m.file,
+		Text:     m.file.Content,
+		Labels:   m.Metadata.Annotations,
+		Image:    first.Image,
+		ImageKey: "spec.containers[0].image",
+		Env:      map[string]string{},
+		Mounts:   map[string]string{},
+		Lists:    []Words{{"spec.containers[0].command", first.Command}, {"spec.containers[0].args", first.Args}},
 	}
 	for _, variable := range first.Env {
 		c.Env[variable.Name] = variable.Value

@@ -101,12 +101,22 @@ func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind
 	if req.Direction == kind.Rollback {
 		goal.Run = first.Wanted
 	}
+	seen := now
+	if goal.Requested { // so no Plan from before any edits has noted the process that must go
+		if req.Attempt != nil {
+			seen, err = undo.Decode[podObservation](req.Attempt)
+		}
+		if err != nil {
+			return change, err
+		}
+		before = seen
+	}
 
 	// For a changed manifest the kubelet replaces the pod, and the old one answers for some seconds more.
 	// If an edit is undone before it has had an effect, there is no telling whether it is about to, so we restart.
 	replaced := now.Manifest != before.Manifest && (req.Direction == kind.Forward || before.Process != first.Process)
-	stale := req.PendingRestart != nil &&
-		(req.PendingRestart.Undo == nil || now.Process == before.Process || (replaced && now.UID == before.UID))
+	stale := req.PendingRestart != nil && ((req.PendingRestart.Undo == nil && !goal.Requested) ||
+		now.Process == before.Process || (replaced && now.UID == before.UID))
 
 	var verb, state string
 	work := kind.Command{Env: map[string]string{"MANIFEST": string(p), "IDLE": p.idle()}}
@@ -166,7 +176,7 @@ func (p pod) Plan(ctx context.Context, req kind.Request, goal Goal) (change kind
 			return change, err
 		}
 	}
-	change.Undo, err = undo.Encode(now)
+	change.Undo, err = undo.Encode(seen)
 	return change, err
 }
 

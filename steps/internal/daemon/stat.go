@@ -115,6 +115,3 @@ func asLines(names []string) (text []byte) {
 	}
 	return text
 }
-
-// literal is a path as a pattern that matches only itself.
-var literal = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace

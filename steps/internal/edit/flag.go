@@ -18,6 +18,15 @@ func Flag(words []string, flag string) (value string, found bool) {
 	return uses[len(uses)-1].value, true
 }
 
+// WithoutFlag returns words less each use of a flag.
+func WithoutFlag(words []string, flag string) []string {
+	words = slices.Clone(words)
+	for _, u := range slices.Backward(findFlag(words, flag)) {
+		words = slices.Delete(words, u.at, u.at+u.size)
+	}
+	return words
+}
+
 // A use is one occurrence of a flag among words.
 type use struct {
 	at, size    int

@@ -20,6 +20,7 @@ import (
 type Certificate struct {
 	Issuer string   `json:"issuer"` // the same for all that one CA key signed
 	SANs   []string `json:"sans"`
+	Key    string   `json:"key"` // the file of its own
 	CACert string   `json:"ca_cert"`
 	CAKey  string   `json:"ca_key"`  // empty if the host does not have it
 	CAHost string   `json:"ca_host"` // where CAKey is
@@ -55,6 +56,7 @@ func (in *installation) certificates(
 		}
 		found := Certificate{
 			SANs:   pki.SANs(chain[0]),
+			Key:    in.path(strings.Replace(setting, "cert-", "key-", 1)),
 			CACert: given("ca_cert"),
 			CAKey:  given("ca_key"),
 			CAHost: cmp.Or(given("ca_host"), host.Name()),

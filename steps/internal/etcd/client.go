@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/dial"
 	"github.com/migrate/migrate/steps/internal/etcdapi"
 )
 
@@ -35,6 +36,14 @@ func (r *Routes) with(
 // serves returns nil if a member answers a linearizable read.
 func (r *Routes) serves(ctx context.Context, from kind.Reader, m Member, limit time.Duration) error {
 	return r.with(ctx, from, m, limit, func(ctx context.Context, c client) error { return c.read(ctx) })
+}
+
+func (r *Routes) status(ctx context.Context, from kind.Reader, m Member) (status etcdapi.Status, err error) {
+	err = r.with(ctx, from, m, dial.Timeout, func(ctx context.Context, c client) (err error) {
+		status, err = c.Status(ctx)
+		return failure("asking for its status", err)
+	})
+	return status, err
 }
 
 // read proves that the member is part of a quorum, and has applied all that was committed.

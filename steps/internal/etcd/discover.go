@@ -25,6 +25,8 @@ type Discovery struct {
 
 	Member
 	Version       string                 `out:"version" doc:"etcd's version."`
+	DatabaseSize  int64                  `out:"database_size,volatile" doc:"In bytes."`
+	Leads         bool                   `out:"leads,volatile" doc:"Whether it is the leader."`
 	Installer     string                 `out:"installer" doc:"What set it up, if that is known."`
 	PeerURLs      []string               `out:"peer_urls" doc:"As registered in the cluster."`
 	ClientURLs    []string               `out:"client_urls" doc:"As it advertises them."`
@@ -196,6 +198,8 @@ func (d *Discovery) askCluster(ctx context.Context, host kind.Reader, _ *install
 	status, listed, err := d.identify(ctx, host)
 	if err == nil {
 		d.Version = status.Version
+		d.DatabaseSize = status.DatabaseSize
+		d.Leads = status.Leader == status.Header.MemberID
 		d.PeerURLs = listed.PeerURLs
 		d.ClientURLs = listed.ClientURLs
 	}

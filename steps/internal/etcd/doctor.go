@@ -108,6 +108,8 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	for _, m := range cluster {
 		d.offAtBoot(ctx, m)
 	}
+	d.mixedVersions(cluster)
+	d.nearQuota(cluster)
 	for _, m := range members {
 		found, err := daemon.Findings(ctx, m.host, daemon.Named(m.Unit))
 		d.Findings = append(d.Findings, found...)
@@ -246,7 +248,7 @@ func (d *Doctor) authority(ctx context.Context, m *memberStatus) error {
 			}
 		}
 		if left := time.Until(end); left < time.Duration(RenewalMargin) {
-			d.add(diagnosis.Finding{
+			f := diagnosis.Finding{
 				Kind:     "expiry",
 				Warning:  left > 0,
 				Host:     m.Host,
@@ -256,7 +258,13 @@ func (d *Doctor) authority(ctx context.Context, m *memberStatus) error {
 				Cure: fmt.Sprintf("openssl x509 -in %s -signkey CA_KEY -days 3650 -out renewed.crt",
 					shell.Word(path)),
 				CureHost: m.Host,
-			})
+			}
+			if left > 0 {
+				f.Cause = "No certificate is accepted beyond its CA's end, and a rotation needs a cluster that works."
+				f.Cure = "migrate apply etcd-rotate-ca -i " + d.Inventory
+				f.CureHost = ""
+			}
+			d.add(f)
 		}
 	}
 	return nil

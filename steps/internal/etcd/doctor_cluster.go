@@ -96,7 +96,7 @@ func (d *Doctor) alarms(members []*memberStatus) {
 			if match[1] == "NOSPACE" {
 				f.Cause = "A database has reached its quota, so the cluster takes no writes. This drops the old " +
 					"revisions, and stalls each member while it frees their space. If that is not enough, " +
-					"raise quota-backend-bytes."
+					"raise the quota: " + d.raiseQuota(m)
 				f.Cure = fmt.Sprintf("%s compact --physical %d; %[1]s --command-timeout=10m defrag --cluster && %[3]s",
 					m.etcdctl(), m.status.Header.Revision, f.Cure)
 			}
@@ -107,7 +107,7 @@ func (d *Doctor) alarms(members []*memberStatus) {
 
 // sameData compares the members that answer.
 func (d *Doctor) sameData(ctx context.Context, from kind.Reader, members []*memberStatus) {
-	cluster := Cluster{map[string]Member{}, new(Routes)}
+	cluster := Cluster{Members: map[string]Member{}, Routes: new(Routes)}
 	for _, m := range members {
 		if m.status.Header != nil && !m.status.IsLearner {
 			cluster.Members[m.Host] = m.Member

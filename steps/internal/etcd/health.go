@@ -63,6 +63,9 @@ func (c Cluster) health(ctx context.Context, from kind.Reader) error {
 
 func (c Cluster) examine(ctx context.Context, from kind.Reader, m Member, client client) error {
 	status, err := client.Status(ctx)
+	status.Errors = slices.DeleteFunc(status.Errors, func(text string) bool {
+		return c.mayBeFull && strings.Contains(text, "NOSPACE")
+	})
 	switch {
 	case err != nil:
 		return failure("asking for its status", err)
@@ -122,6 +125,7 @@ func (c Cluster) requireSameMembers(from kind.Reader, list []*etcdapi.Member) er
 type Quorum struct {
 	Cluster
 	AllowOutage bool `arg:"allow_outage" doc:"Accepts a cluster that is too small to spare the batch. It must still be healthy, but for members on lost hosts."`
+	AllowFull   bool `arg:"allow_full" doc:"Accepts a cluster that takes no writes, because a database has reached its quota."`
 }
 
 // QuorumKind defines the check "etcd_quorum".
@@ -170,7 +174,7 @@ func (q *Quorum) Foresee(req kind.Request) error {
 	case len(lost) > 0:
 		return kind.Permanent(fmt.Errorf("without %s, the cluster has no member to spare, so each restart stops all "+
 			"reads and writes for some seconds.\nTo accept that, set allow_outage. "+
-			"For etcd-private-ips, add: --reload --var allow_outage=true", strings.Join(lost, " and ")))
+			"For a bundled playbook, add: --reload --var allow_outage=true", strings.Join(lost, " and ")))
 	default:
 		return kind.Permanent(fmt.Errorf("stopping %d of %d members loses the quorum of %d. Use a smaller batch, "+
 			"or accept an outage with allow_outage", len(q.Members)-staying, len(q.Members), q.quorum()))
@@ -185,6 +189,7 @@ func (q *Quorum) Check(ctx context.Context, req kind.Request) error {
 	if req.Phase == kind.Begun {
 		return q.mayRepair(ctx, req, min(q.staying(req), q.quorum()))
 	}
+	q.mayBeFull = q.AllowFull
 	return q.health(ctx, req.Host)
 }
 

@@ -194,7 +194,7 @@ func (in *installation) value(setting string) string {
 	}
 	if in.config != "" {
 		// the file parses, and what is no scalar is not ours
-		value, _, _ := edit.ReadYAML(in.contents[in.config], yamlKey(setting))
+		value, _, _ := readConfigFile(in.contents[in.config], setting)
 		return value
 	}
 	return in.started(setting)
@@ -202,10 +202,14 @@ func (in *installation) value(setting string) string {
 
 // started is a setting as the process's flags and variables have it.
 func (in *installation) started(setting string) string {
-	if value, ok := edit.Flag(in.args, "--"+setting); ok {
+	if value, ok := in.flag(setting); ok {
 		return value
 	}
 	return in.env[variableFor(setting)]
+}
+
+func (in *installation) flag(setting string) (value string, found bool) {
+	return edit.Flag(in.args, "--"+setting)
 }
 
 var variableReference = regexp.MustCompile(`^\$\{?(\w+)\}?$`)
@@ -215,7 +219,7 @@ func (in *installation) source(setting string) (Source, bool) {
 	if in.config != "" {
 		return Source{File: in.config, Format: formatYAML}, true
 	}
-	if _, isFlag := edit.Flag(in.args, "--"+setting); !isFlag {
+	if _, isFlag := in.flag(setting); !isFlag {
 		defined, ok := in.variables[variableFor(setting)]
 		return defined.source, ok
 	}
@@ -272,7 +276,7 @@ func (in *installation) unapplied(sources map[string]Source) (all []string) {
 		if computed(written) || written == in.started(setting) {
 			continue
 		}
-		if _, isFlag := edit.Flag(in.args, "--"+setting); isFlag {
+		if _, isFlag := in.flag(setting); isFlag {
 			all = append(all, "--"+setting+" in "+source.File)
 		} else {
 			all = append(all, variableFor(setting)+" in "+source.File)

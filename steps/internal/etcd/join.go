@@ -291,15 +291,17 @@ func (j *Join) plan(ctx context.Context, host kind.Reader, model *memberStatus, 
 	sources = slices.Compact(slices.Sorted(slices.Values(sources)))
 	for file, leaf := range model.leaves {
 		owner, err := ownerOf(ctx, model.host, model.Unit, file)
-		keyOwner, keyErr := ownerOf(ctx, model.host, model.Unit, model.keyOf(file))
+		keyOwner, keyErr := ownerOf(ctx, model.host, model.Unit, model.Certificates[file].Key)
 		if err := errors.Join(err, keyErr); err != nil {
 			return err
 		}
+		certificate := signer(model.Certificates[file], present)
+		certificate.Key = rename(certificate.Key)
 		own.Certificates[rename(file)] = Repair{
-			Certificate: signer(model.Certificates[file], present), Key: rename(model.keyOf(file)),
-			Like:       cert.Model{Host: model.Host, Path: file, Owner: owner, KeyOwner: keyOwner},
-			AddSANs:    sources,
-			RemoveSANs: without(pki.SANs(leaf), slices.Concat(sources, model.commonNames(leaf, present))),
+			Certificate: certificate,
+			Like:        cert.Model{Host: model.Host, Path: file, Owner: owner, KeyOwner: keyOwner},
+			AddSANs:     sources,
+			RemoveSANs:  without(pki.SANs(leaf), slices.Concat(sources, model.commonNames(leaf, present))),
 		}
 	}
 	return nil

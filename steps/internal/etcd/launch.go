@@ -95,6 +95,15 @@ func (s Source) writeLiteral(content []byte, value string) ([]byte, error) {
 	return fmt.Appendf(slices.Clone(content), "%s=%s\n", variable, value), nil
 }
 
+// removeLiteral takes a variable's flag out of a unit, or its line out of a file.
+func (s Source) removeLiteral(content []byte) []byte {
+	assignment := `(?m)^[ \t]*` + s.Variable + `=.*\n?`
+	if s.Key != "" {
+		assignment = `[ \t](-e|--env)[ \t=]+["']?` + s.Variable + `=["']?[^\s"'\\]*["']?`
+	}
+	return regexp.MustCompile(assignment).ReplaceAll(content, nil)
+}
+
 // readFragility looks at a member in a container, which each restart makes anew.
 func (d *Discovery) readFragility(ctx context.Context, host kind.Reader, in *installation) (err error) {
 	if in.view == nil {

@@ -71,6 +71,8 @@ func (m Member) sideListeners() (urls []string) {
 type Cluster struct {
 	Members map[string]Member `arg:"members,required" doc:"Every member, by host: a whole etcd_member block, or the members of an etcd_join block."`
 	*Routes
+
+	mayBeFull bool // the alarm NOSPACE is no fault
 }
 
 func (c Cluster) hosts() []string {
@@ -81,7 +83,8 @@ func (c Cluster) hosts() []string {
 func (c Cluster) present(from kind.Reader) Cluster {
 	members := maps.Clone(c.Members)
 	maps.DeleteFunc(members, func(host string, _ Member) bool { return from.Other(host).Lost() })
-	return Cluster{members, c.Routes}
+	c.Members = members
+	return c
 }
 
 func (c Cluster) quorum() int {

@@ -53,8 +53,8 @@ func (c Cluster) memberList(ctx context.Context, from kind.Reader) (r memberList
 }
 
 func (r *memberList) match(c Cluster, list []*etcdapi.Member) error {
-	r.voters = Cluster{map[string]Member{}, c.Routes}
-	r.learners = Cluster{map[string]Member{}, c.Routes}
+	r.voters = Cluster{Members: map[string]Member{}, Routes: c.Routes}
+	r.learners = Cluster{Members: map[string]Member{}, Routes: c.Routes}
 	r.listed = map[string]*etcdapi.Member{}
 	hosts := c.hosts()
 	for _, listed := range list {
@@ -117,8 +117,8 @@ func (s *Sound) Check(ctx context.Context, req kind.Request) error {
 	if err != nil {
 		return err
 	}
-	all := Cluster{map[string]Member{}, s.Routes}
-	judged := Cluster{map[string]Member{}, s.Routes}
+	all := Cluster{Members: map[string]Member{}, Routes: s.Routes}
+	judged := Cluster{Members: map[string]Member{}, Routes: s.Routes}
 	urls := map[string][]string{}
 	for host, listed := range r.listed {
 		m := s.Members[host]

@@ -147,7 +147,7 @@ func (m *Membership) remove(ctx context.Context, from kind.Reader, r memberList)
 	if listed == nil {
 		return nil
 	}
-	staying := Cluster{map[string]Member{}, m.Routes}
+	staying := Cluster{Members: map[string]Member{}, Routes: m.Routes}
 	for _, host := range without(r.voters.hosts(), []string{m.member.Host}) {
 		staying.Members[host] = r.voters.Members[host]
 	}

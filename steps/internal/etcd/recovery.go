@@ -183,7 +183,7 @@ func (m *memberStatus) workingPeerURLs(listed []listedMember) []string {
 }
 
 func (r *Recovery) requireNoQuorum(ctx context.Context) error {
-	cluster := Cluster{r.Members, new(Routes)}
+	cluster := Cluster{Members: r.Members, Routes: new(Routes)}
 	down := cluster.each(func(m Member) error { return cluster.serves(ctx, r.all[0].host, m, dial.Timeout) })
 	serving := slices.DeleteFunc(cluster.hosts(), func(host string) bool { return down[host] != nil })
 	if len(serving) == 0 || r.EvenWithQuorum {

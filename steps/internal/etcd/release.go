@@ -16,6 +16,11 @@ func releaseOf(version string) release {
 
 func (r release) before(numbers ...int) bool { return slices.Compare(r, numbers) < 0 }
 
+// series is the release without its patch, as in 3.6.
+func (r release) series() string { return fmt.Sprintf("%d.%d", r[0], r[1]) }
+
+func (r release) String() string { return fmt.Sprintf("%s.%d", r.series(), r[2]) }
+
 // hasLearners matters because an older etcd ignores the request's flag and adds a voter, which can cost the quorum.
 func (r release) hasLearners() bool { return !r.before(3, 4) }
 

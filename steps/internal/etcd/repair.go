@@ -22,7 +22,6 @@ import (
 // Repair is what is wrong with one certificate, as arguments for the certificate step.
 type Repair struct {
 	Certificate
-	Key        string     `json:"key"`
 	ReplaceKey string     `json:"replace_key_id"`
 	AddSANs    []string   `json:"add_sans"`
 	RemoveSANs []string   `json:"remove_sans"`
@@ -123,7 +122,7 @@ func (m *memberStatus) repairs(
 			path:         path,
 			leaf:         m.leaves[path],
 			others:       others,
-			Repair:       Repair{Key: m.keyOf(path), Certificate: signer(m.Certificates[path], others)},
+			Repair:       Repair{Certificate: signer(m.Certificates[path], others)},
 		}
 		i.judgeUsages()
 		i.judgeDates(margin)
@@ -255,7 +254,7 @@ func (i *inspection) judgeNames(ctx context.Context) error {
 // key.
 func (i *inspection) sharesKeyFile() bool {
 	for path := range i.leaves {
-		if path != i.path && i.keyOf(path) == i.Key {
+		if path != i.path && i.Certificates[path].Key == i.Key {
 			return true
 		}
 	}

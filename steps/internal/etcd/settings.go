@@ -48,32 +48,24 @@ func (*Settings) EditsSettings() {}
 
 // Plan implements kind.Step.
 func (s *Settings) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
-	change, err := files.Plan(ctx, req, func() (edits []files.Edit, err error) {
+	change, err := files.Plan(ctx, req, func() ([]files.Edit, error) {
 		names := slices.Concat(slices.Collect(maps.Keys(s.Set)), slices.Collect(maps.Keys(s.Add)),
 			slices.Collect(maps.Keys(s.Remove)))
-		opened := map[string]int{}
+		var open openFiles
 		for _, setting := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			source, err := s.source(setting)
 			if err != nil {
 				return nil, kind.Permanent(err)
 			}
-			if _, ok := opened[source.File]; !ok {
-				file, err := source.open(ctx, req.Host)
-				if err != nil {
-					return nil, err
-				}
-				opened[source.File] = len(edits)
-				edits = append(edits, file)
+			file, err := open.of(ctx, req.Host, source)
+			if err != nil {
+				return nil, err
 			}
-			if err := s.edit(&edits[opened[source.File]], source, setting); err != nil {
+			if err := s.edit(file, source, setting); err != nil {
 				return nil, fmt.Errorf("cannot edit %s in %s: %w", setting, source.File, err)
 			}
 		}
-		edits = slices.DeleteFunc(edits, unchanged)
-		if len(edits) > 0 && s.Member.Fragile != "" {
-			return nil, kind.Permanent(fmt.Errorf("%s cannot be restarted: %s", s.Member.Unit, s.Member.Fragile))
-		}
-		return edits, refusePackaged(ctx, req, edits)
+		return open.changed(ctx, req, s.Member)
 	})
 	for _, d := range change.Diff {
 		if d.Key == "listen-client-urls" && d.Before != nil && d.After != nil {
@@ -113,19 +105,17 @@ var vendorUnit = regexp.MustCompile(`^(/usr)?/lib/systemd/`)
 
 // refusePackaged keeps a run from beginning with an edit that the next upgrade of a package would silently take back.
 func refusePackaged(ctx context.Context, req kind.Request, edits []files.Edit) error {
-	const script = `dpkg-query -S "$FILE" >/dev/null 2>&1 || dpkg-query -S "${FILE#/usr}" >/dev/null 2>&1 ||
-	rpm -qf "$FILE" >/dev/null 2>&1 || exit 0; echo packaged`
 	for _, file := range edits {
 		name := file.Old.Path
 		if req.Run != notBegun || !vendorUnit.MatchString(name) {
 			continue
 		}
-		packaged, err := req.Host.Query(ctx, kind.Command{Script: script, Env: map[string]string{"FILE": name}})
+		packaged, err := packageManagerOf(ctx, req.Host, name)
 		if err != nil {
 			return err
 		}
 		if packaged != "" {
-			return kind.Permanent(fmt.Errorf("%s belongs to a package, whose next upgrade would put the old URLs "+
+			return kind.Permanent(fmt.Errorf("%s belongs to a package, whose next upgrade would put the old settings "+
 				"back. Copy it to /etc/systemd/system, run systemctl daemon-reload, and restart the member", name))
 		}
 	}
@@ -133,6 +123,34 @@ func refusePackaged(ctx context.Context, req kind.Request, edits []files.Edit) e
 }
 
 func unchanged(file files.Edit) bool { return len(file.Keys) == 0 }
+
+// openFiles is those that a step edits, in which several settings may be.
+type openFiles struct {
+	names []string
+	edits []files.Edit
+}
+
+// of returns the edit of a source's file, which holds until the next call.
+func (o *openFiles) of(ctx context.Context, host kind.Reader, source Source) (*files.Edit, error) {
+	if !slices.Contains(o.names, source.File) {
+		file, err := source.open(ctx, host)
+		if err != nil {
+			return nil, err
+		}
+		o.names = append(o.names, source.File)
+		o.edits = append(o.edits, file)
+	}
+	return &o.edits[slices.Index(o.names, source.File)], nil
+}
+
+// changed returns the edits that change something, unless the member would not come back with them.
+func (o *openFiles) changed(ctx context.Context, req kind.Request, m Member) ([]files.Edit, error) {
+	edits := slices.DeleteFunc(o.edits, unchanged)
+	if len(edits) > 0 && m.Fragile != "" {
+		return nil, kind.Permanent(fmt.Errorf("%s cannot be restarted: %s", m.Unit, m.Fragile))
+	}
+	return edits, refusePackaged(ctx, req, edits)
+}
 
 func (s *Settings) source(setting string) (Source, error) {
 	source, found := s.Member.Sources[setting]
@@ -144,9 +162,7 @@ func (s *Settings) source(setting string) (Source, error) {
 		return source, fmt.Errorf("%q is not a list of URLs. Choose from: %s", setting,
 			strings.Join(addressSettings(), ", "))
 	case set:
-		return source, fmt.Errorf("etcd runs with %s, but neither its unit, an environment file of that, nor a flag "+
-			"of its container sets it. If a wrapper script reads it from a file: %s", setting,
-			overrideHint("environment_file"))
+		return source, errNoSource(setting)
 	case hasNeighbour && defaultURL(setting) != "":
 		return neighbour.beside(setting), nil
 	}

@@ -87,9 +87,13 @@ func yamlKey(setting string) string {
 	switch name, peer := strings.CutPrefix(setting, "peer-"); {
 	case strings.HasSuffix(name, "cert-allowed-hostname") && peer:
 		return "peer-transport-security.allowed-hostname"
+	case setting == "client-cert-allowed-hostname":
+		return "client-transport-security.allowed-hostname"
+	case setting == "peer-cert-allowed-cn":
+		return "peer-transport-security.allowed-cn"
 	case peer:
 		return "peer-transport-security." + name
-	case strings.HasSuffix(name, "-file") || name == "auto-tls":
+	case strings.HasSuffix(name, "-file") || name == "auto-tls" || name == "client-cert-auth":
 		return "client-transport-security." + name
 	}
 	return setting
@@ -112,6 +116,9 @@ func (s Source) read(content []byte, setting string) (value string, found bool, 
 		if items, isList := s.variableList(content); isList {
 			value, found = daemon.ParseEnvironment(strings.Join(items, "\x00"))[s.Variable]
 			return value, found, nil
+		}
+		if s.Format == formatYAML {
+			return readConfigFile(content, setting)
 		}
 		return edit.ReadYAML(content, s.key(setting))
 	case formatList:
@@ -155,9 +162,25 @@ func commandWords(words []string) []string {
 	return words
 }
 
+// remove returns content without a setting.
+func (s Source) remove(content []byte, setting string) ([]byte, error) {
+	if s.Format == formatLiteral {
+		return s.removeLiteral(content), nil
+	}
+	edits := edit.Edits{Set: map[string]json.RawMessage{s.key(setting): json.RawMessage("null")}}
+	if items, isList := s.variableList(content); isList {
+		items = slices.DeleteFunc(items, func(item string) bool { return !strings.HasPrefix(item, s.Variable+"=") })
+		edits = edit.Edits{Remove: map[string][]string{s.Key: items}}
+	}
+	return s.edit(content, edits)
+}
+
 // write returns content with a setting changed.
 func (s Source) write(content []byte, setting, value string) ([]byte, error) {
 	encoded, err := json.Marshal(value)
+	if s.Format == formatYAML {
+		encoded, err = inConfigFile(setting, value)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -178,11 +201,17 @@ func (s Source) write(content []byte, setting, value string) ([]byte, error) {
 		return s.writeLiteral(content, value)
 	case formatList:
 		old, _ := edit.ReadYAMLList(content, s.Key) // the edit gives any error
-		content, _, err = edit.YAML(content, edit.Edits{
+		edits = edit.Edits{
 			Add:    map[string][]string{s.Key: splitList(value)},
 			Remove: map[string][]string{s.Key: without(old, splitList(value))},
-		})
-	case formatYAML, formatContainer:
+		}
+	}
+	return s.edit(content, edits)
+}
+
+func (s Source) edit(content []byte, edits edit.Edits) (_ []byte, err error) {
+	switch s.Format {
+	case formatYAML, formatContainer, formatList:
 		content, _, err = edit.YAML(content, edits)
 	case formatUnit:
 		content, _, err = edit.Unit(content, edits)

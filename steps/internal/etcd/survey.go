@@ -179,16 +179,6 @@ func (m *memberStatus) has(name string) bool {
 }
 
 // keyOf returns the key file that goes with one of the member's certificates.
-func (m *memberStatus) keyOf(certificate string) string {
-	switch certificate {
-	case m.CertFile:
-		return m.in.path("key-file")
-	case m.PeerCertFile:
-		return m.in.path("peer-key-file")
-	}
-	return m.PeerClientKeyFile
-}
-
 func unexaminedErrors(all []*memberStatus) error {
 	found := errorsByHost{}
 	for _, m := range all {

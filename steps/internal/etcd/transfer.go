@@ -69,7 +69,7 @@ func upload(ctx context.Context, host *kind.Host, name string, produce func(save
 	})
 	if err == nil {
 		err = onFile(fmt.Sprintf(`sum=$(sha256sum <"$FILE.part")
-[ "${sum%%%% *}" = %x ] || { echo "the snapshot did not arrive whole" >&2; exit 1; }
+[ "${sum%%%% *}" = %x ] || { echo "the file did not arrive whole" >&2; exit 1; }
 sync "$FILE.part"; mv "$FILE.part" "$FILE"; sync "${FILE%%/*}"`, whole.Sum(nil)), nil)
 	}
 	if err != nil && !errors.Is(err, kind.ErrUnknownOutcome) {

@@ -141,6 +141,18 @@ func (c Client) MoveLeader(ctx context.Context, id uint64) error {
 	return do(ctx, c, "Maintenance/MoveLeader", memberRequest{ID: id})
 }
 
+// Downgrade lowers the cluster's version to a series such as 3.6, and holds it there until every member runs that.
+func (c Client) Downgrade(ctx context.Context, series string) error {
+	const enable = 1
+	return do(ctx, c, "Maintenance/Downgrade", downgradeRequest{Action: enable, Version: series})
+}
+
+// CancelDowngrade lets the cluster's version rise again.
+func (c Client) CancelDowngrade(ctx context.Context) error {
+	const cancel = 2
+	return do(ctx, c, "Maintenance/Downgrade", downgradeRequest{Action: cancel})
+}
+
 // Snapshot yields the database, and then a last piece with its SHA-256. An error ends it.
 func (c Client) Snapshot(ctx context.Context) iter.Seq2[*Piece, error] {
 	return func(yield func(*Piece, error) bool) {

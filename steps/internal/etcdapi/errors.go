@@ -47,6 +47,7 @@ const (
 	OldToken         Reason = "revision of auth store is old"
 	NoAuthentication Reason = "authentication is not enabled"
 	Compacted        Reason = "mvcc: required revision has been compacted"
+	Downgrading      Reason = "cluster has a downgrade job in progress"
 	NotLeader        Reason = "not leader"
 	Unhealthy        Reason = "unhealthy cluster"
 	LearnerNotReady  Reason = "can only promote a learner member which is in sync with leader"

@@ -53,3 +53,15 @@ func withToken[Request any](c Client, body *Request) *connect.Request[Request] {
 	}
 	return request
 }
+
+// Authenticates reports whether etcd's own authentication is on, by a login that cannot succeed.
+func (c Client) Authenticates(ctx context.Context) (bool, error) {
+	_, err := send[loginReply](ctx, c.As(nil), "Auth/Authenticate", loginRequest{})
+	switch {
+	case Refused(err, NoAuthentication):
+		return false, nil
+	case IsDenial(err):
+		return true, nil
+	}
+	return false, err
+}

@@ -28,7 +28,21 @@ type Status struct {
 	RaftAppliedIndex uint64   `protobuf:"varint,7,opt,name=raftAppliedIndex,proto3"`
 	Errors           []string `protobuf:"bytes,8,rep,name=errors,proto3"`
 	IsLearner        bool     `protobuf:"varint,10,opt,name=isLearner,proto3"`
+	DatabaseSize     int64    `protobuf:"varint,3,opt,name=dbSize,proto3"`
+
+	// These come with 3.6.
+	StorageVersion string     `protobuf:"bytes,11,opt,name=storageVersion,proto3"`
+	Downgrade      *Downgrade `protobuf:"bytes,13,opt,name=downgradeInfo,proto3"`
 }
+
+// Downgrade says whether the cluster is held at the release before its members'.
+type Downgrade struct {
+	message
+	Enabled bool `protobuf:"varint,1,opt,name=enabled,proto3"`
+}
+
+// IsDowngrading is false for a release that does not say.
+func (s Status) IsDowngrading() bool { return s.Downgrade != nil && s.Downgrade.Enabled }
 
 // Member is an entry of the cluster's list.
 type Member struct {
@@ -75,6 +89,12 @@ type loginRequest struct {
 type loginReply struct {
 	message
 	Token string `protobuf:"bytes,2,opt,name=token,proto3"`
+}
+
+type downgradeRequest struct {
+	message
+	Action  int32  `protobuf:"varint,1,opt,name=action,proto3"`
+	Version string `protobuf:"bytes,2,opt,name=version,proto3"`
 }
 
 type hashRequest struct {

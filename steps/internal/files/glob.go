@@ -25,3 +25,8 @@ done`
 	output, err := host.Query(ctx, kind.Command{Script: script, Stdin: lines, Tidy: true})
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
 }
+
+// Literal is a path as a pattern that matches only itself.
+func Literal(name string) string {
+	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(name)
+}

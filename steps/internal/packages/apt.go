@@ -2,7 +2,6 @@ package packages
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"regexp"
 	"strings"
@@ -15,7 +14,7 @@ type apt struct{}
 
 // Packages of the host's own architecture go by their bare names, as they do in what apt-get prints.
 func (apt) list() string {
-	return `all=$(dpkg-query -W -f '${Package} ${Architecture} ${db:Status-Status} ${Version}\n')
+	return `all=$(dpkg-query -W -f '${Package} ${Architecture} ${db:Status-Status} ${Version}\n') || exit
 printf '%s\n' "$all" | awk -v own="$(dpkg --print-architecture)" '$3 != "not-installed" && $3 != "config-files" {
 print $1 ($2 == own || $2 == "all" ? "" : ":" $2), $4 ($3 == "installed" ? "" : "` + unfinished + `") }'`
 }
@@ -40,13 +39,14 @@ func quoted(words []string) string {
 
 var aptAction = regexp.MustCompile(`(?m)^(?:Remv (\S+)|(?:Inst|Conf) (\S+) (?:\[\S+\] )?\((\S+))`)
 
-func (a apt) simulate(ctx context.Context, host kind.Reader, r request) (versions, error) {
-	output, err := host.Query(ctx, kind.Command{Script: "LC_ALL=C apt-get -s " + a.arguments(r)})
+func (a apt) trials(r request) []string { return []string{"apt-get -s " + a.arguments(r)} }
+
+func (apt) effect(output string) versions {
 	effect := versions{}
 	for _, m := range aptAction.FindAllStringSubmatch(output, -1) {
 		effect[m[1]+m[2]] = m[3]
 	}
-	return effect, refused(err)
+	return effect
 }
 
 // perform first finishes what a killed dpkg has left. It keeps edited settings, and has no other service restarted.
@@ -61,7 +61,8 @@ apt-mark showmanual | grep -Fxf "$STEM.auto" | xargs -r apt-mark auto`
 }
 
 func (apt) offers(ctx context.Context, host kind.Reader, name, version string) (bool, error) {
-	output, err := host.Query(ctx, kind.Command{Script: "apt-cache madison " + shell.Word(name) + " | grep -v Sources; :"})
+	script := "apt-cache madison " + shell.Word(name) + " | grep -v Sources; :"
+	output, err := host.Query(ctx, kind.Command{Script: script})
 	return strings.Contains(output, " "+version+" |"), err
 }
 
@@ -74,10 +75,3 @@ func (r refusal) Error() string {
 }
 
 func (refusal) Unwrap() error { return fs.ErrNotExist }
-
-func refused(err error) error {
-	if exit, ok := errors.AsType[*kind.ExitError](err); ok {
-		return refusal{exit}
-	}
-	return err
-}

@@ -2,7 +2,7 @@ package packages
 
 import (
 	"context"
-	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -13,7 +13,7 @@ import (
 type dnf struct{}
 
 func (dnf) list() string {
-	return `all=$(rpm -qa --qf '%{NAME} %{EVR}\n')
+	return `all=$(rpm -qa --qf '%{NAME} %{EVR}\n') || exit
 printf '%s\n' "$all" | sed '/^gpg-pubkey /d; /^$/d' | sort -u`
 }
 
@@ -31,24 +31,12 @@ func (dnf) commands(r request, answer string) (commands []string) {
 	return commands
 }
 
-func (d dnf) simulate(ctx context.Context, host kind.Reader, r request) (versions, error) {
-	effect := versions{}
-	for _, command := range d.commands(r, "--assumeno") {
-		output, err := host.Query(ctx, kind.Command{Script: "LC_ALL=C " + command})
-		exit, declined := errors.AsType[*kind.ExitError](err)
-		if declined && strings.Contains(exit.Stdout, "Transaction Summary") {
-			output = exit.Stdout
-		} else if err != nil {
-			return nil, refused(err)
-		}
-		effect.addTable(output)
-	}
-	return effect, nil
-}
+func (d dnf) trials(r request) []string { return d.commands(r, "--assumeno") }
 
-// addTable reads dnf's table of a transaction. A row has six words, and is folded if it is long.
-func (v versions) addTable(output string) {
-	const name, version, wordsInRow = 0, 2, 6
+// effect reads dnf's table of a transaction. A row is folded if it is long, and has its size as the fifth word.
+func (dnf) effect(output string) versions {
+	const name, version, wordsInRow = 0, 2, 5
+	v := versions{}
 	var heading string
 	var row []string
 	for line := range strings.Lines(output) {
@@ -60,6 +48,11 @@ func (v versions) addTable(output string) {
 			row = nil
 		case words[0] != "replacing":
 			row = append(row, words...)
+		case len(words) > 1:
+			replaced := strings.TrimSuffix(words[1], path.Ext(words[1]))
+			if _, upgraded := v[replaced]; !upgraded {
+				v[replaced] = ""
+			}
 		}
 		if len(row) < wordsInRow {
 			continue
@@ -72,6 +65,7 @@ func (v versions) addTable(output string) {
 		}
 		row = nil
 	}
+	return v
 }
 
 func (d dnf) perform(r request) string {

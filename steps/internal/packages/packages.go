@@ -30,9 +30,9 @@ func Kind() kind.Kind {
 		Name:  "package",
 		Step:  &Package{State: "present", Manager: "auto"},
 		Scope: kind.WholeHost,
-		Summary: "Installs or removes packages with apt or dnf. The plan lists every package that changes. A rollback " +
-			"brings back each one's version, and leaves settings, users and data. A change whose old version " +
-			"is no longer to be had is irreversible.",
+		Summary: "Installs or removes packages with apt or dnf. The plan lists every package that changes. " +
+			"A rollback brings back each one's version, and leaves settings, users and data. " +
+			"A change whose old version is no longer to be had is irreversible.",
 		Example: `step "package" "tools" {
   hosts = group.app
   names = ["rsync", "jq"]
@@ -85,8 +85,10 @@ type manager interface {
 	// list is a script that prints a name and a version for each installed package.
 	list() string
 	refresh() string
-	// simulate returns the new version of each package that a request would change.
-	simulate(ctx context.Context, host kind.Reader, r request) (versions, error)
+	// trials are commands that change nothing, and print what a request would. They may fail once they have.
+	trials(r request) []string
+	// effect reads what they print, as the new version of each package that would change.
+	effect(output string) versions
 	perform(r request) string
 	// offers reports whether a version can be installed.
 	offers(ctx context.Context, host kind.Reader, name, version string) (bool, error)
@@ -153,16 +155,38 @@ func (x planning) read(ctx context.Context, script string) (versions, error) {
 	return parseVersions(listing), err
 }
 
+func (x planning) simulate(ctx context.Context, r request) (versions, error) {
+	effect := versions{}
+	for _, trial := range x.manager.trials(r) {
+		output, err := x.req.Host.Query(ctx, x.command(trial))
+		exit, failed := errors.AsType[*kind.ExitError](err)
+		switch {
+		case failed && strings.Contains(exit.Stdout, "Transaction Summary"):
+			output = exit.Stdout
+		case failed:
+			return nil, refusal{exit}
+		case err != nil:
+			return nil, err
+		}
+		maps.Copy(effect, x.manager.effect(output))
+	}
+	return effect, nil
+}
+
+// architecture may end a name. Only the manager knows whether that is the one which is installed.
+var architecture = regexp.MustCompile(`(:\w+|\.(noarch|x86_64|i686|aarch64|ppc64le|s390x))$`)
+
 // unmet is what the step asks for that is not so yet.
 func (x planning) unmet() request {
 	r := request{install: versions{}}
 	for _, given := range x.Names {
 		name, version, _ := strings.Cut(given, "=")
 		has := x.now[name]
+		fits := has != "" && !strings.HasSuffix(has, unfinished) && (version == "" || version == has)
 		switch {
-		case x.State == "absent" && has != "":
+		case x.State == "absent" && (has != "" || x.now[architecture.ReplaceAllString(name, "")] != ""):
 			r.remove = append(r.remove, name)
-		case x.State != "absent" && (has == "" || strings.HasSuffix(has, unfinished) || (version != "" && version != has)):
+		case x.State != "absent" && !fits:
 			r.install[name] = version
 		}
 	}
@@ -179,7 +203,8 @@ func (x planning) planChange(ctx context.Context) (kind.Change, error) {
 	}
 	change := kind.Change{Pending: true, Summary: r.String(), Maybe: x.Refresh && x.req.Attempt == nil}
 	change.Reversal = "bring back the packages as they were, and leave their settings, users and data"
-	work := x.manager.perform(r)
+	work := "{ " + strings.Join(x.manager.trials(r), " || :; ") + ` || :; } </dev/null >>"$STEM.trials" 2>&1` + "\n" +
+		x.manager.perform(r)
 	if x.Refresh {
 		work = x.manager.refresh() + "\n" + work
 	}
@@ -187,11 +212,17 @@ func (x planning) planChange(ctx context.Context) (kind.Change, error) {
 	command.Tail = true
 	change.Work = []kind.Operation{command}
 
-	effect, err := x.manager.simulate(ctx, x.req.Host, r)
+	effect, err := x.simulate(ctx, r)
 	cutShort := x.req.Phase == kind.Begun && x.req.Outcome == nil // so that the manager may be unable to say
 	switch {
 	case err != nil && (change.Maybe || cutShort) && errors.As(err, new(refusal)):
-		return change, nil
+		effect = versions{} // the best guess
+		for name, version := range r.install {
+			effect[name] = cmp.Or(version, "the newest")
+		}
+		for _, name := range r.remove {
+			effect[name] = ""
+		}
 	case err != nil, len(effect) == 0 && !change.Maybe && !cutShort: // the name is one that another package provides
 		return kind.Change{}, err
 	}
@@ -206,9 +237,13 @@ func (x planning) planChange(ctx context.Context) (kind.Change, error) {
 		if err != nil {
 			return change, err
 		}
-		if !offered {
+		switch {
+		case !offered:
 			change.Irreversible = true
 			change.Warnings = append(change.Warnings, fmt.Sprintf("no source has %s %s any more", name, old))
+		case x.Refresh:
+			change.Warnings = append(change.Warnings, fmt.Sprintf("a rollback needs %s %s, which the refreshed "+
+				"lists may lack", name, old))
 		}
 	}
 	return change, nil

@@ -20,7 +20,14 @@ func (x planning) planUndo(ctx context.Context) (kind.Change, error) {
 	if err != nil {
 		return kind.Change{}, err
 	}
-	changed := x.changed(before, after)
+	trials, err := x.req.Host.Query(ctx, x.command(`[ ! -e "$STEM.trials" ] || cat "$STEM.trials"`))
+	if err != nil {
+		return kind.Change{}, err
+	}
+	changed := x.meant(trials)
+	if len(after) > 0 {
+		changed = slices.DeleteFunc(changed, func(name string) bool { return before[name] == after[name] })
+	}
 	r := request{install: versions{}}
 	var foreign []string
 	for _, name := range changed {
@@ -38,10 +45,10 @@ func (x planning) planUndo(ctx context.Context) (kind.Change, error) {
 		}
 	}
 	change := kind.Change{Pending: true, Summary: r.String(), Disrupts: !r.isEmpty()}
-	work := `rm "$STEM.before"`
+	work := `rm -f "$STEM.before" "$STEM.trials"`
 	if !r.isEmpty() {
 		work = x.manager.perform(r) + "\n" + work
-		effect, _ := x.manager.simulate(ctx, x.req.Host, r) // the work says what is wrong, once it has mended what it can
+		effect, _ := x.simulate(ctx, r) // the work says what is wrong, once it has mended what it can
 		change.Diff = x.differences(effect)
 		for _, name := range slices.Sorted(maps.Keys(effect)) {
 			if !slices.Contains(changed, name) {
@@ -58,14 +65,12 @@ func (x planning) planUndo(ctx context.Context) (kind.Change, error) {
 	return change, nil
 }
 
-// changed lists the packages that the work has changed. If it was cut off, those are the ones that it was to change.
-func (x planning) changed(before, after versions) []string {
-	names := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
-	if len(after) > 0 {
-		names = slices.DeleteFunc(names, func(name string) bool { return before[name] == after[name] })
-		return slices.Compact(slices.Sorted(slices.Values(names)))
+// meant lists the packages that the work was to change. Others that changed meanwhile are someone else's doing.
+func (x planning) meant(trials string) []string {
+	var names []string
+	for name, version := range x.manager.effect(trials) {
+		names = append(names, name, name+"-"+version) // the second is for one that goes beside another
 	}
-	names = nil
 	for _, d := range x.req.Prior.Diff {
 		names = append(names, d.Key)
 	}

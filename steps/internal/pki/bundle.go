@@ -59,7 +59,8 @@ func EditBundle(file []byte, add []*x509.Certificate, remove []string) (
 		added = append(added, cert)
 	}
 	if len(staying) == 0 && len(removed) > 0 {
-		return nil, nil, nil, errors.New("no certificate would be left, so nobody would be trusted: add the new CA first")
+		return nil, nil, nil, errors.New("no certificate would be left, so nobody would be trusted: " +
+			"add the new CA first")
 	}
 	return edited, added, removed, nil
 }

@@ -86,20 +86,24 @@ func Reissue(file []byte, c Changes, ca Authority) ([]byte, error) {
 	if err := ca.permits(*cert, c.missingUsages(old)); err != nil {
 		return nil, err
 	}
-	return c.replace(file, found, cert)
+	if c.issuerNeeded(old) {
+		return Replace(file, cert, c.Issuers)
+	}
+	return Replace(file, cert, nil)
 }
 
-// replace puts a certificate in place of the first of a file's. With a new issuer, its chain replaces the others.
-func (c Changes) replace(file []byte, found []block, cert *x509.Certificate) ([]byte, error) {
-	leaf := found[0]
-	old, err := leaf.certificate()
+// Replace puts a certificate in place of the first of a file's. If issuers are given, those that are no root replace
+// the others.
+func Replace(file []byte, cert *x509.Certificate, issuers []*x509.Certificate) ([]byte, error) {
+	found, err := certificateBlocks(file)
 	if err != nil {
 		return nil, err
 	}
+	leaf := found[0]
 	text := pem.EncodeToMemory(&pem.Block{Type: leaf.Type, Bytes: cert.Raw})
-	if c.issuerNeeded(old) {
+	if len(issuers) > 0 {
 		file = without(file, found[1:])
-		for _, ca := range c.Issuers {
+		for _, ca := range issuers {
 			if !signed(ca, ca) {
 				text = append(text, Encode(ca)...)
 			}

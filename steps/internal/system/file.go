@@ -8,18 +8,21 @@ import (
 	"unicode/utf8"
 
 	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/edit"
 	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/tree"
 )
 
 // File is the step that gives a file its whole content, or moves it aside.
 type File struct {
-	Path    string      `arg:"path,required" doc:"The file. Missing folders are made."`
-	Content *string     `arg:"content" doc:"Its whole text."`
-	Source  string      `arg:"source" doc:"In place of content: a file on the controller, of any bytes and size. A relative path starts at the playbook's folder."`
-	Absent  bool        `arg:"absent" doc:"Moves it to the backups."`
-	Mode    *files.Mode `arg:"mode" doc:"Such as 0644, in quotes."`
-	Owner   string      `arg:"owner" doc:"USER or USER:GROUP."`
+	Path         string      `arg:"path,required" doc:"The file. Missing folders are made."`
+	Content      *string     `arg:"content" doc:"Its whole text."`
+	Source       string      `arg:"source" doc:"In place of content: a file on the controller, of any bytes and size. A relative path starts at the folder of the block's playbook or module."`
+	SourceHost   string      `arg:"source_host" doc:"The host that has source, if that is not the controller. The file then passes through memory, so it must be small."`
+	KeepExisting bool        `arg:"keep_existing" doc:"Leaves a file that is there as it is."`
+	Absent       bool        `arg:"absent" doc:"Moves it to the backups."`
+	Mode         *files.Mode `arg:"mode" doc:"Such as 0644, in quotes."`
+	Owner        string      `arg:"owner" doc:"USER or USER:GROUP."`
 	Validation
 
 	sources *tree.Sources
@@ -63,6 +66,14 @@ func (f *File) Reads() string {
 
 // Plan implements kind.Step.
 func (f *File) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
+	if f.KeepExisting && req.Direction == kind.Forward {
+		if old, err := req.Host.ReadFile(ctx, f.Path); err != nil || old.Exists {
+			return kind.Change{}, err
+		}
+	}
+	if f.Source != "" && f.SourceHost != "" {
+		return files.Plan(ctx, req, func() ([]files.Edit, error) { return f.copy(ctx, req.Host) })
+	}
 	if f.Source != "" {
 		return f.upload().Plan(ctx, req)
 	}
@@ -71,13 +82,27 @@ func (f *File) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 			return nil, kind.Permanent(errors.New("give the file a content or a source, or set absent = true"))
 		}
 		old, err := req.Host.ReadFile(ctx, f.Path)
-		edit := files.Edit{Old: old, Remove: f.Absent, Mode: (*uint32)(f.Mode), Owner: f.Owner}
+		write := files.Edit{Old: old, Remove: f.Absent, Mode: (*uint32)(f.Mode), Owner: f.Owner}
 		if f.Content != nil {
-			edit.Content = []byte(*f.Content)
-			edit.Given = *f.Content
+			write.Content = []byte(*f.Content)
+			write.Given = *f.Content
 		}
-		return []files.Edit{edit}, err
+		return []files.Edit{write}, err
 	})
+}
+
+// copy shows no digest, because the source may be a key that each plan makes anew.
+func (f *File) copy(ctx context.Context, host kind.Reader) ([]files.Edit, error) {
+	source, err := files.Read(ctx, host.Other(f.SourceHost), f.Source)
+	if err != nil {
+		return nil, err
+	}
+	old, err := host.ReadFile(ctx, f.Path)
+	write := files.Edit{Old: old, Content: source.Content, Mode: (*uint32)(f.Mode), Owner: f.Owner, Private: source.Private}
+	if old.Digest() != source.Digest() {
+		write.Keys = []edit.Change{{Key: "content", After: new("that of " + f.Source + " on " + f.SourceHost)}}
+	}
+	return []files.Edit{write}, err
 }
 
 func (f *File) upload() *tree.Upload {

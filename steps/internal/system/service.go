@@ -106,6 +106,7 @@ func (s *Service) planProcess(ctx context.Context, req kind.Request) (kind.Chang
 	}
 	if requested {
 		req.PendingRestart = &kind.Change{}
+		goal.Requested = true
 	}
 	change, err := daemon.Named(s.Unit).Plan(ctx, req, goal)
 	if requested && !req.FollowsEdits && change.Disrupts {

@@ -142,8 +142,6 @@ func (d draft) shown(output, name string) string {
 	}
 	if d.sensitive || d.Old.Private || d.NewMode()&othersRead == 0 {
 		hide(d.Old.Content)
-	}
-	if d.sensitive {
 		hide(d.Content)
 	}
 	output = kind.PrivateKey.ReplaceAllLiteralString(output, "(private key)")

@@ -90,6 +90,8 @@ type mounted struct {
 	Source  string `json:"source,omitempty"`
 	Flags   string `json:"flags,omitempty"`   // those of knownFlags that it has
 	Missing string `json:"missing,omitempty"` // the outermost directory that does not exist
+	// ReadOnly is for the file system itself, in all its mounts. A flag is for one.
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // knownFlags are the options that the kernel reports as they were given.
@@ -110,7 +112,9 @@ func (m *Mount) Look(ctx context.Context, req kind.Request) (mounted, error) {
 	env := map[string]string{"NODE": path.Clean(m.Path), "SOURCE": m.Source}
 	output, err := req.Host.Query(ctx, script(mountLookScript, env))
 	m.seen = answers(output)
-	return mounted{Source: m.seen["source"], Flags: flagsIn(m.seen["options"]), Missing: m.seen["missing"]}, err
+	now := mounted{Source: m.seen["source"], Missing: m.seen["missing"], ReadOnly: m.seen["all_mounts"] == "ro"}
+	now.Flags = flagsIn(m.seen["options"] + "," + m.seen["all_mounts"])
+	return now, err
 }
 
 // Want implements undo.Setting. It takes no flag away, because a bind mount inherits some.
@@ -128,8 +132,9 @@ func (m *Mount) Want(now mounted) (mounted, error) {
 	kept := now.Flags
 	if slices.Contains(m.Options, "rw") {
 		kept = strings.TrimPrefix(kept, "ro")
+		now.ReadOnly = false
 	}
-	return mounted{Source: m.Source, Flags: flagsIn(kept + "," + m.options())}, nil
+	return mounted{Source: m.Source, Flags: flagsIn(kept + "," + m.options()), ReadOnly: now.ReadOnly}, nil
 }
 
 const (
@@ -165,6 +170,9 @@ func (m *Mount) Move(req kind.Request, _ string, from, to mounted) kind.Change {
 		change.Summary = "remount " + m.Path
 		env["OPTIONS"] = strings.TrimSuffix("bind,rw,suid,dev,exec,relatime,"+to.Flags, ",")
 		text = remountScript
+		if from.ReadOnly != to.ReadOnly {
+			env["OPTIONS"] = strings.TrimPrefix(env["OPTIONS"], "bind,")
+		}
 	case m.Absent:
 		text = mountAgainScript
 	default:

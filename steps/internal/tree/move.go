@@ -109,6 +109,9 @@ func (m *Move) planMove(req kind.Request, said map[string]string) (kind.Change, 
 	default:
 		change.Summary = fmt.Sprintf("move %s to %s, and keep the old one as %s", from, to, aside(req, from))
 		diff.Add(from, "(place)", from, to)
+		if said["cp"] == "plain" {
+			change.Warnings = []string{"this host's cp copies no ACLs or extended attributes. GNU's does"}
+		}
 	}
 	if m.Link {
 		diff.Add(from, "(target)", "", to)

@@ -14,6 +14,7 @@ if is_directory "$FROM"; then
 	sync "${FROM%/*}/"
 fi
 if [ -e "$copy" ]; then
+	is_set_aside || fail "$FROM is gone. Put it back or mount its disk"
 	! exists "$TO" || rmdir "$TO"
 	mv "$copy" "$TO"
 	sync "${TO%/*}/"

@@ -9,9 +9,13 @@ fi
 if ! $linked && exists "$FROM" && { exists "$old" || exists "$back"; }; then
 	rmdir "$FROM" || fail "there is another $FROM now. Move it away"
 fi
+give_up="mv $old $FROM"
+! $linked || give_up="rm $FROM && $give_up"
 if $linked || ! exists "$FROM"; then
 	if [ ! -e "$copy" ]; then
-		is_directory "$TO" || fail "$TO is gone. Put it back or mount its disk. To go without what it held: mv $old $FROM"
+		is_directory "$TO" || fail "$TO is gone. Put it back or mount its disk. To go without what it held: $give_up"
+		! is_empty "$TO" || [ ! -d "$old" ] || is_empty "$old" ||
+			fail "$TO is empty. Mount its disk. To go without what it held: $give_up"
 		require_unused "$TO"
 		rm -rf "$back"
 		if [ ! -d "$old" ] || [ "$(listing "$TO")" != "$(listing "$old")" ]; then duplicate "$TO" "$back"; fi

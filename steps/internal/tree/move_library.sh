@@ -1,10 +1,13 @@
 # The data is never in use under two names, and only a copy that is known to be a duplicate is removed.
-# While $FROM is a directory, $copy may be half made. Once that is gone, $copy or else $TO is the data.
+# Until $FROM has been set aside, $copy may be half made. From then on, $copy or else $TO is the data.
 FROM=$(locate "$FROM") TO=$(locate "$TO")
 old=$FROM$SUFFIX copy=$TO$SUFFIX.part back=$FROM$SUFFIX.back
 
 is_directory() {
 	[ -d "$1" ] && [ ! -L "$1" ]
+}
+is_set_aside() {
+	[ -d "$old" ] || [ -d "$back" ]
 }
 # Prints a digest of the names, attributes and content below $1. A failure spoils it.
 listing() (

@@ -7,10 +7,16 @@ printf 'from %s\nto %s\n' "$FROM" "$TO"
 [ ! -e "$MARK" ] || echo begun yes
 for stale in "$old".[0-9]*; do [ ! -d "$stale" ] || printf 'stale %s\n' "$stale"; done
 
-if is_directory "$TO" && { ! exists "$FROM" || [ "$FROM" -ef "$TO" ]; } && [ ! -e "$copy" ]; then
+cp --version 2>/dev/null | grep -q GNU || echo cp plain
+
+if ! exists "$FROM" && is_directory "$TO" && is_empty "$TO" && ! ls -d "$FROM".migrate-* >/dev/null 2>&1; then
+	refuse "there is no $FROM, and $TO is empty. Check the paths, and that their disks are mounted"
+elif is_directory "$TO" && { ! exists "$FROM" || [ "$FROM" -ef "$TO" ]; } && [ ! -e "$copy" ]; then
 	if $LINK && ! exists "$FROM"; then echo state unlinked; else echo state done; fi
-elif [ -e "$copy" ] && ! exists "$FROM"; then
+elif [ -e "$copy" ] && ! exists "$FROM" && is_set_aside; then
 	echo state copied
+elif [ -e "$copy" ] && ! exists "$FROM"; then
+	refuse "$FROM has gone while it was being copied, and $copy may be half made. Put it back or mount its disk"
 elif ! exists "$FROM"; then
 	refuse "there is no $FROM, and no $TO. Check the paths"
 elif ! is_directory "$FROM"; then

@@ -2,9 +2,10 @@
 rm -f "$DRAFT" "$BACKUP.part"
 if $DIFFERS; then
 	if [ -n "$SUM" ]; then
-		[ -e "$BACKUP" ] || { $KEEP && exit; } || fail "the backup $BACKUP is missing. Put it back"
+		[ -e "$BACKUP" ] || { $UNFINISHED && $KEEP && exit; } || fail "the backup $BACKUP is missing. Put it back"
 		ln "$BACKUP" "$DRAFT" 2>/dev/null || cp -a "$BACKUP" "$DRAFT"
 		[ "$(sha256sum <"$DRAFT")" = "$SUM  -" ] || { rm "$DRAFT" && fail "the backup $BACKUP is altered. Put it back"; }
+		set_attributes "$DRAFT"
 		sync "$DRAFT"
 	fi
 	if $KEEP && [ -e "$NODE" ]; then cp -a "$NODE" "$BACKUP.replaced.$(date +%s)"; fi

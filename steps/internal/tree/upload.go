@@ -127,9 +127,13 @@ func (u *Upload) Move(req kind.Request, dir string, from, to node) kind.Change {
 		diff.Add(to.Path, "size", from.sizeInWords(), to.sizeInWords())
 		diff.Add(to.Path, "sha256", from.SHA256, to.SHA256)
 	}
+	kept := from
+	if req.Direction == kind.Rollback {
+		kept = to
+	}
 	env := to.env(map[string]string{
 		"DRAFT":  draftOf(req, to.Path),
-		"BACKUP": path.Join(dir, req.ID+".before"),
+		"BACKUP": path.Join(dir, req.ID+".before."+kept.SHA256),
 		"SUM":    to.SHA256,
 		"STAMP":  from.stamp,
 	})
@@ -140,7 +144,8 @@ func (u *Upload) Move(req kind.Request, dir string, from, to node) kind.Change {
 		if to.Type == nothing {
 			change.Summary = "remove " + to.Path
 		}
-		env["KEEP"] = fmt.Sprint(req.Force || req.Phase == kind.Begun)
+		env["KEEP"] = fmt.Sprint(req.Force)
+		env["UNFINISHED"] = fmt.Sprint(req.Phase == kind.Begun)
 		env["DIFFERS"] = fmt.Sprint(len(diff) > 0)
 		change.Work = []kind.Operation{script(swapBackScript, env)}
 	case from.SHA256 == to.SHA256:

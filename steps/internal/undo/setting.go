@@ -73,6 +73,9 @@ func Plan[S any](ctx context.Context, req kind.Request, subject string, setting 
 	if req.Direction == kind.Rollback {
 		return r.planUndo(req, subject, setting, now)
 	}
+	if !r.exists || r.isForeign(req, setting, now) {
+		r.Before = now
+	}
 	r.After, err = setting.Want(now)
 	if err != nil {
 		return kind.Change{}, err
@@ -80,9 +83,6 @@ func Plan[S any](ctx context.Context, req kind.Request, subject string, setting 
 	change := setting.Move(req, r.dir, now, r.After)
 	if len(change.Diff) == 0 {
 		return kind.Change{}, nil
-	}
-	if !r.exists {
-		r.Before = now
 	}
 	text, err := Encode(r.moved)
 	change.Pending = true
@@ -92,15 +92,28 @@ func Plan[S any](ctx context.Context, req kind.Request, subject string, setting 
 	return change, err
 }
 
+// isForeign reports whether a state is someone else's doing. Half-done work leaves each key as it was before, as it
+// will be after, or absent.
+func (r record[S]) isForeign(req kind.Request, setting Setting[S], now S) bool {
+	notAsBefore := setting.Move(req, r.dir, now, r.Before).Diff
+	return slices.ContainsFunc(setting.Move(req, r.dir, now, r.After).Diff, func(d kind.Difference) bool {
+		return d.Before != nil && slices.ContainsFunc(notAsBefore, func(other kind.Difference) bool {
+			return other.Key == d.Key
+		})
+	})
+}
+
 func (r record[S]) planUndo(req kind.Request, subject string, setting Setting[S], now S) (kind.Change, error) {
 	change := setting.Move(req, r.dir, now, r.Before)
-	foreign := setting.Move(req, r.dir, r.After, now).Diff
-	halfDone := req.Phase == kind.Begun || req.Attempt != nil
+	foreign := len(setting.Move(req, r.dir, r.After, now).Diff) > 0
+	if req.Phase == kind.Begun || req.Attempt != nil {
+		foreign = r.isForeign(req, setting, now)
+	}
 	switch {
 	case len(change.Diff) == 0:
 		change.Summary = "clear up after the change of " + subject
 		change.Disrupts = false
-	case len(foreign) > 0 && !halfDone && !req.Force:
+	case foreign && !req.Force:
 		conflict := &kind.ConflictError{Subject: subject}
 		for _, d := range change.Diff {
 			before, after := d.Texts()

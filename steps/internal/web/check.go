@@ -26,22 +26,33 @@ type Server struct {
 
 // Expectation is what an answer must be like.
 type Expectation struct {
-	Status   int             `json:"status,omitempty" arg:"status" doc:"The status that it must give."`
-	Contains string          `json:"contains,omitempty" arg:"contains" doc:"Text that the body must have."`
-	Has      json.RawMessage `json:"has,omitempty" arg:"has" doc:"A part of the JSON that the body must be: some of an object's keys, and some of a list's items, in any order."`
+	Status   int               `json:"status,omitempty" arg:"status" doc:"The status that it must give."`
+	Contains string            `json:"contains,omitempty" arg:"contains" doc:"Text that the body must have."`
+	Has      json.RawMessage   `json:"has,omitempty" arg:"has" doc:"A part of the JSON that the body must be: some of an object's keys, and some of a list's items, in any order."`
+	HasAny   []json.RawMessage `json:"has_any,omitempty" arg:"has_any" doc:"Several such parts, of which one will do."`
 }
 
+// judge quotes nothing of the body, which may be private.
 func (e Expectation) judge(url string, status int, body string) error {
 	url = dial.Redacted(url)
+	has := func(part json.RawMessage) bool { return holds([]byte(body), part) }
 	switch wanted := cmp.Or(e.Status, http.StatusOK); {
 	case status != wanted:
-		return fmt.Errorf("%s answered with status %d, not %d: %.200q", url, status, wanted, body)
+		return fmt.Errorf("%s answered with status %d, not %d", url, status, wanted)
 	case !strings.Contains(body, e.Contains):
-		return fmt.Errorf("the answer of %s does not contain %q: %.200q", url, e.Contains, body)
-	case !isNull(e.Has) && !holds([]byte(body), e.Has):
-		return fmt.Errorf("the answer of %s does not have %s: %.400q", url, e.Has, body)
+		return fmt.Errorf("the answer of %s does not contain %q", url, e.Contains)
+	case !isNull(e.Has) && !has(e.Has):
+		return fmt.Errorf("the answer of %s does not have %s", url, e.Has)
+	case len(e.HasAny) > 0 && !slices.ContainsFunc(e.HasAny, has):
+		return fmt.Errorf("the answer of %s has none of %s", url, e.HasAny)
 	}
 	return nil
+}
+
+// saysNothing reports whether a status is about the client or the server, and not about what was asked.
+func saysNothing(status int) bool {
+	return status >= http.StatusInternalServerError ||
+		slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, status)
 }
 
 // unexpected is the error of a server that has answered.
@@ -51,7 +62,8 @@ type unexpected struct{ error }
 type allDown struct{ error }
 
 // get returns the first answer that is as expected. Otherwise its error is an [unexpected], if any server has answered.
-func (s Server) get(ctx context.Context, host kind.Reader, expected Expectation) (string, error) {
+// That quotes the answers only if it is told to.
+func (s Server) get(ctx context.Context, host kind.Reader, expected Expectation, quote bool) (string, error) {
 	config, err := s.Config(ctx, host)
 	if err != nil {
 		return "", err
@@ -66,6 +78,13 @@ func (s Server) get(ctx context.Context, host kind.Reader, expected Expectation)
 		err = expected.judge(url, status, body)
 		if err == nil {
 			return body, nil
+		}
+		if quote {
+			err = fmt.Errorf("%w: %.400q", err, body)
+		}
+		if status != expected.Status && saysNothing(status) {
+			silences = append(silences, err)
+			continue
 		}
 		answers = append(answers, err)
 	}
@@ -105,7 +124,7 @@ func CheckKind() kind.Kind {
 
 // Check implements kind.Check.
 func (c *Check) Check(ctx context.Context, req kind.Request) error {
-	_, err := c.get(ctx, req.Host, c.Expectation)
+	_, err := c.get(ctx, req.Host, c.Expectation, true)
 	return err
 }
 
@@ -135,7 +154,7 @@ func (*Data) Private() bool { return true }
 
 // Read implements kind.Data.
 func (d *Data) Read(ctx context.Context, req kind.Request) (err error) {
-	d.Body, err = d.get(ctx, req.Host, d.Expectation)
+	d.Body, err = d.get(ctx, req.Host, d.Expectation, false)
 	switch {
 	case len(d.Body) >= dial.LongestBody:
 		return errors.New("the answer is longer than the limit of 1 MiB. Ask for less")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
@@ -18,8 +19,9 @@ type Step struct {
 	Server
 	Method   string    `arg:"method" words:"POST PUT PATCH DELETE" doc:"Of the request that does the work."`
 	Body     string    `arg:"body" doc:"Of that request. JSON is sent as such."`
-	DoneWhen Condition `arg:"done_when,required" doc:"A GET that holds if there is nothing to do: an object with path, and with status, contains or has as for the check. not = true turns it round, and with or_down = true it also holds if nothing listens."`
+	DoneWhen Condition `arg:"done_when,required" doc:"A GET that holds if there is nothing to do: an object with path, and with status, contains or has as for the check. not = true turns it round, and with or_down = true it also holds if nothing listens. An answer of 401, 403, 429 or 5xx is an error, unless status names it."`
 	Undo     *Call     `arg:"undo" doc:"The request that takes it back: an object with path, method and body. It must make done_when false. With nothing = true, none is needed."`
+	RetryOn  []int     `arg:"retry_on" doc:"Statuses that mean not yet. The request is then sent again, until the timeout."`
 	Disrupts bool      `arg:"disrupts" doc:"Marks an interruption of service."`
 
 	next Call
@@ -111,7 +113,7 @@ func (s *Step) describe(call Call) string {
 
 // notDone says why done_when does not hold, or nothing. It quotes no answer, because that would be journalled.
 func (s *Step) notDone(ctx context.Context, host kind.Reader) (string, error) {
-	_, err := s.at(s.DoneWhen.Path).get(ctx, host, s.DoneWhen.Expectation)
+	_, err := s.at(s.DoneWhen.Path).get(ctx, host, s.DoneWhen.Expectation, false)
 	answered := err == nil || errors.As(err, new(unexpected))
 	switch {
 	case answered && (err == nil) == s.DoneWhen.Not:
@@ -161,9 +163,12 @@ func (s *Step) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error 
 		case err != nil:
 			return fmt.Errorf("%w: %w", kind.ErrUnknownOutcome, err)
 		case status/100 != 2:
-			return fmt.Errorf("%s answered with status %d: %.200q", dial.Redacted(request.URL), status, body)
+			err = fmt.Errorf("%s answered with status %d: %.200q", dial.Redacted(request.URL), status, body)
 		}
-		return nil
+		if slices.Contains(s.RetryOn, status) && err != nil {
+			return kind.TryAgain(err)
+		}
+		return err
 	}
 	return errors.Join(unsent...)
 }

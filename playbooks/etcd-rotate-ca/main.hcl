@@ -1,0 +1,243 @@
+playbook {
+  description = "Replace the CA of a live etcd cluster: trust both, reissue every certificate, and trust the new one alone."
+  outage = join(" ", compact([
+    local.allow_outage ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare." : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect.",
+    length(local.api_servers) == 0 ? "" : "API servers restart one at a time, so the API is away unless a balancer has another to send its clients to.",
+  ]))
+}
+
+# A certificate may be shown only once everyone who checks it trusts its CA. So each phase finishes on every host before
+# the next starts on any. etcd reads its trusted CAs only at its start, and its own certificate for each connection.
+
+data "etcd_member" "member" {
+  hosts    = group.etcd
+  override = local.override
+  user     = var.etcd_user
+  password = var.etcd_password
+}
+
+locals {
+  override     = try(host.vars.etcd, {})
+  me           = local.members[host.name]
+  members      = { for name, member in data.member : name => merge(member, { user = var.etcd_user, password = var.etcd_password }) }
+  allow_outage = length(group.etcd) < 3 || var.allow_outage
+}
+
+check "assert" "signer" {
+  description = "A CA that you bring has a key or a command to sign with"
+
+  via       = "local"
+  condition = local.makes ? var.sign_command == "" && var.new_ca_key == "" : var.sign_command != "" || (var.new_ca_key != "" && (var.new_peer_ca_cert == "" || var.new_peer_ca_key != ""))
+  message   = "Give new_ca_cert together with new_ca_key or sign_command, and likewise for the peers' CA."
+}
+
+data "etcd_rotation" "rotation" {
+  via         = "local"
+  overrides   = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
+  ca_hosts    = local.others
+  folders     = { for h in group.all : h.name => try(h.vars.etcd_client.folders, []) if contains(local.everyone, h.name) }
+  ca_key_file = var.ca_key_file
+  new_cas     = local.brought
+  again       = var.again
+  user        = var.etcd_user
+  password    = var.etcd_password
+
+  ca_key_passphrase = var.ca_key_passphrase
+}
+
+data "etcd_api_server" "api" {
+  hosts       = local.everyone
+  client_urls = { for name, member in data.member : name => concat(member.client_urls, member.listen_client_urls) }
+}
+
+data "addresses" "own" {
+  hosts = local.everyone
+}
+
+module "ready" {
+  source       = "etcd-ready"
+  members      = local.members
+  allow_outage = local.allow_outage
+  max_gap      = var.max_gap
+  timeout      = var.preflight_timeout
+}
+
+# Phase 1: everyone trusts both CAs.
+
+step "certificate_authority" "new_ca" {
+  for_each    = { for role, ca in local.cas : role => ca if local.makes }
+  via         = each.value.host
+  path        = each.value.cert
+  key         = each.value.key
+  common_name = each.value.name
+  key_type    = each.value.key_type
+}
+
+rolling "trust" {
+  hosts = local.everyone
+  soak  = var.soak
+
+  module "trust" {
+    source       = "etcd-trust"
+    adds         = true
+    members      = local.members
+    api_servers  = local.api_servers
+    rotation     = data.rotation
+    allow_outage = local.allow_outage
+    timeout      = var.member_timeout
+  }
+}
+
+check "tls" "trusts_both" {
+  description = "Each port takes clients of the new CA, on a new connection"
+
+  hosts       = group.etcd
+  for_each    = local.here.ports
+  address     = each.value.address
+  cert_file   = each.value.cert_file
+  client_cert = each.value.client_cert
+  client_key  = each.value.client_key
+  asks_for    = each.value.new_cas
+}
+
+checkpoint "trusted" {
+  description = "Trust the old CA and the new one"
+  confirm     = <<-END
+    Have the members show certificates from the new CA? A client outside the inventory that does not trust it by then cannot connect.
+    Add it to what those trust, beside the old one. It is in: ${local.for_clients}
+  END
+}
+
+# Phase 2: every certificate is from the new CA. The keys stay.
+
+rolling "reissue" {
+  hosts = local.everyone
+  soak  = var.soak
+
+  gate "etcd_peers" "peers" {
+    members = local.members
+    timeout = var.member_timeout
+  }
+  step "certificate" "certificate" {
+    for_each     = local.here.certificates
+    path         = each.key
+    key          = var.sign_command == "" ? "" : each.value.key
+    change_ca    = true
+    ca_cert      = local.cas[each.value.role].cert
+    ca_key       = local.new_keys[each.value.role]
+    ca_host      = local.cas[each.value.role].host
+    sign_command = var.sign_command
+    renew_within = var.renew_within
+
+    ca_key_passphrase = var.ca_key_passphrase
+  }
+  step "service" "clients" {
+    for_each   = try(host.vars.etcd_client.units, [])
+    unit       = each.key
+    restart_on = [step.certificate]
+    timeout    = var.member_timeout
+  }
+}
+
+check "tls" "served" {
+  description = "Each port serves its new certificate, on a new connection"
+
+  hosts       = group.etcd
+  for_each    = local.here.ports
+  address     = each.value.address
+  cert_file   = each.value.cert_file
+  client_cert = each.value.client_cert
+  client_key  = each.value.client_key
+  direction   = "both"
+}
+
+data "etcd_clients" "clients" {
+  hosts   = group.etcd
+  when    = length(local.cas) > 0
+  member  = local.me
+  watch   = var.watch_clients
+  timeout = "24h"
+}
+
+checkpoint "reissued" {
+  description = "Reissue every certificate"
+  confirm     = <<-END
+    Stop trusting the old CA? Every certificate from it is refused from then on, so give the clients outside the inventory new ones first.
+    Connected from outside in a watch of ${var.watch_clients}, with certificates that this run has not replaced: ${coalesce(join(", ", local.outsiders), "none")}
+    Still from the old CA, because they have ended or their keys are elsewhere: ${coalesce(join(", ", data.rotation.left), "none")}
+  END
+}
+
+# Phase 3: everyone trusts the new CA alone.
+
+rolling "distrust" {
+  hosts = local.everyone
+  soak  = var.soak
+
+  module "distrust" {
+    source       = "etcd-trust"
+    adds         = false
+    members      = local.members
+    api_servers  = local.api_servers
+    rotation     = data.rotation
+    allow_outage = local.allow_outage
+    timeout      = var.member_timeout
+  }
+}
+
+check "tls" "refuses_old" {
+  description = "Each port refuses a certificate from the old CA, on a new connection"
+
+  hosts       = group.etcd
+  for_each    = local.here.ports
+  address     = each.value.address
+  cert_file   = each.value.cert_file
+  client_cert = each.value.client_cert
+  client_key  = each.value.client_key
+  asks_for    = each.value.new_cas
+  refuses     = each.value.old_client
+}
+
+checkpoint "rotated" {
+  description = "Trust the new CA alone"
+}
+
+# Phase 4: the new key takes the place of the old one, which stays beside it.
+
+step "file" "old_key" {
+  for_each      = local.old_keys
+  via           = each.value.host
+  path          = each.value.kept
+  source        = each.value.path
+  source_host   = each.value.host
+  mode          = "0600"
+  keep_existing = true
+}
+
+step "file" "new_key" {
+  for_each    = { for name, key in local.old_keys : name => key if local.makes }
+  via         = each.value.host
+  path        = each.value.path
+  source      = local.cas[each.value.role].key
+  source_host = local.cas[each.value.role].host
+}
+
+step "file" "no_key" {
+  for_each = { for name, key in local.old_keys : name => key if !local.makes }
+  via      = each.value.host
+  path     = each.value.path
+  absent   = true
+}
+
+step "file" "draft" {
+  description = "Remove the first copy of the new CA"
+
+  for_each = merge([for ca in local.cas : { for file in ca.host == "local" ? [ca.key] : [ca.cert, ca.key] : file => ca.host } if local.makes]...)
+  via      = each.value
+  path     = each.key
+  absent   = true
+}
+
+checkpoint "stored" {
+  description = "Put the new key where the old one was"
+}

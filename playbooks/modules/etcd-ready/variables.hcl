@@ -1,0 +1,27 @@
+variable "members" {
+  description = "Every member, by host: a whole etcd_member block."
+}
+
+variable "allow_outage" {
+  description = "Whether to accept a cluster that has no member to spare."
+  type        = bool
+  default     = false
+}
+
+variable "allow_full" {
+  description = "Whether to accept a cluster whose database has reached its quota."
+  type        = bool
+  default     = false
+}
+
+variable "max_gap" {
+  description = "Stop if the cluster answers no read for this long. With no member to spare the limit is 2 minutes."
+  type        = string
+  default     = "15s"
+}
+
+variable "timeout" {
+  description = "How long each check may take to hold."
+  type        = string
+  default     = "10s"
+}

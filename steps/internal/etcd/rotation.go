@@ -1,0 +1,295 @@
+package etcd
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/pki"
+)
+
+// Rotation is the data on what it takes to replace the CAs that have signed the members' certificates.
+type Rotation struct {
+	MemberOverrides
+	Folders map[string][]string `arg:"folders" doc:"By host: more folders with certificates of etcd's clients."`
+	KeyFile string              `arg:"ca_key_file" doc:"The old CA's key, as a file on the controller."`
+	Given   map[string]string   `arg:"new_cas" doc:"The files of new CAs on the controller, under client and, if that is another, peer. Without any, new ones are to be made."`
+	Again   bool                `arg:"again" doc:"Replaces even a CA that a rotation has made within the last day."`
+
+	Authorities map[string]*Succession   `out:"authorities" doc:"The CAs to replace, under client and peer. One that serves both is under client."`
+	Hosts       map[string]*RotatingHost `out:"hosts" doc:"The files and ports that those concern, by host."`
+	Kept        []string                 `out:"kept" doc:"The other CAs that the members trust, which stay."`
+	Left        []string                 `out:"left" doc:"The certificates from the old CAs that have ended or lack a key, which stay."`
+
+	members []*memberStatus
+}
+
+// A Succession is an old CA and the one that takes its place.
+type Succession struct {
+	Old          string   `json:"old"` // its subject
+	Fingerprints []string `json:"fingerprints"`
+	Keys         []OldKey `json:"keys"`
+
+	Name    string `json:"name"` // the common name of one that is to be made
+	Subject string `json:"subject"`
+	KeyType string `json:"key_type"`
+	Host    string `json:"host"` // which has the next two
+	Cert    string `json:"cert"`
+	Key     string `json:"key"`
+
+	chain []*x509.Certificate // the old CAs above the members' certificates, nearest first
+}
+
+// An OldKey is a file with the key of an old CA.
+type OldKey struct {
+	Host string `json:"host"`
+	Path string `json:"path"`
+	Kept string `json:"kept"` // its name after the rotation
+
+	encrypted bool
+}
+
+// RotationKind defines the data "etcd_rotation".
+func RotationKind() kind.Kind {
+	return kind.Kind{
+		Name: "etcd_rotation",
+		Data: &Rotation{},
+		Summary: "The CAs that have signed the members' certificates, and each file of theirs in the folders of " +
+			"the members and the API servers.",
+		Example: `data "etcd_rotation" "rotation" {
+  via       = "local"
+  overrides = { for h in group.etcd : h.name => {} }
+}
+`,
+	}
+}
+
+const clientRole, peerRole = "client", "peer"
+
+// Read implements kind.Data.
+func (r *Rotation) Read(ctx context.Context, req kind.Request) error {
+	r.Authorities = map[string]*Succession{}
+	r.Hosts = map[string]*RotatingHost{}
+	r.members = r.survey(ctx, req.Host)
+	if err := unexaminedErrors(r.members); err != nil {
+		return err
+	}
+	for _, m := range r.members {
+		if err := r.learnAuthorities(ctx, m); err != nil {
+			return fmt.Errorf("%s: %w", m.Host, err)
+		}
+	}
+	if len(r.Authorities) == 0 {
+		return kind.Permanent(errors.New("no member has a certificate from a CA, so there is none to rotate"))
+	}
+	if err := r.chooseSuccessors(ctx, req); err != nil {
+		return kind.Permanent(err)
+	}
+	hosts := slices.Concat(slices.Collect(maps.Keys(r.Overrides)), slices.Collect(maps.Keys(r.Folders)), r.CAHosts)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
+		if err := r.search(ctx, req.Host.Other(name)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if r.KeyFile != "" {
+		if err := r.learnKeyFile(ctx, req); err != nil {
+			return err
+		}
+	}
+	return r.placeSuccessors()
+}
+
+// learnAuthorities takes in the CAs of a member's certificates.
+func (r *Rotation) learnAuthorities(ctx context.Context, m *memberStatus) error {
+	if m.KeepsCertificates {
+		return kind.Permanent(fmt.Errorf("etcd %s does not read its certificates again. Upgrade it first", m.Version))
+	}
+	for _, file := range []string{m.CertFile, m.PeerCertFile, m.PeerClientCertFile} {
+		if file == "" {
+			continue
+		}
+		chain, err := dial.Certificates(ctx, m.host, file)
+		if err != nil {
+			return err
+		}
+		given, err := dial.Certificates(ctx, m.host, m.Certificates[file].CACert)
+		if err != nil {
+			return err
+		}
+		issuers, _ := pki.Issuers(chain, given)
+		role := peerRole
+		if file == m.CertFile || m.CertFile == "" {
+			role = clientRole
+		}
+		known := r.roleOf(issuers)
+		switch {
+		case len(issuers) == 0 || issuers[0].Equal(chain[0]):
+			return kind.Permanent(fmt.Errorf("the CA of %s is not on the host. %s", file, overrideHint("ca_cert")))
+		case known == "" && r.Authorities[role] != nil:
+			return kind.Permanent(fmt.Errorf("%s is from %q, and the other members' are from %q. If a rotation is "+
+				"half done, resume it or roll it back", file, issuers[0].Subject, r.Authorities[role].Old))
+		case known == "":
+			known = role
+			r.Authorities[role] = &Succession{Old: issuers[0].Subject.String()}
+		}
+		r.Authorities[known].include(issuers)
+	}
+	return nil
+}
+
+func (s *Succession) include(cas []*x509.Certificate) {
+	for _, ca := range cas {
+		if !slices.ContainsFunc(s.chain, ca.Equal) {
+			s.chain = append(s.chain, ca)
+			s.Fingerprints = append(s.Fingerprints, pki.Fingerprint(ca))
+		}
+	}
+}
+
+// has goes by the key, because a CA that was renewed with its key vouches for the same certificates.
+func (s *Succession) has(ca *x509.Certificate) bool {
+	return slices.ContainsFunc(s.chain, func(old *x509.Certificate) bool {
+		return pki.KeyID(old.PublicKey) == pki.KeyID(ca.PublicKey)
+	})
+}
+
+// roleOf returns the role of the old CA that is among some, or nothing. Two intermediates may share a root, and then
+// whoever trusts that trusts both.
+func (r *Rotation) roleOf(cas []*x509.Certificate) string {
+	for _, role := range slices.Sorted(maps.Keys(r.Authorities)) {
+		if slices.ContainsFunc(cas, r.Authorities[role].has) {
+			return role
+		}
+	}
+	return ""
+}
+
+var generation = regexp.MustCompile(`^(.*)-generation-(\d+)$`)
+
+// chooseSuccessors names each new CA, and drops the CAs that are new already.
+func (r *Rotation) chooseSuccessors(ctx context.Context, req kind.Request) error {
+	if len(r.Given) > 0 && !sameSet(slices.Collect(maps.Keys(r.Given)), slices.Collect(maps.Keys(r.Authorities))) {
+		return errors.New("bring a new CA for each that the members have: new_ca_cert, and new_peer_ca_cert " +
+			"only if their peers have a CA of their own")
+	}
+	for _, role := range slices.Sorted(maps.Keys(r.Authorities)) {
+		s := r.Authorities[role]
+		var isNew bool
+		var err error
+		if r.Given[role] == "" {
+			isNew = s.nameSuccessor() && !r.Again
+		} else {
+			isNew, err = s.take(ctx, req.Host.Other("local"), inFolder(req, r.Given[role]))
+		}
+		if err != nil {
+			return err
+		}
+		if isNew {
+			delete(r.Authorities, role)
+		}
+	}
+	return nil
+}
+
+// nameSuccessor also reports whether a rotation has only just made the old CA.
+func (s *Succession) nameSuccessor() bool {
+	old := s.chain[0]
+	stem, number := cmp.Or(old.Subject.CommonName, "etcd-ca"), 1
+	parts := generation.FindStringSubmatch(stem)
+	if parts != nil {
+		stem = parts[1]
+		number, _ = strconv.Atoi(parts[2]) // they are digits
+	}
+	s.Name = fmt.Sprintf("%s-generation-%d", stem, number+1)
+	s.Subject = pkix.Name{CommonName: s.Name}.String()
+	s.KeyType = strings.ToLower(old.PublicKeyAlgorithm.String())
+	return parts != nil && time.Since(old.NotBefore) < 24*time.Hour
+}
+
+// take has a CA of the user's succeed, and reports whether it is the members' CA already.
+func (s *Succession) take(ctx context.Context, local kind.Reader, file string) (bool, error) {
+	given, err := dial.Certificates(ctx, local, file)
+	if err != nil {
+		return false, err
+	}
+	s.Host = local.Name()
+	s.Cert = file
+	s.Subject = given[0].Subject.String()
+	switch {
+	case slices.ContainsFunc(given, func(ca *x509.Certificate) bool { return !ca.IsCA }):
+		return false, fmt.Errorf("%s has a certificate that is no CA. Give only the new CA, and then any above it", file)
+	case s.has(given[0]):
+		return true, nil
+	case slices.ContainsFunc(given, s.has):
+		return false, fmt.Errorf("%s has the old CA, or one above it, so the old certificates would stay valid. "+
+			"Give only the new CA", file)
+	}
+	return false, nil
+}
+
+func (r *Rotation) learnKeyFile(ctx context.Context, req kind.Request) error {
+	local, name := req.Host.Other("local"), inFolder(req, r.KeyFile)
+	for _, role := range slices.Sorted(maps.Keys(r.Authorities)) {
+		found, err := r.Authorities[role].learnKey(ctx, local, name, string(r.Passphrase))
+		if found || err != nil {
+			return err
+		}
+	}
+	if len(r.Authorities) == 0 {
+		return nil
+	}
+	return kind.Permanent(fmt.Errorf("%s does not hold the key of the members' CA. Correct ca_key_file", name))
+}
+
+// learnKey notes a file if it has the old CA's key.
+func (s *Succession) learnKey(ctx context.Context, host kind.Reader, name, passphrase string) (bool, error) {
+	file, err := host.ReadFile(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	keys, _ := pki.OpenKeys(file.Content, passphrase) // what cannot be opened is not known to be that key
+	if _, err := pki.AuthorityOf(s.chain[0], keys); err != nil {
+		return false, nil //nolint:nilerr // it is another key
+	}
+	_, locked := pki.Keys(file.Content)
+	key := OldKey{host.Name(), file.Path, file.Path + ".before-" + s.Fingerprints[0][:8], locked != nil}
+	if !slices.Contains(s.Keys, key) {
+		s.Keys = append(s.Keys, key)
+	}
+	return true, nil
+}
+
+// placeSuccessors puts each CA that is to be made beside the key of the old one, so that no other host gets a key.
+func (r *Rotation) placeSuccessors() error {
+	const bring = "Or bring the new CA, with new_ca_cert and new_ca_key or sign_command"
+	for _, role := range slices.Sorted(maps.Keys(r.Authorities)) {
+		s := r.Authorities[role]
+		switch {
+		case s.Host != "":
+			continue
+		case len(s.Keys) == 0:
+			return kind.Permanent(fmt.Errorf("a new CA is kept where the old one is, and no host has the key of %q "+
+				"in a usual place and unencrypted. Name it, with --var ca_key_file=FILE. %s", s.Old, bring))
+		case s.Keys[0].encrypted:
+			return kind.Permanent(fmt.Errorf("%s is encrypted, and a key that is made here would not be. "+
+				"Decrypt it. %s", s.Keys[0].Path, bring))
+		}
+		stem := path.Join(path.Dir(s.Keys[0].Path), "next-"+role+"-ca-"+s.Fingerprints[0][:8])
+		s.Host = s.Keys[0].Host
+		s.Cert = stem + ".crt"
+		s.Key = stem + ".key"
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+package etcd
+
+import (
+	"context"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/steps/internal/dial"
+)
+
+// Release is the arguments that name another etcd.
+type Release struct {
+	Binary string `arg:"binary" doc:"The program, as a file on the controller. It is for a member that runs on the host itself."`
+	Image  string `arg:"image" doc:"The image, for a member in a container."`
+}
+
+// inFolder returns the full path of a file on the controller.
+func inFolder(req kind.Request, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(req.Folder, name)
+}
+
+// Upgrade is the data on what it takes for a member to run another etcd.
+type Upgrade struct {
+	Running
+	Release
+	Given string `arg:"version" doc:"That of the new etcd, if the program's build or the image's tag does not say."`
+
+	Version  string          `out:"to" doc:"The new version."`
+	Raises   bool            `out:"raises" doc:"Whether that is of the next release series."`
+	Edits    map[string]Edit `out:"edits" doc:"For etcd_configure: the settings that are gone, and those that take their place."`
+	NewImage *ImageEdit      `out:"image_edit" doc:"For etcd_configure, or null if the member is in no container."`
+	Program  string          `out:"program" doc:"The path of the program that runs, on the host or in its image."`
+	Diverts  bool            `out:"diverts" doc:"Whether a Debian package has that file, and must be told to leave it alone."`
+}
+
+// UpgradeKind defines the data "etcd_upgrade".
+func UpgradeKind() kind.Kind {
+	return kind.Kind{
+		Name: "etcd_upgrade",
+		Data: &Upgrade{},
+		Summary: "What it takes for a member to run another etcd. It refuses a release that cannot follow the " +
+			"member's, and names the one to go through.",
+		Example: upgradeExample,
+	}
+}
+
+const upgradeExample = memberExample + `
+data "etcd_upgrade" "upgrade" {
+  hosts  = group.etcd
+  member = data.member[host.name]
+  binary = "dist/etcd"
+}
+`
+
+// Read implements kind.Data.
+func (u *Upgrade) Read(ctx context.Context, req kind.Request) error {
+	in, err := u.inspect(ctx, req.Host)
+	if err != nil {
+		return err
+	}
+	status, err := new(Routes).status(ctx, req.Host, u.Member)
+	if err != nil {
+		return err
+	}
+	u.Version, err = u.versionFor(req, in)
+	if err != nil {
+		return kind.Permanent(err)
+	}
+	from, to := releaseOf(status.Version), releaseOf(u.Version)
+	if err := from.mayBecome(to); err != nil {
+		return kind.Permanent(err)
+	}
+	u.Raises = from.series() != to.series()
+	if u.Raises {
+		if err := u.translate(ctx, req.Host, in, to); err != nil {
+			return err
+		}
+	}
+	host := req.Host.Other(u.Member.Host)
+	u.Program, err = inProcess(ctx, host, u.Member.Unit, `printf %s "$(readlink exe)"`)
+	u.Program = strings.TrimSuffix(u.Program, " (deleted)")
+	switch {
+	case err != nil:
+		return err
+	case in.view == nil:
+		return u.readPackage(ctx, host)
+	}
+	u.NewImage, err = in.imageEdit(ctx, host, u.Image)
+	return err
+}
+
+var (
+	imageName      = regexp.MustCompile(`^\w[\w./:@-]*$`)
+	taggedVersion  = regexp.MustCompile(`:v?(3\.\d+\.\d+)[^/]*$`)
+	plainVersion   = regexp.MustCompile(`^v?(3\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?)$`)
+	errWhatVersion = errors.New("cannot tell which version the new etcd is. Say so, as in: --var to_version=3.6.11")
+)
+
+// versionFor says what the new etcd claims to be. Only running it on the host shows what it is.
+func (u *Upgrade) versionFor(req kind.Request, in *installation) (string, error) {
+	var version string
+	switch {
+	case in.view != nil && !imageName.MatchString(u.Image):
+		return "", errors.New("the member runs in a container, so name its new image, with --var image=NAME:TAG")
+	case in.view != nil:
+		if tag := taggedVersion.FindStringSubmatch(u.Image); tag != nil {
+			version = tag[1]
+		}
+	case u.Binary == "":
+		return "", errors.New("the member runs on the host itself, so name the new program, with --var binary=FILE")
+	default:
+		build, err := buildinfo.ReadFile(inFolder(req, u.Binary))
+		if err != nil {
+			return "", fmt.Errorf("cannot use the binary: %w. Give the unpacked program etcd itself", err)
+		}
+		for _, module := range build.Deps {
+			if module.Path == "go.etcd.io/etcd/api/v3" {
+				version = module.Version
+			}
+		}
+	}
+	if u.Given != "" {
+		version = u.Given
+	}
+	if found := plainVersion.FindStringSubmatch(version); found != nil {
+		return found[1], nil
+	}
+	return "", errWhatVersion
+}
+
+func (u *Upgrade) translate(ctx context.Context, from kind.Reader, in *installation, to release) error {
+	values, err := translated(in.value, to)
+	if err != nil {
+		return kind.Permanent(err)
+	}
+	u.Edits, err = in.place(values)
+	if err != nil || to.series() != "3.5" {
+		return err
+	}
+	return new(Routes).with(ctx, from, u.Member, dial.Timeout, func(ctx context.Context, c client) error {
+		on, err := c.Authenticates(ctx)
+		if on {
+			return kind.Permanent(errors.New("etcd's own authentication is on, and 3.4 and 3.5 cannot share a " +
+				"cluster then. Turn it off for the upgrade, with: etcdctl auth disable"))
+		}
+		return failure("asking whether authentication is on", err)
+	})
+}
+
+// packageScript prints the manager of the package that has a file, if any.
+const packageScript = `
+if dpkg-query -S "$FILE" >/dev/null 2>&1 || dpkg-query -S "${FILE#/usr}" >/dev/null 2>&1; then printf dpkg
+elif rpm -qf "$FILE" >/dev/null 2>&1; then printf rpm; fi`
+
+func (u *Upgrade) readPackage(ctx context.Context, host kind.Reader) error {
+	manager, err := packageManagerOf(ctx, host, u.Program)
+	if manager == "rpm" {
+		return kind.Permanent(fmt.Errorf("%s belongs to a package, whose next update would put an older etcd back. "+
+			"Copy it to /usr/local/bin, have the unit start that, and restart the member", u.Program))
+	}
+	u.Diverts = manager == "dpkg"
+	return err
+}
+
+func packageManagerOf(ctx context.Context, host kind.Reader, name string) (string, error) {
+	return host.Query(ctx, kind.Command{Script: packageScript, Env: map[string]string{"FILE": name}})
+}
+
+func (in *installation) imageEdit(ctx context.Context, host kind.Reader, image string) (*ImageEdit, error) {
+	if in.Container != nil {
+		source := Source{File: in.Name, Format: formatContainer, Key: in.Container.ImageKey}
+		return &ImageEdit{source, in.Container.Image, image}, nil
+	}
+	old, err := in.launch.Image(ctx, host)
+	return &ImageEdit{in.execStart, old, image}, err
+}
