@@ -169,7 +169,8 @@ func (r *trial) rotating(t *testing.T, version Version, config etcd.Config) {
 func (r *trial) reconfiguring(t *testing.T, version Version, config etcd.Config) {
 	r.observe(Setup(t, version, config))
 	original := r.State()
-	r.newTask("A change of a setting", 20, reconfigure("--var", shortTimeout, "--var", "set={snapshot-count = 4321}")...)
+	r.newTask("A change of a setting", 20,
+		reconfigure("--var", shortTimeout, "--var", "set={snapshot-count = 4321}")...)
 	r.mayLoseHost = true
 	r.done = func() {
 		for _, h := range r.Cluster.Hosts {

@@ -24,7 +24,8 @@ func TestLongReconfigure(t *testing.T) {
 
 	change := reconfigure("--var", `set={snapshot-count = 5000, grpc-keepalive-interval = "1h"}`,
 		"--var", `remove=["max-wals"]`)
-	killAtEach(w, change, "done step.settings n1", "intent step.restart n2", "done step.restart n2", "owe step.restart n3")
+	killAtEach(w, change,
+		"done step.settings n1", "intent step.restart n2", "done step.restart n2", "owe step.restart n3")
 	w.Migrate(Done, "resume", "--yes")
 	for _, h := range w.Hosts {
 		w.On(h, `journalctl -u etcd -o cat | grep '"snapshot-count":' | tail -n 1 | grep '"snapshot-count":5000,'`)

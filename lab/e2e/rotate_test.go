@@ -42,8 +42,8 @@ func (w *World) checkIssuer(port, name string) {
 
 const (
 	keepOldClient = "mkdir /root/old && cp " + etcd.PKIDir + "/server.* /root/old"
-	asOldClient   = "etcdctl --cacert " + etcd.PKIDir + "/ca.crt --cert /root/old/server.crt --key /root/old/server.key " +
-		"--endpoints https://127.0.0.1:2379 --command-timeout 2s get health"
+	asOldClient   = "etcdctl --cacert " + etcd.PKIDir + "/ca.crt --cert /root/old/server.crt " +
+		"--key /root/old/server.key --endpoints https://127.0.0.1:2379 --command-timeout 2s get health"
 )
 
 func TestRotation(t *testing.T) {
@@ -57,7 +57,8 @@ func TestRotation(t *testing.T) {
 	w.Migrate(Paused, "apply", "saved", "--yes").Says("A client outside the inventory")
 	w.Migrate(Paused, "resume", "--yes", "--approve", "trusted").Says("has not replaced: 203.0.113.1")
 	w.On(n1, asOldClient)
-	w.Migrate(Done, "resume", "--yes", "--approve", "reissued").Says("the old key is now " + etcd.PKIDir + "/ca.key.before")
+	w.Migrate(Done, "resume", "--yes", "--approve", "reissued").
+		Says("the old key is now " + etcd.PKIDir + "/ca.key.before")
 	w.On(n1, "! "+asOldClient)
 	w.checkIssuer("2379", "etcd-ca-generation-2")
 	w.checkIssuer("2380", "etcd-ca-generation-2")
@@ -186,7 +187,8 @@ func TestLongKubeadmDayTwo(t *testing.T) {
 	w.Stage("rotation", func(_ *testing.T, w *World) {
 		w.whileTheAPIAnswers(k, k.Endpoint, func() {
 			w.Migrate(Done, agreed(rotate("--state-dir", "rotation")...)...).
-				Says("reissue /etc/kubernetes/pki/apiserver-etcd-client.crt", "reissue "+folder+"/healthcheck-client.crt")
+				Says("reissue /etc/kubernetes/pki/apiserver-etcd-client.crt",
+					"reissue "+folder+"/healthcheck-client.crt")
 		})
 		w.checkIssuer("2379", "etcd-ca-generation-2")
 		w.On(n1, "cp -a /etc/kubernetes/pki /root/pki && kubeadm certs renew etcd-peer --cert-dir /root/pki && "+

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/migrate/migrate/lab"
 	"github.com/migrate/migrate/lab/etcd"
 	"github.com/migrate/migrate/lab/internal/image"
 )
@@ -37,10 +36,6 @@ func (w *World) checkVersion(version Version) {
 		}
 	}
 	must(w.t, w.Cluster.CompareHashes(w.t.Context()))
-}
-
-func always(settings map[string]string) func(*lab.Host) map[string]string {
-	return func(*lab.Host) map[string]string { return settings }
 }
 
 func TestLongUpgradeFrom34To37(t *testing.T) {
@@ -136,7 +131,8 @@ func TestLongDayTwoInContainers(t *testing.T) {
 			original := w.State()
 			next := []string{"--var", "image=" + image.Repository + "/etcd:next"}
 			w.Migrate(Refused, upgrade(next...)...).Says("--var to_version=")
-			version := strings.Fields(w.On(w.Hosts[0], "docker run --rm --network none lab.test/etcd:next etcd --version"))[2]
+			said := w.On(w.Hosts[0], "docker run --rm --network host lab.test/etcd:next etcd --version")
+			version := strings.Fields(said)[2]
 
 			runs := [][]string{
 				reconfigure("--var", "set={experimental-compaction-batch-limit = 900}"),

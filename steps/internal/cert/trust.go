@@ -80,5 +80,6 @@ func (t *TLS) checkRefusal(ctx context.Context, host kind.Reader, config *tls.Co
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
 		return nil
 	}
-	return fmt.Errorf("%s has not refused the certificate of %q from %q", t.Address, pair.Leaf.Subject, pair.Leaf.Issuer)
+	return fmt.Errorf("%s has not refused the certificate of %q from %q", t.Address, pair.Leaf.Subject,
+		pair.Leaf.Issuer)
 }

@@ -240,7 +240,8 @@ func rancherFiles(ctx context.Context, host kind.Reader, args []string, env map[
 		return nil, nil
 	}
 	dir := "/etc/rancher/" + name
-	main := files.Literal(cmp.Or(env[strings.ToUpper(name)+"_CONFIG_FILE"], flagValue(args, "config"), flagValue(args, "c"),
+	main := files.Literal(cmp.Or(env[strings.ToUpper(name)+"_CONFIG_FILE"], flagValue(args, "config"),
+		flagValue(args, "c"),
 		dir+"/config.yaml"))
 	return files.Glob(ctx, host, dir+"/registries.yaml", main, main+".d/*.y*ml")
 }

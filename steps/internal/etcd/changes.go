@@ -85,7 +85,8 @@ func refuseForeign(setting, value string) error {
 		return fmt.Errorf("%s says whom the member trusts or who it is. Use etcd-rotate-ca or etcd-repair-certs",
 			setting)
 	case placeSetting.MatchString(setting):
-		return fmt.Errorf("with another %s, the member may not find its data. Replace it with etcd-join-member", setting)
+		return fmt.Errorf("with another %s, the member may not find its data. Replace it with etcd-join-member",
+			setting)
 	case setting == "force-new-cluster" && value != "" && value != "false":
 		return errors.New("force-new-cluster would throw the other members out. Use etcd-recover")
 	}

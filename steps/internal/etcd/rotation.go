@@ -229,7 +229,8 @@ func (s *Succession) take(ctx context.Context, local kind.Reader, file string) (
 	s.Subject = given[0].Subject.String()
 	switch {
 	case slices.ContainsFunc(given, func(ca *x509.Certificate) bool { return !ca.IsCA }):
-		return false, fmt.Errorf("%s has a certificate that is no CA. Give only the new CA, and then any above it", file)
+		return false, fmt.Errorf("%s has a certificate that is no CA. Give only the new CA, and then any above it",
+			file)
 	case s.has(given[0]):
 		return true, nil
 	case slices.ContainsFunc(given, s.has):

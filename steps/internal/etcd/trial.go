@@ -51,7 +51,8 @@ func forTrial() map[string]string {
 var (
 	reachedData = regexp.MustCompile(`failed to list data directory|error listing data dir`)
 	complaint   = regexp.MustCompile(`flag provided but not defined: .*|invalid (?:boolean )?value .*|` +
-		`error verifying flags, .*|"failed to verify flags","error":"(.*)"|conflicting environment variable.*|panic: .*`)
+		`error verifying flags, .*|"failed to verify flags","error":"(.*)"|` +
+		`conflicting environment variable.*|panic: .*`)
 	printedVersion = regexp.MustCompile(`etcd Version: (\S+)`)
 )
 
@@ -184,8 +185,9 @@ func (c *InEffect) Check(ctx context.Context, req kind.Request) error {
 	for _, setting := range slices.Sorted(maps.Keys(c.Edits)) {
 		e := c.Edits[setting]
 		if has := in.value(setting); !sameValue(setting, has, e.Value) {
-			return fmt.Errorf("the process has %s=%q, and %s has %q. If something else sets it too, take it out there. "+
-				"If the member has yet to restart, run etcd-reconfigure with no settings", setting, has, e.Source.File, e.Value)
+			return fmt.Errorf("the process has %s=%q, and %s has %q. If something else sets it too, take it out "+
+				"there. If the member has yet to restart, run etcd-reconfigure with no settings",
+				setting, has, e.Source.File, e.Value)
 		}
 	}
 	if in.config != "" && len(c.Edits) > 0 {
@@ -206,7 +208,8 @@ func (in *installation) requireConfigRead(ctx context.Context, host kind.Reader)
 	if err != nil {
 		return err
 	}
-	output, err := host.Query(ctx, kind.Command{Script: `stat -Lc %Y "$FILE"`, Env: map[string]string{"FILE": in.config}})
+	env := map[string]string{"FILE": in.config}
+	output, err := host.Query(ctx, kind.Command{Script: `stat -Lc %Y "$FILE"`, Env: env})
 	var written int64
 	if err == nil {
 		_, err = fmt.Sscan(output, &written)

@@ -39,7 +39,8 @@ func TestSettingsAreTranslated(t *testing.T) {
 		"experimental-enable-lease-checkpoint": "",
 		"experimental-memory-mlock":            "",
 		"memory-mlock":                         "true",
-		"feature-gates":                        "SetMemberLocalAddr=true,LeaseCheckpoint=false,InitialCorruptCheck=true",
+
+		"feature-gates": "SetMemberLocalAddr=true,LeaseCheckpoint=false,InitialCorruptCheck=true",
 	}
 	if got, err := translated(valueOf, releaseOf("3.7.0")); err != nil || !maps.Equal(got, want) {
 		t.Errorf("for 3.7: %v, %v", got, err)

@@ -172,7 +172,7 @@ func ClusterVersionKind(routes *Routes) kind.Kind {
 		Name:    "etcd_cluster_version",
 		Step:    &ClusterVersion{Cluster: Cluster{Routes: routes}},
 		Scope:   kind.Resource,
-		Summary: "Waits until the cluster works at its members' new release, and cancels a downgrade that is in the way.",
+		Summary: "Waits until the cluster works at its members' new release, and cancels a downgrade in the way.",
 		Example: memberExample + `
 step "etcd_cluster_version" "raise" {
   hosts   = group.etcd[0]

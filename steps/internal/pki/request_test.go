@@ -57,7 +57,7 @@ func TestWhatASignerSendsBackIsChecked(t *testing.T) {
 		"O=system:masters": func(c *x509.Certificate) { c.Subject.Organization = []string{"system:masters"} },
 		"the names []":     func(c *x509.Certificate) { c.DNSNames = nil },
 		"b.test":           func(c *x509.Certificate) { c.DNSNames = append(c.DNSNames, "b.test") },
-		"the usages":       func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} },
+		"the usages":       func(c *x509.Certificate) { c.ExtKeyUsage = draft.ExtKeyUsage[:1] },
 		"renew_within":     func(c *x509.Certificate) { c.NotAfter = changes.ValidUntil.Add(-time.Second) },
 	} {
 		template := validFor(time.Hour)

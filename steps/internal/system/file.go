@@ -98,7 +98,8 @@ func (f *File) copy(ctx context.Context, host kind.Reader) ([]files.Edit, error)
 		return nil, err
 	}
 	old, err := host.ReadFile(ctx, f.Path)
-	write := files.Edit{Old: old, Content: source.Content, Mode: (*uint32)(f.Mode), Owner: f.Owner, Private: source.Private}
+	write := files.Edit{Old: old, Content: source.Content, Mode: (*uint32)(f.Mode), Owner: f.Owner}
+	write.Private = source.Private
 	if old.Digest() != source.Digest() {
 		write.Keys = []edit.Change{{Key: "content", After: new("that of " + f.Source + " on " + f.SourceHost)}}
 	}

@@ -16,6 +16,8 @@ import (
 // here is a host that can only dial.
 type here struct{ kind.Reader }
 
+func (here) RunDir(context.Context) (string, error) { return "/", nil }
+
 func (here) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
@@ -81,7 +83,8 @@ func TestDataQuotesNoAnswer(t *testing.T) {
 		Server:      serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hunter22") }),
 		Expectation: Expectation{Contains: "ready"},
 	}
-	if err := data.Read(t.Context(), kind.Request{Host: here{}}); err == nil || strings.Contains(err.Error(), "hunter") {
+	err := data.Read(t.Context(), kind.Request{Host: here{}})
+	if err == nil || strings.Contains(err.Error(), "hunter") {
 		t.Errorf("got %v", err)
 	}
 }
