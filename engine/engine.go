@@ -22,6 +22,7 @@ type Engine struct {
 	StateDir string // holds the journals
 	Bundled  fs.FS  // playbooks that can be named, a directory each
 	Operator string // who is running, as locks and journals will say
+	Reason   string // why, such as a ticket's number, for the journal and the report
 
 	Home        string // the directory that ~ stands for, and that holds .ssh
 	AgentSocket string // the SSH agent, if there is one

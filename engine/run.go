@@ -28,6 +28,7 @@ func (s *session) run(ctx context.Context, p pass, first state.Record) (*Status,
 	takeBack := state.Record{Type: state.EventEnd, Ending: st.Ending(), Goal: new(st.Goal())}
 	first.Type = state.EventSession
 	first.Operator = s.Operator
+	first.Reason = s.Reason
 	first.Goal = &p.goal
 	first.Plan = p.draft.Digest
 	if err := s.store.Commit(first); err != nil {
@@ -158,7 +159,11 @@ func (s *session) end(ctx context.Context, end state.Ending) (*Status, error) {
 	if len(end.Problems) > 0 {
 		end.Away = s.store.Absences.Away()
 	}
-	err := s.store.Commit(state.Record{Type: state.EventEnd, Ending: &end, Operator: s.Operator})
+	last := state.Record{Type: state.EventEnd, Ending: &end, Operator: s.Operator}
+	if end.State == Abandoned { // which has no other record
+		last.Reason = s.Reason
+	}
+	err := s.store.Commit(last)
 	s.store.ReplicateEnd(ctx)
 	status := s.store.Status(false)
 	if err != nil {

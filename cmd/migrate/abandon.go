@@ -14,10 +14,15 @@ func (a *app) abandonCommand() *cobra.Command {
 		Use:   "abandon [RUN]",
 		Short: "Give up a run where it stands, and free its hosts",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.conclude(a.engine(yes).Abandon(cmd.Context(), run, func(status *engine.Status) error {
+			status, err := a.engine(yes).Abandon(cmd.Context(), run, func(status *engine.Status) error {
 				report.Unfinished(a.stdout, status)
 				return a.consent(yes, "Abandon it?")
-			}))
+			})
+			if err == nil { // however the run had ended before
+				a.showOutcome(status)
+				return nil
+			}
+			return a.conclude(status, err)
 		},
 	}
 	runArgument(cmd, &run.Run)
@@ -25,6 +30,7 @@ func (a *app) abandonCommand() *cobra.Command {
 		"`file` with the run's hosts, if their details have changed or its journal is lost")
 	lostFlag(cmd, &run.Lost)
 	foundFlag(cmd, &run.Found)
+	a.reasonFlag(cmd)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
 }

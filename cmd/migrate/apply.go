@@ -47,6 +47,7 @@ func (a *app) applyCommand() *cobra.Command {
 	})
 	applyFlags(cmd, &options)
 	a.hostWaitFlag(cmd)
+	a.reasonFlag(cmd)
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format, report.Text, report.JSON)
 	return cmd

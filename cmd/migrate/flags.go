@@ -139,3 +139,7 @@ func (f *onFailure) Set(word string) error {
 	}
 	return nil
 }
+
+func (a *app) reasonFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.reason, "reason", "", "`text` for the journal and the report, such as a ticket's number")
+}

@@ -40,6 +40,8 @@ type app struct {
 
 	stateDir string
 	verbose  bool
+	full     bool
+	reason   string
 	ssh      sshClient
 	vault    vaultOptions
 	format   report.Format // of apply, resume and rollback
@@ -91,6 +93,8 @@ Exit codes:
 	}
 	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`folder` that holds the journals")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")
+	root.PersistentFlags().BoolVar(&a.full, "full", false,
+		"show plans and errors host by host, with every check; MIGRATE_FULL=1 does the same")
 	root.PersistentFlags().
 		Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
 	root.PersistentFlags().BoolVar(&a.allowSudoLog, "allow-sudo-log", false,
@@ -110,6 +114,14 @@ Exit codes:
 	}
 	a.showExit()
 	return a.exit
+}
+
+// detail is how much of a plan or an error is shown.
+func (a *app) detail() report.Detail {
+	if a.full || os.Getenv("MIGRATE_FULL") == "1" {
+		return report.Full
+	}
+	return report.Short
 }
 
 func usageError(cmd *cobra.Command, err error) error {

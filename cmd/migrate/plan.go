@@ -38,7 +38,7 @@ func (a *app) planCommand() *cobra.Command {
 			if detailed && planned.HasChanges() {
 				a.exit = exitChanges
 			}
-			return report.Plan(a.stdout, format, planned)
+			return report.Plan(a.stdout, format, a.detail(), planned)
 		},
 	}
 	inputFlags(cmd, &in, &planned)

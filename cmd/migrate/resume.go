@@ -25,6 +25,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&options.Forward, "forward", false,
 		"give up a rollback that was cut short, and go forward again")
 	a.hostWaitFlag(cmd)
+	a.reasonFlag(cmd)
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format, report.Text, report.JSON)
 	return cmd

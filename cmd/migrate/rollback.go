@@ -28,6 +28,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 	reopeningFlags(cmd, &run)
 	pendingFlag(cmd, &options.Approved)
 	a.hostWaitFlag(cmd)
+	a.reasonFlag(cmd)
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format)
 	cmd.Flags().StringVar(&options.To, "to", "",

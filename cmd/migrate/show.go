@@ -23,7 +23,7 @@ func (a *app) conductor(yes bool) *engine.Engine {
 // showPlan fails only if the plan is the point of the command, or someone is to be asked about it.
 func (a *app) showPlan(plan *engine.Plan, asking bool) error {
 	if a.dryRun {
-		return report.Plan(a.stdout, a.format, plan)
+		return report.Plan(a.stdout, a.format, a.detail(), plan)
 	}
 	a.console.Expect(plan)
 	reader := a.stdout
@@ -34,7 +34,7 @@ func (a *app) showPlan(plan *engine.Plan, asking bool) error {
 		}
 		reader = a.stderr
 	}
-	if err := report.Plan(reader, report.Text, plan); asking {
+	if err := report.Plan(reader, report.Text, a.detail(), plan); asking {
 		return err
 	}
 	if plan.HasChanges() {
@@ -59,7 +59,7 @@ func (a *app) gap() {
 }
 
 func (a *app) showError(err error) {
-	report.Error(a.stderr, err)
+	report.Error(a.stderr, a.detail(), err)
 	if a.streams() {
 		a.stream().Error(err)
 	}

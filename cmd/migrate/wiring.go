@@ -31,7 +31,7 @@ func (a *app) quietEngine(yes bool) *engine.Engine {
 		Kinds: steps.All(), Bundled: playbooks.All(), StateDir: a.stateDir, Operator: operator(),
 		Home: home, AgentSocket: os.Getenv("SSH_AUTH_SOCK"), Stop: a.stop, Trace: a.verbose,
 		OpenSSH: a.ssh == openSSH, Prompter: a.prompt.logins, Vault: a.newVault(), HostWait: a.engineHostWait(),
-		AllowSudoLog: a.allowSudoLog,
+		AllowSudoLog: a.allowSudoLog, Reason: a.reason,
 		Observe: func(event engine.Event) {
 			a.showEvent(a.adviseOnAbsence(event))
 			a.observe(event)

@@ -25,6 +25,7 @@ type Saved struct {
 	encoded json.RawMessage
 	version int
 	dir     string // where it was made
+	facts   string
 }
 
 // ErrNotNew is the error for a plan that has no [Saved].
@@ -40,6 +41,7 @@ func (p *Plan) Saved() *Saved {
 func (d *Draft) Seal(setup state.Setup, past map[string]string) error {
 	saved := &Saved{Plan: *d.Plan, Setup: portable(setup), ReadSet: d.ReadSet}
 	saved.Plan.Digest = ""
+	saved.Plan.Facts = ""
 	saved.Setup.Dir = ""
 	saved.Base = digest.Of(saved)
 	saved.After = saved.runsAmong(past)
@@ -48,7 +50,7 @@ func (d *Draft) Seal(setup state.Setup, past map[string]string) error {
 		return err
 	}
 	// It is handed out as it would be read from its file, so that what JSON leaves out, such as a password, is gone.
-	stored := &Saved{encoded: encoded, version: format, dir: setup.Dir}
+	stored := &Saved{encoded: encoded, version: format, dir: setup.Dir, facts: d.Facts}
 	err = json.Unmarshal(encoded, stored)
 	stored.Plan = saved.Plan
 	d.Plan = stored.plan()
@@ -58,6 +60,7 @@ func (d *Draft) Seal(setup state.Setup, past map[string]string) error {
 func (s *Saved) plan() *Plan {
 	p := s.Plan
 	p.Digest = digest.OfBytes(s.encoded)
+	p.Facts = s.facts
 	p.saved = s
 	return &p
 }
@@ -66,6 +69,7 @@ func (s *Saved) plan() *Plan {
 func (d *Draft) Adopt(saved *Saved) {
 	reviewed := saved.plan()
 	reviewed.Approved = d.Approved
+	reviewed.Facts = d.Facts
 	reviewed.Items = slices.Clone(reviewed.Items)
 	alsoDisrupts := d.AlsoDisrupts() // which format 1 lacks
 	for i, item := range reviewed.Items {

@@ -30,8 +30,8 @@ func Diagnosis(w io.Writer, format Format, d diagnosis.Diagnosis) error {
 	title := doc.Heading{Level: 1, Text: "Diagnosis"}
 	findings := findingBlocks(d.Findings)
 	document := doc.Document{Summary: append([]doc.Block{title}, findings...), Body: state}
-	if format == Text { // on a terminal, the last lines are the ones that are seen
-		document = doc.Document{Body: slices.Concat([]doc.Block{title}, state, findings)}
+	if format == Text && len(d.Findings) > 0 { // on a terminal, the last lines are the ones that are seen
+		document.Body = append(document.Body, doc.Words("The findings are at the top: "+findingTotals(d.Findings)))
 	}
 	return write(w, format, document, diagnosisValue{envelope{FormatVersion, "diagnosis"}, d})
 }
@@ -105,9 +105,8 @@ func probeMatrix(d diagnosis.Diagnosis) doc.Table {
 
 func findingBlocks(all []diagnosis.Finding) []doc.Block {
 	blocks := []doc.Block{doc.Heading{Level: 2, Text: "Findings"}}
-	faults := filter(all, func(f diagnosis.Finding) bool { return !f.Warning })
-	warnings := filter(all, func(f diagnosis.Finding) bool { return f.Warning })
-	for _, f := range slices.Concat(faults, warnings) {
+	all = slices.SortedStableFunc(slices.Values(all), func(a, b diagnosis.Finding) int { return rank(a) - rank(b) })
+	for _, f := range all {
 		severity := map[bool]string{false: "Fault", true: "Warning"}[f.Warning]
 		blocks = append(blocks, doc.List{Entries: []doc.Entry{{
 			Line: doc.Words(fmt.Sprintf("%s on %s: %s", severity, f.Host, f.Kind)),
@@ -119,5 +118,24 @@ func findingBlocks(all []diagnosis.Finding) []doc.Block {
 	if len(all) == 0 {
 		return append(blocks, doc.Words("Nothing is wrong in what was examined."))
 	}
-	return append(blocks, doc.Words(doc.Count(len(faults), "fault")+" and "+doc.Count(len(warnings), "warning")+"."))
+	return append(blocks, doc.Words(findingTotals(all)))
+}
+
+// rank puts the worst first: what can lose data, what stops the whole cluster, the other faults, and the warnings.
+// Within a rank, causes come before their symptoms, as they were found.
+func rank(f diagnosis.Finding) int {
+	switch {
+	case f.Warning:
+		return 3
+	case slices.Contains([]string{"force-new-cluster", "other-cluster", "data-differs"}, f.Kind):
+		return 0
+	case slices.Contains([]string{"no-quorum", "alarm"}, f.Kind):
+		return 1
+	}
+	return 2
+}
+
+func findingTotals(all []diagnosis.Finding) string {
+	warnings := len(filter(all, func(f diagnosis.Finding) bool { return f.Warning }))
+	return doc.Count(len(all)-warnings, "fault") + " and " + doc.Count(warnings, "warning") + "."
 }

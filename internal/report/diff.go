@@ -11,6 +11,10 @@ import (
 
 // diffLines words the differences of a change. It names their subjects unless the summary has.
 func diffLines(diff []engine.Difference, summary string) []string {
+	return diffLinesBy(diff, summary, difference)
+}
+
+func diffLinesBy(diff []engine.Difference, summary string, linesOf func(engine.Difference) []string) []string {
 	var lines []string
 	subjects := groupBy(diff, func(d engine.Difference) string { return d.Subject })
 	for _, group := range subjects {
@@ -18,7 +22,7 @@ func diffLines(diff []engine.Difference, summary string) []string {
 			lines = append(lines, "# "+subject)
 		}
 		for _, d := range group {
-			lines = append(lines, difference(d)...)
+			lines = append(lines, linesOf(d)...)
 		}
 	}
 	return lines

@@ -10,38 +10,59 @@ import (
 	"github.com/migrate/migrate/internal/report/doc"
 )
 
-// facts is what a reviewer decides on.
+// facts is what a reviewer decides on, in the order in which they ask.
 func (r review) facts() doc.Facts {
-	var variables []doc.Line
-	for _, variable := range r.Variables {
-		variables = append(variables, assignment(variable))
+	facts := doc.Facts{
+		fact("Found", doc.Lines(r.Facts)...),
+		fact("Lost hosts", doc.Lines(hostList(r.Lost))...),
+		fact("Left on them", effectLines(r.Stranded)...),
 	}
-	facts := doc.Facts{fact("Digest", doc.Code(r.Digest)), fact("Hosts", r.hosts()...), fact("Variables", variables...)}
-	facts = append(facts, fact("Lost hosts", doc.Lines(hostList(r.Lost))...),
-		fact("Left on them", effectLines(r.Stranded)...))
 	if !r.HasChanges() {
 		return facts
 	}
 	facts = append(facts,
-		fact("Changes", doc.Words(r.totals())),
+		fact("Warnings", orElse(effectLines(r.summary.Warnings), "None.")...),
+		fact("Expected outage", r.outage()...),
 		fact("Restarts", orElse(r.restarts(), "None planned.")...),
 		fact("Also brings in", r.approved()...),
-		fact("Expected outage", r.outage()...),
 	)
+	changes := fact("Changes", doc.Words(r.totals()))
 	if r.Direction == engine.Rollback {
-		return append(facts, fact("Left behind", orElse(effectLines(r.LeftBehind), "Nothing.")...),
-			fact("Warnings", effectLines(r.summary.Warnings)...))
+		return append(facts, fact("Left behind", orElse(effectLines(r.LeftBehind), "Nothing.")...), changes)
 	}
 	reversible := "None."
 	if r.Run != "" {
 		reversible = "None in the rest of the run."
 	}
 	return append(facts,
-		fact("Asks for approval", orElse(r.questions(), "Nowhere, once this plan is accepted.")...),
 		fact("Point of no return", orElse(r.pointsOfNoReturn(), reversible)...),
+		fact("Asks for approval", orElse(r.questions(), "Nowhere, once this plan is accepted.")...),
+		fact("To undo it", r.undoing()),
 		fact("Rollback leaves", orElse(effectLines(r.LeftBehind), r.nothingLeft())...),
-		fact("Warnings", orElse(effectLines(r.summary.Warnings), "None.")...),
+		changes,
 	)
+}
+
+// undoing sums up the rollback of a new run.
+func (r review) undoing() doc.Line {
+	t := tally(r.Rollback)
+	if t.Changes+t.PossibleChanges == 0 {
+		return nil
+	}
+	line := doc.Code("migrate rollback").Words(" takes the steps back in reverse order")
+	if t.Disruptions+t.PossibleDisruptions > 0 {
+		line = line.Words(", with " + upTo(t.Disruptions, t.PossibleDisruptions, "disruption"))
+	}
+	return line.Words(".")
+}
+
+// inputs is what the plan was made from.
+func (r review) inputs() doc.Facts {
+	var variables []doc.Line
+	for _, variable := range r.Variables {
+		variables = append(variables, assignment(variable))
+	}
+	return doc.Facts{fact("Hosts", r.hosts()...), fact("Variables", variables...), fact("Digest", doc.Code(r.Digest))}
 }
 
 func orElse(lines []doc.Line, none string) []doc.Line {

@@ -18,6 +18,15 @@ const (
 	JSON     Format = "json"
 )
 
+// Detail is how much of a plan or an error is written for people. JSON always has all of it.
+type Detail bool
+
+// The levels of detail.
+const (
+	Short Detail = false // what is alike on several hosts stands once
+	Full  Detail = true
+)
+
 // write writes a document, or for JSON the value, in one write.
 func write[T any](w io.Writer, format Format, document doc.Document, value T) (err error) {
 	switch format {

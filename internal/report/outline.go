@@ -10,6 +10,7 @@ import (
 // The families of items.
 const (
 	familyStep       = "step"
+	familyCheck      = "check"
 	familyWatch      = "watch"
 	familyCheckpoint = "checkpoint"
 	familyRolling    = "rolling"

@@ -13,10 +13,13 @@ import (
 )
 
 // Plan writes a plan as a document to approve or reject. The same plan gives the same bytes.
-func Plan(w io.Writer, format Format, planned *engine.Plan) error {
+func Plan(w io.Writer, format Format, detail Detail, planned *engine.Plan) error {
 	value := PlanJSON(planned)
 	r := review{Plan: planned, summary: value.Summary, phases: outline(planned.Items, planned.Direction)}
 	document := r.document()
+	if detail == Short && planned.HasChanges() {
+		document = r.shortDocument(document.Body)
+	}
 	if format == Text && planned.HasChanges() {
 		// On a terminal the summary has scrolled away by the time that apply asks.
 		document.Body = append(document.Body, doc.Words("Plan "+planned.Digest+": "+r.totals()))
@@ -32,11 +35,7 @@ type review struct {
 }
 
 func (r review) document() doc.Document {
-	d := doc.Document{Summary: []doc.Block{doc.Heading{Level: 1, Text: r.heading()}}}
-	if r.Run == "" {
-		d.Summary = append(d.Summary, doc.Words(unwrapped(r.Description)))
-	}
-	d.Summary = append(d.Summary, r.facts())
+	d := doc.Document{Summary: append(r.opening(), slices.Concat(r.facts(), r.inputs()))}
 	if r.HasChanges() {
 		d.Body = slices.Concat([]doc.Block{r.flow(), r.legend()}, r.work())
 	} else {
@@ -48,6 +47,14 @@ func (r review) document() doc.Document {
 	}
 	d.Body = slices.Concat(d.Body, r.addresses(), r.commands(), r.rollback())
 	return d
+}
+
+func (r review) opening() []doc.Block {
+	blocks := []doc.Block{doc.Heading{Level: 1, Text: r.heading()}}
+	if r.Run == "" {
+		blocks = append(blocks, doc.Words(unwrapped(r.Description)))
+	}
+	return blocks
 }
 
 func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }

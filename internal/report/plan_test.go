@@ -28,7 +28,7 @@ func fleetPlan(hosts int, diff func(host int) string) *engine.Plan {
 func render(t *testing.T, format Format, planned *engine.Plan) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Plan(&out, format, planned); err != nil {
+	if err := Plan(&out, format, Full, planned); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/migrate/migrate/engine"
@@ -11,12 +12,56 @@ import (
 )
 
 // Error prints each problem in err with its place and source line.
-func Error(w io.Writer, err error) {
+func Error(w io.Writer, detail Detail, err error) {
 	all, ok := errors.AsType[engine.Problems](err)
 	if !ok {
 		all = engine.Problems{{Summary: err.Error()}}
 	}
+	if detail == Short {
+		all = byCause(all)
+	}
 	tell(w, problems(all)...)
+}
+
+// byCause makes one problem of those that several hosts share. It has the first one's words, and the others' where
+// those differ.
+func byCause(all engine.Problems) (merged engine.Problems) {
+	isHost := set(distinct(all, func(p engine.Problem) string { return p.Host }))
+	text := func(p engine.Problem) string { return p.Summary + "\n" + p.Detail }
+	cause := func(p engine.Problem) string {
+		if p.Host == "" {
+			return fmt.Sprint(p)
+		}
+		return fmt.Sprint(p.Warning, p.Block, p.Diff, newHostText(p.Host, text(p)).shape(isHost))
+	}
+	for _, same := range groupBy(all, cause) {
+		first := same[0]
+		model := strings.Fields(text(first))
+		var notes []string
+		for _, other := range groupBy(same, text)[1:] {
+			var own []string
+			for i, field := range strings.Fields(text(other[0])) {
+				if field != model[i] && !slices.Contains(own, trimmed(field)) {
+					own = append(own, trimmed(field))
+				}
+			}
+			notes = append(notes, "On "+hostsOf(other)+" the same, with: "+strings.Join(own, " "))
+		}
+		if len(notes) > 2*few {
+			notes = append(notes[:few], fmt.Sprintf("And %d more. To see each, add --full.", len(notes)-few))
+		}
+		first.Key = strings.Join(distinct(same, func(p engine.Problem) string { return p.Key }), ", ")
+		first.Host = hostsOf(same)
+		first.Detail = strings.Join(append(doc.Split(first.Detail), notes...), "\n")
+		merged = append(merged, first)
+	}
+	return merged
+}
+
+func trimmed(field string) string { return strings.TrimRight(field, ".,;:") }
+
+func hostsOf(same []engine.Problem) string {
+	return hostList(distinct(same, func(p engine.Problem) string { return p.Host }))
 }
 
 func problems(all engine.Problems) (blocks []doc.Block) {

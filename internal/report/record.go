@@ -115,7 +115,14 @@ func (r record) facts() doc.Facts {
 	if len(gaps) > 0 && len(r.Sessions) > 1 {
 		gaps = append(gaps, doc.Words("Nothing was probed between sessions."))
 	}
+	var reasons []doc.Line
+	for i, session := range r.Sessions {
+		if session.Reason != "" {
+			reasons = append(reasons, doc.Words(fmt.Sprintf("%d %s: %s", i+1, r.command(i+1), session.Reason)))
+		}
+	}
 	return append(statusFacts(r.Status),
+		fact("Reasons", reasons...),
 		fact("Hosts", doc.Words(hostList(s.Hosts))),
 		fact("Changes", doc.Words(totals+", with "+doc.Count(s.Disruptions, "disruption")+".")),
 		fact("Approvals", orElse(doc.Lines(hostList(distinct(r.Approvals, func(a engine.Approval) string {

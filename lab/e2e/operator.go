@@ -60,7 +60,7 @@ func (o Operator) KillAt(event string, args ...string) {
 
 func (o Operator) environment() []string {
 	const shortWatch = "MIGRATE_VAR_watch_clients=1s" // the default would only make the etcd playbooks slower
-	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + o.Dir, shortWatch}, o.Env...)
+	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + o.Dir, shortWatch, "MIGRATE_FULL=1"}, o.Env...)
 }
 
 func (o Operator) run(ctx context.Context, build func() (string, error), exit int, args []string) Output {

@@ -180,7 +180,7 @@ func flags(settings []setting) []string {
 	var list []string
 	for i, s := range settings {
 		separator := "="
-		if i%3 == 0 && s.value != "true" {
+		if i%3 == 0 && s.value != "true" && s.value != "false" {
 			separator = " "
 		}
 		list = append(list, "--"+s.flag+separator+s.value)

@@ -1,5 +1,6 @@
 playbook {
   description = "Move a live etcd cluster from public to private addresses, in place, with no write lost."
+  facts       = local.managed ? "" : module.facts.text
   outage      = local.allow_outage ? "" : local.outage # the modules say the rest
 }
 
@@ -45,6 +46,11 @@ data "etcd_member" "member" {
   password = var.etcd_password
 
   ca_key_passphrase = var.ca_key_passphrase
+}
+
+module "facts" {
+  source  = "etcd-facts"
+  members = data.member
 }
 
 data "addresses" "own" {

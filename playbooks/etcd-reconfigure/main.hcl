@@ -1,5 +1,6 @@
 playbook {
   description = "Change settings of a live etcd cluster, one member at a time. With none to change, restart each member."
+  facts       = module.facts.text
   outage      = local.allow_outage ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare." : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect."
 }
 
@@ -39,6 +40,11 @@ check "etcd_accepts" "accepted" {
   member   = local.me
   override = local.override
   edits    = local.edits
+}
+
+module "facts" {
+  source  = "etcd-facts"
+  members = data.member
 }
 
 module "ready" {

@@ -1,5 +1,6 @@
 playbook {
   description = "Replace the CA of a live etcd cluster: trust both, reissue every certificate, and trust the new one alone."
+  facts       = module.facts.text
   outage = join(" ", compact([
     local.allow_outage ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare." : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect.",
     length(local.api_servers) == 0 ? "" : "API servers restart one at a time, so the API is away unless a balancer has another to send its clients to.",
@@ -52,6 +53,11 @@ data "etcd_api_server" "api" {
 
 data "addresses" "own" {
   hosts = local.everyone
+}
+
+module "facts" {
+  source  = "etcd-facts"
+  members = data.member
 }
 
 module "ready" {
@@ -230,9 +236,9 @@ step "file" "no_key" {
 }
 
 step "file" "draft" {
-  description = "Remove the first copy of the new CA"
+  description = "Remove the first copy of the new key"
 
-  for_each = merge([for ca in local.cas : { for file in ca.host == "local" ? [ca.key] : [ca.cert, ca.key] : file => ca.host } if local.makes]...)
+  for_each = { for ca in local.cas : ca.key => ca.host if local.makes }
   via      = each.value
   path     = each.key
   absent   = true

@@ -1,5 +1,6 @@
 playbook {
   description = "Upgrade a live etcd cluster by one release, one member at a time."
+  facts       = module.facts.text
   outage      = local.allow_outage ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare." : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect."
 }
 
@@ -43,6 +44,11 @@ check "assert" "one_version" {
   via       = "local"
   condition = length(distinct([for upgrade in data.upgrade : upgrade.to])) == 1
   message   = "The binary and the image are of different versions. Give two of the same."
+}
+
+module "facts" {
+  source  = "etcd-facts"
+  members = data.member
 }
 
 module "ready" {

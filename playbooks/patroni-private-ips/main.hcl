@@ -1,5 +1,6 @@
 playbook {
   description = "Move a PostgreSQL cluster under Patroni to private addresses, with one switchover."
+  facts       = "Patroni has ${join(", ", [for member in local.cluster.members : "${member.name} (${member.role}, ${member.state})"])}."
   outage      = "Each member restarts once, the primary last. Writes stop for some seconds in its switchover, and its clients must reconnect."
 }
 

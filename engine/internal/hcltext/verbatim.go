@@ -17,7 +17,7 @@ type lexer func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
 
 // IsProse reports whether an argument of this name is only ever shown to people.
 func IsProse(argument string) bool {
-	return slices.Contains([]string{"description", "message", "error_message", "confirm", "outage"}, argument)
+	return slices.Contains([]string{"description", "message", "error_message", "confirm", "facts", "outage"}, argument)
 }
 
 // Verbatim refuses the first literal whose bytes an expression would change. Comments and prose are let be.

@@ -110,9 +110,7 @@ func (p *planner) complete(draft *plan.Draft, hosts inventory.Inventory) error {
 	}
 	draft.LaterCommands = p.laterCommands(draft.Commands)
 	if draft.Direction == kind.Forward {
-		var diags hcl.Diagnostics
-		draft.Outage, diags = p.outage()
-		if diags.HasErrors() {
+		if diags := p.introduce(draft.Plan); diags.HasErrors() {
 			return diags
 		}
 	}
@@ -123,12 +121,18 @@ func (p *planner) complete(draft *plan.Draft, hosts inventory.Inventory) error {
 	return nil
 }
 
-func (p *planner) outage() (string, hcl.Diagnostics) {
+// introduce fills in what the authors have to say of the work.
+func (p *planner) introduce(planned *plan.Plan) (diags hcl.Diagnostics) {
 	var work []playbook.Work
 	for _, change := range p.listing.changes {
 		work = append(work, playbook.Work{Step: change.Decl, Host: change.Host})
 	}
-	return p.View.Evaluator().Outage(p.Program.Root, work, task.KnownLater)
+	e := p.View.Evaluator()
+	planned.Outage, diags = e.Outage(p.Program.Root, work, task.KnownLater)
+	if planned.Run == "" && !diags.HasErrors() { // later, they would be of the day when the run began
+		planned.Facts, diags = e.Facts(p.Program.Root, work, task.KnownLater)
+	}
+	return diags
 }
 
 // watchItems comes after the pass, because watches may refer to its results.
@@ -154,7 +158,10 @@ func (p *planner) variables() []state.Output {
 	root, e := p.Program.Root, p.View.Evaluator()
 	for _, name := range slices.Sorted(maps.Keys(root.Variables)) {
 		value, _ := e.Variable(root, root.Variables[name]) // loading has refused a wrong one
-		all = append(all, task.Show(name, value))
+		shown := task.Show(name, value)
+		_, given := p.Program.Inputs.Variables[name]
+		shown.Default = !given
+		all = append(all, shown)
 	}
 	return all
 }

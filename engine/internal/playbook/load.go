@@ -102,8 +102,9 @@ func (l *loader) topLevel(m *Module, block *hcl.Block) {
 	}
 	switch block.Type {
 	case "playbook":
-		attrs := l.content(block.Body, []string{"description", "outage"}).Attributes
+		attrs := l.content(block.Body, []string{"description", "facts", "outage"}).Attributes
 		l.report(hcltext.Constant(attrs["description"], &m.Description))
+		m.Facts = expression(attrs["facts"])
 		m.Outage = expression(attrs["outage"])
 	case "variable":
 		l.variable(m, block)

@@ -19,12 +19,23 @@ type Work struct {
 // Outage says what users will notice of some work: the text of the root, and then that of each module which has a part
 // in the work. A module's sentence that has been said already is left out.
 func (e *Evaluator) Outage(root *Module, work []Work, placeholder string) (string, hcl.Diagnostics) {
+	return e.gather(root, work, placeholder, func(m *Module) hcl.Expression { return m.Outage })
+}
+
+// Facts is the same for what the playbooks have found.
+func (e *Evaluator) Facts(root *Module, work []Work, placeholder string) (string, hcl.Diagnostics) {
+	return e.gather(root, work, placeholder, func(m *Module) hcl.Expression { return m.Facts })
+}
+
+func (e *Evaluator) gather(
+	root *Module, work []Work, placeholder string, textOf func(*Module) hcl.Expression,
+) (string, hcl.Diagnostics) {
 	var whole string
 	for _, author := range authorsOf(root, work) {
-		if author.module.Outage == nil {
+		if textOf(author.module) == nil {
 			continue
 		}
-		text, diags := e.text(author.module, author.module.Outage, e.Bind(author.host), placeholder)
+		text, diags := e.text(author.module, textOf(author.module), e.Bind(author.host), placeholder)
 		if diags.HasErrors() {
 			return "", diags
 		}

@@ -58,6 +58,7 @@ type Playbook struct {
 // Module is one playbook's namespace.
 type Module struct {
 	Description string
+	Facts       hcl.Expression // what the playbook has found that a reviewer should know first, or nil
 	Outage      hcl.Expression // what the author says that users will notice, or nil
 	Path        []string       // the names of the module blocks that lead here, each with any key
 	Variables   map[string]*Variable

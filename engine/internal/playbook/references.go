@@ -63,6 +63,7 @@ func (r *resolver) module(m *Module) {
 			r.use(m, rule.message, at)
 		}
 	}
+	r.use(m, m.Facts, at)
 	r.use(m, m.Outage, at)
 	at.each = m.forEach != nil
 	for _, attr := range m.inputs {

@@ -25,9 +25,11 @@ func (p *Playbook) ValidateAll(inputs Inputs, secret func(cty.Value)) hcl.Diagno
 			_, diags := e.member(m, "local", name, Bindings{Host: anyHost()})
 			all = append(all, diags...)
 		}
-		if m.Outage != nil {
-			_, diags := e.text(m, m.Outage, m.sees(Bindings{Host: anyHost()}), "")
-			all = append(all, diags...)
+		for _, text := range []hcl.Expression{m.Facts, m.Outage} {
+			if text != nil {
+				_, diags := e.text(m, text, m.sees(Bindings{Host: anyHost()}), "")
+				all = append(all, diags...)
+			}
 		}
 		return all
 	})

@@ -18,6 +18,7 @@ import (
 func (s *Set) Record(r state.Record) state.Record {
 	r.Message = s.redact(r.Message)
 	r.Leaves = s.redact(r.Leaves)
+	r.Reason = s.redact(r.Reason)
 	if r.Change != nil {
 		r.Change = new(s.Change(*r.Change, r.Sensitive))
 	}
@@ -97,6 +98,7 @@ func (s *Set) Problem(p state.Problem, conflict *kind.ConflictError) state.Probl
 // Plan is the exit for plans, shown or saved. It cleans them in place, once planning has learned every secret.
 func (s *Set) Plan(draft *plan.Draft) {
 	p := draft.Plan
+	p.Facts = s.redact(p.Facts)
 	p.Outage = s.redact(p.Outage)
 	p.Variables = s.outputs(p.Variables)
 	p.Outputs = s.outputs(p.Outputs)

@@ -19,6 +19,7 @@ type Record struct {
 	Setup    *Setup  `json:"setup,omitempty"`    // begin, takeover, and a session that replaces it
 	Goal     *Goal   `json:"goal,omitempty"`     // session, and an end that takes the session back
 	Operator string  `json:"operator,omitempty"` // session, takeover, lost, found, prune, approval, end
+	Reason   string  `json:"reason,omitempty"`   // session, and the end that abandons a run
 
 	Plan      string           `json:"plan,omitempty"`      // session: the digest of the plan that was accepted
 	Approved  *ApprovedChanges `json:"terms,omitempty"`     // session, unless the earlier ones stand

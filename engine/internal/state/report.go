@@ -20,6 +20,7 @@ type Report struct {
 // Session is one apply, resume, rollback or abandon of a run.
 type Session struct {
 	Operator   string         `json:"operator"`
+	Reason     string         `json:"reason,omitempty"`
 	Direction  kind.Direction `json:"direction,omitempty"`  // empty for an abandon
 	Checkpoint string         `json:"checkpoint,omitempty"` // where it was asked to stop
 	Plan       string         `json:"plan,omitempty"`       // the digest of the plan that the operator accepted
@@ -128,6 +129,7 @@ func (b *reportBuilder) trackSession(r Record) {
 func (b *reportBuilder) startSession(r Record) {
 	session := Session{
 		Operator:  r.Operator,
+		Reason:    r.Reason,
 		Plan:      r.Plan,
 		TookOver:  b.fenced,
 		Reloaded:  r.Reloaded,

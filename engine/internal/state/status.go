@@ -113,6 +113,7 @@ type Output struct {
 	Name    string `json:"name"`
 	Value   string `json:"value"`
 	Unknown bool   `json:"unknown,omitempty"`
+	Default bool   `json:"default,omitempty"` // of a variable that nobody has set
 }
 
 // WatchReport is what a watch saw during one apply, resume or rollback.

@@ -19,8 +19,8 @@ type Document struct {
 	Whole Line
 }
 
-// Block is a [Heading], [Line], [Paragraph], [Listing], [Facts], [Table], [List], [Flow], [Timeline] or [Key].
-// An empty one takes no room.
+// Block is a [Heading], [Line], [Paragraph], [Listing], [Facts], [Table], [List], [Fold], [Flow],
+// [Timeline] or [Key]. An empty one takes no room.
 type Block interface {
 	text(*textWriter)
 	markdown(*markdownWriter)

@@ -21,22 +21,23 @@ const (
 type allowance struct {
 	excerpt, rows, line int
 	noPictures          bool
+	noFolds             bool
 }
 
 // allowances are tried in turn. Diffs go before anything else does.
 var allowances = []allowance{
-	{unlimited, unlimited, unlimited, false},
-	{32768, unlimited, unlimited, false},
-	{8192, unlimited, unlimited, false},
-	{2048, unlimited, unlimited, false},
-	{512, unlimited, unlimited, false},
-	{0, unlimited, unlimited, false},
-	{0, unlimited, 2000, false},
-	{0, 200, 2000, false},
-	{0, 50, 1000, false},
-	{0, 20, 400, true},
-	{0, 8, 200, true},
-	{0, 3, 100, true},
+	{unlimited, unlimited, unlimited, false, true},
+	{32768, unlimited, unlimited, false, true},
+	{8192, unlimited, unlimited, false, true},
+	{2048, unlimited, unlimited, false, true},
+	{512, unlimited, unlimited, false, true},
+	{0, unlimited, unlimited, false, true},
+	{0, unlimited, 2000, false, true},
+	{0, 200, 2000, false, true},
+	{0, 50, 1000, false, true},
+	{0, 20, 400, true, true},
+	{0, 8, 200, true, true},
+	{0, 3, 100, true, true},
 }
 
 // cuts counts what was shortened or left out.
@@ -45,8 +46,12 @@ type cuts struct{ excerpts, rows, lines, pictures, blocks int }
 // Markdown returns the document in at most [MarkdownLimit] bytes. If that is not
 // all of it, a notice after the summary says what was cut.
 func (d Document) Markdown() string {
-	if whole, _ := render(slices.Concat(d.Summary, d.Body), allowances[0], cuts{}); size(whole) <= MarkdownLimit {
-		return strings.Join(whole, "\n")
+	for _, noFolds := range []bool{false, true} {
+		allowed := allowances[0]
+		allowed.noFolds = noFolds
+		if whole, _ := render(slices.Concat(d.Summary, d.Body), allowed, cuts{}); size(whole) <= MarkdownLimit {
+			return strings.Join(whole, "\n")
+		}
 	}
 	room := MarkdownLimit - noticeRoom
 	summary, cut := fit(d.Summary, room, cuts{})

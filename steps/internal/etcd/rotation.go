@@ -272,6 +272,9 @@ func (s *Succession) learnKey(ctx context.Context, host kind.Reader, name, passp
 	return true, nil
 }
 
+// madeEarlier matches the copy that an earlier rotation has left of its CA, for the clients outside.
+var madeEarlier = regexp.MustCompile(`/new-(client|peer)-ca-[[:xdigit:]]{8}\.crt$`)
+
 // placeSuccessors puts each CA that is to be made beside the key of the old one, so that no other host gets a key.
 func (r *Rotation) placeSuccessors() error {
 	const bring = "Or bring the new CA, with new_ca_cert and new_ca_key or sign_command"
@@ -287,7 +290,7 @@ func (r *Rotation) placeSuccessors() error {
 			return kind.Permanent(fmt.Errorf("%s is encrypted, and a key that is made here would not be. "+
 				"Decrypt it. %s", s.Keys[0].Path, bring))
 		}
-		stem := path.Join(path.Dir(s.Keys[0].Path), "next-"+role+"-ca-"+s.Fingerprints[0][:8])
+		stem := path.Join(path.Dir(s.Keys[0].Path), "new-"+role+"-ca-"+s.Fingerprints[0][:8])
 		s.Host = s.Keys[0].Host
 		s.Cert = stem + ".crt"
 		s.Key = stem + ".key"

@@ -167,8 +167,10 @@ func (n *named) candidates(ctx context.Context, host kind.Reader) ([]string, err
 		}
 	}
 	others, err := files.Glob(ctx, host, patterns...)
-	isKey := func(name string) bool { return strings.HasSuffix(name, "key.pem") }
-	return withNew(nil, slices.Concat(names, slices.DeleteFunc(others, isKey))...), err
+	others = slices.DeleteFunc(others, func(name string) bool {
+		return strings.HasSuffix(name, "key.pem") || madeEarlier.MatchString(name)
+	})
+	return withNew(nil, slices.Concat(names, others)...), err
 }
 
 // signerOf returns the role of the old CA that a chain is from, or nothing.
