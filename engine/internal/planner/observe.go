@@ -72,10 +72,10 @@ func (p *planner) Check(tasks []*task.Task) ([]*state.Result, error) {
 	return results, nil
 }
 
-// Gate implements sched.Executor.
+// Gate implements sched.Executor. A plan that is refused already does not wait for one, which can take minutes.
 func (p *planner) Gate(tasks []*task.Task, call sched.GateCall) error {
 	return p.note(p.Each(tasks, func(_ int, t *task.Task) error {
-		if p.postpones(t) {
+		if p.postpones(t) || len(p.problems) > 0 {
 			return p.foresee(t, p.GateRequest(t, call))
 		}
 		return p.AskGate(t, call)
