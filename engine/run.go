@@ -181,6 +181,8 @@ func (s *session) backOut(ctx context.Context, takeBack state.Record, cause erro
 	switch created := s.store.Created(); {
 	case err == nil && created:
 		err = s.store.Disk.Remove(s.store.Run())
+		s.store.Events.Warn(Place{}, "run "+s.store.Run()+" has changed nothing, and is not kept. "+
+			"To try again, use apply: resume and rollback would take an earlier run")
 	case err == nil && takeBack.Ending != nil:
 		err = s.store.Commit(takeBack)
 		s.store.ReplicateEnd(ctx)

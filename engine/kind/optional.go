@@ -85,6 +85,9 @@ type GateTiming struct {
 	// BeforeRetry has it asked even before hosts that an earlier attempt left half-changed. Its request is then
 	// [Begun].
 	BeforeRetry bool
+	// BeforeReopening has it asked once in the plan of a finished run's rollback, if it is the first gate there. A
+	// [Permanent] error then refuses the rollback before that holds any host.
+	BeforeReopening bool
 	// AfterTemporary has it asked only once the temporary steps are undone, as after_temporary = true does.
 	AfterTemporary bool
 }

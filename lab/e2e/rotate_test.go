@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -47,6 +48,14 @@ const (
 		"--key /root/old/server.key --endpoints https://127.0.0.1:2379 --command-timeout 2s get health"
 )
 
+const refusalProbe = `check "tls" "old" {
+  via      = "n1"
+  address  = "127.0.0.1:2379"
+  insecure = true
+  refuses  = file("old.crt")
+  timeout  = "3s"
+}`
+
 func TestRotation(t *testing.T) {
 	w := Setup(t, Etcd37, etcd.Config{Layouts: []etcd.Layout{etcd.Env, etcd.Flags, etcd.YAML}}).followCA(etcd.PKIDir)
 	n1 := w.Hosts[0]
@@ -58,9 +67,12 @@ func TestRotation(t *testing.T) {
 	w.Migrate(Paused, "apply", "saved", "--yes").Says("A client outside the inventory")
 	w.Migrate(Paused, "resume", "--yes", "--approve", "trusted").Says("has not replaced: 203.0.113.1")
 	w.On(n1, asOldClient)
+	w.Write("old.crt", w.On(n1, "cat /root/old/server.crt"))
+	w.Write("probe.hcl", refusalProbe)
+	w.Migrate(Refused, "plan", "probe.hcl", "-i", "inventory.hcl").Says("has not refused the certificate")
 	w.Migrate(Done, "resume", "--yes", "--approve", "reissued").
 		Says("the old key is now " + etcd.PKIDir + "/ca.key.before")
-	w.On(n1, "! "+asOldClient)
+	w.On(n1, "! "+asOldClient+" && ! cmp -s /root/old/server.key "+etcd.PKIDir+"/server.key")
 	w.checkIssuer("2379", "etcd-ca-generation-2")
 	w.checkIssuer("2380", "etcd-ca-generation-2")
 	same(t, "the old key", w.On(n1, "cat "+etcd.PKIDir+"/ca.key.before-*")+"\n",
@@ -130,6 +142,43 @@ func TestLongRotationKilledInEveryPhase(t *testing.T) {
 	w.CheckWrites()
 }
 
+// The members trust a root, and show an intermediate's certificates. An abandoned rotation leaves that root trusted.
+func TestLongRotationFromAnIntermediate(t *testing.T) {
+	w := Setup(t, Etcd37, etcd.Config{Members: 1, OperatorHoldsCAKey: true})
+	h := w.Hosts[0]
+	for _, name := range []string{"server", "peer"} {
+		w.Write(name+".key", w.On(h, "cat "+etcd.PKIDir+"/"+name+".key"))
+		w.Write(name+".crt", w.On(h, "cat "+etcd.PKIDir+"/"+name+".crt"))
+	}
+	must(t, w.Command(t.Context(), "sh", "-ec", `for name in middle-ca next-ca; do
+openssl req -new -newkey ed25519 -nodes -keyout pki/$name.key -subj /CN=$name -addext basicConstraints=CA:TRUE |
+	`+signWith("pki/ca")+` >pki/$name.crt
+done
+for name in server peer; do
+	openssl x509 -x509toreq -copy_extensions copy -ext subjectAltName -in $name.crt -key $name.key |
+		`+signWith("pki/middle-ca")+` | cat - pki/middle-ca.crt >$name.chain
+done
+cat pki/next-ca.crt pki/ca.crt >with-root.crt`).Run())
+	for _, name := range []string{"server", "peer"} {
+		must(t, h.Feed(t.Context(), "cat >"+etcd.PKIDir+"/"+name+".crt", strings.NewReader(w.Read(name+".chain"))))
+	}
+	w.Writer.Stop()
+	w.On(h, keepOldClient+" && "+asOldClient)
+
+	bring := func(file string, more ...string) []string {
+		return agreed(rotate(append(more, "--var", "new_ca_cert="+file, "--var", "new_ca_key=pki/next-ca.key")...)...)
+	}
+	w.Migrate(Refused, bring("with-root.crt")...).Says("Leave out the CAs above it")
+	w.Migrate(Done, bring("pki/next-ca.crt", "--until", "reissued", "--var", "new_keys=false")...)
+	w.On(h, "cmp /root/old/server.key "+etcd.PKIDir+"/server.key")
+	w.Migrate(Done, "abandon", "--yes")
+	w.On(h, asOldClient)
+	w.Migrate(Refused, bring("pki/next-ca.crt")...).Says("the members also trust CN=etcd-ca")
+	w.Migrate(Done, bring("pki/next-ca.crt", "--var", "other_cas=remove")...)
+	w.On(h, "! "+asOldClient)
+	w.checkIssuer("2379", "next-ca")
+}
+
 // The CA's key is never given to the product, in a rotation or in what follows it.
 func TestLongACAWhoseKeyIsElsewhere(t *testing.T) {
 	w, joiner := setupJoin(t, Etcd37, etcd.Config{OperatorHoldsCAKey: true})
@@ -167,9 +216,11 @@ func TestLongACAWhoseKeyIsElsewhere(t *testing.T) {
 	same(t, "the requests", strings.Count(w.Read("signed"), "\n"), 6)
 	w.Migrate(Done, append(bring, sign...)...).Says("No changes.")
 
-	w.Migrate(Done, agreed(append(move("apply", "--var", "soak=1s"), sign...)...)...)
+	said := w.Migrate(Done, agreed(append(move("apply", "--var", "soak=1s"), sign...)...)...).Text
+	moved := regexp.MustCompile(`applying run (\S+)`).FindStringSubmatch(said)[1]
 	w.Migrate(Done, agreed(append(join("--var", "soak=1s"), sign...)...)...)
 	w.Writer.Also(joiner)
+	w.Migrate(Refused, "rollback", moved, "--yes").Says("roll the join back first")
 	w.checkMembers("n1", "n2", "n3", "n4")
 	w.Migrate(Done, repair("--yes", "--var", "soak=1s", "--var", "renew_within=8800h",
 		"--var", "sign_command="+signWith("pki/vault-ca")+" -days 800")...).Says("signed by: openssl")

@@ -291,7 +291,7 @@ rolling "reload" {
     ca_key     = each.value.ca_key
     ca_host    = each.value.ca_host
     add_sans   = [local.private_ip[host.name]]
-    add_usages = each.value.ca_key == "" ? [] : ["server_auth", "client_auth"]
+    add_usages = each.value.ca_key == "" && var.sign_command == "" ? [] : ["server_auth", "client_auth"]
 
     key               = var.sign_command == "" ? "" : each.value.key
     sign_command      = var.sign_command
@@ -312,7 +312,7 @@ step "certificate" "certificate" {
   ca_key     = each.value.ca_key
   ca_host    = each.value.ca_host
   add_sans   = [local.private_ip[host.name]]
-  add_usages = each.value.ca_key == "" ? [] : ["server_auth", "client_auth"]
+  add_usages = each.value.ca_key == "" && var.sign_command == "" ? [] : ["server_auth", "client_auth"]
 
   key               = var.sign_command == "" ? "" : each.value.key
   sign_command      = var.sign_command

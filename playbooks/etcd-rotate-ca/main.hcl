@@ -36,7 +36,8 @@ data "etcd_rotation" "rotation" {
   via         = "local"
   overrides   = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
   ca_hosts    = local.others
-  folders     = { for h in group.all : h.name => try(h.vars.etcd_client.folders, []) if contains(local.everyone, h.name) }
+  folders     = local.folders
+  other_cas   = var.other_cas
   ca_key_file = var.ca_key_file
   new_cas     = local.brought
   again       = var.again
@@ -49,6 +50,15 @@ data "etcd_rotation" "rotation" {
 data "etcd_api_server" "api" {
   hosts       = local.everyone
   client_urls = { for name, member in data.member : name => concat(member.client_urls, member.listen_client_urls) }
+}
+
+check "assert" "alone" {
+  description = "No other etcd on a member's host trusts the same files"
+
+  hosts     = group.etcd
+  for_each  = try(coalesce(local.here.sharers, []), [])
+  condition = contains([for unit in try(host.vars.etcd_client.units, []) : trimsuffix(unit, ".service")], trimsuffix(each.key, ".service"))
+  message   = "It would not learn of the new CA. To have it restarted with the member, with no gate of its own, name it in the host's vars: etcd_client = { units = [\"${each.key}\"] }"
 }
 
 data "addresses" "own" {
@@ -114,7 +124,7 @@ checkpoint "trusted" {
   END
 }
 
-# Phase 2: every certificate is from the new CA. The keys stay.
+# Phase 2: every certificate is from the new CA, and for a new key, since keys tend to leak together with their CA's.
 
 rolling "reissue" {
   hosts = local.everyone
@@ -125,15 +135,16 @@ rolling "reissue" {
     timeout = var.member_timeout
   }
   step "certificate" "certificate" {
-    for_each     = local.here.certificates
-    path         = each.key
-    key          = var.sign_command == "" ? "" : each.value.key
-    change_ca    = true
-    ca_cert      = local.cas[each.value.role].cert
-    ca_key       = local.new_keys[each.value.role]
-    ca_host      = local.cas[each.value.role].host
-    sign_command = var.sign_command
-    renew_within = var.renew_within
+    for_each       = local.here.certificates
+    path           = each.key
+    key            = each.value.key
+    replace_key_id = var.new_keys ? each.value.key_id : ""
+    change_ca      = true
+    ca_cert        = local.cas[each.value.role].cert
+    ca_key         = local.signing_keys[each.value.role]
+    ca_host        = local.cas[each.value.role].host
+    sign_command   = var.sign_command
+    renew_within   = var.sign_command == "" ? var.renew_within : null
 
     ca_key_passphrase = var.ca_key_passphrase
   }
@@ -170,11 +181,20 @@ checkpoint "reissued" {
   confirm     = <<-END
     Stop trusting the old CA? Every certificate from it is refused from then on, so give the clients outside the inventory new ones first.
     Connected from outside in a watch of ${var.watch_clients}, with certificates that this run has not replaced: ${coalesce(join(", ", local.outsiders), "none")}
+    Connected from the run's own hosts, where only API servers and clients with etcd_client in their host's vars are served: ${coalesce(join(", ", local.insiders), "none")}
     Still from the old CA, because they have ended or their keys are elsewhere: ${coalesce(join(", ", data.rotation.left), "none")}
   END
 }
 
 # Phase 3: everyone trusts the new CA alone.
+
+check "assert" "same_clients" {
+  description = "No client has been added to the inventory since the run began"
+
+  via       = "local"
+  condition = jsonencode({ for name, list in local.folders : name => list if length(list) > 0 }) == jsonencode({ for name, list in data.rotation.searched : name => list if try(length(list), 0) > 0 })
+  message   = "Its certificates have not been reissued. Replace them by hand and take etcd_client out again, or roll back and apply anew."
+}
 
 rolling "distrust" {
   hosts = local.everyone
@@ -221,7 +241,7 @@ step "file" "old_key" {
 }
 
 step "file" "new_key" {
-  for_each    = { for name, key in local.old_keys : name => key if local.makes }
+  for_each    = { for name, key in local.old_keys : name => key if key.replaced }
   via         = each.value.host
   path        = each.value.path
   source      = local.cas[each.value.role].key
@@ -229,7 +249,7 @@ step "file" "new_key" {
 }
 
 step "file" "no_key" {
-  for_each = { for name, key in local.old_keys : name => key if !local.makes }
+  for_each = { for name, key in local.old_keys : name => key if !key.replaced }
   via      = each.value.host
   path     = each.value.path
   absent   = true

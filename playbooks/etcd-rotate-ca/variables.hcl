@@ -1,5 +1,5 @@
 variable "new_ca_cert" {
-  description = "A CA that you bring, as a file on this machine, with any CAs above it. By default one is made."
+  description = "A CA that you bring, as a file on this machine. By default one is made."
   type        = string
   default     = ""
 }
@@ -39,6 +39,18 @@ variable "ca_key_passphrase" {
   type        = string
   default     = ""
   sensitive   = true
+}
+
+variable "new_keys" {
+  description = "Whether each certificate gets a new key too. After a leak it must."
+  type        = bool
+  default     = true
+}
+
+variable "other_cas" {
+  description = "What becomes of a CA that the members trust, and that has signed none of their certificates: keep or remove. By default the plan asks you to say."
+  type        = string
+  default     = "ask"
 }
 
 variable "again" {

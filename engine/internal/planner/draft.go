@@ -74,6 +74,7 @@ func Plan(ctx context.Context, env observer.Env, options Options) (*plan.Draft, 
 func schedule(ctx context.Context, env observer.Env, options Options) (*planner, error) {
 	p := newPlanner(observer.New(ctx, env, env.Journal.State, options.Goal))
 	p.bestEffort = env.Journal.Header.Run != ""
+	p.reopens = p.bestEffort && options.Goal.Direction == kind.Rollback && env.Journal.State.IsAtRest()
 	p.listing = &listing{refused: map[string]bool{}}
 	p.readSet = newReadSet()
 	p.Recorder = p.readSet.recorder

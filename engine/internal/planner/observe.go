@@ -75,11 +75,29 @@ func (p *planner) Check(tasks []*task.Task) ([]*state.Result, error) {
 // Gate implements sched.Executor. A plan that is refused already does not wait for one, which can take minutes.
 func (p *planner) Gate(tasks []*task.Task, call sched.GateCall) error {
 	return p.note(p.Each(tasks, func(_ int, t *task.Task) error {
+		if err := p.askBeforeReopening(t, call); err != nil {
+			return call.Explain(err)
+		}
 		if p.postpones(t) || len(p.problems) > 0 {
 			return p.foresee(t, p.GateRequest(t, call))
 		}
 		return p.AskGate(t, call)
 	}))
+}
+
+// askBeforeReopening keeps a finished run as it is, if its rollback could never pass the first gate.
+func (p *planner) askBeforeReopening(t *task.Task, call sched.GateCall) error {
+	gate, isGate := task.As[kind.Gate](t)
+	if !p.reopens || t.Unknown || p.Overlay.AnyTouched() || !isGate || !gate.GateTiming().BeforeReopening {
+		return nil
+	}
+	ctx, cancel := p.LimitOrHalt(t)
+	defer cancel()
+	check, _ := task.As[kind.Check](t)
+	if err := check.Check(ctx, p.GateRequest(t, call)); kind.IsPermanent(err) {
+		return err
+	}
+	return nil
 }
 
 // foresee finds what will keep a postponed check or gate from holding, whatever the hosts are like by then.

@@ -22,6 +22,7 @@ type planner struct {
 	observer.Observer
 	// bestEffort passes over failures, because the hosts are part-way through a run and earlier steps may cure them.
 	bestEffort  bool
+	reopens     bool     // it plans the rollback of a run that has let its hosts go
 	readSet     *readSet // nil unless this is, or looks ahead for, a plan
 	listing     *listing // nil in a lookahead
 	problems    []error  // what a plan has found and gone past

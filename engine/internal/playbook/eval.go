@@ -125,6 +125,10 @@ func (e *Evaluator) Eval(m *Module, expr hcl.Expression, bound Bindings) (cty.Va
 			value = bound.Host
 		case root == "each" && bound.Each != cty.NilVal:
 			value = bound.Each
+		case root == "each" && m.hasCallsEach():
+			var call Bindings
+			call, more = e.callBindings(m.hookOf, Bindings{})
+			value = call.Each
 		case root == "group":
 			value, more = e.groups(m.author())
 		case root == "path":

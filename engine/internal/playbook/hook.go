@@ -62,14 +62,14 @@ func (l *loader) spliceHooks(rolling *Block, end Hook) {
 			}
 			h.offered = append(h.offered, label)
 			if h.only == nil || slices.Contains(h.only, label) {
-				l.turn(h.scopeIn(rolling), rolling, h.blocks)
+				l.turn(h.scopeIn(rolling, call), rolling, h.blocks)
 			}
 		}
 	}
 }
 
 // scopeIn returns a module for the hook's blocks in a rolling block, named as in before_listen.
-func (h *hook) scopeIn(rolling *Block) *Module {
+func (h *hook) scopeIn(rolling *Block, call *Module) *Module {
 	parent := rolling.Module
 	stem := strings.TrimSuffix(h.Type, "turn") + rolling.Name
 	name := stem
@@ -79,10 +79,15 @@ func (h *hook) scopeIn(rolling *Block) *Module {
 	m := parent.child(name, rolling, h.DefRange)
 	m.start(h.caller.source)
 	m.caller = h.caller
+	m.hookOf = call
 	m.hook = Hook(h.Type)
 	parent.modules[name] = m
 	return m
 }
+
+// hasCallsEach reports whether the module is the blocks of a hook in a call with for_each. They see the call's each,
+// unless they have their own.
+func (m *Module) hasCallsEach() bool { return m.hookOf != nil && m.hookOf.forEach != nil }
 
 // requireHooksUsed refuses one that would never run, because a host that is not drained may be an outage.
 func (l *loader) requireHooksUsed(m *Module) {

@@ -84,7 +84,8 @@ type Module struct {
 	hooks []*hook // that its call has
 	// caller is set if the module is only the blocks of a hook. Names that those do not define are the caller's.
 	caller *Module
-	hook   Hook // that it is, or is called in
+	hookOf *Module // and this is the module in whose call they stand
+	hook   Hook    // that it is, or is called in
 }
 
 // Output is a value printed at the end, or handed to the calling playbook.

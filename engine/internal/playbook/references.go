@@ -90,8 +90,9 @@ func (r *resolver) block(b *Block) {
 	for _, pace := range []hcl.Expression{b.Batch, b.Canary, b.Growth, b.Soak} {
 		all.add(r.use(b.Module, pace, place{block: b}))
 	}
-	all.add(r.use(b.Module, b.ForEach, place{block: b, host: b.PerHost()}))
-	inside := place{block: b, host: b.PerHost(), each: b.ForEach != nil}
+	inside := place{block: b, host: b.PerHost(), each: b.Module.hasCallsEach()}
+	all.add(r.use(b.Module, b.ForEach, inside))
+	inside.each = inside.each || b.ForEach != nil
 	all.add(r.use(b.Module, b.When, inside))
 	all.add(r.use(b.Module, b.Confirm, inside))
 	for name, attr := range b.Args {

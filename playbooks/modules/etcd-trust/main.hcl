@@ -26,17 +26,17 @@ gate "http" "api_ready" {
 }
 
 step "ca_bundle" "bundle" {
-  for_each = local.here.bundles
+  for_each = { for name, bundle in local.here.bundles : name => bundle if !var.adds || bundle.role != "other" }
   path     = each.value.path
   ca_host  = var.adds ? var.rotation.authorities[each.value.role].host : host.name
   add      = var.adds ? [var.rotation.authorities[each.value.role].cert] : []
-  remove   = var.adds ? [] : var.rotation.authorities[each.value.role].fingerprints
+  remove   = var.adds ? [] : each.value.role == "other" ? keys(var.rotation.others) : var.rotation.authorities[each.value.role].fingerprints
 }
 
 step "service" "restart" {
   for_each = concat(
     local.here.member_reads ? [var.members[host.name].unit] : [],
-    local.here.api_reads ? try(var.api_servers[host.name].units, []) : [],
+    local.here.api_reads ? var.api_servers[host.name].units : [],
     try(host.vars.etcd_client.units, []),
   )
   unit       = each.key

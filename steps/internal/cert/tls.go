@@ -22,7 +22,7 @@ type TLS struct {
 	CertFile string       `arg:"cert_file" doc:"The served certificate must be the very one in this file. It then needs no default name, and no trusted root."`
 
 	AsksFor []string `arg:"asks_for" doc:"The subjects of CAs that the server must name when it asks for a client's certificate."`
-	Refuses string   `arg:"refuses" doc:"A certificate for client_key, as PEM text, that the server must turn away."`
+	Refuses string   `arg:"refuses" doc:"A client's certificate and any chain, as PEM text, that the server must not trust. Its key is not needed."`
 }
 
 // TLSKind defines the check "tls".

@@ -1,7 +1,6 @@
 package cert
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509/pkix"
@@ -11,10 +10,10 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
-	"github.com/migrate/migrate/steps/internal/files"
 	"github.com/migrate/migrate/steps/internal/pki"
 )
 
@@ -46,18 +45,23 @@ func (t *TLS) checkAskedFor(ctx context.Context, host kind.Reader, config *tls.C
 	return nil
 }
 
-// checkRefusal must read, because in TLS 1.3 the client's handshake ends before the server has judged it.
+// checkRefusal shows the certificate with another key. A server judges the certificate first, so only one that trusts
+// it goes on to complain of the signature. In TLS 1.3 either complaint comes after the client's handshake has ended.
 func (t *TLS) checkRefusal(ctx context.Context, host kind.Reader, config *tls.Config) error {
 	if t.Refuses == "" {
 		return nil
 	}
-	key, err := files.Read(ctx, host, cmp.Or(t.ClientKey, t.ClientCert))
+	chain, err := pki.Certificates([]byte(t.Refuses))
+	if err != nil {
+		return kind.Permanent(fmt.Errorf("cannot read refuses: %w", err))
+	}
+	pair := tls.Certificate{Leaf: chain[0]}
+	for _, certificate := range chain {
+		pair.Certificate = append(pair.Certificate, certificate.Raw)
+	}
+	pair.PrivateKey, _, err = pki.NewKey(chain[0].PublicKey)
 	if err != nil {
 		return err
-	}
-	pair, err := pki.KeyPair([]byte(t.Refuses), key.Content)
-	if err != nil {
-		return kind.Permanent(fmt.Errorf("cannot use refuses with %s: %w", key.Path, err))
 	}
 	config = config.Clone()
 	config.InsecureSkipVerify = true // the rest of the check is about the server
@@ -77,7 +81,8 @@ func (t *TLS) checkRefusal(ctx context.Context, host kind.Reader, config *tls.Co
 		_, _ = io.WriteString(client, "GET / HTTP/1.0\r\n\r\n") // so that a server which accepts it says something
 		_, err = client.Read(make([]byte, 1))
 	}
-	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" &&
+		strings.Contains(alert.Error(), "certificate") {
 		return nil
 	}
 	return fmt.Errorf("%s has not refused the certificate of %q from %q", t.Address, pair.Leaf.Subject,

@@ -287,11 +287,12 @@ func (d difference) all() []string {
 	return all
 }
 
-// given matches the variables that come from systemd or a shell.
+// given matches the variables that come from systemd, a shell, or a program that starts itself again.
 var given = regexp.MustCompile(
 	`^(PATH|LANG|LANGUAGE|LC_\w+|HOME|LOGNAME|USER|SHELL|TERM|PWD|OLDPWD|SHLVL|_|TMPDIR|LD_LIBRARY_PATH|` +
 		`INVOCATION_ID|JOURNAL_STREAM|NOTIFY_SOCKET|MAINPID\w*|MANAGERPID\w*|PIDFILE|FDSTORE|LOG_NAMESPACE|` +
-		`(SYSTEMD|LISTEN|WATCHDOG|MEMORY_PRESSURE|XDG|TRIGGER|MONITOR)_\w+|\w+_DIRECTORY)$`)
+		`(SYSTEMD|LISTEN|WATCHDOG|MEMORY_PRESSURE|XDG|TRIGGER|MONITOR)_\w+|\w+_DIRECTORY|` +
+		`NGINX|(HAPROXY|GUNICORN|UWSGI)_\w+)$`)
 
 // compare holds the files against the process, less what the run's own edits account for.
 // known is false if either cannot be read.

@@ -67,7 +67,7 @@ data "etcd_changes" "changes" {
 
 var (
 	settingName  = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
-	plainValue   = regexp.MustCompile(`^[^\s"'\\$%]+$`)
+	plainValue   = regexp.MustCompile(`^[\w.,:/=@+-]+$`)
 	tlsSetting   = regexp.MustCompile(`(cert|key|ca)-file$|auto-tls$`)
 	placeSetting = regexp.MustCompile(`^(name|data-dir|wal-dir|config-file|version|help)$`)
 )
@@ -118,8 +118,23 @@ func (c *Changes) Read(ctx context.Context, req kind.Request) error {
 		}
 	}
 	in, err := c.inspect(ctx, req.Host)
-	if err == nil {
-		c.Edits, err = in.place(values)
+	if err != nil {
+		return err
+	}
+	c.Edits, err = in.place(values)
+	for _, setting := range c.Remove {
+		if _, isSet := c.Edits[setting]; !isSet && err == nil {
+			err = c.Member.requireFlag(ctx, req.Host.Other(c.Member.Host), setting)
+		}
+	}
+	return err
+}
+
+// requireFlag keeps a misspelt name from passing for a setting that is gone already.
+func (m Member) requireFlag(ctx context.Context, host kind.Reader, setting string) error {
+	output, err := inProcess(ctx, host, m.Unit, "./exe --"+setting+"=1 --version 2>&1 || :")
+	if strings.Contains(output, "flag provided but not defined") {
+		return kind.Permanent(fmt.Errorf("this etcd has no setting %s. Correct the name", setting))
 	}
 	return err
 }
@@ -149,6 +164,8 @@ func (in *installation) place(values map[string]string) (map[string]Edit, error)
 		value := values[setting]
 		source, found := in.source(setting)
 		switch {
+		case found && value == "" && in.fillsFlag(setting, source):
+			source = in.execStart
 		case found:
 		case in.value(setting) != "":
 			return nil, errNoSource(setting)
@@ -170,12 +187,17 @@ func (in *installation) place(values map[string]string) (map[string]Edit, error)
 	return edits, nil
 }
 
-// somePlace is that of a setting which nearly every member has. A variable that only one flag reads is no example.
+// fillsFlag reports whether a source is a variable that the unit puts into a flag, as in --name=${NAME}.
+func (in *installation) fillsFlag(setting string, source Source) bool {
+	_, isFlag := in.flag(setting)
+	return isFlag && source.Variable != "" && !source.Flags
+}
+
+// somePlace is that of a setting which nearly every member has.
 func (in *installation) somePlace() (Source, bool) {
 	for _, setting := range []string{clientListeners, "data-dir", "name"} {
 		source, found := in.source(setting)
-		_, isFlag := in.flag(setting)
-		if found && isFlag && source.Variable != "" && !source.Flags {
+		if found && in.fillsFlag(setting, source) {
 			return in.execStart, true
 		}
 		if found {

@@ -15,11 +15,12 @@ import (
 var (
 	durationSetting = regexp.MustCompile(
 		`-(time|duration)$|^grpc-keepalive-|(batch|sleep|notify)-interval$|^discovery-.*-timeout$`)
-	listSetting = regexp.MustCompile(`^(cipher-suites|log-outputs)$`)
+	listSetting = regexp.MustCompile(`^(cipher-suites|log-outputs)$|-cert-allowed-(cn|hostname)$`)
 	textSetting = regexp.MustCompile(`^(auto-compaction-retention|name|initial-cluster-token)$`)
 	// The file ignores these under their flags' names.
-	flagOnlySetting = regexp.MustCompile(`^(raft-.*-timeout|socket-reuse-.*|.*crl-file|discovery-(token|endpoints))$`)
-	typedValue      = regexp.MustCompile(`^(true|false|0|-?[1-9]\d*)$`)
+	flagOnlySetting = regexp.MustCompile(
+		`^(raft-.*-timeout|socket-reuse-.*|.*crl-file|discovery-(token|endpoints)|experimental-peer-skip-.*)$`)
+	typedValue = regexp.MustCompile(`^(true|false|0|-?[1-9]\d*)$`)
 )
 
 // inConfigFile turns the value of a flag into that of the config file, as JSON.

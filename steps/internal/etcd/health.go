@@ -110,7 +110,9 @@ func (c Cluster) requireSameMembers(from kind.Reader, list []*etcdapi.Member) er
 	for _, listed := range list {
 		if !known[hexID(listed.ID)] {
 			return kind.Permanent(fmt.Errorf("its cluster has the member %q at %s, which is on none of the hosts "+
-				"given. Add its host to the inventory", listed.Name, strings.Join(listed.PeerURLs, ",")))
+				"given. Add its host to the inventory. If it has joined since this run began, "+
+				"roll the join back first",
+				listed.Name, strings.Join(listed.PeerURLs, ",")))
 		}
 	}
 	if len(list) != expected {
@@ -150,7 +152,9 @@ var (
 )
 
 // GateTiming implements kind.Gate.
-func (*Quorum) GateTiming() kind.GateTiming { return kind.GateTiming{BeforeRetry: true} }
+func (*Quorum) GateTiming() kind.GateTiming {
+	return kind.GateTiming{BeforeRetry: true, BeforeReopening: true}
+}
 
 // staying counts the members that are up while the batch is not.
 func (q *Quorum) staying(req kind.Request) int {

@@ -85,7 +85,7 @@ func (j *Join) Read(ctx context.Context, req kind.Request) error {
 			DataDir:   m.in.path("data-dir"),
 			PeerURL:   cmp.Or(m.PeerURLs...),
 			PeerURLs:  m.PeerURLs,
-			ClientURL: cmp.Or(m.ClientURLs...),
+			ClientURL: securest(m.ClientURLs),
 			ReachedAt: slices.Concat(m.ClientURLs, m.ListenClientURLs), Certificates: map[string]Repair{},
 		}
 		if m.in.stopped == nil && !m.registered {
@@ -167,7 +167,7 @@ func (j *Join) findDead(ctx context.Context, from kind.Reader, all []*memberStat
 			Unit:         model.Unit,
 			DataDir:      model.in.path("data-dir"),
 			PeerURL:      cmp.Or(member.PeerURLs...),
-			ClientURL:    cmp.Or(member.ClientURLs...),
+			ClientURL:    securest(member.ClientURLs),
 			ReachedAt:    slices.DeleteFunc(append([]string{}, member.ClientURLs...), j.leadsToJoiner),
 			Certificates: map[string]Repair{},
 		}

@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -145,6 +146,7 @@ func (m *Move) certificates(v mover) map[string]Certificate {
 		}
 		if !m.hasKey(c) {
 			c.CAKey, c.CAHost = m.keyOf(c.Issuer)
+			c.LockedKey = m.lockedKeyOf(c.Issuer)
 		}
 		all[path] = c
 	}
@@ -153,6 +155,19 @@ func (m *Move) certificates(v mover) map[string]Certificate {
 
 func (m *Move) hasKey(c Certificate) bool {
 	return c.CAKey != "" && !slices.Contains(m.Lost, c.CAHost)
+}
+
+// lockedKeyOf returns where any member has found a key that it could not open.
+func (m *Move) lockedKeyOf(issuer string) string {
+	var found []string
+	for _, member := range m.Members {
+		for _, c := range member.Certificates {
+			if c.Issuer == issuer {
+				found = append(found, c.LockedKey)
+			}
+		}
+	}
+	return cmp.Or(slices.Sorted(slices.Values(found))...)
 }
 
 // keyOf returns where any member has found a CA's key, or else the file on the controller.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
+	"github.com/migrate/migrate/internal/shell"
 	"github.com/migrate/migrate/steps/internal/system"
 )
 
@@ -90,4 +91,23 @@ func parseAddresses(texts []string) (all []netip.Addr) {
 		}
 	}
 	return all
+}
+
+// sharersScript prints the unit of each other etcd that runs from one of $FILES, or was started with one.
+const sharersScript = `
+for comm in $(grep -l ^etcd /proc/[0-9]*/comm 2>/dev/null); do
+	other=${comm%/comm}
+	[ "$other" != "/proc/$pid" ] && ! grep -qxE 'etcdctl|etcdutl' "$comm" || continue
+	{ [ ! "$other/exe" -ef exe ] || readlink exe; cat "$other/cmdline" "$other/environ" | tr '\0=' '\n\n'; } |
+		grep -qxF -e "$FILES" || continue
+	sed -n 's,.*/\([^/]*\.service\)$,\1,p' "$other/cgroup" | grep . || echo "the process ${other#/proc/}"
+done 2>/dev/null | sort -u`
+
+// sharers names any other etcd on the member's host, such as one for Kubernetes' events, that uses one of some files.
+func (m Member) sharers(ctx context.Context, host kind.Reader, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	output, err := inProcess(ctx, host, m.Unit, "FILES="+shell.Quote(strings.Join(names, "\n"))+sharersScript)
+	return strings.FieldsFunc(output, func(r rune) bool { return r == '\n' }), err
 }

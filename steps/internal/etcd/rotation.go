@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,14 +24,16 @@ import (
 // Rotation is the data on what it takes to replace the CAs that have signed the members' certificates.
 type Rotation struct {
 	MemberOverrides
-	Folders map[string][]string `arg:"folders" doc:"By host: more folders with certificates of etcd's clients."`
-	KeyFile string              `arg:"ca_key_file" doc:"The old CA's key, as a file on the controller."`
-	Given   map[string]string   `arg:"new_cas" doc:"The files of new CAs on the controller, under client and, if that is another, peer. Without any, new ones are to be made."`
-	Again   bool                `arg:"again" doc:"Replaces even a CA that a rotation has made within the last day."`
+	Folders  map[string][]string `arg:"folders" doc:"By host: more folders with certificates of etcd's clients."`
+	KeyFile  string              `arg:"ca_key_file" doc:"The old CA's key, as a file on the controller."`
+	Given    map[string]string   `arg:"new_cas" doc:"The files of new CAs on the controller, under client and, if that is another, peer. Without any, new ones are to be made."`
+	OtherCAs string              `arg:"other_cas" words:"ask keep remove" doc:"What becomes of a CA that the members trust, and that has signed none of their certificates. ask refuses if there is one."`
+	Again    bool                `arg:"again" doc:"Replaces even a CA that a rotation has made within the last day."`
 
 	Authorities map[string]*Succession   `out:"authorities" doc:"The CAs to replace, under client and peer. One that serves both is under client."`
 	Hosts       map[string]*RotatingHost `out:"hosts" doc:"The files and ports that those concern, by host."`
-	Kept        []string                 `out:"kept" doc:"The other CAs that the members trust, which stay."`
+	Others      map[string]string        `out:"others" doc:"The subjects of the other CAs that the members trust, by fingerprint."`
+	Searched    map[string][]string      `out:"searched" doc:"The argument folders, as it was when this was read."`
 	Left        []string                 `out:"left" doc:"The certificates from the old CAs that have ended or lack a key, which stay."`
 
 	members []*memberStatus
@@ -65,7 +68,7 @@ type OldKey struct {
 func RotationKind() kind.Kind {
 	return kind.Kind{
 		Name: "etcd_rotation",
-		Data: &Rotation{},
+		Data: &Rotation{OtherCAs: "ask"},
 		Summary: "The CAs that have signed the members' certificates, and each file of theirs in the folders of " +
 			"the members and the API servers.",
 		Example: `data "etcd_rotation" "rotation" {
@@ -76,7 +79,7 @@ func RotationKind() kind.Kind {
 	}
 }
 
-const clientRole, peerRole = "client", "peer"
+const clientRole, peerRole, otherRole = "client", "peer", "other"
 
 // Read implements kind.Data.
 func (r *Rotation) Read(ctx context.Context, req kind.Request) error {
@@ -94,18 +97,20 @@ func (r *Rotation) Read(ctx context.Context, req kind.Request) error {
 	if len(r.Authorities) == 0 {
 		return kind.Permanent(errors.New("no member has a certificate from a CA, so there is none to rotate"))
 	}
-	if err := r.chooseSuccessors(ctx, req); err != nil {
+	all := slices.Collect(maps.Values(r.Authorities))
+	if err := cmp.Or(r.chooseSuccessors(ctx, req), r.learnOthers(ctx, all)); err != nil {
 		return kind.Permanent(err)
-	}
-	hosts := slices.Concat(slices.Collect(maps.Keys(r.Overrides)), slices.Collect(maps.Keys(r.Folders)), r.CAHosts)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
-		if err := r.search(ctx, req.Host.Other(name)); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
 	}
 	if r.KeyFile != "" {
 		if err := r.learnKeyFile(ctx, req); err != nil {
 			return err
+		}
+	}
+	r.Searched = r.Folders
+	hosts := slices.Concat(slices.Collect(maps.Keys(r.Overrides)), slices.Collect(maps.Keys(r.Folders)), r.CAHosts)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
+		if err := r.search(ctx, req.Host.Other(name)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return r.placeSuccessors()
@@ -116,10 +121,11 @@ func (r *Rotation) learnAuthorities(ctx context.Context, m *memberStatus) error 
 	if m.KeepsCertificates {
 		return kind.Permanent(fmt.Errorf("etcd %s does not read its certificates again. Upgrade it first", m.Version))
 	}
-	for _, file := range []string{m.CertFile, m.PeerCertFile, m.PeerClientCertFile} {
-		if file == "" {
-			continue
-		}
+	trusted, err := m.trustedCAs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, file := range without([]string{m.CertFile, m.PeerCertFile, m.PeerClientCertFile}, []string{""}) {
 		chain, err := dial.Certificates(ctx, m.host, file)
 		if err != nil {
 			return err
@@ -128,12 +134,12 @@ func (r *Rotation) learnAuthorities(ctx context.Context, m *memberStatus) error 
 		if err != nil {
 			return err
 		}
-		issuers, _ := pki.Issuers(chain, given)
+		issuers, _ := pki.Issuers(chain, slices.Concat(given, trusted))
 		role := peerRole
 		if file == m.CertFile || m.CertFile == "" {
 			role = clientRole
 		}
-		known := r.roleOf(issuers)
+		known := r.roleOf(issuers[:min(1, len(issuers))])
 		switch {
 		case len(issuers) == 0 || issuers[0].Equal(chain[0]):
 			return kind.Permanent(fmt.Errorf("the CA of %s is not on the host. %s", file, overrideHint("ca_cert")))
@@ -145,6 +151,44 @@ func (r *Rotation) learnAuthorities(ctx context.Context, m *memberStatus) error 
 			r.Authorities[role] = &Succession{Old: issuers[0].Subject.String()}
 		}
 		r.Authorities[known].include(issuers)
+	}
+	return nil
+}
+
+func (m *memberStatus) trustFiles() []string {
+	return without([]string{m.in.path("trusted-ca-file"), m.PeerTrustedCAFile}, []string{""})
+}
+
+func (m *memberStatus) trustedCAs(ctx context.Context) (all []*x509.Certificate, err error) {
+	for _, file := range m.trustFiles() {
+		bundle, err := dial.Certificates(ctx, m.host, file)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, bundle...)
+	}
+	return all, nil
+}
+
+// learnOthers finds the CAs that no rotation would take out, such as the old one of a rotation that was abandoned.
+func (r *Rotation) learnOthers(ctx context.Context, own []*Succession) error {
+	r.Others = map[string]string{}
+	for _, m := range r.members {
+		trusted, err := m.trustedCAs(ctx)
+		if err != nil {
+			return err
+		}
+		for _, ca := range trusted {
+			isOld := func(s *Succession) bool { return s.has(ca) }
+			if !slices.ContainsFunc(own, isOld) {
+				r.Others[pki.Fingerprint(ca)] = ca.Subject.String()
+			}
+		}
+	}
+	if len(r.Others) > 0 && r.OtherCAs == "ask" {
+		return fmt.Errorf("the members also trust %s, which has signed none of their certificates. Its clients would "+
+			"stay valid. Decide, with --var other_cas=keep or --var other_cas=remove",
+			strings.Join(slices.Sorted(maps.Values(r.Others)), " and "))
 	}
 	return nil
 }
@@ -165,11 +209,15 @@ func (s *Succession) has(ca *x509.Certificate) bool {
 	})
 }
 
-// roleOf returns the role of the old CA that is among some, or nothing. Two intermediates may share a root, and then
-// whoever trusts that trusts both.
+// signs reports whether a CA is the one that has signed the members' certificates, and not one above that.
+func (s *Succession) signs(ca *x509.Certificate) bool {
+	return pki.KeyID(s.chain[0].PublicKey) == pki.KeyID(ca.PublicKey)
+}
+
+// roleOf returns the role of the old CA that is among some, or nothing. A root that others share does not count.
 func (r *Rotation) roleOf(cas []*x509.Certificate) string {
 	for _, role := range slices.Sorted(maps.Keys(r.Authorities)) {
-		if slices.ContainsFunc(cas, r.Authorities[role].has) {
+		if slices.ContainsFunc(cas, r.Authorities[role].signs) {
 			return role
 		}
 	}
@@ -227,15 +275,17 @@ func (s *Succession) take(ctx context.Context, local kind.Reader, file string) (
 	s.Host = local.Name()
 	s.Cert = file
 	s.Subject = given[0].Subject.String()
+	_, isAbove := pki.Issuers(s.chain, given)
 	switch {
-	case slices.ContainsFunc(given, func(ca *x509.Certificate) bool { return !ca.IsCA }):
-		return false, fmt.Errorf("%s has a certificate that is no CA. Give only the new CA, and then any above it",
-			file)
-	case s.has(given[0]):
+	case len(given) > 1 || !given[0].IsCA:
+		return false, fmt.Errorf("%s must hold one CA and nothing else, because the members will trust all that is "+
+			"in it. Leave out the CAs above it", file)
+	case slices.ContainsFunc(s.chain, given[0].Equal):
+		s.chain = s.chain[:slices.IndexFunc(s.chain, given[0].Equal)+1] // one above it has no need to be trusted
 		return true, nil
-	case slices.ContainsFunc(given, s.has):
-		return false, fmt.Errorf("%s has the old CA, or one above it, so the old certificates would stay valid. "+
-			"Give only the new CA", file)
+	case isAbove || s.has(given[0]):
+		return false, fmt.Errorf("%s has the key of the old CA or of one above it, so the old certificates would "+
+			"stay valid. Give a CA with a new key", file)
 	}
 	return false, nil
 }
@@ -263,6 +313,10 @@ func (s *Succession) learnKey(ctx context.Context, host kind.Reader, name, passp
 	keys, _ := pki.OpenKeys(file.Content, passphrase) // what cannot be opened is not known to be that key
 	if _, err := pki.AuthorityOf(s.chain[0], keys); err != nil {
 		return false, nil //nolint:nilerr // it is another key
+	}
+	if _, err := pki.Certificates(file.Content); err == nil || json.Valid(file.Content) {
+		return false, kind.Permanent(fmt.Errorf("%s holds more than the CA's key, and would be replaced as a whole. "+
+			"Give the key a file of its own", name))
 	}
 	_, locked := pki.Keys(file.Content)
 	key := OldKey{host.Name(), file.Path, file.Path + ".before-" + s.Fingerprints[0][:8], locked != nil}

@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"fmt"
@@ -25,6 +26,8 @@ type RotatingHost struct {
 	// Whether one of the bundles is read by the member, or by the API server, which then has to restart.
 	MemberReads bool `json:"member_reads"`
 	APIReads    bool `json:"api_reads"`
+	// Sharers are the units of any other etcd that reads the member's bundles.
+	Sharers []string `json:"sharers"`
 }
 
 // Trusted is a file that has an old CA.
@@ -37,6 +40,8 @@ type Trusted struct {
 type Issued struct {
 	Role string `json:"role"`
 	Key  string `json:"key"`
+	// KeyID is empty if the key cannot be replaced, because its file has a certificate too, or another needs it.
+	KeyID string `json:"key_id"`
 }
 
 // A Port is one on which a member speaks TLS.
@@ -56,16 +61,17 @@ type named struct {
 	kubernetes  []string          // the API server's own CA and certificate
 	caKeys      []string
 	folders     []string
+	given       []string // the folders that the user has named
 }
 
 // search finds a host's files of the old CAs.
 func (r *Rotation) search(ctx context.Context, host kind.Reader) error {
 	h := &RotatingHost{Bundles: map[string]Trusted{}, Certificates: map[string]Issued{}, Ports: map[string]Port{}}
 	r.Hosts[host.Name()] = h
-	if len(r.Authorities) == 0 {
+	if len(r.Authorities) == 0 && r.OtherCAs != "remove" {
 		return nil
 	}
-	n := named{keys: map[string]string{}, folders: r.Folders[host.Name()]}
+	n := named{keys: map[string]string{}, given: r.Folders[host.Name()]}
 	at := slices.IndexFunc(r.members, func(m *memberStatus) bool { return m.Host == host.Name() })
 	if at >= 0 {
 		n.addMember(r.members[at])
@@ -93,10 +99,26 @@ func (r *Rotation) search(ctx context.Context, host kind.Reader) error {
 			}
 		}
 	}
+	h.keepSharedKeys()
 	if at < 0 {
 		return nil
 	}
-	return r.learnPorts(ctx, r.members[at])
+	h.Sharers, err = r.members[at].sharers(ctx, host, n.member)
+	return cmp.Or(err, r.learnPorts(ctx, r.members[at]))
+}
+
+// keepSharedKeys leaves a key that two certificates need, because only one pair can change at one moment.
+func (h *RotatingHost) keepSharedKeys() {
+	users := map[string]int{}
+	for _, c := range h.Certificates {
+		users[c.Key]++
+	}
+	for name, c := range h.Certificates {
+		if users[c.Key] > 1 || c.Key == name {
+			c.KeyID = ""
+			h.Certificates[name] = c
+		}
+	}
 }
 
 func (n *named) addMember(m *memberStatus) {
@@ -106,7 +128,7 @@ func (n *named) addMember(m *memberStatus) {
 	}
 	n.keys[m.ClientCert] = m.ClientKey
 	n.keys[m.in.path("client-cert-file")] = m.in.path("client-key-file")
-	n.member = []string{m.in.path("trusted-ca-file"), m.PeerTrustedCAFile}
+	n.member = m.trustFiles()
 }
 
 func (n *named) addCAKeys(members []*memberStatus, host string) {
@@ -156,7 +178,7 @@ func (r *Rotation) refuseShared(ctx context.Context, host kind.Reader, names []s
 // candidates lists the files that are named, and then the others in their folders that may hold certificates.
 func (n *named) candidates(ctx context.Context, host kind.Reader) ([]string, error) {
 	names := without(slices.Concat(slices.Sorted(maps.Keys(n.keys)), n.member, n.api), []string{""})
-	folders := slices.Clone(n.folders)
+	folders := slices.Concat(n.folders, n.given)
 	for _, name := range names {
 		folders = append(folders, path.Dir(name))
 	}
@@ -209,41 +231,55 @@ func (r *Rotation) judge(ctx context.Context, host kind.Reader, name string, n n
 	}
 	if key == "" {
 		r.Left = withNew(r.Left, name+" on "+host.Name())
-	} else {
-		h.Certificates[file.Path] = Issued{role, key}
+		return err
 	}
+	keyFile, err := host.ReadFile(ctx, key)
+	h.Certificates[file.Path] = Issued{role, keyFile.Path, pki.KeyID(chain[0].PublicKey)}
 	return err
 }
 
+// judgeBundle takes a root above the old CA for a sign only in a file that is known to be etcd's or a client's.
+// Elsewhere it may be there for Kubernetes' own CAs.
 func (r *Rotation) judgeBundle(
 	ctx context.Context, host kind.Reader, file kind.File, bundle []*x509.Certificate, n named,
 ) error {
 	h := r.Hosts[host.Name()]
-	for _, ca := range bundle {
-		role := r.roleOf([]*x509.Certificate{ca})
-		if role == "" {
-			if slices.Contains(n.member, file.Asked) {
-				r.Kept = withNew(r.Kept, ca.Subject.String())
-			}
-			continue
-		}
-		s := r.Authorities[role]
-		s.include([]*x509.Certificate{ca})
+	byMember, byAPI := slices.Contains(n.member, file.Asked), slices.Contains(n.api, file.Asked)
+	isNamed := byMember || byAPI || slices.ContainsFunc(n.given, func(folder string) bool {
+		return path.Clean(folder) == path.Dir(file.Asked)
+	})
+	note := func(role string) {
 		h.Bundles[role+" "+file.Path] = Trusted{role, file.Path}
-		h.MemberReads = h.MemberReads || slices.Contains(n.member, file.Asked)
-		h.APIReads = h.APIReads || slices.Contains(n.api, file.Asked)
-		key, err := cert.KeyBeside(ctx, host, file.Asked, ca)
-		if key == file.Asked {
-			return kind.Permanent(fmt.Errorf("%s holds both a CA and its key. Split it first", key))
+		h.MemberReads = h.MemberReads || byMember
+		h.APIReads = h.APIReads || byAPI
+	}
+	for _, ca := range bundle {
+		if r.OtherCAs == "remove" && r.Others[pki.Fingerprint(ca)] != "" && (byMember || byAPI) {
+			note(otherRole)
 		}
-		if key != "" {
-			_, err = s.learnKey(ctx, host, key, "")
-		}
-		if err != nil {
-			return err
+		for _, role := range slices.Sorted(maps.Keys(r.Authorities)) {
+			s := r.Authorities[role]
+			if s.signs(ca) || (s.has(ca) && isNamed) {
+				s.include([]*x509.Certificate{ca})
+				note(role)
+			}
+			if err := s.learnKeyBeside(ctx, host, file.Asked, ca); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (s *Succession) learnKeyBeside(ctx context.Context, host kind.Reader, bundle string, ca *x509.Certificate) error {
+	if !s.signs(ca) {
+		return nil
+	}
+	key, err := cert.KeyBeside(ctx, host, bundle, ca)
+	if key != "" {
+		_, err = s.learnKey(ctx, host, key, "")
+	}
+	return err
 }
 
 func (r *Rotation) learnPorts(ctx context.Context, m *memberStatus) error {
@@ -282,7 +318,7 @@ func (r *Rotation) learnTrust(ctx context.Context, host kind.Reader, port *Port,
 	}
 	chain, err := dial.Certificates(ctx, host, port.ClientCert)
 	if err == nil && r.signerOf(chain) != "" {
-		for _, certificate := range chain {
+		for _, certificate := range slices.Concat(chain, r.Authorities[r.signerOf(chain)].chain) {
 			port.OldClient += string(pki.Encode(certificate))
 		}
 	}

@@ -81,8 +81,14 @@ func (s *Settings) warnOfClosing(ctx context.Context, req kind.Request, before, 
 	closed := without(before, after)
 	// Going forward, a playbook asks before it closes a listener. A rollback asks nothing.
 	if req.Direction == kind.Rollback {
+		var remaining sockets
+		for _, e := range endpoints(after) {
+			remaining.listening = append(remaining.listening, e.address)
+		}
 		for _, url := range closed {
-			warnings = append(warnings, "clients that use "+url+" will lose this member. Point them back first")
+			if e, _ := parseEndpoint(url); !remaining.covers(e.address) {
+				warnings = append(warnings, "clients that use "+url+" will lose this member. Point them back first")
+			}
 		}
 		return warnings
 	}

@@ -89,6 +89,8 @@ func yamlKey(setting string) string {
 		return "peer-transport-security.allowed-hostname"
 	case setting == "client-cert-allowed-hostname":
 		return "client-transport-security.allowed-hostname"
+	case setting == "experimental-snapshot-catchup-entries":
+		return "experimental-snapshot-catch-up-entries"
 	case setting == "peer-cert-allowed-cn":
 		return "peer-transport-security.allowed-cn"
 	case peer:

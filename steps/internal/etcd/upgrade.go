@@ -91,7 +91,7 @@ func (u *Upgrade) Read(ctx context.Context, req kind.Request) error {
 	case err != nil:
 		return err
 	case in.view == nil:
-		return u.readPackage(ctx, host)
+		return u.readOwners(ctx, host)
 	}
 	u.NewImage, err = in.imageEdit(ctx, host, u.Image)
 	return err
@@ -160,7 +160,16 @@ const packageScript = `
 if dpkg-query -S "$FILE" >/dev/null 2>&1 || dpkg-query -S "${FILE#/usr}" >/dev/null 2>&1; then printf dpkg
 elif rpm -qf "$FILE" >/dev/null 2>&1; then printf rpm; fi`
 
-func (u *Upgrade) readPackage(ctx context.Context, host kind.Reader) error {
+// readOwners looks for whoever else counts on the program.
+func (u *Upgrade) readOwners(ctx context.Context, host kind.Reader) error {
+	sharers, err := u.Member.sharers(ctx, host, []string{u.Program})
+	if len(sharers) > 0 {
+		return kind.Permanent(fmt.Errorf("%s also runs %s, and would be upgraded unchecked at its next start. "+
+			"Give it a copy of the program first", strings.Join(sharers, " and "), u.Program))
+	}
+	if err != nil {
+		return err
+	}
 	manager, err := packageManagerOf(ctx, host, u.Program)
 	if manager == "rpm" {
 		return kind.Permanent(fmt.Errorf("%s belongs to a package, whose next update would put an older etcd back. "+

@@ -1,9 +1,11 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -193,4 +195,13 @@ func (l *Listed) Check(ctx context.Context, req kind.Request) error {
 			return nil
 		})
 	}).err()
+}
+
+// securest returns the first of a member's URLs that has TLS, or else the first.
+func securest(urls []string) string {
+	at := slices.IndexFunc(urls, func(url string) bool { return strings.HasPrefix(url, "https:") })
+	if at >= 0 {
+		return urls[at]
+	}
+	return cmp.Or(urls...)
 }

@@ -105,6 +105,7 @@ func (d *Downgrade) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 	if !req.RollingBack || req.Direction == kind.Rollback {
 		return change, nil
 	}
+	d.enable = false
 	old := releaseOf(d.Version).series()
 	change.Summary = "lower the cluster's version to " + old
 	statuses, down := d.statuses(ctx, req.Host)
@@ -196,6 +197,7 @@ func (v *ClusterVersion) Plan(ctx context.Context, req kind.Request) (change kin
 	if req.Direction == kind.Rollback {
 		return change, nil
 	}
+	v.cancelThrough = ""
 	wanted := releaseOf(v.Version).series()
 	change.Summary = "wait until the cluster's version is " + wanted
 	statuses, down := v.statuses(ctx, req.Host)

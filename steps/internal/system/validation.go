@@ -133,7 +133,7 @@ var (
 // hides whole lines and whole secrets, but a parser also quotes the one word that it stumbles on.
 func (d draft) shown(output, name string) string {
 	const othersRead = 0o004
-	output = strings.ReplaceAll(output, d.scratch, "")
+	output = strings.NewReplacer(d.scratch, "", "\r\n", "\n").Replace(output)
 	hidden := map[string]bool{}
 	hide := func(content []byte) {
 		for _, word := range longWord.FindAllString(strings.ToLower(string(content)), -1) {
