@@ -170,7 +170,7 @@ func kindTopic(kind Kind, spec *schema.Spec) Topic {
 		topic.Inputs = append(topic.Inputs, Field{
 			Name:        "restart_on",
 			Type:        "list(step)",
-			Description: "The edits that it must follow. They come directly before it.",
+			Description: "Steps whose edits trigger this step. They must come directly before it.",
 		})
 	}
 	for _, f := range spec.Outputs {

@@ -27,15 +27,15 @@ import (
 // Account is the data that says where the other kinds work. It is journalled, so that a
 // rollback under other credentials is refused, and does not find nothing to undo.
 type Account struct {
-	ID      string `json:"id" out:"id" doc:"The account's ID."`
-	Region  string `json:"region" out:"region" doc:"The region in use."`
-	Profile string `json:"profile" out:"profile" doc:"The profile in use, if any."`
+	ID      string `json:"id" out:"id" doc:"ID of the AWS account."`
+	Region  string `json:"region" out:"region" doc:"AWS region in use."`
+	Profile string `json:"profile" out:"profile" doc:"AWS profile in use, if any."`
 }
 
 // Login is the data kind that yields an Account.
 type Login struct {
-	WantRegion  string `arg:"region" doc:"In place of the environment's or the profile's."`
-	WantProfile string `arg:"profile" doc:"In place of AWS_PROFILE."`
+	WantRegion  string `arg:"region" doc:"AWS region to use instead of the one from the environment or the profile."`
+	WantProfile string `arg:"profile" doc:"AWS profile to use instead of AWS_PROFILE."`
 	Account
 }
 
@@ -45,8 +45,8 @@ func LoginKind() kind.Kind {
 		Name:  "aws_account",
 		Data:  &Login{},
 		Scope: kind.Resource,
-		Summary: "The account and region that the SDK's usual settings lead to. " +
-			"The other AWS kinds take it, and a run refuses credentials for another.",
+		Summary: "Finds the AWS account and region from the SDK's usual settings. The other AWS kinds take the " +
+			"result, and a run refuses credentials for a different account.",
 		Example: accountExample,
 	}
 }
@@ -115,7 +115,7 @@ type Sessions struct {
 
 // API is the argument that every other kind has. The kinds share their Sessions.
 type API struct {
-	Account Account `arg:"account,required" doc:"The result of an aws_account block."`
+	Account Account `arg:"account,required" doc:"Result of an aws_account block."`
 	*Sessions
 	*clients // once connected
 }

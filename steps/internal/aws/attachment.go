@@ -11,8 +11,8 @@ import (
 // Attachment is the step that attaches a pool to an Auto Scaling group, or detaches it.
 type Attachment struct {
 	Pool
-	Group    string `arg:"group,required" doc:"The Auto Scaling group's name."`
-	Attached bool   `arg:"attached" doc:"False detaches."`
+	Group    string `arg:"group,required" doc:"Name of the Auto Scaling group."`
+	Attached bool   `arg:"attached" doc:"Whether the CLB or target group must be attached. False detaches it."`
 
 	pool             pool
 	want, inProgress bool

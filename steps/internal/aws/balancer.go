@@ -18,18 +18,18 @@ import (
 // Balancer is what the data on either sort of balancer have in common.
 type Balancer struct {
 	API
-	Name     Name `arg:"name,required" doc:"The balancer's name."`
-	Required bool `arg:"required" doc:"False lets it be missing."`
+	Name     Name `arg:"name,required" doc:"Name of the load balancer."`
+	Required bool `arg:"required" doc:"Whether the load balancer must exist."`
 
-	Exists         bool              `out:"exists" doc:"Whether there is one."`
-	DNSName        string            `out:"dns_name" doc:"Its name in DNS."`
-	VPC            string            `out:"vpc" doc:"The ID of its VPC."`
-	Subnets        []string          `out:"subnets" doc:"The IDs of its subnets."`
-	SecurityGroups []string          `out:"security_groups" doc:"The IDs of its security groups."`
-	Internal       bool              `out:"internal" doc:"Whether it has only private addresses."`
-	Listeners      map[string]string `out:"listeners" doc:"The protocol of each port."`
-	InstancePorts  map[string]int    `out:"instance_ports" doc:"The instances' port, by the balancer's."`
-	Tags           map[string]string `out:"tags" doc:"Its tags, less AWS's own."`
+	Exists         bool              `out:"exists" doc:"Whether the load balancer exists."`
+	DNSName        string            `out:"dns_name" doc:"DNS name of the load balancer."`
+	VPC            string            `out:"vpc" doc:"ID of the load balancer's VPC."`
+	Subnets        []string          `out:"subnets" doc:"IDs of the load balancer's subnets."`
+	SecurityGroups []string          `out:"security_groups" doc:"IDs of the load balancer's security groups."`
+	Internal       bool              `out:"internal" doc:"Whether the load balancer has only private addresses."`
+	Listeners      map[string]string `out:"listeners" doc:"Protocol of each listener, by port."`
+	InstancePorts  map[string]int    `out:"instance_ports" doc:"Instance port of each listener, by load balancer port."`
+	Tags           map[string]string `out:"tags" doc:"Tags of the load balancer, except AWS's own."`
 }
 
 func (b *Balancer) missing(sort string, err error) error {
@@ -43,8 +43,8 @@ func (b *Balancer) missing(sort string, err error) error {
 // CLBData is the data on a Classic Load Balancer.
 type CLBData struct {
 	Balancer
-	HealthCheck *HealthCheck `out:"health_check" doc:"As a target group takes it."`
-	IdleTimeout int          `out:"idle_timeout" doc:"In seconds."`
+	HealthCheck *HealthCheck `out:"health_check" doc:"Health check settings, in the form that aws_target_group takes."`
+	IdleTimeout int          `out:"idle_timeout" doc:"Idle timeout of connections, in seconds."`
 }
 
 // CLBDataKind defines the data "aws_clb".
@@ -52,7 +52,7 @@ func CLBDataKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
 		Name:    "aws_clb",
 		Data:    &CLBData{Balancer: Balancer{API: API{Sessions: sessions}, Required: true}},
-		Summary: "A Classic Load Balancer.",
+		Summary: "Reads a Classic Load Balancer (CLB).",
 		Example: accountExample + "\n" + clbExample,
 	}
 }
@@ -144,8 +144,8 @@ func (d *CLBData) readIdleTimeout(ctx context.Context) error {
 // NLBData is the data on a Network Load Balancer.
 type NLBData struct {
 	Balancer
-	TargetGroups []string `out:"target_groups" doc:"The names of its target groups."`
-	Targets      []string `out:"targets" doc:"The instances in any of them."`
+	TargetGroups []string `out:"target_groups" doc:"Names of the load balancer's target groups."`
+	Targets      []string `out:"targets" doc:"IDs of the instances in any of the target groups."`
 }
 
 // NLBDataKind defines the data "aws_nlb".
@@ -153,7 +153,7 @@ func NLBDataKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
 		Name:    "aws_nlb",
 		Data:    &NLBData{Balancer: Balancer{API: API{Sessions: sessions}, Required: true}},
-		Summary: "A Network Load Balancer.",
+		Summary: "Reads a Network Load Balancer (NLB).",
 		Example: accountExample + `
 data "aws_nlb" "existing" {
   via      = "local"
@@ -225,7 +225,7 @@ func (d *NLBData) readTags(ctx context.Context, arn *string) error {
 // DeleteCLB is the step that deletes a Classic Load Balancer.
 type DeleteCLB struct {
 	API
-	Name Name `arg:"name,required" doc:"The balancer's name."`
+	Name Name `arg:"name,required" doc:"Name of the load balancer."`
 }
 
 // DeleteCLBKind defines the step "aws_delete_clb".
@@ -234,7 +234,7 @@ func DeleteCLBKind(sessions *Sessions) kind.Kind {
 		Name:    "aws_delete_clb",
 		Step:    &DeleteCLB{API: API{Sessions: sessions}},
 		Scope:   kind.Resource,
-		Summary: "Deletes a Classic Load Balancer. It is irreversible.",
+		Summary: "Deletes a Classic Load Balancer. This step is irreversible.",
 		Example: accountExample + `
 step "aws_delete_clb" "delete" {
   via     = "local"

@@ -14,7 +14,7 @@ import (
 // Drain is the step that takes an instance out of a pool. Undone, it is back, and as healthy as it was.
 type Drain struct {
 	Pool
-	Instance string `arg:"instance,required" doc:"The instance's ID."`
+	Instance string `arg:"instance,required" doc:"ID of the instance."`
 
 	pool             pool
 	back, inProgress bool
@@ -27,8 +27,8 @@ func DrainKind(sessions *Sessions) kind.Kind {
 		Step:  &Drain{Pool: Pool{API: API{Sessions: sessions}}},
 		Scope: kind.Resource,
 		OneOf: [][]string{{"clb", "target_group"}},
-		Summary: "Deregisters an instance, and waits until it has drained. " +
-			"Undone, it is back and as healthy as it was.",
+		Summary: "Deregisters an instance from a CLB or a target group, and waits until it has drained. Undo " +
+			"registers the instance again, and waits until it is as healthy as before.",
 		Example: accountExample + `
 step "aws_drain" "drain" {
   via          = "local"
@@ -94,7 +94,7 @@ func (d *Drain) Apply(ctx context.Context, _ *kind.Host, _ kind.Change) error {
 // Health is the check that a pool has targets, and that all are healthy.
 type Health struct {
 	Pool
-	Instances []string `arg:"instances" doc:"IDs that must be among the targets."`
+	Instances []string `arg:"instances" doc:"IDs of instances that must be among the targets."`
 }
 
 // HealthKind defines the check "aws_target_health".
@@ -103,7 +103,7 @@ func HealthKind(sessions *Sessions) kind.Kind {
 		Name:    "aws_target_health",
 		Check:   &Health{Pool: Pool{API: API{Sessions: sessions}}},
 		OneOf:   [][]string{{"clb", "target_group"}},
-		Summary: "Holds when the CLB or the target group has targets, and all are healthy.",
+		Summary: "Passes when the CLB or the target group has targets, and all of them are healthy.",
 		Example: accountExample + `
 check "aws_target_health" "healthy" {
   via          = "local"

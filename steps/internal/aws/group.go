@@ -18,15 +18,15 @@ import (
 // GroupData is the data on one Auto Scaling group: the one that is named, or else the one behind the balancers.
 type GroupData struct {
 	API
-	WantName         string   `arg:"name" doc:"The group's name."`
-	WantCLB          string   `arg:"clb" doc:"Without a name, the group is the one that has this CLB or one of target_groups."`
-	WantTargetGroups []string `arg:"target_groups" doc:"Names of target groups to find it by."`
+	WantName         string   `arg:"name" doc:"Name of the Auto Scaling group."`
+	WantCLB          string   `arg:"clb" doc:"Name of a CLB. If name is not set, the group is the one attached to this CLB or to one of target_groups."`
+	WantTargetGroups []string `arg:"target_groups" doc:"Names of target groups to find the Auto Scaling group by, if name is not set."`
 
-	Name         string              `out:"name" doc:"The group's name."`
-	Instances    map[string][]string `out:"instances" doc:"The addresses of each instance, by ID."`
-	CLBs         []string            `out:"clbs" doc:"The names of its CLBs."`
-	TargetGroups []string            `out:"target_groups" doc:"The names of its target groups."`
-	Refreshing   bool                `out:"refreshing" doc:"Whether an instance refresh is under way."`
+	Name         string              `out:"name" doc:"Name of the Auto Scaling group."`
+	Instances    map[string][]string `out:"instances" doc:"IP addresses of each instance, by instance ID."`
+	CLBs         []string            `out:"clbs" doc:"Names of the attached CLBs."`
+	TargetGroups []string            `out:"target_groups" doc:"Names of the attached target groups."`
+	Refreshing   bool                `out:"refreshing" doc:"Whether an instance refresh is in progress."`
 }
 
 // GroupDataKind defines the data "aws_autoscaling_group".
@@ -34,7 +34,7 @@ func GroupDataKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
 		Name:    "aws_autoscaling_group",
 		Data:    &GroupData{API: API{Sessions: sessions}},
-		Summary: "An Auto Scaling group and its instances.",
+		Summary: "Reads an Auto Scaling group and its instances.",
 		Example: accountExample + `
 data "aws_autoscaling_group" "servers" {
   via     = "local"

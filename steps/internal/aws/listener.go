@@ -15,9 +15,9 @@ import (
 // Listener is the step that forwards a TCP port of an NLB to a target group.
 type Listener struct {
 	Managed
-	NLB         Name              `arg:"nlb,required" doc:"The balancer's name."`
-	Port        int               `arg:"port,required" doc:"The port to listen on."`
-	TargetGroup Name              `arg:"target_group,required" doc:"The name of the group to forward to."`
+	NLB         Name              `arg:"nlb,required" doc:"Name of the Network Load Balancer."`
+	Port        int               `arg:"port,required" doc:"Port to listen on."`
+	TargetGroup Name              `arg:"target_group,required" doc:"Name of the target group to forward to."`
 	Attributes  map[string]string `arg:"attributes" doc:"Listener attributes, by key."`
 }
 
@@ -27,7 +27,7 @@ func ListenerKind(sessions *Sessions) kind.Kind {
 		Name:    "aws_listener",
 		Step:    &Listener{Managed: Managed{API: API{Sessions: sessions}}},
 		Scope:   kind.Resource,
-		Summary: "Creates a TCP listener.",
+		Summary: "Creates a TCP listener on a Network Load Balancer.",
 		Example: accountExample + `
 step "aws_listener" "listener" {
   via          = "local"

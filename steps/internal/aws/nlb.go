@@ -32,14 +32,14 @@ func (n *Name) UnmarshalText(text []byte) error {
 // NLB is the step that creates a Network Load Balancer.
 type NLB struct {
 	Managed
-	Name           Name              `arg:"name,required" doc:"The balancer's name."`
-	Subnets        []string          `arg:"subnets,required" doc:"The IDs of its subnets."`
-	SecurityGroups []string          `arg:"security_groups" doc:"Their IDs. Only a new balancer can be given them."`
-	Internal       bool              `arg:"internal" doc:"Gives it only private addresses."`
+	Name           Name              `arg:"name,required" doc:"Name of the load balancer."`
+	Subnets        []string          `arg:"subnets,required" doc:"IDs of the load balancer's subnets."`
+	SecurityGroups []string          `arg:"security_groups" doc:"IDs of the load balancer's security groups. They are set only when it is created."`
+	Internal       bool              `arg:"internal" doc:"Whether the load balancer gets only private addresses."`
 	Attributes     map[string]string `arg:"attributes" doc:"Load balancer attributes, by key."`
 
-	DNSName string `out:"dns_name" doc:"Its name in DNS."`
-	ZoneID  string `out:"zone_id" doc:"The hosted zone of that name, for an alias."`
+	DNSName string `out:"dns_name" doc:"DNS name of the load balancer."`
+	ZoneID  string `out:"zone_id" doc:"ID of the hosted zone of dns_name, for an alias record."`
 }
 
 // NLBKind defines the step "aws_nlb".
@@ -48,7 +48,7 @@ func NLBKind(sessions *Sessions) kind.Kind {
 		Name:    "aws_nlb",
 		Step:    &NLB{Managed: Managed{API: API{Sessions: sessions}}},
 		Scope:   kind.Resource,
-		Summary: "Creates an NLB, and waits until it is active.",
+		Summary: "Creates a Network Load Balancer (NLB), and waits until it is active.",
 		Example: accountExample + "\n" + nlbExample,
 	}
 }

@@ -33,8 +33,8 @@ const healthy, draining = "healthy", "draining"
 // Pool is the arguments that name one.
 type Pool struct {
 	API
-	CLB         Name `arg:"clb" doc:"The name of a Classic Load Balancer."`
-	TargetGroup Name `arg:"target_group" doc:"The name of a target group."`
+	CLB         Name `arg:"clb" doc:"Name of a Classic Load Balancer."`
+	TargetGroup Name `arg:"target_group" doc:"Name of a target group."`
 }
 
 func (p *Pool) open(ctx context.Context) (pool, error) {

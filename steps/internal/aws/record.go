@@ -17,8 +17,8 @@ import (
 // Records is the arguments that name the CNAME and alias records of a name.
 type Records struct {
 	API
-	Name   string `arg:"name,required" doc:"The record's name."`
-	ZoneID string `arg:"zone_id" doc:"By default every zone that has the name, public or private."`
+	Name   string `arg:"name,required" doc:"DNS name of the record."`
+	ZoneID string `arg:"zone_id" doc:"ID of the hosted zone. By default, every public or private zone that has the name."`
 }
 
 type record struct {
@@ -132,8 +132,8 @@ func (r *Records) zones(ctx context.Context) (ids []string, err error) {
 // RecordData is the data on where a name points.
 type RecordData struct {
 	Records
-	Targets []string `out:"targets" doc:"What its CNAME and alias records point at."`
-	TTL     int      `out:"ttl" doc:"The longest, in seconds."`
+	Targets []string `out:"targets" doc:"DNS names that the CNAME and alias records point at."`
+	TTL     int      `out:"ttl" doc:"Longest TTL of the records, in seconds."`
 }
 
 // RecordDataKind defines the data "aws_record".
@@ -141,7 +141,7 @@ func RecordDataKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
 		Name:    "aws_record",
 		Data:    &RecordData{Records: Records{API: API{Sessions: sessions}}},
-		Summary: "The Route 53 records of a name.",
+		Summary: "Reads the CNAME and alias records of a name in Route 53.",
 		Example: accountExample + `
 data "aws_record" "api" {
   via     = "local"

@@ -16,14 +16,14 @@ import (
 // Search is the arguments that say what to look for in Route 53.
 type Search struct {
 	API
-	Names  []string `arg:"names,required" doc:"A balancer's names in DNS."`
-	Except string   `arg:"except" doc:"The name of a record that may point there."`
+	Names  []string `arg:"names,required" doc:"DNS names of the load balancer."`
+	Except string   `arg:"except" doc:"Name of a record that is allowed to point at the load balancer."`
 }
 
 // References is the data on what leads to a balancer.
 type References struct {
 	Search
-	Places []string `out:"places" doc:"Each in words."`
+	Places []string `out:"places" doc:"Description of each record and health check that was found."`
 }
 
 const searchExample = `
@@ -36,9 +36,10 @@ const searchExample = `
 // ReferencesKind defines the data "aws_references".
 func ReferencesKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
-		Name:    "aws_references",
-		Data:    &References{Search: Search{API: API{Sessions: sessions}}},
-		Summary: "The records of any hosted zone, and the health checks, that name a balancer.",
+		Name: "aws_references",
+		Data: &References{Search: Search{API: API{Sessions: sessions}}},
+		Summary: "Lists the Route 53 records, in any hosted zone, and the health checks that point at a load " +
+			"balancer.",
 		Example: accountExample + "\n" + clbExample + "\n" + `data "aws_references" "left" {` + searchExample,
 	}
 }
@@ -62,7 +63,7 @@ func UnreferencedKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
 		Name:    "aws_unreferenced",
 		Check:   &Unreferenced{Search{API: API{Sessions: sessions}}},
-		Summary: "Holds when no record or health check of Route 53 names a balancer.",
+		Summary: "Passes when no Route 53 record or health check points at a load balancer.",
 		Example: accountExample + "\n" + clbExample + "\n" + `check "aws_unreferenced" "unused" {` + searchExample,
 	}
 }

@@ -18,9 +18,9 @@ import (
 // It is done when Route 53 is in sync and the old answer has expired, in either direction.
 type Repoint struct {
 	Records
-	From     []string `arg:"from,required" doc:"Records that point elsewhere than at these names are left alone."`
-	To       string   `arg:"to,required" doc:"The name to point at."`
-	ToZoneID string   `arg:"to_zone_id" doc:"The hosted zone of that name. An alias needs it."`
+	From     []string `arg:"from,required" doc:"DNS names that the records point at now. Records that point elsewhere are not changed."`
+	To       string   `arg:"to,required" doc:"DNS name to point the records at."`
+	ToZoneID string   `arg:"to_zone_id" doc:"ID of the hosted zone of the new target. Required for an alias record."`
 
 	work    []record
 	sent    bool
@@ -31,10 +31,11 @@ type Repoint struct {
 // RepointKind defines the step "aws_record".
 func RepointKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
-		Name:    "aws_record",
-		Step:    &Repoint{Records: Records{API: API{Sessions: sessions}}},
-		Scope:   kind.Resource,
-		Summary: "Repoints a name's CNAME and alias records. It waits for Route 53, and then for the TTL.",
+		Name:  "aws_record",
+		Step:  &Repoint{Records: Records{API: API{Sessions: sessions}}},
+		Scope: kind.Resource,
+		Summary: "Points a name's CNAME and alias records at a new target. Waits until Route 53 is in sync, and " +
+			"then for the TTL.",
 		Example: accountExample + "\n" + clbExample + "\n" + nlbExample + `
 step "aws_record" "cutover" {
   via        = "local"

@@ -44,9 +44,9 @@ type observation struct {
 // Managed gives a resource its Plan and Apply: create it unless it exists, set its attributes, and undo only that.
 type Managed struct {
 	API
-	Tags          map[string]string `arg:"tags" doc:"Those that it gets if it is created."`
-	DeleteAdopted bool              `arg:"delete_adopted" doc:"Lets a rollback delete it although it has lost the run's tag, as to Terraform. A check must first show that it is out of use."`
-	ARN           string            `out:"arn" doc:"The resource's ARN."`
+	Tags          map[string]string `arg:"tags" doc:"Tags for the resource, set only if this step creates it."`
+	DeleteAdopted bool              `arg:"delete_adopted" doc:"Whether a rollback may delete the resource after it has lost the run's tag, as in a Terraform import. A check must first show that the resource is not in use."`
+	ARN           string            `out:"arn" doc:"ARN of the resource."`
 
 	apply func(context.Context) error
 }

@@ -15,8 +15,8 @@ import (
 // SecurityGroups is the step that adds groups to an instance's primary interface.
 type SecurityGroups struct {
 	API
-	Instance string   `arg:"instance,required" doc:"The instance's ID."`
-	Add      []string `arg:"add,required" doc:"The IDs of the groups."`
+	Instance string   `arg:"instance,required" doc:"ID of the instance."`
+	Add      []string `arg:"add,required" doc:"IDs of the security groups to add."`
 
 	next ec2.ModifyNetworkInterfaceAttributeInput // the call replaces the whole list
 }
@@ -24,10 +24,11 @@ type SecurityGroups struct {
 // SecurityGroupsKind defines the step "aws_security_groups".
 func SecurityGroupsKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
-		Name:    "aws_security_groups",
-		Step:    &SecurityGroups{API: API{Sessions: sessions}},
-		Scope:   kind.Resource,
-		Summary: "Adds security groups to an instance's primary interface. Undo takes off only those.",
+		Name:  "aws_security_groups",
+		Step:  &SecurityGroups{API: API{Sessions: sessions}},
+		Scope: kind.Resource,
+		Summary: "Adds security groups to an instance's primary network interface. Undo removes only the groups " +
+			"that the step added.",
 		Example: accountExample + `
 step "aws_security_groups" "open" {
   via      = "local"

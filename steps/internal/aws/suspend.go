@@ -16,8 +16,8 @@ import (
 // Suspend is the step that suspends processes of an Auto Scaling group.
 type Suspend struct {
 	API
-	Group     string   `arg:"group,required" doc:"The Auto Scaling group's name."`
-	Processes []string `arg:"processes,required" doc:"Such as HealthCheck and ReplaceUnhealthy."`
+	Group     string   `arg:"group,required" doc:"Name of the Auto Scaling group."`
+	Processes []string `arg:"processes,required" doc:"Scaling processes to suspend, such as HealthCheck and ReplaceUnhealthy."`
 
 	work   []string
 	resume bool
@@ -29,8 +29,8 @@ func SuspendKind(sessions *Sessions) kind.Kind {
 		Name:  "aws_suspend",
 		Step:  &Suspend{API: API{Sessions: sessions}},
 		Scope: kind.Resource,
-		Summary: "Suspends scaling processes. " +
-			"Undo resumes only those that it suspended, and not while that would replace an instance.",
+		Summary: "Suspends processes of an Auto Scaling group. Undo resumes only the processes that the step " +
+			"suspended, and refuses while that would replace an instance.",
 		Example: accountExample + `
 step "aws_suspend" "hold" {
   via       = "local"

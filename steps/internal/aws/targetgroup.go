@@ -17,11 +17,11 @@ import (
 // TargetGroup is the step that creates a TCP target group of instances.
 type TargetGroup struct {
 	Managed
-	Name        Name              `arg:"name,required" doc:"The group's name."`
-	Port        int               `arg:"port,required" doc:"The instances' port."`
-	VPC         string            `arg:"vpc,required" doc:"The ID of its VPC."`
+	Name        Name              `arg:"name,required" doc:"Name of the target group."`
+	Port        int               `arg:"port,required" doc:"Port on the instances."`
+	VPC         string            `arg:"vpc,required" doc:"ID of the target group's VPC."`
 	Attributes  map[string]string `arg:"attributes" doc:"Target group attributes, by key."`
-	HealthCheck *HealthCheck      `arg:"health_check" doc:"For a new group: an object with interval in seconds, and how many checks make a target healthy and unhealthy."`
+	HealthCheck *HealthCheck      `arg:"health_check" doc:"Health check of a new target group: an object with interval (in seconds), and healthy and unhealthy (how many checks put a target in that state)."`
 }
 
 // HealthCheck is how fast a balancer notices a change.
@@ -37,7 +37,7 @@ func TargetGroupKind(sessions *Sessions) kind.Kind {
 		Name:    "aws_target_group",
 		Step:    &TargetGroup{Managed: Managed{API: API{Sessions: sessions}}},
 		Scope:   kind.Resource,
-		Summary: "Creates a TCP group of instances.",
+		Summary: "Creates a TCP target group for instances.",
 		Example: accountExample + `
 step "aws_target_group" "group" {
   via     = "local"

@@ -23,7 +23,7 @@ import (
 // Token is the check that the join token which new nodes fetch from S3 is there.
 type Token struct {
 	API
-	Names []string `arg:"names,required" doc:"The cluster's balancers. Only user data that names one of them is looked at."`
+	Names []string `arg:"names,required" doc:"DNS names of the cluster's load balancers. Only user data that contains one of them is searched."`
 }
 
 // TokenKind defines the check "aws_join_token".
@@ -31,8 +31,8 @@ func TokenKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
 		Name:  "aws_join_token",
 		Check: &Token{API: API{Sessions: sessions}},
-		Summary: "Holds when each `s3://BUCKET/token` that the cluster's user data names exists. " +
-			"It lists the object, and does not read it.",
+		Summary: "Passes when every `s3://BUCKET/token` in the cluster's user data exists. The check lists the " +
+			"object, and does not read it.",
 		Example: accountExample + "\n" + clbExample + `
 check "aws_join_token" "token" {
   via     = "local"

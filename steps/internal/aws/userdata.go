@@ -27,8 +27,8 @@ import (
 // at what each Auto Scaling group launches, and at the latest version of every other launch template.
 type UserData struct {
 	API
-	Lacks   string `arg:"lacks,required" doc:"The text that must not be there."`
-	Message string `arg:"message" doc:"What to do if it is."`
+	Lacks   string `arg:"lacks,required" doc:"Text that the user data must not contain."`
+	Message string `arg:"message" doc:"Advice to show if the text is found."`
 }
 
 // UserDataKind defines the check "aws_user_data".
@@ -36,8 +36,8 @@ func UserDataKind(sessions *Sessions) kind.Kind {
 	return kind.Kind{
 		Name:  "aws_user_data",
 		Check: &UserData{API: API{Sessions: sessions}},
-		Summary: "Holds when a text is in no user data that can be launched: what each Auto Scaling group uses, and " +
-			"the latest version of any other launch template. It looks through base64 and gzip.",
+		Summary: "Passes when no user data that can be launched contains a text. Searches what each Auto Scaling " +
+			"group uses and the latest version of every other launch template, and decodes base64 and gzip.",
 		Example: accountExample + "\n" + clbExample + `
 check "aws_user_data" "templates" {
   via     = "local"

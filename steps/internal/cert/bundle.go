@@ -18,20 +18,21 @@ import (
 
 // Bundle is the step that edits a file of trusted CAs.
 type Bundle struct {
-	Path   string   `arg:"path,required" doc:"The file."`
-	Add    []string `arg:"add" doc:"Files whose certificates it must have."`
-	Remove []string `arg:"remove" doc:"Files whose certificates it must not have, or SHA-256 fingerprints."`
-	CAHost string   `arg:"ca_host" doc:"The host that has those files, or local. By default the same host."`
-	Create bool     `arg:"create" doc:"Starts from an empty file if there is none."`
+	Path   string   `arg:"path,required" doc:"Path of the CA bundle."`
+	Add    []string `arg:"add" doc:"Paths of files whose certificates the bundle must contain."`
+	Remove []string `arg:"remove" doc:"Certificates that the bundle must not contain, as file paths or SHA-256 fingerprints."`
+	CAHost string   `arg:"ca_host" doc:"Host that has the files in add and remove, or local. By default, the step's host."`
+	Create bool     `arg:"create" doc:"Whether to start from an empty file if the bundle does not exist."`
 }
 
 // BundleKind defines the step "ca_bundle".
 func BundleKind() kind.Kind {
 	return kind.Kind{
-		Name:    "ca_bundle",
-		Step:    &Bundle{},
-		Scope:   kind.Files,
-		Summary: "Appends CAs to a PEM file, or takes them out, and keeps the rest. It never takes out the last.",
+		Name:  "ca_bundle",
+		Step:  &Bundle{},
+		Scope: kind.Files,
+		Summary: "Adds CA certificates to a PEM file or removes them, and keeps the rest. Never removes the last " +
+			"certificate.",
 		Example: `step "ca_bundle" "trust" {
   hosts   = group.app
   path    = "/etc/app/trusted.crt"

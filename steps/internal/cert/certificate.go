@@ -21,28 +21,28 @@ import (
 // Certificate is the step that issues a certificate, or reissues one with other names, usages, dates, key or CA.
 // It is signed on the controller, and its own key is read only if Key is given.
 type Certificate struct {
-	Path       string      `arg:"path,required" doc:"The certificate's file."`
-	CACert     string      `arg:"ca_cert,required" doc:"The file with the CA's certificate. A certificate from another CA is refused, unless change_ca is set."`
-	CAKey      string      `arg:"ca_key" doc:"The file with the CA's key."`
-	CAHost     string      `arg:"ca_host" doc:"The host that has those two files, or local. By default the same host."`
-	AddSANs    []pki.SAN   `arg:"add_sans" doc:"Names and addresses that it must have."`
-	RemoveSANs []pki.SAN   `arg:"remove_sans" doc:"Those that it must not have."`
-	AddUsages  []pki.Usage `arg:"add_usages" doc:"server_auth or client_auth."`
+	Path       string      `arg:"path,required" doc:"Path of the certificate."`
+	CACert     string      `arg:"ca_cert,required" doc:"Path of the CA certificate. A certificate from a different CA is refused, unless change_ca is set."`
+	CAKey      string      `arg:"ca_key" doc:"Path of the CA's private key."`
+	CAHost     string      `arg:"ca_host" doc:"Host that has ca_cert and ca_key, or local. By default, the step's host."`
+	AddSANs    []pki.SAN   `arg:"add_sans" doc:"DNS names and IP addresses (SANs) that the certificate must have."`
+	RemoveSANs []pki.SAN   `arg:"remove_sans" doc:"DNS names and IP addresses (SANs) that the certificate must not have."`
+	AddUsages  []pki.Usage `arg:"add_usages" doc:"Extended key usages that the certificate must have: server_auth or client_auth."`
 
-	Passphrase kind.Credential `arg:"ca_key_passphrase" doc:"That of the CA's key, if it is encrypted."`
-	Command    string          `arg:"sign_command" doc:"In place of ca_key: a script on the controller that gets a signing request as its input, and prints the certificate and any chain, as PEM. A plan does not run it."`
+	Passphrase kind.Credential `arg:"ca_key_passphrase" doc:"Passphrase of the CA's private key, if the key is encrypted."`
+	Command    string          `arg:"sign_command" doc:"Script that signs instead of ca_key. It runs on the controller, reads a signing request from standard input, and prints the certificate and any chain as PEM. A plan does not run it."`
 
-	RenewWithin wait.Duration `arg:"renew_within" doc:"Renews it if it ends that soon. It then lasts as long as before, or a year beyond this if that is too short, and never past its CA."`
-	Key         string        `arg:"key" doc:"The file whose key it must certify. If there is none, one is made on the controller and written there."`
-	ReplaceKey  string        `arg:"replace_key_id" doc:"The ID of a key that must not stay in that file."`
-	Like        Model         `arg:"like" doc:"If there is no certificate yet, it starts as a copy of this one: an object with host, path, owner and key_owner."`
+	RenewWithin wait.Duration `arg:"renew_within" doc:"Renewal period: a certificate that expires within this time is renewed. It keeps its lifetime or, if that is too short, gets this time plus a year. It never outlasts its CA."`
+	Key         string        `arg:"key" doc:"Path of the private key that the certificate must match. If the file does not exist, a key is generated on the controller and written there."`
+	ReplaceKey  string        `arg:"replace_key_id" doc:"ID of a key to replace with a new one, if the key file contains it."`
+	Like        Model         `arg:"like" doc:"Certificate to start from if path does not exist yet: an object with host, path, owner and key_owner."`
 
-	ChangeCA      bool          `arg:"change_ca" doc:"Has the first CA in ca_cert sign it, whichever has signed it so far."`
-	CommonName    string        `arg:"common_name" doc:"That of its subject. With this and key, one that does not exist is issued."`
-	Organizations []string      `arg:"organizations" doc:"Those of its subject."`
-	ValidFor      wait.Duration `arg:"valid_for" doc:"The term of a new one."`
-	KeyType       string        `arg:"key_type" words:"ecdsa rsa ed25519" doc:"Of the key of a new one."`
-	Owner         string        `arg:"owner" doc:"USER or USER:GROUP, of new files."`
+	ChangeCA      bool          `arg:"change_ca" doc:"Whether to sign with the first CA in ca_cert, whichever CA signed the certificate before."`
+	CommonName    string        `arg:"common_name" doc:"Common name (CN) of the subject. If this and key are set, a missing certificate is issued."`
+	Organizations []string      `arg:"organizations" doc:"Organizations (O) of the subject."`
+	ValidFor      wait.Duration `arg:"valid_for" doc:"Lifetime of a new certificate."`
+	KeyType       string        `arg:"key_type" words:"ecdsa rsa ed25519" doc:"Key type for a new certificate."`
+	Owner         string        `arg:"owner" doc:"Owner of new files, as USER or USER:GROUP."`
 
 	warnings []string
 	signed   *sync.Map // the edits that Command has signed
@@ -54,8 +54,8 @@ func CertificateKind() kind.Kind {
 		Name:  "certificate",
 		Step:  &Certificate{ValidFor: wait.Duration(365 * day), KeyType: "ecdsa", signed: new(sync.Map)},
 		Scope: kind.Files,
-		Summary: "Issues a certificate, or reissues one, by default with its key, subject, dates and extensions " +
-			"kept. It is signed on the controller, with the CA's key or by a command of yours.",
+		Summary: "Issues or reissues a certificate. By default, a reissue keeps the key, subject, dates and " +
+			"extensions. The certificate is signed on the controller, with the CA's key or by your own command.",
 		Example: `step "certificate" "name" {
   hosts    = group.app
   path     = "/etc/app/tls.crt"

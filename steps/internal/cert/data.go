@@ -11,15 +11,15 @@ import (
 
 // Data describes the first certificate in a file.
 type Data struct {
-	Path string `arg:"path,required" doc:"The certificate's file."`
+	Path string `arg:"path,required" doc:"Path of the certificate."`
 
-	SANs    []string `out:"sans" doc:"Its names and addresses."`
-	Usages  []string `out:"usages" doc:"Its extended key usages."`
-	Expires string   `out:"expires" doc:"When it ends, in RFC 3339."`
+	SANs    []string `out:"sans" doc:"DNS names and IP addresses (SANs) in the certificate."`
+	Usages  []string `out:"usages" doc:"Extended key usages of the certificate."`
+	Expires string   `out:"expires" doc:"Expiry time, in RFC 3339 format."`
 
-	Subject     string `out:"subject" doc:"Its name."`
-	Issuer      string `out:"issuer" doc:"That of its CA."`
-	Fingerprint string `out:"sha256" doc:"Its fingerprint, in hex."`
+	Subject     string `out:"subject" doc:"Subject of the certificate."`
+	Issuer      string `out:"issuer" doc:"Issuer of the certificate: the subject of its CA."`
+	Fingerprint string `out:"sha256" doc:"SHA-256 fingerprint of the certificate, in hex."`
 }
 
 // DataKind defines the data "certificate".
@@ -28,7 +28,7 @@ func DataKind() kind.Kind {
 		Name:    "certificate",
 		Data:    &Data{},
 		Scope:   kind.WholeHost,
-		Summary: "The first certificate in a file.",
+		Summary: "Reads the first certificate in a file.",
 		Example: `data "certificate" "current" {
   hosts = group.app
   path  = "/etc/app/tls.crt"

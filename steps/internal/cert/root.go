@@ -14,11 +14,11 @@ import (
 
 // Root is the step that makes a CA.
 type Root struct {
-	Path       string        `arg:"path,required" doc:"The file of its certificate. One that is there stays as it is."`
-	Key        string        `arg:"key,required" doc:"That of its key. If there is none, one is made on the controller."`
-	CommonName string        `arg:"common_name,required" doc:"Its name."`
-	ValidFor   wait.Duration `arg:"valid_for" doc:"Its term."`
-	KeyType    string        `arg:"key_type" words:"ecdsa rsa ed25519" doc:"Of a new key."`
+	Path       string        `arg:"path,required" doc:"Path of the CA certificate. An existing file is not changed."`
+	Key        string        `arg:"key,required" doc:"Path of the CA's private key. If the file does not exist, a key is generated on the controller."`
+	CommonName string        `arg:"common_name,required" doc:"Common name (CN) of the CA."`
+	ValidFor   wait.Duration `arg:"valid_for" doc:"Lifetime of the CA certificate."`
+	KeyType    string        `arg:"key_type" words:"ecdsa rsa ed25519" doc:"Type of a newly generated key."`
 }
 
 // RootKind defines the step "certificate_authority".
@@ -27,7 +27,7 @@ func RootKind() kind.Kind {
 		Name:    "certificate_authority",
 		Step:    &Root{ValidFor: wait.Duration(3650 * day), KeyType: "ecdsa"},
 		Scope:   kind.Files,
-		Summary: "Makes a root CA, unless there is one.",
+		Summary: "Creates a root CA, unless its certificate already exists.",
 		Example: `step "certificate_authority" "ca" {
   hosts       = group.app[0]
   path        = "/etc/app/ca.crt"

@@ -17,20 +17,21 @@ import (
 // TLS is the check on the certificate that an address serves.
 type TLS struct {
 	dial.Identity
-	Address  dial.Address `arg:"address,required" doc:"HOST:PORT."`
-	Names    []pki.SAN    `arg:"names" doc:"The served certificate must be valid for each. By default, the name that is dialled."`
-	CertFile string       `arg:"cert_file" doc:"The served certificate must be the very one in this file. It then needs no default name, and no trusted root."`
+	Address  dial.Address `arg:"address,required" doc:"Address to connect to, as HOST:PORT."`
+	Names    []pki.SAN    `arg:"names" doc:"Names that the served certificate must be valid for. By default, the name that the check connects to."`
+	CertFile string       `arg:"cert_file" doc:"Path of the exact certificate that must be served. If set, names has no default, and no trusted root is needed."`
 
-	AsksFor []string `arg:"asks_for" doc:"The subjects of CAs that the server must name when it asks for a client's certificate."`
-	Refuses string   `arg:"refuses" doc:"A certificate for client_key, as PEM text, that the server must turn away."`
+	AsksFor []string `arg:"asks_for" doc:"Subjects of the CAs that the server must list when it asks for a client certificate."`
+	Refuses string   `arg:"refuses" doc:"Client certificate that the server must reject, as PEM text. Its key is client_key."`
 }
 
 // TLSKind defines the check "tls".
 func TLSKind() kind.Kind {
 	return kind.Kind{
-		Name:    "tls",
-		Check:   &TLS{},
-		Summary: "Holds when the served certificate is trusted and valid for the names, or is the one in a file.",
+		Name:  "tls",
+		Check: &TLS{},
+		Summary: "Passes when the served certificate is trusted and valid for the names, or is the same as the one " +
+			"in `cert_file`.",
 		Example: `check "tls" "served" {
   hosts   = group.app
   address = "127.0.0.1:8443"

@@ -15,11 +15,11 @@ import (
 // Identity is the arguments that say whom a TLS client trusts and who it is.
 // The paths are on the host that dials.
 type Identity struct {
-	CACert     string `arg:"ca_cert" doc:"The file with the CA to trust, on the host that dials. By default the controller's roots."`
-	ClientCert string `arg:"client_cert" doc:"The file with a certificate to show."`
-	ClientKey  string `arg:"client_key" doc:"Its key, if that is not in the same file."`
-	ServerName string `arg:"server_name" doc:"The name to ask for and verify."`
-	Insecure   bool   `arg:"insecure" doc:"Trusts any server."`
+	CACert     string `arg:"ca_cert" doc:"Path of the CA certificate to trust, on the host that connects. By default, the controller's root CAs are trusted."`
+	ClientCert string `arg:"client_cert" doc:"Path of the client certificate."`
+	ClientKey  string `arg:"client_key" doc:"Path of the client certificate's private key, if it is in a separate file."`
+	ServerName string `arg:"server_name" doc:"Server name to request (SNI) and verify."`
+	Insecure   bool   `arg:"insecure" doc:"Whether to skip verification of the server's certificate."`
 }
 
 // Config reads the files into memory.

@@ -19,15 +19,15 @@ import (
 
 // APIServer is the data on the Kubernetes or OpenShift API server of a host, as a client of etcd.
 type APIServer struct {
-	Members map[string][]string `arg:"client_urls,required" doc:"Those that each member advertises or listens on, by host."`
+	Members map[string][]string `arg:"client_urls,required" doc:"Client URLs that each member advertises or listens on, by host."`
 
-	Units      []string          `out:"units" doc:"What reads its settings. None if the host has no API server."`
-	Source     Source            `out:"source" doc:"Where its list of servers is set, for the step of this name."`
-	Servers    map[string]Server `out:"servers" doc:"Those in that list, or in its overrides, that are members, by URL."`
-	Kubeadm    bool              `out:"kubeadm" doc:"Whether it is kubeadm's, on a host with an administrator's kubeconfig."`
-	ReadyURL   string            `out:"ready_url" doc:"A URL for an http check."`
-	ClientCert string            `out:"client_cert" doc:"A certificate for that URL."`
-	ClientKey  string            `out:"client_key" doc:"Its key."`
+	Units      []string          `out:"units" doc:"Services that read the API server's settings. Empty if the host has no API server."`
+	Source     Source            `out:"source" doc:"Where the API server's list of etcd servers is set, for an etcd_api_server step."`
+	Servers    map[string]Server `out:"servers" doc:"Members in the API server's list of etcd servers or in its overrides, by URL."`
+	Kubeadm    bool              `out:"kubeadm" doc:"Whether kubeadm set up the API server, and the host has an admin kubeconfig."`
+	ReadyURL   string            `out:"ready_url" doc:"URL of the API server's readiness endpoint, for an http check."`
+	ClientCert string            `out:"client_cert" doc:"Path of a client certificate for ready_url, if anonymous access is off."`
+	ClientKey  string            `out:"client_key" doc:"Path of the client certificate's private key."`
 
 	urls         []string
 	overrideURLs []string
@@ -37,9 +37,10 @@ type APIServer struct {
 // APIServerKind defines the data "etcd_api_server".
 func APIServerKind() kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_api_server",
-		Data:    &APIServer{},
-		Summary: "The host's Kubernetes or OpenShift API server, and which members it names.",
+		Name: "etcd_api_server",
+		Data: &APIServer{},
+		Summary: "Finds the host's Kubernetes or OpenShift API server, and the etcd members that it is configured " +
+			"to use.",
 		Example: memberExample + "\n" + apiServerExample,
 	}
 }

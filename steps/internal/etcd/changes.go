@@ -23,16 +23,16 @@ type Edit struct {
 // Changes is the data that finds the places for changes of a member's settings.
 type Changes struct {
 	Running
-	Set    map[string]string `arg:"set" doc:"Values, by their flags' names."`
-	Remove []string          `arg:"remove" doc:"Settings that are to have their defaults."`
+	Set    map[string]string `arg:"set" doc:"New values of settings, by flag name."`
+	Remove []string          `arg:"remove" doc:"Settings to reset to their defaults."`
 
-	Edits map[string]Edit `out:"edits" doc:"For the step etcd_configure, by setting."`
+	Edits map[string]Edit `out:"edits" doc:"Edits for an etcd_configure step, by setting."`
 }
 
 // Running is the arguments of the kinds that look at how a member's process was started.
 type Running struct {
-	Member   Member   `arg:"member,required" doc:"One result of an etcd_member block."`
-	Override Override `arg:"override" doc:"As for etcd_member."`
+	Member   Member   `arg:"member,required" doc:"The member: one result of an etcd_member block."`
+	Override Override `arg:"override" doc:"Overrides for the member, as in etcd_member."`
 }
 
 // inspect fails unless the member runs.
@@ -51,8 +51,8 @@ func ChangesKind() kind.Kind {
 	return kind.Kind{
 		Name: "etcd_changes",
 		Data: &Changes{},
-		Summary: "Where a member really gets some settings, or would. It refuses those about its addresses, " +
-			"certificates and identity, and a quota that its database is over.",
+		Summary: "Finds where each of the given settings of a member is set, or would be set. Refuses changes to " +
+			"the member's addresses, certificates and identity, and a quota that the database already exceeds.",
 		Example: changesExample,
 	}
 }

@@ -16,11 +16,11 @@ import (
 
 // Clients is the data that lists who connects to a member's ports for clients and metrics.
 type Clients struct {
-	Member Member        `arg:"member,required" doc:"One result of an etcd_member block."`
-	Except []netip.Addr  `arg:"except" doc:"Leaves out connections to these addresses of the member."`
-	Watch  wait.Duration `arg:"watch" doc:"How long to watch, so that short connections are seen too. It must be less than the timeout."`
+	Member Member        `arg:"member,required" doc:"The member: one result of an etcd_member block."`
+	Except []netip.Addr  `arg:"except" doc:"Addresses of the member to ignore connections to."`
+	Watch  wait.Duration `arg:"watch" doc:"How long to watch, so that short connections are seen too. Must be less than the timeout."`
 
-	Addresses []string `out:"addresses" doc:"The addresses of the clients that were seen."`
+	Addresses []string `out:"addresses" doc:"IP addresses of the clients that were seen."`
 }
 
 // ClientsKind defines the data "etcd_clients".
@@ -28,7 +28,7 @@ func ClientsKind() kind.Kind {
 	return kind.Kind{
 		Name:    "etcd_clients",
 		Data:    &Clients{Watch: wait.Duration(10 * time.Second)},
-		Summary: "Who connects to a member's ports for clients and metrics, during a watch of some seconds.",
+		Summary: "Watches a member's client and metrics ports for some seconds, and lists the clients that connect.",
 		Example: memberExample + `
 data "etcd_clients" "clients" {
   hosts  = group.etcd

@@ -17,9 +17,9 @@ import (
 
 // Configure is the step that changes any of a member's settings, and its image in the same write.
 type Configure struct {
-	Member Member          `arg:"member,required" doc:"One result of an etcd_member block."`
-	Edits  map[string]Edit `arg:"edits" doc:"Those of an etcd_changes or etcd_upgrade block."`
-	Image  *ImageEdit      `arg:"image" doc:"That of an etcd_upgrade block."`
+	Member Member          `arg:"member,required" doc:"The member: one result of an etcd_member block."`
+	Edits  map[string]Edit `arg:"edits" doc:"Edits to make, from an etcd_changes or etcd_upgrade block."`
+	Image  *ImageEdit      `arg:"image" doc:"Image change to make: the image_edit of an etcd_upgrade block."`
 }
 
 // An ImageEdit is a container's new image, and where that goes.
@@ -35,7 +35,7 @@ func ConfigureKind() kind.Kind {
 		Name:    "etcd_configure",
 		Step:    &Configure{},
 		Scope:   kind.Files,
-		Summary: "Sets or removes settings, each where the member really gets it.",
+		Summary: "Sets or removes settings of a member, each in the place that the member reads it from.",
 		Example: changesExample + `
 step "etcd_configure" "settings" {
   hosts  = group.etcd

@@ -25,8 +25,8 @@ func ConsistentKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:  "etcd_consistent",
 		Check: &Consistent{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when every member answers a linearizable read, they are one cluster, and " +
-			"their data has the same hash. Each member reads its whole database for that.",
+		Summary: "Passes when every member answers a linearizable read, all are in one cluster, and their data has " +
+			"the same hash. Each member reads its whole database to compute the hash.",
 		Example: memberExample + `
 check "etcd_consistent" "consistent" {
   via     = "local"

@@ -15,10 +15,10 @@ import (
 // EmptyData is the step that leaves a stopped member with no data. It deletes nothing: what is
 // there gets another name beside it. Undone, that comes back, and what has come since is set aside in turn.
 type EmptyData struct {
-	DataDir     string `arg:"data_dir,required" doc:"The member's data folder."`
-	Unit        string `arg:"unit,required" doc:"What runs the member, which must be stopped."`
-	LikeHost    string `arg:"like_host" doc:"For a joiner: makes a missing folder as it is on this host, and runs even with nothing to move, so that it is undone."`
-	Replacement string `arg:"replacement" doc:"Data to put in its place: the path of an etcd_restore step."`
+	DataDir     string `arg:"data_dir,required" doc:"Path of the member's data directory."`
+	Unit        string `arg:"unit,required" doc:"Service that runs the member. It must be stopped."`
+	LikeHost    string `arg:"like_host" doc:"Host to model a joining member on. A missing data directory is created as on this host, and the step runs even with no data to move, so that a rollback undoes it."`
+	Replacement string `arg:"replacement" doc:"Path of the data to put in place of the old data: the path output of an etcd_restore step."`
 
 	command kind.Command
 }
@@ -29,7 +29,7 @@ func EmptyDataKind() kind.Kind {
 		Name:    "etcd_empty_data",
 		Step:    &EmptyData{},
 		Scope:   kind.Resource,
-		Summary: "Moves a stopped member's data aside, and may put other data in its place.",
+		Summary: "Moves a stopped member's data aside, and optionally puts other data in its place.",
 		Example: `step "etcd_empty_data" "empty" {
   hosts    = group.joining
   data_dir = "/var/lib/etcd"

@@ -19,23 +19,23 @@ import (
 
 // Discovery is the data that describes the member on a host as it really runs.
 type Discovery struct {
-	Override   Override        `arg:"override" doc:"What cannot be found out, such as the unit or a client certificate."`
-	CAHosts    []string        `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
-	Passphrase kind.Credential `arg:"ca_key_passphrase" doc:"That of the CA's key, if it is encrypted."`
+	Override   Override        `arg:"override" doc:"Values to use where discovery cannot find them, such as the unit or a client certificate."`
+	CAHosts    []string        `arg:"ca_hosts" doc:"Other hosts to search for the CA's private key."`
+	Passphrase kind.Credential `arg:"ca_key_passphrase" doc:"Passphrase of the CA's private key, if the key is encrypted."`
 
 	Member
-	Version       string                 `out:"version" doc:"etcd's version."`
-	DatabaseSize  int64                  `out:"database_size,volatile" doc:"In bytes."`
-	Leads         bool                   `out:"leads,volatile" doc:"Whether it is the leader."`
-	Installer     string                 `out:"installer" doc:"What set it up, if that is known."`
-	PeerURLs      []string               `out:"peer_urls" doc:"As registered in the cluster."`
-	ClientURLs    []string               `out:"client_urls" doc:"As it advertises them."`
-	PeerAddress   string                 `out:"peer_address" doc:"Where its own host can dial its peer port."`
-	ClientAddress string                 `out:"client_address" doc:"The same for its client port."`
-	Certificates  map[string]Certificate `out:"certificates" doc:"Its certificates with their CAs, by path."`
-	Unapplied     []string               `out:"unapplied" doc:"Those of its URL settings that were edited after it started."`
-	ProbedHosts   []string               `out:"probed_hosts" doc:"Those at which its pod's probes ask a port other than that for metrics."`
-	ClockOffset   float64                `out:"clock_offset,volatile" doc:"Seconds ahead of the controller, to within one."`
+	Version       string                 `out:"version" doc:"Version of etcd."`
+	DatabaseSize  int64                  `out:"database_size,volatile" doc:"Size of the database, in bytes."`
+	Leads         bool                   `out:"leads,volatile" doc:"Whether the member is the leader."`
+	Installer     string                 `out:"installer" doc:"Installer that set up the member, if known."`
+	PeerURLs      []string               `out:"peer_urls" doc:"Peer URLs that are registered in the cluster for the member."`
+	ClientURLs    []string               `out:"client_urls" doc:"Client URLs that the member advertises."`
+	PeerAddress   string                 `out:"peer_address" doc:"Address at which the member's own host can reach its peer port."`
+	ClientAddress string                 `out:"client_address" doc:"Address at which the member's own host can reach its client port."`
+	Certificates  map[string]Certificate `out:"certificates" doc:"The member's certificates with their CAs, by path."`
+	Unapplied     []string               `out:"unapplied" doc:"URL settings that were edited after the member started."`
+	ProbedHosts   []string               `out:"probed_hosts" doc:"Hosts that the probes of the member's pod connect to, on ports other than the metrics port."`
+	ClockOffset   float64                `out:"clock_offset,volatile" doc:"Seconds by which the host's clock is ahead of the controller's, accurate to one second."`
 }
 
 // DiscoveryKind defines the data "etcd_member".
@@ -43,8 +43,8 @@ func DiscoveryKind() kind.Kind {
 	return kind.Kind{
 		Name: "etcd_member",
 		Data: &Discovery{},
-		Summary: "The host's member as it really runs, under systemd, a kubelet, Docker or Compose. " +
-			"The other etcd kinds take its results.",
+		Summary: "Discovers the etcd member that runs on the host, under systemd, a kubelet, Docker or Compose. The " +
+			"other etcd kinds take its results.",
 		Example: memberExample,
 	}
 }

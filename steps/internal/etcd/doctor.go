@@ -23,10 +23,10 @@ import (
 // Doctor is the data that says what is wrong with a cluster, in whatever state that is.
 type Doctor struct {
 	MemberOverrides
-	Clients   []string `arg:"clients" doc:"Other hosts to look from."`
-	Inventory string   `arg:"inventory" doc:"The inventory, as a cure should name it."`
+	Clients   []string `arg:"clients" doc:"Other hosts to examine as clients of etcd."`
+	Inventory string   `arg:"inventory" doc:"Inventory to name in suggested fix commands."`
 
-	diagnosis.Diagnosis `out:"diagnosis" doc:"What doctor prints."`
+	diagnosis.Diagnosis `out:"diagnosis" doc:"Diagnosis that migrate doctor prints."`
 
 	gone    []string // the members' hosts that are lost
 	unknown []string // and those that could not be examined
@@ -37,7 +37,7 @@ func DoctorKind() kind.Kind {
 	return kind.Kind{
 		Name:    "etcd_diagnosis",
 		Data:    &Doctor{Inventory: "INVENTORY"},
-		Summary: "What is wrong with a cluster.",
+		Summary: "Diagnoses problems in an etcd cluster.",
 		Example: `data "etcd_diagnosis" "diagnosis" {
   via       = "local"
   overrides = { for h in group.etcd : h.name => {} }

@@ -25,8 +25,8 @@ func HealthKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:  "etcd_health",
 		Check: &Health{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when every member is a voter that answers a linearizable read and has not lost its data, and " +
-			"the cluster has no others. A member on a lost host is left out.",
+		Summary: "Passes when every member is a voter, answers a linearizable read and has not lost its data, and " +
+			"the cluster has no other members. Members on lost hosts are skipped.",
 		Example: memberExample + `
 check "etcd_health" "healthy" {
   via     = "local"
@@ -124,8 +124,8 @@ func (c Cluster) requireSameMembers(from kind.Reader, list []*etcdapi.Member) er
 // a gate is about to let change. As a plain check, it must spare one.
 type Quorum struct {
 	Cluster
-	AllowOutage bool `arg:"allow_outage" doc:"Accepts a cluster that is too small to spare the batch. It must still be healthy, but for members on lost hosts."`
-	AllowFull   bool `arg:"allow_full" doc:"Accepts a cluster that takes no writes, because a database has reached its quota."`
+	AllowOutage bool `arg:"allow_outage" doc:"Whether to accept a cluster that is too small to keep its quorum without the batch. It must still be healthy, except for members on lost hosts."`
+	AllowFull   bool `arg:"allow_full" doc:"Whether to accept a cluster that refuses writes because a database has reached its quota."`
 }
 
 // QuorumKind defines the check "etcd_quorum".
@@ -133,8 +133,8 @@ func QuorumKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:  "etcd_quorum",
 		Check: &Quorum{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when the cluster is healthy and, as a gate, can spare the whole batch. " +
-			"A member on a lost host counts as down.",
+		Summary: "Passes when the cluster is healthy and keeps its quorum without one member or, as a gate, without " +
+			"the whole batch. A member on a lost host counts as down.",
 		Example: memberExample + `
 check "etcd_quorum" "quorum" {
   hosts   = group.etcd
@@ -249,7 +249,7 @@ func ReadKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:    "etcd_read",
 		Check:   &Read{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when some member answers a linearizable read. It suits a watch.",
+		Summary: "Passes when at least one member answers a linearizable read. Suitable for a watch.",
 		Example: memberExample + `
 check "etcd_read" "reads" {
   via     = "local"

@@ -18,11 +18,11 @@ import (
 // Install is the step that gives a joiner the unit, the settings and the CA of
 // a member, with its own name and URLs. They tell etcd to join, so that it can never found a cluster.
 type Install struct {
-	Member         Member            `arg:"member,required" doc:"The joiner, from the members of an etcd_join block."`
-	Like           string            `arg:"like_host,required" doc:"The host of the member to copy."`
-	Override       Override          `arg:"override" doc:"That member's overrides."`
-	InitialCluster []string          `arg:"initial_cluster,required" doc:"NAME=URL for each member."`
-	Renames        map[string]string `arg:"renames" doc:"New paths, by the old, of files that the settings name."`
+	Member         Member            `arg:"member,required" doc:"The joining member, from the members of an etcd_join block."`
+	Like           string            `arg:"like_host,required" doc:"Host of the existing member to copy."`
+	Override       Override          `arg:"override" doc:"Overrides for the member that is copied."`
+	InitialCluster []string          `arg:"initial_cluster,required" doc:"Initial cluster: NAME=URL for each member."`
+	Renames        map[string]string `arg:"renames" doc:"New paths of files that the settings refer to, by old path."`
 }
 
 // InstallKind defines the step "etcd_install".
@@ -31,7 +31,7 @@ func InstallKind() kind.Kind {
 		Name:    "etcd_install",
 		Step:    &Install{},
 		Scope:   kind.Files,
-		Summary: "Gives a joiner the unit, settings and CA of another member, without starting it.",
+		Summary: "Copies an existing member's unit, settings and CA to a joining member, without starting it.",
 		Example: joinExample + `
 step "etcd_install" "install" {
   hosts           = group.joining

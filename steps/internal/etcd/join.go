@@ -22,15 +22,15 @@ import (
 // Join is the data that works out how hosts can join a cluster. Each is modelled on one of its members.
 type Join struct {
 	MemberOverrides
-	Joining map[string]netip.Addr `arg:"joining,required" doc:"The address of each joiner, by host."`
+	Joining map[string]netip.Addr `arg:"joining,required" doc:"IP address of each joining member, by host."`
 
-	Members   map[string]Member        `out:"members,volatile" doc:"The members as they will be, by host."`
-	IDs       map[string]string        `out:"ids" doc:"The IDs of the present ones."`
-	Dead      []string                 `out:"dead" doc:"The lost hosts that have a member. They are among the members, and have none of the IDs."`
-	Model     string                   `out:"model" doc:"The host that joiners are copied from."`
-	Opening   map[string][]string      `out:"opening" doc:"If that is alone and known only on loopback: the URLs that it needs first, by setting."`
-	Installer string                   `out:"installer" doc:"What set that one up."`
-	Hosts     map[string]JoinCandidate `out:"hosts" doc:"The URLs and certificates of each host, also of those that have left."`
+	Members   map[string]Member        `out:"members,volatile" doc:"Members of the cluster after the join, by host."`
+	IDs       map[string]string        `out:"ids" doc:"IDs of the current members, by host."`
+	Dead      []string                 `out:"dead" doc:"Lost hosts that have a member. They appear in members, but not in ids."`
+	Model     string                   `out:"model" doc:"Host of the member that joining members are copied from."`
+	Opening   map[string][]string      `out:"opening" doc:"URLs that the model member needs first, by setting, if it is the only member and is registered only on loopback."`
+	Installer string                   `out:"installer" doc:"Installer that set up the model member."`
+	Hosts     map[string]JoinCandidate `out:"hosts" doc:"URLs and certificates of each host, including hosts that have left the cluster."`
 }
 
 // JoinKind defines the data "etcd_join".
@@ -38,7 +38,7 @@ func JoinKind() kind.Kind {
 	return kind.Kind{
 		Name:    "etcd_join",
 		Data:    &Join{},
-		Summary: "A cluster as it will be once some hosts have joined it.",
+		Summary: "Works out what a cluster will look like after new hosts have joined it.",
 		Example: joinExample,
 	}
 }

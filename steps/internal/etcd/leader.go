@@ -23,7 +23,7 @@ func LeaderTransferKind(routes *Routes) kind.Kind {
 		Name:    "etcd_leader_transfer",
 		Step:    &LeaderTransfer{Cluster: Cluster{Routes: routes}},
 		Scope:   kind.Resource,
-		Summary: "Takes leadership away from the member, if a later step has work.",
+		Summary: "Transfers leadership from the member to another one, if a later step has changes to make.",
 		Example: memberExample + `
 step "etcd_leader_transfer" "step_down" {
   hosts     = group.etcd[0]

@@ -10,8 +10,8 @@ import (
 
 // Login is who to be if etcd's authentication is on. No result holds it, so a playbook merges it into each member.
 type Login struct {
-	User     string          `json:"user,omitempty" arg:"user" doc:"A user with the role root. By default root."`
-	Password kind.Credential `json:"password,omitempty" arg:"password" doc:"That user's. Without one, etcd goes by the client certificate."`
+	User     string          `json:"user,omitempty" arg:"user" doc:"Name of an etcd user with the root role. By default, root."`
+	Password kind.Credential `json:"password,omitempty" arg:"password" doc:"Password of the etcd user. Without one, etcd authenticates by the client certificate."`
 }
 
 type loginKey struct {

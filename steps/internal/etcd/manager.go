@@ -11,16 +11,17 @@ import (
 
 // Manager is the data that says whether a running program keeps a member's settings, and would take back an edit.
 type Manager struct {
-	Override Override `arg:"override" doc:"As for etcd_member."`
-	Name     string   `out:"name" doc:"rke2, k3s, rancher, or empty for none."`
+	Override Override `arg:"override" doc:"Overrides for the member, as in etcd_member."`
+	Name     string   `out:"name" doc:"Program that manages the settings: rke2, k3s, rancher, or empty for none."`
 }
 
 // ManagerKind defines the data "etcd_manager".
 func ManagerKind() kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_manager",
-		Data:    &Manager{},
-		Summary: "What keeps the settings of the host's member, if they are not yours to edit.",
+		Name: "etcd_manager",
+		Data: &Manager{},
+		Summary: "Finds the program, if any, that manages the settings of the host's member and would revert your " +
+			"edits.",
 		Example: `data "etcd_manager" "manager" {
   hosts = group.etcd
 }

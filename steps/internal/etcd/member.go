@@ -19,35 +19,35 @@ import (
 
 // Member is one member as it was found. The data kind yields it, and the other kinds take it.
 type Member struct {
-	Host      string `json:"host" out:"host" doc:"Its host's name."`
-	Name      string `json:"name" out:"name" doc:"Its name in the cluster."`
-	ID        string `json:"id" out:"id" doc:"In hex, as etcdctl prints it."`
-	ClusterID string `json:"cluster_id" out:"cluster_id" doc:"Likewise."`
-	Unit      string `json:"unit" out:"unit" doc:"What runs it, as a service step takes it."`
-	Address   string `json:"address" out:"address" doc:"Where its host always reaches it. If empty, its process is asked."`
-	PeerURL   string `json:"peer_url" out:"peer_url" doc:"Of one that is yet to join, and has no ID."`
-	Revision  int64  `json:"revision" out:"revision,volatile" doc:"It must never fall behind this."`
+	Host      string `json:"host" out:"host" doc:"Name of the member's host."`
+	Name      string `json:"name" out:"name" doc:"Name of the member in the cluster."`
+	ID        string `json:"id" out:"id" doc:"Member ID, in hex as etcdctl prints it."`
+	ClusterID string `json:"cluster_id" out:"cluster_id" doc:"Cluster ID, in hex as etcdctl prints it."`
+	Unit      string `json:"unit" out:"unit" doc:"Service that runs the member, in the form that a service step takes."`
+	Address   string `json:"address" out:"address" doc:"Fixed address at which the member's host reaches it. If empty, the address is read from the process."`
+	PeerURL   string `json:"peer_url" out:"peer_url" doc:"Peer URL of a member that has not joined yet, and so has no ID."`
+	Revision  int64  `json:"revision" out:"revision,volatile" doc:"Revision at the time of discovery. The member must never fall below it."`
 
-	ListenPeerURLs   []string `json:"listen_peer_urls" out:"listen_peer_urls" doc:"Where it listens for peers."`
-	ListenClientURLs []string `json:"listen_client_urls" out:"listen_client_urls" doc:"Where it listens for clients."`
-	ListenPeerURL    string   `json:"listen_peer_url" out:"listen_peer_url" doc:"The first peer listener that is not on loopback."`
-	ListenClientURL  string   `json:"listen_client_url" out:"listen_client_url" doc:"The first client listener that is not on loopback."`
+	ListenPeerURLs   []string `json:"listen_peer_urls" out:"listen_peer_urls" doc:"URLs on which the member listens for peers."`
+	ListenClientURLs []string `json:"listen_client_urls" out:"listen_client_urls" doc:"URLs on which the member listens for clients."`
+	ListenPeerURL    string   `json:"listen_peer_url" out:"listen_peer_url" doc:"First peer listener that is not on loopback, or else the first on loopback."`
+	ListenClientURL  string   `json:"listen_client_url" out:"listen_client_url" doc:"First client listener that is not on loopback, or else the first on loopback."`
 
-	Settings map[string]string `json:"settings" out:"settings" doc:"Those that name addresses, by flag."`
-	Sources  map[string]Source `json:"sources" out:"sources" doc:"Where each of them is set."`
+	Settings map[string]string `json:"settings" out:"settings" doc:"Settings that contain addresses, by flag name."`
+	Sources  map[string]Source `json:"sources" out:"sources" doc:"Where each address setting is set, by flag name."`
 
-	CertFile   string `json:"cert_file" out:"cert_file" doc:"What it serves to clients."`
-	ClientCert string `json:"client_cert" out:"client_cert" doc:"What migrate shows to its client port."`
-	ClientKey  string `json:"client_key" out:"client_key" doc:"The key of that."`
+	CertFile   string `json:"cert_file" out:"cert_file" doc:"Path of the certificate that the member serves to clients."`
+	ClientCert string `json:"client_cert" out:"client_cert" doc:"Path of the client certificate that migrate presents to the client port."`
+	ClientKey  string `json:"client_key" out:"client_key" doc:"Path of the client certificate's private key."`
 
-	PeerCertFile       string `json:"peer_cert_file" out:"peer_cert_file" doc:"What it serves to peers."`
-	PeerClientCertFile string `json:"peer_client_cert_file" out:"peer_client_cert_file" doc:"What it shows to its peers."`
-	PeerClientKeyFile  string `json:"peer_client_key_file" out:"peer_client_key_file" doc:"The key of that."`
-	PeerTrustedCAFile  string `json:"peer_trusted_ca_file" out:"peer_trusted_ca_file" doc:"The CA that it trusts its peers by."`
+	PeerCertFile       string `json:"peer_cert_file" out:"peer_cert_file" doc:"Path of the certificate that the member serves to peers."`
+	PeerClientCertFile string `json:"peer_client_cert_file" out:"peer_client_cert_file" doc:"Path of the client certificate that the member presents to its peers."`
+	PeerClientKeyFile  string `json:"peer_client_key_file" out:"peer_client_key_file" doc:"Path of the peer client certificate's private key."`
+	PeerTrustedCAFile  string `json:"peer_trusted_ca_file" out:"peer_trusted_ca_file" doc:"Path of the CA certificate that the member verifies its peers with."`
 
-	Proxy             map[string]string `json:"proxy,omitempty" out:"proxy" doc:"Its proxy variables, without the proxies' URLs, for an unproxied check."`
-	Fragile           string            `json:"fragile,omitempty" out:"fragile" doc:"Why a restart would not bring it back as it is, or nothing. Its settings are then not edited."`
-	KeepsCertificates bool              `json:"keeps_certificates,omitempty" out:"keeps_certificates" doc:"Whether its release needs a restart to serve a new certificate."`
+	Proxy             map[string]string `json:"proxy,omitempty" out:"proxy" doc:"The member's proxy environment variables, without the proxy URLs, for an unproxied check."`
+	Fragile           string            `json:"fragile,omitempty" out:"fragile" doc:"Reason why a restart would not bring the member back as it is now, or empty. If set, steps refuse to edit its settings."`
+	KeepsCertificates bool              `json:"keeps_certificates,omitempty" out:"keeps_certificates" doc:"Whether this etcd version needs a restart to serve a new certificate."`
 
 	Login
 }
@@ -69,7 +69,7 @@ func (m Member) sideListeners() (urls []string) {
 
 // Cluster is the argument that names every member, by host. The kinds that have it share their Routes.
 type Cluster struct {
-	Members map[string]Member `arg:"members,required" doc:"Every member, by host: a whole etcd_member block, or the members of an etcd_join block."`
+	Members map[string]Member `arg:"members,required" doc:"All members, by host: a whole etcd_member block, or the members of an etcd_join block."`
 	*Routes
 
 	mayBeFull bool // the alarm NOSPACE is no fault

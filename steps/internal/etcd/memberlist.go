@@ -100,8 +100,8 @@ func SoundKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:  "etcd_sound",
 		Check: &Sound{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds, while members come and go, when every voter is healthy, every learner has caught up, and " +
-			"every pair connects.",
+		Summary: "Passes when every voter is healthy, every learner has caught up, and every member can connect to " +
+			"every other. Use it while members are added or removed.",
 		Example: joinExample + `
 check "etcd_sound" "sound" {
   via     = "local"

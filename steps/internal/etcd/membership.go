@@ -17,8 +17,8 @@ import (
 // The first two are undone by removing it, since a voter cannot be demoted.
 type Membership struct {
 	Cluster
-	State string `arg:"state,required" words:"learner voter absent" doc:"What the host must be."`
-	Host  string `arg:"host" doc:"The member's host, if the block is not repeated for it. No block is for one that is lost."`
+	State string `arg:"state,required" words:"learner voter absent" doc:"Membership state that the host must have."`
+	Host  string `arg:"host" doc:"Host of the member, if the block is not repeated for that host. Blocks are never repeated for a lost host."`
 
 	member Member
 	change func(context.Context, kind.Reader, memberList) error
@@ -30,8 +30,8 @@ func MembershipKind(routes *Routes) kind.Kind {
 		Name:  "etcd_membership",
 		Step:  &Membership{Cluster: Cluster{Routes: routes}},
 		Scope: kind.Resource,
-		Summary: "Adds a learner, promotes it once it has caught up, or removes a member. " +
-			"The first two are undone by removing it, and the last is irreversible.",
+		Summary: "Adds a learner, promotes a learner once it has caught up, or removes a member. Undoing an " +
+			"addition or a promotion removes the member. A removal is irreversible.",
 		Example: joinExample + `
 step "etcd_membership" "learner" {
   hosts   = group.joining[0]

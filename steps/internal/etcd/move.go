@@ -12,18 +12,18 @@ import (
 
 // Move is the data that works out what changes when each member moves to a private address.
 type Move struct {
-	Members    map[string]MovingMember  `arg:"members,required" doc:"Every member, by host: a whole etcd_member block."`
-	Addresses  map[string]HostAddresses `arg:"addresses,required" doc:"Those of the same hosts: a whole addresses block."`
-	PrivateIPs map[string]string        `arg:"private_ips,required" doc:"The address that each member moves to, by host."`
-	KeepIPs    map[string][]string      `arg:"keep_ips" doc:"Further addresses whose listeners stay open, by host."`
-	SSH        map[string]string        `arg:"ssh_addresses" doc:"The address at which each host is reached, by host."`
-	CAKeyFile  string                   `arg:"ca_key_file" doc:"Path on the controller of a CA's key that no member has found."`
-	Lost       []string                 `arg:"lost" doc:"Hosts on which a CA's key is out of reach."`
+	Members    map[string]MovingMember  `arg:"members,required" doc:"All members, by host: a whole etcd_member block."`
+	Addresses  map[string]HostAddresses `arg:"addresses,required" doc:"IP addresses of the members' hosts: a whole addresses block."`
+	PrivateIPs map[string]string        `arg:"private_ips,required" doc:"Private address that each member moves to, by host."`
+	KeepIPs    map[string][]string      `arg:"keep_ips" doc:"Additional addresses whose listeners stay open, by host."`
+	SSH        map[string]string        `arg:"ssh_addresses" doc:"SSH address of each host, by host."`
+	CAKeyFile  string                   `arg:"ca_key_file" doc:"Path of a CA's private key on the controller, used if the key was not found for any member."`
+	Lost       []string                 `arg:"lost" doc:"Lost hosts. A CA key on one of them is not used."`
 
-	PeerURLs   map[string][]string `out:"peer_urls" doc:"Each member's peer URLs after the move, by host. The private one is first."`
-	ClientURLs map[string][]string `out:"client_urls" doc:"Each member's client URLs after the move, in the same form."`
-	AllowedIPs []string            `out:"allowed_ips" doc:"The addresses that do not count as public, of all members."`
-	Hosts      map[string]HostMove `out:"hosts" doc:"What changes on each host. For etcd_settings steps: listen (to add), advertise and close (to set). For certificate steps and tls checks: certificates and tls_ports. For guards and a firewall: public_listeners by setting, opened_listeners, closed_listeners, kept_ips, public_ips and ports."`
+	PeerURLs   map[string][]string `out:"peer_urls" doc:"Each member's peer URLs after the move, by host. The private URL is first."`
+	ClientURLs map[string][]string `out:"client_urls" doc:"Each member's client URLs after the move, by host. The private URL is first."`
+	AllowedIPs []string            `out:"allowed_ips" doc:"Addresses of all members that do not count as public."`
+	Hosts      map[string]HostMove `out:"hosts" doc:"Changes on each host. For etcd_settings steps: listen (to add), advertise and close (to set). For certificate steps and tls checks: certificates and tls_ports. For guards and a firewall: public_listeners by setting, opened_listeners, closed_listeners, kept_ips, public_ips and ports."`
 }
 
 // MovingMember is what a move needs of a [Discovery].
@@ -73,8 +73,8 @@ func MoveKind() kind.Kind {
 	return kind.Kind{
 		Name:     "etcd_move",
 		Computed: &Move{},
-		Summary: "Works out the URLs, listeners and certificates for a move of each member to a private address. " +
-			"It only computes, so it takes neither `hosts` nor `via`.",
+		Summary: "Computes the URLs, listeners and certificates needed to move each member to a private address. It " +
+			"contacts no host, so it takes neither `hosts` nor `via`.",
 		Example: memberExample + `
 data "addresses" "own" {
   hosts = group.etcd

@@ -21,15 +21,16 @@ import (
 // certificate or a dead URL until the next restart.
 type Peers struct {
 	Cluster
-	URLs map[string][]string `arg:"urls" doc:"The peer URLs to try, by host. By default the registered ones."`
+	URLs map[string][]string `arg:"urls" doc:"Peer URLs to try, by host. By default, the registered peer URLs."`
 }
 
 // PeersKind defines the check "etcd_peers".
 func PeersKind(routes *Routes) kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_peers",
-		Check:   &Peers{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when every member can open a new connection to every other with its own certificate.",
+		Name:  "etcd_peers",
+		Check: &Peers{Cluster: Cluster{Routes: routes}},
+		Summary: "Passes when every member can open a new connection to every other member, using its own " +
+			"certificate.",
 		Example: memberExample + `
 check "etcd_peers" "peers" {
   via     = "local"

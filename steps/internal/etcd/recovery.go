@@ -22,25 +22,25 @@ import (
 // Recovery is the data that works out how to found a cluster anew on the hosts that are left, and from what.
 type Recovery struct {
 	MemberOverrides
-	Snapshot       string `arg:"snapshot" doc:"A file to restore: HOST:PATH, or a path on the controller. Without one, the source is a survivor."`
-	SkipHashCheck  bool   `arg:"skip_hash_check" doc:"Takes a snapshot that does not end in its digest, as a copy of member/snap/db does not."`
-	Survivor       string `arg:"survivor" doc:"The host to recover from, in place of the one with the latest log."`
-	EvenWithQuorum bool   `arg:"even_with_quorum" doc:"Accepts a cluster that serves."`
+	Snapshot       string `arg:"snapshot" doc:"Snapshot file to restore: HOST:PATH, or a path on the controller. Without one, the data comes from a surviving member."`
+	SkipHashCheck  bool   `arg:"skip_hash_check" doc:"Whether to accept a snapshot with no integrity hash at its end, such as a copy of member/snap/db."`
+	Survivor       string `arg:"survivor" doc:"Host to recover from, instead of the one with the latest log."`
+	EvenWithQuorum bool   `arg:"even_with_quorum" doc:"Whether to accept a cluster that still has a quorum."`
 
-	Addresses map[string]string `arg:"addresses" doc:"The hosts' own, to see that etcd is off on the lost ones."`
+	Addresses map[string]string `arg:"addresses" doc:"Address of each host, used to check that etcd is not running on the lost hosts."`
 
-	Members        map[string]Member       `out:"members,volatile" doc:"Those of the new cluster, by host. They have no IDs."`
-	Hosts          map[string]RecoveryHost `out:"hosts" doc:"The unit, its folder drop_ins, data_dir, program, peer_urls and client_urls of each."`
-	InitialCluster []string                `out:"initial_cluster" doc:"NAME=URL for each."`
-	Gone           []string                `out:"gone" doc:"The lost hosts."`
+	Members        map[string]Member       `out:"members,volatile" doc:"Members of the new cluster, by host. They have no IDs."`
+	Hosts          map[string]RecoveryHost `out:"hosts" doc:"Details of each host: unit, drop_ins (the unit's drop-in directory), data_dir, program, peer_urls and client_urls."`
+	InitialCluster []string                `out:"initial_cluster" doc:"Initial cluster: HOST=URL for each member of the new cluster."`
+	Gone           []string                `out:"gone" doc:"Names of the lost hosts."`
 
-	SourceHost string   `out:"source_host" doc:"That of the survivor or the snapshot."`
-	Rivals     []string `out:"rivals" doc:"The hosts whose logs the survivor's was chosen over."`
-	SourcePath string   `out:"source_path" doc:"The snapshot's, or empty for a survivor."`
-	SHA256     string   `out:"sha256" doc:"Likewise."`
-	Size       int64    `out:"size,volatile" doc:"The bytes of the source."`
-	Source     string   `out:"source,volatile" doc:"Which was chosen and why, in words."`
-	Loss       string   `out:"loss,volatile" doc:"How much may be lost, in words."`
+	SourceHost string   `out:"source_host" doc:"Host of the chosen surviving member, or of the snapshot."`
+	Rivals     []string `out:"rivals" doc:"Other hosts whose logs were compared with the chosen survivor's."`
+	SourcePath string   `out:"source_path" doc:"Path of the snapshot. Empty if the source is a surviving member."`
+	SHA256     string   `out:"sha256" doc:"SHA-256 of the snapshot. Empty if the source is a surviving member."`
+	Size       int64    `out:"size,volatile" doc:"Size of the source, in bytes."`
+	Source     string   `out:"source,volatile" doc:"Description of which source was chosen, and why."`
+	Loss       string   `out:"loss,volatile" doc:"Description of how much data may be lost."`
 
 	all    []*memberStatus
 	listed []listedMember
@@ -61,8 +61,8 @@ func RecoveryKind() kind.Kind {
 	return kind.Kind{
 		Name: "etcd_recovery",
 		Data: &Recovery{},
-		Summary: "How to found a cluster anew on the hosts that are not lost, from the best survivor or a snapshot. " +
-			"It fails if the cluster has a quorum, or if a member that would be left out still runs.",
+		Summary: "Works out how to rebuild a cluster on the hosts that are not lost, from the best surviving member " +
+			"or a snapshot. Fails if the cluster has a quorum, or if a member that would be left out is still running.",
 		Example: recoveryExample,
 	}
 }

@@ -33,13 +33,13 @@ type Repair struct {
 // Repairs is the data on the certificates that need one. It needs neither a quorum nor a running etcd.
 type Repairs struct {
 	MemberOverrides
-	RenewWithin wait.Duration `arg:"renew_within" doc:"A certificate that ends this soon needs renewing."`
+	RenewWithin wait.Duration `arg:"renew_within" doc:"Renewal period: a certificate that expires within this time needs renewing."`
 
 	Repairs    map[string]map[string]Repair `out:"repairs" doc:"Arguments for certificate steps, by host and then by path."`
-	Running    map[string]Member            `out:"running,volatile" doc:"The members that run, by host."`
-	PeerURLs   map[string][]string          `out:"peer_urls" doc:"The peer URLs of each member, by host."`
-	Installers []string                     `out:"installers" doc:"What set them up."`
-	EndingCAs  []string                     `out:"ending_cas,volatile" doc:"Each CA that ends within renew_within, with its date, in words."`
+	Running    map[string]Member            `out:"running,volatile" doc:"Members that are running, by host."`
+	PeerURLs   map[string][]string          `out:"peer_urls" doc:"Peer URLs of each member, by host."`
+	Installers []string                     `out:"installers" doc:"Installers that set up the members."`
+	EndingCAs  []string                     `out:"ending_cas,volatile" doc:"Description of each CA that expires within renew_within, with its expiry date."`
 }
 
 // RepairsKind defines the data "etcd_repairs".
@@ -47,7 +47,7 @@ func RepairsKind() kind.Kind {
 	return kind.Kind{
 		Name:    "etcd_repairs",
 		Data:    &Repairs{RenewWithin: RenewalMargin},
-		Summary: "What is wrong with the members' certificates. It needs no quorum.",
+		Summary: "Finds problems with the members' certificates. Works without a quorum.",
 		Example: repairsExample,
 	}
 }

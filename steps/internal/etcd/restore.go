@@ -13,19 +13,19 @@ import (
 
 // Restore is the step that makes a member's data from a snapshot, beside the data that it has.
 type Restore struct {
-	SourceHost    string `arg:"source_host,required" doc:"Where the snapshot is: a host, or local."`
-	SourcePath    string `arg:"source_path,required" doc:"Its path there."`
-	Size          int64  `arg:"size" doc:"Its bytes, to see that there is room."`
-	SHA256        string `arg:"sha256" doc:"Its digest, so that all members get the same."`
-	SkipHashCheck bool   `arg:"skip_hash_check" doc:"Takes a database that does not end in a digest."`
+	SourceHost    string `arg:"source_host,required" doc:"Host that has the snapshot, or local."`
+	SourcePath    string `arg:"source_path,required" doc:"Path of the snapshot on source_host."`
+	Size          int64  `arg:"size" doc:"Size of the snapshot in bytes, used to check for free disk space."`
+	SHA256        string `arg:"sha256" doc:"SHA-256 of the snapshot, used to check that all members restore the same file."`
+	SkipHashCheck bool   `arg:"skip_hash_check" doc:"Whether to accept a database with no integrity hash at its end."`
 
-	DataDir        string   `arg:"data_dir,required" doc:"The member's data folder."`
-	Unit           string   `arg:"unit,required" doc:"What runs the member."`
-	Tools          string   `arg:"tools,required" doc:"The path of an etcd_tools step."`
-	InitialCluster []string `arg:"initial_cluster,required" doc:"HOST=URL for each member of the new cluster."`
-	BumpRevision   int64    `arg:"bump_revision" doc:"What to add to the revision. The revisions before then count as compacted, which ends old watches."`
+	DataDir        string   `arg:"data_dir,required" doc:"Path of the member's data directory."`
+	Unit           string   `arg:"unit,required" doc:"Service that runs the member."`
+	Tools          string   `arg:"tools,required" doc:"Directory with etcd's tools: the path output of an etcd_tools step."`
+	InitialCluster []string `arg:"initial_cluster,required" doc:"Initial cluster: HOST=URL for each member of the new cluster."`
+	BumpRevision   int64    `arg:"bump_revision" doc:"Amount to add to the revision. Earlier revisions are marked as compacted, which ends old watches."`
 
-	Path string `out:"path" doc:"The new data, as the replacement of an etcd_empty_data step."`
+	Path string `out:"path" doc:"Path of the restored data, for the replacement argument of an etcd_empty_data step."`
 
 	env     map[string]string
 	undoing bool
@@ -37,8 +37,8 @@ func RestoreKind() kind.Kind {
 		Name:  "etcd_restore",
 		Step:  &Restore{BumpRevision: 1_000_000_000},
 		Scope: kind.Resource,
-		Summary: "Makes the data of a member of a new cluster from a snapshot, in a folder beside its own. " +
-			"The cluster's token is the name of the run.",
+		Summary: "Restores a snapshot as the data of a member of a new cluster, in a directory next to the member's " +
+			"current data. The cluster token is `migrate-` followed by the name of the run.",
 		Example: toolsExample + `
 step "etcd_restore" "restore" {
   hosts           = group.etcd

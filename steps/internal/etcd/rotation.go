@@ -23,15 +23,15 @@ import (
 // Rotation is the data on what it takes to replace the CAs that have signed the members' certificates.
 type Rotation struct {
 	MemberOverrides
-	Folders map[string][]string `arg:"folders" doc:"By host: more folders with certificates of etcd's clients."`
-	KeyFile string              `arg:"ca_key_file" doc:"The old CA's key, as a file on the controller."`
-	Given   map[string]string   `arg:"new_cas" doc:"The files of new CAs on the controller, under client and, if that is another, peer. Without any, new ones are to be made."`
-	Again   bool                `arg:"again" doc:"Replaces even a CA that a rotation has made within the last day."`
+	Folders map[string][]string `arg:"folders" doc:"Additional directories with certificates of etcd's clients, by host."`
+	KeyFile string              `arg:"ca_key_file" doc:"Path of the old CA's private key on the controller."`
+	Given   map[string]string   `arg:"new_cas" doc:"Paths of the new CA certificates on the controller, under the keys client and, if peers have their own CA, peer. If empty, new CAs are to be generated."`
+	Again   bool                `arg:"again" doc:"Whether to replace a CA even if a rotation created it within the last day."`
 
-	Authorities map[string]*Succession   `out:"authorities" doc:"The CAs to replace, under client and peer. One that serves both is under client."`
-	Hosts       map[string]*RotatingHost `out:"hosts" doc:"The files and ports that those concern, by host."`
-	Kept        []string                 `out:"kept" doc:"The other CAs that the members trust, which stay."`
-	Left        []string                 `out:"left" doc:"The certificates from the old CAs that have ended or lack a key, which stay."`
+	Authorities map[string]*Succession   `out:"authorities" doc:"CAs to replace, under the keys client and peer. A CA that is used for both is under client."`
+	Hosts       map[string]*RotatingHost `out:"hosts" doc:"Files and ports that the rotation affects, by host."`
+	Kept        []string                 `out:"kept" doc:"Other CAs that the members trust. They are kept."`
+	Left        []string                 `out:"left" doc:"Certificates from the old CAs that have expired or have no key. They are not reissued."`
 
 	members []*memberStatus
 }
@@ -66,8 +66,8 @@ func RotationKind() kind.Kind {
 	return kind.Kind{
 		Name: "etcd_rotation",
 		Data: &Rotation{},
-		Summary: "The CAs that have signed the members' certificates, and each file of theirs in the folders of " +
-			"the members and the API servers.",
+		Summary: "Finds the CAs that signed the members' certificates, and every file that belongs to those CAs in " +
+			"the directories of the members and the API servers.",
 		Example: `data "etcd_rotation" "rotation" {
   via       = "local"
   overrides = { for h in group.etcd : h.name => {} }

@@ -15,12 +15,12 @@ import (
 // Salvage is the step that makes a database of all that a stopped member holds, also of what is only in its log.
 // It works on a copy, so that force-new-cluster is never in the member's settings, and its data stays as it is.
 type Salvage struct {
-	DataDir string            `arg:"data_dir,required" doc:"The member's data folder."`
-	Unit    string            `arg:"unit,required" doc:"What runs the member, which must be stopped."`
-	Tools   string            `arg:"tools,required" doc:"The path of an etcd_tools step."`
-	Rivals  map[string]string `arg:"rivals" doc:"The data folders of stopped members whose logs must be no later, by host."`
+	DataDir string            `arg:"data_dir,required" doc:"Path of the member's data directory."`
+	Unit    string            `arg:"unit,required" doc:"Service that runs the member. It must be stopped."`
+	Tools   string            `arg:"tools,required" doc:"Directory with etcd's tools: the path output of an etcd_tools step."`
+	Rivals  map[string]string `arg:"rivals" doc:"Data directories of other stopped members, by host. Their logs must not be ahead of this member's log."`
 
-	Path string `out:"path" doc:"Where the database is. It does not end in a digest, as a snapshot does."`
+	Path string `out:"path" doc:"Path of the database. Unlike a snapshot, it has no integrity hash at its end."`
 
 	undoing bool
 }
@@ -31,8 +31,8 @@ func SalvageKind() kind.Kind {
 		Name:  "etcd_salvage",
 		Step:  &Salvage{},
 		Scope: kind.Resource,
-		Summary: "Makes a database in the run's folder of every write in a stopped member's data. " +
-			"The data stays as it is.",
+		Summary: "Builds a database with every write in a stopped member's data, in the run's directory. The " +
+			"member's data is not changed.",
 		Example: toolsExample + `
 step "etcd_salvage" "salvage" {
   hosts    = data.recovery.source_host

@@ -13,9 +13,9 @@ import (
 
 // Servers is the step that edits an API server's list of etcd's URLs.
 type Servers struct {
-	Source Source   `arg:"source,required" doc:"The source from an etcd_api_server block."`
-	Add    []string `arg:"add" doc:"URLs that the list must have."`
-	Remove []string `arg:"remove" doc:"Those that it must not have."`
+	Source Source   `arg:"source,required" doc:"Where the list is set: the source output of an etcd_api_server data block."`
+	Add    []string `arg:"add" doc:"URLs that the list must contain."`
+	Remove []string `arg:"remove" doc:"URLs that the list must not contain."`
 }
 
 // ServersKind defines the step "etcd_api_server".
@@ -24,7 +24,7 @@ func ServersKind() kind.Kind {
 		Name:    "etcd_api_server",
 		Step:    &Servers{},
 		Scope:   kind.Files,
-		Summary: "Edits an API server's list of etcd's URLs.",
+		Summary: "Edits an API server's list of etcd URLs.",
 		Example: memberExample + "\n" + apiServerExample + `
 step "etcd_api_server" "servers" {
   hosts  = group.etcd

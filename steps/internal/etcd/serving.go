@@ -15,8 +15,8 @@ import (
 // clients if enough run for a quorum. It looks at them afresh, so they need not have been well before.
 type Serving struct {
 	MemberOverrides
-	Running []string `arg:"running,required" doc:"The hosts whose members must serve."`
-	Whole   bool     `arg:"whole" doc:"Also requires that they are the voters of one cluster, and all of them."`
+	Running []string `arg:"running,required" doc:"Hosts whose members must be serving."`
+	Whole   bool     `arg:"whole" doc:"Whether these members must also be voters, and make up one whole cluster."`
 }
 
 // ServingKind defines the check "etcd_serving".
@@ -24,8 +24,8 @@ func ServingKind() kind.Kind {
 	return kind.Kind{
 		Name:  "etcd_serving",
 		Check: &Serving{},
-		Summary: "Holds when those members run, show the certificates that are on disk, and answer a read if enough " +
-			"run for a quorum.",
+		Summary: "Passes when the given members are running, serve the certificates that are on disk, and answer a " +
+			"read if enough members are running for a quorum.",
 		Example: repairsExample + `
 check "etcd_serving" "serving" {
   via       = "local"

@@ -18,10 +18,10 @@ import (
 // Settings is the step that edits a member's lists of URLs, each where it is
 // really set. Keys are flags without their dashes. The order of a list is no difference.
 type Settings struct {
-	Member Member              `arg:"member,required" doc:"One result of an etcd_member block."`
-	Set    map[string][]string `arg:"set" doc:"The URLs of each setting, by its flag's name."`
-	Add    map[string][]string `arg:"add" doc:"URLs that a setting must have."`
-	Remove map[string][]string `arg:"remove" doc:"Those that it must not have."`
+	Member Member              `arg:"member,required" doc:"The member: one result of an etcd_member block."`
+	Set    map[string][]string `arg:"set" doc:"Complete list of URLs for each setting, by flag name."`
+	Add    map[string][]string `arg:"add" doc:"URLs that each setting must contain, by flag name."`
+	Remove map[string][]string `arg:"remove" doc:"URLs that each setting must not contain, by flag name."`
 }
 
 // SettingsKind defines the step "etcd_settings".
@@ -30,7 +30,7 @@ func SettingsKind() kind.Kind {
 		Name:    "etcd_settings",
 		Step:    &Settings{},
 		Scope:   kind.Files,
-		Summary: "Edits lists of URLs, each where it is really set.",
+		Summary: "Edits a member's URL settings, each in the place that the member reads it from.",
 		Example: memberExample + `
 step "etcd_settings" "listen" {
   hosts  = group.etcd

@@ -17,8 +17,8 @@ import (
 // Snapshot is the step that saves the database in the run's directory on the
 // member's host. No rollback restores or removes it.
 type Snapshot struct {
-	Member Member `arg:"member,required" doc:"One result of an etcd_member block."`
-	Path   string `out:"path" doc:"Where it is on the member's host."`
+	Member Member `arg:"member,required" doc:"The member: one result of an etcd_member block."`
+	Path   string `out:"path" doc:"Path of the snapshot on the member's host."`
 }
 
 // SnapshotKind defines the step "etcd_snapshot".
@@ -27,8 +27,8 @@ func SnapshotKind() kind.Kind {
 		Name:  "etcd_snapshot",
 		Step:  &Snapshot{},
 		Scope: kind.Resource,
-		Summary: "Saves the database in the run's folder on the member's host, if a later step has work. " +
-			"A rollback neither restores nor removes it.",
+		Summary: "Saves a snapshot in the run's directory on the member's host, if a later step has changes to " +
+			"make. A rollback neither restores nor removes the snapshot.",
 		Example: memberExample + `
 step "etcd_snapshot" "snapshot" {
   hosts  = group.etcd[0]

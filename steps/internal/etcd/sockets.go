@@ -13,15 +13,16 @@ import (
 // listener on any other, and no connection in or out on their own ports.
 type Confined struct {
 	Cluster
-	Addresses []netip.Addr `arg:"addresses,required" doc:"The only ones that may be in use, beside loopback."`
+	Addresses []netip.Addr `arg:"addresses,required" doc:"The only IP addresses that may be in use, apart from loopback."`
 }
 
 // ConfinedKind defines the check "etcd_confined".
 func ConfinedKind(routes *Routes) kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_confined",
-		Check:   &Confined{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when no listener of etcd, and no connection on its ports, uses another address.",
+		Name:  "etcd_confined",
+		Check: &Confined{Cluster: Cluster{Routes: routes}},
+		Summary: "Passes when etcd's listeners, and all connections on its ports, use only the given addresses or " +
+			"loopback.",
 		Example: memberExample + `
 check "etcd_confined" "private" {
   hosts     = group.etcd

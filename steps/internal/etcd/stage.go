@@ -14,9 +14,9 @@ import (
 type Stage struct {
 	Running
 	Release
-	Program string `arg:"program" doc:"The path of etcd in the image."`
+	Program string `arg:"program" doc:"Path of the etcd binary in the image."`
 
-	Path string `out:"path" doc:"Where it is, for etcd_accepts."`
+	Path string `out:"path" doc:"Path of the staged binary, for an etcd_accepts check."`
 
 	undoing bool
 	source  string // on the controller
@@ -28,8 +28,8 @@ func StageKind() kind.Kind {
 		Name:  "etcd_stage",
 		Step:  &Stage{Program: "/usr/local/bin/etcd"},
 		Scope: kind.Resource,
-		Summary: "Puts another etcd in the run's folder, if a later step has work. An image is pulled for that, " +
-			"and stays.",
+		Summary: "Puts a new etcd binary in the run's directory, if a later step has changes to make. An image is " +
+			"pulled to get its binary, and stays on the host.",
 		Example: upgradeExample + `
 step "etcd_stage" "stage" {
   hosts  = group.etcd

@@ -38,9 +38,9 @@ type memberStatus struct {
 
 // MemberOverrides is the argument of the kinds that need no quorum: the members' overrides, by host.
 type MemberOverrides struct {
-	Overrides  map[string]Override `arg:"overrides,required" doc:"The overrides of each member, as for etcd_member, by host. Its keys say which hosts are looked at."`
-	CAHosts    []string            `arg:"ca_hosts" doc:"Other hosts that may have the CA's key."`
-	Passphrase kind.Credential     `arg:"ca_key_passphrase" doc:"That of the CA's key, if it is encrypted."`
+	Overrides  map[string]Override `arg:"overrides,required" doc:"Overrides for each member, as in etcd_member, by host. The keys select the hosts to examine."`
+	CAHosts    []string            `arg:"ca_hosts" doc:"Other hosts to search for the CA's private key."`
+	Passphrase kind.Credential     `arg:"ca_key_passphrase" doc:"Passphrase of the CA's private key, if the key is encrypted."`
 	Login
 }
 

@@ -14,13 +14,13 @@ import (
 
 // Tools is the step that gathers a member's etcd, and the tool that restores its snapshots, in the run's directory.
 type Tools struct {
-	Unit     string `arg:"unit,required" doc:"What runs the member. The programs of a container are copied out of its image."`
-	Program  string `arg:"program" doc:"etcd's name or path."`
-	Folder   string `arg:"folder" doc:"Where on the host to look first."`
-	MustBump bool   `arg:"must_bump" doc:"Refuses a tool that cannot raise the revision."`
+	Unit     string `arg:"unit,required" doc:"Service that runs the member. For a container, the binaries are copied out of its image."`
+	Program  string `arg:"program" doc:"Name or path of the etcd binary."`
+	Folder   string `arg:"folder" doc:"Directory on the host to search first."`
+	MustBump bool   `arg:"must_bump" doc:"Whether to refuse a restore tool that cannot bump the revision."`
 
-	Path  string `out:"path" doc:"The folder, as etcd_salvage and etcd_restore take it."`
-	Bumps bool   `out:"bumps,volatile" doc:"Whether the tool can raise the revision. That of an image is taken to, until it is copied."`
+	Path  string `out:"path" doc:"Directory with the binaries, for etcd_salvage and etcd_restore steps."`
+	Bumps bool   `out:"bumps,volatile" doc:"Whether the restore tool can bump the revision. Assumed true for a tool in an image, until it has been copied out."`
 
 	container *daemon.Container
 	undoing   bool
@@ -29,10 +29,11 @@ type Tools struct {
 // ToolsKind defines the step "etcd_tools".
 func ToolsKind() kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_tools",
-		Step:    &Tools{Program: "etcd"},
-		Scope:   kind.Resource,
-		Summary: "Gathers a member's etcd, and an etcdutl or etcdctl of the same release series, in the run's folder.",
+		Name:  "etcd_tools",
+		Step:  &Tools{Program: "etcd"},
+		Scope: kind.Resource,
+		Summary: "Collects a member's etcd binary, and an etcdutl or etcdctl of the same minor version, in the " +
+			"run's directory.",
 		Example: toolsExample,
 	}
 }

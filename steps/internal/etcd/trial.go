@@ -20,17 +20,18 @@ import (
 // cannot exist, so that it ends right after it has judged them, and before it opens a port.
 type Trial struct {
 	Running
-	Edits   map[string]Edit `arg:"edits" doc:"Those that are yet to be made."`
-	Program string          `arg:"program" doc:"The path of an etcd_stage step. By default the one that runs."`
-	Version string          `arg:"version" doc:"The version that the program must have."`
+	Edits   map[string]Edit `arg:"edits" doc:"Edits to test, which have not been made yet."`
+	Program string          `arg:"program" doc:"Binary to test: the path output of an etcd_stage step. By default, the running binary."`
+	Version string          `arg:"version" doc:"Version that the binary must have."`
 }
 
 // TrialKind defines the check "etcd_accepts".
 func TrialKind() kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_accepts",
-		Check:   &Trial{},
-		Summary: "Holds when etcd accepts a member's settings with some edits. It stops nothing, and opens no port.",
+		Name:  "etcd_accepts",
+		Check: &Trial{},
+		Summary: "Passes when etcd accepts a member's settings with the given edits. The check stops nothing, and " +
+			"opens no port.",
 		Example: changesExample + `
 check "etcd_accepts" "trial" {
   hosts  = group.etcd
@@ -155,8 +156,8 @@ func (in *installation) startWith(program string, values map[string]string) (kin
 // InEffect is the check that a member's process has some settings.
 type InEffect struct {
 	Running
-	Edits   map[string]Edit `arg:"edits" doc:"Those that it must have been started with."`
-	Version string          `arg:"version" doc:"The version that it must answer with."`
+	Edits   map[string]Edit `arg:"edits" doc:"Edits that the process must have been started with."`
+	Version string          `arg:"version" doc:"Version that the member must report."`
 }
 
 // InEffectKind defines the check "etcd_runs_with".
@@ -164,8 +165,8 @@ func InEffectKind() kind.Kind {
 	return kind.Kind{
 		Name:  "etcd_runs_with",
 		Check: &InEffect{},
-		Summary: "Holds when a member's process has some settings: on its command line, in its environment, or in a " +
-			"config file that is older than itself.",
+		Summary: "Passes when a member's process has the given settings: on its command line, in its environment, " +
+			"or in a config file that is older than the process.",
 		Example: changesExample + `
 check "etcd_runs_with" "in_effect" {
   hosts  = group.etcd

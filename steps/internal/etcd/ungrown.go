@@ -16,7 +16,7 @@ func UngrownKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:    "etcd_ungrown",
 		Check:   &Ungrown{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds unless a member lists more members than these. One that does not answer has no say.",
+		Summary: "Passes unless a member lists more members than are given. Members that do not answer are ignored.",
 		Example: memberExample + `
 check "etcd_ungrown" "ungrown" {
   via     = "local"

@@ -15,8 +15,8 @@ import (
 
 // Release is the arguments that name another etcd.
 type Release struct {
-	Binary string `arg:"binary" doc:"The program, as a file on the controller. It is for a member that runs on the host itself."`
-	Image  string `arg:"image" doc:"The image, for a member in a container."`
+	Binary string `arg:"binary" doc:"Path of the new etcd binary on the controller, for a member that runs directly on the host."`
+	Image  string `arg:"image" doc:"New image, for a member that runs in a container."`
 }
 
 // inFolder returns the full path of a file on the controller.
@@ -31,14 +31,14 @@ func inFolder(req kind.Request, name string) string {
 type Upgrade struct {
 	Running
 	Release
-	Given string `arg:"version" doc:"That of the new etcd, if the program's build or the image's tag does not say."`
+	Given string `arg:"version" doc:"Version of the new etcd, if the binary's build information or the image tag does not give it."`
 
-	Version  string          `out:"to" doc:"The new version."`
-	Raises   bool            `out:"raises" doc:"Whether that is of the next release series."`
-	Edits    map[string]Edit `out:"edits" doc:"For etcd_configure: the settings that are gone, and those that take their place."`
-	NewImage *ImageEdit      `out:"image_edit" doc:"For etcd_configure, or null if the member is in no container."`
-	Program  string          `out:"program" doc:"The path of the program that runs, on the host or in its image."`
-	Diverts  bool            `out:"diverts" doc:"Whether a Debian package has that file, and must be told to leave it alone."`
+	Version  string          `out:"to" doc:"Version of the new etcd."`
+	Raises   bool            `out:"raises" doc:"Whether the upgrade is to the next minor version."`
+	Edits    map[string]Edit `out:"edits" doc:"Edits for etcd_configure: the settings that the new version has dropped, and their replacements."`
+	NewImage *ImageEdit      `out:"image_edit" doc:"Image change for etcd_configure. Null if the member is not in a container."`
+	Program  string          `out:"program" doc:"Path of the running binary, on the host or in its image."`
+	Diverts  bool            `out:"diverts" doc:"Whether a Debian package owns the binary, so that the file must be diverted."`
 }
 
 // UpgradeKind defines the data "etcd_upgrade".
@@ -46,8 +46,8 @@ func UpgradeKind() kind.Kind {
 	return kind.Kind{
 		Name: "etcd_upgrade",
 		Data: &Upgrade{},
-		Summary: "What it takes for a member to run another etcd. It refuses a release that cannot follow the " +
-			"member's, and names the one to go through.",
+		Summary: "Works out what a member needs to run another etcd version. Refuses a version that cannot directly " +
+			"follow the current one, and names the version to go through first.",
 		Example: upgradeExample,
 	}
 }

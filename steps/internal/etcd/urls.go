@@ -16,8 +16,8 @@ import (
 // PeerURLs is the step that changes the URLs at which the cluster knows a member.
 type PeerURLs struct {
 	Cluster
-	URLs          []string `arg:"urls,required" doc:"The member's new peer URLs."`
-	BeforeRestart bool     `arg:"before_restart" doc:"Says that the member listens there only after a restart that follows, so the URLs cannot be tried first."`
+	URLs          []string `arg:"urls,required" doc:"New peer URLs of the member."`
+	BeforeRestart bool     `arg:"before_restart" doc:"Whether the member listens on the new URLs only after a later restart. If true, the URLs are not tested first."`
 
 	member, through Member
 	target          []string
@@ -26,10 +26,11 @@ type PeerURLs struct {
 // PeerURLsKind defines the step "etcd_peer_urls".
 func PeerURLsKind(routes *Routes) kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_peer_urls",
-		Step:    &PeerURLs{Cluster: Cluster{Routes: routes}},
-		Scope:   kind.Resource,
-		Summary: "Registers the member's peer URLs, after every other member has reached them.",
+		Name:  "etcd_peer_urls",
+		Step:  &PeerURLs{Cluster: Cluster{Routes: routes}},
+		Scope: kind.Resource,
+		Summary: "Registers a member's peer URLs in the cluster, after testing that every other member can reach " +
+			"them.",
 		Example: memberExample + `
 step "etcd_peer_urls" "register" {
   hosts   = group.etcd
@@ -150,8 +151,8 @@ func outcome(what string, err error) error {
 // Listed is the check that every member's own list has the given URLs, which are by host.
 type Listed struct {
 	Cluster
-	PeerURLs   map[string][]string `arg:"peer_urls" doc:"What must be listed, by host."`
-	ClientURLs map[string][]string `arg:"client_urls" doc:"Likewise."`
+	PeerURLs   map[string][]string `arg:"peer_urls" doc:"Peer URLs that must be listed, by host."`
+	ClientURLs map[string][]string `arg:"client_urls" doc:"Client URLs that must be listed, by host."`
 }
 
 // ListedKind defines the check "etcd_urls".
@@ -159,7 +160,7 @@ func ListedKind(routes *Routes) kind.Kind {
 	return kind.Kind{
 		Name:    "etcd_urls",
 		Check:   &Listed{Cluster: Cluster{Routes: routes}},
-		Summary: "Holds when every member lists those URLs.",
+		Summary: "Passes when every member's member list has the given URLs.",
 		Example: memberExample + `
 check "etcd_urls" "listed" {
   via       = "local"

@@ -63,7 +63,7 @@ func (m Member) clusterSeries(ctx context.Context, from kind.Reader) (string, er
 // Downgrade is the temporary step that lets a rollback put a member's old program back.
 type Downgrade struct {
 	Cluster
-	Version string `arg:"version,required" doc:"The version that the member had."`
+	Version string `arg:"version,required" doc:"Version that the member had before the upgrade."`
 
 	through Member
 	enable  bool
@@ -75,8 +75,8 @@ func DowngradeKind(routes *Routes) kind.Kind {
 		Name:  "etcd_downgrade",
 		Step:  &Downgrade{Cluster: Cluster{Routes: routes}},
 		Scope: kind.Resource,
-		Summary: "Works only in a rollback, as a temporary step. If the cluster's version has risen, it lowers it, " +
-			"and waits until the member's old program can open its data.",
+		Summary: "Lowers the cluster version if it has risen, and waits until the member's old binary can open its " +
+			"data. Acts only in a rollback, as a temporary step.",
 		Example: memberExample + `
 step "etcd_downgrade" "downgrade" {
   hosts     = group.etcd[0]
@@ -161,7 +161,7 @@ func (d *Downgrade) Apply(ctx context.Context, host *kind.Host, _ kind.Change) e
 // ClusterVersion is the step that has a cluster work at its members' new release. There is nothing to undo.
 type ClusterVersion struct {
 	Cluster
-	Version string `arg:"version,required" doc:"The members' new version."`
+	Version string `arg:"version,required" doc:"New etcd version of the members."`
 
 	cancelThrough string // a host, if a rollback has left a downgrade
 }
@@ -169,10 +169,11 @@ type ClusterVersion struct {
 // ClusterVersionKind defines the step "etcd_cluster_version".
 func ClusterVersionKind(routes *Routes) kind.Kind {
 	return kind.Kind{
-		Name:    "etcd_cluster_version",
-		Step:    &ClusterVersion{Cluster: Cluster{Routes: routes}},
-		Scope:   kind.Resource,
-		Summary: "Waits until the cluster works at its members' new release, and cancels a downgrade in the way.",
+		Name:  "etcd_cluster_version",
+		Step:  &ClusterVersion{Cluster: Cluster{Routes: routes}},
+		Scope: kind.Resource,
+		Summary: "Waits until the cluster version matches the members' new version, and cancels any downgrade that " +
+			"prevents this.",
 		Example: memberExample + `
 step "etcd_cluster_version" "raise" {
   hosts   = group.etcd[0]

@@ -96,9 +96,9 @@ func (a api) replace(ctx context.Context, at string, object json.RawMessage) err
 // Reference is the arguments that name an object.
 type Reference struct {
 	Access
-	APIVersion string `arg:"api_version" doc:"Such as apps/v1."`
-	Kind       string `arg:"kind,required" doc:"Such as Deployment."`
-	Namespace  string `arg:"namespace" doc:"Of an object that is in one."`
+	APIVersion string `arg:"api_version" doc:"API version of the object, such as apps/v1."`
+	Kind       string `arg:"kind,required" doc:"Kind of the object, such as Deployment."`
+	Namespace  string `arg:"namespace" doc:"Namespace of the object, if its kind is namespaced."`
 }
 
 func (r Reference) describe(name string) string {

@@ -15,7 +15,7 @@ import (
 // a balancer.
 type Ready struct {
 	Access
-	Times int `arg:"times" doc:"How many new connections in a row must get that answer."`
+	Times int `arg:"times" doc:"Number of new connections in a row on which the request must succeed."`
 }
 
 // ReadyKind defines the check "kube_ready".
@@ -23,7 +23,7 @@ func ReadyKind() kind.Kind {
 	return kind.Kind{
 		Name:    "kube_ready",
 		Check:   &Ready{Times: 1},
-		Summary: "Holds when `/readyz` answers.",
+		Summary: "Passes when the API server's `/readyz` reports that it is ready.",
 		Example: `check "kube_ready" "api" {
   hosts = group.control_plane
 }
@@ -61,18 +61,19 @@ func (n node) internalIPs() (all []string) {
 // Node is the check that a Node has an address, and a lease that its kubelet is renewing.
 type Node struct {
 	Access
-	Name    string     `arg:"name,required" doc:"The Node's name."`
-	Address netip.Addr `arg:"address" doc:"An InternalIP that it must have."`
-	Ready   bool       `arg:"ready" doc:"Whether it must be Ready."`
-	Unit    string     `arg:"unit" doc:"What runs its kubelet, on the host that the block is repeated for. The lease must then be from after its start."`
+	Name    string     `arg:"name,required" doc:"Name of the Node."`
+	Address netip.Addr `arg:"address" doc:"InternalIP that the Node must have."`
+	Ready   bool       `arg:"ready" doc:"Whether the Node must be Ready."`
+	Unit    string     `arg:"unit" doc:"Service that runs the kubelet, on the host that the block is repeated for. If set, the lease must have been renewed since the service started."`
 }
 
 // NodeKind defines the check "kube_node".
 func NodeKind() kind.Kind {
 	return kind.Kind{
-		Name:    "kube_node",
-		Check:   &Node{},
-		Summary: "Holds when a Node has a fresh lease, and is as asked.",
+		Name:  "kube_node",
+		Check: &Node{},
+		Summary: "Passes when a Node has a recently renewed lease and, if requested, has the given address and is " +
+			"Ready.",
 		Example: `check "kube_node" "moved" {
   hosts   = group.nodes
   via     = group.control_plane[0]
@@ -127,7 +128,7 @@ func FreshLease(node string, renewed, started, now time.Time) error {
 // Kubelet is the check that the API server reaches a Node's kubelet, as it must for logs and exec.
 type Kubelet struct {
 	Access
-	Name string `arg:"name,required" doc:"The Node's name."`
+	Name string `arg:"name,required" doc:"Name of the Node."`
 }
 
 // KubeletKind defines the check "kube_kubelet".
@@ -135,7 +136,7 @@ func KubeletKind() kind.Kind {
 	return kind.Kind{
 		Name:    "kube_kubelet",
 		Check:   &Kubelet{},
-		Summary: "Holds when the API server reaches the Node's kubelet, as it must for logs and exec.",
+		Summary: "Passes when the API server can reach the Node's kubelet, which logs and exec need.",
 		Example: `check "kube_kubelet" "reached" {
   hosts = group.nodes
   via   = group.control_plane[0]

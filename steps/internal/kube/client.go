@@ -21,8 +21,8 @@ import (
 
 // Access is the argument of the kinds that use the API. They dial from the block's host, as its own kubectl would.
 type Access struct {
-	Kubeconfig string `arg:"kubeconfig" doc:"Its path where the block runs. By default /etc/kubernetes/admin.conf."`
-	Server     string `arg:"server" doc:"A URL to use in place of the kubeconfig's."`
+	Kubeconfig string `arg:"kubeconfig" doc:"Path of the kubeconfig on the host where the block runs. By default, /etc/kubernetes/admin.conf."`
+	Server     string `arg:"server" doc:"API server URL to use instead of the one in the kubeconfig."`
 }
 
 const adminKubeconfig = "/etc/kubernetes/admin.conf"

@@ -16,12 +16,12 @@ import (
 // ConfigMap is the step that edits YAML which a ConfigMap holds under one key.
 type ConfigMap struct {
 	Access
-	Namespace string                     `arg:"namespace,required" doc:"The ConfigMap's namespace."`
-	Name      string                     `arg:"name,required" doc:"Its name."`
-	Key       string                     `arg:"key,required" doc:"The key that holds the YAML."`
-	Set       map[string]json.RawMessage `arg:"set" doc:"Values by key. null deletes the key."`
-	Add       map[string][]string        `arg:"add" doc:"Items that a list must have, by key."`
-	Remove    map[string][]string        `arg:"remove" doc:"Those that it must not have."`
+	Namespace string                     `arg:"namespace,required" doc:"Namespace of the ConfigMap."`
+	Name      string                     `arg:"name,required" doc:"Name of the ConfigMap."`
+	Key       string                     `arg:"key,required" doc:"Key in the ConfigMap that contains the YAML."`
+	Set       map[string]json.RawMessage `arg:"set" doc:"Values to set, by key. null deletes the key."`
+	Add       map[string][]string        `arg:"add" doc:"Items that a list must contain, by key."`
+	Remove    map[string][]string        `arg:"remove" doc:"Items that a list must not contain, by key."`
 
 	fetched
 }
@@ -32,8 +32,8 @@ func ConfigMapKind() kind.Kind {
 		Name:  "kube_configmap",
 		Step:  &ConfigMap{},
 		Scope: kind.Resource,
-		Summary: "Edits the YAML under a key, as the `yaml` step edits a file. " +
-			"Undo keeps what others have done to other lines. The journal holds that text.",
+		Summary: "Edits the YAML under a key of a ConfigMap, as the `yaml` step edits a file. Undo keeps changes " +
+			"that others have made to other lines. The YAML is stored in the journal.",
 		Example: configMapExample,
 	}
 }

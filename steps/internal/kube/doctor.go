@@ -24,11 +24,11 @@ import (
 
 // Doctor is the data that says what is wrong with the addresses of a Kubernetes cluster.
 type Doctor struct {
-	In        []string `arg:"in,required" doc:"The hosts to look at."`
-	Inventory string   `arg:"inventory" doc:"The inventory, as a cure should name it."`
+	In        []string `arg:"in,required" doc:"Hosts to examine."`
+	Inventory string   `arg:"inventory" doc:"Inventory to name in suggested fix commands."`
 
-	Findings []diagnosis.Finding  `out:"findings" doc:"What doctor prints."`
-	Examined []diagnosis.Examined `out:"examined" doc:"What it looked at."`
+	Findings []diagnosis.Finding  `out:"findings" doc:"Findings that migrate doctor prints."`
+	Examined []diagnosis.Examined `out:"examined" doc:"What was examined on each host."`
 
 	hosts    map[string]Host
 	endpoint string // as kubeadm-config has it
@@ -40,7 +40,7 @@ func DoctorKind() kind.Kind {
 	return kind.Kind{
 		Name:    "kube_diagnosis",
 		Data:    &Doctor{Inventory: "INVENTORY"},
-		Summary: "What is wrong with a cluster's addresses.",
+		Summary: "Diagnoses problems with a Kubernetes cluster's addresses.",
 		Example: `data "kube_diagnosis" "diagnosis" {
   via = "local"
   in  = group.nodes[*].name

@@ -19,14 +19,14 @@ import (
 // Host is the data on how a host takes part in a cluster. Of RKE2 and K3s it knows only Installer and
 // AdminKubeconfig.
 type Host struct {
-	Installer       string            `out:"installer" doc:"kubeadm, sealos, rke, rke2, k3s, or empty."`
-	ManagedBy       string            `out:"managed_by" doc:"kubespray or rancher, if one of those runs that installer."`
-	AdminKubeconfig string            `out:"admin_kubeconfig" doc:"The path of an administrator's kubeconfig, if it has one."`
-	Kubeconfigs     map[string]string `out:"kubeconfigs" doc:"The server of each kubeconfig, by path."`
-	SealosAddress   string            `out:"sealos_address" doc:"What /etc/hosts has for apiserver.cluster.local."`
-	APIServer       *APIServer        `out:"api_server" doc:"kubeadm's static pod, or null."`
-	Kubelet         *KubeletSetup     `out:"kubelet" doc:"kubeadm's kubelet, or null if that does not run."`
-	RKE             *RKENode          `out:"rke" doc:"The containers of an RKE node, or null."`
+	Installer       string            `out:"installer" doc:"Installer of the node: kubeadm, sealos, rke, rke2, k3s, or empty."`
+	ManagedBy       string            `out:"managed_by" doc:"Tool that runs the installer, if any: kubespray or rancher."`
+	AdminKubeconfig string            `out:"admin_kubeconfig" doc:"Path of an admin kubeconfig, if the host has one."`
+	Kubeconfigs     map[string]string `out:"kubeconfigs" doc:"Server URL of each kubeconfig, by path."`
+	SealosAddress   string            `out:"sealos_address" doc:"Address of apiserver.cluster.local in /etc/hosts."`
+	APIServer       *APIServer        `out:"api_server" doc:"Details of kubeadm's API server static pod, or null."`
+	Kubelet         *KubeletSetup     `out:"kubelet" doc:"Details of kubeadm's kubelet, or null if it is not running."`
+	RKE             *RKENode          `out:"rke" doc:"Details of an RKE node's containers, or null."`
 }
 
 // HostKind defines the data "kube_host".
@@ -34,7 +34,7 @@ func HostKind() kind.Kind {
 	return kind.Kind{
 		Name:    "kube_host",
 		Data:    &Host{},
-		Summary: "How a host takes part in a cluster. It uses no API.",
+		Summary: "Discovers how Kubernetes is set up on a host, without using the Kubernetes API.",
 		Example: `data "kube_host" "host" {
   hosts = group.nodes
 }

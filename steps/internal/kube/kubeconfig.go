@@ -19,12 +19,12 @@ import (
 
 // Kubeconfig is the step that points the clusters of a kubeconfig at another server.
 type Kubeconfig struct {
-	Path     string    `arg:"path,required" doc:"The kubeconfig's file."`
-	From     []pki.SAN `arg:"from,required" doc:"Clusters on other hosts than these are left alone."`
-	FromPort int       `arg:"from_port" doc:"So are those on another port, if this is given."`
-	To       pki.SAN   `arg:"to,required" doc:"The new host."`
-	Port     int       `arg:"port" doc:"The new port. By default it stays."`
-	Required bool      `arg:"required" doc:"Refuses a file with no cluster on any of these hosts."`
+	Path     string    `arg:"path,required" doc:"Path of the kubeconfig."`
+	From     []pki.SAN `arg:"from,required" doc:"Old server hosts. Clusters on other hosts are not changed."`
+	FromPort int       `arg:"from_port" doc:"Old server port. If set, clusters on other ports are not changed."`
+	To       pki.SAN   `arg:"to,required" doc:"New server host."`
+	Port     int       `arg:"port" doc:"New server port. By default, the port is not changed."`
+	Required bool      `arg:"required" doc:"Whether the file must have a cluster on one of the old hosts or on the new host."`
 }
 
 // KubeconfigKind defines the step "kubeconfig".

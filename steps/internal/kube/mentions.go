@@ -16,10 +16,10 @@ import (
 // Secrets are not read.
 type Mentions struct {
 	Access
-	Address string   `arg:"address,required" doc:"A name or an IP address, with a port if only that will do."`
-	In      []string `arg:"in" doc:"The hosts whose files are searched."`
+	Address string   `arg:"address,required" doc:"DNS name or IP address to search for. Add a port to match only that port."`
+	In      []string `arg:"in" doc:"Hosts whose files are searched."`
 
-	Places []string `out:"places" doc:"Each in words."`
+	Places []string `out:"places" doc:"Description of each place where the address was found."`
 }
 
 // MentionsKind defines the data "kube_mentions".
@@ -27,7 +27,7 @@ func MentionsKind() kind.Kind {
 	return kind.Kind{
 		Name:    "kube_mentions",
 		Data:    &Mentions{},
-		Summary: "The files, ConfigMaps and workloads that name an address.",
+		Summary: "Lists the files, ConfigMaps and workloads that contain an address.",
 		Example: `data "kube_mentions" "left" {
   via     = group.control_plane[0]
   address = "old.example.test"

@@ -17,14 +17,14 @@ import (
 // so that a saved plan is not held to the rest, and the journal does not hear of it.
 type Object struct {
 	Reference
-	Name     string            `arg:"name" doc:"With none, all objects of the kind are read."`
-	Fields   map[string]string `arg:"fields" doc:"Keys to read, by names of your own. A key may go on into the YAML that a string holds."`
-	Required bool              `arg:"required" doc:"False lets it be missing."`
+	Name     string            `arg:"name" doc:"Name of the object. Without a name, all objects of the kind are read."`
+	Fields   map[string]string `arg:"fields" doc:"Keys of the fields to read, by names that you choose. If a value is a string of YAML, the key can address a field inside it."`
+	Required bool              `arg:"required" doc:"Whether the object must exist."`
 
-	Exists bool                         `out:"exists" doc:"Whether there is one."`
-	JSON   string                       `out:"json" doc:"The whole object, if no fields are named."`
-	Values map[string]string            `out:"values" doc:"The fields, as text."`
-	Items  map[string]map[string]string `out:"items" doc:"With no name, the values of each object."`
+	Exists bool                         `out:"exists" doc:"Whether the object exists or, without a name, whether any does."`
+	JSON   string                       `out:"json" doc:"Whole object as JSON, if fields is not set."`
+	Values map[string]string            `out:"values" doc:"Values of the requested fields, as strings."`
+	Items  map[string]map[string]string `out:"items" doc:"Values of the requested fields for each object, if name is not set."`
 }
 
 // ObjectKind defines the data "kube_object".
@@ -32,9 +32,9 @@ func ObjectKind() kind.Kind {
 	return kind.Kind{
 		Name: "kube_object",
 		Data: &Object{Reference: Reference{APIVersion: "v1"}, Required: true},
-		Summary: "Any object, or all of a kind. Prefer `fields` to `json`: a saved plan is held to all that was " +
-			"read, and the journal keeps it. A Secret can be read only through `fields`, and with `sensitive = " +
-			"true`.",
+		Summary: "Reads one Kubernetes object, or all objects of a kind. Prefer `fields` to `json`: a saved plan " +
+			"goes stale if anything that was read changes, and the journal stores all of it. A Secret can be read " +
+			"only through `fields`, and with `sensitive = true`.",
 		Example: `data "kube_object" "nodes" {
   via    = group.control_plane[0]
   kind   = "Node"

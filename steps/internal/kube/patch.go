@@ -22,9 +22,9 @@ import (
 // Patch is the step that sets fields of an object. Undone, it restores those and no others.
 type Patch struct {
 	Reference
-	Name     string                     `arg:"name,required" doc:"The object's name."`
-	Set      map[string]json.RawMessage `arg:"set,required" doc:"Values by key. null removes the field."`
-	Disrupts bool                       `arg:"disrupts" doc:"Marks an interruption of service."`
+	Name     string                     `arg:"name,required" doc:"Name of the object."`
+	Set      map[string]json.RawMessage `arg:"set,required" doc:"Values to set, by key. null removes the field."`
+	Disrupts bool                       `arg:"disrupts" doc:"Whether the change interrupts service."`
 
 	fetched
 }
@@ -35,8 +35,8 @@ func PatchKind() kind.Kind {
 		Name:  "kube_patch",
 		Step:  &Patch{Reference: Reference{APIVersion: "v1"}},
 		Scope: kind.Resource,
-		Summary: "Sets fields of any object but a Secret. Undo restores those alone, and reports a conflict if " +
-			"someone has changed one since. The journal holds their old values.",
+		Summary: "Sets fields of any object except a Secret. Undo restores only those fields, and reports a " +
+			"conflict if someone has changed one since. The old values are stored in the journal.",
 		Example: `step "kube_patch" "log_level" {
   via         = group.control_plane[0]
   api_version = "apps/v1"

@@ -79,10 +79,10 @@ func updateOf(at string) right {
 // needs.
 type Allowed struct {
 	Access
-	Verb      string `arg:"verb,required" doc:"What it must be allowed to do, such as get or list."`
-	Resource  string `arg:"resource,required" doc:"The resource, such as secrets, daemonsets.apps or nodes/proxy."`
-	Namespace string `arg:"namespace" doc:"The namespace. By default, all."`
-	Name      string `arg:"name" doc:"The object's name. By default, all."`
+	Verb      string `arg:"verb,required" doc:"Verb that must be allowed, such as get or list."`
+	Resource  string `arg:"resource,required" doc:"Resource to check, such as secrets, daemonsets.apps or nodes/proxy."`
+	Namespace string `arg:"namespace" doc:"Namespace to check. By default, all namespaces."`
+	Name      string `arg:"name" doc:"Name of the object to check. By default, all objects."`
 }
 
 // AllowedKind defines the check "kube_allowed".
@@ -90,8 +90,8 @@ func AllowedKind() kind.Kind {
 	return kind.Kind{
 		Name:  "kube_allowed",
 		Check: &Allowed{},
-		Summary: "Holds when the login has a right. " +
-			"Steps ask for their own, so this is for what a later check or data block needs.",
+		Summary: "Passes when the kubeconfig's user has a permission. Steps check their own permissions, so use " +
+			"this for what a later check or data block needs.",
 		Example: `check "kube_allowed" "logs" {
   via      = group.control_plane[0]
   verb     = "get"

@@ -20,9 +20,9 @@ import (
 // direction. It follows the kubelet's restart, and is repeated for that host.
 type Serving struct {
 	Access
-	Name    string     `arg:"name,required" doc:"The Node's name."`
-	Path    string     `arg:"path,required" doc:"Where the kubelet keeps the certificate."`
-	Address netip.Addr `arg:"address,required" doc:"The address that it must have."`
+	Name    string     `arg:"name,required" doc:"Name of the Node."`
+	Path    string     `arg:"path,required" doc:"Path of the kubelet's serving certificate."`
+	Address netip.Addr `arg:"address,required" doc:"IP address that the certificate must have."`
 
 	host    string
 	want    []string
@@ -37,7 +37,8 @@ func ServingKind() kind.Kind {
 		Step:     &Serving{},
 		Scope:    kind.Resource,
 		Restarts: true,
-		Summary:  "Approves a Node's request for a serving certificate with that address, until its kubelet has one.",
+		Summary: "Approves a Node's request (CSR) for a serving certificate with the given address, and waits until " +
+			"the kubelet has the certificate.",
 		Example: `step "kube_serving_certificate" "approve" {
   hosts   = group.nodes
   via     = group.control_plane[0]

@@ -21,7 +21,7 @@ func SignaturesKind() kind.Kind {
 	return kind.Kind{
 		Name:    "kube_signatures",
 		Check:   &Signatures{},
-		Summary: "Holds when `cluster-info` is signed with every live bootstrap token.",
+		Summary: "Passes when `cluster-info` is signed with every unexpired bootstrap token that is used for signing.",
 		Example: `check "kube_signatures" "signed" {
   via = group.control_plane[0]
 }

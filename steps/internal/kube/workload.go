@@ -14,9 +14,9 @@ import (
 // Workload is the arguments that name a Deployment, a DaemonSet or a StatefulSet.
 type Workload struct {
 	Access
-	Kind      string `arg:"kind,required" words:"Deployment DaemonSet StatefulSet" doc:"The sort of workload."`
-	Namespace string `arg:"namespace,required" doc:"Its namespace."`
-	Name      string `arg:"name,required" doc:"Its name."`
+	Kind      string `arg:"kind,required" words:"Deployment DaemonSet StatefulSet" doc:"Kind of the workload."`
+	Namespace string `arg:"namespace,required" doc:"Namespace of the workload."`
+	Name      string `arg:"name,required" doc:"Name of the workload."`
 }
 
 func (w Workload) reference() Reference { return Reference{w.Access, "apps/v1", w.Kind, w.Namespace} }
@@ -71,7 +71,7 @@ func RolledOutKind() kind.Kind {
 	return kind.Kind{
 		Name:    "kube_rolled_out",
 		Check:   &RolledOut{},
-		Summary: "Holds when all the workload's pods have its latest template, and are available.",
+		Summary: "Passes when all of the workload's pods have its latest template, and are available.",
 		Example: `check "kube_rolled_out" "web" {
   via       = group.control_plane[0]
   kind      = "Deployment"
@@ -105,7 +105,7 @@ func RestartKind() kind.Kind {
 		Step:     &Restart{},
 		Scope:    kind.Resource,
 		Restarts: true,
-		Summary:  "After edits, replaces the pods of a workload, and waits for them.",
+		Summary:  "Replaces a workload's pods after the edits in `restart_on`, and waits for the rollout.",
 		Example: configMapExample + `
 step "kube_restart" "restart" {
   via        = group.control_plane[0]

@@ -18,10 +18,10 @@ import (
 
 // Package is that step.
 type Package struct {
-	Names   []string `arg:"names,required" doc:"The packages, each as NAME or NAME=VERSION. One with no version is not upgraded."`
-	State   string   `arg:"state" words:"present absent" doc:"What they must be."`
-	Refresh bool     `arg:"refresh" doc:"Fetches the lists of packages first, if there is work. The plan can then only guess."`
-	Manager string   `arg:"manager" words:"auto apt dnf" doc:"auto takes apt where the host has it."`
+	Names   []string `arg:"names,required" doc:"Packages, each as NAME or NAME=VERSION. An installed package is not upgraded unless a version is given."`
+	State   string   `arg:"state" words:"present absent" doc:"State that the packages must be in."`
+	Refresh bool     `arg:"refresh" doc:"Whether to refresh the package lists first, if there is something to change. The plan is then only an estimate."`
+	Manager string   `arg:"manager" words:"auto apt dnf" doc:"Package manager. auto uses apt if the host has it, and otherwise dnf."`
 }
 
 // Kind defines the step "package".
@@ -30,9 +30,9 @@ func Kind() kind.Kind {
 		Name:  "package",
 		Step:  &Package{State: "present", Manager: "auto"},
 		Scope: kind.WholeHost,
-		Summary: "Installs or removes packages with apt or dnf. The plan lists every package that changes. " +
-			"A rollback brings back each one's version, and leaves settings, users and data. " +
-			"A change whose old version is no longer to be had is irreversible.",
+		Summary: "Installs or removes packages with apt or dnf. The plan lists every package that changes. A " +
+			"rollback restores each package's version, and leaves settings, users and data in place. A change is " +
+			"irreversible if the old version is no longer available.",
 		Example: `step "package" "tools" {
   hosts = group.app
   names = ["rsync", "jq"]

@@ -19,9 +19,9 @@ import (
 // Certificate is the step that gets configured names into the supervisor's certificate.
 // Some releases go on serving a cached one after a restart, until a client asks for the name.
 type Certificate struct {
-	Node     Node          `arg:"node,required" doc:"One result of a rancher_node block."`
-	Names    []pki.SAN     `arg:"names,required" doc:"What the supervisor must serve."`
-	Patience wait.Duration `arg:"patience" doc:"How long to ask before its cache is moved aside."`
+	Node     Node          `arg:"node,required" doc:"The node: one result of a rancher_node block."`
+	Names    []pki.SAN     `arg:"names,required" doc:"Names that the supervisor's certificate must have."`
+	Patience wait.Duration `arg:"patience" doc:"How long to keep requesting the names before the cached certificate is moved aside."`
 
 	forward, down bool
 }
@@ -33,8 +33,8 @@ func CertificateKind() kind.Kind {
 		Step:     &Certificate{Patience: wait.Duration(30 * time.Second)},
 		Scope:    kind.Resource,
 		Restarts: true,
-		Summary: "Asks the supervisor for the names until it serves them. " +
-			"If that takes too long, it restarts the node without its cached certificate, and asks again.",
+		Summary: "Requests the names from the supervisor until its certificate has them. If that takes too long, " +
+			"restarts the node without its cached certificate, and tries again.",
 		Example: nodeExample + `
 step "rancher_certificate" "served" {
   hosts = group.servers[0]

@@ -16,9 +16,9 @@ import (
 
 // ClusterFile is the step that writes a copy of RKE's cluster.yml in which nodes have internal addresses.
 type ClusterFile struct {
-	From  string                 `arg:"from,required" doc:"The cluster.yml, which is not changed."`
-	To    string                 `arg:"to,required" doc:"Where the copy goes."`
-	Nodes map[string]ClusterNode `arg:"nodes,required" doc:"By host: its internal_address, and known_as, a list of what its address or hostname_override may be."`
+	From  string                 `arg:"from,required" doc:"Path of the original cluster.yml, which is not changed."`
+	To    string                 `arg:"to,required" doc:"Path of the copy."`
+	Nodes map[string]ClusterNode `arg:"nodes,required" doc:"Nodes by host, each with internal_address and known_as, a list of the values that its address or hostname_override may have."`
 }
 
 // ClusterNode is one that gets an internal address.
@@ -30,10 +30,11 @@ type ClusterNode struct {
 // ClusterFileKind defines the step "rke_cluster_file".
 func ClusterFileKind() kind.Kind {
 	return kind.Kind{
-		Name:    "rke_cluster_file",
-		Step:    &ClusterFile{},
-		Scope:   kind.Files,
-		Summary: "Writes a copy of RKE's `cluster.yml` with each node's `internal_address`, unless it has those.",
+		Name:  "rke_cluster_file",
+		Step:  &ClusterFile{},
+		Scope: kind.Files,
+		Summary: "Writes a copy of RKE's `cluster.yml` with each node's `internal_address` set, unless the original " +
+			"already has these addresses.",
 		Example: `step "rke_cluster_file" "copy" {
   via   = "local"
   from  = "cluster.yml"

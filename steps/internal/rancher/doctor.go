@@ -21,11 +21,11 @@ import (
 // Doctor is the data that says what is wrong with a server or an agent. It sends the supervisor no name, so it changes
 // nothing.
 type Doctor struct {
-	Unit      string `arg:"unit" doc:"The node's unit, if it is not a usual one."`
-	Inventory string `arg:"inventory" doc:"The inventory, as a cure should name it."`
+	Unit      string `arg:"unit" doc:"Name of the node's systemd unit, if it is not a standard one."`
+	Inventory string `arg:"inventory" doc:"Inventory to name in suggested fix commands."`
 
-	Findings []diagnosis.Finding  `out:"findings" doc:"What doctor prints."`
-	Examined []diagnosis.Examined `out:"examined" doc:"What it looked at."`
+	Findings []diagnosis.Finding  `out:"findings" doc:"Findings that migrate doctor prints."`
+	Examined []diagnosis.Examined `out:"examined" doc:"What was examined on the host."`
 }
 
 // DoctorKind defines the data "rancher_diagnosis".
@@ -33,7 +33,7 @@ func DoctorKind() kind.Kind {
 	return kind.Kind{
 		Name:    "rancher_diagnosis",
 		Data:    &Doctor{Inventory: "INVENTORY"},
-		Summary: "Whether a server's supervisor serves a stale certificate.",
+		Summary: "Diagnoses problems with an RKE2 or K3s node, such as a supervisor that serves a stale certificate.",
 		Example: `data "rancher_diagnosis" "diagnosis" {
   hosts = group.servers
 }

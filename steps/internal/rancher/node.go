@@ -27,15 +27,15 @@ const rke2, k3s = "rke2", "k3s"
 
 // Node is a server or an agent as it was found. The data kind yields it, and the other kinds take it.
 type Node struct {
-	Host         string `json:"host" out:"host" doc:"Its host's name."`
-	Name         string `json:"name" out:"name" doc:"Its name in Kubernetes. Empty if it has no kubelet."`
-	Distribution string `json:"distribution" out:"distribution" doc:"rke2 or k3s."`
-	IsServer     bool   `json:"is_server" out:"is_server" doc:"False for an agent."`
-	Unit         string `json:"unit" out:"unit" doc:"What runs it."`
-	DataDir      string `json:"data_dir" out:"data_dir" doc:"Its data folder."`
-	BindAddress  string `json:"bind_address" out:"bind_address" doc:"Where its own host reaches a server."`
-	Ports        []int  `json:"ports" out:"ports" doc:"The supervisor's first and the API's last. In K3s they are usually one."`
-	NoBalancer   bool   `json:"no_balancer,omitempty" out:"no_balancer" doc:"Whether an agent has disable-apiserver-lb, and so always dials its server's URL."`
+	Host         string `json:"host" out:"host" doc:"Name of the node's host."`
+	Name         string `json:"name" out:"name" doc:"Name of the Node in Kubernetes. Empty if the node has no kubelet."`
+	Distribution string `json:"distribution" out:"distribution" doc:"Distribution: rke2 or k3s."`
+	IsServer     bool   `json:"is_server" out:"is_server" doc:"Whether the node is a server. False for an agent."`
+	Unit         string `json:"unit" out:"unit" doc:"Name of the systemd unit that runs the node."`
+	DataDir      string `json:"data_dir" out:"data_dir" doc:"Path of the node's data directory."`
+	BindAddress  string `json:"bind_address" out:"bind_address" doc:"Address at which a server is reached from its own host."`
+	Ports        []int  `json:"ports" out:"ports" doc:"Ports of the supervisor (first) and the API server (last). In K3s they are usually one port."`
+	NoBalancer   bool   `json:"no_balancer,omitempty" out:"no_balancer" doc:"Whether an agent has disable-apiserver-lb set, and so always connects to its server URL."`
 }
 
 func (n Node) tlsFile(name string) string { return path.Join(n.DataDir, "server/tls", name) }
@@ -51,24 +51,24 @@ func (n Node) local(port int) string { return net.JoinHostPort(n.BindAddress, st
 
 // Discovery is the data that finds the running server or agent of a host.
 type Discovery struct {
-	WantUnit string `arg:"unit" doc:"The node's unit, if it is not a usual one."`
+	WantUnit string `arg:"unit" doc:"Name of the node's systemd unit, if it is not a standard one."`
 
 	Node
-	Version          string       `out:"version" doc:"Its version."`
-	ConfigFile       string       `out:"config_file" doc:"Its main configuration file."`
-	Server           string       `out:"server" doc:"The URL that it joins through, if any."`
-	ServerIsFlag     bool         `out:"server_is_flag" doc:"Whether a flag of its unit sets that."`
-	NodeIP           string       `out:"node_ip" doc:"As configured."`
-	ExternalIP       string       `out:"node_external_ip" doc:"As configured."`
-	AdvertiseAddress string       `out:"advertise_address" doc:"As configured."`
-	ProxyArgs        string       `out:"proxy_args" doc:"Its kube-proxy-arg, with spaces between the items."`
-	LongestName      int          `out:"longest_name" doc:"How long a name its supervisor's certificate can keep."`
-	TLSSANs          []string     `out:"tls_sans" doc:"As configured."`
-	Names            []string     `out:"names" doc:"Those of them that are in force, less wildcards."`
-	Static           bool         `out:"static" doc:"Whether the supervisor's certificate is frozen."`
-	Etcd             *etcd.Member `out:"etcd,volatile" doc:"Its embedded member, for the etcd kinds, or null."`
-	EtcdID           string       `out:"etcd_id" doc:"That member's ID."`
-	EtcdPeerURLs     []string     `out:"etcd_peer_urls" doc:"Where that member is registered."`
+	Version          string       `out:"version" doc:"Version of RKE2 or K3s."`
+	ConfigFile       string       `out:"config_file" doc:"Path of the main configuration file."`
+	Server           string       `out:"server" doc:"URL of the server that the node joins through, if any."`
+	ServerIsFlag     bool         `out:"server_is_flag" doc:"Whether the server URL is set by a flag in the unit."`
+	NodeIP           string       `out:"node_ip" doc:"Configured value of node-ip."`
+	ExternalIP       string       `out:"node_external_ip" doc:"Configured value of node-external-ip."`
+	AdvertiseAddress string       `out:"advertise_address" doc:"Configured value of advertise-address."`
+	ProxyArgs        string       `out:"proxy_args" doc:"Configured items of kube-proxy-arg, separated by spaces."`
+	LongestName      int          `out:"longest_name" doc:"Maximum length of a name that the supervisor's certificate can keep."`
+	TLSSANs          []string     `out:"tls_sans" doc:"Configured items of tls-san."`
+	Names            []string     `out:"names" doc:"Items of tls-san that are already in the API server's certificate, except wildcards."`
+	Static           bool         `out:"static" doc:"Whether the supervisor's certificate is marked as static, so that no name is ever added."`
+	Etcd             *etcd.Member `out:"etcd,volatile" doc:"The node's embedded etcd member, for the etcd kinds, or null."`
+	EtcdID           string       `out:"etcd_id" doc:"ID of the embedded etcd member."`
+	EtcdPeerURLs     []string     `out:"etcd_peer_urls" doc:"Registered peer URLs of the embedded etcd member."`
 }
 
 // DiscoveryKind defines the data "rancher_node".
@@ -77,7 +77,7 @@ func DiscoveryKind() kind.Kind {
 		Name:    "rancher_node",
 		Data:    &Discovery{},
 		Scope:   kind.WholeHost,
-		Summary: "The RKE2 or K3s node of a host. The other Rancher kinds take its results.",
+		Summary: "Discovers the RKE2 or K3s node on a host. The other Rancher kinds take its results.",
 		Example: nodeExample,
 	}
 }

@@ -10,8 +10,8 @@ import (
 
 // Nodes is the data that lists the cluster's Nodes, whether or not the inventory has them.
 type Nodes struct {
-	API   Node     `arg:"api,required" doc:"The server to ask, from a rancher_node block."`
-	Names []string `out:"names" doc:"Of all the cluster's Nodes."`
+	API   Node     `arg:"api,required" doc:"Server to query: one result of a rancher_node block."`
+	Names []string `out:"names" doc:"Names of all Nodes in the cluster."`
 }
 
 // NodesKind defines the data "rancher_cluster".
@@ -19,7 +19,7 @@ func NodesKind() kind.Kind {
 	return kind.Kind{
 		Name:    "rancher_cluster",
 		Data:    &Nodes{},
-		Summary: "The Nodes of its cluster.",
+		Summary: "Lists the Nodes of an RKE2 or K3s cluster.",
 		Example: nodeExample + `
 data "rancher_cluster" "nodes" {
   via = "local"

@@ -19,10 +19,10 @@ import (
 
 // Ready is the check that a node works, on evidence from after its latest start.
 type Ready struct {
-	Node   Node      `arg:"node,required" doc:"One result of a rancher_node block."`
-	API    *Node     `arg:"api" doc:"The server to ask about an agent."`
-	Names  []pki.SAN `arg:"names" doc:"What each port of a server must be valid for."`
-	Server string    `arg:"server" doc:"The URL that an agent must have joined through."`
+	Node   Node      `arg:"node,required" doc:"The node: one result of a rancher_node block."`
+	API    *Node     `arg:"api" doc:"Server to query, if the node is an agent."`
+	Names  []pki.SAN `arg:"names" doc:"Names that the certificate on each port of a server must be valid for."`
+	Server string    `arg:"server" doc:"URL that an agent must have joined through."`
 }
 
 // ReadyKind defines the check "rancher_ready".
@@ -30,8 +30,8 @@ func ReadyKind() kind.Kind {
 	return kind.Kind{
 		Name:  "rancher_ready",
 		Check: &Ready{},
-		Summary: "Holds when the unit is active, and the Node is Ready with a lease from after its start. " +
-			"A server must also have replaced its pods, and pass `/readyz`.",
+		Summary: "Passes when the unit is active, and the Node is Ready and has renewed its lease since the unit " +
+			"started. A server must also have replaced its pods, and pass `/readyz`.",
 		Example: nodeExample + `
 check "rancher_ready" "ready" {
   hosts = group.servers
@@ -167,11 +167,11 @@ func (n Node) reports(ctx context.Context, c client, api string, started, now ti
 
 // Endpoint is the check that a balancer leads to the cluster, on every port and every time.
 type Endpoint struct {
-	Node    Node           `arg:"node,required" doc:"The node whose CA and ports are used."`
-	Address pki.SAN        `arg:"address,required" doc:"The balancer's name or address."`
-	Name    *pki.SAN       `arg:"name" doc:"What the certificates must have, if not that."`
-	Times   int            `arg:"times" doc:"How many times in a row each port must answer."`
-	Ports   map[string]int `arg:"ports" doc:"The balancer's port for each of the node's, where it has another."`
+	Node    Node           `arg:"node,required" doc:"Node whose CA and ports are used."`
+	Address pki.SAN        `arg:"address,required" doc:"DNS name or IP address of the load balancer."`
+	Name    *pki.SAN       `arg:"name" doc:"Name that the certificates must be valid for. By default, the value of address."`
+	Times   int            `arg:"times" doc:"Number of times in a row that each port must answer."`
+	Ports   map[string]int `arg:"ports" doc:"Load balancer port for each port of the node, where the two differ."`
 }
 
 // EndpointKind defines the check "rancher_endpoint".
@@ -179,8 +179,8 @@ func EndpointKind() kind.Kind {
 	return kind.Kind{
 		Name:  "rancher_endpoint",
 		Check: &Endpoint{Times: 10},
-		Summary: "Holds when each of the cluster's ports at that address has a trusted certificate, and answers. " +
-			"It sends no SNI.",
+		Summary: "Passes when each of the cluster's ports at the given address serves a trusted certificate, and " +
+			"answers. The check sends no SNI.",
 		Example: nodeExample + `
 check "rancher_endpoint" "balancer" {
   hosts   = group.servers

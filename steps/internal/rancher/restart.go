@@ -19,9 +19,9 @@ import (
 // Restart is the service step for a node. It also restarts one whose config
 // someone has edited before, and that has yet to take in Names or Server.
 type Restart struct {
-	Node   Node      `arg:"node,required" doc:"One result of a rancher_node block."`
-	Names  []pki.SAN `arg:"names" doc:"Names that it must have taken in. With these, a rollback restarts only a node that did not come back healthy."`
-	Server string    `arg:"server" doc:"The URL that it must have joined through."`
+	Node   Node      `arg:"node,required" doc:"The node: one result of a rancher_node block."`
+	Names  []pki.SAN `arg:"names" doc:"Names that the node's API server certificate must have. If set, a rollback restarts only a node that did not come back healthy."`
+	Server string    `arg:"server" doc:"URL that the node must have joined through."`
 }
 
 // RestartKind defines the step "rancher_restart".
@@ -31,7 +31,8 @@ func RestartKind() kind.Kind {
 		Step:     &Restart{},
 		Scope:    kind.WholeHost,
 		Restarts: true,
-		Summary:  "Restarts the node after edits, or if it has yet to take in those names or that server.",
+		Summary: "Restarts the node after the edits in `restart_on`, or if it does not yet use the given names or " +
+			"server.",
 		Example: nodeExample + "\n" + settingExample + `
 step "rancher_restart" "restart" {
   hosts      = group.servers[0]

@@ -18,9 +18,9 @@ import (
 // Setting is the step that changes the merged configuration through a drop-in of its own.
 // Only what a flag sets, and so no drop-in can, is edited in the unit.
 type Setting struct {
-	Node Node                `arg:"node,required" doc:"One result of a rancher_node block."`
-	Set  map[string]string   `arg:"set" doc:"Values by key."`
-	Add  map[string][]string `arg:"add" doc:"Items that a list must have, by key."`
+	Node Node                `arg:"node,required" doc:"The node: one result of a rancher_node block."`
+	Set  map[string]string   `arg:"set" doc:"Values to set, by key."`
+	Add  map[string][]string `arg:"add" doc:"Items that a list must contain, by key."`
 }
 
 // SettingKind defines the step "rancher_config".
@@ -29,8 +29,8 @@ func SettingKind() kind.Kind {
 		Name:  "rancher_config",
 		Step:  &Setting{},
 		Scope: kind.Files,
-		Summary: "Changes the merged configuration through a drop-in, or the flag of the unit that would override " +
-			"that, and verifies the merged result.",
+		Summary: "Changes the RKE2 or K3s configuration through a drop-in file, or through the unit's flag if that " +
+			"would override the drop-in. Verifies the merged configuration.",
 		Example: nodeExample + "\n" + settingExample,
 	}
 }

@@ -14,8 +14,8 @@ import (
 
 // Addresses is the data that lists a host's IP addresses, less those of lo and link-local ones.
 type Addresses struct {
-	IPs      []string `out:"ips" doc:"Less loopback and link-local ones."`
-	Loopback []string `out:"loopback,volatile" doc:"127.0.0.1, and ::1 if the host has it."`
+	IPs      []string `out:"ips" doc:"IP addresses of the host, except loopback and link-local addresses."`
+	Loopback []string `out:"loopback,volatile" doc:"Loopback addresses: 127.0.0.1, and ::1 if the host has it."`
 }
 
 // AddressesKind defines the data "addresses".
@@ -24,7 +24,7 @@ func AddressesKind() kind.Kind {
 		Name:    "addresses",
 		Data:    &Addresses{},
 		Scope:   kind.WholeHost,
-		Summary: "The host's IP addresses.",
+		Summary: "Lists the host's IP addresses.",
 		Example: `data "addresses" "own" {
   hosts = group.app
 }

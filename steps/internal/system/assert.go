@@ -9,8 +9,8 @@ import (
 
 // Assert is the check that an expression holds.
 type Assert struct {
-	Condition bool   `arg:"condition,required" doc:"What must be true."`
-	Message   string `arg:"message,required" doc:"What is wrong if it is not, and what to do."`
+	Condition bool   `arg:"condition,required" doc:"Expression that must be true."`
+	Message   string `arg:"message,required" doc:"Error message for a false condition: what is wrong, and what to do."`
 }
 
 // AssertKind defines the check "assert".
@@ -18,7 +18,7 @@ func AssertKind() kind.Kind {
 	return kind.Kind{
 		Name:    "assert",
 		Check:   &Assert{},
-		Summary: "Holds when an expression is true. It is not polled.",
+		Summary: "Passes when an expression is true. The check is not retried.",
 		Example: `check "assert" "enough" {
   via       = "local"
   condition = length(group.app) >= 2

@@ -17,11 +17,11 @@ import (
 
 // Command is the step that runs the author's own commands.
 type Command struct {
-	DoneWhen Script `arg:"done_when,required" argv:"list" doc:"Changes nothing, and exits with 0 if there is nothing to do."`
-	Run      Script `arg:"run,required" argv:"list" doc:"Does the work: a script, or a list of words."`
-	Undo     Script `arg:"undo" argv:"list" doc:"Takes it back. It must make done_when false, and cope with work that is half done or undone already."`
+	DoneWhen Script `arg:"done_when,required" argv:"list" doc:"Read-only command that exits with 0 if there is nothing to do."`
+	Run      Script `arg:"run,required" argv:"list" doc:"Command that makes the change: a script, or a list of arguments."`
+	Undo     Script `arg:"undo" argv:"list" doc:"Command that reverts the change. It must make done_when fail, and cope with a change that is half done or already undone."`
 	Invocation
-	Disrupts bool `arg:"disrupts" doc:"Marks an interruption of service."`
+	Disrupts bool `arg:"disrupts" doc:"Whether the change interrupts service."`
 }
 
 // CommandKind defines the step "command".
@@ -30,8 +30,8 @@ func CommandKind() kind.Kind {
 		Name:  "command",
 		Step:  &Command{},
 		OneOf: [][]string{{"undo", "irreversible", "rollback"}},
-		Summary: "Runs commands of your own. " +
-			"`done_when` is asked in the plan, before `run`, and after it until it holds.",
+		Summary: "Runs your own commands. `done_when` runs during the plan, before `run`, and after `run` until it " +
+			"passes.",
 		Example: `step "command" "register" {
   hosts     = group.app
   env       = { NODE = host.name }
@@ -218,7 +218,7 @@ func (c *Command) describe(verb string, script Script) kind.Change {
 
 // Query is a read-only command of the author's.
 type Query struct {
-	Run Script `arg:"run,required" argv:"list" doc:"A script, or a list of words. It must change nothing."`
+	Run Script `arg:"run,required" argv:"list" doc:"Read-only command: a script, or a list of arguments. It must change nothing."`
 	Invocation
 }
 
@@ -227,7 +227,7 @@ func QueryKind() kind.Kind {
 	return kind.Kind{
 		Name:    "command",
 		Check:   &Query{},
-		Summary: "Holds when a read-only command exits with 0.",
+		Summary: "Passes when a read-only command exits with 0.",
 		Example: `check "command" "healthy" {
   hosts = group.app
   run   = "appctl status"
@@ -250,7 +250,7 @@ func (q *Query) Check(ctx context.Context, req kind.Request) error {
 // CommandData is the data that holds a command's output.
 type CommandData struct {
 	Query
-	Stdout string `out:"stdout" doc:"Less its final newlines."`
+	Stdout string `out:"stdout" doc:"Standard output of the command, without trailing newlines."`
 }
 
 // CommandDataKind defines the data "command".
@@ -258,7 +258,7 @@ func CommandDataKind() kind.Kind {
 	return kind.Kind{
 		Name:    "command",
 		Data:    &CommandData{},
-		Summary: "What a read-only command prints.",
+		Summary: "Reads the output of a read-only command.",
 		Example: `data "command" "version" {
   hosts = group.app
   run   = ["appctl", "--version"]

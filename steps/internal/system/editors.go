@@ -15,8 +15,8 @@ var _ kind.Validator = (*Keys)(nil)
 
 // Target is the file that an editing step changes.
 type Target struct {
-	Path   string `arg:"path,required" doc:"The file. A symbolic link is followed."`
-	Create bool   `arg:"create" doc:"Starts from an empty file if there is none."`
+	Path   string `arg:"path,required" doc:"Path of the file. A symbolic link is followed."`
+	Create bool   `arg:"create" doc:"Whether to start from an empty file if the file does not exist."`
 	Validation
 }
 
@@ -49,10 +49,10 @@ func (t *Target) plan(ctx context.Context, req kind.Request, apply editor) (kind
 // Keys is the arguments that the editors of structured files share.
 type Keys struct {
 	Target
-	Set       map[string]json.RawMessage `arg:"set" doc:"Values by key. null deletes the key."`
-	Add       map[string][]string        `arg:"add" doc:"Items that a list must have, by key."`
-	Remove    map[string][]string        `arg:"remove" doc:"Those that it must not have."`
-	Separator string                     `arg:"separator" doc:"Makes a string value a list."`
+	Set       map[string]json.RawMessage `arg:"set" doc:"Values to set, by key. null deletes the key."`
+	Add       map[string][]string        `arg:"add" doc:"Items that a list must contain, by key."`
+	Remove    map[string][]string        `arg:"remove" doc:"Items that a list must not contain, by key."`
+	Separator string                     `arg:"separator" doc:"Separator between items, for treating a string value as a list."`
 }
 
 func (k *Keys) edits() edit.Edits {
@@ -72,7 +72,7 @@ func (k *Keys) Validate() error { return k.edits().Validate() }
 // Env is the step that edits an environment file.
 type Env struct {
 	Keys
-	Syntax edit.Syntax `arg:"syntax" words:"auto systemd shell" doc:"Who reads the file. auto refuses a line that the two read differently."`
+	Syntax edit.Syntax `arg:"syntax" words:"auto systemd shell" doc:"Syntax of the file. auto refuses a line that systemd and a shell read differently."`
 }
 
 // EnvKind defines the step "env".
@@ -108,7 +108,7 @@ func (e *Env) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 // YAML is the step that edits a YAML or JSON file.
 type YAML struct {
 	Keys
-	Document *edit.Document `arg:"document" doc:"Which of several documents to edit: its position, from 0, or a map of keys to the values that it has."`
+	Document *edit.Document `arg:"document" doc:"Document to edit, in a file with several: its index from 0, or a map of keys and values that it has."`
 }
 
 // YAMLKind defines the step "yaml".
@@ -152,7 +152,7 @@ func UnitKind() kind.Kind {
 		Name:    "unit",
 		Step:    &Unit{},
 		Scope:   kind.Files,
-		Summary: "Edits a systemd unit file or drop-in. A bare key is in `[Service]`.",
+		Summary: "Edits a systemd unit file or drop-in. A key without a section is in `[Service]`.",
 		Example: `step "unit" "flags" {
   hosts = group.app
   path  = "/etc/systemd/system/app.service"
@@ -175,7 +175,7 @@ func (u *Unit) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 // INI is the step that edits a file of keys and values, with or without sections.
 type INI struct {
 	Keys
-	Syntax edit.INISyntax `arg:"syntax" words:"auto plain mysql postgresql php php-fpm sysctl sshd" doc:"Who reads the file. auto goes by its path, and otherwise refuses a value that readers take differently."`
+	Syntax edit.INISyntax `arg:"syntax" words:"auto plain mysql postgresql php php-fpm sysctl sshd" doc:"Syntax of the file. auto chooses by the path or, failing that, refuses a value that programs read differently."`
 }
 
 // INIKind defines the step "ini".

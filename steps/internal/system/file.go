@@ -15,14 +15,14 @@ import (
 
 // File is the step that gives a file its whole content, or moves it aside.
 type File struct {
-	Path         string      `arg:"path,required" doc:"The file. Missing folders are made."`
-	Content      *string     `arg:"content" doc:"Its whole text."`
-	Source       string      `arg:"source" doc:"In place of content: a file on the controller, of any bytes and size. A relative path starts at the folder of the block's playbook or module."`
-	SourceHost   string      `arg:"source_host" doc:"The host that has source, if that is not the controller. The file then passes through memory, so it must be small."`
-	KeepExisting bool        `arg:"keep_existing" doc:"Leaves a file that is there as it is."`
-	Absent       bool        `arg:"absent" doc:"Moves it to the backups."`
-	Mode         *files.Mode `arg:"mode" doc:"Such as 0644, in quotes."`
-	Owner        string      `arg:"owner" doc:"USER or USER:GROUP."`
+	Path         string      `arg:"path,required" doc:"Path of the file. Missing parent directories are created."`
+	Content      *string     `arg:"content" doc:"Complete text of the file."`
+	Source       string      `arg:"source" doc:"Path of a file on the controller to copy instead of content. It may be binary, and of any size. A relative path starts at the directory of the block's playbook or module."`
+	SourceHost   string      `arg:"source_host" doc:"Host that has the source file, if not the controller. The file then passes through memory, so it must be small."`
+	KeepExisting bool        `arg:"keep_existing" doc:"Whether to leave an existing file unchanged."`
+	Absent       bool        `arg:"absent" doc:"Whether to remove the file, by moving it to the backups."`
+	Mode         *files.Mode `arg:"mode" doc:"File mode in quotes, such as 0644."`
+	Owner        string      `arg:"owner" doc:"Owner of the file, as USER or USER:GROUP."`
 	Validation
 
 	sources *tree.Sources
@@ -35,7 +35,7 @@ func FileKind() kind.Kind {
 		Step:    &File{sources: new(tree.Sources)},
 		Scope:   kind.Files,
 		OneOf:   [][]string{{"content", "source", "absent"}},
-		Summary: "Gives a file its whole content, or moves it to the backups.",
+		Summary: "Writes a whole file, or removes it by moving it to the backups.",
 		Example: `step "file" "motd" {
   hosts   = group.app
   path    = "/etc/motd"
@@ -118,14 +118,14 @@ func (f *File) upload() *tree.Upload {
 
 // FileData is the data that reads a text file.
 type FileData struct {
-	Path     string `arg:"path,required" doc:"The file."`
-	Required bool   `arg:"required" doc:"False lets it be missing."`
+	Path     string `arg:"path,required" doc:"Path of the file."`
+	Required bool   `arg:"required" doc:"Whether the file must exist."`
 
-	Exists  bool   `out:"exists,public" doc:"Whether it is there."`
-	Content string `out:"content" doc:"Its text."`
-	SHA256  string `out:"sha256" doc:"Of that, in hex."`
-	Mode    string `out:"mode,public" doc:"Such as 0644."`
-	Owner   string `out:"owner,public" doc:"Its user and group."`
+	Exists  bool   `out:"exists,public" doc:"Whether the file exists."`
+	Content string `out:"content" doc:"Text of the file."`
+	SHA256  string `out:"sha256" doc:"SHA-256 of the content, in hex."`
+	Mode    string `out:"mode,public" doc:"File mode, such as 0644."`
+	Owner   string `out:"owner,public" doc:"Owner of the file, as USER:GROUP."`
 
 	private bool
 }
@@ -136,7 +136,7 @@ func FileDataKind() kind.Kind {
 		Name:    "file",
 		Data:    &FileData{Required: true},
 		Scope:   kind.WholeHost,
-		Summary: "A file on the host.",
+		Summary: "Reads a text file on the host.",
 		Example: `data "file" "release" {
   hosts = group.app
   path  = "/etc/os-release"

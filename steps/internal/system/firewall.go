@@ -17,9 +17,9 @@ import (
 
 // Firewall is the step that gives nftables a table of our own, now and at each boot. No other table is touched.
 type Firewall struct {
-	Table       TableName     `arg:"table,required" doc:"The table is inet migrate_TABLE."`
-	Rules       string        `arg:"rules" doc:"What stands between its braces. Empty rules remove it."`
-	RevertAfter wait.Duration `arg:"revert_after" doc:"The host puts the old rules back unless a new SSH login confirms the new ones in this time. The step then fails."`
+	Table       TableName     `arg:"table,required" doc:"Name for the table. The full name is inet migrate_TABLE."`
+	Rules       string        `arg:"rules" doc:"Body of the table: the text between its braces. Empty rules remove the table."`
+	RevertAfter wait.Duration `arg:"revert_after" doc:"Time within which a new SSH login must confirm the new rules. Otherwise the host restores the old rules, and the step fails."`
 
 	env   map[string]string
 	trial bool
@@ -32,8 +32,8 @@ func FirewallKind() kind.Kind {
 		Name:  "firewall",
 		Step:  &Firewall{},
 		Scope: kind.Resource,
-		Summary: "Loads an nftables table of its own, now and at each boot. No other table is touched, and only " +
-			"confirmed rules are kept for the next boot. It needs `nft` and systemd.",
+		Summary: "Loads a separate nftables table, now and at each boot. Other tables are not changed, and only " +
+			"confirmed rules are kept for the next boot. Needs `nft` and systemd.",
 		Example: `step "firewall" "close" {
   hosts        = group.app
   table        = "app"

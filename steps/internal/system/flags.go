@@ -15,18 +15,19 @@ import (
 
 // Flags is the step that sets flags in the command line of a container.
 type Flags struct {
-	Unit string            `arg:"unit,required" doc:"A static pod or a container, as a service step takes it."`
-	Set  map[string]string `arg:"set,required" doc:"Values by flag, with its dashes."`
+	Unit string            `arg:"unit,required" doc:"Static pod or container, in the form that a service step takes."`
+	Set  map[string]string `arg:"set,required" doc:"Values to set, by flag name with its dashes."`
 	Validation
 }
 
 // FlagsKind defines the step "container_flags".
 func FlagsKind() kind.Kind {
 	return kind.Kind{
-		Name:    "container_flags",
-		Step:    &Flags{},
-		Scope:   kind.Files,
-		Summary: "Sets flags of a container. The `service` step that follows makes it again with them.",
+		Name:  "container_flags",
+		Step:  &Flags{},
+		Scope: kind.Files,
+		Summary: "Sets command-line flags of a container. The `service` step that follows recreates the container " +
+			"with the new flags.",
 		Example: `step "container_flags" "address" {
   hosts = group.app[0]
   unit  = "docker:app"

@@ -17,10 +17,10 @@ import (
 
 // HostsEntry is the step that gives a name one address of a family in /etc/hosts, or none at all.
 type HostsEntry struct {
-	Path    string  `arg:"path" doc:"The hosts file."`
-	Name    pki.SAN `arg:"name,required" doc:"The name."`
-	Address pki.SAN `arg:"address" doc:"Its address, or another name, for the address that that has on the host now. An entry of the other IP family stays."`
-	Absent  bool    `arg:"absent" doc:"Takes the name out."`
+	Path    string  `arg:"path" doc:"Path of the hosts file."`
+	Name    pki.SAN `arg:"name,required" doc:"Host name to set or remove."`
+	Address pki.SAN `arg:"address" doc:"IP address for the name, or another name whose current address on the host is used. An entry of the other IP family is kept."`
+	Absent  bool    `arg:"absent" doc:"Whether to remove the name."`
 	Validation
 }
 
@@ -31,8 +31,8 @@ func HostsEntryKind() kind.Kind {
 		Step:  &HostsEntry{Path: "/etc/hosts"},
 		Scope: kind.Files,
 		OneOf: [][]string{{"address", "absent"}},
-		Summary: "Gives a name one address in `/etc/hosts`, and leaves the other IP family alone; or takes it out. " +
-			"It warns if cloud-init owns the file.",
+		Summary: "Sets the address of a name in `/etc/hosts`, or removes the name. Setting an address keeps an " +
+			"entry of the other IP family. Warns if cloud-init manages the file.",
 		Example: `step "hosts_entry" "api" {
   hosts   = group.app
   name    = "api.example.test"

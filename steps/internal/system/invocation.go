@@ -14,11 +14,11 @@ import (
 
 // Invocation is the arguments that say how the author's commands run.
 type Invocation struct {
-	Env       map[string]string `arg:"env" doc:"Variables for the commands. Values stay text."`
-	User      string            `arg:"user" doc:"Whom they run as, if not the login."`
-	Dir       string            `arg:"dir" doc:"Where they run. By default the home folder."`
-	Stdin     *string           `arg:"stdin" doc:"The input of run. Like env, it can take a secret."`
-	ExitCodes ExitCodes         `arg:"exit_codes" doc:"Those of run that mean success. By default only 0."`
+	Env       map[string]string `arg:"env" doc:"Environment variables for the commands. The shell does not interpret the values."`
+	User      string            `arg:"user" doc:"User to run the commands as. By default, the login user."`
+	Dir       string            `arg:"dir" doc:"Working directory of the commands. By default, the home directory."`
+	Stdin     *string           `arg:"stdin" doc:"Standard input of the run command. Like env, it can contain a secret."`
+	ExitCodes ExitCodes         `arg:"exit_codes" doc:"Exit codes of the run command that mean success. By default, only 0."`
 }
 
 // ExitCodes is a list of them that is not empty.

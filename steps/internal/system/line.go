@@ -13,12 +13,12 @@ import (
 // Line is the step that makes a text file hold a line, or not.
 type Line struct {
 	Target
-	Line   string         `arg:"line" doc:"The line that must be there."`
-	Match  *regexp.Regexp `arg:"match" doc:"A regular expression for the line to replace. Several different matches are an error."`
-	Value  *string        `arg:"value" doc:"In place of line: the text for the first group of match, in every line that matches. The rest of each line stays."`
-	Absent bool           `arg:"absent" doc:"Removes the line, or all that match."`
-	Before *regexp.Regexp `arg:"before" doc:"A regular expression. A missing line is inserted before the first line that matches."`
-	After  *regexp.Regexp `arg:"after" doc:"A regular expression. A missing line is inserted after the last line that matches."`
+	Line   string         `arg:"line" doc:"Line that the file must contain."`
+	Match  *regexp.Regexp `arg:"match" doc:"Regular expression for the line to replace. Several different matching lines are an error."`
+	Value  *string        `arg:"value" doc:"Text that replaces the first group of match in every matching line, used instead of line. The rest of each line is kept."`
+	Absent bool           `arg:"absent" doc:"Whether to remove the line, or all matching lines."`
+	Before *regexp.Regexp `arg:"before" doc:"Regular expression: a missing line is inserted before the first line that matches."`
+	After  *regexp.Regexp `arg:"after" doc:"Regular expression: a missing line is inserted after the last line that matches."`
 
 	earlier, later []kind.Step // of its for_each
 }
@@ -26,11 +26,10 @@ type Line struct {
 // LineKind defines the step "line".
 func LineKind() kind.Kind {
 	return kind.Kind{
-		Name:  "line",
-		Step:  &Line{},
-		Scope: kind.Files,
-		Summary: "Replaces the line that `match` finds, or adds `line`. " +
-			"With `value` it replaces a part of the line.",
+		Name:    "line",
+		Step:    &Line{},
+		Scope:   kind.Files,
+		Summary: "Replaces the line that `match` finds, or adds `line`. With `value`, replaces only part of the line.",
 		Example: `step "line" "timeout" {
   hosts = group.app
   path  = "/etc/app/app.conf"

@@ -10,10 +10,10 @@ import (
 
 // Manual is the step whose work only the operator can do.
 type Manual struct {
-	Instruction string            `arg:"instruction,required" doc:"What to do."`
-	DoneWhen    Script            `arg:"done_when,required" argv:"list" doc:"A read-only command that succeeds once that is done."`
-	Env         map[string]string `arg:"env" doc:"Variables for that command."`
-	Disrupts    bool              `arg:"disrupts" doc:"Says that the work interrupts a service."`
+	Instruction string            `arg:"instruction,required" doc:"Instruction for the operator."`
+	DoneWhen    Script            `arg:"done_when,required" argv:"list" doc:"Read-only command that succeeds once the operator has done the work."`
+	Env         map[string]string `arg:"env" doc:"Environment variables for done_when."`
+	Disrupts    bool              `arg:"disrupts" doc:"Whether the work interrupts service."`
 }
 
 // ManualKind defines the step "manual".
@@ -21,8 +21,9 @@ func ManualKind() kind.Kind {
 	return kind.Kind{
 		Name: "manual",
 		Step: &Manual{},
-		Summary: "Pauses for the operator to do something, on each host in turn, and goes on once it sees the " +
-			"result. If it is approved beforehand, it waits for that until its timeout. A rollback leaves it.",
+		Summary: "Pauses for the operator to do something, on each host in turn, and continues once `done_when` " +
+			"passes. If approved in advance, waits for `done_when` until the timeout. A rollback does not undo the " +
+			"work.",
 		Example: `step "manual" "cable" {
   hosts       = group.app[0]
   instruction = "Plug the second network into ${host.name}."

@@ -16,19 +16,20 @@ import (
 // Unproxied is the check that a Go program would dial some URLs itself. The other checks dial past any proxy,
 // so they prove nothing of a program that would use one.
 type Unproxied struct {
-	Unit string            `arg:"unit" doc:"The running service whose variables count, as a service step takes it."`
-	Env  map[string]string `arg:"env" doc:"The variables themselves."`
-	URLs []string          `arg:"urls,required" doc:"What it is going to dial."`
-	Like string            `arg:"like" doc:"What it dials now. If that goes through a proxy, so may the others."`
+	Unit string            `arg:"unit" doc:"Running service whose environment is checked, in the form that a service step takes."`
+	Env  map[string]string `arg:"env" doc:"Environment variables to check, instead of a service's."`
+	URLs []string          `arg:"urls,required" doc:"URLs that the program will connect to."`
+	Like string            `arg:"like" doc:"URL that the program connects to now. If this URL goes through a proxy, the others may too."`
 }
 
 // UnproxiedKind defines the check "unproxied".
 func UnproxiedKind() kind.Kind {
 	return kind.Kind{
-		Name:    "unproxied",
-		Check:   &Unproxied{},
-		OneOf:   [][]string{{"unit", "env"}},
-		Summary: "Holds when `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` let a Go program dial those URLs directly.",
+		Name:  "unproxied",
+		Check: &Unproxied{},
+		OneOf: [][]string{{"unit", "env"}},
+		Summary: "Passes when `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` let a Go program connect to the given URLs " +
+			"directly.",
 		Example: `check "unproxied" "kubelet" {
   hosts = group.nodes
   unit  = "kubelet"

@@ -12,9 +12,9 @@ import (
 
 // Reboot is the step that reboots a host, and waits for it.
 type Reboot struct {
-	Since    Moment `arg:"since" doc:"A host that has booted after this time, in RFC 3339, is left alone."`
-	DoneWhen Script `arg:"done_when" argv:"list" doc:"A read-only command. A host where it succeeds is left alone, and after a reboot it must succeed."`
-	Run      Script `arg:"run" argv:"list" doc:"What starts the reboot. By default systemctl reboot, or reboot on a host with no systemd."`
+	Since    Moment `arg:"since" doc:"Time in RFC 3339 format. A host that has booted since then is skipped."`
+	DoneWhen Script `arg:"done_when" argv:"list" doc:"Read-only command. A host where it succeeds is skipped, and it must succeed after the reboot."`
+	Run      Script `arg:"run" argv:"list" doc:"Command that starts the reboot. By default, systemctl reboot, or reboot on a host without systemd."`
 }
 
 // RebootKind defines the step "reboot".
@@ -24,9 +24,9 @@ func RebootKind() kind.Kind {
 		Step:     &Reboot{},
 		Scope:    kind.WholeHost,
 		Restarts: true,
-		Summary: "Reboots a host, and is done when it has another boot ID and systemd has finished starting. " +
-			"With `restart_on` it follows those edits, in a rollback too. With none of that, `since` and " +
-			"`done_when`, it reboots once in each run.",
+		Summary: "Reboots a host, and waits until it has a new boot ID and systemd has finished starting. With " +
+			"`restart_on`, reboots after those edits, also in a rollback. Without `restart_on`, `since` or " +
+			"`done_when`, reboots once in every run.",
 		Example: `step "reboot" "kernel" {
   hosts     = group.app[0]
   done_when = "test ! -e /run/reboot-required"

@@ -12,15 +12,15 @@ import (
 
 // Service is the step that starts, stops or restarts a systemd unit, a static pod or a Docker container.
 type Service struct {
-	Unit  string `arg:"unit,required" doc:"A systemd unit, pod:MANIFEST, docker:CONTAINER or compose:PROJECT:SERVICE:FILE."`
-	State string `arg:"state" words:"running stopped" doc:"What it must be. By default running, unless the step only sets enabled."`
+	Unit  string `arg:"unit,required" doc:"Service to manage: a systemd unit, pod:MANIFEST, docker:CONTAINER or compose:PROJECT:SERVICE:FILE."`
+	State string `arg:"state" words:"running stopped" doc:"State that the service must be in. By default running, unless the step only sets enabled."`
 
 	Enabled *bool  `arg:"enabled" doc:"Whether a systemd unit starts at boot."`
-	Restart bool   `arg:"restart" doc:"Restarts it once in each run, or with reload reloads it. A rollback does not."`
-	Since   Moment `arg:"since" doc:"With restart: a process that has started after this time, in RFC 3339, is left alone."`
+	Restart bool   `arg:"restart" doc:"Whether to restart the service once in every run, or to reload it if reload is set. A rollback does not repeat this."`
+	Since   Moment `arg:"since" doc:"Time in RFC 3339 format, for restart. A process that has started since then is not restarted."`
 
-	Wait   bool `arg:"wait" doc:"If false, a start is done once it has been asked for. That suits the undo of a stop, if the service was not well before."`
-	Reload bool `arg:"reload" doc:"Has systemd reload a running unit after the edits, in place of a restart. Follow it with a check that the new settings are in use."`
+	Wait   bool `arg:"wait" doc:"Whether to wait for the service to start. If false, requesting the start is enough, which suits undoing the stop of a service that was already unhealthy."`
+	Reload bool `arg:"reload" doc:"Whether systemd reloads a running unit after the edits, instead of restarting it. Follow the step with a check that the new settings are in use."`
 }
 
 // ServiceKind defines the step "service".
@@ -31,8 +31,8 @@ func ServiceKind() kind.Kind {
 		Scope:    kind.WholeHost,
 		Restarts: true,
 		Summary: "Starts, stops, enables or disables a service, and restarts or reloads it after edits or on " +
-			"request. It is done when a new process runs." +
-			" Undone, it is in its earlier state, and restarts after the edits have been undone.",
+			"request. A start or restart is done when a new process is running. Undo restores the earlier state, and " +
+			"restarts the service after the edits have been undone.",
 		Example: `step "service" "app" {
   hosts = group.app
   unit  = "app"

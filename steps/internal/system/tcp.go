@@ -11,8 +11,8 @@ import (
 
 // TCP is the check that connects to an address.
 type TCP struct {
-	Address dial.Address `arg:"address,required" doc:"HOST:PORT."`
-	Expect  string       `arg:"expect" words:"open closed reachable" doc:"reachable is open or closed, as against no answer."`
+	Address dial.Address `arg:"address,required" doc:"Address to connect to, as HOST:PORT."`
+	Expect  string       `arg:"expect" words:"open closed reachable" doc:"Expected state of the port. reachable means open or closed (connection refused), as opposed to no answer."`
 }
 
 // TCPKind defines the check "tcp".
@@ -20,7 +20,7 @@ func TCPKind() kind.Kind {
 	return kind.Kind{
 		Name:    "tcp",
 		Check:   &TCP{Expect: "open"},
-		Summary: "Holds when a port is as expected, seen from the host.",
+		Summary: "Passes when a TCP port is in the expected state, as seen from the host.",
 		Example: `check "tcp" "listening" {
   hosts   = group.app
   address = hostport(host.address, 8443)

@@ -17,7 +17,7 @@ import (
 
 // Validation gives a step that writes files the argument validate. Embedding it is all that the step has to do.
 type Validation struct {
-	Validator DraftScript `arg:"validate" argv:"list" doc:"A script, or a list of words, that tests the draft at $FILE and changes nothing. If it fails, the file stays as it is."`
+	Validator DraftScript `arg:"validate" argv:"list" doc:"Read-only command that tests a draft of the new file at $FILE: a script, or a list of arguments. If it fails, the file is not changed."`
 }
 
 var (

@@ -13,10 +13,10 @@ import (
 
 // Directory is the step that makes a directory, or sets one aside.
 type Directory struct {
-	Path   string      `arg:"path,required" doc:"The directory. Missing ones above it are made, and a link to it is followed."`
-	Mode   *files.Mode `arg:"mode" doc:"Such as 0750, in quotes. A new one has 0755."`
-	Owner  string      `arg:"owner" doc:"USER or USER:GROUP. What is in it stays as it is."`
-	Absent bool        `arg:"absent" doc:"Sets it aside with all that it holds, until the run is pruned."`
+	Path   string      `arg:"path,required" doc:"Path of the directory. Missing parent directories are created, and a symbolic link to it is followed."`
+	Mode   *files.Mode `arg:"mode" doc:"Mode of the directory in quotes, such as 0750. A new directory gets 0755 by default."`
+	Owner  string      `arg:"owner" doc:"Owner of the directory, as USER or USER:GROUP. The owners of its contents are not changed."`
+	Absent bool        `arg:"absent" doc:"Whether to remove the directory. It is moved aside with its contents until the run is pruned."`
 }
 
 // DirectoryKind defines the step "directory".
@@ -25,8 +25,8 @@ func DirectoryKind() kind.Kind {
 		Name:  "directory",
 		Step:  &Directory{},
 		Scope: kind.WholeHost,
-		Summary: "Makes a directory, changes its mode or owner, or sets it aside. " +
-			"A rollback leaves a new one if others have put something in it.",
+		Summary: "Creates a directory, changes its mode or owner, or moves it aside. A rollback keeps a new " +
+			"directory if others have put something in it.",
 		Example: `step "directory" "data" {
   hosts = group.app
   path  = "/srv/app/data"

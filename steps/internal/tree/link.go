@@ -12,12 +12,12 @@ import (
 
 // Link is the step that points a symbolic link somewhere, or removes it.
 type Link struct {
-	Path   string `arg:"path,required" doc:"The link. Missing directories above it are made."`
-	Target string `arg:"target" doc:"What it points at, which need not exist. A relative one starts at the link."`
-	Owner  string `arg:"owner" doc:"USER or USER:GROUP, of the link itself."`
-	Absent bool   `arg:"absent" doc:"Removes the link."`
+	Path   string `arg:"path,required" doc:"Path of the link. Missing parent directories are created."`
+	Target string `arg:"target" doc:"Path that the link points at, which need not exist. A relative path starts at the link's directory."`
+	Owner  string `arg:"owner" doc:"Owner of the link itself, as USER or USER:GROUP."`
+	Absent bool   `arg:"absent" doc:"Whether to remove the link."`
 
-	Replace bool `arg:"replace" doc:"Sets a file or a directory that is in its place aside, until the run is pruned."`
+	Replace bool `arg:"replace" doc:"Whether to replace a file or directory at the path. It is moved aside until the run is pruned."`
 }
 
 // LinkKind defines the step "link".
@@ -27,7 +27,7 @@ func LinkKind() kind.Kind {
 		Step:    &Link{},
 		Scope:   kind.WholeHost,
 		OneOf:   [][]string{{"target", "absent"}},
-		Summary: "Points a symbolic link at a target, at one moment, or removes it.",
+		Summary: "Points a symbolic link at a target atomically, or removes the link.",
 		Example: `step "link" "current" {
   hosts  = group.app
   path   = "/srv/app/current"

@@ -17,12 +17,12 @@ import (
 
 // Mount is the step that mounts a file system, now and at boot, or unmounts it.
 type Mount struct {
-	Path    string   `arg:"path,required" doc:"The mount point. It is made if it is missing, and must be empty."`
-	Source  string   `arg:"source" doc:"As mount takes it: a device, UUID=..., LABEL=..., a share, or a directory to bind."`
-	Type    string   `arg:"type" doc:"Of the file system."`
-	Options []string `arg:"options" doc:"Such as noatime, or bind."`
-	Absent  bool     `arg:"absent" doc:"Unmounts it, and removes its entry."`
-	Fstab   string   `arg:"fstab" doc:"The file that has it mounted at boot. Empty for none."`
+	Path    string   `arg:"path,required" doc:"Path of the mount point. It is created if missing, and must be empty."`
+	Source  string   `arg:"source" doc:"Source in the form that mount takes: a device, UUID=..., LABEL=..., a network share, or a directory to bind."`
+	Type    string   `arg:"type" doc:"Type of the file system."`
+	Options []string `arg:"options" doc:"Mount options, such as noatime or bind."`
+	Absent  bool     `arg:"absent" doc:"Whether to unmount the file system, and remove its fstab entry."`
+	Fstab   string   `arg:"fstab" doc:"Path of the fstab file that mounts the file system at boot. If empty, no entry is written."`
 
 	seen map[string]string
 }
@@ -34,7 +34,7 @@ func MountKind() kind.Kind {
 		Step:    &Mount{Type: "auto", Fstab: "/etc/fstab"},
 		Scope:   kind.WholeHost,
 		OneOf:   [][]string{{"source", "absent"}},
-		Summary: "Mounts a file system and, once that has worked, enters it in fstab. It formats nothing.",
+		Summary: "Mounts a file system and, once that has worked, adds it to fstab. Never formats a device.",
 		Example: `step "mount" "data" {
   hosts   = group.app
   path    = "/mnt/data"

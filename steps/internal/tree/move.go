@@ -14,9 +14,9 @@ import (
 
 // Move is the step that moves a directory to another disk.
 type Move struct {
-	From string `arg:"from,required" doc:"The directory. No process may be using it."`
-	To   string `arg:"to,required" doc:"Its new path. Nothing may be there but an empty directory."`
-	Link bool   `arg:"link" doc:"Leaves a symbolic link at the old path."`
+	From string `arg:"from,required" doc:"Path of the directory to move. No process may be using it."`
+	To   string `arg:"to,required" doc:"New path of the directory. It must not exist, or be an empty directory."`
+	Link bool   `arg:"link" doc:"Whether to leave a symbolic link at the old path."`
 }
 
 // MoveKind defines the step "move_directory".
@@ -25,8 +25,9 @@ func MoveKind() kind.Kind {
 		Name:  "move_directory",
 		Step:  &Move{},
 		Scope: kind.WholeHost,
-		Summary: "Copies a directory with its owners, modes, times and links, compares every file, and sets the old " +
-			"one aside until the run is pruned. A rollback brings back what has been written since.",
+		Summary: "Copies a directory with its owners, modes, times and links, compares every file, and moves the " +
+			"old directory aside until the run is pruned. A rollback moves the data back, including anything written " +
+			"since.",
 		Example: `step "move_directory" "data" {
   hosts   = group.app
   from    = "/var/lib/app"

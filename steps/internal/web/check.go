@@ -19,17 +19,17 @@ import (
 // Server is the arguments that say whom to ask, and as whom. No redirect is followed.
 type Server struct {
 	dial.Identity
-	URL       string            `arg:"url,required" doc:"What to ask."`
-	OtherURLs []string          `arg:"other_urls" doc:"Tried in turn if that one will not do."`
-	Headers   map[string]string `arg:"headers" doc:"To send."`
+	URL       string            `arg:"url,required" doc:"URL to request."`
+	OtherURLs []string          `arg:"other_urls" doc:"Fallback URLs, tried in order if url fails."`
+	Headers   map[string]string `arg:"headers" doc:"HTTP headers to send."`
 }
 
 // Expectation is what an answer must be like.
 type Expectation struct {
-	Status   int               `json:"status,omitempty" arg:"status" doc:"The status that it must give."`
-	Contains string            `json:"contains,omitempty" arg:"contains" doc:"Text that the body must have."`
-	Has      json.RawMessage   `json:"has,omitempty" arg:"has" doc:"A part of the JSON that the body must be: some of an object's keys, and some of a list's items, in any order."`
-	HasAny   []json.RawMessage `json:"has_any,omitempty" arg:"has_any" doc:"Several such parts, of which one will do."`
+	Status   int               `json:"status,omitempty" arg:"status" doc:"Status code that the response must have."`
+	Contains string            `json:"contains,omitempty" arg:"contains" doc:"Text that the response body must contain."`
+	Has      json.RawMessage   `json:"has,omitempty" arg:"has" doc:"JSON that the response body must contain: a subset of an object's keys, and a subset of a list's items in any order."`
+	HasAny   []json.RawMessage `json:"has_any,omitempty" arg:"has_any" doc:"Alternatives in the form of has. The response body must contain at least one."`
 }
 
 // judge quotes nothing of the body, which may be private.
@@ -112,7 +112,7 @@ func CheckKind() kind.Kind {
 	return kind.Kind{
 		Name:    "http",
 		Check:   &Check{Expectation: Expectation{Status: http.StatusOK}},
-		Summary: "Holds when a GET gives that status. It follows no redirect.",
+		Summary: "Passes when a GET request returns the expected status and body. Redirects are not followed.",
 		Example: `check "http" "ready" {
   hosts    = group.app
   url      = "http://127.0.0.1:8080/ready"
@@ -132,15 +132,16 @@ func (c *Check) Check(ctx context.Context, req kind.Request) error {
 type Data struct {
 	Server
 	Expectation
-	Body string `out:"body" doc:"Of the answer."`
+	Body string `out:"body" doc:"Body of the response."`
 }
 
 // DataKind defines the data "http".
 func DataKind() kind.Kind {
 	return kind.Kind{
-		Name:    "http",
-		Data:    &Data{Expectation: Expectation{Status: http.StatusOK}},
-		Summary: "The answer to a GET, up to 1 MiB. It is private, like a command's output.",
+		Name: "http",
+		Data: &Data{Expectation: Expectation{Status: http.StatusOK}},
+		Summary: "Reads the response to a GET request, up to 1 MiB. The response is treated as private, like a " +
+			"command's output.",
 		Example: `data "http" "status" {
   hosts = group.app
   url   = "http://127.0.0.1:8080/status"

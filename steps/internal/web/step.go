@@ -17,12 +17,12 @@ import (
 // Step is the step that changes something through an API.
 type Step struct {
 	Server
-	Method   string    `arg:"method" words:"POST PUT PATCH DELETE" doc:"Of the request that does the work."`
-	Body     string    `arg:"body" doc:"Of that request. JSON is sent as such."`
-	DoneWhen Condition `arg:"done_when,required" doc:"A GET that holds if there is nothing to do: an object with path, and with status, contains or has as for the check. not = true turns it round, and with or_down = true it also holds if nothing listens. An answer of 401, 403, 429 or 5xx is an error, unless status names it."`
-	Undo     *Call     `arg:"undo" doc:"The request that takes it back: an object with path, method and body. It must make done_when false. With nothing = true, none is needed."`
-	RetryOn  []int     `arg:"retry_on" doc:"Statuses that mean not yet. The request is then sent again, until the timeout."`
-	Disrupts bool      `arg:"disrupts" doc:"Marks an interruption of service."`
+	Method   string    `arg:"method" words:"POST PUT PATCH DELETE" doc:"HTTP method of the request that makes the change."`
+	Body     string    `arg:"body" doc:"Body of the request. Valid JSON is sent as application/json."`
+	DoneWhen Condition `arg:"done_when,required" doc:"GET request that passes if there is nothing to do: an object with path, and with status, contains or has as in the http check. not = true inverts the result. With or_down = true, it also passes if nothing is listening. Status 401, 403, 429 or 5xx is an error, unless status names it."`
+	Undo     *Call     `arg:"undo" doc:"Request that reverts the change: an object with path, method and body. It must make done_when fail. Set nothing = true if no request is needed."`
+	RetryOn  []int     `arg:"retry_on" doc:"Status codes on which the request is sent again, until the timeout."`
+	Disrupts bool      `arg:"disrupts" doc:"Whether the change interrupts service."`
 
 	next Call
 }
@@ -47,10 +47,11 @@ type Call struct {
 // StepKind defines the step "http".
 func StepKind() kind.Kind {
 	return kind.Kind{
-		Name:    "http",
-		Step:    &Step{Method: http.MethodPost},
-		OneOf:   [][]string{{"undo", "irreversible", "rollback"}},
-		Summary: "Sends a request unless `done_when` holds, and waits until it does. The answer's status must be 2xx.",
+		Name:  "http",
+		Step:  &Step{Method: http.MethodPost},
+		OneOf: [][]string{{"undo", "irreversible", "rollback"}},
+		Summary: "Sends an HTTP request unless `done_when` passes, and then waits until it passes. The response " +
+			"status must be 2xx.",
 		Example: `step "http" "maintenance" {
   hosts     = group.app
   url       = "http://127.0.0.1:8080/mode"
