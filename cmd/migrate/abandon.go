@@ -12,7 +12,7 @@ func (a *app) abandonCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "abandon [RUN]",
-		Short: "Give up a run where it stands, and free its hosts",
+		Short: "Give up a run without undoing it, and unlock its hosts",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			status, err := a.engine(yes).Abandon(cmd.Context(), run, func(status *engine.Status) error {
 				report.Unfinished(a.stdout, status)
@@ -27,10 +27,10 @@ func (a *app) abandonCommand() *cobra.Command {
 	}
 	runArgument(cmd, &run.Run)
 	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "",
-		"`file` with the run's hosts, if their details have changed or its journal is lost")
+		"inventory `file`, if the hosts' connection details have changed or the run's journal is lost")
 	lostFlag(cmd, &run.Lost)
 	foundFlag(cmd, &run.Found)
 	a.reasonFlag(cmd)
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for confirmation")
 	return cmd
 }

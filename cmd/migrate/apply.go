@@ -18,7 +18,7 @@ func (a *app) applyCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "apply {PLAYBOOK -i INVENTORY | PLANFILE}",
-		Short: "Show the plan, ask, and run it",
+		Short: "Show the plan, ask for confirmation, and run it",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case saved != nil:

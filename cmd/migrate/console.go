@@ -21,8 +21,8 @@ func (a *app) consoleCommand() *cobra.Command {
 		Short: "Evaluate expressions against an inventory, and a playbook's variables and data",
 		Long: `Evaluate expressions against an inventory, and a playbook's variables, locals and data.
 
-It reads them from the terminal or a pipe, and prints each value as HCL. Data is read from the hosts when a
-value needs it. Nothing is changed, locked or stored. From a pipe, it exits with 1 if an expression fails.`,
+Reads expressions from the terminal or a pipe, and prints each value as HCL. Data is read from the hosts when a
+value needs it. Nothing is changed, locked or stored. With a pipe, exits with 1 if an expression fails.`,
 		Args: positional(cobra.MaximumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in.Playbook = append(args, "")[0]
@@ -51,7 +51,7 @@ value needs it. Nothing is changed, locked or stored. From a pipe, it exits with
 	inventoryFlags(cmd, &in)
 	lostFlag(cmd, &in.Lost)
 	variableFlags(cmd, &in.Variables)
-	cmd.Flags().StringVar(&host, "host", "", "give host, and the locals that use it, the host with this `name`")
+	cmd.Flags().StringVar(&host, "host", "", "evaluate host, and the locals that use it, for the host with this `name`")
 	return cmd
 }
 

@@ -12,8 +12,8 @@ func (a *app) describeCommand() *cobra.Command {
 		Use:   "describe [NAME]",
 		Short: "Explain a playbook, kind or function, with an example",
 		Long: `Explain a playbook, kind or function, with an example. With no name, list them all.
-Where several share a name, step.NAME, check.NAME, data.NAME or function.NAME picks one.
-A path names a playbook of your own.`,
+If several share a name, pick one with step.NAME, check.NAME, data.NAME or function.NAME.
+To describe your own playbook, give its path.`,
 		Args: positional(cobra.MaximumNArgs(1)),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {

@@ -27,7 +27,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	var format report.Format
 	cmd := &cobra.Command{
 		Use:   "doctor -i INVENTORY",
-		Short: "Say what is wrong with an etcd or Kubernetes cluster and how to cure it, and change nothing",
+		Short: "Diagnose an etcd or Kubernetes cluster and suggest fixes, without changing anything",
 		Args:  positional(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if in.Inventory == "" {

@@ -22,12 +22,12 @@ func variableFlags(cmd *cobra.Command, variables *engine.Variables) {
 
 func inventoryFlags(cmd *cobra.Command, in *engine.Input) {
 	cmd.Flags().StringVarP(&in.Inventory, "inventory", "i", "",
-		"`file` that lists the hosts (native, Ansible or RKE), or the hosts with commas between them")
+		"inventory `file` (native, Ansible or RKE), or a comma-separated list of hosts")
 	groupFlag(cmd, &in.Groups)
 }
 
 func groupFlag(cmd *cobra.Command, groups *engine.Groups) {
-	cmd.Flags().Func("group", "let a playbook's group stand for some of your groups or hosts, as `NAME=GROUP,...`",
+	cmd.Flags().Func("group", "map a playbook's group to your own groups or hosts, as `NAME=GROUP,...`",
 		func(pair string) error {
 			name, list, _ := strings.Cut(pair, "=")
 			sources := strings.Split(list, ",")
@@ -100,13 +100,13 @@ func runArgument(cmd *cobra.Command, run *string) {
 // reopeningFlags sets up a command that takes a run further.
 func reopeningFlags(cmd *cobra.Command, run *engine.Reopening) {
 	runArgument(cmd, &run.Run)
-	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "`file` with the run's hosts: "+
-		"for new connection details, or to take over a run that is not in the state folder")
+	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "inventory `file`: "+
+		"for new connection details, or to take over a run that is not in the state directory")
 	groupFlag(cmd, &run.Groups)
 	lostFlag(cmd, &run.Lost)
 	foundFlag(cmd, &run.Found)
 	cmd.Flags().BoolVar(&run.Reload, "reload", false,
-		"take a mended playbook, other values of variables, and the hosts' vars from -i")
+		"load a fixed playbook, new variable values, and the hosts' vars from -i")
 	variableFlags(cmd, &run.Variables)
 }
 
@@ -116,9 +116,9 @@ func yesFlag(cmd *cobra.Command, yes *bool) {
 
 func applyFlags(cmd *cobra.Command, options *engine.ApplyOptions) {
 	cmd.Flags().StringSliceVar(&options.Approved, "approve", nil,
-		"approve a checkpoint, an irreversible step or a pending change by `name`; all covers only the first two")
+		"approve a checkpoint, irreversible step or pending change by `name`; \"all\" excludes pending changes")
 	cmd.Flags().StringVar(&options.Until, "until", "", "stop at this `checkpoint`")
-	cmd.Flags().Var((*onFailure)(&options.StopOnFailure), "on-failure", "rollback to the last checkpoint, or stop")
+	cmd.Flags().Var((*onFailure)(&options.StopOnFailure), "on-failure", "what to do on a failure: rollback (to the last checkpoint) or stop")
 }
 
 type onFailure bool
@@ -141,5 +141,5 @@ func (f *onFailure) Set(word string) error {
 }
 
 func (a *app) reasonFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.reason, "reason", "", "`text` for the journal and the report, such as a ticket's number")
+	cmd.Flags().StringVar(&a.reason, "reason", "", "`text` to record in the journal and the report, such as a ticket number")
 }

@@ -19,9 +19,9 @@ func (a *app) fmtCommand() *cobra.Command {
 	var check bool
 	cmd := &cobra.Command{
 		Use:   "fmt [PATH...]",
-		Short: "Lay out playbooks and inventories in the standard way",
-		Long: "Lay out files of HCL in the standard way, and list those that change. " +
-			"A folder, by default the current one, means every .hcl file in or below it.",
+		Short: "Format playbooks and inventories in the standard style",
+		Long: "Format HCL files in the standard style, and list the files that change. " +
+			"A directory, by default the current one, means every .hcl file in or below it.",
 		RunE: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				paths = []string{"."}

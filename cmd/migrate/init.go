@@ -22,8 +22,8 @@ func (a *app) initCommand() *cobra.Command {
 	var from string
 	cmd := &cobra.Command{
 		Use:   "init DIR",
-		Short: "Start a playbook of your own",
-		Long: "Write a small working playbook into a folder, or with --from a copy of a bundled one. " +
+		Short: "Create a new playbook",
+		Long: "Write a small working playbook into a directory or, with --from, a copy of a bundled playbook. " +
 			"No file is overwritten.",
 		Args: positional(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -16,7 +16,7 @@ func (a *app) inventoryCommand() *cobra.Command {
 	var format report.Format
 	cmd := &cobra.Command{
 		Use:   "inventory -i INVENTORY",
-		Short: "Show what is understood of an inventory, and test the way to its hosts",
+		Short: "Show how an inventory is read, and test the connections to its hosts",
 		Args:  positional(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			var roster *engine.Roster

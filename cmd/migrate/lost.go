@@ -14,16 +14,16 @@ import (
 )
 
 func lostFlag(cmd *cobra.Command, hosts *[]string) {
-	cmd.Flags().StringSliceVar(hosts, "lost", nil, "go without this `host`, which you vouch is gone")
+	cmd.Flags().StringSliceVar(hosts, "lost", nil, "continue without this `host`, which you confirm is gone")
 }
 
 func foundFlag(cmd *cobra.Command, hosts *[]string) {
-	cmd.Flags().StringSliceVar(hosts, "found", nil, "take back this `host`, which the run has as lost")
+	cmd.Flags().StringSliceVar(hosts, "found", nil, "include this `host` again, after it was marked as lost")
 }
 
 func (a *app) hostWaitFlag(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&a.hostWait, "wait-for-host", engine.DefaultHostWait,
-		"how much `time` a host that stops answering gets to come back")
+		"`time` to wait for a host that stops answering")
 }
 
 // engineHostWait is the flag as the engine takes it, for which zero is the default.

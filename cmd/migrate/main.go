@@ -91,14 +91,14 @@ Exit codes:
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { a.cmd = cmd },
 	}
-	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`folder` that holds the journals")
+	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", defaultStateDir, "`directory` for the journals of runs")
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "show the commands that are run on hosts")
 	root.PersistentFlags().BoolVar(&a.full, "full", false,
 		"show plans and errors host by host, with every check; MIGRATE_FULL=1 does the same")
 	root.PersistentFlags().
-		Var(&a.ssh, "ssh", "what makes the connections: builtin, or openssh for all else that ssh can do")
+		Var(&a.ssh, "ssh", "SSH client to use: builtin, or openssh for features that only ssh has")
 	root.PersistentFlags().BoolVar(&a.allowSudoLog, "allow-sudo-log", false,
-		"accept hosts whose sudo records all input and output, keys and secrets included")
+		"accept hosts whose sudo records all input and output, including keys and secrets")
 	// the flag exists
 	_ = root.RegisterFlagCompletionFunc("ssh",
 		cobra.FixedCompletions([]cobra.Completion{"builtin", "openssh"}, cobra.ShellCompDirectiveNoFileComp))

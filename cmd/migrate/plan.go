@@ -20,7 +20,7 @@ func (a *app) planCommand() *cobra.Command {
 	var format report.Format
 	cmd := &cobra.Command{
 		Use:   "plan {PLAYBOOK -i INVENTORY | PLANFILE}",
-		Short: "Show what apply would do, and change nothing",
+		Short: "Show what apply would do, without changing anything",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			given := len(in.Groups) + len(in.Lost) + len(in.Variables.Files) + len(in.Variables.Values)
 			if planned == nil {
@@ -51,7 +51,7 @@ func (a *app) planCommand() *cobra.Command {
 
 func pendingFlag(cmd *cobra.Command, names *[]string) {
 	cmd.Flags().StringSliceVar(names, "approve", nil,
-		"let a restart bring in a pending change, by the `name` that its refusal gives")
+		"allow a restart to apply a pending change, by the `name` shown in the error")
 }
 
 // save replaces only an earlier plan, because a slip could name the playbook or the inventory.

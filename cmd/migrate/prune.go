@@ -20,7 +20,7 @@ func (a *app) pruneCommand() *cobra.Command {
 	var yes, dryRun bool
 	cmd := &cobra.Command{
 		Use:   "prune -i INVENTORY [RUN...]",
-		Short: "List the backups and snapshots that finished runs keep on the hosts, ask, and remove them",
+		Short: "Remove the backups and snapshots of finished runs from the hosts, after confirmation",
 		RunE: func(cmd *cobra.Command, runs []string) error {
 			if what.Inventory == "" {
 				return usageError(cmd, errors.New("name the inventory with -i"))
@@ -48,10 +48,10 @@ func (a *app) pruneCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVarP(&what.Inventory, "inventory", "i", "", "`file` that lists the hosts")
+	cmd.Flags().StringVarP(&what.Inventory, "inventory", "i", "", "inventory `file`")
 	lostFlag(cmd, &what.Lost)
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only list them")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list what would be removed, without removing it")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for confirmation")
 	formatFlag(cmd, &format)
 	return cmd
 }

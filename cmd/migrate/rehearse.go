@@ -15,12 +15,12 @@ func (a *app) rehearseCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "rehearse PLAYBOOK -i INVENTORY",
-		Short: "Try a playbook and its rollback for real, on a staging cluster",
-		Long: `Try a playbook and its rollback for real, on a staging cluster.
+		Short: "Test a playbook and its rollback by running them on a staging cluster",
+		Long: `Test a playbook and its rollback by running them on a staging cluster.
 
-It applies the playbook, requires an empty plan, rolls back, and requires the first plan again, less what
-is declared as kept. It stops short of anything irreversible, whatever --approve says. It exits with 2 if
-it finds a fault.`,
+Applies the playbook, checks that a new plan is empty, rolls back, and checks that the plan matches the first
+one, except for changes that are declared as kept. Stops before anything irreversible, even with --approve.
+Exits with 2 if it finds a fault.`,
 		Args: positional(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in.Playbook = args[0]
@@ -55,6 +55,6 @@ it finds a fault.`,
 	variableFlags(cmd, &in.Variables)
 	yesFlag(cmd, &yes)
 	cmd.Flags().StringSliceVar(&approved, "approve", nil,
-		"approve a checkpoint, a manual step or a pending change by `name`; all covers only the first two")
+		"approve a checkpoint, manual step or pending change by `name`; \"all\" excludes pending changes")
 	return cmd
 }

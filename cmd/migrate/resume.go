@@ -13,7 +13,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "resume [RUN]",
-		Short: "Take a run on from where it stands, or finish its rollback",
+		Short: "Continue a run from where it stopped, or finish its rollback",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.conclude(a.conductor(yes).Resume(cmd.Context(), run, options))
 		},
@@ -21,9 +21,9 @@ func (a *app) resumeCommand() *cobra.Command {
 	reopeningFlags(cmd, &run)
 	applyFlags(cmd, &options)
 	cmd.Flags().BoolVar(&options.Replan, "replan", false,
-		"also make changes that the run's saved plan did not announce, and redo finished steps that have work again")
+		"also make changes that are not in the run's saved plan, and redo finished steps that have changes again")
 	cmd.Flags().BoolVar(&options.Forward, "forward", false,
-		"give up a rollback that was cut short, and go forward again")
+		"cancel an unfinished rollback, and go forward again")
 	a.hostWaitFlag(cmd)
 	a.reasonFlag(cmd)
 	yesFlag(cmd, &yes)

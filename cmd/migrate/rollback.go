@@ -32,9 +32,9 @@ func (a *app) rollbackCommand() *cobra.Command {
 	yesFlag(cmd, &yes)
 	formatFlag(cmd, &a.format)
 	cmd.Flags().StringVar(&options.To, "to", "",
-		"go back only as far as this `checkpoint`, or this irreversible step, as step.NAME")
-	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "show what would be undone, and change nothing")
+		"roll back only to this `checkpoint`, or to an irreversible step given as step.NAME")
+	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "show what would be undone, without changing anything")
 	cmd.Flags().BoolVar(&options.Force, "force", false,
-		"go on although someone else or a later run has changed things since; files are backed up first")
+		"continue even if someone else or a later run has made changes since; files are backed up first")
 	return cmd
 }

@@ -10,7 +10,7 @@ func (a *app) runsCommand() *cobra.Command {
 	var format report.Format
 	cmd := &cobra.Command{
 		Use:   "runs",
-		Short: "List the runs in the state folder, oldest first",
+		Short: "List the runs in the state directory, oldest first",
 		Args:  positional(cobra.NoArgs),
 		RunE: func(*cobra.Command, []string) error {
 			runs, err := a.engine(false).Runs()

@@ -13,7 +13,7 @@ func (a *app) statusCommand() *cobra.Command {
 	var format report.Format
 	cmd := &cobra.Command{
 		Use:   "status [RUN]",
-		Short: "Say where a run stands, and what to type next",
+		Short: "Show the status of a run, and the next command to type",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			status, err := a.engine(false).Status(cmd.Context(), run)
 			if err != nil {
@@ -31,7 +31,7 @@ func (a *app) statusCommand() *cobra.Command {
 // readingFlags sets up a command that only reads a run's journal.
 func readingFlags(cmd *cobra.Command, run *engine.Reopening) {
 	runArgument(cmd, &run.Run)
-	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "read the journal from the hosts in this `file`")
+	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "read the journal from the hosts in this inventory `file`")
 	lostFlag(cmd, &run.Lost)
 }
 

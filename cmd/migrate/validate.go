@@ -15,9 +15,9 @@ func (a *app) validateCommand() *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
 		Use:   "validate [PLAYBOOK]",
-		Short: "Find the mistakes in a playbook, with no hosts",
-		Long: `Find the mistakes in a playbook, by default the current folder. No host is contacted.
-With an inventory or variables it checks the playbook against those too. It exits with 1 if there is an error.`,
+		Short: "Check a playbook for errors, without contacting any host",
+		Long: `Check a playbook, by default the current directory, for errors. No host is contacted.
+Also checks the playbook against the inventory and variables, if given. Exits with 1 if there is an error.`,
 		Args: positional(cobra.MaximumNArgs(1)),
 		RunE: func(_ *cobra.Command, args []string) error {
 			in.Playbook = append(args, ".")[0]
@@ -34,6 +34,6 @@ With an inventory or variables it checks the playbook against those too. It exit
 	inventoryFlags(cmd, &in)
 	variableFlags(cmd, &in.Variables)
 	formatFlag(cmd, &format)
-	cmd.Flags().BoolVar(&strict, "strict", false, "count a warning as an error")
+	cmd.Flags().BoolVar(&strict, "strict", false, "treat warnings as errors")
 	return cmd
 }

@@ -39,5 +39,5 @@ func TestLongInstalled(t *testing.T) {
 		w.On(w.Hosts[0], "migrate version; migrate validate etcd-private-ips; "+
 			"zcat /usr/share/man/man1/migrate-apply.1.gz; fish -c 'complete -C \"migrate apply etcd-p\"'"), t,
 	}.
-		Says("migrate 1.2.3", "is valid", "Show the plan, ask, and run it", "etcd-private-ips")
+		Says("migrate 1.2.3", "is valid", "Show the plan, ask for confirmation, and run it", "etcd-private-ips")
 }
