@@ -1,5 +1,5 @@
 playbook {
-  description = "Add names to the certificates of a kubeadm, sealos, RKE2 or K3s control plane: the group control_plane, or on RKE2 and K3s servers."
+  description = "Add names (SANs) to the certificates of a kubeadm, sealos, RKE2 or K3s control plane. Uses the group control_plane or, on RKE2 and K3s, the group servers."
   outage = (length(local.rancher) == 0 ? "None. An API server takes in its new certificate without a restart." : local.no_spare
     ? "The API is down while a server restarts, because the control plane has none to spare. Workloads keep running."
     : local.drains ? "None for new connections. Each server leaves the balancers before it restarts. Open watches reconnect."
@@ -53,7 +53,7 @@ check "assert" "server" {
 }
 
 check "assert" "name_fits" {
-  description = "Each server's release can keep the names"
+  description = "Each server's version can store names of this length"
 
   hosts     = local.rancher
   condition = alltrue([for name in var.names : length(name) <= local.me.longest_name])
@@ -61,7 +61,7 @@ check "assert" "name_fits" {
 }
 
 check "assert" "instance" {
-  description = "Each server's instance is known"
+  description = "Each server's instance ID is known"
 
   hosts     = local.rancher
   when      = local.drains
@@ -97,7 +97,7 @@ watch "etcd_read" "reads" {
 }
 
 checkpoint "outage" {
-  description = "See that the servers are fit to restart"
+  description = "Check that the servers can be restarted"
   when        = local.no_spare
   confirm     = "The control plane has no server to spare, so the API will be down during each restart, usually for a minute or two. Accept that?"
 }
@@ -116,7 +116,7 @@ step "certificate" "api_certificate" {
 }
 
 step "kube_configmap" "kubeadm_config" {
-  description = "Have kubeadm put the names in any certificate that it makes"
+  description = "Have kubeadm put the names in any certificate that it generates"
 
   hosts     = slice(local.kubeadm, 0, min(1, length(local.kubeadm)))
   server    = "https://${hostport(local.server.advertise_address, local.server.port)}"
@@ -234,7 +234,7 @@ rolling "add" {
     timeout  = var.node_timeout
   }
   check "rancher_ready" "serves" {
-    description = "Each port serves the old names and the new"
+    description = "Each port serves both the old and the new names"
 
     node    = local.me
     names   = concat(local.me.names, var.names)
@@ -243,7 +243,7 @@ rolling "add" {
 }
 
 check "rancher_ready" "all_serve" {
-  description = "Each port of every server has the old names and the new"
+  description = "Each port of every server serves both the old and the new names"
 
   hosts   = local.rancher
   node    = local.me

@@ -1,5 +1,5 @@
 variable "names" {
-  description = "The DNS names and IP addresses to add."
+  description = "DNS names and IP addresses to add."
   type        = list(string)
 
   validation {
@@ -14,13 +14,13 @@ variable "names" {
 }
 
 variable "ca_key_file" {
-  description = "For kubeadm with an external CA: its key, as a file on this machine."
+  description = "Path of the CA's private key on this machine, for kubeadm with an external CA."
   type        = string
   default     = ""
 }
 
 variable "drain" {
-  description = "The AWS balancers to take each server out of while it restarts: `clb`, `target_groups`, `region`, `profile`, and `instances` by host, for which a host's var `instance_id` does as well. Give `autoscaling_group` if it uses ELB health checks, which are then suspended."
+  description = "AWS load balancers to drain each server from while it restarts: `clb`, `target_groups`, `region`, `profile`, and `instances` (IDs by host, or set the host var `instance_id`). Also set `autoscaling_group` if the group uses ELB health checks, which are then suspended."
   type = object({
     autoscaling_group = optional(string, "")
     clb               = optional(string, "")
@@ -39,31 +39,31 @@ variable "node_timeout" {
 }
 
 variable "balancer_timeout" {
-  description = "How long a balancer may take to drain a server, or to find it healthy."
+  description = "How long a load balancer may take to drain a server, or to report it as healthy."
   type        = string
   default     = "15m"
 }
 
 variable "preflight_timeout" {
-  description = "How long an opening check may take to hold."
+  description = "How long a preflight check may take to pass."
   type        = string
   default     = "15s"
 }
 
 variable "patience" {
-  description = "How long to ask a supervisor for a name before restarting it without its cached certificate."
+  description = "How long to keep requesting a name from a supervisor before restarting it without its cached certificate."
   type        = string
   default     = "30s"
 }
 
 variable "sign_command" {
-  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  description = "Script that signs certificates, for a CA whose key is not available. It runs on this machine, reads a signing request from standard input, and prints the certificate."
   type        = string
   default     = ""
 }
 
 variable "max_gap" {
-  description = "Stop if etcd answers no read for this long."
+  description = "Longest time that etcd may answer no reads before the run stops."
   type        = string
   default     = "15s"
 }

@@ -66,7 +66,7 @@ data "rancher_cluster" "all" {
 }
 
 check "assert" "inventory" {
-  description = "The group servers is the Auto Scaling group"
+  description = "The group servers matches the Auto Scaling group"
 
   via       = "local"
   condition = sort(values(local.instances)) == sort(keys(data.asg.instances))
@@ -114,7 +114,7 @@ check "assert" "own_nlb" {
 }
 
 check "assert" "no_refresh" {
-  description = "No instance refresh is under way"
+  description = "No instance refresh is in progress"
 
   via       = "local"
   condition = !data.asg.refreshing
@@ -142,7 +142,7 @@ check "assert" "changeable" {
 }
 
 check "tcp" "ports" {
-  description = "Every server listens on each port that the balancer leads to, as a target group's health check wants"
+  description = "Every server listens on each port that the load balancer forwards to, as target group health checks require"
 
   hosts    = group.servers
   for_each = [for port in values(local.instance_ports) : tostring(port) if !contains(local.me.ports, port)]
@@ -160,7 +160,7 @@ check "assert" "guarded" {
 }
 
 check "assert" "from_nlb" {
-  description = "The old NLB and the new can stand side by side"
+  description = "The old and the new NLB can exist side by side"
 
   via       = "local"
   when      = local.from_nlb
@@ -169,7 +169,7 @@ check "assert" "from_nlb" {
 }
 
 check "assert" "module_nlb" {
-  description = "Terraform will not replace the new NLB for its name"
+  description = "Terraform will not replace the new NLB because of its name"
 
   via       = "local"
   when      = var.terraform && local.from_nlb
@@ -181,7 +181,7 @@ check "assert" "module_nlb" {
 }
 
 check "assert" "module_names" {
-  description = "Terraform will replace nothing for its name"
+  description = "Terraform will not replace any resource because of its name"
 
   via       = "local"
   when      = var.terraform && data.clb.exists
@@ -194,7 +194,7 @@ check "assert" "module_names" {
 }
 
 check "assert" "record" {
-  description = "Your own name points at the balancer"
+  description = "Your DNS name points at the load balancer"
 
   via       = "local"
   when      = local.in_route53
@@ -203,7 +203,7 @@ check "assert" "record" {
 }
 
 check "rancher_ready" "ready" {
-  description = "Every node is ready, and the servers have your own name if you gave one"
+  description = "Every node is ready, and the servers' certificates have your DNS name if you gave one"
 
   hosts   = local.nodes
   node    = local.me
@@ -233,7 +233,7 @@ check "aws_target_health" "clb" {
 }
 
 watch "rancher_endpoint" "own_name" {
-  description = "Your own name leads to a ready API server"
+  description = "Your DNS name leads to a ready API server"
 
   via      = group.servers[0]
   when     = var.dns_name != ""
@@ -295,7 +295,7 @@ step "aws_listener" "listener" {
 }
 
 step "aws_security_groups" "admit" {
-  description = "An NLB that was made without security groups can never have one, so the servers take them instead"
+  description = "Add the security groups to the servers, because an NLB that was created without any can never have them"
 
   hosts    = group.servers
   via      = "local"
@@ -326,7 +326,7 @@ check "aws_target_health" "targets" {
 }
 
 step "file" "terraform_back" {
-  description = "Write the blocks that a rollback after the upgrade will need"
+  description = "Write the Terraform blocks that a rollback after the module upgrade will need"
 
   via     = "local"
   when    = local.upgrades && !local.from_nlb
@@ -335,7 +335,7 @@ step "file" "terraform_back" {
 }
 
 check "aws_join_token" "token_is_back" {
-  description = "The join token has outlived the way back"
+  description = "The join token still exists after the module's downgrade"
 
   via       = "local"
   when      = local.upgrades
@@ -346,13 +346,13 @@ check "aws_join_token" "token_is_back" {
 }
 
 checkpoint "balancer" {
-  description = "Build the NLB beside the CLB"
+  description = "Create the NLB alongside the CLB"
 }
 
 # A rollback takes the NLB down only if no new server would look for it. One that
 # cannot reach its balancer may found a cluster of its own.
 check "aws_user_data" "nlb_unused" {
-  description = "No launch template names the NLB"
+  description = "No launch template refers to the NLB"
 
   via       = "local"
   when      = local.nlb_is_new
@@ -364,7 +364,7 @@ check "aws_user_data" "nlb_unused" {
 }
 
 check "command" "name_is_back" {
-  description = "Your own name no longer leads to the NLB"
+  description = "Your DNS name no longer resolves to the NLB"
 
   via       = group.servers[0]
   when      = var.dns_name != "" && !var.route53 && local.nlb_is_new
@@ -394,7 +394,7 @@ module "san" {
 }
 
 checkpoint "no_clb" {
-  description  = "There is no balancer to go back to"
+  description  = "There is no load balancer to roll back to"
   when         = local.one_way
   irreversible = true
 }
@@ -415,7 +415,7 @@ check "rancher_endpoint" "through_nlb" {
 }
 
 check "rancher_endpoint" "from_here" {
-  description = "So does this machine"
+  description = "This machine reaches the cluster through the NLB, every time"
 
   via      = "local"
   when     = !local.old.internal || length(var.kubeconfigs) > 0
@@ -439,7 +439,7 @@ step "command" "reload" {
 step "rancher_config" "servers" {
   needs_restart = false
 
-  description = "Servers read this at their next start, so they need no restart"
+  description = "Set the new server URL on the servers, which read it at their next start and need no restart"
 
   hosts     = [for name in local.on_a_balancer : name if data.node[name].is_server]
   node      = local.me
@@ -500,7 +500,7 @@ step "aws_record" "record" {
 }
 
 step "file" "terraform" {
-  description = "Write the blocks that bring the NLB under Terraform, and leave the old balancer standing"
+  description = "Write the Terraform blocks that import the NLB and keep the old load balancer"
 
   via     = "local"
   when    = local.upgrades
@@ -542,7 +542,7 @@ data "kube_mentions" "mentions" {
 }
 
 checkpoint "cutover" {
-  description = "Your part: the launch templates, and the clients that are left"
+  description = "Your part: update the launch templates and the remaining clients"
   when        = local.old_attached
   confirm     = <<-END
     Detach the ${local.from_nlb ? "old NLB" : "CLB"}? Whatever still uses ${local.old_name} will lose the cluster.
@@ -555,7 +555,7 @@ checkpoint "cutover" {
 # Cut over.
 
 check "aws_user_data" "clb_unused" {
-  description = "No launch template names the CLB"
+  description = "No launch template refers to the CLB"
 
   via      = "local"
   for_each = local.old_names
@@ -577,7 +577,7 @@ check "aws_target_health" "still_healthy" {
 }
 
 check "command" "name_has_moved" {
-  description = "Your own name leads to the NLB"
+  description = "Your DNS name resolves to the NLB"
 
   hosts   = group.servers
   when    = var.dns_name != ""
@@ -587,7 +587,7 @@ check "command" "name_has_moved" {
 }
 
 check "aws_unreferenced" "no_records" {
-  description = "Nothing in Route 53 names the old balancer"
+  description = "Nothing in Route 53 refers to the old load balancer"
 
   via     = "local"
   when    = local.old_attached
@@ -653,7 +653,7 @@ check "rancher_endpoint" "works" {
 }
 
 checkpoint "detached" {
-  description = "Detach the old balancer"
+  description = "Detach the old load balancer"
 }
 
 # Deleting may come weeks later, in an apply of its own, so look again.
@@ -682,7 +682,7 @@ check "rancher_endpoint" "works_alone" {
 }
 
 check "aws_user_data" "clb_still_unused" {
-  description = "No launch template names the CLB"
+  description = "No launch template refers to the CLB"
 
   via      = "local"
   for_each = var.delete_clb ? local.old_names : []
@@ -692,7 +692,7 @@ check "aws_user_data" "clb_still_unused" {
 }
 
 check "aws_join_token" "token" {
-  description = "The join token has outlived the module's upgrade"
+  description = "The join token still exists after the module's upgrade"
 
   via     = "local"
   when    = var.terraform

@@ -1,10 +1,10 @@
 output "nlb_dns_name" {
-  description = "The name that AWS has given the NLB."
+  description = "DNS name that AWS has given the NLB."
   value       = step.nlb.dns_name
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     local.needs_name ? "Repoint every other kubeconfig that names the CLB: those of people, of CI, and rke2.yaml in the module's S3 bucket." : "",
     local.needs_name ? "See that new servers get the NLB's name in tls-san. One that lacks the CLB's name must be given it before any rollback." : "",

@@ -1,40 +1,40 @@
 variable "clb" {
-  description = "The name of the balancer to move from: a Classic Load Balancer, or an NLB other than nlb."
+  description = "Name of the load balancer to move from: a Classic Load Balancer, or an NLB other than nlb."
   type        = string
 }
 
 variable "nlb" {
-  description = "The name of the NLB. By default it is the one that rke2-aws-tf 2.5 gives it, or else the CLB's."
+  description = "Name of the new NLB. By default, the name that rke2-aws-tf 2.5 gives it, or else the CLB's name."
   type        = string
   default     = ""
 }
 
 variable "autoscaling_group" {
-  description = "The servers' Auto Scaling group. By default it is the one that is attached to either balancer."
+  description = "Name of the servers' Auto Scaling group. By default, the group that is attached to either load balancer."
   type        = string
   default     = ""
 }
 
 variable "security_groups" {
-  description = "The NLB's security groups, which the servers must admit. By default they are the old balancer's."
+  description = "Security groups of the NLB, whose traffic the servers must allow. By default, those of the old load balancer."
   type        = list(string)
   default     = []
 }
 
 variable "region" {
-  description = "The AWS region, if not that of the environment or the profile."
+  description = "AWS region to use instead of the one from the environment or the profile."
   type        = string
   default     = ""
 }
 
 variable "profile" {
-  description = "The AWS profile, if not that of the environment."
+  description = "AWS profile to use instead of the one from the environment."
   type        = string
   default     = ""
 }
 
 variable "dns_name" {
-  description = "A name of your own that points at the CLB, and that the certificates have."
+  description = "Your own DNS name that points at the CLB. The servers' certificates must already have it."
   type        = string
   default     = ""
 }
@@ -46,19 +46,19 @@ variable "route53" {
 }
 
 variable "kubeconfigs" {
-  description = "Kubeconfigs on this machine to repoint."
+  description = "Paths of kubeconfigs on this machine to repoint."
   type        = list(string)
   default     = []
 }
 
 variable "terraform" {
-  description = "Whether to write import and removed blocks, and pause for you to apply them."
+  description = "Whether to write Terraform import and removed blocks, and pause for you to apply them."
   type        = bool
   default     = true
 }
 
 variable "terraform_module" {
-  description = "The address of rke2-aws-tf in your configuration. Empty if it is the root."
+  description = "Address of the rke2-aws-tf module in your Terraform configuration. Empty if it is the root module."
   type        = string
   default     = "module.rke2"
 
@@ -69,7 +69,7 @@ variable "terraform_module" {
 }
 
 variable "terraform_file" {
-  description = "Where to write the blocks. Those for the way back go beside them, with .back after the name."
+  description = "Path of the file to write the Terraform blocks to. The blocks for a rollback go to the same path with .back appended."
   type        = string
   default     = "migrate-nlb.tf"
 }
@@ -81,7 +81,7 @@ variable "delete_clb" {
 }
 
 variable "allow_other_nodes" {
-  description = "Whether the cluster may have Nodes that the inventory lacks. You must then repoint or replace those."
+  description = "Whether the cluster may have Nodes that are not in the inventory. You must then repoint or replace them."
   type        = bool
   default     = false
 }
@@ -99,13 +99,13 @@ variable "node_timeout" {
 }
 
 variable "balancer_timeout" {
-  description = "How long AWS may take to provision a balancer, to drain a server, or to find it healthy."
+  description = "How long AWS may take to provision a load balancer, to drain a server, or to report it as healthy."
   type        = string
   default     = "15m"
 }
 
 variable "dns_timeout" {
-  description = "How long a change of the record may take, its TTL included."
+  description = "How long a change of the DNS record may take, including its TTL."
   type        = string
   default     = "2h"
 }
@@ -117,13 +117,13 @@ variable "check_timeout" {
 }
 
 variable "preflight_timeout" {
-  description = "How long an opening check may take to hold."
+  description = "How long a preflight check may take to pass."
   type        = string
   default     = "15s"
 }
 
 variable "patience" {
-  description = "How long to ask a supervisor for the name before restarting it without its cached certificate."
+  description = "How long to keep requesting the name from a supervisor before restarting it without its cached certificate."
   type        = string
   default     = "30s"
 }

@@ -45,7 +45,7 @@ locals {
 }
 
 output "still_on_the_old_endpoint" {
-  description = "What still names it. Secrets, and machines outside the inventory, were not searched."
+  description = "Places that still refer to the old endpoint. Secrets, and machines outside the inventory, were not searched."
   value = (!local.moving
     ? "The endpoint was ${var.endpoint} already. To look for an earlier one, give --var old_endpoint=HOST:PORT."
     : coalesce(join("\n", data.left.places), "Nothing.")
@@ -53,7 +53,7 @@ output "still_on_the_old_endpoint" {
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     "Point your own kubeconfigs, CI and join scripts at ${local.new_url}.",
     local.old_is_a_node ? "The kubelet, scheduler and controller manager on ${local.old_host} go on using their own API server, as kubeadm has them do." : "",

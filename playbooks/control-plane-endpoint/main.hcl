@@ -1,5 +1,5 @@
 playbook {
-  description = "Move a kubeadm or sealos cluster to a new endpoint, such as a balancer, in every place that names the old one."
+  description = "Move a kubeadm or sealos cluster to a new endpoint, such as a load balancer, in every place that refers to the old one."
   outage      = "None. No API server restarts, and both endpoints work throughout. Kubelets and kube-proxy restart, and pods keep running."
 }
 
@@ -14,7 +14,7 @@ data "addresses" "own" {
 }
 
 check "assert" "kubeadm" {
-  description = "Each host is a node of kubeadm's or sealos's, in the right group"
+  description = "Each host is a kubeadm or sealos node, and is in the right group"
 
   hosts     = local.everyone
   condition = local.me.kubelet != null && (local.me.api_server != null) == contains(local.control_plane, host.name)
@@ -59,7 +59,7 @@ data "kube_object" "proxy" {
 }
 
 check "kube_allowed" "later" {
-  description = "The login may read what the last checks need"
+  description = "The kubeconfig's user may read what the final checks need"
 
   via       = local.first
   server    = local.direct
@@ -92,7 +92,7 @@ data "kube_object" "proxy_pods" {
 
 # It has no probe, so it would seem well with its rules frozen.
 check "unproxied" "kube_proxy" {
-  description = "kube-proxy would not dial the new endpoint through an HTTP proxy"
+  description = "kube-proxy would not connect to the new endpoint through an HTTP proxy"
 
   via  = "local"
   when = local.proxy_is_stale
@@ -102,7 +102,7 @@ check "unproxied" "kube_proxy" {
 }
 
 check "unproxied" "components" {
-  description = "Nor would a kubelet, a scheduler or a controller manager"
+  description = "No kubelet, scheduler or controller manager would connect to the new endpoint through an HTTP proxy"
 
   hosts    = local.everyone
   for_each = local.in_use
@@ -247,7 +247,7 @@ check "kube_signatures" "signed_again" {
 }
 
 checkpoint "nodes" {
-  description = "Prove the new endpoint from every node, and repoint kube-proxy and each kubeconfig"
+  description = "Test the new endpoint from every node, and repoint kube-proxy and each kubeconfig"
 }
 
 step "kube_configmap" "kubeadm_config" {

@@ -1,5 +1,5 @@
 variable "endpoint" {
-  description = "The new endpoint, as HOST:PORT. It must already lead to the API servers."
+  description = "New endpoint, as HOST:PORT. It must already lead to the API servers."
   type        = string
 
   validation {
@@ -9,7 +9,7 @@ variable "endpoint" {
 }
 
 variable "old_endpoint" {
-  description = "The endpoint to leave, as HOST:PORT. By default it is the one in cluster-info. Give it to finish a move that was begun by hand."
+  description = "Old endpoint, as HOST:PORT. By default, the one in cluster-info. Set it to finish a move that was started by hand."
   type        = string
   default     = ""
 
@@ -20,13 +20,13 @@ variable "old_endpoint" {
 }
 
 variable "sign_command" {
-  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  description = "Script that signs certificates, for a CA whose key is not available. It runs on this machine, reads a signing request from standard input, and prints the certificate."
   type        = string
   default     = ""
 }
 
 variable "ca_key_file" {
-  description = "With an external CA: its key, as a file on this machine."
+  description = "Path of the CA's private key on this machine, for an external CA."
   type        = string
   default     = ""
 }
@@ -38,7 +38,7 @@ variable "batch" {
 }
 
 variable "node_timeout" {
-  description = "How long a kubelet or a pod may take to restart, and then to report."
+  description = "How long a kubelet or a pod may take to restart, and then to report its status."
   type        = string
   default     = "5m"
 }
@@ -50,7 +50,7 @@ variable "proxy_timeout" {
 }
 
 variable "preflight_timeout" {
-  description = "How long an opening check, or the proof of the new endpoint, may take to hold."
+  description = "How long a preflight check, or the test of the new endpoint, may take to pass."
   type        = string
   default     = "30s"
 }

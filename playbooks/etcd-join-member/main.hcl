@@ -10,7 +10,7 @@ data "addresses" "own" {
 }
 
 check "assert" "address" {
-  description = "Each joiner has exactly one address to use"
+  description = "Each joining host has exactly one address to use"
 
   hosts     = local.joining
   condition = length(local.candidates[host.name]) == 1
@@ -18,7 +18,7 @@ check "assert" "address" {
 }
 
 check "assert" "leaving" {
-  description = "Those that leave are in the group etcd"
+  description = "The leaving hosts are in the group etcd"
 
   hosts     = local.leaving
   condition = contains(keys(local.overrides), host.name)
@@ -31,7 +31,7 @@ data "etcd_manager" "manager" {
 }
 
 check "assert" "not_rancher" {
-  description = "Rancher does not run the cluster"
+  description = "Rancher does not manage the cluster"
 
   via       = "local"
   condition = !contains([for manager in data.manager : manager.name], "rancher")
@@ -50,7 +50,7 @@ data "etcd_join" "join" {
 }
 
 check "assert" "dead_leave" {
-  description = "Each lost member leaves"
+  description = "Each lost member is in the group leaving"
 
   via       = "local"
   condition = length(local.dead_staying) == 0
@@ -78,7 +78,7 @@ data "kube_object" "kubeadm" {
 }
 
 check "unproxied" "unproxied" {
-  description = "No member would dial its peers through a proxy"
+  description = "No member would connect to its peers through a proxy"
 
   hosts = concat(local.present, local.new)
   when  = length(local.new) > 0 && length(data.join.members[host.name].proxy) > 0
@@ -87,7 +87,7 @@ check "unproxied" "unproxied" {
 }
 
 check "assert" "someone_stays" {
-  description = "A member stays"
+  description = "At least one member stays"
 
   via       = "local"
   condition = length(local.staying) > 0
@@ -103,7 +103,7 @@ check "etcd_sound" "sound" {
 }
 
 check "tcp" "reaches_members" {
-  description = "Each joiner reaches every member"
+  description = "Each joining host reaches every member"
 
   hosts    = local.new
   for_each = [for name in local.voters : data.join.hosts[name].peer_url]
@@ -122,7 +122,7 @@ watch "etcd_read" "reads" {
 }
 
 checkpoint "outage" {
-  description = "See that the cluster is fit to grow"
+  description = "Check that members can be added to the cluster"
   when        = local.opens
   confirm     = <<-END
     The only member is known to its peers on loopback alone. It must restart to listen on ${local.model.peer_url}, with no reads or writes for 1 to 10 seconds.
@@ -183,7 +183,7 @@ step "firewall" "bridge" {
 }
 
 step "kube_configmap" "kubeadm_config" {
-  description = "Have kubeadm put those addresses in any certificate that it makes for etcd"
+  description = "Have kubeadm put the members' source addresses in any etcd certificate that it generates"
 
   hosts     = local.external ? [] : slice(local.on_kubeadm, 0, min(1, length(local.on_kubeadm)))
   when      = !var.bridge && length(local.new_sans) > 0
@@ -194,7 +194,7 @@ step "kube_configmap" "kubeadm_config" {
 }
 
 checkpoint "prepared" {
-  description = "Take a snapshot, and have the members connect from an address that their certificates have"
+  description = "Take a snapshot, and have the members connect from an address that is in their certificates"
 }
 
 # A dead member goes first. Beside it, a joiner would raise the quorum, and could take the cluster down by failing.
@@ -289,7 +289,7 @@ check "tcp" "api_reaches_members" {
 }
 
 rolling "repoint" {
-  description = "Point each API server that names a leaving member at those that stay"
+  description = "Point each API server that uses a leaving member at the remaining members"
 
   hosts = keys(local.stranded)
 
@@ -303,7 +303,7 @@ rolling "repoint" {
 }
 
 step "kube_configmap" "kubeadm_endpoints" {
-  description = "Have kubeadm give the members that stay to any API server that it makes"
+  description = "Have kubeadm configure any new API server with the remaining members"
 
   hosts     = local.external ? [for name in local.kubeadm_admin : name if contains(keys(local.stranded), name)] : []
   server    = local.own_api
@@ -360,7 +360,7 @@ rolling "leave" {
 }
 
 check "etcd_health" "complete" {
-  description = "Each joiner and each member that stays is a healthy voter, and there are no others"
+  description = "Each new and each remaining member is a healthy voter, and there are no other members"
 
   via     = "local"
   members = { for name in local.staying : name => local.members[name] }
@@ -379,5 +379,5 @@ check "http" "api_ready" {
 }
 
 checkpoint "removed" {
-  description = "Remove the members that leave, and set their data aside"
+  description = "Remove the leaving members, and move their data aside"
 }

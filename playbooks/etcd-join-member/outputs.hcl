@@ -16,12 +16,12 @@ locals {
 }
 
 output "endpoints" {
-  description = "The client URLs from now on."
+  description = "Client URLs to use from now on."
   value       = local.endpoints
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     length(local.dead) == 0 ? "" : "See that etcd stays off on ${join(", ", local.dead)}. If one comes back, migrate resume --found HOST retires it. On Kubernetes, delete the Node of a host that is gone.",
     "Point every client at the endpoints above, if you have not.",
@@ -34,6 +34,6 @@ output "left_to_do" {
 }
 
 output "installer" {
-  description = "What its records need, and what would undo the work."
+  description = "What to update in the installer's configuration, and what would undo the change."
   value       = local.installer_notes[local.external && data.join.installer == "kubeadm" ? "" : data.join.installer]
 }

@@ -1,73 +1,73 @@
 variable "private_cidr" {
-  description = "The network that a joiner is to use. Not needed if it has one address, or the var private_ip."
+  description = "Network that joining hosts use, in CIDR form. Not needed if each has only one address, or has the var private_ip."
   type        = string
   default     = ""
 }
 
 variable "ca_key_file" {
-  description = "The CA's key or RKE's cluster.rkestate, as a file on this machine. By default the key is looked for on the hosts."
+  description = "Path of the CA's private key, or of RKE's cluster.rkestate, on this machine. By default, the hosts are searched for the key."
   type        = string
   default     = ""
 }
 
 variable "ca_key_passphrase" {
-  description = "The passphrase of the CA's key, if that is encrypted."
+  description = "Passphrase of the CA's private key, if the key is encrypted."
   type        = string
   default     = ""
   sensitive   = true
 }
 
 variable "sign_command" {
-  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  description = "Script that signs certificates, for a CA whose key is not available. It runs on this machine, reads a signing request from standard input, and prints the certificate."
   type        = string
   default     = ""
 }
 
 variable "etcd_user" {
-  description = "With etcd's authentication on: a user with the role root."
+  description = "Name of an etcd user with the root role, if etcd's authentication is on."
   type        = string
   default     = "root"
 }
 
 variable "etcd_password" {
-  description = "That user's password. Without one, each member's host needs root's client certificate."
+  description = "Password of etcd_user. Without one, each member's host needs root's client certificate."
   type        = string
   default     = ""
   sensitive   = true
 }
 
 variable "bridge" {
-  description = "Leave the members' certificates alone, and have NAT rules give their connections to a joiner the address that those have."
+  description = "Whether to leave the members' certificates unchanged, and use NAT rules so that their connections to a joining host come from an address in those certificates."
   type        = bool
   default     = false
 }
 
 variable "member_timeout" {
-  description = "How long a joiner may take to start, and then to catch up."
+  description = "How long a joining member may take to start, and then to catch up."
   type        = string
   default     = "10m"
 }
 
 variable "preflight_timeout" {
-  description = "How long an opening check may take to hold."
+  description = "How long a preflight check may take to pass."
   type        = string
   default     = "10s"
 }
 
 variable "watch_clients" {
-  description = "How long to watch for clients of the members that leave, before asking."
+  description = "How long to watch for clients of the leaving members, before asking for confirmation."
   type        = string
   default     = "10s"
 }
 
 variable "soak" {
-  description = "How long the cluster must stay well after each member, before the next has its turn."
+  description = "How long the cluster must stay healthy after each member, before the run moves on to the next."
   type        = string
   default     = null
 }
 
 variable "max_gap" {
-  description = "Stop if the cluster answers no read for this long."
+  description = "Longest time that the cluster may answer no reads before the run stops."
   type        = string
   default     = "15s"
 }

@@ -15,7 +15,7 @@ data "etcd_manager" "manager" {
 }
 
 check "assert" "no_firewall" {
-  description = "No firewall is asked for where the nodes move"
+  description = "The firewall option is off if the nodes themselves move"
 
   via       = "local"
   when      = local.managed && var.firewall
@@ -58,7 +58,7 @@ data "addresses" "own" {
 }
 
 check "assert" "whole" {
-  description = "No member is lost from the start"
+  description = "No member is lost when the run starts"
 
   via       = "local"
   condition = length(data.member) == length(group.etcd) && length(data.own) == length(group.etcd)
@@ -113,7 +113,7 @@ check "assert" "release" {
 }
 
 check "assert" "probes" {
-  description = "No probe of a pod names an address that closes"
+  description = "No pod probe uses an address that will be closed"
 
   hosts     = group.etcd
   condition = length(local.closing_probes) == 0
@@ -124,7 +124,7 @@ check "assert" "probes" {
 }
 
 check "assert" "not_pinned" {
-  description = "kubeadm-config fixes none of the URLs"
+  description = "kubeadm-config pins none of the URLs"
 
   via       = "local"
   when      = local.moving
@@ -133,7 +133,7 @@ check "assert" "not_pinned" {
 }
 
 check "unproxied" "unproxied" {
-  description = "No member would dial its peers through a proxy"
+  description = "No member would connect to its peers through a proxy"
 
   hosts = group.etcd
   when  = length(local.me.proxy) > 0
@@ -153,7 +153,7 @@ check "assert" "nothing_unapplied" {
 }
 
 check "assert" "ca_key" {
-  description = "The key of each certificate's CA is at hand"
+  description = "The private key of each certificate's CA is available"
 
   hosts     = group.etcd
   for_each  = local.move.certificates
@@ -243,7 +243,7 @@ watch "etcd_read" "reads" {
 }
 
 checkpoint "outage" {
-  description = "See that the cluster is fit to move"
+  description = "Check that the cluster can be moved"
   when        = local.no_spare
   confirm     = <<-END
     With ${length(group.etcd)} member${length(group.etcd) == 1 ? "" : "s"} there is none to spare, so every restart is an outage: no reads or writes for
@@ -258,7 +258,7 @@ step "etcd_snapshot" "snapshot" {
 }
 
 checkpoint "prepared" {
-  description = "Get ready, and take a snapshot"
+  description = "Prepare, and take a snapshot"
 }
 
 # Phase 2: add the private address to every certificate. Peers check the address
@@ -266,7 +266,7 @@ checkpoint "prepared" {
 # The keys stay, and all but old releases of etcd pick up the new files without a restart.
 
 rolling "reload" {
-  description = "Restart each member whose release does not read its certificates again"
+  description = "Restart each member whose version does not reload its certificates"
 
   hosts = local.keeping
   soak  = var.soak
@@ -342,7 +342,7 @@ check "etcd_peers" "new_certificates" {
 }
 
 step "kube_configmap" "kubeadm_config" {
-  description = "Have kubeadm put the private addresses in any certificate that it makes for etcd"
+  description = "Have kubeadm put the private addresses in any etcd certificate that it generates"
 
   hosts     = local.external ? [] : slice(local.stacked_on_kubeadm, 0, min(1, length(local.stacked_on_kubeadm)))
   namespace = "kube-system"
@@ -359,7 +359,7 @@ checkpoint "certificates" {
 # it, and its kubelet would wait half a minute for that before starting the new etcd pod.
 
 rolling "widen" {
-  description = "Give each API server that knows one member the others too"
+  description = "Add the other members to each API server that uses only one"
 
   hosts = [for name in local.narrow : name if !contains(local.switching, name)]
 
@@ -394,7 +394,7 @@ rolling "listen" {
   }
 
   check "tcp" "clients_connect" {
-    description = "The clients connect to this member's private address, before the next turn counts on that"
+    description = "The clients can connect to this member's private address, before the next member restarts"
 
     when     = local.early_clients
     for_each = local.clients
@@ -504,7 +504,7 @@ rolling "repoint" {
 }
 
 step "kube_configmap" "kubeadm_endpoints" {
-  description = "Have kubeadm give the private URLs to any API server that it makes"
+  description = "Have kubeadm configure any new API server with the private URLs"
 
   hosts     = local.external ? local.kubeadm_admin : []
   namespace = "kube-system"
@@ -616,7 +616,7 @@ check "etcd_confined" "unused" {
 }
 
 step "firewall" "firewall" {
-  description = "Shut other machines out of etcd's ports on the public addresses"
+  description = "Block other machines from etcd's ports on the public addresses"
 
   hosts        = group.etcd
   when         = var.firewall

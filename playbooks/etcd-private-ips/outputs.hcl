@@ -3,12 +3,12 @@ locals {
 }
 
 output "endpoints" {
-  description = "The client URLs from now on."
+  description = "Client URLs to use from now on."
   value       = local.managed ? module.nodes.etcd_endpoints : local.endpoints
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = local.managed ? module.nodes.left_to_do : join("\n", [for item in compact([
     length(local.live_ip) == length(group.etcd) ? "" : "The cluster still has a member on each lost host. Replace or remove it with etcd-join-member.",
     "Point every client at the endpoints above, if you have not.",
@@ -22,6 +22,6 @@ output "left_to_do" {
 }
 
 output "installer" {
-  description = "What its records need, and what would undo the move."
+  description = "What to update in the installer's configuration, and what would undo the move."
   value       = local.managed ? "" : chomp(join("", [for name in local.installers : local.installer_notes[name]]))
 }

@@ -1,5 +1,5 @@
 variable "private_cidr" {
-  description = "The private network, IPv4 or IPv6. Not needed if every host has the var private_ip."
+  description = "Private network in CIDR form, IPv4 or IPv6. Not needed if every host has the var private_ip."
   type        = string
   default     = ""
 
@@ -10,63 +10,63 @@ variable "private_cidr" {
 }
 
 variable "ca_key_file" {
-  description = "The CA's key or RKE's cluster.rkestate, as a file on this machine. By default the key is looked for on the hosts."
+  description = "Path of the CA's private key, or of RKE's cluster.rkestate, on this machine. By default, the hosts are searched for the key."
   type        = string
   default     = ""
 }
 
 variable "ca_key_passphrase" {
-  description = "The passphrase of the CA's key, if that is encrypted."
+  description = "Passphrase of the CA's private key, if the key is encrypted."
   type        = string
   default     = ""
   sensitive   = true
 }
 
 variable "sign_command" {
-  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  description = "Script that signs certificates, for a CA whose key is not available. It runs on this machine, reads a signing request from standard input, and prints the certificate."
   type        = string
   default     = ""
 }
 
 variable "etcd_user" {
-  description = "With etcd's authentication on: a user with the role root."
+  description = "Name of an etcd user with the root role, if etcd's authentication is on."
   type        = string
   default     = "root"
 }
 
 variable "etcd_password" {
-  description = "That user's password. Without one, each member's host needs root's client certificate."
+  description = "Password of etcd_user. Without one, each member's host needs root's client certificate."
   type        = string
   default     = ""
   sensitive   = true
 }
 
 variable "firewall" {
-  description = "Whether to end by dropping what other machines send to etcd's ports on the public addresses. It takes an nftables table, which a rollback removes first."
+  description = "Whether to finish by blocking other machines from etcd's ports on the public addresses. This adds an nftables table, which a rollback removes first."
   type        = bool
   default     = false
 }
 
 variable "allow_outage" {
-  description = "Whether to go on when a lost host leaves no member to spare. Each restart then stops all reads and writes for some seconds."
+  description = "Whether to continue when a lost host leaves no member to spare. Each restart then stops all reads and writes for a few seconds."
   type        = bool
   default     = false
 }
 
 variable "watch_clients" {
-  description = "How long to watch for clients of the public addresses, before asking."
+  description = "How long to watch for clients of the public addresses, before asking for confirmation."
   type        = string
   default     = "10s"
 }
 
 variable "soak" {
-  description = "How long the cluster must stay well after each member, before the next has its turn."
+  description = "How long the cluster must stay healthy after each member, before the run moves on to the next."
   type        = string
   default     = null
 }
 
 variable "max_gap" {
-  description = "Stop the move if the cluster answers no read for this long. With one or two members the limit is 2 minutes."
+  description = "Longest time that the cluster may answer no reads before the run stops. With one or two members, the limit is 2 minutes."
   type        = string
   default     = "15s"
 }
@@ -78,19 +78,19 @@ variable "member_timeout" {
 }
 
 variable "preflight_timeout" {
-  description = "How long an opening check may take to hold."
+  description = "How long a preflight check may take to pass."
   type        = string
   default     = "10s"
 }
 
 variable "check_timeout" {
-  description = "How long a check that ends a phase may take to hold."
+  description = "How long a check at the end of a phase may take to pass."
   type        = string
   default     = "30s"
 }
 
 variable "max_clock_skew" {
-  description = "How many seconds the members' clocks may be apart."
+  description = "Largest allowed difference between the members' clocks, in seconds."
   type        = number
   default     = 5
 }

@@ -1,5 +1,5 @@
 playbook {
-  description = "Change settings of a live etcd cluster, one member at a time. With none to change, restart each member."
+  description = "Change settings of a live etcd cluster, one member at a time. With no settings to change, restart each member."
   facts       = module.facts.text
   outage      = local.allow_outage ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare." : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect."
 }
@@ -33,7 +33,7 @@ data "etcd_changes" "changes" {
 }
 
 check "etcd_accepts" "accepted" {
-  description = "Each member's etcd accepts its settings as they will be"
+  description = "Each member's etcd accepts the new settings"
 
   hosts    = group.etcd
   when     = !local.only_restarts
@@ -97,7 +97,7 @@ checkpoint "restarted" {
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = coalesce(join("\n", [for item in compact([
     local.only_restarts ? "" : "Give the settings to whatever installed etcd, such as kubeadm-config or your Ansible vars, or its next run may put the old ones back.",
     local.changes_quota ? "If the cluster has the alarm NOSPACE, end that with: etcdctl alarm disarm" : "",

@@ -1,5 +1,5 @@
 playbook {
-  description = "Found an etcd cluster that has lost its quorum anew, from the best survivor or from a snapshot."
+  description = "Rebuild an etcd cluster that has lost its quorum, from the best surviving member or from a snapshot."
   outage      = <<-END
     etcd and its API servers are stopped until the new cluster serves. Its members are ${join(", ", local.members)}.
     ${data.recovery.source}
@@ -118,7 +118,7 @@ step "etcd_empty_data" "swap" {
 
 # From here on clients may write, so no failure puts the old data back by itself.
 checkpoint "restored" {
-  description = "Stop the old cluster, set its data aside, and restore"
+  description = "Stop the old cluster, move its data aside, and restore"
 }
 
 # Phase 4: start the members together, because none is ready before a quorum is.

@@ -4,7 +4,7 @@ output "source" {
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     length(data.recovery.gone) == 0 ? "" : "See that etcd stays off on ${join(", ", data.recovery.gone)}, where it would be the old cluster. If one comes back, migrate doctor says how to stop it.",
     length(local.members) >= 3 ? "" : "The cluster has no member to spare. Add members with etcd-join-member.",

@@ -1,29 +1,29 @@
 variable "snapshot" {
-  description = "A snapshot to restore on all members: a path on this machine, or HOST:PATH. By default the data comes from a survivor."
+  description = "Snapshot to restore on all members: a path on this machine, or HOST:PATH. By default, the data comes from a surviving member."
   type        = string
   default     = ""
 }
 
 variable "survivor" {
-  description = "The host to recover from. By default it is the one with the latest log."
+  description = "Host to recover from. By default, the one with the latest log."
   type        = string
   default     = ""
 }
 
 variable "even_with_quorum" {
-  description = "Whether to replace the data of a cluster that serves."
+  description = "Whether to replace the data of a cluster that still has a quorum."
   type        = bool
   default     = false
 }
 
 variable "skip_hash_check" {
-  description = "Whether to take a snapshot that does not end in its digest, as a copy of member/snap/db does not."
+  description = "Whether to accept a snapshot with no integrity hash at its end, such as a copy of member/snap/db."
   type        = bool
   default     = false
 }
 
 variable "bump_revision" {
-  description = "What to add to the revision, so that it does not run backwards for any client."
+  description = "Amount to add to the revision, so that no client sees it go backwards."
   type        = number
   default     = 1000000000
 
@@ -34,19 +34,19 @@ variable "bump_revision" {
 }
 
 variable "tools" {
-  description = "A folder on each host with etcdutl, or etcdctl before 3.6. By default they are looked for beside etcd, or in its image."
+  description = "Directory on each host that contains etcdutl, or etcdctl before 3.6. By default, they are looked for next to etcd, or in its image."
   type        = string
   default     = ""
 }
 
 variable "etcd_user" {
-  description = "With etcd's authentication on: a user with the role root."
+  description = "Name of an etcd user with the root role, if etcd's authentication is on."
   type        = string
   default     = "root"
 }
 
 variable "etcd_password" {
-  description = "That user's password. Without one, each member's host needs root's client certificate."
+  description = "Password of etcd_user. Without one, each member's host needs root's client certificate."
   type        = string
   default     = ""
   sensitive   = true

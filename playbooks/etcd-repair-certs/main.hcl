@@ -1,5 +1,5 @@
 playbook {
-  description = "Give each etcd member the certificates that it needs. It works with no quorum, and with etcd stopped."
+  description = "Repair the certificates of each etcd member. Works without a quorum, and with etcd stopped."
   outage = (length(local.keeping) == 0
     ? "None. Nothing restarts, because etcd reads its certificates for each new connection."
     : "None, but the old release on ${join(", ", local.keeping)} serves a new certificate only after a restart. The run stops for you to restart those, one at a time, and resume."
@@ -7,32 +7,32 @@ playbook {
 }
 
 variable "ca_key_file" {
-  description = "The CA's key or RKE's cluster.rkestate, as a file on this machine. By default the key is looked for on the hosts."
+  description = "Path of the CA's private key, or of RKE's cluster.rkestate, on this machine. By default, the hosts are searched for the key."
   type        = string
   default     = ""
 }
 
 variable "ca_key_passphrase" {
-  description = "The passphrase of the CA's key, if that is encrypted."
+  description = "Passphrase of the CA's private key, if the key is encrypted."
   type        = string
   default     = ""
   sensitive   = true
 }
 
 variable "sign_command" {
-  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  description = "Script that signs certificates, for a CA whose key is not available. It runs on this machine, reads a signing request from standard input, and prints the certificate."
   type        = string
   default     = ""
 }
 
 variable "soak" {
-  description = "How long to wait after each member's certificates, before the next has its turn."
+  description = "How long to wait after each member's certificates, before the run moves on to the next member."
   type        = string
   default     = null
 }
 
 variable "renew_within" {
-  description = "Renew a certificate that ends this soon."
+  description = "Renewal period: a certificate that expires within this time is renewed."
   type        = string
   default     = "720h"
 }
@@ -72,7 +72,7 @@ locals {
 }
 
 check "assert" "ca_key" {
-  description = "The key of each faulty certificate's CA is at hand"
+  description = "The private key of each faulty certificate's CA is available"
 
   hosts     = group.etcd
   for_each  = local.repairs
@@ -144,7 +144,7 @@ data "certificate" "repaired" {
 }
 
 check "etcd_serving" "serving" {
-  description = "Each member that ran still runs, with its new certificates, and serves if a quorum runs"
+  description = "Each member that was running still runs with its new certificates, and serves if a quorum is running"
 
   via       = "local"
   when      = local.repairing
@@ -154,7 +154,7 @@ check "etcd_serving" "serving" {
 }
 
 check "etcd_peers" "peers" {
-  description = "The members that run accept each other"
+  description = "The running members accept each other"
 
   via      = "local"
   when     = length(data.found.running) > 0
@@ -165,14 +165,14 @@ check "etcd_peers" "peers" {
 }
 
 output "valid_until" {
-  description = "When each repaired certificate ends."
+  description = "Expiry date of each repaired certificate."
   value = coalesce(join("\n", flatten([
     for name, files in data.repaired : [for path, c in files : "${substr(c.expires, 0, 10)}: ${path} on ${name}"]
   ])), "None was repaired.")
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     "See that no fault is left, with migrate doctor.",
     length(data.found.ending_cas) == 0 ? "" : "Renew the CA with etcd-rotate-ca, because no certificate is accepted after its end: ${join("; ", data.found.ending_cas)}.",
@@ -182,6 +182,6 @@ output "left_to_do" {
 }
 
 output "installer" {
-  description = "What its records need, and what would undo the repair."
+  description = "What to update in the installer's configuration, and what would undo the repair."
   value       = join("\n", [for name in data.found.installers : local.installer_notes[name]])
 }

@@ -1,5 +1,5 @@
 playbook {
-  description = "Replace the CA of a live etcd cluster: trust both, reissue every certificate, and trust the new one alone."
+  description = "Replace the CA of a live etcd cluster: trust both CAs, reissue every certificate, and then trust only the new CA."
   facts       = module.facts.text
   outage = join(" ", compact([
     local.allow_outage ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare." : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect.",
@@ -25,7 +25,7 @@ locals {
 }
 
 check "assert" "signer" {
-  description = "A CA that you bring has a key or a command to sign with"
+  description = "A CA that you supply has a key or a command to sign with"
 
   via       = "local"
   condition = local.makes ? var.sign_command == "" && var.new_ca_key == "" : var.sign_command != "" || (var.new_ca_key != "" && (var.new_peer_ca_cert == "" || var.new_peer_ca_key != ""))
@@ -95,7 +95,7 @@ rolling "trust" {
 }
 
 check "tls" "trusts_both" {
-  description = "Each port takes clients of the new CA, on a new connection"
+  description = "Each port accepts clients of the new CA, on a new connection"
 
   hosts       = group.etcd
   for_each    = local.here.ports
@@ -205,7 +205,7 @@ check "tls" "refuses_old" {
 }
 
 checkpoint "rotated" {
-  description = "Trust the new CA alone"
+  description = "Trust only the new CA"
 }
 
 # Phase 4: the new key takes the place of the old one, which stays beside it.
@@ -236,7 +236,7 @@ step "file" "no_key" {
 }
 
 step "file" "draft" {
-  description = "Remove the first copy of the new key"
+  description = "Remove the temporary copy of the new key"
 
   for_each = { for ca in local.cas : ca.key => ca.host if local.makes }
   via      = each.value

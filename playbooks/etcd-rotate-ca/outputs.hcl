@@ -1,5 +1,5 @@
 output "ca" {
-  description = "What has become of each CA."
+  description = "What happened to each CA and its key."
   value = coalesce(join("\n", flatten([
     for role, ca in local.cas : [
       "${ca.subject} replaces ${ca.old}.",
@@ -9,7 +9,7 @@ output "ca" {
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     "Take the old CA out of what the clients outside trust, once you are sure that you will not roll back.",
     "Give the new CA to whatever installed etcd, if that keeps a copy, or its next run may put the old one back.",

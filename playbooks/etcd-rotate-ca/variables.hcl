@@ -1,91 +1,91 @@
 variable "new_ca_cert" {
-  description = "A CA that you bring, as a file on this machine, with any CAs above it. By default one is made."
+  description = "Path of your own new CA certificate on this machine, with any parent CAs in the same file. By default, a CA is generated."
   type        = string
   default     = ""
 }
 
 variable "new_ca_key" {
-  description = "Its key, which stays on this machine."
+  description = "Path of the private key for new_ca_cert. The key stays on this machine."
   type        = string
   default     = ""
 }
 
 variable "new_peer_ca_cert" {
-  description = "The same for the peers, if they have a CA of their own."
+  description = "Path of your own new peer CA certificate on this machine, with any parent CAs, if the peers have a separate CA."
   type        = string
   default     = ""
 }
 
 variable "new_peer_ca_key" {
-  description = "Its key."
+  description = "Path of the private key for new_peer_ca_cert."
   type        = string
   default     = ""
 }
 
 variable "sign_command" {
-  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  description = "Script that signs certificates, for a CA whose key is not available. It runs on this machine, reads a signing request from standard input, and prints the certificate."
   type        = string
   default     = ""
 }
 
 variable "ca_key_file" {
-  description = "The old CA's key, if that is a file on this machine. The new one takes its place."
+  description = "Path of the old CA's private key, if it is on this machine. A generated key takes its place."
   type        = string
   default     = ""
 }
 
 variable "ca_key_passphrase" {
-  description = "The passphrase of the CAs' keys, if those are encrypted."
+  description = "Passphrase of the CAs' private keys, if the keys are encrypted."
   type        = string
   default     = ""
   sensitive   = true
 }
 
 variable "again" {
-  description = "Whether to replace even a CA that this playbook has made within the last day."
+  description = "Whether to replace a CA even if this playbook created it within the last day."
   type        = bool
   default     = false
 }
 
 variable "renew_within" {
-  description = "A certificate that ends this soon gets new dates too."
+  description = "Renewal period: a certificate that expires within this time also gets new dates."
   type        = string
   default     = "2160h"
 }
 
 variable "watch_clients" {
-  description = "How long to watch for clients outside, before asking."
+  description = "How long to watch for clients outside the inventory, before asking for confirmation."
   type        = string
   default     = "10s"
 }
 
 variable "etcd_user" {
-  description = "With etcd's authentication on: a user with the role root."
+  description = "Name of an etcd user with the root role, if etcd's authentication is on."
   type        = string
   default     = "root"
 }
 
 variable "etcd_password" {
-  description = "That user's password. Without one, each member's host needs root's client certificate."
+  description = "Password of etcd_user. Without one, each member's host needs root's client certificate."
   type        = string
   default     = ""
   sensitive   = true
 }
 
 variable "allow_outage" {
-  description = "Whether to go on when a lost host leaves no member to spare. Each restart then stops all reads and writes for some seconds."
+  description = "Whether to continue when a lost host leaves no member to spare. Each restart then stops all reads and writes for a few seconds."
   type        = bool
   default     = false
 }
 
 variable "soak" {
-  description = "How long the cluster must stay well after each member, before the next has its turn."
+  description = "How long the cluster must stay healthy after each member, before the run moves on to the next."
   type        = string
   default     = null
 }
 
 variable "max_gap" {
-  description = "Stop if the cluster answers no read for this long. With no member to spare the limit is 2 minutes."
+  description = "Longest time that the cluster may answer no reads before the run stops. With no member to spare, the limit is 2 minutes."
   type        = string
   default     = "15s"
 }
@@ -97,7 +97,7 @@ variable "member_timeout" {
 }
 
 variable "preflight_timeout" {
-  description = "How long an opening check may take to hold."
+  description = "How long a preflight check may take to pass."
   type        = string
   default     = "10s"
 }

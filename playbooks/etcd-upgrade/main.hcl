@@ -90,7 +90,7 @@ step "etcd_snapshot" "snapshot" {
 }
 
 checkpoint "prepared" {
-  description = "Try the new etcd, and take a snapshot"
+  description = "Test the new etcd, and take a snapshot"
 }
 
 # Phase 2: all members but the last. While that is old, putting the old program back is all that a rollback takes.
@@ -146,7 +146,7 @@ checkpoint "upgraded" {
 }
 
 step "command" "divert" {
-  description = "Keep the next update of the package from putting an older etcd back"
+  description = "Keep the next package update from restoring an older etcd"
 
   hosts     = [for name, upgrade in data.upgrade : name if upgrade.diverts]
   env       = { FILE = local.upgrade.program }
@@ -162,7 +162,7 @@ checkpoint "final" {
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     "Give the version to whatever installed etcd, or its next run may put an older one back, which cannot read the data.",
     var.binary == "" ? "" : "Install etcdutl and etcdctl ${local.to} beside etcd. etcd-recover needs those of its release.",

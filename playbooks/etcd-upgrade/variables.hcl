@@ -1,48 +1,48 @@
 variable "binary" {
-  description = "The new etcd, as a file on this machine, for members that run on their hosts."
+  description = "Path of the new etcd binary on this machine, for members that run directly on their hosts."
   type        = string
   default     = ""
 }
 
 variable "image" {
-  description = "The new image, for members in pods or containers."
+  description = "New image, for members in pods or containers."
   type        = string
   default     = ""
 }
 
 variable "to_version" {
-  description = "The new version, if the program's build or the image's tag does not say."
+  description = "Version of the new etcd, if the binary's build information or the image tag does not give it."
   type        = string
   default     = ""
 }
 
 variable "etcd_user" {
-  description = "With etcd's authentication on: a user with the role root."
+  description = "Name of an etcd user with the root role, if etcd's authentication is on."
   type        = string
   default     = "root"
 }
 
 variable "etcd_password" {
-  description = "That user's password. Without one, each member's host needs root's client certificate."
+  description = "Password of etcd_user. Without one, each member's host needs root's client certificate."
   type        = string
   default     = ""
   sensitive   = true
 }
 
 variable "allow_outage" {
-  description = "Whether to go on when a lost host leaves no member to spare. Each restart then stops all reads and writes for some seconds."
+  description = "Whether to continue when a lost host leaves no member to spare. Each restart then stops all reads and writes for a few seconds."
   type        = bool
   default     = false
 }
 
 variable "soak" {
-  description = "How long the cluster must stay well after each member, before the next has its turn."
+  description = "How long the cluster must stay healthy after each member, before the run moves on to the next."
   type        = string
   default     = null
 }
 
 variable "max_gap" {
-  description = "Stop if the cluster answers no read for this long. With no member to spare the limit is 2 minutes."
+  description = "Longest time that the cluster may answer no reads before the run stops. With no member to spare, the limit is 2 minutes."
   type        = string
   default     = "15s"
 }
@@ -54,7 +54,7 @@ variable "member_timeout" {
 }
 
 variable "preflight_timeout" {
-  description = "How long an opening check may take to hold."
+  description = "How long a preflight check may take to pass."
   type        = string
   default     = "10s"
 }

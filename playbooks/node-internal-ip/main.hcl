@@ -1,5 +1,5 @@
 playbook {
-  description = "Give Kubernetes nodes their private address as InternalIP, and keep a public way in to the API."
+  description = "Give Kubernetes nodes their private address as InternalIP, and keep public access to the API."
   outage = local.launched ? "" : join(" ", compact([
     "Pods keep running. A node's logs and exec are away while its kubelet restarts.",
     local.sets_network ? local.gap : "",
@@ -61,7 +61,7 @@ check "assert" "flag" {
 }
 
 check "assert" "api_access" {
-  description = "There is an administrator's kubeconfig"
+  description = "An admin kubeconfig is available"
 
   via       = "local"
   condition = local.uses_api || length(local.ours) == 0
@@ -91,7 +91,7 @@ check "assert" "api_listens" {
 }
 
 check "assert" "same_family" {
-  description = "Each API server keeps its family of address"
+  description = "Each API server keeps its IP family"
 
   hosts     = local.control_plane
   condition = strcontains(local.private_ip, ":") == strcontains(local.server.advertise_address, ":")
@@ -200,7 +200,7 @@ data "kube_object" "kubeadm_config" {
 }
 
 check "assert" "not_pinned" {
-  description = "kubeadm-config does not fix the advertised address"
+  description = "kubeadm-config does not pin the advertised address"
 
   via       = "local"
   when      = local.moves_api
@@ -238,7 +238,7 @@ check "assert" "every_server" {
 }
 
 check "assert" "every_node" {
-  description = "The group nodes has every node that the change touches"
+  description = "The group nodes has every node that the change affects"
 
   via       = "local"
   when      = local.sets_network || length(local.moving_api) > 0 || local.keeps_published
@@ -262,7 +262,7 @@ check "kube_node" "alive" {
 }
 
 check "kube_allowed" "reach_kubelets" {
-  description = "The login may ask a kubelet through the API"
+  description = "The kubeconfig's user may reach a kubelet through the API"
 
   via        = local.api
   when       = length(local.reached) > 0
@@ -303,7 +303,7 @@ check "tcp" "members_reachable" {
 }
 
 check "unproxied" "unproxied" {
-  description = "No API server would dial a kubelet through an HTTP proxy"
+  description = "No API server would connect to a kubelet through an HTTP proxy"
 
   hosts = local.control_plane
   when  = local.moves_nodes
@@ -324,7 +324,7 @@ step "certificate" "api_certificate" {
 }
 
 step "kube_configmap" "kubeadm_config" {
-  description = "Have kubeadm put both addresses in any certificate that it makes"
+  description = "Have kubeadm put both addresses in any certificate that it generates"
 
   via        = local.api
   when       = length(local.control_plane) > 0
@@ -336,7 +336,7 @@ step "kube_configmap" "kubeadm_config" {
 }
 
 check "tls" "api_serves" {
-  description = "Each API server serves its private address"
+  description = "Each API server's certificate is valid for its private address"
 
   hosts   = local.control_plane
   address = hostport(local.private_ip, local.server.port)
@@ -390,7 +390,7 @@ checkpoint "certificates" {
 # Under Hetzner's controller, a kubelet can only choose among the addresses that it reports.
 
 checkpoint "all_nodes" {
-  description = "Ask before touching every node"
+  description = "Ask before changing every node"
   when        = local.sets_network
   confirm = join(" ", compact([
     "Setting HCLOUD_NETWORK touches all nodes at once: each gains an InternalIP, and the API servers dial that from then on.",
@@ -399,7 +399,7 @@ checkpoint "all_nodes" {
 }
 
 step "kube_patch" "hcloud_network" {
-  description = "This touches all nodes at once"
+  description = "Set HCLOUD_NETWORK, which touches all nodes at once"
 
   via         = local.api
   when        = local.sets_network
@@ -435,7 +435,7 @@ check "kube_node" "reported" {
 }
 
 checkpoint "outage" {
-  description = "Ask before restarting a server with none to spare"
+  description = "Ask before restarting a server when there is none to spare"
   when        = length(local.moving_servers) == 0 && length(local.edited_servers) > 0 && length(local.members) < 3
   confirm     = "The settings of ${join(", ", local.edited_servers)} change too, and the API is down while a server restarts. Accept that?"
 }
@@ -607,7 +607,7 @@ step "rke_cluster_file" "cluster_yml" {
 }
 
 check "command" "cluster_yml_is_back" {
-  description = "cluster.yml has none of the addresses that go"
+  description = "cluster.yml has none of the addresses that the rollback removes"
 
   via       = "local"
   when      = length(local.rke) > 0 && length(local.moving) > 0
@@ -643,7 +643,7 @@ check "kube_kubelet" "all_reached" {
 }
 
 check "tls" "way_in" {
-  description = "Each API server answers on its private address, and still on the one that it had"
+  description = "Each API server answers on its private address, and still on its old address"
 
   hosts     = local.control_plane
   for_each  = distinct([local.private_ip, local.server.bind_address == "" ? local.server.advertise_address : local.private_ip])

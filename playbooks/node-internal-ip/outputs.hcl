@@ -26,7 +26,7 @@ output "way_in" {
 }
 
 output "etcd_endpoints" {
-  description = "The client URLs of an etcd that has moved with its nodes."
+  description = "Client URLs of etcd, if it has moved with its nodes."
   value = join(",", [
     for name, ip in local.private_ips : "https://${hostport(ip, 2379)}"
     if try(local.found[name].rke.etcd_peer_url, data.rancher[name].etcd_id, "") != ""
@@ -34,7 +34,7 @@ output "etcd_endpoints" {
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     local.launched || length(local.rke) == 0 ? "" : <<-END
       Unless ${var.cluster_yml} has the internal addresses already, move ${local.new_cluster_yml} over it before the next `rke up`, which would undo the move.

@@ -1,5 +1,5 @@
 variable "private_cidr" {
-  description = "The private network, IPv4 or IPv6. Not needed if every host has the var private_ip."
+  description = "Private network in CIDR form, IPv4 or IPv6. Not needed if every host has the var private_ip."
   type        = string
   default     = ""
 
@@ -10,7 +10,7 @@ variable "private_cidr" {
 }
 
 variable "hcloud_network" {
-  description = "The name or ID of that network at Hetzner, if hcloud-cloud-controller-manager has none yet."
+  description = "Name or ID of the private network at Hetzner, if hcloud-cloud-controller-manager has none set yet."
   type        = string
   default     = ""
 }
@@ -22,37 +22,37 @@ variable "batch" {
 }
 
 variable "admin_kubeconfig" {
-  description = "An administrator's kubeconfig on this machine. By default, that of a control-plane host is used from there, or the one that RKE has written beside cluster_yml."
+  description = "Path of an admin kubeconfig on this machine. By default, a control-plane host's kubeconfig is used on that host, or else the one that RKE wrote next to cluster_yml."
   type        = string
   default     = ""
 }
 
 variable "cluster_yml" {
-  description = "For RKE: its cluster.yml on this machine. The edited copy goes beside it."
+  description = "Path of RKE's cluster.yml on this machine. The edited copy is written next to it."
   type        = string
   default     = "cluster.yml"
 }
 
 variable "node_timeout" {
-  description = "How long a kubelet or a pod may take to restart, and then to report."
+  description = "How long a kubelet or a pod may take to restart, and then to report its status."
   type        = string
   default     = "6m"
 }
 
 variable "preflight_timeout" {
-  description = "How long an opening check may take to hold."
+  description = "How long a preflight check may take to pass."
   type        = string
   default     = "15s"
 }
 
 variable "sign_command" {
-  description = "For a CA whose key is elsewhere: a script on this machine that gets a signing request as its input, and prints the certificate."
+  description = "Script that signs certificates, for a CA whose key is not available. It runs on this machine, reads a signing request from standard input, and prints the certificate."
   type        = string
   default     = ""
 }
 
 variable "soak" {
-  description = "How long the cluster must stay well after each server of RKE2 or K3s, before the next has its turn."
+  description = "How long the cluster must stay healthy after each RKE2 or K3s server, before the run moves on to the next."
   type        = string
   default     = null
 }

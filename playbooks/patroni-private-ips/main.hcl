@@ -7,7 +7,7 @@ playbook {
 # Phase 1: look, and refuse if anything is wrong. derived.hcl works out the settings.
 
 check "assert" "none_lost" {
-  description = "No member is lost from the start"
+  description = "No member is lost when the run starts"
 
   via       = "local"
   condition = length(local.live) == length(local.names)
@@ -67,7 +67,7 @@ data "command" "hba" {
 }
 
 check "assert" "rules" {
-  description = "The private addresses will have no more rights than the old ones"
+  description = "The private addresses will get no more access than the old ones"
 
   hosts     = group.patroni
   condition = length(local.doubtful) == 0
@@ -110,7 +110,7 @@ check "tcp" "etcd" {
 }
 
 check "tcp" "old_etcd" {
-  description = "etcd still listens on its old addresses, so that a rollback can go back to them"
+  description = "etcd still listens on its old addresses, so that a rollback can use them"
 
   hosts    = group.patroni
   when     = local.etcd_moves
@@ -135,7 +135,7 @@ watch "http" "primary" {
 # Phase 2: let the private addresses in. Nothing restarts.
 
 step "http" "shared_rules" {
-  description = "Add the new rules to those that the cluster shares"
+  description = "Add the new pg_hba rules to the cluster's shared configuration"
 
   hosts       = slice([for name in local.names : name if local.rules_from[name] == "shared"], 0, contains(values(local.rules_from), "shared") ? 1 : 0)
   when        = length(local.added) > 0
@@ -184,7 +184,7 @@ check "command" "admitted" {
 }
 
 checkpoint "admitted" {
-  description = "Give the private addresses the rights that the old ones have"
+  description = "Give the private addresses the same access as the old ones"
   confirm     = "Restart each member on its private address? Clients must know ${local.hosts_for_clients} by then, and be let in from where they will connect."
 }
 
@@ -206,7 +206,7 @@ rolling "move" {
     timeout     = var.member_timeout
   }
   step "http" "switchover" {
-    description = "Hand over, if this member is the primary"
+    description = "Switch over, if this member is the primary"
 
     temporary   = true
     url         = "${local.commands[0]}/switchover"
@@ -238,7 +238,7 @@ rolling "move" {
     timeout    = var.member_timeout
   }
   check "http" "announced" {
-    description = "The member runs, and tells the others of its private addresses"
+    description = "The member is running, and advertises its private addresses"
 
     url         = "${local.own_api[0]}/cluster"
     insecure    = true
@@ -248,7 +248,7 @@ rolling "move" {
     timeout     = var.member_timeout
   }
   check "command" "replicates" {
-    description = "Each other member could replicate from it there"
+    description = "Every other member can replicate from this member's private address"
 
     for_each = [for name in local.live : name if name != host.name]
     via      = each.key

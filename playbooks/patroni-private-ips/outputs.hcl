@@ -1,10 +1,10 @@
 output "hosts" {
-  description = "For the clients' connection strings."
+  description = "Hosts and ports for the clients' connection strings."
   value       = local.hosts_for_clients
 }
 
 output "added_rules" {
-  description = "What pg_hba.conf gets."
+  description = "Rules that are added to pg_hba.conf."
   value = coalesce(join("\n", [
     for twin in distinct(flatten([for rule in local.all_rules : local.twins[rule]])) : replace(twin, "/\\s\\S*(passwd|secrets)=.*/", "")
     if !contains(local.all_rules, twin)
@@ -12,7 +12,7 @@ output "added_rules" {
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     "Point proxies, health checks, backups and monitoring at the private addresses, and update whatever writes ${var.config_file}.",
     "Take the rules for the old addresses out of pg_hba.conf once nothing uses them.",

@@ -1,9 +1,9 @@
 playbook {
-  description = "Say what a reviewer asks first about an etcd cluster, for a playbook's facts."
+  description = "Summarise an etcd cluster for a reviewer, for use as a playbook's facts."
 }
 
 variable "members" {
-  description = "Every member, by host: a whole etcd_member block."
+  description = "All members, by host: a whole etcd_member block."
 }
 
 locals {

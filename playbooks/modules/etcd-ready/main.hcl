@@ -1,5 +1,5 @@
 playbook {
-  description = "See that the group etcd is a whole, healthy cluster whose members can restart, and watch it from then on."
+  description = "Check that the group etcd is a complete, healthy cluster whose members can restart, and watch it from then on."
 }
 
 data "etcd_manager" "manager" {
@@ -8,7 +8,7 @@ data "etcd_manager" "manager" {
 }
 
 check "assert" "whole" {
-  description = "No member is lost from the start"
+  description = "No member is lost when the run starts"
 
   via       = "local"
   condition = length(var.members) == length(group.etcd)
@@ -16,7 +16,7 @@ check "assert" "whole" {
 }
 
 check "assert" "restartable" {
-  description = "Each member would come back from a restart as it is left"
+  description = "Each member would come back from a restart with its changes kept"
 
   hosts     = group.etcd
   condition = data.manager[host.name].name == "" && var.members[host.name].fragile == ""
@@ -54,7 +54,7 @@ watch "etcd_read" "reads" {
 }
 
 checkpoint "outage" {
-  description = "See that the cluster is fit to restart"
+  description = "Check that the cluster can be restarted"
   when        = length(group.etcd) < 3
   confirm     = "The cluster has no member to spare, so every restart is an outage of 1 to 10 seconds. Accept that?"
 }

@@ -1,5 +1,5 @@
 variable "members" {
-  description = "Every member, by host: a whole etcd_member block."
+  description = "All members, by host: a whole etcd_member block."
 }
 
 variable "allow_outage" {
@@ -15,13 +15,13 @@ variable "allow_full" {
 }
 
 variable "max_gap" {
-  description = "Stop if the cluster answers no read for this long. With no member to spare the limit is 2 minutes."
+  description = "Longest time that the cluster may answer no reads before the run stops. With no member to spare, the limit is 2 minutes."
   type        = string
   default     = "15s"
 }
 
 variable "timeout" {
-  description = "How long each check may take to hold."
+  description = "How long each check may take to pass."
   type        = string
   default     = "10s"
 }

@@ -1,5 +1,5 @@
 playbook {
-  description = "In a rolling block: edit the list of etcd's URLs of the host's API server, and restart it."
+  description = "In a rolling block: edit the list of etcd URLs of the host's API server, and restart the API server."
   outage      = "API servers restart one at a time, so the API is away unless a balancer has another to send its clients to."
 }
 

@@ -1,5 +1,5 @@
 variable "api_servers" {
-  description = "The results of an etcd_api_server block, for the hosts that have an API server."
+  description = "Results of an etcd_api_server block, for the hosts that have an API server."
 
   validation {
     condition     = can([for server in var.api_servers : server.ready_url])
@@ -8,13 +8,13 @@ variable "api_servers" {
 }
 
 variable "add" {
-  description = "URLs that the list must have."
+  description = "URLs that the API server's list must contain."
   type        = list(string)
   default     = []
 }
 
 variable "remove" {
-  description = "URLs that the list must not have."
+  description = "URLs that the API server's list must not contain."
   type        = list(string)
   default     = []
 }

@@ -1,5 +1,5 @@
 variable "members" {
-  description = "Every member, by host: a whole etcd_member block."
+  description = "All members, by host: a whole etcd_member block."
 
   validation {
     condition     = can([for member in var.members : member.unit])
@@ -8,19 +8,19 @@ variable "members" {
 }
 
 variable "set" {
-  description = "The URLs of each setting, by its flag's name."
+  description = "Complete list of URLs for each setting, by flag name."
   type        = map(list(string))
   default     = {}
 }
 
 variable "add" {
-  description = "URLs that a setting must have."
+  description = "URLs that each setting must contain, by flag name."
   type        = map(list(string))
   default     = {}
 }
 
 variable "remove" {
-  description = "URLs that a setting must not have."
+  description = "URLs that each setting must not contain, by flag name."
   type        = map(list(string))
   default     = {}
 }

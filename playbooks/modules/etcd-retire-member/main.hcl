@@ -1,5 +1,5 @@
 playbook {
-  description = "In a rolling block: stop the etcd of a host that is no longer a member, for good, and set its data aside."
+  description = "In a rolling block: permanently stop etcd on a host that is no longer a member, and move its data aside."
 }
 
 locals {

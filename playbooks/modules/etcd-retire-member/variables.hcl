@@ -1,9 +1,9 @@
 variable "unit" {
-  description = "What runs etcd, as a service step takes it."
+  description = "Service that runs etcd, in the form that a service step takes."
   type        = string
 }
 
 variable "data_dir" {
-  description = "Its data folder."
+  description = "Path of etcd's data directory."
   type        = string
 }

@@ -1,5 +1,5 @@
 playbook {
-  description = "In a rolling block: edit the host's files of trusted CAs, and restart what reads them only at its start."
+  description = "In a rolling block: edit the host's trusted CA files, and restart the services that read them only at startup."
 }
 
 locals {

@@ -1,17 +1,17 @@
 variable "members" {
-  description = "Every member, by host: a whole etcd_member block."
+  description = "All members, by host: a whole etcd_member block."
 }
 
 variable "api_servers" {
-  description = "The results of an etcd_api_server block, for the hosts that have an API server."
+  description = "Results of an etcd_api_server block, for the hosts that have an API server."
 }
 
 variable "rotation" {
-  description = "The result of an etcd_rotation block."
+  description = "Result of an etcd_rotation block."
 }
 
 variable "adds" {
-  description = "Whether to add the new CAs. If not, the old ones are taken out."
+  description = "Whether to add the new CAs. If false, the old CAs are removed."
   type        = bool
 }
 

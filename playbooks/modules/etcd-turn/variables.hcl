@@ -1,5 +1,5 @@
 variable "members" {
-  description = "Every member, by host: a whole etcd_member block."
+  description = "All members, by host: a whole etcd_member block."
 }
 
 variable "allow_outage" {

@@ -1,5 +1,5 @@
 playbook {
-  description = "In a rolling block: restart the host's etcd member with another program or image."
+  description = "In a rolling block: restart the host's etcd member with a new binary or image."
 }
 
 locals {

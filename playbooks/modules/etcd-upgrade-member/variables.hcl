@@ -1,13 +1,13 @@
 variable "members" {
-  description = "Every member, by host: a whole etcd_member block."
+  description = "All members, by host: a whole etcd_member block."
 }
 
 variable "upgrade" {
-  description = "The host's result of an etcd_upgrade block."
+  description = "Result of an etcd_upgrade block for the host."
 }
 
 variable "binary" {
-  description = "The new program on this machine, for a member that is in no container."
+  description = "Path of the new etcd binary on this machine, for a member that is not in a container."
   type        = string
   default     = ""
 }

@@ -1,5 +1,5 @@
 playbook {
-  description = "In a rolling block: move an RKE2 or K3s server to another address, with the name, ID and data of its etcd member."
+  description = "In a rolling block: move an RKE2 or K3s server to another address, and keep the name, ID and data of its etcd member."
   outage = (length(var.servers) > 1 && (!local.has_etcd || !var.allow_outage)
     ? "One server restarts at a time, and the others keep the quorum. Its own clients reconnect."
     : "The API is down while a server restarts, because the control plane has none to spare. Workloads keep running."

@@ -1,5 +1,5 @@
 variable "servers" {
-  description = "Every server, by host: the results of a rancher_node block."
+  description = "All servers, by host: the results of a rancher_node block."
 
   validation {
     condition     = can([for server in var.servers : server.etcd_id])
@@ -8,12 +8,12 @@ variable "servers" {
 }
 
 variable "address" {
-  description = "The server's new address. Every server's tls-san must have it, and the old one."
+  description = "New address of the server. Every server's tls-san must have both the new and the old address."
   type        = string
 }
 
 variable "settings" {
-  description = "What to set in its configuration: node-ip, with that address, and whatever goes with it."
+  description = "Settings for the server's configuration: node-ip with the new address, and any related settings."
   type        = map(string)
 }
 

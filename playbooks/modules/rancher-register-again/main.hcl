@@ -1,5 +1,5 @@
 playbook {
-  description = "Lead through giving the nodes of an RKE cluster that Rancher has launched their internal addresses."
+  description = "Guide the operator through giving internal addresses to the nodes of an RKE cluster that Rancher launched."
   outage      = "One node at a time is drained, deleted and registered again, so its pods move and etcd has a member less meanwhile."
 }
 
@@ -17,7 +17,7 @@ locals {
 }
 
 check "assert" "spare" {
-  description = "Other nodes hold each role meanwhile"
+  description = "Other nodes cover each role while a node is away"
 
   via       = "local"
   condition = length(local.members) >= 2 && length(local.control_plane) >= 2
