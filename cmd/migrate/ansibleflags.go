@@ -29,7 +29,8 @@ func (a *app) ansibleFlags(root *cobra.Command) {
 		inventory.Value = oneInventory{inventory.Value}
 		flags.StringArrayVar(&a.vault.files, "vault-password-file", nil,
 			"`file` or script with the password of an Ansible vault")
-		flags.StringArrayVar(&a.vault.ids, "vault-id", nil, "Ansible vault password source, as `LABEL@FILE` or LABEL@prompt")
+		flags.StringArrayVar(&a.vault.ids, "vault-id", nil,
+			"Ansible vault password source, as `LABEL@FILE` or LABEL@prompt")
 		flags.BoolVar(&a.vault.ask, "ask-vault-pass", false, "ask for the password of an Ansible vault")
 	}
 }

@@ -120,7 +120,7 @@ func unfinishedRuns(holders map[string]string, flags string) (all []diagnosis.Fi
 			Warning:  true,
 			Host:     held[run][0],
 			Evidence: "Run " + run + " holds " + strings.Join(held[run], ", ") + ".",
-			Cause: "Start here. What else is found may be that run's work, and a cure may get in its way. " +
+			Cause: "Start here. What else is found may be that run's work, and a fix may get in its way. " +
 				"No other run can begin on those hosts until it has ended.",
 			Cure: "migrate status " + shell.Word(run) + flags,
 		})

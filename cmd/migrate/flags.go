@@ -65,7 +65,7 @@ func inputFlags(cmd *cobra.Command, in *engine.Input, saved **engine.Plan) {
 	variableFlags(cmd, &in.Variables)
 	cmd.Args = positional(func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
-			return errors.New("name one playbook (a file, a folder with main.hcl, " +
+			return errors.New("name one playbook (a file, a directory with main.hcl, " +
 				"or one from migrate list) or one saved plan")
 		}
 		in.Playbook = args[0]
@@ -118,7 +118,8 @@ func applyFlags(cmd *cobra.Command, options *engine.ApplyOptions) {
 	cmd.Flags().StringSliceVar(&options.Approved, "approve", nil,
 		"approve a checkpoint, irreversible step or pending change by `name`; \"all\" excludes pending changes")
 	cmd.Flags().StringVar(&options.Until, "until", "", "stop at this `checkpoint`")
-	cmd.Flags().Var((*onFailure)(&options.StopOnFailure), "on-failure", "what to do on a failure: rollback (to the last checkpoint) or stop")
+	cmd.Flags().Var((*onFailure)(&options.StopOnFailure), "on-failure",
+		"what to do on a failure: rollback (to the last checkpoint) or stop")
 }
 
 type onFailure bool
@@ -141,5 +142,6 @@ func (f *onFailure) Set(word string) error {
 }
 
 func (a *app) reasonFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.reason, "reason", "", "`text` to record in the journal and the report, such as a ticket number")
+	cmd.Flags().StringVar(&a.reason, "reason", "",
+		"`text` to record in the journal and the report, such as a ticket number")
 }

@@ -58,7 +58,7 @@ func bundled(name string) (fs.FS, error) {
 func copyPlaybook(source fs.FS, dir string) error {
 	err := fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if _, missing := os.Lstat(filepath.Join(dir, name)); err == nil && !entry.IsDir() && missing == nil {
-			return errors.New(filepath.Join(dir, name) + " exists, so nothing was written. Choose another folder")
+			return errors.New(filepath.Join(dir, name) + " exists, so nothing was written. Choose another directory")
 		}
 		return err
 	})

@@ -31,7 +31,8 @@ func (a *app) statusCommand() *cobra.Command {
 // readingFlags sets up a command that only reads a run's journal.
 func readingFlags(cmd *cobra.Command, run *engine.Reopening) {
 	runArgument(cmd, &run.Run)
-	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "", "read the journal from the hosts in this inventory `file`")
+	cmd.Flags().StringVarP(&run.Inventory, "inventory", "i", "",
+		"read the journal from the hosts in this inventory `file`")
 	lostFlag(cmd, &run.Lost)
 }
 

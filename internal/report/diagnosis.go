@@ -111,7 +111,7 @@ func findingBlocks(all []diagnosis.Finding) []doc.Block {
 		blocks = append(blocks, doc.List{Entries: []doc.Entry{{
 			Line: doc.Words(fmt.Sprintf("%s on %s: %s", severity, f.Host, f.Kind)),
 			Notes: slices.Concat(doc.Lines("Evidence: "+f.Evidence), doc.Lines("Cause: "+f.Cause),
-				doc.Lines("Cure"+prefixed(", as root on ", f.CureHost)+":")),
+				doc.Lines("Fix"+prefixed(", as root on ", f.CureHost)+":")),
 			Verbatim: []string{f.Cure},
 		}}})
 	}

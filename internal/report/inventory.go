@@ -24,7 +24,7 @@ func Inventory(w io.Writer, format Format, roster *engine.Roster) error {
 		"ansible-ini":    "Ansible's INI form",
 		"ansible-yaml":   "Ansible's YAML form",
 		"ansible-json":   "the JSON of ansible-inventory",
-		"ansible-folder": "a folder of Ansible's inventories",
+		"ansible-folder": "a directory of Ansible's inventories",
 		"rke":            "RKE's cluster.yml",
 		"host-list":      "a list of hosts",
 	}[roster.Form]

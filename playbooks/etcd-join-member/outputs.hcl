@@ -29,7 +29,7 @@ output "left_to_do" {
     "The older members' initial-cluster is out of date. etcd ignores it unless a member is rebuilt.",
     var.bridge ? "The older members need their tables ${join(", ", formatlist("migrate_%s", keys(local.bridges)))} until this playbook is applied again without bridge. Then, for each: systemctl disable TABLE; nft delete table inet TABLE" : "",
     length(local.leaving) == 0 || !strcontains(local.model.unit, ":") ? "" : "Remove etcd's stopped container, or its .etcd.yaml.stopped, from the hosts that have left. Started again, it could found a cluster of its own.",
-    length(local.leaving) == 0 ? "" : "Delete member.before-* in the data folders of the members that have left, when you are sure.",
+    length(local.leaving) == 0 ? "" : "Delete member.before-* in the data directories of the members that have left, when you are sure.",
   ]) : "- ${item}"])
 }
 

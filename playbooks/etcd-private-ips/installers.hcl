@@ -5,7 +5,7 @@ locals {
     kubeadm takes etcd's URLs from the address that each node's API server advertises. While that is public,
     `kubeadm upgrade` and `kubeadm init phase etcd local` undo the move, and break the cluster one member at a time,
     and `kubeadm reset` wipes a node but leaves its member as a dead voter. Before any of them, run node-internal-ip: ${local.pairs}.
-    URLs in a folder that you give as --patches come back too, and so does a listen-metrics-urls in kubeadm-config.
+    URLs in a directory that you give as --patches come back too, and so does a listen-metrics-urls in kubeadm-config.
   END
 
   # A static pod with no API server beside it is kubeadm's external etcd, which kubeadm upgrade does not touch.

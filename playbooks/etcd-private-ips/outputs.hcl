@@ -17,7 +17,7 @@ output "left_to_do" {
     var.firewall ? "" : "Firewall the etcd ports on the public addresses. That is safe now. A rollback needs them open again.",
     "The certificates still hold the public names, which a rollback needs too. Remove them when you are sure.",
     length(local.ssh_is_public) == 0 ? "" : "Before you release the public addresses, see that SSH to ${join(", ", local.ssh_is_public)} works without them. After that there is no way back.",
-    "Delete the snapshot and the backups in the run's folder on each host when you no longer need a way back.",
+    "Delete the snapshot and the backups in the run's directory on each host when you no longer need a way back.",
   ]) : "- ${item}"])
 }
 

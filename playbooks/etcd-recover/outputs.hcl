@@ -12,6 +12,6 @@ output "left_to_do" {
     local.bumps ? "" : "Restart every client that watches etcd or the API, such as kubelets and controllers.",
     nonsensitive(var.etcd_password == "") ? "" : "Restart every client that logs in with a password. A request with a token of the old cluster hangs.",
     "Take a snapshot of the new cluster.",
-    "Delete member.before-* in the members' data folders when you no longer need a way back.",
+    "Delete member.before-* in the members' data directories when you no longer need a way back.",
   ]) : "- ${item}"])
 }

@@ -49,7 +49,7 @@ type StrangerError struct{ RunDir }
 func (e *StrangerError) Error() string {
 	return fmt.Sprintf("this machine was not in the run under this name: nothing in %s has a trace of run %s for it.\n"+
 		"Check the host's address and login, and give the right ones with -i INVENTORY. "+
-		"If the machine was rebuilt, or that folder removed, go on without it: --lost %s", e.Dir, e.Run, e.Host)
+		"If the machine was rebuilt, or that directory removed, go on without it: --lost %s", e.Dir, e.Run, e.Host)
 }
 
 // LostError is a request of a host that the operator has vouched to be gone.

@@ -271,7 +271,7 @@ func (m *importer) words(option ansible.Option) []string {
 	words, err := ansible.Words(s.Text, false)
 	switch {
 	case err != nil:
-		m.fail(s, invalidSetting, fmt.Sprintf("cannot be split into words: %v. Mend its quoting.", err))
+		m.fail(s, invalidSetting, fmt.Sprintf("cannot be split into words: %v. Fix its quoting.", err))
 	case slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "#") }):
 		m.fail(s, invalidSetting, "has a comment in its value. "+commentAdvice)
 	case len(words) > 0 && !strings.HasPrefix(words[0], "-"):

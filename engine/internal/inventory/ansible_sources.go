@@ -195,5 +195,5 @@ func add(to *ansible.Inventory, one source) hcl.Diagnostics {
 		return to.ReadScript(one.Name)
 	}
 	return hcltext.Error(hcl.Range{Filename: one.Name}, "Not an Ansible inventory",
-		"Only Ansible's inventories are read as a folder, or from a vault. Give -i this file itself.")
+		"Only Ansible's inventories are read as a directory, or from a vault. Give -i this file itself.")
 }

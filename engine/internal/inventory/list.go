@@ -58,7 +58,7 @@ func readList(list string) (Reading, hcl.Diagnostics) {
 func listItem(item string, limit int) (configs []sshconn.Config, err error) {
 	const form = "write it as HOST, USER@HOST or USER@HOST:PORT"
 	if info, err := os.Stat(item); err == nil && info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is a file, and -i takes only one. Put Ansible's inventories in a folder, "+
+		return nil, fmt.Errorf("%s is a file, and -i takes only one. Put Ansible's inventories in a directory, "+
 			"and name that", item)
 	}
 	user := ""

@@ -340,7 +340,7 @@ func TestRefusals(t *testing.T) {
 		{"a\nb\n[all:vars]\nansible_user={{ lookup('dig', 'hunter2') }}", 4, "ansible_user of the host a holds Jinja"},
 		{"a ansible_host={{ip}}", 1, "needs ip"},
 		{"a ansible_host={{b}} b={{ansible_host}}", 1, "refers to itself"},
-		{"a ansible_ssh_args=\"-o 'x\"", 1, "Mend its quoting"},
+		{"a ansible_ssh_args=\"-o 'x\"", 1, "Fix its quoting"},
 		{"a ansible_ssh_args=\"-o 'ProxyCommand=sshpass -p hunter2 ssh b'\"", 1, "Password in SSH arguments"},
 		{"a ansible_ssh_args=\"-o 'ProxyCommand=tunnel --service-token hunter2 %h'\"", 1, "Password in SSH arguments"},
 		{

@@ -88,7 +88,7 @@ func (l *Loader) lostBlocks(before []*playbook.Block, st *state.State) hcl.Diagn
 		}
 		diags = append(diags, &hcl.Diagnostic{
 			Severity: hcl.DiagError,
-			Summary:  "The mended playbook has lost part of the run",
+			Summary:  "The fixed playbook has lost part of the run",
 			Detail: "The run has been through " + old.Address() +
 				", so that block must keep its name, kind and place. " +
 				"Put it back, or roll back first.",

@@ -135,7 +135,7 @@ func readPath(name string) (Source, error) {
 func readFolder(fsys fs.FS, dir, shownAs string) ([]hcltext.File, error) {
 	entries, err := fs.ReadDir(fsys, dir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the playbook folder %s: %w", shownAs, err)
+		return nil, fmt.Errorf("cannot read the playbook directory %s: %w", shownAs, err)
 	}
 	names := []string{mainFile}
 	for _, entry := range entries {
@@ -151,7 +151,7 @@ func readFolder(fsys fs.FS, dir, shownAs string) ([]hcltext.File, error) {
 			content, err = hcltext.Read(name, opened)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the playbook folder %s: %w", shownAs, err)
+			return nil, fmt.Errorf("cannot read the playbook directory %s: %w", shownAs, err)
 		}
 		if file := hcltext.NewFile(filepath.Join(shownAs, name), content); name == mainFile || !isCompanion(file) {
 			files = append(files, file)

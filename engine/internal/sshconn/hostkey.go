@@ -53,7 +53,7 @@ func newVerifier(s *settings, i *interview) (*verifier, error) {
 	var err error
 	v.known, err = knownhosts.NewDB(slices.DeleteFunc(v.files(), isMissing)...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the known host keys; mend the file, or set known_hosts_file to another: %w",
+		return nil, fmt.Errorf("cannot read the known host keys; fix the file, or set known_hosts_file to another: %w",
 			err)
 	}
 	return v, nil
@@ -106,7 +106,7 @@ func (v *verifier) trust(presented ssh.PublicKey) error {
 		}
 		for _, file := range v.revokedKeys {
 			if revoked, err := revokes(v.interview.ctx, file, one); err != nil {
-				return fmt.Errorf("cannot be checked against %s; mend that file, or RevokedHostKeys in ssh_config: %w",
+				return fmt.Errorf("cannot be checked against %s; fix that file, or RevokedHostKeys in ssh_config: %w",
 					file, err)
 			} else if revoked {
 				return fmt.Errorf("(%s) is revoked in %s; give the host a new key", describeKey(key), file)

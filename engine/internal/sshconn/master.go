@@ -187,7 +187,7 @@ func (a *attempt) explainMaster(said *transcript, lacking error) error {
 		return a.unanswered(lacking)
 	case said.mentions("ssh_askpass: exec"):
 		return quoting("ssh", said.String(),
-			errors.New("ssh cannot pass on its questions; set TMPDIR to a folder in which programs may run"))
+			errors.New("ssh cannot pass on its questions; set TMPDIR to a directory in which programs may run"))
 	case a.proxyCommand != "" && said.mentions("kex_exchange_identification", "banner exchange", "closed by UNKNOWN"):
 		return a.explainProxy(said)
 	case changed != nil:

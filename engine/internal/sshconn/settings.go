@@ -140,7 +140,7 @@ func (p *Pool) consultOpenSSH(ctx context.Context, s *settings) error {
 	}
 	if err != nil {
 		return fmt.Errorf("cannot use the SSH configuration for %q; "+
-			"mend ssh_config, or the inventory's SSH arguments: %w", s.alias, err)
+			"fix ssh_config, or the inventory's SSH arguments: %w", s.alias, err)
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (d Dir) Prepare() error {
 func (d Dir) Runs() ([]string, error) {
 	entries, err := os.ReadDir(d.of(""))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("cannot read the state folder: %w", err)
+		return nil, fmt.Errorf("cannot read the state directory: %w", err)
 	}
 	var runs []string
 	for _, entry := range entries {
@@ -99,8 +99,8 @@ func Find(disk Disk, run string) (string, error) {
 	case err != nil:
 		return "", err
 	case len(runs) == 0:
-		return "", fmt.Errorf("%w in %s. If it was started from another folder, "+
-			"name its state folder with --state-dir, or look on the hosts with -i INVENTORY", ErrNoRun, disk)
+		return "", fmt.Errorf("%w in %s. If it was started from another directory, "+
+			"name its state directory with --state-dir, or look on the hosts with -i INVENTORY", ErrNoRun, disk)
 	case run == "":
 		return runs[len(runs)-1], nil
 	case !slices.Contains(runs, run):

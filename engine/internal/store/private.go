@@ -32,7 +32,7 @@ func (s *Store) PutPrivate(ctx context.Context, hostName string, value []byte) (
 		return h.PutPrivate(ctx, h.RunDir(), name, content)
 	})
 	if err != nil {
-		return name, fmt.Errorf("cannot store a private value in the run's folder on %s: %w", hostName, err)
+		return name, fmt.Errorf("cannot store a private value in the run's directory on %s: %w", hostName, err)
 	}
 	return name, nil
 }

@@ -100,7 +100,7 @@ func (s *Store) ReplicateEnd(ctx context.Context) {
 	err := s.Replicate(ctx)
 	if err != nil && !errors.Is(err, errFenced) && ctx.Err() == nil {
 		why := s.Reporter.Problems(err).Error()
-		s.Events.Warn(state.Place{}, "no host has the end of the journal, so keep this state folder: "+why)
+		s.Events.Warn(state.Place{}, "no host has the end of the journal, so keep this state directory: "+why)
 	}
 }
 
@@ -151,7 +151,7 @@ func (s *Store) currentReplica(ctx context.Context, name string) (replica, error
 		successor = h.Status(false).Holder
 	}
 	return found, &problem.HaltError{Cause: state.Fenced, Reason: fmt.Sprintf(
-		"run %s has been taken over by %s, so this state folder is out of date and can no longer act on it.\n"+
+		"run %s has been taken over by %s, so this state directory is out of date and can no longer act on it.\n"+
 			"To see where it stands: migrate status %[1]s -i INVENTORY\n"+
 			"To take it back, add -i INVENTORY and a new --state-dir to resume or rollback", s.Run(), successor)}
 }

@@ -180,7 +180,7 @@ func explainUnwritable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot start the journal: %w. Name a folder that can be written with --state-dir", err)
+	return fmt.Errorf("cannot start the journal: %w. Name a directory that can be written with --state-dir", err)
 }
 
 // Append journals records without their secrets, applies them to the state, and announces them.

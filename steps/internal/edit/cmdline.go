@@ -84,7 +84,7 @@ type command struct {
 func parseCommand(d dialect, line, flag string) (command, error) {
 	words, ok := d.split(line)
 	if !ok {
-		return command{}, errors.New("a quote in the arguments is not closed: mend it by hand")
+		return command{}, errors.New("a quote in the arguments is not closed: fix it by hand")
 	}
 	var all []command
 	for i := 0; i < len(words); i++ {

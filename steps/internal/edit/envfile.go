@@ -47,7 +47,7 @@ func systemdValue() dialect {
 	}
 }
 
-const unclosedQuote = "a quote is never closed: mend it by hand"
+const unclosedQuote = "a quote is never closed: fix it by hand"
 
 // parseSystemdEnv passes over other lines, such as exports, as systemd does.
 func parseSystemdEnv(text string) ([]assignment, error) {

@@ -114,7 +114,7 @@ func parseTOML(text string) (*tomlFile, error) {
 	if fault, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
 		// The parser's message quotes the file. Its highlight shares the end of the text's array.
 		at := min(max(cap(parser.Data())-cap(fault.Highlight), 0), len(text))
-		return nil, errorAt(text, at, "this is not valid TOML: mend it by hand, or edit the file by line")
+		return nil, errorAt(text, at, "this is not valid TOML: fix it by hand, or edit the file by line")
 	}
 	return f, parser.Error()
 }

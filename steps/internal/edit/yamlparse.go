@@ -139,5 +139,5 @@ func unreadable(text string, err error) error {
 		}
 	}
 	return fmt.Errorf("%s: the file has a mistake there, or YAML that the editor does not support: "+
-		"mend or simplify it by hand, or edit the file by line", cause)
+		"fix or simplify it by hand, or edit the file by line", cause)
 }

@@ -67,7 +67,8 @@ func (e *EmptyData) Plan(ctx context.Context, req kind.Request) (change kind.Cha
 		return change, err
 	}
 	if !path.IsAbs(e.DataDir) {
-		return change, kind.Permanent(fmt.Errorf("%q is not the full path of a data folder. Set data-dir", e.DataDir))
+		return change, kind.Permanent(
+			fmt.Errorf("%q is not the full path of a data directory. Set data-dir", e.DataDir))
 	}
 	before := path.Join(e.DataDir, "member.before-"+req.Run)
 	env := map[string]string{

@@ -133,7 +133,7 @@ func (d *Doctor) cannotExamine(host string, err error) {
 		Kind:     "unexamined",
 		Host:     host,
 		Evidence: err.Error(),
-		Cause:    "What is wrong there is not known. Mend that, and look again.",
+		Cause:    "What is wrong there is not known. Fix that, and look again.",
 		Cure:     d.again(),
 	})
 }
@@ -360,7 +360,7 @@ func (d *Doctor) unexplained(ctx context.Context, members []*memberStatus) {
 				Kind:     "stopped",
 				Host:     m.Host,
 				Evidence: m.in.stopped.Error() + ".",
-				Cause:    "Cure any other finding on this host first. Its log says why it ended: " + m.advice().Log,
+				Cause:    "Fix any other finding on this host first. Its log says why it ended: " + m.advice().Log,
 				Cure:     m.advice().Start,
 				CureHost: m.Host,
 			})

@@ -109,7 +109,7 @@ func (d *Doctor) noQuorum(reporter *memberStatus, count tally) {
 			"Bring voters back with their data, which loses nothing. ",
 	}
 	if count.voters-count.gone >= count.needed() {
-		f.Cause += "Enough of their hosts answer, so cure the findings there, and look again. " +
+		f.Cause += "Enough of their hosts answer, so fix the findings there, and look again. " +
 			"If they will not start: " + d.recovery()
 		f.Cure = d.again()
 	} else {
@@ -175,7 +175,7 @@ func (d *Doctor) isUpElsewhere(
 		f.Cure = d.removal()
 		f.CureHost = ""
 	case len(d.unknown) > 0:
-		f.Cause = cause + "It may be on " + strings.Join(d.unknown, " or ") + ", so mend what is found there first."
+		f.Cause = cause + "It may be on " + strings.Join(d.unknown, " or ") + ", so fix what is found there first."
 		f.Cure = d.again()
 		f.CureHost = ""
 	}

@@ -91,7 +91,7 @@ func (c Cluster) examine(ctx context.Context, from kind.Reader, m Member, client
 	}
 	if revision := status.Header.Revision; revision < m.Revision {
 		return kind.Permanent(fmt.Errorf("it was at revision %d, and is now at %d, so it has lost its data. "+
-			"See that it still uses its old data folder", m.Revision, revision))
+			"See that it still uses its old data directory", m.Revision, revision))
 	}
 	return c.requireSameMembers(from, list)
 }

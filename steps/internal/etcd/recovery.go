@@ -79,7 +79,7 @@ func (r *Recovery) Read(ctx context.Context, req kind.Request) error {
 	r.Rivals = []string{}
 	r.Gone = append([]string{}, r.lost(req.Host)...)
 	if err := unexaminedErrors(r.all); err != nil {
-		return fmt.Errorf("%w\nMend that. To go without a host for good, name it with --lost", err)
+		return fmt.Errorf("%w\nFix that. To go without a host for good, name it with --lost", err)
 	}
 	if len(r.all) == 0 {
 		return errors.New("every host of the group etcd is lost. " +
@@ -144,7 +144,7 @@ func (m *memberStatus) fitForRecovery(ctx context.Context) error {
 		return fmt.Errorf("cannot tell where etcd keeps its data. %s", overrideHint("data_dir"))
 	case m.in.value("wal-dir") != "":
 		return errors.New("etcd has a wal-dir, which a recovery does not support. " +
-			"Stop it, move that folder into the data folder as member/wal, and take the setting out")
+			"Stop it, move that directory into the data directory as member/wal, and take the setting out")
 	}
 	return m.readIdentity(ctx, m.host, m.in) // without which a quorum would go unnoticed
 }

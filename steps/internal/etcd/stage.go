@@ -58,13 +58,13 @@ func (s *Stage) Plan(ctx context.Context, req kind.Request) (kind.Change, error)
 	s.source = inFolder(req, s.Binary)
 	s.undoing = req.Direction == kind.Rollback
 	there, err := exists(ctx, req.Host, s.Path)
-	change := kind.Change{Pending: there == s.undoing, Summary: "send " + s.Binary + " to the run's folder"}
-	change.Reversal = "remove the new etcd from the run's folder"
+	change := kind.Change{Pending: there == s.undoing, Summary: "send " + s.Binary + " to the run's directory"}
+	change.Reversal = "remove the new etcd from the run's directory"
 	switch {
 	case s.undoing:
 		change.Summary = change.Reversal
 	case s.Image != "":
-		change.Summary = "get the image " + s.Image + ", and copy its etcd to the run's folder"
+		change.Summary = "get the image " + s.Image + ", and copy its etcd to the run's directory"
 	}
 	return change, err
 }

@@ -119,7 +119,7 @@ type programs struct {
 func (t *Tools) imageFolder() string { return path.Join(t.Path, "image") }
 
 func (t *Tools) find(ctx context.Context, host kind.Reader) (programs, error) {
-	const advice = "Put them in a folder on each host, and name that with --var tools=FOLDER"
+	const advice = "Put them in a directory on each host, and name that with --var tools=DIRECTORY"
 	output, err := host.Query(ctx, kind.Command{
 		Script: toolsScript,
 		Env:    map[string]string{"FIRST": cmp.Or(t.Folder, t.imageFolder()), "PROGRAM": t.Program},

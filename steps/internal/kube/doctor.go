@@ -111,7 +111,7 @@ func (d *Doctor) examined(host, what string) {
 func (d *Doctor) cannotExamine(host string, warning bool, err error) {
 	d.Findings = append(d.Findings, diagnosis.Finding{
 		Kind: "unexamined", Warning: warning, Host: host, Evidence: err.Error(),
-		Cause: "What is wrong with Kubernetes there is not known. Mend that, and look again.",
+		Cause: "What is wrong with Kubernetes there is not known. Fix that, and look again.",
 		Cure:  "migrate doctor -i " + d.Inventory,
 	})
 }

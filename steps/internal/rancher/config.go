@@ -94,14 +94,14 @@ func (c *config) merge() (settings, error) {
 	for _, name := range append([]string{c.main}, c.dropIns...) {
 		var document yaml.Node
 		if err := yaml.Unmarshal(c.texts[name], &document); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w. Mend it, because the next start would fail too", name,
+			return nil, fmt.Errorf("cannot read %s: %w. Fix it, because the next start would fail too", name,
 				files.Unquoted(err))
 		}
 		if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
 			continue
 		}
 		if document.Content[0].Kind != yaml.MappingNode {
-			return nil, errors.New(name + " is not a map of settings. Mend it, because the next start would fail too")
+			return nil, errors.New(name + " is not a map of settings. Fix it, because the next start would fail too")
 		}
 		for pair := range slices.Chunk(document.Content[0].Content, 2) {
 			key, appends := strings.CutSuffix(pair[0].Value, "+")

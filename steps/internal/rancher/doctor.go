@@ -52,7 +52,7 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	f := diagnosis.Finding{
 		Kind:  "unexamined",
 		Host:  req.Host.Name(),
-		Cause: "What is wrong there is not known. Mend that, and look again.",
+		Cause: "What is wrong there is not known. Fix that, and look again.",
 		Cure:  "migrate doctor -i " + d.Inventory,
 	}
 	if stale, ok := errors.AsType[*staleError](err); ok {
@@ -104,7 +104,7 @@ func (d *Doctor) examine(ctx context.Context, req kind.Request) error {
 	if unit.Down() {
 		d.Findings = append(d.Findings, diagnosis.Finding{
 			Kind: "stopped", Host: req.Host.Name(), Evidence: unit.Name + " is not running.",
-			Cause: "Cure any other finding on this host first. Its log says why it ended: " + node.Advice().Log,
+			Cause: "Fix any other finding on this host first. Its log says why it ended: " + node.Advice().Log,
 			Cure:  node.Advice().Start, CureHost: req.Host.Name(),
 		})
 		return nil

@@ -152,7 +152,7 @@ func (c *Command) planRun(req kind.Request, env map[string]string, notDone *kind
 	}
 	if notDone != nil && (notDone.Code == notExecutable || notDone.Code == notFound) {
 		change.Warnings = []string{
-			fmt.Sprintf("done_when could not run (%v). Unless run mends that, the step will fail", notDone),
+			fmt.Sprintf("done_when could not run (%v). Unless run fixes that, the step will fail", notDone),
 		}
 	}
 	if c.Undo != "" {
@@ -187,7 +187,7 @@ func (c *Command) planUndo(
 		change.Summary += " (done_when still holds)"
 		if succeeded(req) && time.Since(req.Outcome.Ended) > undoGrace {
 			change.Stuck = "the undo has ended, and done_when still holds. The undo must make done_when false. " +
-				"Mend it, and then: migrate rollback --reload"
+				"Fix it, and then: migrate rollback --reload"
 		}
 	case req.Attempt != nil:
 		change.Leaves = "what makes done_when hold again since this was undone: " + req.Prior.Summary

@@ -63,7 +63,7 @@ locate() {
 			missing=${parent##*/} parent=${parent%/*}
 			rest=$missing/$rest
 		done
-		[ -d "${parent:-/}" ] || because "$parent is not a folder" || return
+		[ -d "${parent:-/}" ] || because "$parent is not a directory" || return
 		[ -x "$parent/" ] || because "permission denied in $parent. Log in as a user who may enter it, or set sudo = true in the inventory" || return
 	fi
 	if [ -L "$path" ]; then

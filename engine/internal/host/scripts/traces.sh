@@ -2,7 +2,7 @@
 # after the write and before it. Then another name of the removed file, if it has one.
 for note in "$run"/*.writing; do
 	[ -s "$note" ] && read -r written <"$note" && [ "$written" = "$path" ] || continue
-	refuse "a write of it was cut short, and is not mended yet. To have that done: migrate resume, or migrate rollback"
+	refuse "a write of it was cut short, and is not fixed yet. To have that done: migrate resume, or migrate rollback"
 done
 [ -z "$receipt" ] || [ ! -e "$run/$receipt" ] || printf made
 printf '\0'

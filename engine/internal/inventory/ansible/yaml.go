@@ -27,7 +27,7 @@ func (inv *Inventory) ReadYAML(root *document.Node) hcl.Diagnostics {
 func (inv *Inventory) yamlGroup(entry document.Entry) hcl.Diagnostics {
 	if !entry.IsNull() && !entry.IsMap() {
 		return hcltext.Error(entry.At, "Invalid group", fmt.Sprintf("%q stands where a group does, so it must be a "+
-			"map with hosts, children or vars. Mend it, or check that -i names the right file.", entry.Key))
+			"map with hosts, children or vars. Fix it, or check that -i names the right file.", entry.Key))
 	}
 	g := inv.declare(entry.Key, entry.At)
 	for _, part := range entry.Entries {
