@@ -27,7 +27,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	var format report.Format
 	cmd := &cobra.Command{
 		Use:   "doctor -i INVENTORY",
-		Short: "Say what is wrong with an etcd or Kubernetes cluster and how to cure it, and change nothing",
+		Short: "Diagnose an etcd or Kubernetes cluster and suggest fixes, without changing anything",
 		Args:  positional(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if in.Inventory == "" {
@@ -120,7 +120,7 @@ func unfinishedRuns(holders map[string]string, flags string) (all []diagnosis.Fi
 			Warning:  true,
 			Host:     held[run][0],
 			Evidence: "Run " + run + " holds " + strings.Join(held[run], ", ") + ".",
-			Cause: "Start here. What else is found may be that run's work, and a cure may get in its way. " +
+			Cause: "Start here. What else is found may be that run's work, and a fix may get in its way. " +
 				"No other run can begin on those hosts until it has ended.",
 			Cure: "migrate status " + shell.Word(run) + flags,
 		})

@@ -22,8 +22,8 @@ func (a *app) initCommand() *cobra.Command {
 	var from string
 	cmd := &cobra.Command{
 		Use:   "init DIR",
-		Short: "Start a playbook of your own",
-		Long: "Write a small working playbook into a folder, or with --from a copy of a bundled one. " +
+		Short: "Create a new playbook",
+		Long: "Write a small working playbook into a directory or, with --from, a copy of a bundled playbook. " +
 			"No file is overwritten.",
 		Args: positional(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -58,7 +58,7 @@ func bundled(name string) (fs.FS, error) {
 func copyPlaybook(source fs.FS, dir string) error {
 	err := fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if _, missing := os.Lstat(filepath.Join(dir, name)); err == nil && !entry.IsDir() && missing == nil {
-			return errors.New(filepath.Join(dir, name) + " exists, so nothing was written. Choose another folder")
+			return errors.New(filepath.Join(dir, name) + " exists, so nothing was written. Choose another directory")
 		}
 		return err
 	})

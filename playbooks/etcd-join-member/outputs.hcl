@@ -16,12 +16,12 @@ locals {
 }
 
 output "endpoints" {
-  description = "The client URLs from now on."
+  description = "Client URLs to use from now on."
   value       = local.endpoints
 }
 
 output "left_to_do" {
-  description = "What the playbook cannot do for you."
+  description = "Remaining tasks that the playbook cannot do for you."
   value = join("\n", [for item in compact([
     length(local.dead) == 0 ? "" : "See that etcd stays off on ${join(", ", local.dead)}. If one comes back, migrate resume --found HOST retires it. On Kubernetes, delete the Node of a host that is gone.",
     "Point every client at the endpoints above, if you have not.",
@@ -29,11 +29,11 @@ output "left_to_do" {
     "The older members' initial-cluster is out of date. etcd ignores it unless a member is rebuilt.",
     var.bridge ? "The older members need their tables ${join(", ", formatlist("migrate_%s", keys(local.bridges)))} until this playbook is applied again without bridge. Then, for each: systemctl disable TABLE; nft delete table inet TABLE" : "",
     length(local.leaving) == 0 || !strcontains(local.model.unit, ":") ? "" : "Remove etcd's stopped container, or its .etcd.yaml.stopped, from the hosts that have left. Started again, it could found a cluster of its own.",
-    length(local.leaving) == 0 ? "" : "Delete member.before-* in the data folders of the members that have left, when you are sure.",
+    length(local.leaving) == 0 ? "" : "Delete member.before-* in the data directories of the members that have left, when you are sure.",
   ]) : "- ${item}"])
 }
 
 output "installer" {
-  description = "What its records need, and what would undo the work."
+  description = "What to update in the installer's configuration, and what would undo the change."
   value       = local.installer_notes[local.external && data.join.installer == "kubeadm" ? "" : data.join.installer]
 }

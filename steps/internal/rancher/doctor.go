@@ -21,11 +21,11 @@ import (
 // Doctor is the data that says what is wrong with a server or an agent. It sends the supervisor no name, so it changes
 // nothing.
 type Doctor struct {
-	Unit      string `arg:"unit" doc:"The node's unit, if it is not a usual one."`
-	Inventory string `arg:"inventory" doc:"The inventory, as a cure should name it."`
+	Unit      string `arg:"unit" doc:"Name of the node's systemd unit, if it is not a standard one."`
+	Inventory string `arg:"inventory" doc:"Inventory to name in suggested fix commands."`
 
-	Findings []diagnosis.Finding  `out:"findings" doc:"What doctor prints."`
-	Examined []diagnosis.Examined `out:"examined" doc:"What it looked at."`
+	Findings []diagnosis.Finding  `out:"findings" doc:"Findings that migrate doctor prints."`
+	Examined []diagnosis.Examined `out:"examined" doc:"What was examined on the host."`
 }
 
 // DoctorKind defines the data "rancher_diagnosis".
@@ -33,7 +33,7 @@ func DoctorKind() kind.Kind {
 	return kind.Kind{
 		Name:    "rancher_diagnosis",
 		Data:    &Doctor{Inventory: "INVENTORY"},
-		Summary: "Whether a server's supervisor serves a stale certificate.",
+		Summary: "Diagnoses problems with an RKE2 or K3s node, such as a supervisor that serves a stale certificate.",
 		Example: `data "rancher_diagnosis" "diagnosis" {
   hosts = group.servers
 }
@@ -52,7 +52,7 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	f := diagnosis.Finding{
 		Kind:  "unexamined",
 		Host:  req.Host.Name(),
-		Cause: "What is wrong there is not known. Mend that, and look again.",
+		Cause: "What is wrong there is not known. Fix that, and look again.",
 		Cure:  "migrate doctor -i " + d.Inventory,
 	}
 	if stale, ok := errors.AsType[*staleError](err); ok {
@@ -104,7 +104,7 @@ func (d *Doctor) examine(ctx context.Context, req kind.Request) error {
 	if unit.Down() {
 		d.Findings = append(d.Findings, diagnosis.Finding{
 			Kind: "stopped", Host: req.Host.Name(), Evidence: unit.Name + " is not running.",
-			Cause: "Cure any other finding on this host first. Its log says why it ended: " + node.Advice().Log,
+			Cause: "Fix any other finding on this host first. Its log says why it ended: " + node.Advice().Log,
 			Cure:  node.Advice().Start, CureHost: req.Host.Name(),
 		})
 		return nil
