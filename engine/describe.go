@@ -129,7 +129,7 @@ func (e *Engine) Describe(name string) ([]Topic, error) {
 	if err != nil && !strings.ContainsAny(name, "/.") {
 		suggestion := hcltext.Suggest(name, names)
 		return nil, fmt.Errorf("no playbook, kind or function is named %q.%s To see them all: migrate describe\n"+
-			"Blocks such as rolling, and arguments such as when, are in docs/language.md", name, suggestion)
+			"Blocks such as rolling, and arguments such as when, are in docs/writing-playbooks.md", name, suggestion)
 	}
 	if err != nil {
 		return nil, err

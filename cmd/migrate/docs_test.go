@@ -75,7 +75,7 @@ func TestExamplesInTheDocs(t *testing.T) {
 					printed(t, "validate", file("example.hcl", playbook))
 				}
 			}
-			if filepath.Base(path) == "tutorial.md" &&
+			if filepath.Base(path) == "getting-started.md" &&
 				playbook != textOf(t, repository+"/docs/examples/haproxy-backends/main.hcl") {
 				t.Error("the parts do not add up to the example")
 			}

@@ -20,7 +20,7 @@ import (
 	"github.com/migrate/migrate/lab/loopback"
 )
 
-// The TestBench functions are make bench. Each prints rows of the table in docs/speed.md. A missed target fails none.
+// The TestBench functions are make bench. Each prints rows of the table in docs/testing.md. A missed target fails none.
 
 func row(work, target, measured string, met bool) {
 	fmt.Printf("| %s | %s | %s | %s |\n", work, target, measured, map[bool]string{true: "yes", false: "**no**"}[met])

@@ -13,7 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// The limits. docs/limits.md states them.
+// The limits. docs/guarantees.md states them.
 const (
 	baseSteps  = 20_000_000
 	baseValues = 1_000_000
