@@ -9,7 +9,7 @@ import (
 )
 
 func TestThePoliciesHaveEveryCall(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/aws.md")
+	page, err := os.ReadFile("../../../docs/playbooks/clb-to-nlb.md")
 	if err != nil {
 		t.Fatal(err)
 	}
