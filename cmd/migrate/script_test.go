@@ -26,7 +26,7 @@ func TestScript(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Values[scriptTestKey{}] = &scriptTest{}
 			env.Setenv("HOME", env.WorkDir)
-			env.Setenv("MIGRATE_FULL", "1")                   // most tests are about what a plan holds, and some about its short form
+			env.Setenv("MIGRATE_FULL", "1")                   // most tests are about all of a plan
 			env.Setenv("MIGRATE_VAR_watch_clients", "1s")     // the default would only make the etcd playbooks slower
 			return os.Chmod(filepath.Dir(env.WorkDir), 0o711) // or every file of a test would be private
 		},

@@ -16,7 +16,7 @@ type shortening struct {
 	review
 	*placeholders
 	diffs       map[engine.Place]hostText // of the block at hand, from before it has made any placeholder
-	differences []engine.Place            // the blocks that are not alike everywhere, each with the hosts that stand out
+	differences []engine.Place            // the blocks that differ, each with the hosts that stand out
 }
 
 // shortDocument takes the body of the full form, which Markdown folds.
@@ -171,6 +171,10 @@ func (s *shortening) shortDifference(d engine.Difference, host string) []string 
 		return []string{"+ " + d.Key + ": " + s.list(after, host)}
 	}
 	if listDifference(before, after) == nil {
+		line := "! " + d.Key + ": " + value(d.Before) + " -> " + value(d.After)
+		if d.Key != "" && d.Before != nil && d.After != nil && len(line) <= widest && !strings.Contains(line, "\n") {
+			return []string{line}
+		}
 		return difference(d)
 	}
 	added := s.list(filter(after, func(item string) bool { return !slices.Contains(before, item) }), host)

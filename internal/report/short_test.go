@@ -187,7 +187,8 @@ func TestAnOutlierStandsOut(t *testing.T) {
 	if lines := strings.Count(text, "\n"); lines > 40 {
 		t.Errorf("it has %d lines", lines)
 	}
-	if markdown := short(t, Markdown, planned); len(markdown) > doc.MarkdownLimit || !strings.Contains(markdown, "4001") {
+	markdown := short(t, Markdown, planned)
+	if len(markdown) > doc.MarkdownLimit || !strings.Contains(markdown, "4001") {
 		t.Errorf("the Markdown has %d bytes:\n%.3000s", len(markdown), markdown)
 	}
 }

@@ -128,6 +128,9 @@ func (p patroni) files() (all []string) {
 func (p patroni) checkOn(network string) string {
 	p.t.Helper()
 	for _, h := range p.members {
+		p.On(h, "ss -Hltn | grep '"+strings.TrimSuffix(network, "0/24")+".*:5432'")
+	}
+	for _, h := range p.members {
 		if p.On(h, sql("select pg_is_in_recovery()")) == "f" {
 			streams := sql("select count(*) from pg_stat_replication where client_addr << '" + network + "'")
 			p.Await(h, streams+" | grep -x 2")
@@ -209,6 +212,9 @@ func TestLongPatroniKilledAndRolledBack(t *testing.T) {
 	p.KillAt("done step.addresses n3", "rollback")
 	p.Migrate(Done, "resume", "--yes")
 	p.checkOn("203.0.113.0/24")
+	for _, h := range p.members { // Patroni writes the file at its next loop
+		p.Await(h, "! grep 10.77 /var/lib/postgresql/lab/pg_hba.conf")
+	}
 	same(t, "the settings and the rules", p.files(), original)
 	p.checkWrites()
 }

@@ -48,9 +48,10 @@ func TestLongUpgradeFrom34To37(t *testing.T) {
 	w.Migrate(Refused, w.upgradeTo(Etcd36)...).Says("no release may be skipped. Go to 3.5.32 or a later 3.5 first")
 	w.Migrate(Refused, upgrade()...).Says("--var binary=FILE")
 
-	w.Stage("back from before the last member", func(_ *testing.T, w *World) {
+	w.Stage("back from before the last member", func(t *testing.T, w *World) {
 		w.Migrate(Paused, w.upgradeTo(Etcd35, "--yes")...).Says("no way back to 3.4")
-		Output{w.diagnose(Done, "mixed-versions n3")[0].Cure, w.t}.Says("etcd-upgrade")
+		findings := w.diagnose(Done, "mixed-versions n3", "unfinished-run n1")
+		Output{findings[0].Cure, t}.Says("etcd-upgrade")
 		w.Migrate(Done, "rollback", "--yes")
 		w.checkVersion(Etcd34)
 		w.CheckRestored(original)

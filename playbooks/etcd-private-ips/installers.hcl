@@ -16,9 +16,7 @@ locals {
   installer_notes = {
     "" = <<-END
       Put the private addresses in whatever wrote etcd's settings (Ansible, Puppet), or its next run will undo the move: ${local.pairs}.
-      %{if !local.external~}
-      If kubeadm uses this as its external etcd, `kubeadm upgrade` puts back the old URLs until etcd.external.endpoints in kubeadm-config has the new ones.
-      %{endif~}
+      %{if !local.external}If kubeadm uses this as its external etcd, `kubeadm upgrade` puts back the old URLs until etcd.external.endpoints in kubeadm-config has the new ones.%{endif}
     END
 
     kubeadm = local.kubeadm_note

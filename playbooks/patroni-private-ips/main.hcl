@@ -217,6 +217,7 @@ rolling "move" {
     client_key  = local.client_key
     body        = jsonencode({ leader = local.me.name })
     done_when   = { path = "/primary", status = 503, or_down = true }
+    wait_for    = { path = "/replica" } # a PostgreSQL that is just starting would outlive Patroni's restart
     undo        = { nothing = true }
     retry_on    = [412] # Patroni has yet to choose a synchronous standby
     timeout     = var.member_timeout

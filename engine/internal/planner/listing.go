@@ -3,6 +3,7 @@ package planner
 import (
 	"slices"
 
+	"github.com/migrate/migrate/engine/internal/host"
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/sched"
 	"github.com/migrate/migrate/engine/internal/state"
@@ -82,11 +83,17 @@ func (p *planner) listStep(t *task.Task, direction kind.Direction) {
 	}
 	if direction == kind.Forward {
 		sure := t.Unsure == "" && len(t.Decl.RestartOn) == 0
-		provisional := sure && p.affects(t) && len(t.Change.Files()) > 0
+		files := t.Change.Files()
+		provisional := sure && len(files) > 0 && (p.affects(t) || slices.ContainsFunc(files, removesDraft))
 		exact := sure && (provisional || !p.affects(t))
 		l.changes = append(l.changes, listedChange{withoutArguments(t), exact, provisional})
 		l.expect(t)
 	}
+}
+
+// removesDraft reports whether a change removes what an earlier step will make. That may be random, as a key is.
+func removesDraft(c kind.FileChange) bool {
+	return c.Remove && (c.Old.Stamp == "" || c.Old.Stamp == host.Absent)
 }
 
 // withoutArguments returns a copy that does not keep those, which on many hosts are much of a plan's memory.

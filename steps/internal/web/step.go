@@ -6,25 +6,29 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/dial"
+	"github.com/migrate/migrate/steps/internal/wait"
 )
 
 // Step is the step that changes something through an API.
 type Step struct {
 	Server
-	Method   string    `arg:"method" words:"POST PUT PATCH DELETE" doc:"HTTP method of the request that makes the change."`
-	Body     string    `arg:"body" doc:"Body of the request. Valid JSON is sent as application/json."`
-	DoneWhen Condition `arg:"done_when,required" doc:"GET request that passes if there is nothing to do: an object with path, and with status, contains or has as in the http check. not = true inverts the result. With or_down = true, it also passes if nothing is listening. Status 401, 403, 429 or 5xx is an error, unless status names it."`
-	Undo     *Call     `arg:"undo" doc:"Request that reverts the change: an object with path, method and body. It must make done_when fail. Set nothing = true if no request is needed."`
-	RetryOn  []int     `arg:"retry_on" doc:"Status codes on which the request is sent again, until the timeout."`
-	Disrupts bool      `arg:"disrupts" doc:"Whether the change interrupts service."`
+	Method   string     `arg:"method" words:"POST PUT PATCH DELETE" doc:"HTTP method of the request that makes the change."`
+	Body     string     `arg:"body" doc:"Body of the request. Valid JSON is sent as application/json."`
+	DoneWhen Condition  `arg:"done_when,required" doc:"GET request that passes if there is nothing to do: an object with path, and with status, contains or has as in the http check. not = true inverts the result. With or_down = true, it also passes if nothing is listening. Status 401, 403, 429 or 5xx is an error, unless status names it."`
+	WaitFor  *Condition `arg:"wait_for" doc:"GET request that must also pass after the request has been sent, in the form of done_when. Use it if the server needs time to settle."`
+	Undo     *Call      `arg:"undo" doc:"Request that reverts the change: an object with path, method and body. It must make done_when fail. Set nothing = true if no request is needed."`
+	RetryOn  []int      `arg:"retry_on" doc:"Status codes on which the request is sent again, until the timeout."`
+	Disrupts bool       `arg:"disrupts" doc:"Whether the change interrupts service."`
 
-	next Call
+	next    Call
+	undoing bool
 }
 
 // Condition is a GET, and what its answer must be like. Its path is resolved against each of the step's URLs.
@@ -75,13 +79,14 @@ func (s *Step) PartialPlan() kind.Change { return kind.Change{Disrupts: s.Disrup
 // Plan implements kind.Step.
 func (s *Step) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
 	s.next = Call{Method: s.Method, Body: s.Body}
-	if req.Direction == kind.Rollback {
+	s.undoing = req.Direction == kind.Rollback
+	if s.undoing {
 		if s.Undo == nil || s.Undo.Nothing {
 			return kind.Change{}, nil
 		}
 		s.next = s.undo()
 	}
-	why, err := s.notDone(ctx, req.Host)
+	why, err := s.whyNot(ctx, req.Host, s.DoneWhen)
 	if err != nil && (req.Outcome == nil || kind.IsPermanent(err)) {
 		return kind.Change{}, fmt.Errorf("done_when: %w", err)
 	}
@@ -112,14 +117,14 @@ func (s *Step) describe(call Call) string {
 	return call.Method + " " + dial.Redacted(s.at(call.Path).URL)
 }
 
-// notDone says why done_when does not hold, or nothing. It quotes no answer, because that would be journalled.
-func (s *Step) notDone(ctx context.Context, host kind.Reader) (string, error) {
-	_, err := s.at(s.DoneWhen.Path).get(ctx, host, s.DoneWhen.Expectation, false)
+// whyNot says why a condition does not hold, or nothing. It quotes no answer, because that would be journalled.
+func (s *Step) whyNot(ctx context.Context, host kind.Reader, c Condition) (string, error) {
+	_, err := s.at(c.Path).get(ctx, host, c.Expectation, false)
 	answered := err == nil || errors.As(err, new(unexpected))
 	switch {
-	case answered && (err == nil) == s.DoneWhen.Not:
+	case answered && (err == nil) == c.Not:
 		return "the answer is not as it must be", nil
-	case answered, s.DoneWhen.OrDown && errors.As(err, new(allDown)):
+	case answered, c.OrDown && errors.As(err, new(allDown)):
 		return "", nil
 	}
 	return "", err
@@ -169,7 +174,28 @@ func (s *Step) Apply(ctx context.Context, host *kind.Host, _ kind.Change) error 
 		if slices.Contains(s.RetryOn, status) && err != nil {
 			return kind.TryAgain(err)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return s.settle(ctx, host.Reader)
 	}
 	return errors.Join(unsent...)
+}
+
+// settle waits for wait_for, until the step's time is up. An undo does not wait.
+func (s *Step) settle(ctx context.Context, host kind.Reader) error {
+	if s.WaitFor == nil || s.undoing {
+		return nil
+	}
+	mayPass := func(err error) bool { return !kind.IsPermanent(err) }
+	return wait.While(ctx, math.MaxInt64, mayPass, func() error {
+		why, err := s.whyNot(ctx, host, *s.WaitFor)
+		if err == nil && why != "" {
+			err = errors.New(why)
+		}
+		if err != nil {
+			return fmt.Errorf("wait_for: %w", err)
+		}
+		return nil
+	})
 }

@@ -88,3 +88,25 @@ func TestDataQuotesNoAnswer(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAStepWaitsForTheServerToSettle(t *testing.T) {
+	var posts, polls int
+	step := &Step{
+		Server: serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				posts++
+				return
+			}
+			polls++
+			if polls < 3 {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
+		}),
+		WaitFor: &Condition{Path: "/ready"},
+		next:    Call{Method: http.MethodPost},
+	}
+	err := step.Apply(t.Context(), &kind.Host{Reader: here{}}, kind.Change{})
+	if err != nil || posts != 1 || polls != 3 {
+		t.Errorf("got %v after %d requests and %d polls", err, posts, polls)
+	}
+}
