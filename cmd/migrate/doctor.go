@@ -104,6 +104,13 @@ func (a *app) diagnose(ctx context.Context, e *engine.Engine, in engine.Input) (
 		})
 	}
 	flags := a.sameJournal(engine.Reopening{Inventory: in.Inventory, Lost: in.Lost})
+	for i, f := range found.Findings {
+		if run := plan.Held[f.Host]; run != "" && f.Kind == "pending-change" {
+			found.Findings[i].Cause = "It may be an edit of run " + run + ", which then restarts it behind its gates."
+			found.Findings[i].Cure = "migrate status " + shell.Word(run) + flags
+			found.Findings[i].CureHost = ""
+		}
+	}
 	found.Findings = append(found.Findings, unfinishedRuns(plan.Held, flags)...)
 	return found, nil
 }

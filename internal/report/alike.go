@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,20 +33,31 @@ func (t hostText) withWords(words []string) string {
 }
 
 // shape leaves out the words that may well differ from host to host: those with a digit, and the names of hosts.
-func (t hostText) shape(isHost map[string]bool) string {
+// It tells a private address from a public one, unless that is the host's own.
+func (p *placeholders) shape(t hostText) string {
 	words := slices.Clone(t.words)
 	for i, w := range words {
-		parts := "-" + strings.NewReplacer(".", "-", "_", "-").Replace(w) + "-"
-		if isHost[w] || strings.ContainsAny(w, "0123456789") || strings.Contains(parts, "-"+t.host+"-") {
-			words[i] = "\x00"
+		address, err := netip.ParseAddr(w)
+		switch {
+		case err == nil && address.IsPrivate() && !p.isOwn(t.host, w) && p.known[1].owners[w] == "":
+			words[i] = "1"
+		case p.isHost[w] || strings.ContainsAny(w, "0123456789") || namesHost(w, t.host):
+			words[i] = "0"
 		}
 	}
 	return t.withWords(words)
 }
 
+var dashes = strings.NewReplacer(".", "-", "_", "-")
+
+// namesHost reports whether a word is a host's name, or has it as a part.
+func namesHost(word, host string) bool {
+	return strings.Contains("-"+dashes.Replace(word)+"-", "-"+dashes.Replace(host)+"-")
+}
+
 // alike divides values into groups, in each of which every word is either the same on all hosts or each host's own.
 // A group has a host at most once. So a port that one host of three has by itself makes that host a group.
-func alike[T any](values []T, textOf func(T) hostText, isHost map[string]bool) (groups [][]T) {
+func alike[T any](values []T, textOf func(T) hostText, p *placeholders) (groups [][]T) {
 	type entry struct {
 		value T
 		hostText
@@ -60,7 +72,7 @@ func alike[T any](values []T, textOf func(T) hostText, isHost map[string]bool) (
 	}
 	seen := map[[2]string]int{}
 	pending := groupBy(entries, func(e entry) key {
-		shape := e.shape(isHost)
+		shape := p.shape(e.hostText)
 		seen[[2]string{e.host, shape}]++
 		return key{shape, seen[[2]string{e.host, shape}]}
 	})
@@ -70,10 +82,23 @@ func alike[T any](values []T, textOf func(T) hostText, isHost map[string]bool) (
 		var parts [][]entry
 		for i := range group[0].words {
 			same := groupBy(group, func(e entry) string { return e.words[i] })
-			if len(same) > 1 && len(same) < len(group) {
-				parts = same
-				break
+			if len(same) == 1 || len(same) == len(group) {
+				continue
 			}
+			// Is it usual to have this word, or to have one's own? The host that has another's is the odd one.
+			own := len(filter(group, func(e entry) bool { return p.isOwn(e.host, e.words[i]) }))
+			shared := len(slices.MaxFunc(same, func(a, b []entry) int { return len(a) - len(b) }))
+			parts = groupBy(group, func(e entry) string {
+				isOwn := p.isOwn(e.host, e.words[i])
+				switch {
+				case isOwn && own > shared:
+					return ""
+				case isOwn && own == shared:
+					return "\x00" + e.host
+				}
+				return e.words[i]
+			})
+			break
 		}
 		if parts != nil {
 			pending = append(parts, pending...)
@@ -92,27 +117,47 @@ func alike[T any](values []T, textOf func(T) hostText, isHost map[string]bool) (
 type placeholder struct {
 	label  string
 	values map[string]string // by host
+	owners map[string]string // by value; empty if several hosts have it
+}
+
+func newPlaceholder(label string) placeholder {
+	return placeholder{label, map[string]string{}, map[string]string{}}
+}
+
+func (p placeholder) set(host, value string) {
+	p.values[host] = value
+	if _, taken := p.owners[value]; taken {
+		host = ""
+	}
+	p.owners[value] = host
 }
 
 // placeholders are those of one document. Each is explained where it first stands.
 type placeholders struct {
 	known  []placeholder
 	isHost map[string]bool
+	order  []string // of the hosts
 }
 
 const builtInPlaceholders = 2
 
 func newPlaceholders(hosts []plan.Target) *placeholders {
 	p := &placeholders{
-		known:  []placeholder{{"<host>", map[string]string{}}, {"<address>", map[string]string{}}},
+		known:  []placeholder{newPlaceholder("<host>"), newPlaceholder("<address>")},
 		isHost: map[string]bool{},
 	}
 	for _, h := range hosts {
-		p.known[0].values[h.Name] = h.Name
-		p.known[1].values[h.Name] = h.Address
+		p.known[0].set(h.Name, h.Name)
+		p.known[1].set(h.Name, h.Address)
+		p.order = append(p.order, h.Name)
 		p.isHost[h.Name] = true
 	}
 	return p
+}
+
+// isOwn reports whether a word is a host's name or address.
+func (p *placeholders) isOwn(host, word string) bool {
+	return slices.ContainsFunc(p.known[:builtInPlaceholders], func(k placeholder) bool { return k.values[host] == word })
 }
 
 // merge returns one text for some that are alike, and a line for each placeholder that is new.
@@ -126,14 +171,15 @@ func (p *placeholders) merge(texts []hostText) (merged string, explanations []st
 		if words[i] != "" {
 			continue
 		}
-		next := placeholder{label(len(p.known) - builtInPlaceholders), map[string]string{}}
+		next := newPlaceholder(label(len(p.known) - builtInPlaceholders))
 		var values []string
 		for _, t := range texts {
-			next.values[t.host] = t.words[i]
+			next.set(t.host, t.words[i])
 			values = append(values, t.words[i]+" on "+t.host)
 		}
 		if len(values) > 2*few {
-			values = append(values[:few], fmt.Sprintf("and another on each of %d more", len(values)-few))
+			values = append(values[:few], fmt.Sprintf("and another on each of %d more (see --full)",
+				len(values)-few))
 		}
 		p.known = append(p.known, next)
 		words[i] = next.label
@@ -168,15 +214,19 @@ func (p *placeholders) find(texts []hostText, index int) string {
 // list words the items of a list on one host. Those that differ only in whose they are stand once.
 func (p *placeholders) list(items []string, own string) string {
 	var parts []string
-	for _, same := range groupBy(items, func(item string) string { return p.owned(item).text }) {
-		owners := distinct(same, func(item string) string { return p.owned(item).host })
-		slices.Sort(owners)
-		switch pattern := p.owned(same[0]).text; {
+	owned := map[string]hostText{}
+	for _, item := range items {
+		owned[item] = p.owned(item)
+	}
+	others := filter(p.order, func(host string) bool { return host != own })
+	for _, same := range groupBy(items, func(item string) string { return owned[item].text }) {
+		owners := distinct(same, func(item string) string { return owned[item].host })
+		switch pattern := owned[same[0]].text; {
 		case len(owners) < 2:
 			parts = append(parts, same...)
-		case len(owners) == len(p.isHost):
+		case slices.Equal(owners, p.order):
 			parts = append(parts, pattern+" of each host")
-		case len(owners) == len(p.isHost)-1 && !slices.Contains(owners, own):
+		case slices.Equal(owners, others):
 			parts = append(parts, pattern+" of each other host")
 		default:
 			parts = append(parts, pattern+" of "+hostList(owners))
@@ -190,7 +240,8 @@ func (p *placeholders) owned(item string) hostText {
 	t := newHostText("", item)
 	for i, w := range t.words {
 		for _, known := range p.known {
-			if host := known.owner(w); host != "" && (t.host == "" || t.host == host) {
+			host := known.owners[w]
+			if host != "" && (t.host == "" || t.host == host) {
 				t.host = host
 				t.words[i] = known.label
 				break
@@ -199,17 +250,4 @@ func (p *placeholders) owned(item string) hostText {
 	}
 	t.text = t.withWords(t.words)
 	return t
-}
-
-// owner returns the host that has a value, if only one has.
-func (p placeholder) owner(value string) (owner string) {
-	for host, own := range p.values {
-		if own == value && owner != "" {
-			return ""
-		}
-		if own == value {
-			owner = host
-		}
-	}
-	return owner
 }

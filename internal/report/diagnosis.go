@@ -122,9 +122,11 @@ func findingBlocks(all []diagnosis.Finding) []doc.Block {
 }
 
 // rank puts the worst first: what can lose data, what stops the whole cluster, the other faults, and the warnings.
-// Within a rank, causes come before their symptoms, as they were found.
+// Within a rank, causes come before their symptoms, as they were found. An unfinished run may be the cause of any.
 func rank(f diagnosis.Finding) int {
 	switch {
+	case f.Kind == "unfinished-run":
+		return -1
 	case f.Warning:
 		return 3
 	case slices.Contains([]string{"force-new-cluster", "other-cluster", "data-differs"}, f.Kind):

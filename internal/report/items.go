@@ -142,11 +142,7 @@ func (b block) entries() []doc.Entry {
 	all := make([]change, len(b))
 	for i, item := range b {
 		all[i] = change{
-			item.Place, markOf(item), item.Summary, tagsOf(item), item.Warnings, diffLines(item.Diff, item.Summary),
-		}
-		if item.Undo && item.Irreversible {
-			all[i].warnings = append(slices.Clone(item.Warnings),
-				"once this has run, a rollback cannot undo this phase or any before it")
+			item.Place, markOf(item), item.Summary, tagsOf(item), warningsOf(item), diffLines(item.Diff, item.Summary),
 		}
 	}
 	entries := changeEntries(all)
@@ -154,6 +150,14 @@ func (b block) entries() []doc.Entry {
 		return []doc.Entry{{Line: doc.Words(description), Children: entries}}
 	}
 	return entries
+}
+
+func warningsOf(item plan.Item) []string {
+	if item.Undo && item.Irreversible {
+		const final = "once this has run, a rollback cannot undo this phase or any before it"
+		return append(slices.Clone(item.Warnings), final)
+	}
+	return item.Warnings
 }
 
 // checkEntries has a line for each outlook. Only a check that fails is worth naming its keys.

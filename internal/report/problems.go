@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,16 +24,24 @@ func Error(w io.Writer, detail Detail, err error) {
 	tell(w, problems(all)...)
 }
 
+// addressOrID is what may differ between errors of one cause. A bare number, such as a status, may not.
+var addressOrID = regexp.MustCompile(`(?:\d+(?:\.\d+){3}|\[[[:xdigit:]:]+\])(?::\d+)?|[[:xdigit:]]{12,}`)
+
 // byCause makes one problem of those that several hosts share. It has the first one's words, and the others' where
 // those differ.
 func byCause(all engine.Problems) (merged engine.Problems) {
-	isHost := set(distinct(all, func(p engine.Problem) string { return p.Host }))
 	text := func(p engine.Problem) string { return p.Summary + "\n" + p.Detail }
 	cause := func(p engine.Problem) string {
 		if p.Host == "" {
 			return fmt.Sprint(p)
 		}
-		return fmt.Sprint(p.Warning, p.Block, p.Diff, newHostText(p.Host, text(p)).shape(isHost))
+		masked := word.ReplaceAllStringFunc(addressOrID.ReplaceAllString(text(p), "<>"), func(w string) string {
+			if namesHost(w, p.Host) {
+				return "<>"
+			}
+			return w
+		})
+		return fmt.Sprintln(p.Warning, p.Block, p.Key, p.File, p.Line, p.Diff, masked)
 	}
 	for _, same := range groupBy(all, cause) {
 		first := same[0]
@@ -45,12 +54,11 @@ func byCause(all engine.Problems) (merged engine.Problems) {
 					own = append(own, trimmed(field))
 				}
 			}
-			notes = append(notes, "On "+hostsOf(other)+" the same, with: "+strings.Join(own, " "))
+			notes = append(notes, "Also on "+hostsOf(other)+", where it reads: "+strings.Join(own, " "))
 		}
 		if len(notes) > 2*few {
 			notes = append(notes[:few], fmt.Sprintf("And %d more. To see each, add --full.", len(notes)-few))
 		}
-		first.Key = strings.Join(distinct(same, func(p engine.Problem) string { return p.Key }), ", ")
 		first.Host = hostsOf(same)
 		first.Detail = strings.Join(append(doc.Split(first.Detail), notes...), "\n")
 		merged = append(merged, first)

@@ -16,8 +16,11 @@ type shortening struct {
 	review
 	*placeholders
 	diffs       map[engine.Place]hostText // of the block at hand, from before it has made any placeholder
-	differences []engine.Place            // the blocks that differ, each with the hosts that stand out
+	differences []outlier
 }
+
+// An outlier is some hosts that stand out in a block.
+type outlier struct{ hosts, block, how string }
 
 // shortDocument takes the body of the full form, which Markdown folds.
 func (r review) shortDocument(full []doc.Block) doc.Document {
@@ -26,6 +29,7 @@ func (r review) shortDocument(full []doc.Block) doc.Document {
 	for i, p := range r.phases {
 		body = append(body, doc.List{Title: s.phaseTitle(i), Entries: s.entries(p)})
 	}
+	body = append(body, doc.List{Title: "Where the rollback differs between hosts", Entries: s.unlikeUndoing()})
 	if r.Run == "" {
 		shown := outputs(r.Outputs)
 		shown.Title = "Outputs"
@@ -70,24 +74,39 @@ func (r review) shortInputs() doc.Facts {
 }
 
 func (r review) checkCounts() doc.Line {
-	count := func(outlook plan.Outlook) int {
-		checks := filter(r.Items, func(i plan.Item) bool { return i.Family == familyCheck && i.Outlook == outlook })
-		return len(distinct(checks, func(i plan.Item) string { return i.Block }))
+	checks := filter(r.Items, func(i plan.Item) bool { return i.Family == familyCheck })
+	var passed, failed, later int
+	for _, b := range groupBy(checks, func(i plan.Item) string { return i.Block }) {
+		has := set(distinct(b, func(i plan.Item) string { return string(i.Outlook) }))
+		switch {
+		case has[string(plan.Fails)]:
+			failed++
+		case has[string(plan.Later)]:
+			later++
+		case has[string(plan.Holds)]:
+			passed++
+		}
 	}
-	passed, later := count(plan.Holds), count(plan.Later)
-	if passed+later == 0 {
+	if passed+failed+later == 0 {
 		return nil
+	}
+	if failed > 0 {
+		return doc.Words(fmt.Sprintf("%d failed (marked ✗), %d passed, and %d left for the run.", failed, passed, later))
 	}
 	return doc.Words(fmt.Sprintf("%d passed for this plan, and %d left for the run.", passed, later))
 }
 
 func (s *shortening) differing() (lines []doc.Line) {
-	for _, same := range groupBy(s.differences, func(at engine.Place) string { return at.Host }) {
-		blocks := distinct(same, func(at engine.Place) string { return at.Block })
-		lines = append(lines, doc.Words(same[0].Host+": in "+strings.Join(blocks, ", ")))
+	for _, same := range groupBy(s.differences, func(o outlier) string { return o.hosts }) {
+		blocks := distinct(same, func(o outlier) string { return o.block + o.how })
+		lines = append(lines, doc.Words(same[0].hosts+": in "+strings.Join(blocks, ", ")))
 	}
 	if len(s.Hosts) > 1 {
-		return orElse(lines, "None.")
+		var own []string
+		for _, known := range s.known[builtInPlaceholders:] {
+			own = append(own, known.label)
+		}
+		return orElse(lines, "None"+prefixed(", but for each host's own ", strings.Join(own, ", "))+".")
 	}
 	return lines
 }
@@ -116,13 +135,33 @@ func (s *shortening) blockEntries(b block) []doc.Entry {
 		})).checkEntries()
 	}
 	variants := s.variantsOf(b)
-	odd := s.noteDifferences(b, variants)
+	hosts := distinct(filter(s.Items, func(item plan.Item) bool { return item.Block == b[0].Block }), hostOf)
+	odd := s.noteDifferences(b, hosts, variants)
 	var entries []doc.Entry
 	for _, v := range variants {
 		entries = append(entries, s.variantEntries(v, odd)...)
 	}
 	if description := unwrapped(b[0].Description); description != "" && !b[0].Undo {
 		return []doc.Entry{{Line: doc.Words(description), Children: entries}}
+	}
+	return entries
+}
+
+// unlikeUndoing shows the steps that are done alike on all hosts, but undone differently.
+func (s *shortening) unlikeUndoing() (entries []doc.Entry) {
+	for _, b := range groupBy(filter(s.Rollback, changes), func(i plan.Item) string { return i.Block }) {
+		noted := len(s.differences)
+		if slices.ContainsFunc(s.differences, func(d outlier) bool { return d.block == b[0].Block }) {
+			continue
+		}
+		variants := s.variantsOf(b)
+		odd := s.noteDifferences(b, distinct(b, hostOf), variants)
+		if len(s.differences) == noted {
+			continue
+		}
+		for _, v := range variants {
+			entries = append(entries, s.variantEntries(v, odd)...)
+		}
 	}
 	return entries
 }
@@ -145,8 +184,8 @@ func (s *shortening) variantsOf(b block) (variants []variant) {
 		s.diffs[item.Place] = newHostText(item.Host, strings.Join(lines, "\n"))
 	}
 	for _, same := range groupBy(b, func(i plan.Item) string { return markOf(i) + strings.Join(shortTags(i), ",") }) {
-		for _, group := range alike(same, s.diffText, s.isHost) {
-			variants = append(variants, alike(group, headText, s.isHost))
+		for _, group := range alike(same, s.diffText, s.placeholders) {
+			variants = append(variants, alike(group, headText, s.placeholders))
 		}
 	}
 	return variants
@@ -177,9 +216,19 @@ func (s *shortening) shortDifference(d engine.Difference, host string) []string 
 		}
 		return difference(d)
 	}
-	added := s.list(filter(after, func(item string) bool { return !slices.Contains(before, item) }), host)
-	removed := s.list(filter(before, func(item string) bool { return !slices.Contains(after, item) }), host)
-	parts := []string{prefixed("remove ", removed), prefixed("add ", added)}
+	was, is := set(before), set(after)
+	added := filter(after, func(item string) bool { return !was[item] })
+	removed := filter(before, func(item string) bool { return !is[item] })
+	kept := filter(before, func(item string) bool { return is[item] })
+	add := "add "
+	switch {
+	case slices.Equal(after, slices.Concat(kept, added)):
+	case slices.Equal(after, slices.Concat(added, kept)):
+		add = "put first "
+	default:
+		return []string{"! " + d.Key + ": " + strings.Join(before, ", "), "!   -> " + strings.Join(after, ", ")}
+	}
+	parts := []string{prefixed("remove ", s.list(removed, host)), prefixed(add, s.list(added, host))}
 	parts = filter(parts, func(part string) bool { return part != "" })
 	if line := "! " + d.Key + ": " + strings.Join(parts, "; "); len(line) <= widest || len(parts) == 1 {
 		return []string{line}
@@ -187,33 +236,48 @@ func (s *shortening) shortDifference(d engine.Difference, host string) []string 
 	return []string{"! " + d.Key + ": " + parts[0], "!   and " + parts[1]}
 }
 
-// noteDifferences returns the hosts on which a block does something else than on most.
-func (s *shortening) noteDifferences(b block, variants []variant) (odd map[string]bool) {
+// noteDifferences returns the hosts on which a block does something else than on most. The diffs are compared first,
+// so that a path of each host's own does not hide an odd diff.
+func (s *shortening) noteDifferences(b block, hosts []string, variants []variant) (odd map[string]bool) {
+	if b[0].Temporary {
+		hosts = distinct(b, hostOf)
+	}
+	var byDiff, byWording [][]plan.Item
+	for _, v := range variants {
+		byDiff = append(byDiff, slices.Concat(v...))
+		byWording = append(byWording, v...)
+	}
+	return set(slices.Concat(s.noteOutliers(b[0], hosts, byDiff), s.noteOutliers(b[0], hosts, byWording)))
+}
+
+// noteOutliers returns the hosts that are in other groups than most. If there is no majority, it returns none.
+func (s *shortening) noteOutliers(first plan.Item, hosts []string, groups [][]plan.Item) []string {
 	does := map[string]string{}
-	for i, group := range slices.Concat(variants...) {
+	for i, group := range groups {
 		for _, item := range group {
 			does[item.Host] += fmt.Sprint(i, " ")
 		}
 	}
-	hosts := distinct(filter(s.Items, func(item plan.Item) bool { return item.Block == b[0].Block }), hostOf)
 	camps := groupBy(hosts, func(host string) string { return does[host] })
-	if len(camps) < 2 || b[0].Temporary {
+	if len(camps) < 2 {
 		return nil
 	}
+	found := outlier{hosts: hostList(hosts) + ", among themselves", block: first.Block}
+	var odd []string
 	largest := slices.MaxFunc(camps, func(a, b []string) int { return len(a) - len(b) })
-	if 2*len(largest) <= len(hosts) {
-		all := hostList(hosts) + ", among themselves"
-		s.differences = append(s.differences, engine.Place{Block: b[0].Block, Host: all})
-		return nil
+	if 2*len(largest) > len(hosts) {
+		usual := set(largest)
+		odd = filter(hosts, func(host string) bool { return !usual[host] })
+		found.hosts = hostList(odd)
+		if !slices.ContainsFunc(odd, func(host string) bool { return does[host] != "" }) {
+			found.how = " (nothing to do)"
+		}
 	}
-	usual := set(largest)
-	hosts = filter(hosts, func(host string) bool { return !usual[host] })
-	at := engine.Place{Block: b[0].Block, Host: hostList(hosts)}
-	if !slices.ContainsFunc(hosts, func(host string) bool { return does[host] != "" }) {
-		at.Block += " (nothing to do)"
+	if first.Undo && s.Direction == engine.Forward {
+		found.how = " (its rollback)"
 	}
-	s.differences = append(s.differences, at)
-	return set(hosts)
+	s.differences = append(s.differences, found)
+	return odd
 }
 
 // variantEntries has a line for each way to say the change, and its diff once, after the last.
@@ -223,8 +287,11 @@ func (s *shortening) variantEntries(groups variant, odd map[string]bool) (entrie
 		c := change{Place: group[0].Place, mark: markOf(group[0]), tags: shortTags(group[0])}
 		c.Host = hostList(distinct(group, hostOf))
 		c.Key, c.summary, _ = strings.Cut(head, "\x00")
-		if strings.Contains(c.summary, c.Key) {
+		if slices.Contains(strings.Fields(c.summary), c.Key) {
 			c.Key = ""
+		}
+		if group[0].Undo {
+			c.warnings = warningsOf(group[0])
 		}
 		if !slices.ContainsFunc(group, func(item plan.Item) bool { return !odd[item.Host] }) {
 			c.tags = append(c.tags, "DIFFERS")
@@ -238,7 +305,7 @@ func (s *shortening) variantEntries(groups variant, odd map[string]bool) (entrie
 	last.Notes = append(last.Notes, notes...)
 	last.Diff = doc.Split(diff)
 	if len(groups) > 1 && diff != "" {
-		last.Notes = append(last.Notes, doc.Words(fmt.Sprintf("The last %d lines have the same change:", len(groups))))
+		last.Notes = append(last.Notes, doc.Words(fmt.Sprintf("All %d above make this change:", len(groups))))
 	}
 	return entries
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -97,7 +98,7 @@ func read(text string, hosts []plan.Target) map[reading]string {
 				current = append(current, reading{found[2], host})
 			}
 			sharing = append(sharing, current...)
-		} else if strings.HasSuffix(line, "have the same change:") {
+		} else if strings.HasSuffix(line, "make this change:") {
 			current = sharing
 		} else if !strings.HasPrefix(line, strings.Repeat(" ", indent+2)) {
 			current, sharing = nil, nil
@@ -191,4 +192,63 @@ func TestAnOutlierStandsOut(t *testing.T) {
 	if len(markdown) > doc.MarkdownLimit || !strings.Contains(markdown, "4001") {
 		t.Errorf("the Markdown has %d bytes:\n%.3000s", len(markdown), markdown)
 	}
+}
+
+func TestAHostWithAnothersAddressIsTheOddOne(t *testing.T) {
+	copied := func(host int) string { return fmt.Sprintf("+bind 10.0.0.%d\n", []int{1, 2, 2, 4, 5}[host-1]) }
+	wantCounts(t, short(t, Text, fleetPlan(5, copied)), map[string]int{"differ   n3: in": 1, "+bind <address>": 1})
+	wantCounts(t, short(t, Text, fleetPlan(3, copied)), map[string]int{"among themselves": 1, "DIFFERS": 0})
+}
+
+func TestOwnPathsHideNoOddDiff(t *testing.T) {
+	planned := fleetPlan(3, func(host int) string { return fmt.Sprintf("+port %d\n", 2379+host/3) })
+	for i, name := range []string{"etcd.env", "etcd.yml", "etcd.service"} {
+		planned.Items[i].Summary = "edit " + name
+	}
+	wantCounts(t, short(t, Text, planned), map[string]int{"n3: in step.motd\n": 1, "edit etcd.service [DIFFERS]": 1})
+}
+
+func TestAnOddRollbackStandsOut(t *testing.T) {
+	planned := fleetPlan(3, func(int) string { return "+hello\n" })
+	for _, item := range planned.Items {
+		item.Undo = true
+		item.Diff = nil
+		item.Summary = "run: rm motd"
+		planned.Rollback = append(planned.Rollback, item)
+	}
+	wantCounts(t, short(t, Text, planned), map[string]int{"rm motd": 0})
+	planned.Rollback[1].Summary += " passwd"
+	wantCounts(t, short(t, Text, planned), map[string]int{"n2: in step.motd (its rollback)": 1, "rm motd passwd": 1})
+}
+
+func TestSubtleOutliersStandOut(t *testing.T) {
+	for name, c := range map[string]struct{ before, usual, odd string }{
+		"the place in a list": {"1.1.1.1,8.8.8.8", "1.1.1.1,8.8.8.8,9.9.9.9", "9.9.9.9,1.1.1.1,8.8.8.8"},
+		"a public address":    {"none", "10.77.0.HOST", "203.0.113.9"},
+		"a NUL":               {"none", "a 1", "a \x00"},
+	} {
+		planned := fleetPlan(13, func(int) string { return "" })
+		for i := range planned.Items {
+			after := strings.ReplaceAll(c.usual, "HOST", strconv.Itoa(i))
+			planned.Items[i].Diff = []engine.Difference{{Key: "k", Before: &c.before, After: &after}}
+		}
+		planned.Items[12].Diff[0].After = &c.odd
+		text := short(t, Text, planned)
+		if !strings.Contains(text, "differ   n13: in step.motd") {
+			t.Errorf("%s is hidden:\n%s", name, text)
+		}
+	}
+}
+
+func TestErrorsAreMergedOnlyIfTheCauseIsTheSame(t *testing.T) {
+	var all engine.Problems
+	for i, status := range []int{401, 503, 401} {
+		all = append(all, engine.Problem{
+			Place:   engine.Place{Block: "check.up", Host: fmt.Sprint("n", i+1)},
+			Summary: fmt.Sprintf("10.0.0.%d:80 answered with status %d", i+1, status),
+		})
+	}
+	var out strings.Builder
+	Error(&out, Short, all)
+	wantCounts(t, out.String(), map[string]int{"Error": 2, "on n1, n3: 10.0.0.1:80 answered": 1, "503": 1})
 }

@@ -65,6 +65,7 @@ func statusFacts(status *engine.Status) doc.Facts {
 		fact("Plan", doc.Code(status.Plan)),
 		fact("Started", doc.Code(moment(status.Started)).Words(" by "+status.Operator)),
 		fact("Last active", doc.Code(moment(status.Updated)).Words(" by "+status.Holder)),
+		fact("Reason", doc.Lines(status.Reason)...),
 		fact("Locked", doc.Words(hostList(status.Locked))),
 	}
 	if len(status.Lost) > 0 {

@@ -76,6 +76,7 @@ func (s *State) startSession(r Record) {
 	s.goal = *r.Goal
 	s.ending = nil
 	s.operator = r.Operator
+	s.reason = cmp.Or(r.Reason, s.reason)
 	s.stopsBefore = cmp.Or(r.Goal.Before, s.stopsBefore)
 	if r.Approved == nil {
 		return

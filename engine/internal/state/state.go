@@ -38,6 +38,7 @@ type contents struct {
 	stopsBefore string  // the block that a rehearsal never gets to, however it is resumed
 	ending      *Ending // nil while a session is under way, or if it was killed
 	operator    string  // of the latest session
+	reason      string  // of the latest session that gave one
 	updated     time.Time
 
 	approved    map[Place]ApprovedChange

@@ -44,8 +44,9 @@ type Status struct {
 	Operator string    `json:"operator"` // who started it
 	Started  time.Time `json:"started"`
 
-	Holder  string    `json:"holder"`  // who last worked on it
-	Updated time.Time `json:"updated"` // the time of its last record
+	Holder  string    `json:"holder"`           // who last worked on it
+	Updated time.Time `json:"updated"`          // the time of its last record
+	Reason  string    `json:"reason,omitempty"` // the latest that was given
 
 	State     RunState       `json:"state"`
 	Cause     Cause          `json:"cause,omitempty"` // if Stopped
@@ -135,6 +136,7 @@ func (h *History) Status(running bool) *Status {
 		Operator:  h.Header.Operator,
 		Started:   h.Header.Started,
 		Holder:    cmp.Or(s.operator, h.Header.Operator),
+		Reason:    s.reason,
 		Updated:   s.updated,
 		State:     Interrupted,
 		Direction: cmp.Or(s.goal.Direction, kind.Forward),

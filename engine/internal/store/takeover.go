@@ -66,6 +66,9 @@ func (s *Store) Survey(ctx context.Context, run string) (*Found, error) {
 	if slices.Contains(runs, run) {
 		return s.newestReplica(ctx, run, sets.Union(answered))
 	}
+	if len(answered) == 0 && unreachable != nil {
+		return nil, s.Reporter.Problems(unreachable)
+	}
 	missing := ErrNoRun
 	if run != "" {
 		missing = fmt.Errorf("%w named %q", ErrNoRun, run)

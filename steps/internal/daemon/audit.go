@@ -71,7 +71,8 @@ func (a *audit) onHost(name string) string {
 }
 
 func (a *audit) pending(subject, version, problem string) {
-	cure := fmt.Sprintf("Undo that change, or restart %s yourself and see that it comes back.", a.name)
+	cure := fmt.Sprintf("Undo that change, or restart %s yourself when it can be spared, and see that it comes back.",
+		a.name)
 	if wouldReset(a.found) {
 		cure = fmt.Sprintf("Do not restart %s while it is set to remove the other members.", a.name)
 	}

@@ -90,8 +90,8 @@ func (d *Discovery) Read(ctx context.Context, req kind.Request) error {
 		return err
 	}
 	if in.stopped != nil {
-		return fmt.Errorf("%w. Bring the member back first. If etcd runs under another unit: %s", in.stopped,
-			overrideHint("unit"))
+		return fmt.Errorf("%w. Bring the member back first: migrate doctor says how. "+
+			"If etcd runs under another unit: %s", in.stopped, overrideHint("unit"))
 	}
 	d.Host = req.Host.Name()
 	d.Unit = in.Name

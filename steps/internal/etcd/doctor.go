@@ -32,6 +32,9 @@ type Doctor struct {
 	unknown []string // and those that could not be examined
 }
 
+// serves is the state of a healthy member.
+const serves = "serves"
+
 // DoctorKind defines the data "etcd_diagnosis".
 func DoctorKind() kind.Kind {
 	return kind.Kind{
@@ -67,8 +70,11 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 	}
 	members := examined(all)
 	d.gone = d.lost(req.Host)
-	if len(members) == 0 {
-		return cmp.Or(unexaminedErrors(all), errors.New("the group etcd has no host that is not lost"))
+	if len(all) == 0 {
+		return errors.New("the group etcd has no host that is not lost")
+	}
+	if len(members) == 0 { // then the cause is likely the same on all
+		return fmt.Errorf("no member can be examined. On %s: %w", all[0].Host, all[0].unexamined)
 	}
 	for _, m := range all {
 		if m.unexamined != nil {
@@ -119,6 +125,7 @@ func (d *Doctor) Read(ctx context.Context, req kind.Request) error {
 			d.examined(m.Host, "what a restart of etcd would bring in")
 		}
 	}
+	d.withholdRestarts(members)
 	return nil
 }
 
@@ -161,7 +168,7 @@ func (d *Doctor) probe(ctx context.Context, members []*memberStatus) {
 
 func (d *Doctor) member(ctx context.Context, m *memberStatus, members []*memberStatus) error {
 	report := diagnosis.Member{
-		Host: m.Host, Name: m.Name, ID: m.ID, Version: m.Version, State: "serves", Settings: m.Settings,
+		Host: m.Host, Name: m.Name, ID: m.ID, Version: m.Version, State: serves, Settings: m.Settings,
 		PeerURLs: []string{}, ClientURLs: []string{}, Listeners: []string{}, Certificates: []diagnosis.Certificate{},
 	}
 	if m.registered {

@@ -182,3 +182,26 @@ func (d *Doctor) isUpElsewhere(
 	d.add(f)
 	return false
 }
+
+// withholdRestarts takes back the advice to restart a serving member, if others are down and the quorum needs it.
+func (d *Doctor) withholdRestarts(members []*memberStatus) {
+	serving := map[string]bool{}
+	for _, m := range d.Members {
+		if m.State == serves {
+			serving[m.Host] = true
+		}
+	}
+	if len(serving) == len(d.Overrides) || len(serving) != len(d.Overrides)/2+1 {
+		return
+	}
+	for _, m := range members {
+		for i := range d.Findings {
+			f := &d.Findings[i]
+			if serving[m.Host] && f.CureHost == m.Host && f.Cure == m.advice().Restart {
+				f.Cause += " But do not restart it now: that would cost the quorum. Bring the other members back first."
+				f.Cure = d.again()
+				f.CureHost = ""
+			}
+		}
+	}
+}
