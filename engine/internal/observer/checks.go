@@ -51,12 +51,19 @@ func (o *Observer) withoutOutput(t *task.Task, err error) error {
 
 // Await polls a check or a gate until it holds.
 func (o *Observer) Await(t *task.Task, request kind.Request) error {
+	return o.await(t, request, nil)
+}
+
+func (o *Observer) await(t *task.Task, request kind.Request, faltered func(error)) error {
 	defer o.Events.Busy(t.Place, request.Direction)()
 	ctx, cancel := o.LimitOrHalt(t)
 	defer cancel()
 	check, _ := task.As[kind.Check](t)
 	return platform.Poll(ctx, o.Platform, o.Events.Waiting(t.Place), func() error {
 		err := check.Check(ctx, request)
+		if err != nil && faltered != nil {
+			faltered(err)
+		}
 		if o.Overlay != nil && host.IsConnectError(err) {
 			return kind.Permanent(err) // nothing that a plan does takes a host away for a while
 		}
@@ -84,7 +91,7 @@ func (o *Observer) GateRequest(t *task.Task, call sched.GateCall) kind.Request {
 
 // AskGate is Await for a gate.
 func (o *Observer) AskGate(t *task.Task, call sched.GateCall) error {
-	if err := o.Await(t, o.GateRequest(t, call)); err != nil {
+	if err := o.await(t, o.GateRequest(t, call), call.Faltered); err != nil {
 		return call.Explain(err)
 	}
 	return nil

@@ -13,7 +13,7 @@ import (
 
 // Soak implements sched.Executor.
 func (r *Runner) Soak(in task.Scope, duration time.Duration, ask func() error) error {
-	const fewestAsks, longestPause = 5, 30 * time.Second
+	const fewestAsks, longestPause = 5, 5 * time.Second
 	at := state.Place{Block: in.Rolling.Address()}
 	defer r.Events.Busy(at, kind.Forward)()
 	r.Events.Waiting(at)(fmt.Errorf("a soak of %s after %s", duration, strings.Join(in.Hosts, ", ")))

@@ -71,6 +71,8 @@ type GateCall struct {
 	When      string     // "before" or "after"
 	// Explain words the error of a gate that does not hold.
 	Explain func(error) error
+	// Faltered, if set, hears each time that the gate is asked and does not hold yet. Calls may be concurrent.
+	Faltered func(error)
 }
 
 // Milestone is a point in the procedure that a plan lists or a run reports.

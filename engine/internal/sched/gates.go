@@ -1,11 +1,15 @@
 package sched
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/migrate/migrate/engine/internal/playbook"
 	"github.com/migrate/migrate/engine/internal/problem"
+	"github.com/migrate/migrate/engine/internal/state"
 	"github.com/migrate/migrate/engine/internal/task"
 	"github.com/migrate/migrate/engine/kind"
 )
@@ -78,7 +82,31 @@ func (s *Scheduler) gate(gate *playbook.Block, in task.Scope, at moment, call Ga
 		}
 		return fmt.Errorf("the gate does not hold %s this host: %w%s", at, err, advice)
 	}
-	return s.exec.Gate(slices.DeleteFunc(tasks, isSkipped), call)
+	var faltered atomic.Pointer[error]
+	if at == inSoak {
+		call.Faltered = func(err error) { faltered.Store(&err) }
+	}
+	err = s.exec.Gate(slices.DeleteFunc(tasks, isSkipped), call)
+	if cause := faltered.Load(); err == nil && cause != nil {
+		where := state.Place{Block: gate.Address(), Host: in.Hosts[0]}
+		return problem.At(where, fmt.Errorf("%w: %s", errUnsteady, (*cause).Error()))
+	}
+	return err
+}
+
+const soakAttempts = 3
+
+var errUnsteady = fmt.Errorf("the soak began %d times, and each time a gate failed for a while", soakAttempts)
+
+// soak waits until the gates have held for a whole duration. It starts again if one fails and recovers.
+func (s *Scheduler) soak(in task.Scope, duration time.Duration) (err error) {
+	for range soakAttempts {
+		err = s.exec.Soak(in, duration, func() error { return s.gates(in, kind.Forward, inSoak) })
+		if !errors.Is(err, errUnsteady) {
+			break
+		}
+	}
+	return err
 }
 
 func (s *Scheduler) adviceOnTemporary(in task.Scope, at moment) string {

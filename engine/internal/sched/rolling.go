@@ -71,7 +71,7 @@ func (s *Scheduler) turnForward(body sequence, in task.Scope, soak time.Duration
 		return err
 	}
 	if soak > 0 {
-		if err := s.exec.Soak(in, soak, func() error { return s.gates(in, kind.Forward, inSoak) }); err != nil {
+		if err := s.soak(in, soak); err != nil {
 			return err
 		}
 	}

@@ -86,7 +86,7 @@ func (t *Trial) Check(ctx context.Context, req kind.Request) error {
 		return wouldNotStart(output)
 	}
 	if t.Version != "" && version[1] != t.Version {
-		return kind.Permanent(fmt.Errorf("the new etcd is %s, not %s. Roll back, and give the right version",
+		return kind.Permanent(fmt.Errorf("the new etcd is %s, not %s. Apply again with the right file or to_version",
 			version[1], t.Version))
 	}
 	maps.Copy(values, forTrial())

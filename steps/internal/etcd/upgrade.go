@@ -101,7 +101,7 @@ var (
 	imageName      = regexp.MustCompile(`^\w[\w./:@-]*$`)
 	taggedVersion  = regexp.MustCompile(`:v?(3\.\d+\.\d+)[^/]*$`)
 	plainVersion   = regexp.MustCompile(`^v?(3\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?)$`)
-	errWhatVersion = errors.New("cannot tell which version the new etcd is. Say so, as in: --var to_version=3.6.11")
+	errWhatVersion = errors.New("cannot tell the version of the new etcd. If it is etcd, add --var to_version=X.Y.Z")
 )
 
 // versionFor says what the new etcd claims to be. Only running it on the host shows what it is.
@@ -164,8 +164,8 @@ elif rpm -qf "$FILE" >/dev/null 2>&1; then printf rpm; fi`
 func (u *Upgrade) readOwners(ctx context.Context, host kind.Reader) error {
 	sharers, err := u.Member.sharers(ctx, host, []string{u.Program})
 	if len(sharers) > 0 {
-		return kind.Permanent(fmt.Errorf("%s also runs %s, and would be upgraded unchecked at its next start. "+
-			"Give it a copy of the program first", strings.Join(sharers, " and "), u.Program))
+		return kind.Permanent(fmt.Errorf("%s is also run by %s, which would be upgraded unchecked. "+
+			"Give each etcd its own copy of the program first", u.Program, strings.Join(sharers, " and ")))
 	}
 	if err != nil {
 		return err
