@@ -63,7 +63,9 @@ func (s *lookahead) findWork(nodes sequence, in task.Scope) error {
 			err = s.lookUp(n.Block, in)
 		case n.Family == playbook.Check && n.Forward && n.Optional:
 			err = s.check(n.Block, in)
-		case n.Family == playbook.Check, s.OnlyForOthers(n.Block):
+		case n.Family == playbook.Check:
+			_ = s.skip(n.Block, in) // it may refer to the step that asks; a step that refers to it fails in turn
+		case s.OnlyForOthers(n.Block):
 			err = s.skip(n.Block, in)
 		default:
 			err = s.findWorkInStep(n.Block, in)
