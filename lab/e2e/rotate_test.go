@@ -267,7 +267,7 @@ func TestLongKubeadmDayTwo(t *testing.T) {
 		}
 	})
 
-	for _, run := range []string{"image", "settings", "rotation"} {
+	for _, run := range []string{"restart", "image", "settings", "rotation"} {
 		w.Migrate(Done, "rollback", "--yes", "--state-dir", run)
 	}
 	w.CheckRestored(original)
