@@ -235,6 +235,17 @@ func (p *placeholders) list(items []string, own string) string {
 	return strings.Join(parts, ", ")
 }
 
+// patterns words a whole list without saying whose its items are.
+func (p *placeholders) patterns(items []string) string {
+	return strings.Join(distinct(items, func(item string) string {
+		owned := p.owned(item)
+		if owned.host == "" {
+			return item
+		}
+		return "every " + owned.text
+	}), ", ")
+}
+
 // owned returns an item with placeholders for the words of one host, and that host, if any.
 func (p *placeholders) owned(item string) hostText {
 	t := newHostText("", item)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,11 +113,15 @@ func upTo(certain, possible int, noun string) string {
 	return fmt.Sprintf("%s and up to %d more", doc.Count(certain, noun), possible)
 }
 
+// directories are those of a name such as pod:/etc/kubernetes/manifests/etcd.yaml.
+var directories = regexp.MustCompile(`:/[^\s/]\S*/`)
+
 func (r review) restarts() (lines []doc.Line) {
 	for _, restart := range r.summary.Restarts {
 		what := doc.Code(restart.Block)
-		if summary := restart.Summary; summary != "" && !strings.ContainsAny(summary, ":\n") {
-			what = doc.Words(summary)
+		summary := restart.Summary
+		if summary != "" && !strings.Contains(summary, ": ") && !strings.Contains(summary, "\n") {
+			what = doc.Words(directories.ReplaceAllString(summary, ":"))
 		}
 		with := prefixed(", and with it ", strings.Join(restart.AlsoDisrupts, ", "))
 		lines = append(lines, r.inPhase(restart.Phase).Add(what).Words(prefixed(" on ", turns(restart.Order))+with))
@@ -150,7 +155,7 @@ func (r review) inPhase(n int) doc.Line {
 
 func (r review) outage() []doc.Line {
 	lines := doc.Lines(prefixed("The author says: ", r.Outage))
-	for _, exposure := range distinct(r.summary.Restarts, Restart.exposure) {
+	for _, exposure := range distinct(r.summary.Restarts, r.exposure) {
 		lines = append(lines, doc.Words(exposure))
 	}
 	if names := r.bystanders(); names != "" {
@@ -184,6 +189,13 @@ func (r review) outage() []doc.Line {
 		lines = append(lines, doc.Words("No watch measures it."))
 	}
 	return lines
+}
+
+func (r review) exposure(restart Restart) string {
+	if r.brief && restart.AtOnce == 1 && len(restart.Gates) > 0 { // the phases name the gates
+		return "It disrupts one host at a time, behind gates."
+	}
+	return restart.exposure()
 }
 
 func (r Restart) exposure() string {

@@ -32,6 +32,7 @@ type review struct {
 	*engine.Plan
 	summary PlanSummary
 	phases  []phase
+	brief   bool // for the short form
 }
 
 func (r review) document() doc.Document {

@@ -11,7 +11,8 @@ import (
 )
 
 // shortening is a plan on its way to its short form, which has every change, restart and warning.
-// It leaves out the checks that pass, the variables with their defaults, and the steps of the rollback.
+// It leaves out the checks that pass, the variables with their defaults, the steps of the rollback, and the text of
+// read-only commands that have not run.
 type shortening struct {
 	review
 	*placeholders
@@ -35,16 +36,22 @@ func (r review) shortDocument(full []doc.Block) doc.Document {
 		shown.Title = "Outputs"
 		body = append(body, shown)
 	}
+	later := distinct(r.LaterCommands, func(c plan.ReadOnlyCommand) string { return c.Block })
+	r.Plan = new(*r.Plan)
+	r.LaterCommands = nil
+	r.brief = true
 	body = slices.Concat(body, r.commands(), []doc.Block{
-		doc.Words("~ will change. ? may change. ↻ hosts take turns. <host> and <address> are each host's own."),
 		doc.Fold{
 			Title:   "Every host, check and step of the rollback",
 			Blocks:  full,
 			Instead: doc.Words("For every host, check and step of the rollback, add ").Code("--full").Words("."),
 		},
 	})
-	facts := append(r.facts(), fact("Hosts that differ", s.differing()...), fact("Checks", r.checkCounts()))
-	return doc.Document{Summary: append(r.opening(), slices.Concat(facts, r.shortInputs())), Body: body}
+	facts := append(r.facts(), fact("Hosts that differ", s.differing()...), fact("Checks", r.checkCounts()),
+		fact("Later commands", doc.Lines(prefixed("Trusted to be read-only, in ", strings.Join(later, ", ")))...))
+	legend := fact("Legend", doc.Words("~ will change, ? may, ↻ in turns; <host> and <address> are each host's own"))
+	facts = slices.Concat(facts, r.shortInputs(), doc.Facts{legend})
+	return doc.Document{Summary: append(r.opening(), facts), Body: body}
 }
 
 func (s *shortening) phaseTitle(i int) string {
@@ -204,7 +211,7 @@ func (s *shortening) diffText(item plan.Item) hostText { return s.diffs[item.Pla
 
 // shortDifference has of a list only what is added and removed.
 func (s *shortening) shortDifference(d engine.Difference, host string) []string {
-	const widest = 100
+	const widest = 140
 	before, after := listItems(value(d.Before)), listItems(value(d.After))
 	if d.Before == nil && len(after) > 1 {
 		return []string{"+ " + d.Key + ": " + s.list(after, host)}
@@ -228,7 +235,11 @@ func (s *shortening) shortDifference(d engine.Difference, host string) []string 
 	default:
 		return []string{"! " + d.Key + ": " + strings.Join(before, ", "), "!   -> " + strings.Join(after, ", ")}
 	}
-	parts := []string{prefixed("remove ", s.list(removed, host)), prefixed(add, s.list(added, host))}
+	gone := s.list(removed, host)
+	if len(kept) == 0 {
+		gone = s.patterns(removed)
+	}
+	parts := []string{prefixed("remove ", gone), prefixed(add, s.list(added, host))}
 	parts = filter(parts, func(part string) bool { return part != "" })
 	if line := "! " + d.Key + ": " + strings.Join(parts, "; "); len(line) <= widest || len(parts) == 1 {
 		return []string{line}

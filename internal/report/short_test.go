@@ -69,6 +69,7 @@ var (
 	stepLine    = regexp.MustCompile(`^( *)[~?] (\S+?)(?:\[".*"\])?(?: on ([^:]+))?: `)
 	explanation = regexp.MustCompile(`^ *(<\w+>) is (.*)$`)
 	ofHosts     = regexp.MustCompile(`(\S+) of (each other host|each host|n\d(?:, n\d\b)*)`)
+	every       = regexp.MustCompile(`every ([^\s;]+)`)
 )
 
 // read does as a reviewer would: it fills the placeholders in, for each host of each step. It shares no code with what
@@ -103,6 +104,7 @@ func read(text string, hosts []plan.Target) map[reading]string {
 		} else if !strings.HasPrefix(line, strings.Repeat(" ", indent+2)) {
 			current, sharing = nil, nil
 		}
+		line = every.ReplaceAllString(line, "$1 of each host")
 		for _, at := range current {
 			learnt[at] += fill(ofHosts.ReplaceAllStringFunc(line, func(list string) (items string) {
 				found := ofHosts.FindStringSubmatch(list)
