@@ -157,7 +157,8 @@ func newPlaceholders(hosts []plan.Target) *placeholders {
 
 // isOwn reports whether a word is a host's name or address.
 func (p *placeholders) isOwn(host, word string) bool {
-	return slices.ContainsFunc(p.known[:builtInPlaceholders], func(k placeholder) bool { return k.values[host] == word })
+	has := func(k placeholder) bool { return k.values[host] == word }
+	return slices.ContainsFunc(p.known[:builtInPlaceholders], has)
 }
 
 // merge returns one text for some that are alike, and a line for each placeholder that is new.

@@ -98,7 +98,7 @@ func (r review) checkCounts() doc.Line {
 		return nil
 	}
 	if failed > 0 {
-		return doc.Words(fmt.Sprintf("%d failed (marked ✗), %d passed, and %d left for the run.", failed, passed, later))
+		return doc.Words(fmt.Sprintf("%d failed (✗), %d passed, and %d left for the run.", failed, passed, later))
 	}
 	return doc.Words(fmt.Sprintf("%d passed for this plan, and %d left for the run.", passed, later))
 }
