@@ -25,7 +25,6 @@ type file struct {
 	Digest  string `json:"digest"`
 	// Dir is where the plan was made. The digest leaves it out, so that it is the same in every checkout.
 	Dir     string          `json:"dir,omitempty"`
-	Facts   string          `json:"facts,omitempty"`
 	Content json.RawMessage `json:"content"`
 }
 
@@ -35,7 +34,7 @@ func (p *Plan) Encode() ([]byte, error) {
 		return nil, ErrNotNew
 	}
 	content, err := json.MarshalIndent(file{
-		fileType, p.saved.version, p.Digest, p.saved.dir, p.Facts, p.saved.encoded,
+		fileType, p.saved.version, p.Digest, p.saved.dir, p.saved.encoded,
 	}, "", "  ")
 	return append(content, '\n'), err
 }
@@ -94,7 +93,7 @@ func decode(content []byte) (*Plan, error) {
 	if err != nil || digest.OfBytes(encoded) != f.Digest {
 		return nil, fmt.Errorf("it has been edited, and no longer matches its own digest. %s", again)
 	}
-	saved := &Saved{encoded: encoded, version: f.Version, dir: f.Dir, facts: f.Facts}
+	saved := &Saved{encoded: encoded, version: f.Version, dir: f.Dir}
 	if err := json.Unmarshal(encoded, saved); err != nil || len(saved.Setup.Sources[""].Files) == 0 {
 		return nil, fmt.Errorf("it is not whole. %s", again)
 	}

@@ -22,7 +22,7 @@ type Plan struct {
 	Direction   kind.Direction `json:"direction"`
 	Checkpoint  string         `json:"checkpoint,omitempty"` // where it stops, if not at the end or the start
 
-	// Facts is what the playbook has found. It may change by itself, as a leader does, so the digest leaves it out.
+	// Facts is what the playbook has found. It may change by itself, as a leader does, so a saved plan lacks it.
 	Facts string `json:"facts,omitempty"`
 
 	Hosts     []Target       `json:"hosts,omitempty"`     // those that a step runs on or for, in the inventory's order

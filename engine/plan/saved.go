@@ -25,7 +25,6 @@ type Saved struct {
 	encoded json.RawMessage
 	version int
 	dir     string // where it was made
-	facts   string
 }
 
 // ErrNotNew is the error for a plan that has no [Saved].
@@ -50,17 +49,18 @@ func (d *Draft) Seal(setup state.Setup, past map[string]string) error {
 		return err
 	}
 	// It is handed out as it would be read from its file, so that what JSON leaves out, such as a password, is gone.
-	stored := &Saved{encoded: encoded, version: format, dir: setup.Dir, facts: d.Facts}
+	stored := &Saved{encoded: encoded, version: format, dir: setup.Dir}
 	err = json.Unmarshal(encoded, stored)
 	stored.Plan = saved.Plan
+	facts := d.Facts
 	d.Plan = stored.plan()
+	d.Facts = facts
 	return err
 }
 
 func (s *Saved) plan() *Plan {
 	p := s.Plan
 	p.Digest = digest.OfBytes(s.encoded)
-	p.Facts = s.facts
 	p.saved = s
 	return &p
 }

@@ -71,6 +71,12 @@ func (t *Tools) Plan(ctx context.Context, req kind.Request) (change kind.Change,
 		return change, err
 	}
 	change.Pending = true
+	if t.Folder != "" {
+		there, err := exists(ctx, req.Host, t.Folder)
+		if !there {
+			return change, cmp.Or(err, fmt.Errorf("there is no directory %s. Correct the variable tools", t.Folder))
+		}
+	}
 	defined, err := daemon.Named(t.Unit).Define(ctx, req.Host)
 	if err != nil {
 		return change, err
