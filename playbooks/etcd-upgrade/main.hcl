@@ -135,7 +135,7 @@ rolling "last" {
 
 step "etcd_cluster_version" "raise" {
   hosts   = local.live[0]
-  when    = length(local.live) == length(group.etcd)
+  when    = length(local.behind) > 0 && length(local.live) == length(group.etcd)
   members = local.members
   version = local.to
   timeout = var.member_timeout
