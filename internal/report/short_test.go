@@ -145,7 +145,8 @@ func TestTheShortFormLacksNoChangeRestartOrWarning(t *testing.T) {
 		planned.Items[last].Warnings = []string{"a planted warning"}
 		text := short(t, Text, planned)
 		learnt := read(text, planned.Hosts)
-		header := strings.Join(strings.Fields(text[:strings.Index(text, "\nDigest")]), " ")
+		opening, _, _ := strings.Cut(text, "\nDigest")
+		header := strings.Join(strings.Fields(opening), " ")
 		for _, item := range filter(planned.Items, changes) {
 			said := learnt[reading{item.Block, item.Host}]
 			for _, phrase := range told(item) {

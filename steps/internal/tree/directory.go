@@ -51,7 +51,7 @@ const removeVerb = "remove the directory "
 
 // Plan implements kind.Step.
 func (d *Directory) Plan(ctx context.Context, req kind.Request) (kind.Change, error) {
-	change, err := undo.Plan[node](ctx, req, d.Path, d)
+	change, err := undo.Plan[Node](ctx, req, d.Path, d)
 	removed := req.Attempt != nil && strings.HasPrefix(req.Attempt.Summary, removeVerb)
 	if err != nil || change.Pending || !removed {
 		return change, err
@@ -64,18 +64,18 @@ func (d *Directory) Plan(ctx context.Context, req kind.Request) (kind.Change, er
 }
 
 // Look implements undo.Setting.
-func (d *Directory) Look(ctx context.Context, req kind.Request) (node, error) {
+func (d *Directory) Look(ctx context.Context, req kind.Request) (Node, error) {
 	return question{path: d.Path, owner: d.Owner, follow: !d.Absent}.ask(ctx, req.Host)
 }
 
 // Want implements undo.Setting.
-func (d *Directory) Want(now node) (node, error) {
+func (d *Directory) Want(now Node) (Node, error) {
 	switch {
 	case now.Type != nothing && now.Type != directory:
 		return now, notYet(fmt.Sprintf("%s is a %s, not a directory. Correct the path, or remove that in an "+
 			"earlier step", d.Path, now.Type))
 	case d.Absent:
-		return node{Path: now.Path}, nil
+		return Node{Path: now.Path}, nil
 	case now.Type == nothing:
 		now.Type = directory
 		now.Mode = "0755"
@@ -105,7 +105,7 @@ sync "${NODE%/*}/"`
 )
 
 // Move implements undo.Setting.
-func (d *Directory) Move(req kind.Request, _ string, from, to node) kind.Change {
+func (d *Directory) Move(req kind.Request, _ string, from, to Node) kind.Change {
 	change := kind.Change{Diff: differences(from, to)}
 	kept := aside(req, to.Path)
 	var text string

@@ -52,24 +52,24 @@ func (l *Link) Plan(ctx context.Context, req kind.Request) (kind.Change, error) 
 	if err := l.Validate(); err != nil {
 		return kind.Change{}, kind.Permanent(err)
 	}
-	return undo.Plan[node](ctx, req, l.Path, l)
+	return undo.Plan[Node](ctx, req, l.Path, l)
 }
 
 // Look implements undo.Setting.
-func (l *Link) Look(ctx context.Context, req kind.Request) (node, error) {
+func (l *Link) Look(ctx context.Context, req kind.Request) (Node, error) {
 	return question{path: l.Path, owner: l.Owner}.ask(ctx, req.Host)
 }
 
 // Want implements undo.Setting.
-func (l *Link) Want(now node) (node, error) {
+func (l *Link) Want(now Node) (Node, error) {
 	switch {
 	case now.isSolid() && (!l.Replace || l.Absent):
 		return now, notYet(fmt.Sprintf("%s is a %s, not a link. Correct the path, or have a link take its place "+
 			"with replace = true", l.Path, now.Type))
 	case l.Absent:
-		return node{Path: now.Path}, nil
+		return Node{Path: now.Path}, nil
 	case now.isSolid():
-		now = node{Path: now.Path, askedIDs: now.askedIDs}
+		now = Node{Path: now.Path, askedIDs: now.askedIDs}
 	}
 	now.Type = link
 	now.Target = l.Target
@@ -77,7 +77,7 @@ func (l *Link) Want(now node) (node, error) {
 }
 
 // isSolid reports whether it is anything but a link.
-func (n node) isSolid() bool { return n.Type != nothing && n.Type != link }
+func (n Node) isSolid() bool { return n.Type != nothing && n.Type != link }
 
 // The draft has the link's own name, so that mv replaces the link and does not follow it.
 const (
@@ -98,7 +98,7 @@ remove_parents "$NODE" "$MISSING"`
 )
 
 // Move implements undo.Setting.
-func (l *Link) Move(req kind.Request, _ string, from, to node) kind.Change {
+func (l *Link) Move(req kind.Request, _ string, from, to Node) kind.Change {
 	change := kind.Change{Summary: "point " + to.Path + " at " + to.Target, Diff: differences(from, to)}
 	text := pointLink
 	kept := aside(req, to.Path)

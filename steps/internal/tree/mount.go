@@ -70,7 +70,7 @@ func (m *Mount) Plan(ctx context.Context, req kind.Request) (kind.Change, error)
 	if err := m.Validate(); err != nil {
 		return kind.Change{}, kind.Permanent(err)
 	}
-	now, err := undo.Plan[mounted](ctx, req, "the mount at "+m.Path, m)
+	now, err := undo.Plan[Mounted](ctx, req, "the mount at "+m.Path, m)
 	if err != nil || m.Fstab == "" {
 		return now, err
 	}
@@ -85,8 +85,8 @@ func (m *Mount) Plan(ctx context.Context, req kind.Request) (kind.Change, error)
 	return undo.Together(req, now, atBoot), err
 }
 
-// mounted is the state of a mount point.
-type mounted struct {
+// Mounted is the state of a mount point.
+type Mounted struct {
 	Source  string `json:"source,omitempty"`
 	Flags   string `json:"flags,omitempty"`   // those of knownFlags that it has
 	Missing string `json:"missing,omitempty"` // the outermost directory that does not exist
@@ -108,20 +108,20 @@ func flagsIn(options string) string {
 var mountLookScript string
 
 // Look implements undo.Setting.
-func (m *Mount) Look(ctx context.Context, req kind.Request) (mounted, error) {
+func (m *Mount) Look(ctx context.Context, req kind.Request) (Mounted, error) {
 	env := map[string]string{"NODE": path.Clean(m.Path), "SOURCE": m.Source}
 	output, err := req.Host.Query(ctx, script(mountLookScript, env))
 	m.seen = answers(output)
-	now := mounted{Source: m.seen["source"], Missing: m.seen["missing"], ReadOnly: m.seen["all_mounts"] == "ro"}
+	now := Mounted{Source: m.seen["source"], Missing: m.seen["missing"], ReadOnly: m.seen["all_mounts"] == "ro"}
 	now.Flags = flagsIn(m.seen["options"] + "," + m.seen["all_mounts"])
 	return now, err
 }
 
 // Want implements undo.Setting. It takes no flag away, because a bind mount inherits some.
-func (m *Mount) Want(now mounted) (mounted, error) {
+func (m *Mount) Want(now Mounted) (Mounted, error) {
 	switch {
 	case m.Absent:
-		return mounted{}, nil
+		return Mounted{}, nil
 	case now.Source != "" && now.Source != m.Source:
 		return now, notYet(fmt.Sprintf("%s is mounted at %s. Unmount it in an earlier step, with absent = true",
 			now.Source, m.Path))
@@ -134,7 +134,7 @@ func (m *Mount) Want(now mounted) (mounted, error) {
 		kept = strings.TrimPrefix(kept, "ro")
 		now.ReadOnly = false
 	}
-	return mounted{Source: m.Source, Flags: flagsIn(kept + "," + m.options()), ReadOnly: now.ReadOnly}, nil
+	return Mounted{Source: m.Source, Flags: flagsIn(kept + "," + m.options()), ReadOnly: now.ReadOnly}, nil
 }
 
 const (
@@ -148,7 +148,7 @@ mount -t "$TYPE" -o "$OPTIONS" -- "$SOURCE" "$NODE"`
 )
 
 // Move implements undo.Setting.
-func (m *Mount) Move(req kind.Request, _ string, from, to mounted) kind.Change {
+func (m *Mount) Move(req kind.Request, _ string, from, to Mounted) kind.Change {
 	var diff undo.Differences
 	diff.Add(m.Path, "(source)", from.Source, to.Source)
 	if from.Source == to.Source {

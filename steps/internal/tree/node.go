@@ -36,8 +36,8 @@ const (
 	regular   = "file"
 )
 
-// node is what is at a path.
-type node struct {
+// Node is what is at a path.
+type Node struct {
 	Path    string `json:"path"`
 	Type    string `json:"type,omitempty"`
 	Mode    string `json:"mode,omitempty"`
@@ -58,7 +58,7 @@ type question struct {
 	follow, digest bool
 }
 
-func (q question) ask(ctx context.Context, host kind.Reader) (n node, err error) {
+func (q question) ask(ctx context.Context, host kind.Reader) (n Node, err error) {
 	if err := checkPath(q.path); err != nil {
 		return n, kind.Permanent(err)
 	}
@@ -70,7 +70,7 @@ func (q question) ask(ctx context.Context, host kind.Reader) (n node, err error)
 		return n, fmt.Errorf("cannot look at %s: %w", q.path, err)
 	}
 	said := answers(output)
-	n = node{
+	n = Node{
 		Path: said["path"], Type: said["type"], IDs: said["ids"], Owner: said["owner"], Target: said["target"],
 		SHA256: said["sha256"], Missing: said["missing"], stamp: said["stamp"], askedIDs: said["asked"],
 	}
@@ -104,7 +104,7 @@ func checkPath(name string) error {
 }
 
 // with returns the node with the mode and the owner that a step gives, if it does.
-func (n node) with(mode *files.Mode, owner string) (node, error) {
+func (n Node) with(mode *files.Mode, owner string) (Node, error) {
 	if mode != nil {
 		n.Mode = fmt.Sprintf("%04o", *mode)
 	}
@@ -128,7 +128,7 @@ func overlay(old, given string) string {
 }
 
 // differences leaves out an attribute that the host is to choose.
-func differences(from, to node) (diff undo.Differences) {
+func differences(from, to Node) (diff undo.Differences) {
 	diff.Add(from.Path, "(type)", from.Type, to.Type)
 	diff.Add(from.Path, "(target)", from.Target, to.Target)
 	if to.Type == nothing {
@@ -144,7 +144,7 @@ func differences(from, to node) (diff undo.Differences) {
 }
 
 // env hands a change to a script.
-func (n node) env(more map[string]string) map[string]string {
+func (n Node) env(more map[string]string) map[string]string {
 	env := map[string]string{"NODE": n.Path, "MODE": n.Mode, "IDS": n.IDs, "MISSING": n.Missing}
 	maps.Copy(env, more)
 	return env

@@ -33,7 +33,7 @@ type Upload struct {
 // Plan is that of the step.
 func (u *Upload) Plan(ctx context.Context, req kind.Request) (change kind.Change, err error) {
 	if req.Direction == kind.Rollback {
-		streamed, err := undo.Plan[node](ctx, req, u.Path, u)
+		streamed, err := undo.Plan[Node](ctx, req, u.Path, u)
 		if err != nil || streamed.Pending {
 			return streamed, err
 		}
@@ -55,7 +55,7 @@ func (u *Upload) Plan(ctx context.Context, req kind.Request) (change kind.Change
 		return change, kind.Permanent(fmt.Errorf("validate takes a file of at most %d MiB. "+
 			"Remove it, and follow this step with a check", u.InMemory>>20))
 	}
-	return undo.Plan[node](ctx, req, u.Path, u)
+	return undo.Plan[Node](ctx, req, u.Path, u)
 }
 
 func (u *Upload) edit(ctx context.Context, host kind.Reader) ([]files.Edit, error) {
@@ -89,12 +89,12 @@ func bytes(size int64) string {
 }
 
 // Look implements undo.Setting.
-func (u *Upload) Look(ctx context.Context, req kind.Request) (node, error) {
+func (u *Upload) Look(ctx context.Context, req kind.Request) (Node, error) {
 	return question{path: u.Path, owner: u.Owner, follow: true, digest: true}.ask(ctx, req.Host)
 }
 
 // Want implements undo.Setting.
-func (u *Upload) Want(now node) (node, error) {
+func (u *Upload) Want(now Node) (Node, error) {
 	if now.Type != nothing && now.Type != regular {
 		return now, notYet(fmt.Sprintf("%s is a %s. Give the path of the file itself", u.Path, now.Type))
 	}
@@ -121,7 +121,7 @@ const (
 )
 
 // Move implements undo.Setting.
-func (u *Upload) Move(req kind.Request, dir string, from, to node) kind.Change {
+func (u *Upload) Move(req kind.Request, dir string, from, to Node) kind.Change {
 	diff := differences(from, to)
 	if from.SHA256 != to.SHA256 {
 		diff.Add(to.Path, "size", from.sizeInWords(), to.sizeInWords())
@@ -157,7 +157,7 @@ func (u *Upload) Move(req kind.Request, dir string, from, to node) kind.Change {
 	return change
 }
 
-func (n node) sizeInWords() string {
+func (n Node) sizeInWords() string {
 	if n.Type == nothing {
 		return ""
 	}
