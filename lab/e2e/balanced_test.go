@@ -29,9 +29,9 @@ func clbToNLB(command string, more ...string) []string {
 	return append([]string{command, "clb-to-nlb", "-i", "inventory.hcl", "--var", "clb=" + aws.Name}, more...)
 }
 
-func setupBalanced(t *testing.T, d rke2.Distribution, joinThrough string, servers ...rke2.Node) *balanced {
+func setupBalanced(t *testing.T, d rke2.Distribution, servers ...rke2.Node) *balanced {
 	t.Helper()
-	return setupBehind(t, aws.Config{}, d, joinThrough, servers...)
+	return setupBehind(t, aws.Config{}, d, aws.CLBName, servers...)
 }
 
 func setupBehind(

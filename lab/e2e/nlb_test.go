@@ -41,7 +41,7 @@ func (w *balanced) checkCarriedOver() {
 func TestCLBToNLB(t *testing.T) {
 	names := aws.CLBName + "," + aws.OwnName
 	server := rke2.RKE2.URL(aws.CLBName)
-	w := setupBalanced(t, rke2.RKE2, aws.CLBName,
+	w := setupBalanced(t, rke2.RKE2,
 		configured(fmt.Sprintf("tls-san:\r\n- lost.test\r\ntls-san:\r\n  - %s\r\n  - '%s' # ours\r\n  - n1.test",
 			aws.CLBName, aws.OwnName)),
 		rke2.Node{
@@ -117,7 +117,7 @@ func TestCLBToNLB(t *testing.T) {
 
 // The report: the NLB is there, with no security group and no targets, and the name was added by hand.
 func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
-	w := setupBalanced(t, rke2.RKE2, aws.CLBName, configured("tls-san:\n  - '*.apps.test'\n  - "+aws.CLBName+"\n"))
+	w := setupBalanced(t, rke2.RKE2, configured("tls-san:\n  - '*.apps.test'\n  - "+aws.CLBName+"\n"))
 	ctx, h := t.Context(), w.servers[0]
 	_, err := w.cloud.Network.CreateLoadBalancer(ctx, &elbv2.CreateLoadBalancerInput{
 		Name:    new(aws.Name),
@@ -183,7 +183,7 @@ func TestLongCLBToNLBAfterAPlainEditAndRestart(t *testing.T) {
 }
 
 func TestLongCLBToNLBOnK3sWithANameOfItsOwn(t *testing.T) {
-	w := setupBalanced(t, rke2.K3s, aws.CLBName, rke2.Node{Flags: "--tls-san=" + aws.CLBName})
+	w := setupBalanced(t, rke2.K3s, rke2.Node{Flags: "--tls-san=" + aws.CLBName})
 	ctx, h := t.Context(), w.servers[0]
 	addSAN := func(names string) []string {
 		return agreed("apply", "add-tls-san", "-i", "inventory.hcl", "--var", "names="+names)
@@ -247,7 +247,7 @@ func TestLongCLBToNLBOnK3sWithANameOfItsOwn(t *testing.T) {
 
 // Terraform has destroyed the CLB and the token, and made a public NLB with no targets and no security group.
 func TestLongCLBToNLBAfterAnUnpreparedUpgrade(t *testing.T) {
-	w := setupBalanced(t, rke2.K3s, aws.CLBName, configured("tls-san: ["+aws.CLBName+"]\n"))
+	w := setupBalanced(t, rke2.K3s, configured("tls-san: ["+aws.CLBName+"]\n"))
 	ctx := t.Context()
 	// As k3s-ansible installs one, and with no balancer of its own.
 	must(t, w.cluster.JoinWith(ctx, rke2.Node{
@@ -282,7 +282,7 @@ func TestLongCLBToNLBAfterAnUnpreparedUpgrade(t *testing.T) {
 
 func TestLongVariablesOfCLBToNLB(t *testing.T) {
 	server := configured("tls-san: [" + aws.CLBName + "]\n")
-	w := setupBalanced(t, rke2.K3s, aws.CLBName, server, server)
+	w := setupBalanced(t, rke2.K3s, server, server)
 	must(t, w.cluster.Join(t.Context(), w.spare, aws.CLBName))
 	w.spare.Groups = []string{"agents"}
 	must(t, w.WriteInventory())

@@ -11,11 +11,15 @@ import (
 	"github.com/migrate/migrate/lab/internal/image"
 )
 
-// These need Config.Binary. Those of one row can be mixed. The container sees the certificates under another path.
+// These need Config.Binary. Those of one group can be mixed. The container sees the certificates under another path.
 const (
-	DockerFlags, DockerEnv, DockerEnvFile Layout = "docker-flags", "docker-env", "docker-env-file" // under UnitFile
+	DockerFlags   Layout = "docker-flags" // under UnitFile, as are the next two
+	DockerEnv     Layout = "docker-env"
+	DockerEnvFile Layout = "docker-env-file"
 
-	ComposeCommand, ComposeMap, ComposeList Layout = "compose-command", "compose-map", "compose-list"
+	ComposeCommand Layout = "compose-command"
+	ComposeMap     Layout = "compose-map"
+	ComposeList    Layout = "compose-list"
 )
 
 // ComposeFile is that of the project "store".
