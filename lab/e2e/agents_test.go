@@ -123,7 +123,7 @@ func TestLongEmbeddedEtcdMoves(t *testing.T) {
 	}
 }
 
-func TestNodeAddressUnderK3s(t *testing.T) {
+func TestLongNodeAddressUnderK3s(t *testing.T) {
 	w := setupEmbedded(t, rke2.K3s, 1)
 	server := w.servers[0]
 	members, settings := w.members(), w.settings()

@@ -57,7 +57,7 @@ for user in root admin; do ask user add $user:`+password+`; ask user grant-role 
 ask user add guest:`+password+`; ask auth enable`)
 }
 
-func TestPasswordAndEncryptedCAKey(t *testing.T) {
+func TestLongPasswordAndEncryptedCAKey(t *testing.T) {
 	const password, passphrase = "planted-password", "planted-passphrase"
 	w, joiner := setupJoin(t, Etcd37, etcd.Config{
 		Members:  2,
@@ -261,7 +261,7 @@ func TestLongJoinOfAnUnusualModel(t *testing.T) {
 	w.CheckWrites()
 }
 
-func TestRefusalsOfASetUp(t *testing.T) {
+func TestLongRefusalsOfASetUp(t *testing.T) {
 	w := Setup(t, Etcd34, etcd.Config{Members: 1, Layouts: []etcd.Layout{etcd.Flags}})
 	h := w.Hosts[0]
 	w.Stage("a proxy, from a file that a pattern names", func(t *testing.T, w *World) {
