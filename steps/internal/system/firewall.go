@@ -105,22 +105,26 @@ mkdir "$TRIAL/verdict" 2>/dev/null || [ -e "$TRIAL/verdict/kept" ] || {
 touch "$TRIAL/verdict/kept"`
 
 	// With systemd's default dependencies, a unit that comes before the network makes a cycle with cloud-init.
-	// The usual nftables.service flushes every table when it starts, reloads or stops, so this unit follows it.
+	// The usual nftables.service flushes every table when it starts, reloads or stops, so a drop-in reloads this one.
 	settleScript = listing + `set -e
 systemctl stop "$TIMER.timer" 2>/dev/null || true
 printf %s "$NEW" | nft -f -
 unit=/etc/systemd/system/$TABLE.service
+dropin=/etc/systemd/system/nftables.service.d/$TABLE.conf
 if [ -n "$REMOVE" ]; then
+	rm -f "$dropin"
+	rmdir "${dropin%/*}" 2>/dev/null || true
 	[ ! -e "$unit" ] || systemctl disable --quiet --now "$TABLE.service"
 	rm -f "$unit" "$FILE" "$FILE.listing"
 	rmdir "${FILE%/*}" 2>/dev/null || true
 else
 	printf '%s\n' '[Unit]' "Description=The nftables table $TABLE" 'DefaultDependencies=no' \
 		'After=local-fs.target nftables.service' 'Before=network-pre.target' 'Wants=network-pre.target' \
-		'PartOf=nftables.service' 'ReloadPropagatedFrom=nftables.service' \
 		'[Service]' 'Type=oneshot' 'RemainAfterExit=yes' \
-		"ExecStart=$(command -v nft) -f $FILE" "ExecReload=$(command -v nft) -f $FILE" \
-		'[Install]' 'WantedBy=multi-user.target nftables.service' >"$unit"
+		"ExecStart=$(command -v nft) -f $FILE" '[Install]' 'WantedBy=multi-user.target' >"$unit"
+	mkdir -p "${dropin%/*}"
+	printf '%s\n' '[Service]' "ExecStartPost=-$(command -v nft) -f $FILE" \
+		"ExecReload=-$(command -v nft) -f $FILE" >"$dropin"
 	mkdir -p "${FILE%/*}" && printf %s "$NEW" >"$FILE.new" && mv "$FILE.new" "$FILE"
 	systemctl enable --quiet --now "$TABLE.service"
 	listing >"$FILE.listing"
