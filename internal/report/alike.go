@@ -41,7 +41,7 @@ func (p *placeholders) shape(t hostText) string {
 		switch {
 		case err == nil && address.IsPrivate() && !p.isOwn(t.host, w) && p.known[1].owners[w] == "":
 			words[i] = "1"
-		case p.isHost[w] || strings.ContainsAny(w, "0123456789") || namesHost(w, t.host):
+		case p.known[0].values[w] != "" || strings.ContainsAny(w, "0123456789") || namesHost(w, t.host):
 			words[i] = "0"
 		}
 	}
@@ -134,23 +134,18 @@ func (p placeholder) set(host, value string) {
 
 // placeholders are those of one document. Each is explained where it first stands.
 type placeholders struct {
-	known  []placeholder
-	isHost map[string]bool
-	order  []string // of the hosts
+	known []placeholder
+	order []string // of the hosts
 }
 
 const builtInPlaceholders = 2
 
 func newPlaceholders(hosts []plan.Target) *placeholders {
-	p := &placeholders{
-		known:  []placeholder{newPlaceholder("<host>"), newPlaceholder("<address>")},
-		isHost: map[string]bool{},
-	}
+	p := &placeholders{known: []placeholder{newPlaceholder("<host>"), newPlaceholder("<address>")}}
 	for _, h := range hosts {
 		p.known[0].set(h.Name, h.Name)
 		p.known[1].set(h.Name, h.Address)
 		p.order = append(p.order, h.Name)
-		p.isHost[h.Name] = true
 	}
 	return p
 }
@@ -219,7 +214,6 @@ func (p *placeholders) list(items []string, own string) string {
 	for _, item := range items {
 		owned[item] = p.owned(item)
 	}
-	others := filter(p.order, func(host string) bool { return host != own })
 	for _, same := range groupBy(items, func(item string) string { return owned[item].text }) {
 		owners := distinct(same, func(item string) string { return owned[item].host })
 		switch pattern := owned[same[0]].text; {
@@ -227,7 +221,7 @@ func (p *placeholders) list(items []string, own string) string {
 			parts = append(parts, same...)
 		case slices.Equal(owners, p.order):
 			parts = append(parts, pattern+" of each host")
-		case slices.Equal(owners, others):
+		case slices.Equal(owners, filter(p.order, func(host string) bool { return host != own })):
 			parts = append(parts, pattern+" of each other host")
 		default:
 			parts = append(parts, pattern+" of "+hostList(owners))

@@ -39,6 +39,7 @@ func (r review) shortDocument(full []doc.Block) doc.Document {
 	later := distinct(r.LaterCommands, func(c plan.ReadOnlyCommand) string { return c.Block })
 	r.Plan = new(*r.Plan)
 	r.LaterCommands = nil
+	r.Variables = filter(r.Variables, func(variable engine.Output) bool { return !variable.Default })
 	r.brief = true
 	body = slices.Concat(body, r.commands(), []doc.Block{
 		doc.Fold{
@@ -73,8 +74,6 @@ func (r review) shortInputs() doc.Facts {
 	if more := len(r.Hosts) - 2*few; more > 0 {
 		hosts = hosts.Words(fmt.Sprintf(" and %d more", more))
 	}
-	r.Plan = new(*r.Plan)
-	r.Variables = filter(r.Variables, func(variable engine.Output) bool { return !variable.Default })
 	facts := r.inputs()
 	facts[0] = fact("Hosts", hosts)
 	return facts

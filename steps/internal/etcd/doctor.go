@@ -32,9 +32,6 @@ type Doctor struct {
 	unknown []string // and those that could not be examined
 }
 
-// serves is the state of a healthy member.
-const serves = "serves"
-
 // DoctorKind defines the data "etcd_diagnosis".
 func DoctorKind() kind.Kind {
 	return kind.Kind{
@@ -168,7 +165,7 @@ func (d *Doctor) probe(ctx context.Context, members []*memberStatus) {
 
 func (d *Doctor) member(ctx context.Context, m *memberStatus, members []*memberStatus) error {
 	report := diagnosis.Member{
-		Host: m.Host, Name: m.Name, ID: m.ID, Version: m.Version, State: serves, Settings: m.Settings,
+		Host: m.Host, Name: m.Name, ID: m.ID, Version: m.Version, State: "serves", Settings: m.Settings,
 		PeerURLs: []string{}, ClientURLs: []string{}, Listeners: []string{}, Certificates: []diagnosis.Certificate{},
 	}
 	if m.registered {

@@ -185,19 +185,15 @@ func (d *Doctor) isUpElsewhere(
 
 // withholdRestarts takes back the advice to restart a serving member, if others are down and the quorum needs it.
 func (d *Doctor) withholdRestarts(members []*memberStatus) {
-	serving := map[string]bool{}
-	for _, m := range d.Members {
-		if m.State == serves {
-			serving[m.Host] = true
-		}
-	}
-	if len(serving) == len(d.Overrides) || len(serving) != len(d.Overrides)/2+1 {
+	serving := slices.DeleteFunc(slices.Clone(members), func(m *memberStatus) bool { return !m.serves() })
+	count := tally{voters: len(d.Overrides)}
+	if len(serving) == count.voters || len(serving) != count.needed() {
 		return
 	}
-	for _, m := range members {
+	for _, m := range serving {
 		for i := range d.Findings {
 			f := &d.Findings[i]
-			if serving[m.Host] && f.CureHost == m.Host && f.Cure == m.advice().Restart {
+			if f.CureHost == m.Host && f.Cure == m.advice().Restart {
 				f.Cause += " But do not restart it now: that would cost the quorum. Bring the other members back first."
 				f.Cure = d.again()
 				f.CureHost = ""
