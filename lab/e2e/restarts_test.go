@@ -123,6 +123,15 @@ func TestRestartsUnderRealSystemd(t *testing.T) {
 	o.On(n1, restart)
 	o.Migrate(Done, plan...)
 
+	// An edit right after the start may bear a time that /proc cannot tell from the start's.
+	o.On(n1, `printf '[Service]\nEnvironmentFile=/etc/default/web\n' >>`+unit+" && systemctl daemon-reload")
+	for range 5 {
+		o.On(n1, ": >/etc/default/web && systemctl restart web && echo SOON=1 >/etc/default/web")
+		o.Migrate(Refused, plan...).Says("/etc/default/web has changed since web.service started (SOON)")
+	}
+	o.On(n1, "echo JUST_BEFORE=1 >/etc/default/web && "+restart)
+	o.Migrate(Done, plan...)
+
 	o.On(n1, "cp /bin/busybox /opt/web/new && echo >>/opt/web/new && mv /opt/web/new /opt/web/busybox")
 	refusal := o.Migrate(Refused, append(apply, "--approve", "all")...)
 	refusal.Says("the binary /opt/web/busybox")

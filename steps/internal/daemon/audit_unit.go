@@ -153,7 +153,11 @@ func (a unitAudit) definition(ctx context.Context) error {
 				changed: latest(found[path.Dir(name)].changed, found[path.Dir(path.Dir(name))].changed),
 			}
 		}
-		if !a.first(file) || (!slices.Contains(unloaded, name) && (!exists || !file.changed.After(a.started))) {
+		if !a.first(file) {
+			continue
+		}
+		suspect := slices.Contains(unloaded, name) || (exists && a.changedSinceStart(ctx, file))
+		if !suspect {
 			continue
 		}
 		isOwn, err := a.isOwn(ctx, file)
@@ -181,6 +185,24 @@ func (a unitAudit) definition(ctx context.Context) error {
 	}
 	a.unexplained(ctx, found[a.loaded.Files[0]], removal, len(foreign) > 0)
 	return nil
+}
+
+// changedSinceStart goes by a file's time. Where that is too near the start to tell, it asks whether the process has
+// the variables of an environment file.
+func (a unitAudit) changedSinceStart(ctx context.Context, file fileStat) bool {
+	if file.changed.After(a.started) {
+		return true
+	}
+	if a.started.Sub(file.changed) > startMargin || !slices.Contains(a.reread.EnvironmentFiles, file.name) {
+		return false
+	}
+	written, _ := a.actual.ReadFile(ctx, file.name) // compare finds nothing if it cannot be read or parsed
+	variables, _ := edit.ReadEnv(written.Content, edit.Systemd)
+	d, _ := a.compare(ctx, nil)
+	return len(a.scripts) == 0 && slices.ContainsFunc(d.changed, func(name string) bool {
+		_, sets := variables[name]
+		return sets
+	})
 }
 
 // judge reports a file of the definition that someone else has touched, unless the process is seen to have what it

@@ -30,6 +30,10 @@ type running struct {
 	asked, answered time.Time
 }
 
+// startMargin is how much earlier than started a process may have started: two ticks of /proc, one of the clock that
+// stamps files, and the delays of a busy host.
+const startMargin = 250 * time.Millisecond
+
 // launchers are the programs that stay as the parent of the one that matters.
 const launchers = "sh|bash|dash|ash|ksh|zsh|sudo|su|runuser|flock|timeout|tini|tini-static|docker-init|" +
 	"dumb-init|go-runner"
