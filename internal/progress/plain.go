@@ -49,6 +49,9 @@ func pulse(b *board, now time.Time) []entry {
 	var tasks, watches []string
 	for _, t := range b.busy() {
 		state := "still at work after " + span(now.Sub(t.since))
+		if now.Sub(t.since) < time.Second {
+			state = "at work"
+		}
 		switch {
 		case t.reason != "":
 			state = "still waiting after " + span(now.Sub(t.since)) + ": " + t.reason

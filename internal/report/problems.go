@@ -27,43 +27,67 @@ func Error(w io.Writer, detail Detail, err error) {
 // addressOrID is what may differ between errors of one cause. A bare number, such as a status, may not.
 var addressOrID = regexp.MustCompile(`(?:\d+(?:\.\d+){3}|\[[[:xdigit:]:]+\])(?::\d+)?|[[:xdigit:]]{12,}`)
 
-// byCause makes one problem of those that several hosts share. It has the first one's words, and the others' where
-// those differ.
+// byCause makes one problem of those that several hosts, or keys of a for_each, share. It has the first one's words,
+// and the others' where those differ.
 func byCause(all engine.Problems) (merged engine.Problems) {
-	text := func(p engine.Problem) string { return p.Summary + "\n" + p.Detail }
-	cause := func(p engine.Problem) string {
-		if p.Host == "" {
-			return fmt.Sprint(p)
-		}
-		masked := word.ReplaceAllStringFunc(addressOrID.ReplaceAllString(text(p), "<>"), func(w string) string {
-			if namesHost(w, p.Host) {
-				return "<>"
-			}
-			return w
-		})
-		return fmt.Sprintln(p.Warning, p.Block, p.Key, p.File, p.Line, p.Diff, masked)
-	}
-	for _, same := range groupBy(all, cause) {
+	for _, same := range groupBy(all, causeOf) {
 		first := same[0]
-		model := strings.Fields(text(first))
-		var notes []string
-		for _, other := range groupBy(same, text)[1:] {
-			var own []string
-			for i, field := range strings.Fields(text(other[0])) {
-				if field != model[i] && !slices.Contains(own, trimmed(field)) {
-					own = append(own, trimmed(field))
-				}
-			}
-			notes = append(notes, "Also on "+hostsOf(other)+", where it reads: "+strings.Join(own, " "))
-		}
-		if len(notes) > 2*few {
-			notes = append(notes[:few], fmt.Sprintf("And %d more. To see each, add --full.", len(notes)-few))
-		}
 		first.Host = hostsOf(same)
-		first.Detail = strings.Join(append(doc.Split(first.Detail), notes...), "\n")
+		first.Detail = strings.Join(append(doc.Split(first.Detail), variations(same)...), "\n")
+		if keys := distinct(same, func(p engine.Problem) string { return p.Key }); len(keys) > 1 {
+			first.Key = ""
+		}
 		merged = append(merged, first)
 	}
 	return merged
+}
+
+var unspaced = regexp.MustCompile(`\S+`)
+
+// wording is a problem's text without its key.
+func wording(p engine.Problem) string {
+	return unspaced.ReplaceAllStringFunc(p.Summary+"\n"+p.Detail, func(f string) string {
+		if p.Key != "" && trimmed(f) == p.Key {
+			return "<key>"
+		}
+		return f
+	})
+}
+
+func causeOf(p engine.Problem) string {
+	if p.Host == "" {
+		return fmt.Sprint(p)
+	}
+	masked := word.ReplaceAllStringFunc(addressOrID.ReplaceAllString(wording(p), "<>"), func(w string) string {
+		if namesHost(w, p.Host) {
+			return "<>"
+		}
+		return w
+	})
+	return fmt.Sprintln(p.Warning, p.Block, p.File, p.Line, p.Diff, masked)
+}
+
+// variations says how problems of one cause differ.
+func variations(same engine.Problems) (notes []string) {
+	if byKey := groupBy(same, func(p engine.Problem) string { return p.Key }); len(byKey) > 1 {
+		for _, one := range byKey {
+			notes = append(notes, "For "+one[0].Key+" on "+hostsOf(one))
+		}
+	}
+	model := strings.Fields(wording(same[0]))
+	for _, other := range groupBy(same, wording)[1:] {
+		var own []string
+		for i, f := range strings.Fields(wording(other[0])) {
+			if f != model[i] && !slices.Contains(own, trimmed(f)) {
+				own = append(own, trimmed(f))
+			}
+		}
+		notes = append(notes, "Also on "+hostsOf(other)+", where it reads: "+strings.Join(own, " "))
+	}
+	if len(notes) > 2*few {
+		notes = append(notes[:few], fmt.Sprintf("And %d more. To see each, add --full.", len(notes)-few))
+	}
+	return notes
 }
 
 func trimmed(field string) string { return strings.TrimRight(field, ".,;:") }

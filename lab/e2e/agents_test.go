@@ -158,6 +158,9 @@ func TestLongNodeAddressUnderK3s(t *testing.T) {
 	const policies = "/apis/networking.k8s.io/v1/namespaces/default/networkpolicies/"
 	w.api(policies+"out", fmt.Sprintf(policy, "{cidr: 0.0.0.0/0, except: [10.0.0.0/8]}"))
 	w.Migrate(Refused, moveNodes()...).Says("would cut their pods off from it: default/out")
+	w.api(policies+"out", fmt.Sprintf(policy, "{cidr: 203.0.113.0/24}}]}, "+
+		"{ports: [{protocol: UDP}], to: [{ipBlock: {cidr: 10.0.0.0/8}"))
+	w.Migrate(Refused, moveNodes()...).Says("would cut their pods off from it: default/out")
 	w.api(policies+"out", strings.Replace(fmt.Sprintf(policy, "{cidr: 0.0.0.0/0, except: [10.0.0.0/8]}"),
 		"{to:", "{ports: [{port: 443}], to:", 1))
 

@@ -75,6 +75,10 @@ func TestLongPasswordAndEncryptedCAKey(t *testing.T) {
 	w.Migrate(Refused, move("plan", "--var", "etcd_password=wrong-one")...).Says("invalid user ID or password")
 	w.Env = []string{"MIGRATE_VAR_etcd_password=" + password}
 	w.Migrate(Refused, move("plan")...).Says(etcd.PKIDir + "/ca.key on n1 is encrypted")
+	w.On(n1, "cd "+etcd.PKIDir+" && cp -p peer.crt /root/ && cp server.crt peer.crt")
+	w.Migrate(HasChanges, "doctor", "-i", "inventory.hcl").
+		Says("MIGRATE_VAR_ca_key_passphrase=PASSPHRASE migrate apply etcd-repair-certs")
+	w.On(n1, "cp -p /root/peer.crt "+etcd.PKIDir)
 	w.Env = append(w.Env, "MIGRATE_VAR_ca_key_passphrase="+passphrase)
 	w.Migrate(Refused, move("plan", "--var", "etcd_user=guest")...).Says("permission denied")
 	w.Migrate(Done, move("plan")...).Says("https://10.77.0.12:2380", "SANs")
@@ -262,7 +266,7 @@ func TestLongJoinOfAnUnusualModel(t *testing.T) {
 }
 
 func TestLongRefusalsOfASetUp(t *testing.T) {
-	w := Setup(t, Etcd34, etcd.Config{Members: 1, Layouts: []etcd.Layout{etcd.Flags}})
+	w, _ := setupJoin(t, Etcd34, etcd.Config{Members: 1, Layouts: []etcd.Layout{etcd.Flags}})
 	h := w.Hosts[0]
 	w.Stage("a proxy, from a file that a pattern names", func(t *testing.T, w *World) {
 		w.On(h, `mkdir /etc/etcd/env.d && sed -i 's|^User=.*|&\nEnvironmentFile=/etc/etcd/env.d/*.env|' `+etcd.UnitFile+
@@ -281,6 +285,7 @@ func TestLongRefusalsOfASetUp(t *testing.T) {
 		w.On(h, "mv "+etcd.UnitFile+" "+etcd.DebianUnitFile+" && systemctl reenable --quiet etcd")
 		w.CheckSurvivesRestarts()
 		w.Migrate(Refused, move("plan")...).Says("belongs to a package")
+		w.Migrate(Refused, join()...).Says("on n2", "belongs to a package", "On n1, copy it")
 		w.On(h, "cp "+etcd.DebianUnitFile+" /etc/systemd/system")
 		w.CheckSurvivesRestarts()
 		w.Migrate(Done, move("plan")...)

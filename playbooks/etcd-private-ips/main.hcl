@@ -71,7 +71,7 @@ check "assert" "private_address" {
   hosts     = group.etcd
   condition = length(local.candidates[host.name]) == 1
   message   = <<-END
-    The host needs exactly one private address, and has ${length(local.candidates[host.name])} that match ${try(host.vars.private_ip, coalesce(var.private_cidr, "nothing"))}.
+    The host needs exactly one private address, and has ${length(local.candidates[host.name])}${try(" that match ${try(host.vars.private_ip, coalesce(var.private_cidr))}", "")}.
     Its addresses are ${join(", ", data.own[host.name].ips)}. Give --var private_cidr=NETWORK, or set private_ip in the host's vars.
   END
 }

@@ -34,6 +34,7 @@ check "assert" "signer" {
 
 data "etcd_rotation" "rotation" {
   via         = "local"
+  when        = alltrue([for member in data.member : member.unit != ""]) # so that one that is down is reported once
   overrides   = { for h in group.etcd : h.name => try(h.vars.etcd, {}) }
   ca_hosts    = local.others
   folders     = local.folders

@@ -28,7 +28,7 @@ check "assert" "private_address" {
   hosts     = local.names
   condition = length(local.candidates[host.name]) == 1
   message   = <<-END
-    The node needs exactly one private address, and has ${length(local.candidates[host.name])} that match ${try(host.vars.private_ip, coalesce(var.private_cidr, "nothing"))}.
+    The node needs exactly one private address, and has ${length(local.candidates[host.name])}${try(" that match ${try(host.vars.private_ip, coalesce(var.private_cidr))}", "")}.
     Its addresses are ${join(", ", data.own[host.name].ips)}. Attach it to the network, or give --var private_cidr=NETWORK, or set private_ip in its vars.
   END
 }

@@ -17,6 +17,7 @@ locals {
       for rule in try(jsondecode(policy.egress), []) : [for peer in try(rule.to, []) : peer.ipBlock if can(peer.ipBlock)]
       if length(try(rule.ports, [])) == 0 || anytrue([
         for pair in setproduct(range(length(try(rule.ports, []))), local.api_ports) :
+        try(rule.ports[pair[0]].protocol, "TCP") == "TCP" &&
         try(rule.ports[pair[0]].port <= pair[1] && pair[1] <= try(rule.ports[pair[0]].endPort, rule.ports[pair[0]].port), true)
       ])
     ])

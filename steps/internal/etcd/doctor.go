@@ -194,7 +194,12 @@ func (d *Doctor) member(ctx context.Context, m *memberStatus, members []*memberS
 	for _, path := range slices.Sorted(maps.Keys(repairs)) {
 		for _, f := range repairs[path].findings {
 			f.Cure = "migrate apply etcd-repair-certs -i " + d.Inventory + d.lostFlags()
-			if repairs[path].CAKey == "" {
+			switch ca := repairs[path].Certificate; {
+			case ca.CAKey != "":
+			case ca.LockedKey != "":
+				f.Cause += " The CA's key, " + ca.LockedKey + ", is encrypted."
+				f.Cure = "MIGRATE_VAR_ca_key_passphrase=PASSPHRASE " + f.Cure
+			default:
 				f.Cure += " --var ca_key_file=PATH"
 			}
 			d.add(f)
@@ -343,54 +348,6 @@ func (d *Doctor) clocks(members []*memberStatus) {
 				Kind: "clock-skew", Host: m.Host, Evidence: fmt.Sprintf("Its clock is %+.0f s from the others'.", skew),
 				Cause:    "Leases end at the wrong time, and new certificates may not be valid yet.",
 				Cure:     "timedatectl set-ntp true",
-				CureHost: m.Host,
-			})
-		}
-	}
-}
-
-// unexplained reports the symptoms that no finding accounts for.
-func (d *Doctor) unexplained(ctx context.Context, members []*memberStatus) {
-	explained := func(hosts ...string) bool {
-		return slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool {
-			return !f.Warning && slices.Contains(hosts, f.Host)
-		})
-	}
-	for _, m := range members {
-		if m.in.stopped != nil && !slices.ContainsFunc(d.Findings, func(f diagnosis.Finding) bool {
-			return f.Host == m.Host && f.Kind == "port-clash"
-		}) {
-			d.add(diagnosis.Finding{
-				Kind:     "stopped",
-				Host:     m.Host,
-				Evidence: m.in.stopped.Error() + ".",
-				Cause:    "Fix any other finding on this host first. Its log says why it ended: " + m.advice().Log,
-				Cure:     m.advice().Start,
-				CureHost: m.Host,
-			})
-		}
-	}
-	for _, probe := range d.Probes {
-		if probe.Error != "" && !explained(probe.From, probe.To) {
-			d.add(diagnosis.Finding{
-				Kind:     "unreachable-peer",
-				Host:     probe.From,
-				Evidence: probe.Error,
-				Cause:    "The certificates are in order, so look at the route and the firewalls.",
-				Cure:     "nft list ruleset",
-				CureHost: probe.To,
-			})
-		}
-	}
-	d.quorum(ctx, members)
-	for _, m := range members {
-		if m.noAnswer != nil && !d.HasFault() {
-			d.add(diagnosis.Finding{
-				Kind:     "not-serving",
-				Host:     m.Host,
-				Evidence: m.noAnswer.Error(),
-				Cause:    "Nothing that doctor knows accounts for it.",
-				Cure:     m.advice().Log,
 				CureHost: m.Host,
 			})
 		}

@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -61,6 +62,7 @@ func (i *Install) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 		if err := i.adapt(in, addresses); err != nil {
 			return nil, err
 		}
+		var personal []files.Edit // those that give the joiner its own settings
 		names := slices.AppendSeq(in.commonFiles(), maps.Keys(in.contents))
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			if name == "" || name == in.Name {
@@ -91,6 +93,12 @@ func (i *Install) Plan(ctx context.Context, req kind.Request) (kind.Change, erro
 				write.Content = adapted
 			}
 			edits = append(edits, write)
+			if !bytes.Equal(write.Content, theirs.Content) && !bytes.Equal(write.Content, own.Content) {
+				personal = append(personal, write)
+			}
+		}
+		if err := refusePackaged(ctx, req, personal, i.Like); err != nil {
+			return nil, err
 		}
 		if in.Container == nil {
 			return edits, nil

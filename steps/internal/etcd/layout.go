@@ -41,7 +41,7 @@ for comm in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null); do
 done
 if [ -d /etc/rancher ]; then # data-dir can move their folder
 	! systemctl is-active -q rke2-server || echo "perhaps rke2"
-	! systemctl is-active -q k3s || echo "perhaps k3s"
+	! systemctl list-units --no-legend --state=active 'k3s*.service' | grep -qv k3s-agent || echo "perhaps k3s"
 fi 2>/dev/null
 true`
 

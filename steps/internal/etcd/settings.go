@@ -110,7 +110,8 @@ func (s *Settings) warnOfClosing(ctx context.Context, req kind.Request, before, 
 var vendorUnit = regexp.MustCompile(`^(/usr)?/lib/systemd/`)
 
 // refusePackaged keeps a run from beginning with an edit that the next upgrade of a package would silently take back.
-func refusePackaged(ctx context.Context, req kind.Request, edits []files.Edit) error {
+// cureHost is where the unit must be copied.
+func refusePackaged(ctx context.Context, req kind.Request, edits []files.Edit, cureHost string) error {
 	for _, file := range edits {
 		name := file.Old.Path
 		if req.Run != notBegun || !vendorUnit.MatchString(name) {
@@ -122,7 +123,8 @@ func refusePackaged(ctx context.Context, req kind.Request, edits []files.Edit) e
 		}
 		if packaged != "" {
 			return kind.Permanent(fmt.Errorf("%s belongs to a package, whose next upgrade would put the old settings "+
-				"back. Copy it to /etc/systemd/system, run systemctl daemon-reload, and restart the member", name))
+				"back. On %s, copy it to /etc/systemd/system, run systemctl daemon-reload, and restart the member",
+				name, cureHost))
 		}
 	}
 	return nil
@@ -155,7 +157,7 @@ func (o *openFiles) changed(ctx context.Context, req kind.Request, m Member) ([]
 	if len(edits) > 0 && m.Fragile != "" {
 		return nil, kind.Permanent(fmt.Errorf("%s cannot be restarted: %s", m.Unit, m.Fragile))
 	}
-	return edits, refusePackaged(ctx, req, edits)
+	return edits, refusePackaged(ctx, req, edits, req.Host.Name())
 }
 
 func (s *Settings) source(setting string) (Source, error) {

@@ -47,11 +47,18 @@ const mentionScript = `
 find -L /etc/kubernetes /etc/cni /etc/systemd/system /etc/default /etc/sysconfig /etc/hosts \
 	/etc/haproxy /etc/nginx /etc/keepalived \
 	/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /root/.kube/config /home/*/.kube/config \
-	-path /etc/kubernetes/tmp -prune -o -type f -size -2048 -exec grep -lE -e "$PATTERN" {} + 2>/dev/null | sort`
+	-path /etc/kubernetes/tmp -prune -o -type f -size -2048 -exec grep -liE -e "$PATTERN" {} + 2>/dev/null | sort`
+
+// mentionOf is a pattern for Go and for grep, to be matched in any case. A name may end in a dot, and AWS gives a
+// balancer a second name with a prefix.
+func mentionOf(address string) string {
+	return `(^|[^[:alnum:].-])(dualstack\.)?` + regexp.QuoteMeta(address) + `\.?($|[^[:alnum:].-])`
+}
 
 // Read implements kind.Data.
 func (m *Mentions) Read(ctx context.Context, req kind.Request) error {
-	pattern := `(^|[^[:alnum:].-])` + regexp.QuoteMeta(m.Address) + `($|[^[:alnum:].-])`
+	pattern := mentionOf(m.Address)
+	mention := regexp.MustCompile("(?i)" + pattern)
 	for _, host := range m.In {
 		output, err := req.Host.Other(host).Query(ctx, kind.Command{
 			Script: mentionScript,
@@ -81,8 +88,8 @@ func (m *Mentions) Read(ctx context.Context, req kind.Request) error {
 			return err
 		}
 		for _, object := range objects {
-			if slices.ContainsFunc(append(slices.Collect(maps.Values(object.Data)), string(object.Spec)),
-				regexp.MustCompile(pattern).MatchString) {
+			texts := append(slices.Collect(maps.Values(object.Data)), string(object.Spec))
+			if slices.ContainsFunc(texts, mention.MatchString) {
 				m.Places = append(m.Places,
 					fmt.Sprintf("the %s %s/%s", sort[0], object.Metadata.Namespace, object.Metadata.Name))
 			}

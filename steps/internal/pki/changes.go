@@ -18,6 +18,7 @@ type Changes struct {
 	AddUsages           []Usage
 	Key                 crypto.PublicKey // to certify in place of its own, if set
 	ValidUntil          time.Time        // if it ends before this, it starts afresh
+	Afresh              bool             // it does so with any other change
 	Limit               time.Time        // when its CA ends, which a renewal never passes; zero if unknown
 	Subject             pkix.Name        // its CommonName and Organization, where those are set
 	// Issuers is the CA that must have signed it, if that may be a new one, and any CAs above that.
@@ -88,7 +89,7 @@ func (c Changes) identity(cert x509.Certificate) *x509.Certificate {
 	if c.keyNeeded(&cert) {
 		cert.PublicKey = c.Key
 	}
-	if c.Renews(&cert) {
+	if c.Renews(&cert) || c.Afresh {
 		now := time.Now().Truncate(time.Second)
 		life := cert.NotAfter.Sub(cert.NotBefore)
 		if now.Add(life - year/2).Before(c.ValidUntil) {

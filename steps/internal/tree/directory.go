@@ -85,7 +85,7 @@ func (d *Directory) Want(now Node) (Node, error) {
 
 const (
 	makeDirectory = `make_parents "$NODE"
-[ -d "$NODE" ] || mkdir -m 700 "$NODE"
+[ -d "$NODE" ] || { mkdir -m 700 "$NODE"; relabel "$NODE"; }
 set_attributes "$NODE"
 sync "$NODE" "${NODE%/*}/"`
 

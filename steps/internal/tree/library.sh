@@ -21,8 +21,14 @@ locate() {
 	above=$(cd "$1" && pwd -P)
 	printf %s "${above%/}/$rest"
 }
+# Under SELinux, what is new has the label of its folder, and not yet that of its name.
+relabel() {
+	! command -v restorecon >/dev/null || restorecon -R "$1" 2>/dev/null || :
+}
 make_parents() {
+	set -- "$1" "$(missing_above "$1")"
 	(umask 022 && mkdir -p "${1%/*}/")
+	[ -z "$2" ] || relabel "$2"
 }
 # Removes the empty directories above $1, up to and including $2.
 remove_parents() {

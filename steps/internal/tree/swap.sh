@@ -17,4 +17,5 @@ set_attributes "$DRAFT"
 sync "$DRAFT" "$MIGRATE_RUN_DIR"
 require_unchanged
 mv -f "$DRAFT" "$NODE"
+[ -n "$STAMP" ] || relabel "$NODE"
 sync "${NODE%/*}/"

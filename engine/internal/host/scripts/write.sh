@@ -106,11 +106,19 @@ shrink() {
 	[ ! -s "$note.part" ] || cat "$note.part" >>"$path"
 }
 
+# Under SELinux, what is new has the label of its folder, and not yet that of its name.
+relabel() {
+	! command -v restorecon >/dev/null || restorecon -R "$1" 2>/dev/null || :
+}
+
 # Makes $draft, and sets $in_place if it cannot stand in for the file.
 prepare() {
 	if [ ! -d "$folder/" ]; then
 		[ -z "$migrate_unsynced" ] || sync "$migrate_unsynced"
+		outermost=$folder
+		while [ ! -d "$(dirname "$outermost")" ]; do outermost=$(dirname "$outermost"); done
 		(umask 022 && mkdir -p "$folder")
+		relabel "$outermost"
 	fi
 	# Nobody else may open the draft before it has its mode. The folder's group is handed down.
 	if [ -g "$folder/" ]; then mkdir -m 2700 "$stage"; else mkdir -m 700 "$stage"; fi
@@ -210,8 +218,7 @@ if [ -z "$old" ]; then
 		mv "$draft" "$path"
 	fi
 	made=yes
-	# Under SELinux it has the label of its folder, and not yet that of its name.
-	if [ -z "$restore" ] && command -v restorecon >/dev/null; then restorecon "$path" 2>/dev/null || :; fi
+	[ -n "$restore" ] || relabel "$path"
 elif [ -z "$in_place" ] && ln "$path" "$held" 2>/dev/null; then
 	[ "$held" -ef "$path" ] || still_old # overlayfs can give two names of one file different inodes
 	mv -f "$draft" "$path"
