@@ -37,6 +37,8 @@ type Request struct {
 	Planning bool
 	// RollingBack says that the run is going back. A temporary step is done then too, in the Forward direction.
 	RollingBack bool
+	// Temporary says that the step's change is undone at the end of the host's turn.
+	Temporary bool
 
 	// Folder is where the block's relative paths on the controller start: its playbook's folder, or for a bundled one
 	// the folder where the run was started.

@@ -156,6 +156,7 @@ func (o *Observer) Request(t *task.Task, direction kind.Direction) kind.Request 
 	}
 	request.Planning = o.Overlay != nil
 	request.RollingBack = o.Goal.Direction == kind.Rollback
+	request.Temporary = t.Decl.Temporary
 	request.FollowsEdits = len(t.Decl.RestartOn) > 0
 	step, begun := o.State().Step(t.Place)
 	if !begun {

@@ -5,6 +5,12 @@ playbook {
 locals {
   here = var.rotation.hosts[host.name]
   lost = [for h in group.all : h.name if h.lost]
+
+  api_units = local.here.api_reads ? var.api_servers[host.name].units : []
+  # Whether the host's API server uses no member but the one that restarts with it.
+  stacked = local.here.member_reads && local.here.api_reads && alltrue([
+    for server in try(var.api_servers[host.name].servers, {}) : server.host == host.name
+  ])
 }
 
 module "turn" {
@@ -23,6 +29,17 @@ gate "http" "api_ready" {
   client_key  = each.value.client_key
   insecure    = true
   timeout     = var.timeout
+
+  after_temporary = true
+}
+
+# Without its member it would leave requests hanging. A balancer goes around one that is stopped.
+step "service" "api_away" {
+  temporary = true
+  for_each  = local.stacked ? local.api_units : []
+  unit      = each.key
+  state     = "stopped"
+  timeout   = var.timeout
 }
 
 step "ca_bundle" "bundle" {
@@ -36,7 +53,7 @@ step "ca_bundle" "bundle" {
 step "service" "restart" {
   for_each = concat(
     local.here.member_reads ? [var.members[host.name].unit] : [],
-    local.here.api_reads ? var.api_servers[host.name].units : [],
+    local.stacked ? [] : local.api_units,
     try(host.vars.etcd_client.units, []),
   )
   unit       = each.key

@@ -106,7 +106,8 @@ func auditUnit(
 		return nil, err
 	}
 	// A rollback must be able to bring back a unit that has not come up.
-	if a.running == nil || (req.Direction == kind.Rollback && !now.Active()) {
+	goesBack := req.Direction == kind.Rollback || req.RollingBack
+	if a.running == nil || (goesBack && !now.Active()) {
 		return a.found, nil
 	}
 	if reload {

@@ -109,6 +109,10 @@ func (s *Service) planProcess(ctx context.Context, req kind.Request) (kind.Chang
 		goal.Requested = true
 	}
 	change, err := daemon.Named(s.Unit).Plan(ctx, req, goal)
+	// A temporary stop is a restart, and by its end no process is left to compare the files with.
+	if err == nil && req.Temporary && req.Own != nil && !goal.Run && !starts && change.Pending {
+		change.BringsIn, err = daemon.Named(s.Unit).Audit(ctx, req)
+	}
 	if requested && !req.FollowsEdits && change.Disrupts {
 		change.Reversal = "leave " + s.Unit + " running"
 	}
