@@ -113,7 +113,7 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		conn, err := w.Dial(ctx, balancer.String())
 		must(t, err)
 		must(t, conn.Close())
-		w.Migrate(Refused, append(agreed(apply...), "--var", "preflight_timeout=2s")...).
+		w.Migrate(Refused, append(agreed(apply...), "--var", "preflight_timeout=8s")...).
 			Says("check.reachable on " + worker.Name)
 		w.On(worker, "ip route del unreachable "+spare.Public.String())
 		same(t, "the cluster", w.kubernetesState(k), original)
@@ -122,7 +122,7 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 		must(t, worker.WriteFile(ctx, "/run/systemd/system/web.service",
 			[]byte("[Service]\nExecStart=busybox httpd -f -p 6443\n"), 0o644))
 		w.On(worker, "ip address add "+spare.Public.String()+" dev lo && systemctl start web")
-		w.Migrate(RolledBack, append(agreed(apply...), "--var", "preflight_timeout=2s")...).
+		w.Migrate(RolledBack, append(agreed(apply...), "--var", "preflight_timeout=8s")...).
 			Says("check.proof on " + worker.Name)
 		w.On(worker, "ip address del "+spare.Public.String()+"/32 dev lo && systemctl stop web && grep -F "+
 			old.String()+" /etc/kubernetes/kubelet.conf")

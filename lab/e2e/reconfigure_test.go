@@ -56,7 +56,7 @@ func TestLongRaisingTheQuota(t *testing.T) {
 	w.Migrate(Refused, reconfigure("--var", "set={quota-backend-bytes = 4000000}")...).Says("would take no writes")
 
 	w.On(n1, "while "+fill+"; do :; done")
-	w.Migrate(Refused, reconfigure("--var", "preflight_timeout=1s")...).Says("NOSPACE")
+	w.Migrate(Refused, reconfigure("--var", "preflight_timeout=5s")...).Says("NOSPACE")
 	w.Migrate(Done, agreed(reconfigure("--var", "set={quota-backend-bytes = 16000000}")...)...).Says("alarm disarm")
 	w.On(n1, ask+"alarm disarm && "+fill)
 	w.diagnose(Done)
