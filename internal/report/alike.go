@@ -33,14 +33,15 @@ func (t hostText) withWords(words []string) string {
 }
 
 // shape leaves out the words that may well differ from host to host: those with a digit, and the names of hosts.
-// It tells a private address from a public one, unless that is the host's own.
+// It tells a private address from a public one and from one of another network, unless that is the host's own.
 func (p *placeholders) shape(t hostText) string {
 	words := slices.Clone(t.words)
 	for i, w := range words {
 		address, err := netip.ParseAddr(w)
 		switch {
 		case err == nil && address.IsPrivate() && !p.isOwn(t.host, w) && p.known[1].owners[w] == "":
-			words[i] = "1"
+			network, _ := address.Prefix(address.BitLen() / 2)
+			words[i] = network.String()
 		case p.known[0].values[w] != "" || strings.ContainsAny(w, "0123456789") || namesHost(w, t.host):
 			words[i] = "0"
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,13 +29,16 @@ func diffLinesBy(diff []engine.Difference, summary string, linesOf func(engine.D
 	return lines
 }
 
+// trailingSpace matches a line that is added or removed, and ends in space that nobody would see.
+var trailingSpace = regexp.MustCompile(`(?m)^([+-].*[ \t])(\r?)$`)
+
 func difference(d engine.Difference) []string {
 	const short = 60
 	before, after := value(d.Before), value(d.After)
 	oneLine := !strings.Contains(before+after, "\n")
 	switch {
 	case d.Key == "":
-		return doc.Split(d.Unified)
+		return doc.Split(trailingSpace.ReplaceAllString(d.Unified, "$1(end of line)$2"))
 	case oneLine && d.Before == nil:
 		return []string{"+ " + d.Key + ": " + after}
 	case oneLine && d.After == nil:

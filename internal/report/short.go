@@ -16,7 +16,6 @@ import (
 type shortening struct {
 	review
 	*placeholders
-	diffs       map[engine.Place]hostText // of the block at hand, from before it has made any placeholder
 	differences []outlier
 }
 
@@ -173,7 +172,10 @@ func (s *shortening) unlikeUndoing() (entries []doc.Entry) {
 }
 
 // A variant is the items of a block that make the same change, in groups that say it alike, as of the same file.
-type variant [][]plan.Item
+type variant struct {
+	groups [][]plan.Item
+	diffOf func(plan.Item) hostText // from before the block has made any placeholder
+}
 
 func (s *shortening) variantsOf(b block) (variants []variant) {
 	b = slices.Clone(b)
@@ -182,16 +184,17 @@ func (s *shortening) variantsOf(b block) (variants []variant) {
 			b[i].Outlook = plan.MayChange
 		}
 	}
-	s.diffs = map[engine.Place]hostText{}
+	diffs := map[engine.Place]hostText{}
 	for _, item := range b {
 		lines := diffLinesBy(item.Diff, item.Summary, func(d engine.Difference) []string {
 			return s.shortDifference(d, item.Host)
 		})
-		s.diffs[item.Place] = newHostText(item.Host, strings.Join(lines, "\n"))
+		diffs[item.Place] = newHostText(item.Host, strings.Join(lines, "\n"))
 	}
+	diffOf := func(item plan.Item) hostText { return diffs[item.Place] }
 	for _, same := range groupBy(b, func(i plan.Item) string { return markOf(i) + strings.Join(shortTags(i), ",") }) {
-		for _, group := range alike(same, s.diffText, s.placeholders) {
-			variants = append(variants, alike(group, headText, s.placeholders))
+		for _, group := range alike(same, diffOf, s.placeholders) {
+			variants = append(variants, variant{alike(group, headText, s.placeholders), diffOf})
 		}
 	}
 	return variants
@@ -205,8 +208,6 @@ func shortTags(item plan.Item) []string {
 }
 
 func headText(item plan.Item) hostText { return newHostText(item.Host, item.Key+"\x00"+item.Summary) }
-
-func (s *shortening) diffText(item plan.Item) hostText { return s.diffs[item.Place] }
 
 // shortDifference has of a list only what is added and removed.
 func (s *shortening) shortDifference(d engine.Difference, host string) []string {
@@ -254,8 +255,8 @@ func (s *shortening) noteDifferences(b block, hosts []string, variants []variant
 	}
 	var byDiff, byWording [][]plan.Item
 	for _, v := range variants {
-		byDiff = append(byDiff, slices.Concat(v...))
-		byWording = append(byWording, v...)
+		byDiff = append(byDiff, slices.Concat(v.groups...))
+		byWording = append(byWording, v.groups...)
 	}
 	return set(slices.Concat(s.noteOutliers(b[0], hosts, byDiff), s.noteOutliers(b[0], hosts, byWording)))
 }
@@ -291,8 +292,8 @@ func (s *shortening) noteOutliers(first plan.Item, hosts []string, groups [][]pl
 }
 
 // variantEntries has a line for each way to say the change, and its diff once, after the last.
-func (s *shortening) variantEntries(groups variant, odd map[string]bool) (entries []doc.Entry) {
-	for _, group := range groups {
+func (s *shortening) variantEntries(v variant, odd map[string]bool) (entries []doc.Entry) {
+	for _, group := range v.groups {
 		head, notes := s.mergeItems(group, headText)
 		c := change{Place: group[0].Place, mark: markOf(group[0]), tags: shortTags(group[0])}
 		c.Host = hostList(distinct(group, hostOf))
@@ -310,12 +311,12 @@ func (s *shortening) variantEntries(groups variant, odd map[string]bool) (entrie
 		entry.Notes = notes
 		entries = append(entries, entry)
 	}
-	diff, notes := s.mergeItems(slices.Concat(groups...), s.diffText)
+	diff, notes := s.mergeItems(slices.Concat(v.groups...), v.diffOf)
 	last := &entries[len(entries)-1]
 	last.Notes = append(last.Notes, notes...)
 	last.Diff = doc.Split(diff)
-	if len(groups) > 1 && diff != "" {
-		last.Notes = append(last.Notes, doc.Words(fmt.Sprintf("All %d above make this change:", len(groups))))
+	if len(v.groups) > 1 && diff != "" {
+		last.Notes = append(last.Notes, doc.Words(fmt.Sprintf("All %d above make this change:", len(v.groups))))
 	}
 	return entries
 }

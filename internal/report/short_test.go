@@ -228,6 +228,7 @@ func TestSubtleOutliersStandOut(t *testing.T) {
 	for name, c := range map[string]struct{ before, usual, odd string }{
 		"the place in a list": {"1.1.1.1,8.8.8.8", "1.1.1.1,8.8.8.8,9.9.9.9", "9.9.9.9,1.1.1.1,8.8.8.8"},
 		"a public address":    {"none", "10.77.0.HOST", "203.0.113.9"},
+		"another network":     {"none", "10.77.HOST.5", "10.88.0.9"},
 		"a NUL":               {"none", "a 1", "a \x00"},
 	} {
 		planned := fleetPlan(13, func(int) string { return "" })
@@ -241,6 +242,11 @@ func TestSubtleOutliersStandOut(t *testing.T) {
 			t.Errorf("%s is hidden:\n%s", name, text)
 		}
 	}
+}
+
+func TestSpaceAtTheEndOfALineShows(t *testing.T) {
+	planned := fleetPlan(3, func(host int) string { return "+port 1" + strings.Repeat(" ", host/3) + "\n" })
+	wantCounts(t, short(t, Text, planned), map[string]int{"+port 1 (end of line)\n": 1, "+port 1\n": 1})
 }
 
 func TestErrorsAreMergedOnlyIfTheCauseIsTheSame(t *testing.T) {

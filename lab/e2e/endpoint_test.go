@@ -85,6 +85,7 @@ func testEndpointAndNodes(t *testing.T, servers int) {
 	}
 	w.On(n1, inSystem+"create configmap cni --from-literal host=203.0.113.100")
 	w.awaitProxyLog(k, worker, old.String())
+	w.Await(n1, inSystem+"rollout status daemonset kube-proxy --timeout 5s")
 	original := w.kubernetesState(k)
 	w.diagnose(Done)
 
@@ -216,6 +217,7 @@ func TestLongEndpointOfTheOnlyServer(t *testing.T) {
 	must(t, kubeadm.Balance(ctx, worker, balancer, k.ControlPlane))
 	w.On(worker, "echo 10.103.97.2 apiserver.cluster.local >>/etc/hosts")
 	w.awaitProxyLog(k, worker, old.String())
+	w.Await(n1, inSystem+"rollout status daemonset kube-proxy --timeout 5s")
 	original := w.kubernetesState(k)
 
 	apply := agreed("apply", "control-plane-endpoint", "-i", "inventory.hcl", "--var", "endpoint="+balancer.String(),
