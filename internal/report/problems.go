@@ -30,11 +30,19 @@ var addressOrID = regexp.MustCompile(`(?:\d+(?:\.\d+){3}|\[[[:xdigit:]:]+\])(?::
 // byCause makes one problem of those that several hosts, or keys of a for_each, share. It has the first one's words,
 // and the others' where those differ.
 func byCause(all engine.Problems) (merged engine.Problems) {
+	var causes [][]engine.Problem
 	for _, same := range groupBy(all, causeOf) {
+		if len(groupBy(same, wording)) == 1 {
+			causes = append(causes, same)
+		} else { // or else nothing would say which key has which words
+			causes = append(causes, groupBy(same, keyOf)...)
+		}
+	}
+	for _, same := range causes {
 		first := same[0]
 		first.Host = hostsOf(same)
 		first.Detail = strings.Join(append(doc.Split(first.Detail), variations(same)...), "\n")
-		if keys := distinct(same, func(p engine.Problem) string { return p.Key }); len(keys) > 1 {
+		if len(distinct(same, keyOf)) > 1 {
 			first.Key = ""
 		}
 		merged = append(merged, first)
@@ -69,7 +77,7 @@ func causeOf(p engine.Problem) string {
 
 // variations says how problems of one cause differ.
 func variations(same engine.Problems) (notes []string) {
-	if byKey := groupBy(same, func(p engine.Problem) string { return p.Key }); len(byKey) > 1 {
+	if byKey := groupBy(same, keyOf); len(byKey) > 1 {
 		for _, one := range byKey {
 			notes = append(notes, "For "+one[0].Key+" on "+hostsOf(one))
 		}
@@ -89,6 +97,8 @@ func variations(same engine.Problems) (notes []string) {
 	}
 	return notes
 }
+
+func keyOf(p engine.Problem) string { return p.Key }
 
 func trimmed(field string) string { return strings.TrimRight(field, ".,;:") }
 

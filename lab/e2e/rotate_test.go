@@ -237,7 +237,10 @@ func TestLongKubeadmDayTwo(t *testing.T) {
 
 	w.Stage("rotation", func(_ *testing.T, w *World) {
 		w.whileTheAPIAnswers(k, k.Endpoint, func() {
-			w.Migrate(Done, agreed(rotate("--state-dir", "rotation")...)...).
+			// The API server is stopped first, or else it would leave requests hanging while its member restarts.
+			w.KillAt("done module.trust.step.bundle", rotate("--state-dir", "rotation")...)
+			w.On(n1, "! pgrep -x kube-apiserver")
+			w.Migrate(Done, agreed("resume", "--state-dir", "rotation")...).
 				Says("reissue /etc/kubernetes/pki/apiserver-etcd-client.crt",
 					"reissue "+folder+"/healthcheck-client.crt")
 		})

@@ -1,7 +1,7 @@
 playbook {
   description = "Change settings of a live etcd cluster, one member at a time. With no settings to change, restart each member."
   facts       = module.facts.text
-  outage      = local.allow_outage ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare." : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect."
+  outage      = local.allow_outage ? "Every restart stops all reads and writes for 1 to 10 seconds, because the cluster has no member to spare." : "None. A member hands over leadership before it restarts, and the others keep the quorum. Its own clients reconnect. One that knows no other member, such as an API server under kubeadm, waits for it."
 }
 
 data "etcd_member" "member" {

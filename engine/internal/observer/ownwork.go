@@ -68,6 +68,8 @@ func (o *Observer) attempt(r state.Record, paths []string, t *task.Task, directi
 	step, stands := o.Journal.State.Step(r.Place)
 	undoneFirst := b.Index >= t.Decl.Index || slices.Contains(t.Decl.RestartOn, b)
 	attempt.Opaque = len(paths) == 0 && traits.Scope != kind.Resource && !traits.Restarts && !b.Temporary
-	attempt.Restores = direction == kind.Rollback && stands && !step.Prior.Keep && undoneFirst
+	// A rollback does a temporary stop forwards, and starts the service only after the undoing.
+	goesBack := direction == kind.Rollback || (t.Decl.Temporary && o.Goal.Direction == kind.Rollback)
+	attempt.Restores = goesBack && stands && !step.Prior.Keep && undoneFirst
 	return attempt
 }

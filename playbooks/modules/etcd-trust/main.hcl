@@ -7,10 +7,9 @@ locals {
   lost = [for h in group.all : h.name if h.lost]
 
   api_units = local.here.api_reads ? var.api_servers[host.name].units : []
+  api_uses  = distinct([for server in try(var.api_servers[host.name].servers, {}) : server.host])
   # Whether the host's API server uses no member but the one that restarts with it.
-  stacked = local.here.member_reads && local.here.api_reads && alltrue([
-    for server in try(var.api_servers[host.name].servers, {}) : server.host == host.name
-  ])
+  stacked = local.here.member_reads && length(local.api_uses) == 1 && contains(local.api_uses, host.name)
 }
 
 module "turn" {
@@ -34,9 +33,10 @@ gate "http" "api_ready" {
 }
 
 # Without its member it would leave requests hanging. A balancer goes around one that is stopped.
+# The restart below starts it again, so that a gate that fails does not keep it away.
 step "service" "api_away" {
   temporary = true
-  for_each  = local.stacked ? local.api_units : []
+  for_each  = local.stacked ? reverse(local.api_units) : []
   unit      = each.key
   state     = "stopped"
   timeout   = var.timeout
@@ -53,7 +53,7 @@ step "ca_bundle" "bundle" {
 step "service" "restart" {
   for_each = concat(
     local.here.member_reads ? [var.members[host.name].unit] : [],
-    local.stacked ? [] : local.api_units,
+    local.api_units,
     try(host.vars.etcd_client.units, []),
   )
   unit       = each.key

@@ -35,7 +35,7 @@ type Certificate struct {
 	RenewWithin wait.Duration `arg:"renew_within" doc:"Renewal period: a certificate that expires within this time is renewed. It keeps its lifetime or, if that is too short, gets this time plus a year. It never outlasts its CA."`
 	Key         string        `arg:"key" doc:"Path of the private key that the certificate must match. If the file does not exist, a key is generated on the controller and written there."`
 	ReplaceKey  string        `arg:"replace_key_id" doc:"ID of a key to replace with a new one, if the key file contains it."`
-	Like        Model         `arg:"like" doc:"Certificate to start from if path does not exist yet: an object with host, path, owner and key_owner. The new one has the same lifetime, counted from now."`
+	Like        Model         `arg:"like" doc:"Certificate to start from if path does not exist yet: an object with host, path, owner and key_owner. The new one has the same lifetime, counted from now, but never outlasts its CA."`
 
 	ChangeCA      bool          `arg:"change_ca" doc:"Whether to sign with the first CA in ca_cert, whichever CA signed the certificate before."`
 	CommonName    string        `arg:"common_name" doc:"Common name (CN) of the subject. If this and key are set, a missing certificate is issued."`

@@ -62,6 +62,9 @@ func stoppedByPlan(req kind.Request, d Daemon) bool {
 	return false
 }
 
+// goesBack reports whether the start is part of an undoing.
+func (a *audit) goesBack() bool { return a.req.Direction == kind.Rollback || a.req.RollingBack }
+
 // onHost turns a path of the program's into the host's, or "" if it is inside a container's image.
 func (a *audit) onHost(name string) string {
 	if a.container != nil && !a.container.Mounted(name) {

@@ -66,7 +66,7 @@ func (p pod) Audit(ctx context.Context, req kind.Request) ([]kind.Unplanned, err
 		return nil, err
 	}
 	// A rollback must be able to bring back a pod that is down.
-	if a.running != nil || req.Direction == kind.Forward {
+	if a.running != nil || !a.goesBack() {
 		if err := a.duplicateManifests(ctx, p, next); err != nil {
 			return nil, err
 		}

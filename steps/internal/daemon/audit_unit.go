@@ -106,8 +106,7 @@ func auditUnit(
 		return nil, err
 	}
 	// A rollback must be able to bring back a unit that has not come up.
-	goesBack := req.Direction == kind.Rollback || req.RollingBack
-	if a.running == nil || (goesBack && !now.Active()) {
+	if a.running == nil || (a.goesBack() && !now.Active()) {
 		return a.found, nil
 	}
 	if reload {

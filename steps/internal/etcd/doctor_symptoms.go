@@ -67,6 +67,11 @@ func (d *Doctor) stopped(m *memberStatus, othersServe bool) {
 			"To make it a member again, delete that file, and put the host in the group joining of etcd-join-member."
 		f.Cure = d.again()
 		f.CureHost = ""
+	case held != "" && othersServe && m.ClusterID == "":
+		f.Cause = "A recovery keeps it down with " + held + ", and it has no data that can be read. Started like " +
+			"this, it could found another cluster. Once that run is over, have etcd-join-member join its host afresh."
+		f.Cure = d.again()
+		f.CureHost = ""
 	case held != "" && othersServe:
 		f.Cause = "A recovery keeps it down with " + held + ". Remove that only if the run is over."
 		f.Cure = "rm " + shell.Word(held) + " && systemctl daemon-reload && { " + f.Cure + "; }"

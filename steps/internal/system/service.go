@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/migrate/migrate/engine/kind"
 	"github.com/migrate/migrate/steps/internal/daemon"
@@ -109,9 +111,9 @@ func (s *Service) planProcess(ctx context.Context, req kind.Request) (kind.Chang
 		goal.Requested = true
 	}
 	change, err := daemon.Named(s.Unit).Plan(ctx, req, goal)
-	// A temporary stop is a restart, and by its end no process is left to compare the files with.
-	if err == nil && req.Temporary && req.Own != nil && !goal.Run && !starts && change.Pending {
-		change.BringsIn, err = daemon.Named(s.Unit).Audit(ctx, req)
+	stopsNow := err == nil && change.Pending && !goal.Run && req.Direction == kind.Forward
+	if stopsNow && req.Temporary && req.Own != nil {
+		change.BringsIn, err = s.auditBeforeStop(ctx, req, change.AlsoDisrupts)
 	}
 	if requested && !req.FollowsEdits && change.Disrupts {
 		change.Reversal = "leave " + s.Unit + " running"
@@ -119,6 +121,23 @@ func (s *Service) planProcess(ctx context.Context, req kind.Request) (kind.Chang
 	change.Stops = !goal.Run
 	change.EveryRun = requested && s.Since.IsZero()
 	return change, err
+}
+
+// auditBeforeStop takes a temporary stop for the restart that it is, also of the units that stop with it. By its end,
+// no process is left to compare the files with.
+func (s *Service) auditBeforeStop(ctx context.Context, req kind.Request, others []string) ([]kind.Unplanned, error) {
+	var all []kind.Unplanned
+	for _, name := range append([]string{s.Unit}, others...) {
+		if name != s.Unit && !strings.HasSuffix(name, ".service") {
+			continue
+		}
+		found, err := daemon.Named(name).Audit(ctx, req)
+		if err != nil {
+			return nil, fmt.Errorf("cannot tell what a restart of %s would bring in: %w", name, err)
+		}
+		all = append(all, found...)
+	}
+	return all, nil
 }
 
 // isRequested reports whether a restart is due that no edit has called for.
