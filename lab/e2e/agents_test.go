@@ -93,34 +93,33 @@ func (w embedded) checkNodeIPAloneHangs() {
 	w.Await(h, "systemctl is-active "+unit)
 }
 
-func TestLongEmbeddedEtcdMoves(t *testing.T) {
-	for _, d := range []rke2.Distribution{rke2.K3s, rke2.RKE2} {
-		t.Run(string(d), func(t *testing.T) {
-			w := setupEmbedded(t, d, 3)
-			w.checkNodeIPAloneHangs()
-			members, settings := w.members(), w.settings()
-			w.Migrate(Refused, move("plan", "--var", "firewall=true")...).Says("Leave firewall out")
+func TestK3sMoves(t *testing.T)      { testEmbeddedEtcdMoves(t, rke2.K3s) }
+func TestLongRKE2Moves(t *testing.T) { testEmbeddedEtcdMoves(t, rke2.RKE2) }
 
-			w.Migrate(Refused, move("plan")...).Says("Add these to the group nodes")
-			w.agent.Groups = []string{"agents"}
-			must(t, w.WriteInventory())
-			w.Migrate(Done, "plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["a.test"]`,
-				"--var", "max_gap=47s").Says("more than 47s")
+func testEmbeddedEtcdMoves(t *testing.T, d rke2.Distribution) {
+	w := setupEmbedded(t, d, 3)
+	w.checkNodeIPAloneHangs()
+	members, settings := w.members(), w.settings()
+	w.Migrate(Refused, move("plan", "--var", "firewall=true")...).Says("Leave firewall out")
 
-			const server = "module.nodes.module.server.step."
-			killAtEach(w.World, move("apply"), "done "+server+"config n1", "done "+server+"register n2")
-			w.Migrate(Done, "resume", "--yes").Says("https://10.77.0.11:2379,https://10.77.0.12:2379")
-			w.checkMoved(members)
-			w.Migrate(Done, move("apply")...).Says("No changes.")
-			w.diagnose(Done)
+	w.Migrate(Refused, move("plan")...).Says("Add these to the group nodes")
+	w.agent.Groups = []string{"agents"}
+	must(t, w.WriteInventory())
+	w.Migrate(Done, "plan", "add-tls-san", "-i", "inventory.hcl", "--var", `names=["a.test"]`,
+		"--var", "max_gap=47s").Says("more than 47s")
 
-			w.KillAt("done "+server+"register n2", "rollback")
-			w.Migrate(Done, "resume", "--yes")
-			same(t, "the members", w.members(), members)
-			same(t, "the settings", w.settings(), settings)
-			w.CheckWrites()
-		})
-	}
+	const server = "module.nodes.module.server.step."
+	killAtEach(w.World, move("apply"), "done "+server+"config n1", "done "+server+"register n2")
+	w.Migrate(Done, "resume", "--yes").Says("https://10.77.0.11:2379,https://10.77.0.12:2379")
+	w.checkMoved(members)
+	w.Migrate(Done, move("apply")...).Says("No changes.")
+	w.diagnose(Done)
+
+	w.KillAt("done "+server+"register n2", "rollback")
+	w.Migrate(Done, "resume", "--yes")
+	same(t, "the members", w.members(), members)
+	same(t, "the settings", w.settings(), settings)
+	w.CheckWrites()
 }
 
 func TestLongNodeAddressUnderK3s(t *testing.T) {

@@ -1,6 +1,6 @@
 playbook {
   description = "Move a live etcd cluster from public to private addresses, in place, with no write lost."
-  facts       = local.managed ? "" : module.facts.text
+  facts       = module.facts.text
   outage      = local.allow_outage ? "" : local.outage # the modules say the rest
 }
 
