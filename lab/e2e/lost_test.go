@@ -68,9 +68,10 @@ func (d death) finish(t *testing.T) {
 	w.CheckOneAtATime()
 	w.CheckSurvivesRestarts()
 	if d.phase == "firewall" {
-		for _, h := range w.Cluster.Hosts { // its unit is the one new file that a move may leave
+		for _, h := range w.Cluster.Hosts { // its unit and drop-in are the only new files that a move may leave
 			w.On(h, "nft list table inet migrate_etcd_public && systemctl disable --quiet migrate_etcd_public && "+
-				"rm /etc/systemd/system/migrate_etcd_public.service")
+				"cd /etc/systemd/system && rm migrate_etcd_public.service && "+
+				"rm nftables.service.d/migrate_etcd_public.conf && rmdir nftables.service.d")
 		}
 	}
 	w.CheckMoved(original.Without(victim), private)
